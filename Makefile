@@ -1,0 +1,20 @@
+# `make` builds phost and this machine's agent. docs/building.md lists the other targets.
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. $(WARNINGS)
+SHARED_SOURCES := $(wildcard shared/*.c)
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+all: phost
+
+clean:
+	rm -rf $(BUILD)
+
+include host/host.mk
+include tests/unit/unit.mk
