@@ -1,0 +1,19 @@
+/* The host's one error convention. A function that can fail takes a `struct error *` last, and
+ * returns false or NULL after filling it in. The text names the thing, the cause and what to do. */
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(at, first) __attribute__((format(printf, at, first)))
+
+struct error {
+    char text[1024];
+};
+
+/* Both return false, so that `return error_set(...)` reads well. `%m` gives errno's text. */
+bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Puts "PREFIX: " before the text. */
+bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints "phost: TEXT" on standard error, as one line with control characters made visible. */
+void notice(const char *format, ...) PRINTF_LIKE(1, 2);
