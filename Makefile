@@ -11,10 +11,15 @@ SHARED_SOURCES := $(wildcard shared/*.c)
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all clean
-all: phost
+all: phost $(if $(wildcard target/main.c),ptarget)
 
 clean:
 	rm -rf $(BUILD)
 
 include host/host.mk
 include tests/unit/unit.mk
+include toolchains/agent.mk
+include tests/unit/target/unit.mk
+include tests/lint.mk
+include tests/bench/bench.mk
+include tests/fuzz/fuzz.mk

@@ -1,0 +1,74 @@
+# ptarget: build/ARCH/ptarget, static and stripped, with ptarget.debug beside it.
+# It is built on our own musl and zlib, or with CROSS_COMPILE on whatever that SDK has.
+
+ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
+NATIVE_ARCH := $(shell toolchains/cpu-of gcc)
+AGENT_SIZE_LIMIT_armv7 := 98304
+
+AGENT_SOURCES := $(wildcard target/*.c target/*/*.c) $(SHARED_SOURCES)
+AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
+	-fno-unwind-tables -fno-asynchronous-unwind-tables
+AGENT_LINK_FLAGS := -static -Wl,--gc-sections,--build-id
+# What we can ask of our own compilers, but not of every SDK's.
+AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-constants \
+	-Wl,-z,norelro,-z,noseparate-code,--sort-section=alignment
+
+ifneq ($(origin CROSS_COMPILE),undefined)
+SDK_CC := $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
+SDK_ARCH := $(shell toolchains/cpu-of $(SDK_CC) $(CFLAGS))
+# An SDK's environment sets ARCH as well, to the kernel's name for the CPU.
+AGENT_ARCH := $(if $(filter command,$(origin ARCH)),$(ARCH),$(SDK_ARCH))
+else
+AGENT_ARCH := $(if $(filter command,$(origin ARCH)),$(ARCH),$(NATIVE_ARCH))
+endif
+
+.PHONY: ptarget agents agent-sizes
+ifeq ($(filter $(AGENT_ARCH),$(ARCHES) $(SDK_ARCH)),)
+ptarget:
+	$(error no agent for the CPU '$(AGENT_ARCH)'; set ARCH to one of $(ARCHES), or CROSS_COMPILE)
+else
+ptarget: $(BUILD)/$(AGENT_ARCH)/ptarget
+endif
+agents: $(ARCHES:%=$(BUILD)/%/ptarget)
+
+agent-sizes: agents
+	@$(foreach arch,$(ARCHES), \
+		toolchains/check-size $(BUILD)/$(arch)/ptarget $(AGENT_SIZE_LIMIT_$(arch)) &&) true
+
+# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS
+# `compiler` holds the whole command and is rewritten when that changes, which rebuilds all.
+define agent_rules
+$(BUILD)/$1/compiler: export FLAGS = $$(AGENT_FLAGS)
+$(BUILD)/$1/compiler: FORCE
+	@mkdir -p $$(@D)
+	@$2 >$$@.$$$$$$$$ && { cmp -s $$@.$$$$$$$$ $$@ || cp $$@.$$$$$$$$ $$@; }; \
+		status=$$$$?; rm $$@.$$$$$$$$; exit $$$$status
+
+$(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
+	@mkdir -p $$(@D)
+	@echo "CC $$< ($1)"
+	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
+
+$(BUILD)/$1/ptarget.debug: $(AGENT_SOURCES:%.c=$(BUILD)/$1/obj/%.o)
+	@echo "LD $$@"
+	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ -lz
+
+$(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug
+	@$3 -R .comment -R .pdr -R .mdebug.abi32 -o $$@ $$<
+
+-include $(wildcard $(BUILD)/$1/obj/*/*.d $(BUILD)/$1/obj/*/*/*.d $(BUILD)/$1/obj/*/*/*/*.d)
+endef
+
+musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf '%s\n' \
+	"$$$$(toolchains/describe $1 CROSS)gcc @$$$$sysroot/flags $$$$FLAGS $(AGENT_MUSL_FLAGS)"
+musl_strip = "$$$$(toolchains/describe $1 CROSS)strip"
+$(foreach arch,$(filter-out $(if $(SDK_CC),$(AGENT_ARCH)),$(ARCHES)),$(eval \
+	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)))))
+
+ifdef SDK_CC
+STRIP ?= $(CROSS_COMPILE)strip
+# Another compiler's warnings must not stop a user's build.
+$(BUILD)/$(AGENT_ARCH)/compiler: export SDK_COMMAND = \
+	$(SDK_CC) $(filter-out -Werror,$(AGENT_FLAGS)) $(CPPFLAGS) $(CFLAGS)
+$(eval $(call agent_rules,$(AGENT_ARCH),printf '%s\n' "$$$$SDK_COMMAND",$$(STRIP),$$(LDFLAGS)))
+endif
