@@ -1,0 +1,88 @@
+"""Fixtures for all tests. Most hand out a helper of support/, where it is described."""
+
+import lzma
+import os
+from collections import namedtuple
+
+import pytest
+
+from support import tools
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keeps the user's caches and settings, perf's and phost's, out of the tests."""
+    os.environ["PTARGET_CACHE"] = str(tools.CACHE)
+    os.environ.setdefault("CCACHE_DIR", os.path.expanduser("~/.cache/ccache"))
+    os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    for name in ("XDG_CACHE_HOME", "PTARGET_TOKEN", "DEBUGINFOD_URLS"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def phost():
+    """phost(*arguments, check=True, timeout=120, **subprocess_options), .start() and .path"""
+    return tools.host_program()
+
+
+@pytest.fixture(scope="session")
+def ptarget():
+    """This machine's agent, called like phost. tools.agent(arch) gives another CPU's."""
+    return tools.Program(tools.agent(tools.native_arch()))
+
+
+@pytest.fixture(scope="session")
+def testdata():
+    """The folder with recordings/ and corpus/."""
+    if not os.environ.get("TESTDATA"):
+        pytest.skip("needs TESTDATA")
+    folder = (tools.ROOT / os.environ["TESTDATA"]).resolve()
+    if not (folder / "recordings").is_dir():
+        pytest.skip(f"TESTDATA: {folder} has no recordings/")
+    return folder
+
+
+class Rootfs(namedtuple("Rootfs", "path kallsyms")):
+    """Stands for its path in a command line and before a `/`."""
+
+    def __fspath__(self):
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def __truediv__(self, name):
+        return self.path / name
+
+
+@pytest.fixture(scope="session")
+def rootfs(testdata):
+    """rootfs(arch): the root of that CPU's recordings, with .kallsyms. Don't write there."""
+    def unpack(arch):
+        folder = testdata / "recordings" / arch
+        archive, symbols = folder / "rootfs.tar.xz", folder / "kallsyms.xz"
+
+        def fill(entry):
+            (entry / "root").mkdir()
+            tools.run("tar", "-xf", archive, "-C", entry / "root")
+            if symbols.exists():
+                (entry / "kallsyms").write_bytes(lzma.decompress(symbols.read_bytes()))
+
+        entry = tools.cached(f"rootfs-{arch}", archive.read_bytes(), fill)
+        return Rootfs(entry / "root", entry / "kallsyms" if symbols.exists() else None)
+
+    return unpack
+
+
+@pytest.fixture(scope="session")
+def compile_program():
+    return tools.compile_program
+
+
+@pytest.fixture(scope="session")
+def debian_source():
+    return tools.debian_source
+
+
+@pytest.fixture(scope="session")
+def debian_binary():
+    return tools.debian_binary

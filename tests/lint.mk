@@ -1,0 +1,26 @@
+# `make lint` checks the whole tree, and `make lint FILES="…"` those files or folders.
+
+LINT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(FILES)))
+LINT_C = $(filter %.c %.h,$(LINT_FILES))
+LINT_PYTHON = $(filter %.py,$(LINT_FILES))
+LINT_SHELL = $(filter %.sh %.bash,$(LINT_FILES)) $(shell \
+	awk 'FNR == 1 && FILENAME !~ /\.sh$$/ && /^..\/bin\/(ba)?sh/ { print FILENAME } { nextfile }' \
+	$(LINT_FILES) </dev/null)
+# The tests' workloads do odd things on purpose, and some are for one CPU only.
+LINT_TIDY = $(filter-out tests/programs/% toolchains/runtime/%,$(filter %.c,$(LINT_FILES)))
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-page
+lint: lint-format lint-shell lint-python lint-tidy $(if $(FILES),,lint-page)
+
+lint-format:
+	@$(if $(LINT_C),clang-format --dry-run -Werror $(LINT_C))
+
+lint-shell:
+	@$(if $(strip $(LINT_SHELL)),shellcheck -x $(LINT_SHELL))
+
+lint-python:
+	@$(if $(LINT_PYTHON),/usr/bin/python3 -m flake8 $(LINT_PYTHON))
+
+lint-tidy:
+	@echo $(LINT_TIDY) | xargs -r -n 4 -P "$$(nproc)" sh -c 'exec clang-tidy --quiet "$$@" -- \
+		$(subst ','\'',$(filter-out -Werror,$(BASE_CFLAGS))) -fno-caret-diagnostics' clang-tidy
