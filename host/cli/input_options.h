@@ -1,0 +1,21 @@
+/* The options of every command that reads samples. A command lists its own group first, where
+ * perf's command of that name gives a letter another meaning. */
+#pragma once
+
+#include "host/profile/input.h"
+
+struct input_options {
+    const char *path;
+    struct pipeline_options pipeline;
+};
+
+extern const struct input_options input_defaults;
+/* -i. Values: struct input_options. */
+extern const struct option_spec input_specs[];
+/* --symfs, -k, --kallsyms, --inline, -v and the like. Values: struct pipeline_options. */
+extern const struct option_spec symbol_specs[];
+/* -C, -c, -d, -S, --pid, --tid, --time, --event. Values: struct filter_options. */
+extern const struct option_spec filter_specs[];
+
+/* A malformed filter is a usage error. */
+bool filter_options_check(const struct filter_options *filter, struct error *error);

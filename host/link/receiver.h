@@ -1,0 +1,51 @@
+/* The desk's end of a link: takes frames, keeps them in a capture file, acknowledges them, and
+ * derives perf.data at the end. It never blocks for longer than it is told to. */
+#pragma once
+
+#include "host/perfdata/recording.h"
+#include "host/symbols/resolver.h"
+#include "shared/stack_word.h"
+
+struct receiver_options {
+    /* A LINK; or NULL to use the descriptors, which stay the caller's. `out_fd` is -1 on a link
+     * with no way back. */
+    const char *link;
+    int in_fd, out_fd;
+    const char *token;
+    const char *output;                   /* The perf.data to write; NULL keeps nothing. */
+    const struct resolver_options *fetch; /* If not NULL, fetches the hit files that it lacks. */
+    /* Each of these may be NULL. */
+    void (*record)(void *context, const void *bytes, size_t size, const struct lean_stack *lean);
+    /* Bytes between the frames: the workload's output, kernel messages. Untrusted. */
+    void (*text)(void *context, const char *bytes, size_t size);
+    void *context;
+};
+
+enum receiver_state { RECEIVER_WAITING, RECEIVER_RUNNING, RECEIVER_ENDED, RECEIVER_FAILED };
+
+struct receiver_status {
+    uint64_t bytes; /* Of the link, damaged and repeated frames included. */
+    uint64_t damaged_frames;
+    uint64_t samples, lost;
+    unsigned baud;   /* 0 unless it is a serial line that the receiver opened. */
+    int exit_status; /* The agent's, once ended; else -1. */
+};
+
+struct receiver;
+
+struct receiver *receiver_create(const struct receiver_options *options, struct error *error);
+/* Waits at most `timeout_ms`, and less after a signal or when `wake_fd` (or -1) is readable. */
+enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int wake_fd,
+                                  struct error *error);
+/* Asks the agent to end the recording. False if the link has no way back to one. */
+bool receiver_stop_agent(struct receiver *receiver);
+/* Steps to the end, with progress on a terminal. The first SIGINT or SIGTERM stops the agent, and
+ * a second stops waiting for it. */
+bool receiver_run(struct receiver *receiver, struct error *error);
+/* In any state: derives perf.data from what arrived, and prints the closing line. */
+bool receiver_finish(struct receiver *receiver, struct error *error);
+void receiver_destroy(struct receiver *receiver);
+
+/* Its events are complete by the first record, and the rest grows as the stream goes on. */
+struct recording *receiver_recording(struct receiver *receiver);
+const struct receiver_status *receiver_status(const struct receiver *receiver);

@@ -1,0 +1,22 @@
+/* A perf.data or capture file, from a path, a FIFO or standard input, with a pipeline over it. */
+#pragma once
+
+#include "host/profile/pipeline.h"
+
+struct input {
+    const char *name;
+    struct recording *recording;
+    struct pipeline *pipeline;
+    bool file_order; /* Set before input_run() to take records as they are stored. */
+    /* Set before input_run() to hear of progress now and then. `total` is 0 on a pipe. */
+    void (*progress)(void *context, uint64_t done, uint64_t total);
+    void *progress_context;
+};
+
+/* A NULL path is standard input if that is a pipe, else perf.data. The events are known on return.
+ */
+struct input *input_open(const char *path, const struct pipeline_options *options,
+                         struct error *error);
+/* Once. A cut file gives its whole records and a warning, and is no failure. */
+bool input_run(struct input *input, const struct pipeline_sink *sink, struct error *error);
+void input_close(struct input *input);

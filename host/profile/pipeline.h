@@ -1,0 +1,62 @@
+/* Records in, resolved samples out: threads and maps, unwinding, names and filters. Every command
+ * reads its samples through this, so that an option means the same everywhere. */
+#pragma once
+
+#include "host/profile/stacks.h"
+
+/* Comma-separated lists, as perf takes them. NULL lets everything through. */
+struct filter_options {
+    const char *cpus, *comms, *objects, *symbols, *pids, *tids, *time, *events;
+};
+
+struct pipeline_options {
+    struct resolver_options symbols;
+    struct filter_options filter;
+    bool inlines;
+    bool leaf_only; /* The caller has no use for callers. */
+};
+
+/* A thread under one name. Interned, like frames; equal `comm`s are the same pointer. */
+struct task {
+    unsigned id;
+    int32_t pid, tid;
+    const char *comm;
+};
+
+/* A group's leader that samples with :S gives one of these for each member. */
+struct resolved_sample {
+    const struct record *record;
+    const struct event *event;
+    const struct task *task;
+    const struct stack *stack;
+    uint64_t time, period;
+    int32_t cpu;
+};
+
+/* Either function may be NULL. `record` sees every record, before its samples. */
+struct pipeline_sink {
+    void (*record)(void *context, const struct record *record);
+    void (*sample)(void *context, const struct resolved_sample *sample);
+    void *context;
+};
+
+struct weight {
+    uint64_t samples, period;
+};
+
+struct pipeline_counts {
+    uint64_t lost, lost_records; /* By the LOST and LOST_SAMPLES records. */
+    uint64_t throttles, unknown_ids, out_of_order, malformed;
+    VEC(struct weight) unfiltered; /* By event. perf's shares are of these. */
+};
+
+struct pipeline;
+
+/* The recording may grow meanwhile, and gets the derived events. */
+struct pipeline *pipeline_create(struct recording *recording,
+                                 const struct pipeline_options *options, struct error *error);
+void pipeline_destroy(struct pipeline *pipeline);
+/* Records come in order of time. */
+void pipeline_feed(struct pipeline *pipeline, const struct record *record,
+                   const struct pipeline_sink *sink);
+const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);

@@ -1,0 +1,35 @@
+/* The resolved samples, summed by all that tells them apart. Every view is made from this. Its size
+ * follows the number of distinct stacks, not of samples. */
+#pragma once
+
+#include "host/profile/input.h"
+
+struct profile_row {
+    const struct event *event;
+    const struct task *task;
+    const struct stack *stack;
+    int32_t cpu;
+    struct weight weight;
+};
+
+struct profile_moment {
+    uint64_t time, period;
+    uint32_t row;
+};
+
+struct profile {
+    const struct recording *recording;
+    const struct pipeline *pipeline;
+    VEC(struct profile_row) rows; /* In order of first appearance. */
+    VEC(struct weight) totals;    /* Of the rows; one for each of the recording's events. */
+    uint64_t first_time, last_time;
+    bool has_callers;
+    bool keep_moments; /* Set before adding to get every sample in `moments`, for a timeline. */
+    VEC(struct profile_moment) moments;
+};
+
+struct profile *profile_create(const struct recording *recording, const struct pipeline *pipeline);
+void profile_destroy(struct profile *profile);
+void profile_add(struct profile *profile, const struct resolved_sample *sample);
+/* Runs the input into the profile. */
+bool profile_load(struct profile *profile, struct input *input, struct error *error);

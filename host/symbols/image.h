@@ -1,0 +1,46 @@
+/* An ELF file on the desk. Bytes that it hands out are in the file's byte order, and stay valid as
+ * long as the image. Its contents are untrusted. */
+#pragma once
+
+#include <stddef.h>
+
+#include "host/base/cpu.h"
+#include "host/base/error.h"
+#include "shared/build_id.h"
+
+struct image_range {
+    const uint8_t *bytes;
+    uint64_t address, size;
+};
+
+struct image_segment {
+    uint32_t type, flags; /* PT_*, PF_* */
+    uint64_t offset, memory_size;
+    struct image_range range; /* The part that is in the file. */
+};
+
+struct image {
+    const char *path; /* On the desk; NULL for one in memory, such as the vDSO. */
+    const uint8_t *bytes;
+    size_t size;
+    enum cpu_kind cpu;
+    unsigned word_size, type; /* ET_* */
+    bool big_endian;
+    uint32_t flags; /* e_flags */
+    uint64_t entry;
+    struct build_id build_id;
+    const struct image_segment *segments;
+    size_t segment_count;
+};
+
+struct image *image_open(const char *path, struct error *error);
+/* The bytes stay the caller's. */
+struct image *image_from_memory(const void *bytes, size_t size, struct error *error);
+void image_destroy(struct image *image);
+
+/* A section's contents, uncompressed. False if it is missing or has none. */
+bool image_section(const struct image *image, const char *name, struct image_range *range);
+/* The PT_LOAD segment whose file contents hold an address, or NULL. */
+const struct image_segment *image_segment_at(const struct image *image, uint64_t address);
+/* What ARM's mapping symbols say of an address: 'a', 't', 'd', or 0 if there are none. */
+char image_arm_mode(const struct image *image, uint64_t address);

@@ -1,0 +1,58 @@
+/* A program, library, kernel, module or other mapped code, and the names in it.
+ *
+ * An "address" here is the object's own, the same in every process: the virtual address in its ELF
+ * file, or the offset in the mapped file where no ELF file was found. All names are fit to print.
+ */
+#pragma once
+
+#include "host/symbols/image.h"
+
+enum object_kind { OBJECT_FILE, OBJECT_KERNEL, OBJECT_MODULE, OBJECT_VDSO, OBJECT_ANONYMOUS };
+
+struct object {
+    unsigned id; /* Counts from 0. */
+    enum object_kind kind;
+    const char *path; /* As perf script shows it. */
+    const char *name; /* As perf report shows it: "libc.so.6", "[kernel.kallsyms]". */
+    struct build_id build_id;
+};
+
+struct symbol {
+    unsigned id; /* Counts from 0, over the symbols handed out so far. */
+    struct object *object;
+    const char *name;
+    uint64_t start, size;
+    bool thumb;
+    bool unnamed; /* Found from the code, and called "libfoo.so+0x1a2b0". */
+    bool inlined; /* One for each name in an object; it has no start or size. */
+};
+
+/* Where a mapping record put an object. */
+struct placement {
+    uint64_t start, length, offset;
+};
+
+struct source_place {
+    const struct symbol *inlined; /* NULL in the last, which is the real function's. */
+    const char *file;             /* NULL if unknown. */
+    unsigned line;
+};
+
+uint64_t object_address(struct object *object, const struct placement *placement, uint64_t ip);
+/* NULL if no symbol holds the address. */
+const struct symbol *object_symbol(struct object *object, uint64_t address);
+/* The one symbol for a function without a name that starts at `start`. */
+const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
+                                           bool thumb);
+/* The nearest symbols around an address: the last that starts at or before it, and the next. */
+void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
+                       const struct symbol **after);
+/* The source line of an address and the calls that it was inlined through, innermost first.
+ * Returns how many; 0 without debug information. */
+size_t object_source(struct object *object, uint64_t address, const struct source_place **places);
+
+/* The file that ran, and its separate debug file. NULL where there is none. */
+const struct image *object_image(struct object *object);
+const struct image *object_debug_image(struct object *object);
+/* Why addresses in it may have no name, and the fix. NULL if it has full symbols. */
+const char *object_problem(struct object *object);

@@ -1,0 +1,50 @@
+/* Registers and a stack copy in, return addresses out. */
+#pragma once
+
+#include "host/machine/machine.h"
+
+enum { UNWIND_DEPTH_MAX = 1024 };
+
+/* Why a stack ends where it does. */
+enum stack_end {
+    STACK_NOT_UNWOUND, /* No stack was recorded, or the kernel walked it. */
+    STACK_WHOLE,
+    STACK_COPY_TOO_SHORT,
+    STACK_NO_MAPPING,
+    STACK_NO_FILE,
+    STACK_NO_RULE,
+    STACK_NEEDS_TABLES, /* MIPS16e and microMIPS */
+    STACK_BAD_RETURN,
+    STACK_TOO_DEEP,
+    STACK_ENDS,
+};
+
+struct unwound_frame {
+    uint64_t ip;    /* Without mode or signature bits. */
+    bool is_return; /* The instruction after a call, not one that was interrupted. */
+};
+
+struct unwound_stack {
+    struct unwound_frame frames[UNWIND_DEPTH_MAX]; /* The user's, leaf first. */
+    size_t count;
+    enum stack_end end;
+};
+
+/* Caches what it works out about each object. */
+struct unwinder;
+
+struct unwinder *unwinder_create(const struct recording *recording);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* For a sample with a stack copy or a lean stack. */
+void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
+                   const struct record *sample, struct unwound_stack *stack);
+/* For a chain that the kernel walked, whose user part is in `stack`: puts in the leaf's caller
+ * where the sample's link register shows that it is missing. */
+void unwind_mend_chain(struct unwinder *unwinder, const struct address_space *space,
+                       const struct record *sample, struct unwound_stack *stack);
+/* The function without a name that holds an address, or NULL if it can't be told. */
+const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
+                                          uint64_t address);
+/* The reason and the fix, in a few words. */
+const char *stack_end_text(enum stack_end end);

@@ -1,0 +1,75 @@
+/* The agent's end of a link. It encodes what it is given into fixed buffers, thins the samples if
+ * the link is too slow, and blocks only in sender_open() and sender_finish(). There is one sender.
+ *
+ * The order is: open; system, events and their ids; start; then anything; finish. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "shared/build_id.h"
+#include "shared/kernel_symbol.h"
+
+enum { SENDER_EVENTS_MAX = 32, SENDER_POLL_FDS = 8, NOT_A_SAMPLE = -1 };
+
+struct sender_options {
+    const char *link;
+    const char *token;        /* Or NULL. */
+    uint64_t timeout_seconds; /* For a host that doesn't answer; 0 means the default. */
+    bool stacks;              /* Some event has stack copies, full or lean. */
+    bool overwrite;           /* Flight recorder: nothing is sent before sender_dump(). */
+    /* Set by the caller's signal handler, to end a wait for the host. */
+    const volatile int *interrupts;
+};
+
+/* Waits for the host where the link has one. Says why, and returns false, if it fails. */
+bool sender_open(const struct sender_options *options);
+/* True if the stream is on standard output and not a terminal: the workload's output must then go
+ * to standard error, and its input come from /dev/null. */
+bool sender_owns_stdout(void);
+/* True if acknowledgements arrive on standard input, which the workload must then not read. */
+bool sender_owns_stdin(void);
+
+void sender_system(char *const *command_line, unsigned cpus_online, unsigned cpus_available);
+/* Events count from 0 in the order given. `name` and `attr` must stay valid. The samples of a
+ * `lean` one are given with full stack copies, and sent as lean stacks. */
+void sender_event(const char *name, const struct perf_event_attr *attr, unsigned leader, bool lean);
+void sender_event_id(unsigned event, uint64_t id);
+void sender_start(void);
+
+/* A whole record, aligned and in one piece, in order of time; made up or the kernel's. Samples
+ * must have PERF_SAMPLE_PERIOD, and are given with their event. Returns false if it was dropped. */
+bool sender_record(const struct perf_event_header *record, int event);
+
+/* Facts that can wait are given only while this is true, at most 4 KiB of them at a time. */
+bool sender_has_room(void);
+/* Also lets the host fetch that file. `kernel` is for "[kernel.kallsyms]" and modules. */
+void sender_build_id(const char *path, const struct build_id *build_id, bool kernel);
+void sender_kernel_symbol(const struct kernel_symbol *symbol);
+/* In pieces. */
+void sender_vdso(size_t offset, const void *bytes, size_t size);
+void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,
+                              size_t size);
+/* Also shown on the desk. */
+void sender_notice(const char *text);
+/* The running total of samples that the kernel lost. */
+void sender_kernel_lost(uint64_t samples, bool exact);
+
+/* True once after each time that the host may have missed mapping records or facts. The caller
+ * then describes its tasks, their mappings and their build-ids afresh, as it does on attaching. */
+bool sender_take_gap(void);
+/* The host asked for the recording to end, or is gone for good. */
+bool sender_should_stop(void);
+
+/* Fills in every entry (unused ones with -1), and returns the longest wait in milliseconds. Call
+ * sender_service() after every poll, however it ended. */
+int sender_poll(struct pollfd fds[SENDER_POLL_FDS]);
+void sender_service(void);
+
+/* Flight recorder: sends the moments held in memory. */
+void sender_dump(void);
+/* Delivers the rest, serves --fetch, restores the terminal and prints the closing line. False if
+ * something wasn't delivered. */
+bool sender_finish(int exit_status);
