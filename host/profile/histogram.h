@@ -13,9 +13,21 @@ struct histogram_entry {
     struct weight *self, *children; /* One for each column. `children` includes `self`. */
 };
 
+/* What a key says of an entry. Entries are ordered by `text`, then by `number`, and `owner` tells
+ * apart things of one name. */
+struct sort_value {
+    const char *text;
+    uint64_t number;
+    const void *owner;
+};
+
 struct sort_key {
     const char *name, *heading;
     void (*print)(struct buffer *out, const struct histogram_entry *entry);
+    struct sort_value (*value)(const struct histogram_entry *entry);
+    bool of_frame;     /* Else of the task and the CPU. */
+    bool names_thread; /* It shows a command, but doesn't tell entries apart by it. */
+    const char *alias;
 };
 
 struct sort_order {
@@ -28,11 +40,20 @@ struct event_set {
     size_t count;
 };
 
+enum call_order {
+    CALLS_CALLEES, /* perf's `caller` order: down from the entry, or from the root to it. */
+    CALLS_CALLERS, /* perf's `callee` order: from the entry up to the root. */
+};
+
 struct histogram_options {
     struct sort_order order;
     bool children;
     const struct task *only_thread; /* Zooms; NULL for all. */
     const struct object *only_object;
+    bool relative;          /* Shares are of what the filters and zooms left, not of all. */
+    enum call_key call_key; /* Of the trees. */
+    /* With `children`, entries of equal weight stand callee first, or with this caller first. */
+    bool callers_first;
 };
 
 struct histogram {
@@ -43,13 +64,21 @@ struct histogram {
     VEC(struct histogram_entry *) entries; /* Heaviest first. */
 };
 
-enum call_order {
-    CALLS_CALLEES, /* perf's `caller` order: down from the entry, or from the root to it. */
-    CALLS_CALLERS, /* perf's `callee` order: from the entry up to the root. */
+/* NULL gives comm,dso,sym, and a leading '+' adds to those. */
+bool sort_order_parse(struct sort_order *order, const char *text, struct error *error);
+bool sort_order_has(const struct sort_order *order, const char *name);
+/* Unless the order has it already. */
+void sort_order_add(struct sort_order *order, const struct sort_key *key);
+/* NULL if no key has that name. */
+const struct sort_key *sort_key_find(const char *word, size_t length);
+
+struct source_line {
+    const char *path, *name; /* NULL if unknown. The name is the path's last part. */
+    unsigned line;
 };
 
-/* NULL gives comm,dso,sym. */
-bool sort_order_parse(struct sort_order *order, const char *text, struct error *error);
+/* The line within the frame's own function, or that of the innermost call inlined there. */
+struct source_line frame_source_line(const struct frame *frame, bool innermost);
 
 /* The tables of a report: each event that has samples, or with `group` each group. Returns how
  * many. One free() of `*sets` releases them. */
@@ -58,6 +87,7 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
 struct histogram *histogram_create(const struct profile *profile, struct event_set columns,
                                    const struct histogram_options *options);
 void histogram_destroy(struct histogram *histogram);
-/* The first column's calls under an entry, unsorted. It costs only that entry's rows. */
+/* The first column's calls under an entry, unsorted. It costs only that entry's rows. Stacks that
+ * stop early end in call_frame_incomplete. */
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,
                                   enum call_order order);

@@ -1,0 +1,167 @@
+#include "host/profile/call_tree.h"
+
+#include <inttypes.h>
+
+#include "host/base/memory.h"
+
+const struct frame call_frame_incomplete = {.id = UINT32_MAX};
+
+struct wanted_child {
+    const struct call_node *parent;
+    const struct frame *frame;
+    bool by_address;
+};
+
+struct call_tree *call_tree_create(void)
+{
+    return memory_alloc(1, sizeof(struct call_tree));
+}
+
+void call_tree_destroy(struct call_tree *tree)
+{
+    if (!tree)
+        return;
+    arena_deinit(&tree->arena);
+    table_deinit(&tree->children);
+    free(tree);
+}
+
+static bool is_child(const void *value, const void *context)
+{
+    const struct call_node *node = value;
+    const struct wanted_child *wanted = context;
+    const struct frame *a = node->frame;
+    const struct frame *b = wanted->frame;
+
+    if (node->parent != wanted->parent)
+        return false;
+    if (a == b || a == &call_frame_incomplete || b == &call_frame_incomplete)
+        return a == b;
+    return a->symbol == b->symbol && a->object == b->object &&
+           (!wanted->by_address || a->address == b->address);
+}
+
+/* The child for a frame, made if need be, with `weight` added. */
+static struct call_node *descend(struct call_tree *tree, struct call_node *parent,
+                                 const struct frame *frame, struct weight weight)
+{
+    struct wanted_child wanted = {parent, frame, !frame->symbol || tree->key == CALLS_BY_ADDRESS};
+    struct call_node *node = parent->first_child;
+
+    /* Most nodes have one child, so the table holds only the children after the first. */
+    if (!node || !is_child(node, &wanted)) {
+        uint64_t hash = hash_mix(hash_mix((uintptr_t)parent, 0),
+                                 wanted.by_address ? frame->address : (uintptr_t)frame->symbol);
+
+        node = parent->first_child ? table_find(&tree->children, hash, is_child, &wanted) : NULL;
+        if (!node) {
+            struct call_node **link =
+                parent->first_child ? &parent->first_child->next_sibling : &parent->first_child;
+
+            node = arena_new(&tree->arena, struct call_node);
+            *node = (struct call_node){.frame = frame, .parent = parent, .next_sibling = *link};
+            if (parent->first_child)
+                table_add(&tree->children, hash, node);
+            *link = node;
+        }
+    }
+    weight_add(&node->total, weight);
+    return node;
+}
+
+static struct call_node *descend_path(struct call_tree *tree, struct call_node *node,
+                                      const struct stack *stack, unsigned first, unsigned last,
+                                      struct weight weight)
+{
+    for (unsigned i = first;; i = first < last ? i + 1 : i - 1) {
+        node = descend(tree, node, stack->frames[i], weight);
+        if (i == last)
+            return node;
+    }
+}
+
+void call_tree_add(struct call_tree *tree, const struct stack *stack, unsigned first, unsigned last,
+                   struct weight weight)
+{
+    weight_add(&tree->root.total, weight);
+    weight_add(&descend_path(tree, &tree->root, stack, first, last, weight)->self, weight);
+}
+
+void call_tree_add_marked(struct call_tree *tree, const struct stack *stack, unsigned inner,
+                          unsigned outer, bool outward, struct weight weight)
+{
+    bool marked = outer >= stack->depth - 1 && call_stack_is_incomplete(stack);
+    struct call_node *node = &tree->root;
+
+    weight_add(&node->total, weight);
+    if (marked && !outward)
+        node = descend(tree, node, &call_frame_incomplete, weight);
+    node =
+        descend_path(tree, node, stack, outward ? inner : outer, outward ? outer : inner, weight);
+    if (marked && outward)
+        node = descend(tree, node, &call_frame_incomplete, weight);
+    weight_add(&node->self, weight);
+}
+
+struct call_node *call_node_next(const struct call_node *node)
+{
+    if (node->first_child)
+        return node->first_child;
+    while (node && !node->next_sibling)
+        node = node->parent;
+    return node ? node->next_sibling : NULL;
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct call_node *a = *(const struct call_node *const *)left;
+    const struct call_node *b = *(const struct call_node *const *)right;
+    const struct symbol *x = a->frame->symbol;
+    const struct symbol *y = b->frame->symbol;
+
+    if (a->total.period != b->total.period)
+        return a->total.period > b->total.period ? -1 : 1;
+    if (!x != !y)
+        return x ? -1 : 1;
+
+    int order = x ? strcmp(x->name, y->name) : 0;
+
+    return order
+               ? order
+               : (a->frame->address > b->frame->address) - (a->frame->address < b->frame->address);
+}
+
+void call_tree_sort(struct call_tree *tree)
+{
+    VEC(struct call_node *) children = {0};
+
+    for (struct call_node *node = &tree->root; node; node = call_node_next(node)) {
+        struct call_node **link = &node->first_child;
+
+        children.count = 0;
+        for (struct call_node *child = node->first_child; child; child = child->next_sibling)
+            vec_push(&children, child);
+        vec_sort(&children, compare_nodes);
+        vec_each(child, &children) {
+            *link = *child;
+            link = &(*child)->next_sibling;
+        }
+        *link = NULL;
+    }
+    vec_deinit(&children);
+}
+
+void call_node_label(struct buffer *out, const struct call_node *node)
+{
+    const struct frame *frame = node->frame;
+
+    if (frame == &call_frame_incomplete) {
+        buffer_add_text(out, CALL_INCOMPLETE_NAME);
+    } else if (!frame->symbol) {
+        buffer_printf(out, "%#" PRIx64, frame->address);
+    } else {
+        buffer_add_text(out, frame->symbol->name);
+        if (frame->symbol->inlined)
+            buffer_add_text(out, " (inlined)");
+    }
+}

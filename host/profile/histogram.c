@@ -1,0 +1,401 @@
+#include "host/profile/histogram.h"
+
+#include "host/base/memory.h"
+
+/* What the keys of tasks and CPUs say of a row. Entries that differ only in their frame share one.
+ */
+struct context {
+    struct histogram_entry example;
+};
+
+struct entry {
+    struct histogram_entry public;
+    const struct context *context;
+    uint32_t last_row;  /* One more than the last row counted, so that recursion counts once. */
+    uint32_t row_count; /* In the first column. */
+    uint32_t depth;     /* Of its deepest path. */
+    size_t index_end;   /* Its rows end here in the index. */
+    struct weight weights[];
+};
+
+struct task_slot {
+    struct context *context;
+    int32_t cpu;
+};
+
+struct frame_slot {
+    const struct context *context;
+    struct entry *entry;
+};
+
+struct summary {
+    struct histogram public;
+    struct arena arena;
+    struct table contexts, entries;
+    VEC(struct task_slot) by_task;   /* The last answer for each task's id, */
+    VEC(struct frame_slot) by_frame; /* and for each frame's. */
+    VEC(int) column_of;              /* By event; -1 if it has none. */
+    size_t row_count;                /* The profile may grow afterwards. */
+    bool keys_see_frames, keys_see_cpus;
+    uint32_t *index; /* Each entry's rows. Made when the first tree is asked for. */
+};
+
+/* The values of either the frame's keys or the others. */
+struct wanted {
+    const struct sort_order *order;
+    const struct context *context; /* NULL when a context is wanted. */
+    struct sort_value values[SORT_KEYS_MAX];
+};
+
+static uint64_t describe(struct wanted *wanted, const struct histogram_entry *example)
+{
+    uint64_t hash = (uintptr_t)wanted->context;
+
+    for (size_t i = 0; i < wanted->order->count; i++) {
+        if (wanted->order->keys[i]->of_frame != (wanted->context != NULL))
+            continue;
+
+        struct sort_value value = wanted->order->keys[i]->value(example);
+
+        wanted->values[i] = value;
+        hash = hash_mix(hash_mix(hash, (uintptr_t)value.owner), value.number);
+        if (value.text && !value.owner)
+            hash = hash_mix(hash, hash_bytes(value.text, strlen(value.text)));
+    }
+    return hash;
+}
+
+static int compare_values(struct sort_value a, struct sort_value b)
+{
+    if (a.text != b.text) {
+        int order = a.text && b.text ? strcmp(a.text, b.text) : a.text ? -1 : 1;
+
+        if (order)
+            return order;
+    }
+    return (a.number > b.number) - (a.number < b.number);
+}
+
+/* Entries and contexts both begin with their example. */
+static bool is_wanted(const void *candidate, const void *context)
+{
+    const struct wanted *wanted = context;
+
+    if (wanted->context && ((const struct entry *)candidate)->context != wanted->context)
+        return false;
+    for (size_t i = 0; i < wanted->order->count; i++) {
+        if (wanted->order->keys[i]->of_frame != (wanted->context != NULL))
+            continue;
+
+        struct sort_value value = wanted->order->keys[i]->value(candidate);
+
+        if (value.owner != wanted->values[i].owner || compare_values(value, wanted->values[i]))
+            return false;
+    }
+    return true;
+}
+
+/* A process goes by its main thread's name, and a thread by its last. */
+static bool names_better(const struct task *task, const struct task *than)
+{
+    bool is_main = task->pid == task->tid;
+
+    return is_main != (than->pid == than->tid) ? is_main : task->id > than->id;
+}
+
+static const struct context *find_context(struct summary *summary, const struct profile_row *row)
+{
+    if (row->task->id >= summary->by_task.count)
+        vec_resize(&summary->by_task, (size_t)row->task->id + 1);
+
+    struct task_slot *slot = &summary->by_task.items[row->task->id];
+
+    if (slot->context && (slot->cpu == row->cpu || !summary->keys_see_cpus))
+        return slot->context;
+
+    struct histogram_entry example = {.task = row->task, .cpu = row->cpu};
+    struct wanted wanted = {.order = &summary->public.options.order};
+    uint64_t hash = describe(&wanted, &example);
+    struct context *context = table_find(&summary->contexts, hash, is_wanted, &wanted);
+
+    if (!context) {
+        context = arena_new(&summary->arena, struct context);
+        context->example = example;
+        table_add(&summary->contexts, hash, context);
+    } else if (names_better(row->task, context->example.task)) {
+        context->example.task = row->task;
+    }
+    *slot = (struct task_slot){context, row->cpu};
+    return context;
+}
+
+static struct entry *intern_entry(struct summary *summary, const struct context *context,
+                                  const struct profile_row *row, const struct frame *frame)
+{
+    struct histogram_entry example = {.task = row->task, .frame = frame, .cpu = row->cpu};
+    struct wanted wanted;
+
+    wanted.order = &summary->public.options.order;
+    wanted.context = context;
+
+    uint64_t hash = describe(&wanted, &example);
+    struct entry *entry = table_find(&summary->entries, hash, is_wanted, &wanted);
+    size_t columns = summary->public.columns.count;
+    bool children = summary->public.options.children;
+
+    if (entry)
+        return entry;
+    entry = arena_alloc(&summary->arena,
+                        sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
+    entry->public = example;
+    entry->public.self = entry->weights;
+    entry->public.children = entry->weights + (children ? columns : 0);
+    entry->context = context;
+    table_add(&summary->entries, hash, entry);
+    vec_push(&summary->public.entries, &entry->public);
+    return entry;
+}
+
+/* NULL if the frame is outside the zoom. */
+static inline struct entry *find_entry(struct summary *summary, const struct context *context,
+                                       const struct profile_row *row, const struct frame *frame)
+{
+    const struct object *only = summary->public.options.only_object;
+
+    if (only && frame->object != only)
+        return NULL;
+    if (frame->id >= summary->by_frame.count)
+        vec_resize(&summary->by_frame, 2 * (size_t)frame->id + 1);
+
+    struct frame_slot *slot = &summary->by_frame.items[frame->id];
+
+    if (slot->context != context)
+        *slot = (struct frame_slot){context, intern_entry(summary, context, row, frame)};
+    return slot->entry;
+}
+
+/* -1 if the row has no part in the histogram. */
+static int column_of(const struct summary *summary, const struct profile_row *row)
+{
+    const struct task *only = summary->public.options.only_thread;
+
+    if (only && (row->task->tid != only->tid || row->task->pid != only->pid))
+        return -1;
+    return summary->column_of.items[row->event->index];
+}
+
+/* How many of a stack's frames, from the innermost, get the row as children. */
+static unsigned caller_count(const struct summary *summary, const struct stack *stack)
+{
+    return summary->public.options.children && summary->keys_see_frames ? stack->depth : 0;
+}
+
+/* Whether the row is new to the entry. */
+static bool claim(struct entry *entry, uint32_t row_number)
+{
+    if (!entry || entry->last_row == row_number + 1)
+        return false;
+    entry->last_row = row_number + 1;
+    return true;
+}
+
+static void count_path(struct entry *entry, int column, unsigned depth)
+{
+    if (column != 0)
+        return;
+    entry->row_count++;
+    if (depth > entry->depth)
+        entry->depth = depth;
+}
+
+static void add_row(struct summary *summary, uint32_t number, int column)
+{
+    const struct histogram_options *options = &summary->public.options;
+    const struct profile_row *row = &summary->public.profile->rows.items[number];
+    const struct context *context = find_context(summary, row);
+    const struct stack *stack = row->stack;
+    struct entry *entry = find_entry(summary, context, row, stack->leaf);
+
+    if (claim(entry, number)) {
+        weight_add(&summary->public.totals[column], row->weight);
+        weight_add(&entry->public.self[column], row->weight);
+        if (options->children)
+            weight_add(&entry->public.children[column], row->weight);
+        count_path(entry, column, stack->depth);
+    }
+    for (unsigned i = 0, count = caller_count(summary, stack); i < count; i++) {
+        entry = find_entry(summary, context, row, stack->frames[i]);
+        if (claim(entry, number)) {
+            weight_add(&entry->public.children[column], row->weight);
+            count_path(entry, column, options->callers_first ? count - i : i + 1);
+        }
+    }
+}
+
+static int compare_periods(const struct weight *a, const struct weight *b, size_t columns)
+{
+    for (size_t i = 0; i < columns; i++)
+        if (a[i].period != b[i].period)
+            return a[i].period > b[i].period ? -1 : 1;
+    return 0;
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+    const struct histogram *histogram = context;
+    const struct histogram_options *options = &histogram->options;
+    const struct entry *a = *(const struct entry *const *)left;
+    const struct entry *b = *(const struct entry *const *)right;
+    int order = compare_periods(a->public.children, b->public.children, histogram->columns.count);
+
+    if (!order && options->children && a->depth != b->depth)
+        order = (a->depth < b->depth) == options->callers_first ? -1 : 1;
+    if (!order)
+        order = compare_periods(a->public.self, b->public.self, histogram->columns.count);
+    for (size_t i = 0; !order && i < options->order.count; i++)
+        order = compare_values(options->order.keys[i]->value(&a->public),
+                               options->order.keys[i]->value(&b->public));
+    return order;
+}
+
+static void name_threads(struct histogram *histogram)
+{
+    for (size_t i = 0; i < histogram->options.order.count; i++)
+        if (histogram->options.order.keys[i]->names_thread)
+            vec_each(entry, &histogram->entries)
+                (*entry)->task = ((struct entry *)*entry)->context->example.task;
+}
+
+static void set_absolute_totals(struct histogram *histogram)
+{
+    const struct profile *profile = histogram->profile;
+    const struct pipeline_counts *counts =
+        profile->pipeline ? pipeline_counts(profile->pipeline) : NULL;
+
+    for (size_t i = 0; i < histogram->columns.count; i++) {
+        unsigned event = histogram->columns.events[i]->index;
+
+        if (counts && event < counts->unfiltered.count)
+            histogram->totals[i] = counts->unfiltered.items[event];
+        else if (event < profile->totals.count)
+            histogram->totals[i] = profile->totals.items[event];
+    }
+}
+
+struct histogram *histogram_create(const struct profile *profile, struct event_set columns,
+                                   const struct histogram_options *options)
+{
+    struct summary *summary = memory_alloc(1, sizeof *summary);
+    struct histogram *histogram = &summary->public;
+
+    *histogram = (struct histogram){.profile = profile, .options = *options, .columns = columns};
+    histogram->columns.events =
+        arena_copy(&summary->arena, columns.events, columns.count * sizeof *columns.events);
+    histogram->totals = arena_alloc(&summary->arena, columns.count * sizeof *histogram->totals);
+    while (summary->column_of.count < profile->recording->events.count)
+        vec_push(&summary->column_of, -1);
+    for (size_t i = 0; i < columns.count; i++)
+        summary->column_of.items[columns.events[i]->index] = (int)i;
+    for (size_t i = 0; i < options->order.count; i++)
+        summary->keys_see_frames |= options->order.keys[i]->of_frame;
+    summary->keys_see_cpus = sort_order_has(&options->order, "cpu");
+    summary->row_count = profile->rows.count;
+
+    for (uint32_t i = 0; i < summary->row_count; i++) {
+        int column = column_of(summary, &profile->rows.items[i]);
+
+        if (column >= 0)
+            add_row(summary, i, column);
+    }
+    if (!options->relative)
+        set_absolute_totals(histogram);
+    name_threads(histogram);
+    if (histogram->entries.count)
+        qsort_r(histogram->entries.items, histogram->entries.count,
+                sizeof *histogram->entries.items, compare_entries, histogram);
+    return histogram;
+}
+
+void histogram_destroy(struct histogram *histogram)
+{
+    struct summary *summary = (struct summary *)histogram;
+
+    if (!summary)
+        return;
+    vec_deinit(&histogram->entries);
+    vec_deinit(&summary->by_task);
+    vec_deinit(&summary->by_frame);
+    vec_deinit(&summary->column_of);
+    table_deinit(&summary->contexts);
+    table_deinit(&summary->entries);
+    arena_deinit(&summary->arena);
+    free(summary->index);
+    free(summary);
+}
+
+static void index_row(struct summary *summary, struct entry *entry, uint32_t number)
+{
+    if (claim(entry, number))
+        summary->index[entry->index_end++] = number;
+}
+
+static void build_index(struct summary *summary)
+{
+    size_t size = 0;
+
+    vec_each(each, &summary->public.entries) {
+        struct entry *entry = (struct entry *)*each;
+
+        entry->last_row = 0;
+        entry->index_end = size;
+        size += entry->row_count;
+    }
+    summary->index = memory_alloc(size + 1, sizeof *summary->index);
+    for (uint32_t number = 0; number < summary->row_count; number++) {
+        const struct profile_row *row = &summary->public.profile->rows.items[number];
+
+        if (column_of(summary, row) != 0)
+            continue;
+
+        const struct context *context = find_context(summary, row);
+
+        index_row(summary, find_entry(summary, context, row, row->stack->leaf), number);
+        for (unsigned i = 0, count = caller_count(summary, row->stack); i < count; i++)
+            index_row(summary, find_entry(summary, context, row, row->stack->frames[i]), number);
+    }
+}
+
+/* A sample in the entry itself gives its whole stack. One in a callee gives the part from the entry
+ * on, in the tree's direction. */
+static void add_path(struct summary *summary, struct call_tree *tree, const struct entry *entry,
+                     const struct profile_row *row, enum call_order order)
+{
+    const struct stack *stack = row->stack;
+    unsigned at = order == CALLS_CALLERS ? 0 : stack->depth - 1;
+
+    if (find_entry(summary, entry->context, row, stack->leaf) == entry) {
+        call_tree_add_marked(tree, stack, 0, stack->depth - 1, order == CALLS_CALLERS, row->weight);
+        return;
+    }
+    while (find_entry(summary, entry->context, row, stack->frames[at]) != entry)
+        at += order == CALLS_CALLERS ? 1 : -1;
+    if (order == CALLS_CALLERS)
+        call_tree_add_marked(tree, stack, at, stack->depth - 1, true, row->weight);
+    else
+        call_tree_add(tree, stack, at, 0, row->weight);
+}
+
+struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,
+                                  enum call_order order)
+{
+    struct summary *summary = (struct summary *)histogram;
+    const struct entry *own = (const struct entry *)entry;
+    struct call_tree *tree = call_tree_create();
+
+    tree->key = histogram->options.call_key;
+    if (!summary->index)
+        build_index(summary);
+    for (size_t i = own->index_end - own->row_count; i < own->index_end; i++)
+        add_path(summary, tree, own, &histogram->profile->rows.items[summary->index[i]], order);
+    return tree;
+}
