@@ -1,0 +1,173 @@
+#include "shared/record_options.h"
+
+#include <string.h>
+
+#define AT(field) offsetof(struct record_options, field)
+
+const struct option_spec record_target_specs[] = {
+    {'e', OPTION_LIST, AT(events), "event", "EVENTS", "events, as in cycles:u,{cs,faults}"},
+    {'a', OPTION_FLAG, AT(all_cpus), "all-cpus", NULL, "the whole system"},
+    {'C', OPTION_TEXT, AT(cpus), "cpu", "CPUS", "only these CPUs, as in 0,2-3"},
+    {'p', OPTION_LIST, AT(pids), "pid", "PIDS", "these running processes"},
+    {'t', OPTION_LIST, AT(tids), "tid", "TIDS", "these running threads"},
+    {'i', OPTION_FLAG, AT(no_inherit), "no-inherit", NULL, "leave out new threads and children"},
+    {0, OPTION_TEXT, AT(duration), "duration", "SECONDS", "stop after this long"},
+    {0},
+};
+
+const struct option_spec record_sampling_specs[] = {
+    {'F', OPTION_TEXT, AT(frequency), "freq", "HZ", "samples a second, or max (default 1000)"},
+    {'c', OPTION_TEXT, AT(period), "count", "PERIOD", "one sample every PERIOD events"},
+    {'g', OPTION_FLAG, AT(stacks), "stacks", NULL, "call stacks, by the best method"},
+    {0, OPTION_TEXT, AT(call_graph), "call-graph", "MODE", "fp, dwarf[,BYTES] or lean[,BYTES]"},
+    {0, OPTION_FLAG, AT(off_cpu), "off-cpu", NULL, "also where threads wait; implies -g"},
+    {'s', OPTION_FLAG, AT(thread_counts), "stat", NULL, "counts per thread"},
+    {0, OPTION_FLAG, AT(sample_cpu), "sample-cpu", NULL, "each sample's CPU; -a and -C imply it"},
+    {'m', OPTION_TEXT, AT(ring_size), "mmap-pages", "PAGES", "ring size per CPU, or 512K, 2M"},
+    {0, OPTION_FLAG, AT(overwrite), "overwrite", NULL, "send only the last moments, on SIGUSR2"},
+    {0, OPTION_TEXT, AT(token), "token", "TOKEN", "shared secret (default $PTARGET_TOKEN)"},
+    {0, OPTION_NUMBER, AT(link_timeout), "link-timeout", "SECONDS", "give up on a silent desk"},
+    {0},
+};
+
+const struct option_spec record_output_specs[] = {
+    {'o', OPTION_TEXT, AT(output), "output", "LINK",
+     "FILE, -, tcp:HOST:PORT, listen:[ADDRESS:]PORT or serial:DEVICE[,BAUD]"},
+    {0},
+};
+
+const char *record_options_range(const char *list, uint32_t *first, uint32_t *last)
+{
+    uint64_t from = 0, to;
+
+    list = options_number(list, &from);
+    to = from;
+    if (list && *list == '-')
+        list = options_number(list + 1, &to);
+    if (!list || from > to || to > INT32_MAX)
+        return NULL;
+    *first = (uint32_t)from;
+    *last = (uint32_t)to;
+    if (*list == ',' && list[1])
+        return list + 1;
+    return *list ? NULL : list;
+}
+
+static bool is_list(const char *list, bool of_tasks)
+{
+    uint32_t first, last;
+
+    do {
+        list = record_options_range(list, &first, &last);
+        if (!list || (of_tasks && (first == 0 || first != last)))
+            return false;
+    } while (*list);
+    return true;
+}
+
+static bool are_tasks(const struct option_list *lists)
+{
+    for (unsigned i = 0; i < lists->count; i++)
+        if (!is_list(lists->items[i], true))
+            return false;
+    return true;
+}
+
+/* The kernel refuses periods with the top bit set. */
+static bool read_positive(const char *text, uint64_t *value)
+{
+    text = options_number(text, value);
+    return text && !*text && *value > 0 && *value <= INT64_MAX;
+}
+
+static bool read_duration(const char *text, uint64_t *milliseconds)
+{
+    uint64_t seconds = 0;
+
+    if (*text != '.')
+        text = options_number(text, &seconds);
+    if (!text || seconds > UINT32_MAX)
+        return false;
+    *milliseconds = seconds * 1000;
+    if (*text == '.')
+        for (unsigned unit = 100; *++text >= '0' && *text <= '9'; unit /= 10)
+            *milliseconds += (uint64_t)((unsigned)(*text - '0') * unit);
+    return !*text && *milliseconds > 0;
+}
+
+static bool read_ring_size(const char *text, struct record_settings *settings)
+{
+    static const char units[] = "BKMG";
+    const char *unit;
+    uint64_t size;
+
+    text = options_number(text, &size);
+    if (!text || size == 0 || size > INT32_MAX)
+        return false;
+    if (!*text) {
+        settings->ring_pages = size;
+        return true;
+    }
+    unit = strchr(units, *text & ~0x20);
+    if (!unit || !*unit || text[1])
+        return false;
+    settings->ring_bytes = size << (10 * (unit - units));
+    return true;
+}
+
+static bool read_call_graph(const char *text, struct record_settings *settings)
+{
+    static const char modes[][6] = {
+        [CALL_GRAPH_FP] = "fp", [CALL_GRAPH_DWARF] = "dwarf", [CALL_GRAPH_LEAN] = "lean"};
+    const char *comma = strchrnul(text, ',');
+    size_t length = (size_t)(comma - text);
+    uint64_t bytes;
+
+    for (enum call_graph_mode mode = CALL_GRAPH_FP; mode <= CALL_GRAPH_LEAN; mode++) {
+        if (strncmp(text, modes[mode], length) != 0 || modes[mode][length])
+            continue;
+        settings->call_graph = mode;
+        settings->call_graph_named = true;
+        if (!*comma)
+            return true;
+        if (mode == CALL_GRAPH_FP || !read_positive(comma + 1, &bytes) || bytes > STACK_COPY_MAX)
+            return false;
+        settings->stack_bytes = ((uint32_t)bytes + 7) & ~7U;
+        return true;
+    }
+    return false;
+}
+
+static const char *check_targets(const struct record_options *options)
+{
+    if (options->cpus && !is_list(options->cpus, false))
+        return "-C takes CPU numbers, as in 0,2-3";
+    if (!are_tasks(&options->pids) || !are_tasks(&options->tids))
+        return "-p and -t take task numbers, as in 412,530";
+    if (options->all_cpus && (options->pids.count || options->tids.count))
+        return "-a covers every task; leave out either it or -p and -t";
+    return NULL;
+}
+
+const char *record_options_check(const struct record_options *options,
+                                 struct record_settings *settings)
+{
+    *settings = (struct record_settings){.stack_bytes = STACK_COPY_DEFAULT};
+    if (options->stacks || options->off_cpu)
+        settings->call_graph = CALL_GRAPH_LEAN;
+    if (options->frequency && options->period)
+        return "-F and -c both set the sampling rate; give one of them";
+    if (options->frequency && strcmp(options->frequency, "max") == 0)
+        settings->frequency = UINT64_MAX;
+    else if (options->frequency && !read_positive(options->frequency, &settings->frequency))
+        return "-F takes a whole number above 0, or max";
+    if (options->period && !read_positive(options->period, &settings->period))
+        return "-c takes a whole number above 0";
+    if (options->duration && !read_duration(options->duration, &settings->duration_ms))
+        return "--duration takes seconds, as in 10 or 0.5";
+    if (options->ring_size && !read_ring_size(options->ring_size, settings))
+        return "-m takes a number of pages, or a size such as 512K";
+    if (options->call_graph && !read_call_graph(options->call_graph, settings))
+        return "--call-graph takes fp, dwarf[,BYTES] or lean[,BYTES], with BYTES up to 65528";
+    return check_targets(options);
+}

@@ -1,0 +1,50 @@
+/* The options of `ptarget record`. The desk reads the same tables, to check a command line before
+ * it forwards it. The first table is also what `ptarget stat` counts with. */
+#pragma once
+
+#include "shared/options.h"
+
+enum call_graph_mode { CALL_GRAPH_NONE, CALL_GRAPH_FP, CALL_GRAPH_DWARF, CALL_GRAPH_LEAN };
+
+enum {
+    STACK_COPY_DEFAULT = 24576,
+    STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
+};
+
+/* As typed: what wasn't given is NULL, false or 0. */
+struct record_options {
+    struct option_list events, pids, tids;
+    const char *cpus, *duration;
+    bool all_cpus, no_inherit;
+
+    const char *frequency, *period, *call_graph, *ring_size;
+    bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
+    const char *token;
+    uint64_t link_timeout;
+
+    const char *output;
+};
+
+/* What the texts mean. 0 stands for the default. */
+struct record_settings {
+    uint64_t frequency; /* UINT64_MAX for "max". */
+    uint64_t period, duration_ms;
+    uint64_t ring_pages, ring_bytes; /* One of them at most. */
+    enum call_graph_mode call_graph;
+    bool call_graph_named; /* Else -g or --off-cpu chose it, and another mode will do. */
+    uint32_t stack_bytes;
+};
+
+/* All three tables fill a struct record_options. */
+extern const struct option_spec record_target_specs[];   /* -e -a -C -p -t -i --duration */
+extern const struct option_spec record_sampling_specs[]; /* The rest, but for -o. */
+extern const struct option_spec record_output_specs[];   /* -o */
+
+/* Returns NULL, or a whole sentence on what is wrong, which makes it a usage error. Events aren't
+ * checked: their names depend on the board. */
+const char *record_options_check(const struct record_options *options,
+                                 struct record_settings *settings);
+
+/* Steps through a list of numbers and ranges such as "0,2-5". Returns what follows the item at
+ * `list`, which is "" after the last one, or NULL if the item is malformed. */
+const char *record_options_range(const char *list, uint32_t *first, uint32_t *last);
