@@ -2,6 +2,7 @@
  * wrote it, and lives as long as the raw record. */
 #pragma once
 
+#include "host/perfdata/format.h"
 #include "host/perfdata/recording.h"
 #include "shared/stack_word.h"
 
@@ -13,6 +14,8 @@ struct sample_fields {
     size_t read_size;
     const uint8_t *chain; /* 64-bit entries, with the PERF_CONTEXT_* markers. */
     size_t chain_length;
+    const uint8_t *branches; /* Three 64-bit words each: from, to and flags. */
+    size_t branch_count;
     const uint8_t *raw;
     size_t raw_size;
     uint8_t registers_abi;         /* PERF_SAMPLE_REGS_ABI_* */
@@ -27,6 +30,14 @@ struct mmap_fields {
     bool executable;
     struct build_id build_id;
     const char *path;
+    uint32_t protection, flags, major, minor; /* These and the inode are in MMAP2 only. */
+    uint64_t inode, inode_generation;
+};
+
+/* One counter of a READ record, or of a sample with PERF_SAMPLE_READ. What the event's read_format
+ * doesn't hold is 0. */
+struct read_value {
+    uint64_t value, time_enabled, time_running, id, lost;
 };
 
 struct record {
@@ -46,9 +57,29 @@ struct record {
             int32_t parent_pid, parent_tid;
         } task;        /* FORK and EXIT */
         uint64_t lost; /* LOST and LOST_SAMPLES */
+        struct {
+            const uint8_t *bytes;
+            size_t size;
+        } read; /* READ */
+        struct {
+            int32_t pid, tid;
+        } other; /* SWITCH_CPU_WIDE: the thread that comes next, or that came before. */
+        struct {
+            uint64_t start, size;
+            bool removed;
+            const char *name;
+        } code; /* KSYMBOL */
     };
 };
 
 /* Returns false if the record is too short for what it claims to hold. */
 bool record_decode(const struct recording *recording, const void *bytes, size_t size,
                    struct record *record);
+/* Only a record's time, which is cheaper; 0 if it has none. `event` is as in struct record. */
+uint64_t record_peek_time(const struct recording *recording, const void *bytes, size_t size,
+                          const struct event **event);
+
+/* The counters of a sample or a READ record: several if the event reads its whole group. */
+size_t record_read_count(const struct recording *recording, const struct record *record);
+struct read_value record_read_value(const struct recording *recording, const struct record *record,
+                                    size_t index);

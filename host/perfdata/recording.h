@@ -14,6 +14,8 @@ struct event {
     unsigned index;  /* In recording.events. */
     unsigned leader; /* Its own index unless it is a member of a group. */
     const char *name;
+    const char *group_name; /* Of a leader whose group has a name; else "". */
+    bool named;             /* The name was recorded, not made from the attributes. */
     struct perf_event_attr attr;
     const uint8_t *raw_attr; /* As the target wrote it. */
     size_t raw_attr_size;
@@ -40,12 +42,22 @@ struct losses {
     uint64_t mapping_gaps; /* Times that mapping records may have been lost. */
 };
 
+/* How a perf.data that was read is stored. The writer ignores it. */
+struct storage {
+    bool pipe_mode, compressed;
+    uint64_t data_offset, data_size;
+    int64_t modified;     /* Seconds since 1970; 0 on a pipe. */
+    uint64_t features[4]; /* A bit for each feature section: see feature_name(). */
+};
+
 struct recording {
     struct arena arena;
     bool big_endian;
     enum cpu_kind cpu;
     unsigned word_size, page_size, cpus_online, cpus_available; /* 0 where unknown. */
     const char *arch, *hostname, *os_release, *cpu_description, *recorder_version;
+    const char *cpu_id;
+    uint64_t memory_kb, first_sample_time, last_sample_time; /* 0 where unknown. */
     VEC(const char *) command_line;
     VEC(struct event *) events;
     struct table events_by_id;
@@ -56,6 +68,7 @@ struct recording {
     VEC(const char *) tracepoint_formats; /* and the text of an event's `format` file. */
     VEC(const char *) notices;            /* What the agent told its user. */
     struct losses losses;
+    struct storage storage;
 };
 
 void recording_init(struct recording *recording);
@@ -65,3 +78,15 @@ void recording_deinit(struct recording *recording);
 struct event *recording_add_event(struct recording *recording, const void *raw_attr, size_t size,
                                   const char *name, struct error *error);
 void recording_add_id(struct recording *recording, struct event *event, uint64_t id);
+/* An event that the pipeline works out, whose periods are nanoseconds. It has the fields of the
+ * event that it is made from, and is never written to a file. */
+struct event *recording_derive_event(struct recording *recording, const struct event *source,
+                                     const char *name);
+void recording_name_event(struct recording *recording, struct event *event, const char *name);
+/* Names the tracepoint events that have no recorded name, from the formats known so far. */
+void recording_name_tracepoints(struct recording *recording);
+
+/* Also sets `cpu`, and `word_size` if that is unknown. */
+void recording_set_arch(struct recording *recording, const char *arch);
+/* A cleaned copy of at most `size` bytes, up to the first NUL. */
+const char *recording_text(struct recording *recording, const void *bytes, size_t size);

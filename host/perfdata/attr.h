@@ -1,0 +1,12 @@
+/* An event's attributes, between the target's layout and the desk's, and the name they imply. */
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/perfdata/format.h"
+
+/* Fields that `raw` is too short for are zero, and those past ours are dropped. */
+void attr_decode(struct perf_event_attr *attr, const void *raw, size_t size, bool big_endian);
+void attr_encode(uint8_t raw[static ATTR_WRITTEN_SIZE], const struct perf_event_attr *attr,
+                 bool big_endian);
+/* Appends the name that perf gives an event that was recorded without one. */
+void attr_describe(const struct perf_event_attr *attr, struct buffer *name);

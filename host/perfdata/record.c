@@ -1,0 +1,385 @@
+#include "host/perfdata/record.h"
+
+#include <sys/mman.h>
+
+#include "shared/cursor.h"
+
+/* The fields that end every record but a sample, under sample_id_all. Each has 8 bytes. */
+#define TRAILER_FIELDS                                                             \
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+enum { FORMAT_LOST = 1 << 4, BRANCH_SIZE = 24, BRANCH_COUNTERS = 1 << 19, KSYMBOL_REMOVED = 1 };
+
+/* The room that those of `fields` take which `present` has. Summed as constants, because x86-64's
+ * baseline has no instruction that counts bits. */
+static inline size_t size_of_fields(uint64_t present, uint64_t fields)
+{
+    size_t size = 0;
+
+#pragma GCC unroll 8
+    for (; fields; fields &= fields - 1)
+        size += present & fields & -fields ? 8 : 0;
+    return size;
+}
+
+/* Where a record's id is, or 0. All events agree on that, so the first one decides. */
+static inline size_t id_offset(const struct perf_event_attr *attr, bool sample, size_t size)
+{
+    uint64_t type = attr->sample_type;
+
+    if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || !(sample || attr->sample_id_all))
+        return 0;
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        return sample ? RECORD_HEADER_SIZE : size - 8;
+    if (sample)
+        return RECORD_HEADER_SIZE + size_of_fields(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                                             PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
+    return size - 8 - size_of_fields(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+}
+
+static inline const struct event *find_event(const struct recording *recording,
+                                             const uint8_t *bytes, size_t size, bool sample)
+{
+    if (recording->events.count <= 1)
+        return recording->events.count ? recording->events.items[0] : NULL;
+
+    const struct event *first = recording->events.items[0];
+    size_t at = id_offset(&first->attr, sample, size);
+
+    if (at < RECORD_HEADER_SIZE || at > size - 8 || recording->events.items[1]->derived)
+        return first;
+
+    /* Records that the recorder made up have the id 0. */
+    uint64_t id = bytes_u64(bytes + at, recording->big_endian);
+    const struct event *event = table_get(&recording->events_by_id, id);
+
+    return event || id ? event : first;
+}
+
+/* A record with an unknown id is still placed in time, by the first event's layout. */
+static inline const struct perf_event_attr *layout_of(const struct recording *recording,
+                                                      const struct event *event)
+{
+    static const struct perf_event_attr none;
+
+    if (event)
+        return &event->attr;
+    return recording->events.count ? &recording->events.items[0]->attr : &none;
+}
+
+uint64_t record_peek_time(const struct recording *recording, const void *bytes, size_t size,
+                          const struct event **event)
+{
+    bool sample = bytes_u32(bytes, recording->big_endian) == PERF_RECORD_SAMPLE;
+
+    *event = find_event(recording, bytes, size, sample);
+
+    const struct perf_event_attr *attr = layout_of(recording, *event);
+    uint64_t type = attr->sample_type;
+    size_t at;
+
+    if (!(type & PERF_SAMPLE_TIME) || !(sample || attr->sample_id_all))
+        return 0;
+    if (sample)
+        at = RECORD_HEADER_SIZE +
+             size_of_fields(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
+    else
+        at = size - size_of_fields(type, TRAILER_FIELDS & ~PERF_SAMPLE_TID);
+    if (at < RECORD_HEADER_SIZE || at > size - 8)
+        return 0;
+    return bytes_u64((const uint8_t *)bytes + at, recording->big_endian);
+}
+
+static size_t times_size(uint64_t format)
+{
+    return size_of_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
+}
+
+static size_t counter_size(uint64_t format)
+{
+    return 8 + size_of_fields(format, PERF_FORMAT_ID | FORMAT_LOST);
+}
+
+static inline const uint8_t *take_counters(struct cursor *in, uint64_t format, size_t *size)
+{
+    const uint8_t *start = in->at;
+    uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+
+    cursor_take(in, times_size(format));
+    cursor_take_array(in, count, (unsigned)counter_size(format));
+    *size = (size_t)(in->at - start);
+    return start;
+}
+
+static struct cursor counters_of(const struct recording *recording, const struct record *record)
+{
+    if (record->type == PERF_RECORD_SAMPLE)
+        return cursor_over(record->sample.read, record->sample.read_size, recording->big_endian);
+    return cursor_over(record->read.bytes, record->type == PERF_RECORD_READ ? record->read.size : 0,
+                       recording->big_endian);
+}
+
+size_t record_read_count(const struct recording *recording, const struct record *record)
+{
+    struct cursor in = counters_of(recording, record);
+
+    if (!cursor_left(&in))
+        return 0;
+    return layout_of(recording, record->event)->read_format & PERF_FORMAT_GROUP ? cursor_u64(&in)
+                                                                                : 1;
+}
+
+struct read_value record_read_value(const struct recording *recording, const struct record *record,
+                                    size_t index)
+{
+    uint64_t format = layout_of(recording, record->event)->read_format;
+    struct cursor in = counters_of(recording, record);
+    struct read_value counter = {.value = cursor_u64(&in)};
+
+    if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+        counter.time_enabled = cursor_u64(&in);
+    if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+        counter.time_running = cursor_u64(&in);
+    if (format & PERF_FORMAT_GROUP) {
+        cursor_take_array(&in, index, (unsigned)counter_size(format));
+        counter.value = cursor_u64(&in);
+    }
+    if (format & PERF_FORMAT_ID)
+        counter.id = cursor_u64(&in);
+    if (format & FORMAT_LOST)
+        counter.lost = cursor_u64(&in);
+    return counter;
+}
+
+static inline void take_thread(struct cursor *in, struct record *record)
+{
+    record->pid = (int32_t)cursor_u32(in);
+    record->tid = (int32_t)cursor_u32(in);
+}
+
+static inline void take_id_and_cpu(struct cursor *in, uint64_t type, struct record *record)
+{
+    if (type & PERF_SAMPLE_ID)
+        record->id = cursor_u64(in);
+    if (type & PERF_SAMPLE_STREAM_ID)
+        cursor_take(in, 8);
+    if (type & PERF_SAMPLE_CPU) {
+        record->cpu = (int32_t)cursor_u32(in);
+        cursor_take(in, 4);
+    }
+}
+
+static void take_branches(struct cursor *in, uint64_t branch_type, struct sample_fields *sample)
+{
+    sample->branch_count = cursor_u64(in);
+    if (branch_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+        cursor_take(in, 8);
+    sample->branches = cursor_take_array(in, sample->branch_count, BRANCH_SIZE);
+    if (branch_type & BRANCH_COUNTERS)
+        cursor_take_array(in, sample->branch_count, 8);
+}
+
+static void take_user_state(struct cursor *in, const struct perf_event_attr *attr,
+                            struct sample_fields *sample)
+{
+    if (attr->sample_type & PERF_SAMPLE_REGS_USER) {
+        sample->registers_abi = (uint8_t)cursor_u64(in);
+        if (sample->registers_abi)
+            sample->registers =
+                cursor_take_array(in, (uint64_t)__builtin_popcountll(attr->sample_regs_user), 8);
+    }
+    if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
+        uint64_t room = cursor_u64(in);
+
+        if (room) {
+            sample->stack = cursor_take(in, room);
+
+            uint64_t filled = cursor_u64(in);
+
+            sample->stack_size = filled < room ? filled : room;
+        }
+    }
+}
+
+/* Whatever follows the stack copy is of no use here, and the record's size steps over it. */
+static bool decode_variable_part(struct cursor in, const struct event *event,
+                                 struct sample_fields *sample)
+{
+    const struct perf_event_attr *attr = &event->attr;
+
+    if (attr->sample_type & PERF_SAMPLE_READ)
+        sample->read = take_counters(&in, attr->read_format, &sample->read_size);
+    if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+        sample->chain_length = cursor_u64(&in);
+        sample->chain = cursor_take_array(&in, sample->chain_length, 8);
+    }
+    if (attr->sample_type & PERF_SAMPLE_RAW) {
+        sample->raw_size = cursor_u32(&in);
+        sample->raw = cursor_take(&in, sample->raw_size);
+    }
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+        take_branches(&in, attr->branch_sample_type, sample);
+    if (!event->lean)
+        take_user_state(&in, attr, sample);
+    return !in.failed;
+}
+
+static inline bool decode_sample(struct cursor in, const struct perf_event_attr *attr,
+                                 struct record *record)
+{
+    static const struct sample_fields empty;
+    struct sample_fields *sample = &record->sample;
+    uint64_t type = attr->sample_type;
+
+    *sample = empty;
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        record->id = cursor_u64(&in);
+    if (type & PERF_SAMPLE_IP)
+        sample->ip = cursor_u64(&in);
+    if (type & PERF_SAMPLE_TID)
+        take_thread(&in, record);
+    if (type & PERF_SAMPLE_TIME)
+        record->time = cursor_u64(&in);
+    if (type & PERF_SAMPLE_ADDR)
+        sample->address = cursor_u64(&in);
+    take_id_and_cpu(&in, type, record);
+    sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&in) : attr->sample_period;
+    if (!record->event)
+        return true;
+    if (!(type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
+                  PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)))
+        return !in.failed;
+    return !in.failed && decode_variable_part(in, record->event, sample);
+}
+
+static void decode_trailer(struct cursor in, uint64_t type, struct record *record)
+{
+    size_t size = size_of_fields(type, TRAILER_FIELDS);
+
+    if (size > cursor_left(&in))
+        return;
+    in.at = in.end - size;
+    if (type & PERF_SAMPLE_TID)
+        take_thread(&in, record);
+    if (type & PERF_SAMPLE_TIME)
+        record->time = cursor_u64(&in);
+    take_id_and_cpu(&in, type, record);
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        record->id = cursor_u64(&in);
+}
+
+static void take_file_identity(struct cursor *in, uint16_t misc, struct mmap_fields *mmap)
+{
+    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        const uint8_t *field = cursor_take(in, 4 + BUILD_ID_MAX);
+
+        if (field) {
+            mmap->build_id.size = field[0] < BUILD_ID_MAX ? field[0] : BUILD_ID_MAX;
+            memcpy(mmap->build_id.bytes, field + 4, mmap->build_id.size);
+        }
+    } else {
+        mmap->major = cursor_u32(in);
+        mmap->minor = cursor_u32(in);
+        mmap->inode = cursor_u64(in);
+        mmap->inode_generation = cursor_u64(in);
+    }
+}
+
+static void decode_mmap(struct cursor *in, struct record *record)
+{
+    struct mmap_fields *mmap = &record->mmap;
+
+    take_thread(in, record);
+    mmap->start = cursor_u64(in);
+    mmap->length = cursor_u64(in);
+    mmap->offset = cursor_u64(in);
+    if (record->type == PERF_RECORD_MMAP2) {
+        take_file_identity(in, record->misc, mmap);
+        mmap->protection = cursor_u32(in);
+        mmap->flags = cursor_u32(in);
+    }
+    /* Some recorders leave the protection out of the records that they make up. */
+    mmap->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
+                       (!mmap->protection || (mmap->protection & PROT_EXEC));
+    mmap->path = cursor_string(in);
+}
+
+static void decode_task(struct cursor *in, struct record *record)
+{
+    record->pid = (int32_t)cursor_u32(in);
+    record->task.parent_pid = (int32_t)cursor_u32(in);
+    record->tid = (int32_t)cursor_u32(in);
+    record->task.parent_tid = (int32_t)cursor_u32(in);
+}
+
+static bool decode_sideband(struct cursor in, const struct perf_event_attr *attr,
+                            struct record *record)
+{
+    if (attr->sample_id_all)
+        decode_trailer(in, attr->sample_type, record);
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        decode_mmap(&in, record);
+        break;
+    case PERF_RECORD_COMM:
+        take_thread(&in, record);
+        record->comm = cursor_string(&in);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        decode_task(&in, record);
+        break;
+    case PERF_RECORD_LOST:
+        record->id = cursor_u64(&in);
+        record->lost = cursor_u64(&in);
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        record->lost = cursor_u64(&in);
+        break;
+    case PERF_RECORD_READ:
+        take_thread(&in, record);
+        record->read.bytes = take_counters(&in, attr->read_format, &record->read.size);
+        break;
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        record->other.pid = (int32_t)cursor_u32(&in);
+        record->other.tid = (int32_t)cursor_u32(&in);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        record->code.start = cursor_u64(&in);
+        record->code.size = cursor_u32(&in);
+        cursor_take(&in, 2);
+        record->code.removed = cursor_u16(&in) & KSYMBOL_REMOVED;
+        record->code.name = cursor_string(&in);
+        break;
+    default:
+        break;
+    }
+    return !in.failed;
+}
+
+bool record_decode(const struct recording *recording, const void *bytes, size_t size,
+                   struct record *record)
+{
+    struct cursor in = cursor_over(bytes, size, recording->big_endian);
+
+    record->type = cursor_u32(&in);
+    record->misc = cursor_u16(&in);
+    cursor_take(&in, 2);
+    record->bytes = bytes;
+    record->size = size;
+    record->file_offset = record->time = record->id = 0;
+    record->pid = record->tid = -1;
+    record->cpu = NO_CPU;
+    record->event = NULL;
+    if (!in.failed && record->type == PERF_RECORD_SAMPLE) {
+        record->event = find_event(recording, bytes, size, true);
+        return decode_sample(in, layout_of(recording, record->event), record);
+    }
+    memset(&record->sample, 0, sizeof *record - offsetof(struct record, sample));
+    if (in.failed || record->type >= RECORD_FIRST_OF_RECORDER)
+        return !in.failed;
+    record->event = find_event(recording, bytes, size, false);
+    return decode_sideband(in, layout_of(recording, record->event), record);
+}
