@@ -23,3 +23,4 @@ include tests/unit/target/unit.mk
 include tests/lint.mk
 include tests/bench/bench.mk
 include tests/fuzz/fuzz.mk
+include tests/test.mk

@@ -7,6 +7,7 @@ from collections import namedtuple
 import pytest
 
 from support import tools
+from support.board import profiling_board
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -86,3 +87,36 @@ def debian_source():
 @pytest.fixture(scope="session")
 def debian_binary():
     return tools.debian_binary
+
+
+@pytest.fixture(scope="session")
+def shared_boards():
+    boards = {}
+    yield boards
+    for each in boards.values():
+        each.close()
+
+
+@pytest.fixture
+def board(shared_boards):
+    """board(arch): a booted Board with ptarget and split, which later tests use too.
+
+    A test that changes the system, or resets it, gets one of its own by passing fresh=True or any
+    of Board's options: roots=[folder], console=True, options=[the runner's].
+    """
+    own, borrowed = [], set()
+
+    def boot(arch, fresh=False, **options):
+        if fresh or options:
+            own.append(profiling_board(arch, **options))
+            return own[-1]
+        if arch not in shared_boards or shared_boards[arch].runner.poll() is not None:
+            shared_boards[arch] = profiling_board(arch)
+        borrowed.add(arch)
+        return shared_boards[arch]
+
+    yield boot
+    for each in own:
+        each.close()
+    for arch in borrowed:
+        shared_boards[arch].tidy()

@@ -21,6 +21,8 @@ lint-shell:
 lint-python:
 	@$(if $(LINT_PYTHON),/usr/bin/python3 -m flake8 $(LINT_PYTHON))
 
+# The analyzer's default budget is twenty times this one, and takes that much longer.
 lint-tidy:
-	@echo $(LINT_TIDY) | xargs -r -n 4 -P "$$(nproc)" sh -c 'exec clang-tidy --quiet "$$@" -- \
-		$(subst ','\'',$(filter-out -Werror,$(BASE_CFLAGS))) -fno-caret-diagnostics' clang-tidy
+	@echo $(LINT_TIDY) | xargs -r -P "$$(nproc)" -n 4 sh -c 'exec clang-tidy --quiet "$$@" -- \
+		$(subst ','\'',$(filter-out -Werror,$(BASE_CFLAGS))) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=10000' clang-tidy

@@ -31,7 +31,8 @@ fuzz_archives = $(if $(shell grep -l '"target/' tests/fuzz/$1_fuzz.c),$(FUZZ_OUT
 $(FUZZ_OUT)/%_fuzz: $(FUZZ_OUT)/obj/tests/fuzz/%_fuzz.o $$(call fuzz_archives,$$*)
 	@clang $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(HOST_LIBS)
 
-.PHONY: fuzz fuzz-short
+.PHONY: fuzzers fuzz fuzz-short
+fuzzers: $(FUZZ:%=$(FUZZ_OUT)/%_fuzz)
 fuzz: $(FUZZ:%=fuzz-long/%)
 fuzz-short: $(FUZZ:%=fuzz-short/%)
 

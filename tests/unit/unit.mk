@@ -12,8 +12,4 @@ $(HOST_OUT)/unit/helpers.a: $(patsubst %.c,$(HOST_OUT)/obj/%.o,$(UNIT_HELPERS))
 $(HOST_OUT)/unit/%: $(HOST_OUT)/obj/tests/unit/%.o $(HOST_OUT)/unit/helpers.a $(HOST_ARCHIVE)
 	@$(CC) $(HOST_FLAGS) $(HOST_LDFLAGS) -o $@ $^ $(HOST_LIBS) -lcmocka
 
-.PHONY: test-unit
-test-unit: $(UNIT_PROGRAMS)
-	@set -e; for program in $^; do $$program; done
-
 -include $(wildcard $(HOST_OUT)/obj/tests/unit/*.d)

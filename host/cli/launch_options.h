@@ -1,0 +1,29 @@
+/* The options of the commands that start an agent themselves: `record` and `top`. */
+#pragma once
+
+#include "host/link/launch/launch.h"
+#include "shared/record_options.h"
+
+/* Zero it, and put LAUNCH_GROUPS(&it) into the command's option groups. */
+struct launch_request {
+    struct launch_options launch;
+    struct record_options record;
+};
+
+extern const struct option_spec launch_specs[];
+
+/* clang-format off */
+#define LAUNCH_GROUPS(request)                    \
+    {launch_specs, &(request)->launch},           \
+    {record_target_specs, &(request)->record},    \
+    {record_sampling_specs, &(request)->record}
+/* clang-format on */
+
+/* True if --console, --ssh or --adb was given. */
+bool launch_request_given(const struct launch_request *request);
+/* A failure is a usage error. `command` is the workload, NULL-terminated and maybe empty. */
+bool launch_request_check(const struct launch_request *request, char *const *command,
+                          struct error *error);
+/* launch_start() with the record options and the command. */
+struct launch *launch_request_start(const struct launch_request *request, char *const *command,
+                                    struct error *error);

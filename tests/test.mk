@@ -1,0 +1,34 @@
+# `make test` installs and builds what the tests need, and runs them all on every core.
+# TESTDATA=FOLDER adds the tests that read recorded files, and PYTEST="…" passes words to pytest.
+
+JOBS ?= $(shell nproc)
+BOARDS := mips riscv64 armv7 aarch64
+PARALLEL = $(MAKE) --no-print-directory -j$(JOBS)
+NATIVE_UNIT_PROGRAMS = $(UNIT_PROGRAMS) $(TARGET_UNIT_PROGRAMS)
+
+.PHONY: test test-boards test-programs test-unit test-emulated test-pytest
+test:
+	@tests/stage packages toolchains/install-packages
+	@tests/stage "kernels and C libraries" $(PARALLEL) -s test-boards
+	@tests/stage build $(PARALLEL) test-programs
+	@tests/stage "unit tests" $(PARALLEL) -O test-unit
+	@tests/stage "unit tests under ASan and UBSan" $(PARALLEL) -O test-unit SANITIZE=1
+	@tests/stage "unit tests under qemu-user" $(PARALLEL) -O test-emulated
+	@tests/stage pytest $(MAKE) --no-print-directory test-pytest
+
+test-boards: $(BOARDS:%=prepare/kernel/%) $(ARCHES:%=prepare/sysroot/%)
+prepare/%: FORCE
+	@toolchains/$(subst /, ,$*) >/dev/null
+
+test-programs: phost agents $(NATIVE_UNIT_PROGRAMS)
+
+test-unit: $(NATIVE_UNIT_PROGRAMS:%=run-native/%) phost
+run-native/%: % FORCE
+	@tests/unit/run $<
+
+test-emulated: $(EMULATED_UNIT_PROGRAMS:%=run-emulated/%)
+run-emulated/%: % FORCE
+	@tests/unit/run $$(toolchains/describe $(notdir $(<D:/unit=)) QEMU_USER) $<
+
+test-pytest: all
+	@/usr/bin/python3 -m pytest -q -n $(JOBS) --dist loadfile --timeout 900 --durations 10 $(PYTEST)
