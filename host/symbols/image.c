@@ -1,0 +1,252 @@
+/* The only file that uses libelf. It keeps to the calls that elfutils and elftoolchain share, and
+ * takes contents straight from the mapped file, because elf_getdata() differs between the two. */
+#include <errno.h>
+#include <gelf.h>
+
+#include "host/base/memory.h"
+#include "host/symbols/image_parts.h"
+#include "host/symbols/unpack.h"
+
+static Elf *elf_of(const struct image *image)
+{
+    return image_parts(image)->elf;
+}
+
+/* libelf fails alike on a damaged file and without memory, and only the first may be passed over.
+ * errno is cleared before a file is read. */
+static bool succeeded(bool ok)
+{
+    if (!ok && errno == ENOMEM)
+        memory_require(NULL);
+    return ok;
+}
+
+static void read_segments(struct image_parts *parts)
+{
+    struct image *image = &parts->image;
+    size_t count;
+    GElf_Phdr header;
+
+    if (!succeeded(elf_getphdrnum(elf_of(image), &count) == 0) ||
+        count > image->size / sizeof(Elf32_Phdr))
+        return;
+
+    struct image_segment *segments = arena_alloc(&parts->arena, count * sizeof *segments);
+
+    image->segments = segments;
+    for (size_t i = 0; i < count && succeeded(gelf_getphdr(elf_of(image), (int)i, &header)); i++) {
+        uint64_t offset = header.p_offset < image->size ? header.p_offset : image->size;
+        uint64_t left = image->size - offset;
+
+        segments[image->segment_count++] = (struct image_segment){
+            .type = header.p_type,
+            .flags = header.p_flags,
+            .offset = header.p_offset,
+            .memory_size = header.p_memsz,
+            .range = {image->bytes + offset, header.p_vaddr,
+                      header.p_filesz < left ? header.p_filesz : left},
+        };
+    }
+}
+
+static const uint8_t *stored_bytes(const struct image *image, const GElf_Shdr *header)
+{
+    bool inside =
+        header->sh_offset <= image->size && header->sh_size <= image->size - header->sh_offset;
+
+    return inside && header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL
+               ? image->bytes + header->sh_offset
+               : NULL;
+}
+
+static bool read_section_header(const struct image *image, size_t index, GElf_Shdr *header)
+{
+    Elf_Scn *section = elf_getscn(elf_of(image), index);
+
+    return succeeded(section && gelf_getshdr(section, header));
+}
+
+static struct image_range read_section_names(const struct image *image)
+{
+    size_t index;
+    GElf_Shdr header;
+
+    if (!succeeded(elf_getshdrstrndx(elf_of(image), &index) == 0) ||
+        !read_section_header(image, index, &header))
+        return (struct image_range){0};
+
+    const uint8_t *bytes = stored_bytes(image, &header);
+
+    if (!bytes || !header.sh_size || bytes[header.sh_size - 1])
+        return (struct image_range){0};
+    return (struct image_range){bytes, 0, header.sh_size};
+}
+
+/* The kernel loads a module's lasting code first, section after section. */
+static void place_in_module(struct image_section *section, uint64_t alignment, uint64_t *end)
+{
+    section->placed = (section->flags & SHF_ALLOC) && (section->flags & SHF_EXECINSTR) &&
+                      strncmp(section->name, ".init", 5) != 0;
+    if (!section->placed)
+        return;
+    section->address = alignment > 1 ? (*end + alignment - 1) / alignment * alignment : *end;
+    *end = section->address + section->size;
+}
+
+static void read_sections(struct image_parts *parts)
+{
+    const struct image *image = &parts->image;
+    size_t count;
+    GElf_Shdr header;
+    uint64_t module_end = 0;
+
+    if (!succeeded(elf_getshdrnum(elf_of(image), &count) == 0) || !count ||
+        count > image->size / sizeof(Elf32_Shdr))
+        return;
+
+    struct image_range names = read_section_names(image);
+
+    parts->sections = arena_alloc(&parts->arena, count * sizeof *parts->sections);
+    for (size_t i = 0; i < count && read_section_header(image, i, &header); i++) {
+        struct image_section *section = &parts->sections[parts->section_count++];
+
+        *section = (struct image_section){
+            .name = header.sh_name < names.size ? (const char *)names.bytes + header.sh_name : "",
+            .type = header.sh_type,
+            .link = header.sh_link,
+            .flags = header.sh_flags,
+            .address = header.sh_addr,
+            .size = header.sh_size,
+            .stored = stored_bytes(image, &header),
+            .placed = true,
+        };
+        if (image->type == ET_REL)
+            place_in_module(section, header.sh_addralign, &module_end);
+    }
+}
+
+/* Destroys the image if it fails. */
+static struct image *read_image(struct image_parts *parts, const void *bytes, size_t size,
+                                struct error *error)
+{
+    struct image *image = &parts->image;
+    GElf_Ehdr header;
+
+    if (size < sizeof(Elf32_Ehdr) || memcmp(bytes, "\177ELF", 4) != 0) {
+        error_set(error, "not an ELF file");
+        image_destroy(image);
+        return NULL;
+    }
+    errno = 0;
+    elf_version(EV_CURRENT);
+    parts->elf = elf_memory((char *)bytes, size);
+    if (!succeeded(parts->elf && gelf_getehdr(elf_of(image), &header))) {
+        error_set(error, "its ELF header is damaged; copy the file again");
+        image_destroy(image);
+        return NULL;
+    }
+    image->bytes = bytes;
+    image->size = size;
+    image->cpu = cpu_from_elf(header.e_machine);
+    image->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    image->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+    image->type = header.e_type;
+    image->flags = header.e_flags;
+    image->entry = header.e_entry;
+    parts->section_headers = header.e_shoff;
+    read_segments(parts);
+    if (header.e_shoff)
+        read_sections(parts);
+    image->build_id = image_read_build_id(image);
+    return image;
+}
+
+struct image *image_from_memory(const void *bytes, size_t size, struct error *error)
+{
+    return read_image(memory_alloc(1, sizeof(struct image_parts)), bytes, size, error);
+}
+
+struct image *image_from_buffer(struct buffer *bytes, struct error *error)
+{
+    struct image_parts *parts = memory_alloc(1, sizeof *parts);
+
+    parts->unpacked = *bytes;
+    *bytes = (struct buffer){0};
+    return read_image(parts, parts->unpacked.items, parts->unpacked.count, error);
+}
+
+struct image *image_open(const char *path, struct error *error)
+{
+    struct mapped_file file;
+    struct image *image = NULL;
+
+    errno = 0;
+    if (!succeeded(file_map(&file, path, error)))
+        return NULL;
+    if (is_packed(file.bytes, file.size)) {
+        struct buffer unpacked = {0};
+
+        if (unpack(file.bytes, file.size, &unpacked, error))
+            image = image_from_buffer(&unpacked, error);
+        file_unmap(&file);
+    } else {
+        struct image_parts *parts = memory_alloc(1, sizeof *parts);
+
+        parts->file = file;
+        parts->image.path = arena_strdup(&parts->arena, path);
+        image = read_image(parts, file.bytes, file.size, error);
+    }
+    if (!image)
+        error_prefix(error, "%s", path);
+    return image;
+}
+
+void image_destroy(struct image *image)
+{
+    struct image_parts *parts = image_parts(image);
+
+    if (!image)
+        return;
+    elf_end(elf_of(image));
+    for (size_t i = 0; i < parts->section_count; i++)
+        vec_deinit(&parts->sections[i].unpacked);
+    vec_deinit(&parts->arm_marks);
+    vec_deinit(&parts->unpacked);
+    file_unmap(&parts->file);
+    arena_deinit(&parts->arena);
+    free(parts);
+}
+
+struct image_symbol image_symbol(const struct image *image, const struct image_symbols *symbols,
+                                 size_t index)
+{
+    union {
+        Elf32_Sym narrow;
+        Elf64_Sym wide;
+    } entry;
+    size_t size = image->word_size == 8 ? sizeof entry.wide : sizeof entry.narrow;
+    Elf_Data data = {.d_buf = &entry, .d_type = ELF_T_SYM, .d_size = size, .d_version = EV_CURRENT};
+
+    if (index >= symbols->count)
+        return (struct image_symbol){.name = ""};
+    memcpy(&entry, symbols->entries + index * size, size);
+    if (image->big_endian != NATIVE_BIG_ENDIAN)
+        gelf_xlatetom(elf_of(image), &data, &data, image->big_endian ? ELFDATA2MSB : ELFDATA2LSB);
+
+    GElf_Sym symbol = image->word_size == 8 ? entry.wide
+                                            : (GElf_Sym){.st_name = entry.narrow.st_name,
+                                                         .st_info = entry.narrow.st_info,
+                                                         .st_shndx = entry.narrow.st_shndx,
+                                                         .st_value = entry.narrow.st_value,
+                                                         .st_size = entry.narrow.st_size};
+    const char *names = (const char *)symbols->names.bytes;
+
+    return (struct image_symbol){
+        .name = symbol.st_name < symbols->names.size ? names + symbol.st_name : "",
+        .value = symbol.st_value,
+        .size = symbol.st_size,
+        .type = GELF_ST_TYPE(symbol.st_info),
+        .binding = GELF_ST_BIND(symbol.st_info),
+        .section = symbol.st_shndx,
+    };
+}

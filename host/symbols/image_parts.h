@@ -1,0 +1,85 @@
+/* The parts of an image that only this folder reads. */
+#pragma once
+
+#include "host/base/arena.h"
+#include "host/base/buffer.h"
+#include "host/base/file.h"
+#include "host/symbols/image.h"
+#include "shared/cursor.h"
+
+struct image_section {
+    const char *name;
+    uint32_t type, link;
+    uint64_t flags;
+    uint64_t address, size; /* In a module, the address counts from where it is loaded. */
+    const uint8_t *stored;  /* `size` bytes, perhaps compressed; NULL if the file has none. */
+    bool placed;            /* False for what a module gives up once it has started. */
+    bool unpack_tried;
+    struct buffer unpacked;
+};
+
+struct arm_mark {
+    uint64_t address;
+    char mode;
+};
+
+/* What every `struct image` is the start of. Its caches fill even through a const image. */
+struct image_parts {
+    struct image image;
+    void *elf; /* libelf's handle. */
+    struct mapped_file file;
+    struct buffer unpacked;
+    struct arena arena;
+    struct image_section *sections;
+    size_t section_count;
+    uint64_t section_headers; /* Their offset in the file. */
+    bool arm_marks_read;
+    VEC(struct arm_mark) arm_marks;
+};
+
+static inline struct image_parts *image_parts(const struct image *image)
+{
+    return (struct image_parts *)image;
+}
+
+static inline struct cursor image_cursor(const struct image *image, struct image_range range)
+{
+    return cursor_over(range.bytes, range.size, image->big_endian);
+}
+
+/* A table of symbols, with its strings. An absent one has no entries. */
+struct image_symbols {
+    const uint8_t *entries;
+    size_t count;
+    struct image_range names; /* Ends with a NUL. */
+};
+
+struct image_symbol {
+    const char *name;
+    uint64_t value, size;
+    unsigned type, binding, section; /* STT_*, STB_*, and an index or SHN_* */
+};
+
+/* image.c */
+
+/* Takes over the buffer. */
+struct image *image_from_buffer(struct buffer *bytes, struct error *error);
+struct image_symbol image_symbol(const struct image *image, const struct image_symbols *symbols,
+                                 size_t index);
+
+/* image_tables.c */
+
+/* By name, whether or not it has contents; NULL if there is none. */
+struct image_section *image_find_section(const struct image *image, const char *name);
+bool image_has_section(const struct image *image, const char *name);
+/* Uncompressed; empty if there are none. */
+struct image_range image_contents(const struct image *image, struct image_section *section);
+/* From an address to the end of its segment; empty if the file doesn't hold it. */
+struct image_range image_bytes_at(const struct image *image, uint64_t address);
+/* The value of a DT_* entry, or 0. */
+uint64_t image_dynamic(const struct image *image, uint64_t tag);
+struct image_symbols image_full_symbols(const struct image *image);
+struct image_symbols image_dynamic_symbols(const struct image *image);
+struct build_id image_read_build_id(const struct image *image);
+/* Whether it is a debug file, which describes code that it doesn't hold. */
+bool image_lacks_code(const struct image *image);
