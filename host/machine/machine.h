@@ -7,6 +7,7 @@
 struct mapping {
     struct placement placement;
     struct object *object;
+    const char *path; /* As recorded, but cleaned. Equal paths are the same pointer. */
 };
 
 /* The mappings of one process, or of the kernel. */
@@ -16,3 +17,26 @@ struct address_space;
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip);
 /* Equal versions mean equal mappings, even across spaces. */
 uint64_t address_space_version(const struct address_space *space);
+
+struct thread {
+    int32_t pid, tid;
+    const char *comm; /* Equal names are the same pointer, valid as long as the machine. */
+    struct address_space *space;
+    uint64_t birth; /* Tells apart the threads that had one tid. */
+    bool named, exited;
+};
+
+struct machine;
+
+/* Hands the resolver what the recording holds: kernel symbols, the vDSO and the kernel's anchor. */
+struct machine *machine_create(const struct recording *recording, struct resolver *resolver);
+void machine_destroy(struct machine *machine);
+/* Takes in what the recording has gained. True if that includes names for known code. */
+bool machine_catch_up(struct machine *machine);
+/* Any record but a sample. */
+void machine_apply(struct machine *machine, const struct record *record);
+
+/* Made up if no record has described it. Valid until the next record is applied. */
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
+/* The kernel's or a module's mapping that holds `ip`, or NULL. */
+const struct mapping *machine_kernel_mapping(struct machine *machine, uint64_t ip);

@@ -12,23 +12,20 @@ struct filter_options {
 struct pipeline_options {
     struct resolver_options symbols;
     struct filter_options filter;
+    uint64_t max_stack; /* 0 for no limit. */
     bool inlines;
     bool leaf_only; /* The caller has no use for callers. */
 };
 
-/* A thread under one name. Interned, like frames; equal `comm`s are the same pointer. */
-struct task {
-    unsigned id;
-    int32_t pid, tid;
-    const char *comm;
-};
-
-/* A group's leader that samples with :S gives one of these for each member. */
+/* A group's leader that samples with :S gives one of these for each member. A wait, which is a
+ * sample of a derived event, comes when it ends, with the time of its start and a record that has
+ * no bytes. */
 struct resolved_sample {
     const struct record *record;
     const struct event *event;
     const struct task *task;
     const struct stack *stack;
+    const struct unwound_stack *user; /* Raw addresses, if it was unwound or mended; else NULL. */
     uint64_t time, period;
     int32_t cpu;
 };
@@ -59,4 +56,19 @@ void pipeline_destroy(struct pipeline *pipeline);
 /* Records come in order of time. */
 void pipeline_feed(struct pipeline *pipeline, const struct record *record,
                    const struct pipeline_sink *sink);
+/* In place of a record that record_decode() refused. */
+void pipeline_count_malformed(struct pipeline *pipeline);
+/* Gives the waits that still go on, as far as they have come. More records may follow. */
+void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink);
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);
+
+/* Both are as of the last record fed. */
+const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid);
+const struct frame *pipeline_kernel_frame(struct pipeline *pipeline, uint64_t ip);
+
+struct stack_store;
+typedef void pipeline_keep_fn(void *context, struct stack_store *fresh);
+
+/* Frees every task, frame and stack handed out so far, which bounds a live view's memory. Before
+ * that `keep`, which may be NULL, adopts those still wanted into the store that comes next. */
+void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *context);

@@ -33,3 +33,6 @@ void profile_destroy(struct profile *profile);
 void profile_add(struct profile *profile, const struct resolved_sample *sample);
 /* Runs the input into the profile. */
 bool profile_load(struct profile *profile, struct input *input, struct error *error);
+/* For a live view, after it has lowered the rows' weights: drops the rows that have none, and sums
+ * the totals anew. Only the rows' own pointers to tasks, frames and stacks stay valid. */
+void profile_sweep(struct profile *profile, struct pipeline *pipeline);

@@ -23,6 +23,13 @@ struct stack {
     const struct frame *frames[];
 };
 
+/* A thread under one name. Interned, like frames; equal `comm`s are the same pointer. */
+struct task {
+    unsigned id;
+    int32_t pid, tid;
+    const char *comm;
+};
+
 /* The symbol's name, or "0x..." in `spare`. */
 const char *frame_name(const struct frame *frame, char spare[static 24]);
 /* The object's short name, or "[unknown]". */

@@ -1,0 +1,132 @@
+#include "host/machine/address_space.h"
+
+#include "host/base/memory.h"
+
+/* A mapping may reach the very top, so its end can't always be stated. */
+static uint64_t last_of(const struct mapping *mapping)
+{
+    return mapping->placement.start + (mapping->placement.length - 1);
+}
+
+/* The first mapping that doesn't end before `ip`. */
+static size_t first_reaching(const struct mapping_set *set, uint64_t ip)
+{
+    size_t low = 0, high = set->mappings.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (last_of(&set->mappings.items[middle]) < ip)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t ip)
+{
+    const struct mapping_set *set = space->set;
+
+    if (!set)
+        return NULL;
+
+    size_t at = first_reaching(set, ip);
+
+    return at < set->mappings.count && set->mappings.items[at].placement.start <= ip
+               ? &set->mappings.items[at]
+               : NULL;
+}
+
+uint64_t address_space_version(const struct address_space *space)
+{
+    return space->set ? space->set->version : 0;
+}
+
+void address_space_clear(struct address_space *space)
+{
+    if (space->set && !--space->set->users) {
+        vec_deinit(&space->set->mappings);
+        free(space->set);
+    }
+    space->set = NULL;
+}
+
+void address_space_inherit(struct address_space *space, const struct address_space *parent)
+{
+    space->set = parent->set;
+    if (space->set)
+        space->set->users++;
+}
+
+static struct mapping_set *own_set(struct address_space *space)
+{
+    if (space->set && space->set->users == 1)
+        return space->set;
+
+    struct mapping_set *set = memory_alloc(1, sizeof *set);
+
+    set->users = 1;
+    if (space->set)
+        vec_each(mapping, &space->set->mappings)
+            vec_push(&set->mappings, *mapping);
+    address_space_clear(space);
+    return space->set = set;
+}
+
+static void splice(struct mapping_set *set, size_t first, size_t end, const struct mapping *pieces,
+                   size_t count)
+{
+    size_t after = set->mappings.count - end;
+
+    vec_reserve(&set->mappings, first + count + after);
+    memmove(set->mappings.items + first + count, set->mappings.items + end, after * sizeof *pieces);
+    memcpy(set->mappings.items + first, pieces, count * sizeof *pieces);
+    set->mappings.count = first + count + after;
+}
+
+static bool overlaps(const struct mapping_set *set, size_t at, const struct mapping *mapping)
+{
+    return at < set->mappings.count && set->mappings.items[at].placement.start <= last_of(mapping);
+}
+
+void address_space_map(struct address_space *space, const struct mapping *mapping, uint64_t version)
+{
+    struct mapping added = *mapping;
+    uint64_t start = added.placement.start;
+
+    if (!added.placement.length)
+        return;
+    if (last_of(&added) < start)
+        added.placement.length = 0 - start;
+
+    size_t first = space->set ? first_reaching(space->set, start) : 0;
+
+    if (!added.object && !(space->set && overlaps(space->set, first, &added)))
+        return;
+
+    struct mapping_set *set = own_set(space);
+    struct mapping pieces[3];
+    size_t count = 0, end = first;
+
+    while (overlaps(set, end, &added))
+        end++;
+    if (end > first && set->mappings.items[first].placement.start < start) {
+        pieces[count] = set->mappings.items[first];
+        pieces[count].placement.length = start - pieces[count].placement.start;
+        count++;
+    }
+    if (added.object)
+        pieces[count++] = added;
+    if (end > first && last_of(&set->mappings.items[end - 1]) > last_of(&added)) {
+        struct mapping tail = set->mappings.items[end - 1];
+        uint64_t covered = last_of(&added) + 1 - tail.placement.start;
+
+        tail.placement.start += covered;
+        tail.placement.offset += covered;
+        tail.placement.length -= covered;
+        pieces[count++] = tail;
+    }
+    splice(set, first, end, pieces, count);
+    set->version = version;
+}

@@ -1,0 +1,24 @@
+/* Changing an address space, which only the machine does. A child shares its parent's mappings
+ * until either changes them, so a fork costs the same however many there are. */
+#pragma once
+
+#include "host/machine/machine.h"
+
+struct mapping_set {
+    unsigned users;
+    uint64_t version;
+    VEC(struct mapping) mappings; /* By address, and apart. */
+};
+
+struct address_space {
+    struct mapping_set *set; /* NULL while it is empty. */
+    int32_t pid;
+    unsigned threads;
+};
+
+/* Replaces whatever lay there. A mapping without an object leaves a hole. `version` is new. */
+void address_space_map(struct address_space *space, const struct mapping *mapping,
+                       uint64_t version);
+/* `space` must be empty. */
+void address_space_inherit(struct address_space *space, const struct address_space *parent);
+void address_space_clear(struct address_space *space);

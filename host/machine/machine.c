@@ -1,0 +1,343 @@
+#include "host/machine/machine.h"
+
+#include <stdio.h>
+
+#include "host/base/memory.h"
+#include "host/base/text.h"
+#include "host/machine/address_space.h"
+
+/* A thread is still sampled on its way out, after its EXIT record. So it is kept until this many
+ * more have exited. */
+enum { EXITED_KEPT = 1024 };
+
+static const char kernel_path[] = "[kernel.kallsyms]";
+
+struct machine {
+    const struct recording *recording;
+    struct resolver *resolver;
+    struct arena names;
+    struct buffer text;
+    struct table threads, spaces; /* By tid, and by pid. */
+    struct table build_ids;       /* By interned path. */
+    struct address_space kernel;
+    struct mapping kernel_beyond; /* The kernel proper, where no record has mapped it. */
+    uint64_t clock;               /* Gives out versions and births. */
+    struct {
+        int32_t tid;
+        uint64_t birth;
+    } exited[EXITED_KEPT];
+    size_t exits;
+    size_t files_seen, kernel_symbols_seen, vdso_seen;
+};
+
+static const char *intern(struct machine *machine, const char *text)
+{
+    machine->text.count = 0;
+    buffer_add_text(&machine->text, text);
+    return arena_intern(&machine->names, text_clean(buffer_text(&machine->text)));
+}
+
+static struct address_space *create_space(struct machine *machine, int32_t pid)
+{
+    struct address_space *space = memory_alloc(1, sizeof *space);
+
+    space->pid = pid;
+    table_put(&machine->spaces, (uint32_t)pid, space);
+    return space;
+}
+
+static void destroy_thread(struct machine *machine, struct thread *thread)
+{
+    struct address_space *space = thread->space;
+
+    if (!--space->threads) {
+        table_remove(&machine->spaces, (uint32_t)space->pid, space);
+        address_space_clear(space);
+        free(space);
+    }
+    free(thread);
+}
+
+/* Takes the place of any thread that had this tid. */
+static struct thread *create_thread(struct machine *machine, int32_t pid, int32_t tid,
+                                    struct address_space *space)
+{
+    struct thread *thread = memory_alloc(1, sizeof *thread);
+
+    *thread = (struct thread){.pid = pid, .tid = tid, .space = space, .birth = ++machine->clock};
+    space->threads++;
+
+    struct thread *old = table_put(&machine->threads, (uint32_t)tid, thread);
+
+    if (old)
+        destroy_thread(machine, old);
+    return thread;
+}
+
+static struct address_space *space_of(struct machine *machine, int32_t pid)
+{
+    struct address_space *space = table_get(&machine->spaces, (uint32_t)pid);
+
+    return space ? space : create_space(machine, pid);
+}
+
+static void name_by_number(struct machine *machine, struct thread *thread)
+{
+    char name[16];
+
+    snprintf(name, sizeof name, ":%d", thread->tid);
+    thread->named = !thread->tid;
+    thread->comm = intern(machine, thread->tid ? name : "swapper");
+}
+
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+    struct thread *thread = table_get(&machine->threads, (uint32_t)tid);
+
+    /* Under another pid, the tid was reused unseen. An exiting thread may have lost its pid. */
+    if (!thread || (thread->pid != pid && pid != -1)) {
+        thread = create_thread(machine, pid, tid, space_of(machine, pid));
+        name_by_number(machine, thread);
+    }
+    return thread;
+}
+
+static void apply_fork(struct machine *machine, const struct record *record)
+{
+    struct thread parent =
+        *machine_thread(machine, record->task.parent_pid, record->task.parent_tid);
+    struct address_space *space;
+
+    if (record->pid == parent.pid || record->pid != record->tid) {
+        space = space_of(machine, record->pid);
+    } else {
+        space = create_space(machine, record->pid);
+        /* This flag marks a process that was already running, whose own mappings follow. */
+        if (!(record->misc & PERF_RECORD_MISC_FORK_EXEC))
+            address_space_inherit(space, parent.space);
+    }
+
+    struct thread *child = create_thread(machine, record->pid, record->tid, space);
+
+    child->named = parent.named;
+    child->comm = parent.comm;
+    if (!parent.named)
+        name_by_number(machine, child);
+}
+
+static void apply_comm(struct machine *machine, const struct record *record)
+{
+    struct thread *thread = machine_thread(machine, record->pid, record->tid);
+
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        address_space_clear(thread->space);
+    thread->comm = intern(machine, record->comm);
+    thread->named = true;
+    /* A thread that calls exec takes over the tid of its leader, which has just exited. */
+    thread->exited = false;
+}
+
+static void apply_exit(struct machine *machine, const struct record *record)
+{
+    struct thread *thread = table_get(&machine->threads, (uint32_t)record->tid);
+
+    if (!thread || thread->exited)
+        return;
+
+    size_t slot = machine->exits++ % EXITED_KEPT;
+    struct thread *oldest = table_get(&machine->threads, (uint32_t)machine->exited[slot].tid);
+
+    if (oldest && oldest->exited && oldest->birth == machine->exited[slot].birth)
+        destroy_thread(machine, table_remove(&machine->threads, (uint32_t)oldest->tid, oldest));
+    thread->exited = true;
+    machine->exited[slot].tid = thread->tid;
+    machine->exited[slot].birth = thread->birth;
+}
+
+static struct object *find_object(struct machine *machine, const char *path,
+                                  const struct build_id *build_id, bool kernel, int32_t pid)
+{
+    if (!build_id || !build_id->size)
+        build_id = table_get(&machine->build_ids, (uintptr_t)path);
+    return resolver_object(machine->resolver, path, build_id, kernel, pid);
+}
+
+/* The kernel's own record names a symbol after the brackets, and has its address as the offset. */
+static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields *mmap)
+{
+    struct mapping mapping = {
+        {mmap->start, mmap->length, mmap->offset}, NULL, intern(machine, mmap->path)};
+
+    if (strncmp(mapping.path, kernel_path, strlen(kernel_path)) == 0) {
+        const char *anchor = mapping.path + strlen(kernel_path);
+
+        if (*anchor && mmap->offset)
+            resolver_set_kernel(machine->resolver, machine->recording->os_release, anchor,
+                                mmap->offset);
+        mapping.path = intern(machine, kernel_path);
+        /* A recorder that wasn't allowed to see the kernel's addresses gives none. */
+        if (!mmap->start && !mmap->length)
+            mapping.placement.length = UINT64_MAX;
+        mapping.placement.offset = mmap->start;
+    }
+    mapping.object = find_object(machine, mapping.path, &mmap->build_id, true, -1);
+    address_space_map(&machine->kernel, &mapping, ++machine->clock);
+}
+
+static void apply_mmap(struct machine *machine, const struct record *record)
+{
+    const struct mmap_fields *mmap = &record->mmap;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset}};
+
+    if (mode == PERF_RECORD_MISC_KERNEL) {
+        apply_kernel_mmap(machine, mmap);
+        return;
+    }
+    if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+        return;
+    if (mmap->executable) {
+        mapping.path = intern(machine, mmap->path);
+        mapping.object = find_object(machine, mapping.path, &mmap->build_id, false, record->pid);
+    }
+    address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,
+                      ++machine->clock);
+}
+
+/* Code that the kernel made while it ran, such as a BPF program. It is an object of one function.
+ */
+static void apply_kernel_code(struct machine *machine, const struct record *record)
+{
+    struct mapping mapping = {.placement = {record->code.start, record->code.size, 0}};
+
+    if (!record->code.removed) {
+        mapping.path = intern(machine, record->code.name);
+        mapping.object = find_object(machine, mapping.path, NULL, true, -1);
+        resolver_add_kernel_symbol(machine->resolver,
+                                   &(struct kernel_symbol){record->code.start, record->code.size,
+                                                           mapping.path, mapping.object->name});
+    }
+    address_space_map(&machine->kernel, &mapping, ++machine->clock);
+}
+
+void machine_apply(struct machine *machine, const struct record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        apply_mmap(machine, record);
+        break;
+    case PERF_RECORD_COMM:
+        apply_comm(machine, record);
+        break;
+    case PERF_RECORD_FORK:
+        apply_fork(machine, record);
+        break;
+    case PERF_RECORD_EXIT:
+        apply_exit(machine, record);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        apply_kernel_code(machine, record);
+        break;
+    case PERF_RECORD_LOST:
+        if (record->misc & RECORD_MISC_MAPPING_GAP)
+            table_each(slot, &machine->threads)
+                address_space_clear(((struct thread *)slot->value)->space);
+        break;
+    default:
+        break;
+    }
+}
+
+/* In a live stream a file's build-id may come after its mapping. */
+static void rebind(struct machine *machine, struct address_space *space)
+{
+    if (!space->set)
+        return;
+    vec_each(mapping, &space->set->mappings) {
+        if (!mapping->object->build_id.size &&
+            table_get(&machine->build_ids, (uintptr_t)mapping->path)) {
+            mapping->object =
+                find_object(machine, mapping->path, NULL, space == &machine->kernel, space->pid);
+            space->set->version = ++machine->clock;
+        }
+    }
+}
+
+static void take_build_ids(struct machine *machine)
+{
+    const struct recording *recording = machine->recording;
+
+    while (machine->files_seen < recording->files.count) {
+        const struct recorded_file *file = &recording->files.items[machine->files_seen++];
+
+        if (file->build_id.size)
+            table_put(&machine->build_ids, (uintptr_t)intern(machine, file->path),
+                      arena_copy(&machine->names, &file->build_id, sizeof file->build_id));
+    }
+    rebind(machine, &machine->kernel);
+    table_each(slot, &machine->spaces)
+        rebind(machine, slot->value);
+}
+
+bool machine_catch_up(struct machine *machine)
+{
+    const struct recording *recording = machine->recording;
+    bool gained = false;
+
+    if (machine->files_seen < recording->files.count)
+        take_build_ids(machine);
+    for (; machine->kernel_symbols_seen < recording->kernel_symbols.count; gained = true)
+        resolver_add_kernel_symbol(
+            machine->resolver, &recording->kernel_symbols.items[machine->kernel_symbols_seen++]);
+    if (machine->vdso_seen != recording->vdso.count) {
+        machine->vdso_seen = recording->vdso.count;
+        resolver_set_vdso(machine->resolver, recording->vdso.items, recording->vdso.count);
+        gained = true;
+    }
+    return gained;
+}
+
+/* The recorded mapping ends with the kernel's text, but its symbols may name code beyond that. */
+const struct mapping *machine_kernel_mapping(struct machine *machine, uint64_t ip)
+{
+    const struct mapping *mapping = address_space_find(&machine->kernel, ip);
+    struct mapping *beyond = &machine->kernel_beyond;
+
+    if (mapping)
+        return mapping;
+    if (!beyond->object) {
+        beyond->placement.length = UINT64_MAX;
+        beyond->path = intern(machine, kernel_path);
+        beyond->object = find_object(machine, beyond->path, NULL, true, -1);
+    }
+    return object_symbol(beyond->object, object_address(beyond->object, &beyond->placement, ip))
+               ? beyond
+               : NULL;
+}
+
+struct machine *machine_create(const struct recording *recording, struct resolver *resolver)
+{
+    struct machine *machine = memory_alloc(1, sizeof *machine);
+
+    machine->recording = recording;
+    machine->resolver = resolver;
+    machine->kernel.pid = -1;
+    machine_catch_up(machine);
+    return machine;
+}
+
+void machine_destroy(struct machine *machine)
+{
+    if (!machine)
+        return;
+    table_each(slot, &machine->threads)
+        destroy_thread(machine, slot->value);
+    address_space_clear(&machine->kernel);
+    table_deinit(&machine->threads);
+    table_deinit(&machine->spaces);
+    table_deinit(&machine->build_ids);
+    vec_deinit(&machine->text);
+    arena_deinit(&machine->names);
+    free(machine);
+}

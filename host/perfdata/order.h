@@ -1,0 +1,43 @@
+/* Puts records in order of time. A recorder drains its rings one after another, in rounds, so no
+ * record is older than the newest of the round before the last. Ending a round therefore releases
+ * all of the round before, and at most two rounds are ever held. A zeroed queue is empty. */
+#pragma once
+
+#include "host/base/arena.h"
+#include "host/base/vec.h"
+#include "shared/stack_word.h"
+
+struct queued_record {
+    uint64_t time;
+    const uint8_t *bytes;
+    uint64_t file_offset;
+    const struct lean_stack *lean;
+};
+
+typedef VEC(struct queued_record) record_list;
+
+struct order {
+    record_list queue, spare;
+    VEC(size_t) run_starts; /* Where time goes back in `queue`. */
+    uint64_t newest_of_last_round;
+    struct arena rounds[2]; /* This round's and the last one's copies. */
+};
+
+typedef void order_release_fn(void *context, const struct queued_record *records, size_t count);
+
+static inline void order_add(struct order *order, struct queued_record record)
+{
+    if (order->queue.count && record.time < vec_last(&order->queue)->time)
+        vec_push(&order->run_starts, order->queue.count);
+    vec_push(&order->queue, record);
+}
+
+/* What is allocated here lives until the records added in this round have been released. */
+static inline struct arena *order_arena(struct order *order)
+{
+    return &order->rounds[0];
+}
+
+/* Records of equal time keep their order. Ending two rounds in a row releases everything. */
+void order_end_round(struct order *order, order_release_fn *release, void *context);
+void order_deinit(struct order *order);

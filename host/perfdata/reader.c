@@ -1,0 +1,411 @@
+#include "host/perfdata/reader.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "host/base/memory.h"
+#include "host/perfdata/header.h"
+#include "host/perfdata/inflater.h"
+#include "host/perfdata/lean_codec.h"
+#include "host/perfdata/order.h"
+#include "host/perfdata/sections.h"
+
+enum {
+    /* A round ends by itself after this many bytes: soon where the recorder marks none, and only as
+     * a safeguard where it does. */
+    UNMARKED_ROUND_SIZE = 16 << 20,
+    MARKED_ROUND_SIZE = 256 << 20,
+    HOUSEKEEPING_INTERVAL = 4 << 20,
+    PREAMBLE_SIZE_MAX = 64 << 20,
+};
+
+enum step { STEP_ON, STEP_END, STEP_FAILED };
+
+struct perfdata_reader {
+    struct source *source;
+    struct recording *recording;
+    struct file_layout layout;
+    const struct record_sink *sink; /* NULL while the preamble is read. */
+    bool by_time, ended;
+    struct order order;
+    uint64_t round_size, round_size_max;
+    uint64_t last_round_offset, round_offset; /* Where the rounds that are held begin. */
+    uint64_t released, lean_released, next_housekeeping;
+    record_list preamble; /* Pipe mode's first records, which were read to learn the events. */
+    struct arena preamble_arena;
+    struct inflater inflater;
+    struct lean_decoder *lean_decoder;
+    struct error warning;
+};
+
+/* The first fault is the cause of any that follow. */
+PRINTF_LIKE(2, 3) static enum step warn(struct perfdata_reader *reader, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!*reader->warning.text)
+        vsnprintf(reader->warning.text, sizeof reader->warning.text, format, arguments);
+    va_end(arguments);
+    return STEP_END;
+}
+
+static enum step warn_cut(struct perfdata_reader *reader)
+{
+    return warn(reader, "cut short at byte %" PRIu64 "; the whole records before that are used",
+                reader->source->offset);
+}
+
+static enum step warn_damaged(struct perfdata_reader *reader, const char *what)
+{
+    return warn(reader, "%s at byte %" PRIu64 "; the whole records before that are used", what,
+                reader->source->offset);
+}
+
+static inline size_t record_size(const struct perfdata_reader *reader, const uint8_t *bytes)
+{
+    return bytes_u16(bytes + 6, reader->recording->big_endian);
+}
+
+static void deliver(void *context, const struct queued_record *queued, size_t count)
+{
+    const struct perfdata_reader *reader = context;
+    struct record record;
+
+    for (; count; count--, queued++) {
+        bool whole = record_decode(reader->recording, queued->bytes,
+                                   record_size(reader, queued->bytes), &record);
+
+        record.file_offset = queued->file_offset;
+        if (record.type == PERF_RECORD_SAMPLE)
+            record.sample.lean = queued->lean;
+        reader->sink->record(reader->sink->context, &record, whole);
+    }
+}
+
+static void end_round(struct perfdata_reader *reader)
+{
+    order_end_round(&reader->order, deliver, reader);
+    reader->round_size = 0;
+    reader->last_round_offset = reader->round_offset;
+    reader->round_offset = reader->source->offset;
+}
+
+static const struct lean_stack *take_lean_stack(struct perfdata_reader *reader)
+{
+    const struct lean_stack *lean = lean_decode(reader->lean_decoder, order_arena(&reader->order));
+
+    if (lean)
+        reader->round_size += sizeof *lean + lean->word_count * sizeof *lean->words;
+    else
+        warn(reader,
+             "its stacks are cut or damaged from byte %" PRIu64 " on; later samples have none",
+             reader->source->offset);
+    return lean;
+}
+
+/* `lasting` says that the bytes stay where they are. */
+static inline void take_kernel_record(struct perfdata_reader *reader, const uint8_t *bytes,
+                                      size_t size, bool lasting)
+{
+    const struct recording *recording = reader->recording;
+    const struct event *event;
+    struct queued_record queued = {record_peek_time(recording, bytes, size, &event), bytes,
+                                   reader->source->offset, NULL};
+
+    if (event && event->lean && reader->lean_decoder &&
+        bytes_u32(bytes, recording->big_endian) == PERF_RECORD_SAMPLE)
+        queued.lean = take_lean_stack(reader);
+    /* A record without a time describes what was there before the recording began. */
+    if (!reader->by_time || !queued.time || queued.time == UINT64_MAX) {
+        deliver(reader, &queued, 1);
+    } else {
+        if (!lasting)
+            queued.bytes = arena_copy(order_arena(&reader->order), bytes, size);
+        order_add(&reader->order, queued);
+    }
+    reader->round_size += size + sizeof queued;
+    if (reader->round_size > reader->round_size_max)
+        end_round(reader);
+}
+
+static bool take_recorder_record(struct perfdata_reader *reader, const uint8_t *bytes, size_t size,
+                                 struct error *error)
+{
+    struct recording *recording = reader->recording;
+    struct queued_record queued = {.bytes = bytes, .file_offset = reader->source->offset};
+
+    if (!header_read_record(recording, cursor_over(bytes, size, recording->big_endian), error))
+        return false;
+    if (!reader->sink) {
+        queued.bytes = arena_copy(&reader->preamble_arena, bytes, size);
+        vec_push(&reader->preamble, queued);
+        return true;
+    }
+    deliver(reader, &queued, 1);
+    if (bytes_u32(bytes, recording->big_endian) == RECORD_FINISHED_ROUND) {
+        reader->round_size_max = MARKED_ROUND_SIZE;
+        end_round(reader);
+    }
+    return true;
+}
+
+/* All compressed records make one stream, and the records in it may straddle them. */
+static enum step take_compressed(struct perfdata_reader *reader, const uint8_t *bytes, size_t size,
+                                 struct error *error)
+{
+    struct inflater *inflater = &reader->inflater;
+
+    reader->recording->storage.compressed = true;
+    inflater_feed(inflater, bytes, size);
+    for (size_t wanted = RECORD_HEADER_SIZE;;) {
+        if (inflater_size(inflater) < wanted && !inflater_fill(inflater, wanted, error))
+            return inflater->too_much ? STEP_FAILED : warn_damaged(reader, error->text);
+        if (inflater_size(inflater) < wanted)
+            return STEP_ON;
+        bytes = inflater_bytes(inflater);
+        wanted = record_size(reader, bytes);
+        if (wanted < RECORD_HEADER_SIZE)
+            return warn_damaged(reader, "a compressed record has an impossible size");
+        if (inflater_size(inflater) < wanted)
+            continue;
+        if (bytes_u32(bytes, reader->recording->big_endian) < RECORD_FIRST_OF_RECORDER)
+            take_kernel_record(reader, bytes, wanted, false);
+        else if (!take_recorder_record(reader, bytes, wanted, error))
+            return STEP_FAILED;
+        inflater->taken += wanted;
+        wanted = RECORD_HEADER_SIZE;
+    }
+}
+
+static enum step take_tracing_data(struct perfdata_reader *reader, uint32_t size,
+                                   struct error *error)
+{
+    struct source *source = reader->source;
+
+    if (size > SECTION_SIZE_MAX) {
+        error_set(error, "its tracing data has %" PRIu32 " bytes, and the limit is %d MiB", size,
+                  SECTION_SIZE_MAX >> 20);
+        return STEP_FAILED;
+    }
+    if (source_fill(source, size) < size)
+        return warn_cut(reader);
+
+    struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
+
+    tracing_data_read(reader->recording, &in);
+    source_advance(source, size);
+    return STEP_ON;
+}
+
+/* Some of the recorder's records hold others, and some are followed by bytes beyond their size. */
+static enum step step_over_recorder_record(struct perfdata_reader *reader, size_t size,
+                                           struct error *error)
+{
+    struct source *source = reader->source;
+    struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
+    uint32_t type = cursor_u32(&in);
+    enum step step = STEP_ON;
+
+    cursor_u32(&in);
+    if (!take_recorder_record(reader, source->at, size, error))
+        return STEP_FAILED;
+    if (type == RECORD_COMPRESSED2)
+        in = cursor_slice(&in, cursor_u64(&in));
+    if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
+        step = in.failed ? warn_damaged(reader, "a compressed record has an impossible size")
+                         : take_compressed(reader, in.at, cursor_left(&in), error);
+    source_advance(source, size);
+    if (type == RECORD_TRACING_DATA)
+        return take_tracing_data(reader, cursor_u32(&in), error);
+    if (type == RECORD_AUXTRACE && !source_skip(source, cursor_u64(&in)))
+        return warn_cut(reader);
+    return step;
+}
+
+static enum step end_of_input(struct perfdata_reader *reader, struct error *error)
+{
+    struct source *source = reader->source;
+    const struct file_layout *layout = &reader->layout;
+
+    if (source->failure) {
+        error_set(error, "%s", strerror(source->failure));
+        return STEP_FAILED;
+    }
+    if (source->at != source->end || inflater_size(&reader->inflater) ||
+        (layout->data_size && source->offset - layout->data_offset < layout->data_size))
+        return warn_cut(reader);
+    return STEP_END;
+}
+
+static inline enum step step(struct perfdata_reader *reader, struct error *error)
+{
+    struct source *source = reader->source;
+
+    if (source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
+        return end_of_input(reader, error);
+
+    size_t size = record_size(reader, source->at);
+
+    if (size < RECORD_HEADER_SIZE)
+        return warn_damaged(reader, "a record has an impossible size");
+    if (source_fill(source, size) < size)
+        return end_of_input(reader, error);
+    if (bytes_u32(source->at, reader->recording->big_endian) >= RECORD_FIRST_OF_RECORDER)
+        return step_over_recorder_record(reader, size, error);
+    take_kernel_record(reader, source->at, size, source->mapped);
+    source_advance(source, size);
+    return STEP_ON;
+}
+
+static void keep_house(struct perfdata_reader *reader)
+{
+    struct source *source = reader->source;
+    const struct record_sink *sink = reader->sink;
+    uint64_t needed_from = reader->by_time ? reader->last_round_offset : source->offset;
+
+    source_release(source, reader->released, needed_from);
+    reader->released = needed_from;
+    if (reader->lean_decoder) {
+        uint64_t lean_at = (uint64_t)(reader->layout.lean_stacks.start - source->file.bytes) +
+                           lean_decoder_position(reader->lean_decoder);
+
+        source_release(source, reader->lean_released, lean_at);
+        reader->lean_released = lean_at;
+    }
+    if (sink->progress)
+        sink->progress(sink->context, source->offset, source->file.size);
+    reader->next_housekeeping = source->offset + HOUSEKEEPING_INTERVAL;
+}
+
+bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sink,
+                   struct error *error)
+{
+    const struct recording *recording = reader->recording;
+    enum step last = reader->ended ? STEP_END : STEP_ON;
+
+    reader->sink = sink;
+    /* Mapping records that have no time can be placed among the samples only by the file's order.
+     */
+    reader->by_time = !sink->file_order && recording->events.items[0]->attr.sample_id_all;
+    deliver(reader, reader->preamble.items, reader->preamble.count);
+    while (last == STEP_ON) {
+        if (reader->source->offset >= reader->next_housekeeping)
+            keep_house(reader);
+        last = step(reader, error);
+    }
+    if (last == STEP_FAILED)
+        return error_prefix(error, "%s", reader->source->name);
+    end_round(reader);
+    end_round(reader);
+    return true;
+}
+
+static bool at_preamble(struct perfdata_reader *reader)
+{
+    struct source *source = reader->source;
+
+    if (source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE ||
+        source->offset > PREAMBLE_SIZE_MAX)
+        return false;
+
+    uint32_t type = bytes_u32(source->at, reader->recording->big_endian);
+
+    return type >= RECORD_FIRST_OF_RECORDER && type != RECORD_COMPRESSED &&
+           type != RECORD_COMPRESSED2;
+}
+
+static bool open_pipe_mode(struct perfdata_reader *reader, struct error *error)
+{
+    enum step last = STEP_ON;
+
+    reader->recording->storage.pipe_mode = true;
+    source_advance(reader->source, PIPE_HEADER_SIZE);
+    while (last == STEP_ON && at_preamble(reader))
+        last = step(reader, error);
+    reader->ended = last != STEP_ON;
+    if (last != STEP_FAILED && !reader->recording->events.count)
+        return error_set(error,
+                         "it describes no event; the recorder failed, or the start is damaged");
+    return last != STEP_FAILED;
+}
+
+static bool open_file_mode(struct perfdata_reader *reader, struct error *error)
+{
+    struct source *source = reader->source;
+    struct file_layout *layout = &reader->layout;
+
+    if (!header_read(reader->recording, &source->file, layout, error))
+        return false;
+    source_confine(source, layout->data_offset, layout->data_size);
+    if (layout->unfinished)
+        warn(reader, "the recorder didn't finish it, so it has no build-ids or other facts; all "
+                     "its whole records are used");
+    else if ((uint64_t)(source->end - source->at) < layout->data_size)
+        warn(reader,
+             "cut short at byte %zu, so it has no build-ids or other facts; all its whole "
+             "records are used",
+             source->file.size);
+    else if (layout->sections_cut || layout->sections_damaged)
+        warn(reader, "%s after its records, so some build-ids or other facts are missing",
+             layout->sections_cut ? "cut short" : "damaged");
+    if (cursor_left(&layout->lean_stacks)) {
+        reader->lean_decoder =
+            lean_decoder_create(layout->lean_stacks.at, cursor_left(&layout->lean_stacks));
+        reader->lean_released = (uint64_t)(layout->lean_stacks.start - source->file.bytes);
+    }
+    return true;
+}
+
+bool perfdata_recognize(struct source *source)
+{
+    return source_fill(source, 8) >= 8 && (bytes_u64(source->at, false) == PERFDATA_MAGIC ||
+                                           bytes_u64(source->at, true) == PERFDATA_MAGIC);
+}
+
+struct perfdata_reader *perfdata_reader_create(struct source *source, struct recording *recording,
+                                               struct error *error)
+{
+    if (!perfdata_recognize(source) || source_fill(source, PIPE_HEADER_SIZE) < PIPE_HEADER_SIZE) {
+        error_set(error, "%s: it has no whole perf.data header; copy or record it again",
+                  source->name);
+        return NULL;
+    }
+    recording->big_endian = bytes_u64(source->at, true) == PERFDATA_MAGIC;
+
+    bool pipe_mode = bytes_u64(source->at + 8, recording->big_endian) == PIPE_HEADER_SIZE;
+
+    /* File mode tells what the records mean only after them. */
+    if (!pipe_mode && !source_spool(source, error))
+        return NULL;
+
+    struct perfdata_reader *reader = memory_alloc(1, sizeof *reader);
+
+    reader->source = source;
+    reader->recording = recording;
+    reader->round_size_max = UNMARKED_ROUND_SIZE;
+    if (!(pipe_mode ? open_pipe_mode(reader, error) : open_file_mode(reader, error))) {
+        error_prefix(error, "%s", source->name);
+        perfdata_reader_destroy(reader);
+        return NULL;
+    }
+    recording_name_tracepoints(recording);
+    return reader;
+}
+
+const char *perfdata_reader_warning(const struct perfdata_reader *reader)
+{
+    return *reader->warning.text ? reader->warning.text : NULL;
+}
+
+void perfdata_reader_destroy(struct perfdata_reader *reader)
+{
+    if (!reader)
+        return;
+    order_deinit(&reader->order);
+    vec_deinit(&reader->preamble);
+    arena_deinit(&reader->preamble_arena);
+    inflater_deinit(&reader->inflater);
+    lean_decoder_destroy(reader->lean_decoder);
+    free(reader);
+}

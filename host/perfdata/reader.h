@@ -1,0 +1,30 @@
+/* Reads a perf.data: file or pipe mode, either byte order, compressed or not. Its memory doesn't
+ * grow with the file. */
+#pragma once
+
+#include "host/perfdata/record.h"
+#include "host/perfdata/source.h"
+
+struct perfdata_reader;
+
+struct record_sink {
+    /* `whole` is false for a record that is too short for its fields. It lives for the call. */
+    void (*record)(void *context, const struct record *record, bool whole);
+    void (*progress)(void *context, uint64_t done, uint64_t total); /* May be NULL. */
+    void *context;
+    bool file_order; /* Else in order of time, where the records have times. */
+};
+
+/* Whether the source begins as a perf.data does. It takes nothing from it. */
+bool perfdata_recognize(struct source *source);
+/* Fills in the recording, as far as that is known before the first sample. Both stay the caller's.
+ */
+struct perfdata_reader *perfdata_reader_create(struct source *source, struct recording *recording,
+                                               struct error *error);
+/* Once. Gives every record, also the recorder's own. A cut or damaged file gives those before the
+ * fault, and is no failure. */
+bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sink,
+                   struct error *error);
+/* What is wrong with the file, as far as it was read; or NULL. */
+const char *perfdata_reader_warning(const struct perfdata_reader *reader);
+void perfdata_reader_destroy(struct perfdata_reader *reader);

@@ -1,0 +1,192 @@
+#include "host/profile/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+#include "host/link/capture.h"
+#include "host/perfdata/reader.h"
+
+struct open_input {
+    struct input public;
+    int fd;
+    struct source source;
+    struct recording recording;
+    struct perfdata_reader *reader;
+    const struct pipeline_sink *sink;
+};
+
+static const char *default_path(void)
+{
+    struct stat status;
+
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+static bool is_newer(const struct stat *a, const struct stat *b)
+{
+    return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec > b->st_mtim.tv_sec
+                                                  : a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
+}
+
+/* A receiver that was killed, or still runs, has its capture beside the file that it is to write.
+ * `status` is NULL if that file is missing. The caller frees the result, which may be NULL. */
+static char *newer_capture(const char *path, const struct stat *status)
+{
+    char *part = memory_printf("%s.part", path);
+    struct stat part_status;
+
+    if (stat(part, &part_status) == 0 &&
+        (!status || !status->st_size || is_newer(&part_status, status)))
+        return part;
+    free(part);
+    return NULL;
+}
+
+static bool explain_missing(const char *path, struct error *error)
+{
+    char *part = newer_capture(path, NULL);
+
+    if (part)
+        error_set(error,
+                  "%s: no such file, but an unfinished `phost receive` left %s; read that "
+                  "with -i %s",
+                  path, part, part);
+    else
+        error_set(error, "%s: No such file or directory; record one, or name another with -i",
+                  path);
+    free(part);
+    return false;
+}
+
+static bool open_path(struct open_input *input, const char *path, struct error *error)
+{
+    bool standard = strcmp(path, "-") == 0;
+    struct stat status;
+
+    input->public.name = standard ? "standard input" : arena_strdup(&input->recording.arena, path);
+    input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (input->fd < 0 && errno == ENOENT)
+        return explain_missing(path, error);
+    if (input->fd < 0 || fstat(input->fd, &status) < 0)
+        return error_set(error, "%s: %m", input->public.name);
+    if (S_ISDIR(status.st_mode))
+        return error_set(error,
+                         "%s: it is a folder; name a recording, or join the files of `perf "
+                         "record --threads` with `perf inject -i FOLDER -o perf.data`",
+                         input->public.name);
+    if (isatty(input->fd))
+        return error_set(error,
+                         "%s: it is a terminal; name a recording, or take a serial line's "
+                         "stream with `phost receive`",
+                         input->public.name);
+    if (S_ISREG(status.st_mode) && !standard) {
+        char *part = newer_capture(path, &status);
+
+        if (part)
+            notice("%s: an unfinished `phost receive` left a newer recording; read that with -i %s",
+                   path, part);
+        free(part);
+        input->recording.storage.modified = status.st_mtime;
+    }
+    return source_init(&input->source, input->fd, input->public.name, error);
+}
+
+/* A capture is read by way of the perf.data that `phost receive` would make of it. */
+static bool convert_capture(struct open_input *input, struct error *error)
+{
+    struct source *source = &input->source;
+    const char *name = input->public.name;
+    size_t ready = source_fill(source, 8);
+
+    if (!ready)
+        return error_set(error, "%s: %s", name,
+                         source->failure ? strerror(source->failure)
+                                         : "it is empty; the recorder wrote nothing");
+    if (ready >= 8 && (!memcmp(source->at, "PERFFILE", 8) || !memcmp(source->at, "ELIFFREP", 8)))
+        return error_set(error,
+                         "%s: it has the format of perf 3.3 and older, which isn't read; "
+                         "record it again with ptarget",
+                         name);
+
+    int converted = file_temporary(error);
+
+    if (converted < 0)
+        return false;
+
+    bool ok = capture_convert(input->fd, name, source->at, source->mapped ? 0 : ready, converted,
+                              "a temporary file in TMPDIR", error);
+
+    source_deinit(source);
+    *source = (struct source){0};
+    close(input->fd);
+    input->fd = converted;
+    lseek(converted, 0, SEEK_SET);
+    return ok && source_init(source, converted, name, error);
+}
+
+struct input *input_open(const char *path, const struct pipeline_options *options,
+                         struct error *error)
+{
+    struct open_input *input = memory_alloc(1, sizeof *input);
+
+    recording_init(&input->recording);
+    input->public.recording = &input->recording;
+    if (open_path(input, path ? path : default_path(), error) &&
+        (perfdata_recognize(&input->source) || convert_capture(input, error)) &&
+        (input->reader = perfdata_reader_create(&input->source, &input->recording, error)) &&
+        (input->public.pipeline = pipeline_create(&input->recording, options, error)))
+        return &input->public;
+    input_close(&input->public);
+    return NULL;
+}
+
+static void take_record(void *context, const struct record *record, bool whole)
+{
+    const struct open_input *input = context;
+
+    if (whole)
+        pipeline_feed(input->public.pipeline, record, input->sink);
+    else
+        pipeline_count_malformed(input->public.pipeline);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+    const struct input *input = context;
+
+    if (input->progress)
+        input->progress(input->progress_context, done, total);
+}
+
+bool input_run(struct input *public, const struct pipeline_sink *sink, struct error *error)
+{
+    struct open_input *input = (struct open_input *)public;
+    struct record_sink records = {take_record, show_progress, input, public->file_order};
+
+    input->sink = sink;
+    if (!perfdata_read(input->reader, &records, error))
+        return false;
+    pipeline_flush(public->pipeline, sink);
+    if (perfdata_reader_warning(input->reader))
+        notice("warning: %s: %s", public->name, perfdata_reader_warning(input->reader));
+    return true;
+}
+
+void input_close(struct input *public)
+{
+    struct open_input *input = (struct open_input *)public;
+
+    if (!input)
+        return;
+    pipeline_destroy(public->pipeline);
+    perfdata_reader_destroy(input->reader);
+    source_deinit(&input->source);
+    recording_deinit(&input->recording);
+    if (input->fd >= 0)
+        close(input->fd);
+    free(input);
+}

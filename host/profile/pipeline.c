@@ -1,0 +1,361 @@
+#include "host/profile/pipeline.h"
+
+#include "host/base/memory.h"
+#include "host/profile/filter.h"
+#include "host/profile/off_cpu.h"
+#include "shared/bytes.h"
+
+/* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
+enum { MISC_DROPPED_BY_FILTER = 1 << 15 };
+
+struct pipeline {
+    const struct recording *recording;
+    bool leaf_only, inlines;
+    size_t max_stack;
+    struct resolver *resolver;
+    struct machine *machine;
+    struct unwinder *unwinder;
+    struct stack_store *store;
+    struct filter *filter;   /* NULL if it would let everything through. */
+    struct off_cpu *off_cpu; /* Or NULL. */
+    const struct pipeline_sink *sink;
+    struct pipeline_counts counts;
+    uint64_t last_time, lost_in_rings, lost_by_events;
+    struct table counters; /* Their last values, for leader sampling. */
+    struct arena counter_values;
+    VEC(struct site *) chain;
+    struct unwound_stack user;
+};
+
+static inline void emit(void *context, struct resolved_sample *sample, bool lasts)
+{
+    struct pipeline *pipeline = context;
+    unsigned event = sample->event->index;
+
+    if (pipeline->filter && !filter_covers(pipeline->filter, sample, lasts))
+        return;
+    if (event >= pipeline->counts.unfiltered.count)
+        vec_resize(&pipeline->counts.unfiltered, pipeline->recording->events.count);
+    pipeline->counts.unfiltered.items[event].samples++;
+    pipeline->counts.unfiltered.items[event].period += sample->period;
+    if (pipeline->sink->sample && (!pipeline->filter || filter_shows(pipeline->filter, sample)))
+        pipeline->sink->sample(pipeline->sink->context, sample);
+}
+
+struct pipeline *pipeline_create(struct recording *recording,
+                                 const struct pipeline_options *options, struct error *error)
+{
+    struct pipeline *pipeline = memory_alloc(1, sizeof *pipeline);
+
+    pipeline->recording = recording;
+    pipeline->leaf_only = options->leaf_only;
+    pipeline->inlines = options->inlines;
+    pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
+    pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
+    if (!(pipeline->filter = filter_create(&options->filter, recording, error)) ||
+        !(pipeline->resolver = resolver_create(&options->symbols, error))) {
+        pipeline_destroy(pipeline);
+        return NULL;
+    }
+    if (!filter_is_set(pipeline->filter)) {
+        filter_destroy(pipeline->filter);
+        pipeline->filter = NULL;
+    }
+    pipeline->machine = machine_create(recording, pipeline->resolver);
+    pipeline->unwinder = unwinder_create(recording);
+    pipeline->store = stack_store_create(pipeline->unwinder, options->inlines);
+    vec_resize(&pipeline->counts.unfiltered, recording->events.count);
+    return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    off_cpu_destroy(pipeline->off_cpu);
+    filter_destroy(pipeline->filter);
+    if (pipeline->resolver) {
+        stack_store_destroy(pipeline->store);
+        unwinder_destroy(pipeline->unwinder);
+        machine_destroy(pipeline->machine);
+        resolver_destroy(pipeline->resolver);
+    }
+    vec_deinit(&pipeline->counts.unfiltered);
+    table_deinit(&pipeline->counters);
+    arena_deinit(&pipeline->counter_values);
+    vec_deinit(&pipeline->chain);
+    free(pipeline);
+}
+
+static struct site *kernel_site(struct pipeline *pipeline, uint64_t ip, bool is_return)
+{
+    return stack_store_site(pipeline->store, machine_kernel_mapping(pipeline->machine, ip), ip,
+                            true, is_return);
+}
+
+static struct site *user_site(struct pipeline *pipeline, const struct thread *thread, uint64_t ip,
+                              bool is_return)
+{
+    return stack_store_site(pipeline->store, address_space_find(thread->space, ip), ip, false,
+                            is_return);
+}
+
+/* Nothing is known of the code of a guest or a hypervisor. */
+static inline struct site *site_in_mode(struct pipeline *pipeline, const struct thread *thread,
+                                        unsigned mode, uint64_t ip, bool is_return)
+{
+    if (mode == PERF_RECORD_MISC_USER)
+        return user_site(pipeline, thread, ip, is_return);
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        return kernel_site(pipeline, ip, is_return);
+    return stack_store_site(pipeline->store, NULL, ip, mode == PERF_RECORD_MISC_GUEST_KERNEL,
+                            is_return);
+}
+
+static unsigned mode_after(uint64_t marker)
+{
+    switch (marker) {
+    case (uint64_t)PERF_CONTEXT_USER:
+        return PERF_RECORD_MISC_USER;
+    case (uint64_t)PERF_CONTEXT_KERNEL:
+        return PERF_RECORD_MISC_KERNEL;
+    case (uint64_t)PERF_CONTEXT_GUEST_KERNEL:
+        return PERF_RECORD_MISC_GUEST_KERNEL;
+    default:
+        return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+    }
+}
+
+/* Puts the user's part of the kernel's chain into `user`, and the part before it into `chain`. */
+static void split_chain(struct pipeline *pipeline, const struct thread *thread,
+                        const struct record *record)
+{
+    const struct recording *recording = pipeline->recording;
+    struct unwound_stack *user = &pipeline->user;
+    /* A return into Thumb code has bit 0 set. */
+    uint64_t address_bits = recording->cpu == CPU_ARM ? ~UINT64_C(1) : UINT64_MAX;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    bool is_return = false;
+
+    for (size_t i = 0; i < record->sample.chain_length; i++) {
+        uint64_t ip = bytes_u64(record->sample.chain + 8 * i, recording->big_endian);
+
+        if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
+            mode = mode_after(ip);
+            is_return = false;
+            continue;
+        }
+        if (user->count == UNWIND_DEPTH_MAX || pipeline->chain.count == UNWIND_DEPTH_MAX) {
+            user->end = STACK_TOO_DEEP;
+            break;
+        }
+        if (mode == PERF_RECORD_MISC_USER || user->count)
+            user->frames[user->count++] = (struct unwound_frame){ip & address_bits, is_return};
+        else
+            vec_push(&pipeline->chain,
+                     site_in_mode(pipeline, thread, mode, ip & address_bits, is_return));
+        is_return = true;
+    }
+}
+
+static const struct stack *resolve_callers(struct pipeline *pipeline, const struct thread *thread,
+                                           const struct record *record, struct site *leaf)
+{
+    const struct sample_fields *sample = &record->sample;
+    struct unwound_stack *user = &pipeline->user;
+
+    pipeline->chain.count = user->count = 0;
+    user->end = STACK_NOT_UNWOUND;
+    split_chain(pipeline, thread, record);
+    if (sample->lean ? sample->lean->abi : sample->registers && sample->stack)
+        unwind_sample(pipeline->unwinder, thread->space, record, user);
+    else if (sample->registers && user->count)
+        unwind_mend_chain(pipeline->unwinder, thread->space, record, user);
+    if (!pipeline->chain.count && (!user->count || site_frame(leaf)->kernel))
+        vec_push(&pipeline->chain, leaf);
+    vec_reserve(&pipeline->chain, pipeline->chain.count + user->count);
+    for (const struct unwound_frame *frame = user->frames; frame < user->frames + user->count;
+         frame++)
+        pipeline->chain.items[pipeline->chain.count++] =
+            user_site(pipeline, thread, frame->ip, frame->is_return);
+    if (pipeline->chain.count > pipeline->max_stack)
+        pipeline->chain.count = pipeline->max_stack;
+    return stack_store_stack(pipeline->store, leaf, pipeline->chain.items, pipeline->chain.count,
+                             user->end);
+}
+
+static inline void resolve(struct pipeline *pipeline, const struct thread *thread,
+                           struct resolved_sample *sample)
+{
+    const struct record *record = sample->record;
+    const struct sample_fields *fields = &record->sample;
+    struct site *leaf = site_in_mode(pipeline, thread, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+                                     fields->ip, false);
+
+    sample->task = stack_store_task(pipeline->store, thread->pid, thread->tid, thread->comm);
+    if (pipeline->leaf_only || !(fields->chain_length || fields->stack || fields->lean)) {
+        sample->stack = stack_store_lone(pipeline->store, leaf);
+    } else {
+        sample->stack = resolve_callers(pipeline, thread, record, leaf);
+        sample->user = fields->registers || fields->lean ? &pipeline->user : NULL;
+    }
+}
+
+static inline void deliver(struct pipeline *pipeline, struct resolved_sample *sample,
+                           const struct thread *thread)
+{
+    emit(pipeline, sample, false);
+    if (pipeline->off_cpu)
+        off_cpu_take_sample(pipeline->off_cpu, sample, thread);
+}
+
+/* An inherited counter has a value for each thread. */
+static uint64_t *last_value_of(struct pipeline *pipeline, const struct record *record, uint64_t id)
+{
+    uint64_t key = record->event->attr.inherit ? id ^ (uint64_t)record->tid << 40 : id;
+    uint64_t *value = table_get(&pipeline->counters, key);
+
+    if (!value) {
+        value = arena_new(&pipeline->counter_values, uint64_t);
+        table_add(&pipeline->counters, key, value);
+    }
+    return value;
+}
+
+/* Under leader sampling, each counter's period is what it has gained since the last sample. */
+static void deliver_counters(struct pipeline *pipeline, struct resolved_sample *sample,
+                             const struct thread *thread)
+{
+    const struct recording *recording = pipeline->recording;
+    size_t count = record_read_count(recording, sample->record);
+
+    for (size_t i = 0; i < count; i++) {
+        struct read_value counter = record_read_value(recording, sample->record, i);
+
+        sample->event = table_get(&recording->events_by_id, counter.id);
+        if (!sample->event) {
+            pipeline->counts.unknown_ids++;
+            continue;
+        }
+
+        uint64_t *last = last_value_of(pipeline, sample->record, counter.id);
+
+        /* A lower value is that of a new thread with an old tid. */
+        sample->period = counter.value - (counter.value < *last ? 0 : *last);
+        *last = counter.value;
+        if (sample->period)
+            deliver(pipeline, sample, thread);
+    }
+}
+
+static void take_sample(struct pipeline *pipeline, const struct record *record)
+{
+    if (!record->event) {
+        pipeline->counts.unknown_ids++;
+        return;
+    }
+    pipeline->counts.out_of_order += record->time < pipeline->last_time;
+    pipeline->last_time = record->time;
+
+    struct resolved_sample sample = {.record = record,
+                                     .event = record->event,
+                                     .time = record->time,
+                                     .period = record->sample.period,
+                                     .cpu = record->cpu};
+    bool has_counters = record->sample.read && (record->event->attr.read_format & PERF_FORMAT_ID);
+
+    /* A sample outside the range is spared its unwinding, unless later ones build on it. */
+    if (pipeline->filter && !has_counters && !pipeline->off_cpu &&
+        !filter_covers(pipeline->filter, &sample, false))
+        return;
+
+    const struct thread *thread = machine_thread(pipeline->machine, record->pid, record->tid);
+
+    if (pipeline->sink->sample)
+        resolve(pipeline, thread, &sample);
+    if (has_counters)
+        deliver_counters(pipeline, &sample, thread);
+    else
+        deliver(pipeline, &sample, thread);
+}
+
+/* A recorder may sum up at the end, event by event, what the rings had reported already. */
+static void count_losses(struct pipeline *pipeline, const struct record *record)
+{
+    if (record->type == PERF_RECORD_LOST)
+        pipeline->lost_in_rings += record->lost;
+    else if (!(record->misc & MISC_DROPPED_BY_FILTER))
+        pipeline->lost_by_events += record->lost;
+    pipeline->counts.lost_records++;
+    pipeline->counts.lost = pipeline->lost_in_rings > pipeline->lost_by_events
+                                ? pipeline->lost_in_rings
+                                : pipeline->lost_by_events;
+}
+
+static void take_sideband(struct pipeline *pipeline, const struct record *record)
+{
+    machine_apply(pipeline->machine, record);
+    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+        count_losses(pipeline, record);
+    pipeline->counts.throttles += record->type == PERF_RECORD_THROTTLE;
+    if (pipeline->off_cpu)
+        off_cpu_take_record(pipeline->off_cpu, record);
+}
+
+static inline void catch_up(struct pipeline *pipeline, const struct pipeline_sink *sink)
+{
+    pipeline->sink = sink;
+    if (machine_catch_up(pipeline->machine))
+        stack_store_name_again(pipeline->store);
+}
+
+void pipeline_feed(struct pipeline *pipeline, const struct record *record,
+                   const struct pipeline_sink *sink)
+{
+    catch_up(pipeline, sink);
+    if (record->type != PERF_RECORD_SAMPLE)
+        take_sideband(pipeline, record);
+    if (sink->record)
+        sink->record(sink->context, record);
+    if (record->type == PERF_RECORD_SAMPLE)
+        take_sample(pipeline, record);
+}
+
+void pipeline_count_malformed(struct pipeline *pipeline)
+{
+    pipeline->counts.malformed++;
+}
+
+void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink)
+{
+    catch_up(pipeline, sink);
+    if (pipeline->off_cpu)
+        off_cpu_flush(pipeline->off_cpu);
+}
+
+void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *context)
+{
+    struct stack_store *fresh = stack_store_create(pipeline->unwinder, pipeline->inlines);
+
+    if (keep)
+        keep(context, fresh);
+    if (pipeline->off_cpu)
+        off_cpu_move(pipeline->off_cpu, fresh);
+    stack_store_destroy(pipeline->store);
+    pipeline->store = fresh;
+}
+
+const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)
+{
+    return &pipeline->counts;
+}
+
+const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid)
+{
+    return machine_thread(pipeline->machine, pid, tid)->comm;
+}
+
+const struct frame *pipeline_kernel_frame(struct pipeline *pipeline, uint64_t ip)
+{
+    return site_frame(kernel_site(pipeline, ip, false));
+}

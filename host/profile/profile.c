@@ -1,0 +1,136 @@
+#include "host/profile/profile.h"
+
+#include "host/base/memory.h"
+#include "host/profile/stack_store.h"
+
+struct indexed_profile {
+    struct profile public;
+    struct table index; /* The rows move, so its values are their numbers, counted from 1. */
+};
+
+struct wanted_row {
+    const struct profile_row *rows;
+    const struct resolved_sample *sample;
+};
+
+struct profile *profile_create(const struct recording *recording, const struct pipeline *pipeline)
+{
+    struct indexed_profile *profile = memory_alloc(1, sizeof *profile);
+
+    profile->public.recording = recording;
+    profile->public.pipeline = pipeline;
+    vec_resize(&profile->public.totals, recording->events.count);
+    return &profile->public;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    table_deinit(&((struct indexed_profile *)profile)->index);
+    vec_deinit(&profile->rows);
+    vec_deinit(&profile->totals);
+    vec_deinit(&profile->moments);
+    free(profile);
+}
+
+static bool same_row(const void *value, const void *context)
+{
+    const struct wanted_row *wanted = context;
+    const struct profile_row *row = &wanted->rows[(uintptr_t)value - 1];
+    const struct resolved_sample *sample = wanted->sample;
+
+    return row->stack == sample->stack && row->task == sample->task &&
+           row->event == sample->event && row->cpu == sample->cpu;
+}
+
+static inline size_t row_of(struct profile *profile, const struct resolved_sample *sample)
+{
+    struct table *index = &((struct indexed_profile *)profile)->index;
+    const struct event *event = sample->event;
+    uint64_t key = hash_mix(hash_mix((uintptr_t)sample->task, (uint64_t)sample->cpu << 48),
+                            (uintptr_t)sample->stack + ((uint64_t)event->index << 48));
+    struct wanted_row wanted = {profile->rows.items, sample};
+    uintptr_t number = (uintptr_t)table_find(index, key, same_row, &wanted);
+
+    if (number)
+        return number - 1;
+    vec_push(&profile->rows,
+             (struct profile_row){event, sample->task, sample->stack, sample->cpu, {0, 0}});
+    table_add(index, key, (void *)profile->rows.count); /* NOLINT(performance-no-int-to-ptr) */
+    if (profile->totals.count < profile->recording->events.count)
+        vec_resize(&profile->totals, profile->recording->events.count);
+    profile->has_callers |=
+        event->lean || (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    return profile->rows.count - 1;
+}
+
+static inline size_t add_weight(struct profile *profile, const struct resolved_sample *sample,
+                                struct weight weight)
+{
+    size_t row = row_of(profile, sample);
+    struct weight *total = &profile->totals.items[sample->event->index];
+
+    profile->rows.items[row].weight.samples += weight.samples;
+    profile->rows.items[row].weight.period += weight.period;
+    total->samples += weight.samples;
+    total->period += weight.period;
+    return row;
+}
+
+void profile_add(struct profile *profile, const struct resolved_sample *sample)
+{
+    size_t row = add_weight(profile, sample, (struct weight){1, sample->period});
+
+    if (!profile->first_time || sample->time < profile->first_time)
+        profile->first_time = sample->time;
+    if (sample->time > profile->last_time)
+        profile->last_time = sample->time;
+    if (profile->keep_moments)
+        vec_push(&profile->moments,
+                 (struct profile_moment){sample->time, sample->period, (uint32_t)row});
+}
+
+static void take_sample(void *context, const struct resolved_sample *sample)
+{
+    profile_add(context, sample);
+}
+
+bool profile_load(struct profile *profile, struct input *input, struct error *error)
+{
+    bool ok =
+        input_run(input, &(struct pipeline_sink){.sample = take_sample, .context = profile}, error);
+
+    vec_resize(&profile->totals, profile->recording->events.count);
+    return ok;
+}
+
+static void keep_rows(void *context, struct stack_store *store)
+{
+    struct profile *profile = context;
+    struct profile old = *profile;
+
+    table_deinit(&((struct indexed_profile *)profile)->index);
+    memset(&profile->rows, 0, sizeof profile->rows);
+    vec_each(total, &profile->totals)
+        *total = (struct weight){0};
+    vec_each(row, &old.rows) {
+        if (!row->weight.samples && !row->weight.period)
+            continue;
+
+        struct resolved_sample sample = {
+            .event = row->event,
+            .task = stack_store_task(store, row->task->pid, row->task->tid, row->task->comm),
+            .stack = stack_store_adopt(store, row->stack),
+            .cpu = row->cpu};
+
+        add_weight(profile, &sample, row->weight);
+    }
+    vec_deinit(&old.rows);
+    vec_deinit(&profile->moments);
+}
+
+void profile_sweep(struct profile *profile, struct pipeline *pipeline)
+{
+    pipeline_sweep(pipeline, keep_rows, profile);
+}
