@@ -1,0 +1,60 @@
+"""Reads the text of `report`, ours or stock perf's."""
+
+import re
+from collections import Counter, namedtuple
+
+from support import tools
+
+Table = namedtuple("Table", "event rows")
+SEPARATOR = "\x1f"
+
+
+def perf(*arguments, **options):
+    """Stock perf, called like phost."""
+    return tools.run("perf", *arguments, **options)
+
+
+def body(text):
+    """The lines that aren't comments, without the blanks at their ends or at the end."""
+    lines = [line.rstrip() for line in text.splitlines() if not line.startswith("#")]
+    return "\n".join(lines).strip("\n").splitlines()
+
+
+def tables(text, separator=SEPARATOR):
+    """The tables of a report made with `-t SEPARATOR -g none`. A row is a list of cells."""
+    found = []
+    for line in text.split("\n"):
+        if title := re.match(r"# Samples: .* of events? '(.*)'", line):
+            found.append(Table(title[1], []))
+        elif line.strip() and not line.startswith("#"):
+            found[-1].rows.append([cell.strip() for cell in line.split(separator)])
+    return [table for table in found if table.rows]
+
+
+def weights(program, *arguments, sort="comm,dso"):
+    """For each event with samples, its name and {sort keys: (samples, period)}."""
+    result = program("report", "--stdio", "--no-children", "--no-inline", "--no-group", "-g",
+                     "none", "-n", "--show-total-period", "-t", SEPARATOR, "--sort", sort,
+                     *arguments)
+    found = []
+    for event, rows in tables(result.stdout):
+        samples, periods = Counter(), Counter()
+        for _, count, period, *keys in rows:
+            samples[tuple(keys)] += int(count)
+            periods[tuple(keys)] += int(period)
+        found.append((event, {key: (samples[key], periods[key]) for key in samples}))
+    return found
+
+
+def shares(text):
+    """{symbol: percent} from the first column of a report in the default layout."""
+    found = Counter()
+    for percent, name in re.findall(r"^ +([\d.]+)% .*\[[.k]\] (.*?) *$", text, re.M):
+        found[name] += float(percent)
+    return found
+
+
+def record_counts(text):
+    """{type: count} from the aggregated part of --stats."""
+    aggregated = text.split("Aggregated stats:")[1].split(" stats:")[0]
+    return {name: int(count) for name, count in re.findall(r"(\w+) events: +(\d+)", aggregated)}
