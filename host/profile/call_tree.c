@@ -3,13 +3,14 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/profile/source_line.h"
 
 const struct frame call_frame_incomplete = {.id = UINT32_MAX};
 
 struct wanted_child {
     const struct call_node *parent;
     const struct frame *frame;
-    bool by_address;
+    enum call_key key;
 };
 
 struct call_tree *call_tree_create(void)
@@ -26,6 +27,14 @@ void call_tree_destroy(struct call_tree *tree)
     free(tree);
 }
 
+/* What tells apart the frames of one symbol. */
+static uint64_t place_of(const struct frame *frame, enum call_key key)
+{
+    if (!frame->symbol || key == CALLS_BY_ADDRESS)
+        return frame->address;
+    return key == CALLS_BY_LINE ? frame_source_line(frame, false).line : 0;
+}
+
 static bool is_child(const void *value, const void *context)
 {
     const struct call_node *node = value;
@@ -38,20 +47,20 @@ static bool is_child(const void *value, const void *context)
     if (a == b || a == &call_frame_incomplete || b == &call_frame_incomplete)
         return a == b;
     return a->symbol == b->symbol && a->object == b->object &&
-           (!wanted->by_address || a->address == b->address);
+           place_of(a, wanted->key) == place_of(b, wanted->key);
 }
 
 /* The child for a frame, made if need be, with `weight` added. */
 static struct call_node *descend(struct call_tree *tree, struct call_node *parent,
                                  const struct frame *frame, struct weight weight)
 {
-    struct wanted_child wanted = {parent, frame, !frame->symbol || tree->key == CALLS_BY_ADDRESS};
+    struct wanted_child wanted = {parent, frame, tree->key};
     struct call_node *node = parent->first_child;
 
     /* Most nodes have one child, so the table holds only the children after the first. */
     if (!node || !is_child(node, &wanted)) {
         uint64_t hash = hash_mix(hash_mix((uintptr_t)parent, 0),
-                                 wanted.by_address ? frame->address : (uintptr_t)frame->symbol);
+                                 (uintptr_t)frame->symbol + place_of(frame, tree->key));
 
         node = parent->first_child ? table_find(&tree->children, hash, is_child, &wanted) : NULL;
         if (!node) {

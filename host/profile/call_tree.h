@@ -4,7 +4,7 @@
 #include "host/profile/profile.h"
 
 /* What makes two frames one node. */
-enum call_key { CALLS_BY_FUNCTION, CALLS_BY_ADDRESS };
+enum call_key { CALLS_BY_FUNCTION, CALLS_BY_ADDRESS, CALLS_BY_LINE };
 
 struct call_node {
     const struct frame *frame; /* One of the function's. NULL in the root. */

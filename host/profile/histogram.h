@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/profile/call_tree.h"
+#include "host/profile/source_line.h"
 
 enum { SORT_KEYS_MAX = 16 };
 
@@ -72,13 +73,11 @@ void sort_order_add(struct sort_order *order, const struct sort_key *key);
 /* NULL if no key has that name. */
 const struct sort_key *sort_key_find(const char *word, size_t length);
 
-struct source_line {
-    const char *path, *name; /* NULL if unknown. The name is the path's last part. */
-    unsigned line;
-};
-
-/* The line within the frame's own function, or that of the innermost call inlined there. */
-struct source_line frame_source_line(const struct frame *frame, bool innermost);
+static inline bool event_has_callers(const struct event *event)
+{
+    return event->lean ||
+           (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+}
 
 /* The tables of a report: each event that has samples, or with `group` each group. Returns how
  * many. One free() of `*sets` releases them. */

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "host/base/memory.h"
+#include "host/base/words.h"
 #include "host/profile/histogram.h"
 
 static struct sort_value comm_value(const struct histogram_entry *entry)
@@ -76,25 +77,6 @@ static void symbol_print(struct buffer *out, const struct histogram_entry *entry
     buffer_add_text(out, frame->symbol->name);
     if (frame->symbol->inlined)
         buffer_add_text(out, " (inlined)");
-}
-
-struct source_line frame_source_line(const struct frame *frame, bool innermost)
-{
-    const struct source_place *places;
-    size_t count = frame->object
-                       ? object_source(frame->object, frame->address - frame->is_return, &places)
-                       : 0;
-    const struct symbol *inlined = frame->symbol && frame->symbol->inlined ? frame->symbol : NULL;
-    size_t i = 0;
-
-    while (!innermost && i + 1 < count && places[i].inlined != inlined)
-        i++;
-    if (!count || !places[i].file)
-        return (struct source_line){0};
-
-    const char *slash = strrchr(places[i].file, '/');
-
-    return (struct source_line){places[i].file, slash ? slash + 1 : places[i].file, places[i].line};
 }
 
 /* A sampled instruction is on its innermost line, whichever function it is counted under. */
@@ -194,9 +176,7 @@ static bool unknown_key(const char *word, size_t length, struct error *error)
 
 static bool add_keys(struct sort_order *order, const char *text, struct error *error)
 {
-    for (size_t length; *(text += strspn(text, ", ")); text += length) {
-        length = strcspn(text, ", ");
-
+    for (size_t length; (length = word_next(&text)); text += length) {
         const struct sort_key *key = sort_key_find(text, length);
 
         if (key)

@@ -1,0 +1,105 @@
+#include <inttypes.h>
+
+#include "host/cli/command.h"
+#include "host/cli/input_options.h"
+#include "host/view/text/event_text.h"
+#include "host/view/text/format.h"
+#include "host/view/text/tracepoint.h"
+
+extern const struct command evlist_command;
+
+struct request {
+    bool verbose, group, frequency, trace_fields, ignored;
+    struct input_options input;
+};
+
+#define AT(member) offsetof(struct request, member)
+
+static const struct option_spec specs[] = {
+    {'v', OPTION_FLAG, AT(verbose), "verbose", NULL, "show each event's attributes"},
+    {'g', OPTION_FLAG, AT(group), "group", NULL, "show groups in braces"},
+    {'F', OPTION_FLAG, AT(frequency), "freq", NULL, "show the frequency or the period"},
+    {0, OPTION_FLAG, AT(trace_fields), "trace-fields", NULL, "show the fields of tracepoints"},
+    {'f', OPTION_FLAG, AT(ignored), "force", NULL, NULL},
+    {0},
+};
+
+static void add_details(struct buffer *out, const struct request *request,
+                        struct tracepoints *tracepoints, const struct event *event)
+{
+    const char *gap = ": ";
+
+    if (request->verbose || request->frequency) {
+        buffer_add_text(out, gap);
+        gap = ", ";
+    }
+    if (request->verbose)
+        event_text_attributes(out, event, ": ");
+    else if (request->frequency)
+        buffer_printf(out, "sample_%s=%" PRIu64, event->attr.freq ? "freq" : "period",
+                      (uint64_t)event->attr.sample_period);
+    if (!request->trace_fields)
+        return;
+    buffer_add_text(out, gap);
+    if (event->attr.type != PERF_TYPE_TRACEPOINT) {
+        buffer_add_text(out, "(not a tracepoint)");
+        return;
+    }
+    buffer_add_text(out, "trace_fields: ");
+    if (!tracepoints_field_names(tracepoints, out, event))
+        buffer_add_text(out, "(not recorded)");
+}
+
+static void print_events(const struct request *request, const struct recording *recording)
+{
+    struct tracepoints *tracepoints = tracepoints_create(recording, NULL);
+    struct buffer out = {0};
+
+    vec_each(each, &recording->events) {
+        const struct event *event = *each;
+
+        if (event->derived || (request->group && event->leader != event->index))
+            continue;
+        if (request->group)
+            event_text_group(&out, recording, event);
+        else
+            buffer_add_text(&out, event->name);
+        add_details(&out, request, tracepoints, event);
+        format_char(&out, '\n');
+    }
+    format_flush(&out, stdout);
+    vec_deinit(&out);
+    tracepoints_destroy(tracepoints);
+}
+
+static int run(char **argv)
+{
+    struct request request = {.input = input_defaults};
+    const struct option_group groups[] = {
+        {specs, &request},
+        {input_specs, &request.input},
+        {symbol_specs, &request.input.pipeline},
+        {0},
+    };
+    struct option_result parsed;
+    struct error error;
+    int status;
+
+    if (!command_parse(&evlist_command, groups, argv, &parsed, &status))
+        return status;
+
+    struct input *input = input_open(request.input.path, &request.input.pipeline, &error);
+
+    if (!input)
+        return command_fail(&error);
+    print_events(&request, input->recording);
+    input_close(input);
+    return STATUS_OK;
+}
+
+const struct command evlist_command = {
+    .name = "evlist",
+    .usage = "[options]",
+    .summary = "List a recording's events.",
+    .run = run,
+};

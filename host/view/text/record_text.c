@@ -1,0 +1,174 @@
+#include "host/view/text/record_text.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "host/base/text.h"
+#include "host/view/text/format.h"
+#include "shared/cursor.h"
+
+#define X86_REGISTERS "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS"
+
+/* In the order of the kernel's PERF_REG_* numbers. */
+static const char *const register_names[CPU_KINDS] = {
+    [CPU_UNKNOWN] = "",
+    [CPU_ARM] = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 fp ip sp lr pc",
+    [CPU_AARCH64] = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 "
+                    "x22 x23 x24 x25 x26 x27 x28 x29 lr sp pc",
+    [CPU_MIPS] = "PC $1 $2 $3 $4 $5 $6 $7 $8 $9 $10 $11 $12 $13 $14 $15 $16 $17 $18 $19 $20 $21 "
+                 "$22 $23 $24 $25 $26 $27 $28 $29 $30 $31",
+    [CPU_POWERPC] = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 r13 r14 r15 r16 r17 r18 r19 r20 r21 "
+                    "r22 r23 r24 r25 r26 r27 r28 r29 r30 r31 nip msr orig_r3 ctr link xer ccr "
+                    "softe trap dar dsisr sier mmcra",
+    [CPU_RISCV] = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 "
+                  "s10 s11 t3 t4 t5 t6",
+    [CPU_I386] = X86_REGISTERS,
+    [CPU_X86_64] = X86_REGISTERS " R8 R9 R10 R11 R12 R13 R14 R15",
+};
+
+const struct event *record_counter_event(const struct recording *recording,
+                                         const struct record *record, struct read_value counter)
+{
+    const struct event *event = table_get(&recording->events_by_id, counter.id);
+
+    return event ? event : record->event;
+}
+
+static void add_mapping(struct buffer *out, const struct record *record)
+{
+    const struct mmap_fields *mmap = &record->mmap;
+
+    buffer_printf(out, " %d/%d: [%#" PRIx64 "(%#" PRIx64 ") @ %#" PRIx64, record->pid, record->tid,
+                  mmap->start, mmap->length, mmap->offset);
+    if (record->type == PERF_RECORD_MMAP) {
+        buffer_add_text(out, mmap->executable ? "]: x " : "]: r ");
+    } else {
+        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+            buffer_add_text(out, " <");
+            text_add_hex(out, mmap->build_id.bytes, mmap->build_id.size);
+            buffer_add_text(out, ">");
+        } else {
+            buffer_printf(out, " %02x:%02x %" PRIu64 " %" PRIu64, mmap->major, mmap->minor,
+                          mmap->inode, mmap->inode_generation);
+        }
+        buffer_printf(out, "]: %c%c%c%c ", mmap->protection & PROT_READ ? 'r' : '-',
+                      mmap->protection & PROT_WRITE ? 'w' : '-',
+                      mmap->protection & PROT_EXEC ? 'x' : '-',
+                      mmap->flags & MAP_SHARED ? 's' : 'p');
+    }
+    format_untrusted(out, mmap->path, record->size);
+}
+
+static void add_switch(struct buffer *out, const struct record *record)
+{
+    bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    bool preempted = leaves && (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+
+    buffer_printf(out, " %-11s", preempted ? "OUT preempt" : leaves ? "OUT" : "IN");
+    if (record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        buffer_printf(out, "  %s pid/tid: %5d/%-5d", leaves ? "next" : "prev", record->other.pid,
+                      record->other.tid);
+}
+
+static void add_read(struct buffer *out, const struct recording *recording,
+                     const struct record *record)
+{
+    buffer_printf(out, ": %d %d", record->pid, record->tid);
+    if (!record_read_count(recording, record))
+        return;
+
+    struct read_value counter = record_read_value(recording, record, 0);
+    const struct event *event = record_counter_event(recording, record, counter);
+
+    buffer_printf(out, " %s %" PRIu64, event ? event->name : "[unknown]", counter.value);
+}
+
+void record_text_summary(struct buffer *out, const struct recording *recording,
+                         const struct record *record)
+{
+    const char *name = record_type_name(record->type);
+
+    buffer_printf(out, "PERF_RECORD_%s", name ? name : "UNKNOWN");
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        buffer_printf(out, "(IP, 0x%x): %d/%d: %#" PRIx64 " period: %" PRIu64 " addr: %#" PRIx64,
+                      record->misc, record->pid, record->tid, record->sample.ip,
+                      record->sample.period, record->sample.address);
+        break;
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        add_mapping(out, record);
+        break;
+    case PERF_RECORD_COMM:
+        buffer_add_text(out, record->misc & PERF_RECORD_MISC_COMM_EXEC ? " exec: " : ": ");
+        format_untrusted(out, record->comm, record->size);
+        buffer_printf(out, ":%d/%d", record->pid, record->tid);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        buffer_printf(out, "(%d:%d):(%d:%d)", record->pid, record->tid, record->task.parent_pid,
+                      record->task.parent_tid);
+        break;
+    case PERF_RECORD_LOST:
+        buffer_printf(out, ": id:%" PRIu64 ": lost:%" PRIu64, record->id, record->lost);
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        buffer_printf(out, ": id:%" PRIu64 ": lost samples :%" PRIu64, record->id, record->lost);
+        break;
+    case PERF_RECORD_READ:
+        add_read(out, recording, record);
+        break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        add_switch(out, record);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        buffer_printf(out, " addr %" PRIx64 " len %" PRIu64 " flags 0x%x name ", record->code.start,
+                      record->code.size, record->code.removed);
+        format_untrusted(out, record->code.name, record->size);
+        break;
+    default:
+        break;
+    }
+}
+
+static void add_register(struct buffer *out, enum cpu_kind cpu, unsigned number, uint64_t value,
+                         enum register_layout layout)
+{
+    int length;
+    const char *name = format_nth_word(register_names[cpu], number, &length);
+
+    if (!name) {
+        name = "?";
+        length = 1;
+    }
+    if (layout == REGISTERS_IN_A_LINE)
+        buffer_printf(out, "%5.*s:0x%" PRIx64 " ", length, name, value);
+    else
+        buffer_printf(out, ".... %-5.*s 0x%016" PRIx64 "\n", length, name, value);
+}
+
+void record_text_registers(struct buffer *out, const struct recording *recording,
+                           const struct record *sample, enum register_layout layout)
+{
+    const struct lean_stack *lean = sample->sample.lean;
+
+    if (!sample->event || !(lean ? lean->abi : sample->sample.registers != NULL))
+        return;
+
+    uint64_t mask = lean ? lean->known : sample->event->attr.sample_regs_user;
+    unsigned abi = lean ? lean->abi : sample->sample.registers_abi;
+    struct cursor values =
+        cursor_over(sample->sample.registers, lean ? 0 : 8 * (size_t)__builtin_popcountll(mask),
+                    recording->big_endian);
+
+    if (layout == REGISTERS_IN_A_LINE)
+        buffer_printf(out, " ABI:%u ", abi);
+    else
+        buffer_printf(out, "... user regs: mask 0x%" PRIx64 " ABI %s\n", mask,
+                      abi == PERF_SAMPLE_REGS_ABI_32 ? "32-bit" : "64-bit");
+    for (unsigned number = 0; number < USER_REGISTERS_MAX; number++)
+        if (mask >> number & 1)
+            add_register(out, recording->cpu, number,
+                         lean ? lean->registers[number] : cursor_u64(&values), layout);
+}

@@ -1,0 +1,277 @@
+#include <inttypes.h>
+
+#include "host/base/memory.h"
+#include "host/profile/trust.h"
+#include "host/view/text/format.h"
+#include "host/view/text/report.h"
+
+enum {
+    SHARE_WIDTH = 8,
+    COUNT_WIDTH = 12,
+    /* perf leaves this much room for an address, even where it prints "[unknown]". */
+    UNKNOWN_OBJECT_WIDTH = 16,
+    CPU_WIDTH = 3,
+};
+
+struct sheet {
+    FILE *file;
+    struct buffer out;
+    const struct report_style *style;
+    struct histogram *histogram;
+    size_t widths[REPORT_COLUMNS_MAX];
+};
+
+bool report_shows(const struct report_style *style, const struct histogram *histogram,
+                  const struct histogram_entry *entry)
+{
+    const struct symbol *symbol = entry->frame->symbol;
+    uint64_t total = histogram->totals[0].period;
+    double percent = total ? 100.0 * (double)entry->children[0].period / (double)total : 0;
+
+    if (!symbol && (style->hide_unresolved || style->symbol_part))
+        return false;
+    return percent >= style->least_percent &&
+           (!style->symbol_part || strstr(symbol->name, style->symbol_part));
+}
+
+struct call_tree *report_calls(const struct report_style *style, struct histogram *histogram,
+                               const struct histogram_entry *entry, struct graph_heading *heading)
+{
+    const struct event *event = histogram->columns.events[0];
+
+    *heading = (struct graph_heading){histogram->totals[0].period, entry->children[0], NULL};
+    if (!heading->entry.samples || !event_has_callers(event) ||
+        !call_graph_may_show(&style->graph, heading))
+        return NULL;
+    if (strcmp(histogram->options.order.keys[0]->name, "sym") == 0)
+        heading->named = entry->frame;
+    return histogram_calls(histogram, entry, style->call_order);
+}
+
+static const char *heading_of(const struct sheet *sheet, const struct report_column *column)
+{
+    static const char *const headings[] = {"Children", "Overhead", "Samples", "Period"};
+
+    if (column->kind == COLUMN_SELF && sheet->histogram->options.children)
+        return "Self";
+    return column->kind == COLUMN_KEY ? column->key->heading : headings[column->kind];
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static size_t measure_key(const struct sheet *sheet, const struct sort_key *key)
+{
+    bool pads_unknown = strcmp(key->name, "dso") == 0 && !sheet->style->separator;
+    size_t width = strlen(key->heading);
+    struct buffer text = {0};
+
+    if (strcmp(key->name, "cpu") == 0)
+        return CPU_WIDTH;
+    vec_each(entry, &sheet->histogram->entries) {
+        text.count = 0;
+        key->print(&text, *entry);
+        width = larger(width, text.count);
+        if (pads_unknown && !(*entry)->frame->object)
+            width = larger(width, UNKNOWN_OBJECT_WIDTH);
+    }
+    vec_deinit(&text);
+    return width;
+}
+
+static void measure(struct sheet *sheet)
+{
+    for (size_t i = 0; i < sheet->style->column_count; i++) {
+        const struct report_column *column = &sheet->style->columns[i];
+        size_t each = column->kind <= COLUMN_SELF ? SHARE_WIDTH : COUNT_WIDTH;
+
+        if (column->kind == COLUMN_KEY)
+            sheet->widths[i] = column->width ? column->width : measure_key(sheet, column->key);
+        else
+            sheet->widths[i] = larger(column->width, each) * sheet->histogram->columns.count;
+    }
+}
+
+static void add_set_name(struct buffer *out, struct event_set set)
+{
+    bool recorded_so =
+        set.count > 1 && set.events[1]->leader == set.events[0]->index && !set.events[1]->derived;
+
+    buffer_add_text(out, recorded_so ? "anon group { " : "");
+    for (size_t i = 0; i < set.count; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", set.events[i]->name);
+    buffer_add_text(out, recorded_so ? " }" : "");
+}
+
+static void add_title(struct sheet *sheet)
+{
+    const struct histogram *histogram = sheet->histogram;
+    const char *unit = " KMG";
+    struct weight sum = {0};
+
+    for (size_t i = 0; i < histogram->columns.count; i++)
+        weight_add(&sum, histogram->totals[i]);
+    for (; sum.samples > 1000 && unit[1]; unit++)
+        sum.samples /= 1000;
+    buffer_printf(&sheet->out, "# Samples: %" PRIu64 "%c of event%s '", sum.samples, *unit,
+                  histogram->columns.count > 1 ? "s" : "");
+    add_set_name(&sheet->out, histogram->columns);
+    buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", sum.period);
+}
+
+static void add_headings(struct sheet *sheet)
+{
+    const struct report_style *style = sheet->style;
+    const char *gap = style->separator ? style->separator : "  ";
+
+    for (size_t i = 0; i < style->column_count; i++) {
+        int width = (int)sheet->widths[i];
+
+        buffer_printf(&sheet->out, style->columns[i].kind == COLUMN_KEY ? "%s%-*.*s" : "%s%*.*s",
+                      i ? gap : "# ", width, width, heading_of(sheet, &style->columns[i]));
+    }
+    format_char(&sheet->out, '\n');
+    if (style->separator)
+        return;
+    for (size_t i = 0; i < style->column_count; i++) {
+        buffer_add_text(&sheet->out, i ? gap : "# ");
+        format_repeat(&sheet->out, '.', sheet->widths[i]);
+    }
+    buffer_add_text(&sheet->out, "\n#\n");
+}
+
+static void add_numbers(struct sheet *sheet, const struct histogram_entry *entry,
+                        enum column_kind kind, size_t width)
+{
+    const struct histogram *histogram = sheet->histogram;
+    const struct weight *weights = kind == COLUMN_CHILDREN ? entry->children : entry->self;
+    size_t each = sheet->style->separator ? 2 : width / histogram->columns.count;
+
+    for (size_t i = 0; i < histogram->columns.count; i++) {
+        format_char(&sheet->out, ' ');
+        if (kind <= COLUMN_SELF) {
+            format_percent(&sheet->out, weights[i].period, histogram->totals[i].period, each - 2);
+            format_char(&sheet->out, '%');
+        } else {
+            format_decimal(&sheet->out,
+                           kind == COLUMN_SAMPLES ? weights[i].samples : weights[i].period,
+                           each - 1, ' ');
+        }
+    }
+}
+
+static void add_key(struct sheet *sheet, const struct histogram_entry *entry,
+                    const struct report_column *column)
+{
+    const char *separator = sheet->style->separator;
+    struct buffer *out = &sheet->out;
+    size_t start = out->count;
+
+    column->key->print(out, entry);
+    if (column->width && out->count - start > column->width) {
+        out->count = start + column->width;
+        while (out->count > start && (out->items[out->count] & 0xc0) == 0x80)
+            out->count--;
+    }
+    for (size_t i = start; separator && i < out->count; i++)
+        if (out->items[i] == *separator)
+            out->items[i] = '.';
+}
+
+/* perf pads every column but a last one that holds a symbol or a place in the source. */
+static bool is_ragged(const struct report_column *column)
+{
+    return column->kind == COLUMN_KEY && column->key->of_frame &&
+           strcmp(column->key->name, "dso") != 0;
+}
+
+static void add_row(struct sheet *sheet, const struct histogram_entry *entry, bool ragged)
+{
+    const struct report_style *style = sheet->style;
+
+    for (size_t i = 0; i < style->column_count; i++) {
+        const struct report_column *column = &style->columns[i];
+
+        if (!style->separator)
+            buffer_add_text(&sheet->out, "  ");
+        else if (i)
+            buffer_add_text(&sheet->out, style->separator);
+
+        size_t start = sheet->out.count;
+
+        if (column->kind == COLUMN_KEY)
+            add_key(sheet, entry, column);
+        else
+            add_numbers(sheet, entry, column->kind, sheet->widths[i]);
+        if (!ragged || i + 1 < style->column_count)
+            format_pad(&sheet->out, start, sheet->widths[i]);
+    }
+    format_char(&sheet->out, '\n');
+}
+
+static void add_table(struct sheet *sheet)
+{
+    const struct report_style *style = sheet->style;
+    bool ragged = is_ragged(&style->columns[style->column_count - 1]);
+
+    measure(sheet);
+    if (!style->quiet) {
+        add_title(sheet);
+        add_headings(sheet);
+    }
+    vec_each(entry, &sheet->histogram->entries) {
+        if (!report_shows(style, sheet->histogram, *entry))
+            continue;
+
+        struct graph_heading heading;
+        struct call_tree *calls = report_calls(style, sheet->histogram, *entry, &heading);
+
+        add_row(sheet, *entry, ragged);
+        if (calls)
+            call_graph_print(&sheet->out, calls, &style->graph, &heading);
+        call_tree_destroy(calls);
+        format_drain(&sheet->out, sheet->file);
+    }
+    buffer_add_text(&sheet->out, "\n\n");
+}
+
+static void add_trust(struct buffer *out, const struct profile *profile)
+{
+    struct buffer lines = {0};
+
+    trust_describe(profile, &lines);
+    if (lines.count)
+        buffer_add_text(out, "#\n");
+    for (const char *line = buffer_text(&lines); *line;) {
+        int length = (int)strcspn(line, "\n");
+
+        buffer_printf(out, "# %.*s\n", length, line);
+        line += length + (line[length] != '\0');
+    }
+    if (lines.count)
+        buffer_add_text(out, "#\n");
+    vec_deinit(&lines);
+}
+
+void report_print_text(FILE *file, const struct profile *profile, const struct report_style *style)
+{
+    struct sheet sheet = {.file = file, .style = style};
+    struct event_set *sets;
+    size_t count = histogram_event_sets(profile, style->group, &sets);
+
+    if (!style->quiet)
+        buffer_printf(&sheet.out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
+                      trust_lost_samples(profile));
+    for (size_t i = 0; i < count; i++) {
+        sheet.histogram = histogram_create(profile, sets[i], &style->histogram);
+        add_table(&sheet);
+        histogram_destroy(sheet.histogram);
+    }
+    if (!style->quiet)
+        add_trust(&sheet.out, profile);
+    format_flush(&sheet.out, file);
+    vec_deinit(&sheet.out);
+    free(sets);
+}

@@ -1,0 +1,373 @@
+#include "host/view/text/script.h"
+
+#include "host/base/memory.h"
+#include "host/profile/histogram.h"
+#include "host/view/text/format.h"
+#include "host/view/text/record_text.h"
+#include "host/view/text/tracepoint.h"
+
+enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SECONDS_WIDTH = 5 };
+
+/* Where a piece of text is in a buffer that may move. */
+struct span {
+    size_t start, length;
+};
+
+/* How one event's samples look. */
+struct layout {
+    unsigned fields;
+    bool chains;
+    VEC(struct span)
+    frames; /* By id: all of a frame's line in a chain, else what follows its ip. */
+};
+
+struct script {
+    FILE *file;
+    const struct recording *recording;
+    struct pipeline *pipeline;
+    struct script_style style;
+    struct buffer out;
+    struct buffer frame_texts;
+    struct buffer line_start;
+    VEC(struct layout) layouts; /* By event. */
+    size_t name_width;
+    struct tracepoints *tracepoints;
+    uint64_t origin;
+    bool started, has_lines, chain_before;
+};
+
+struct script *script_create(FILE *file, const struct recording *recording,
+                             struct pipeline *pipeline, const struct script_style *style)
+{
+    struct script *script = memory_alloc(1, sizeof *script);
+
+    *script = (struct script){
+        .file = file, .recording = recording, .pipeline = pipeline, .style = *style};
+    return script;
+}
+
+void script_destroy(struct script *script)
+{
+    format_flush(&script->out, script->file);
+    vec_each(layout, &script->layouts)
+        vec_deinit(&layout->frames);
+    vec_deinit(&script->layouts);
+    vec_deinit(&script->out);
+    vec_deinit(&script->frame_texts);
+    vec_deinit(&script->line_start);
+    tracepoints_destroy(script->tracepoints);
+    free(script);
+}
+
+static struct layout *layout_of(struct script *script, const struct event *event)
+{
+    while (script->layouts.count < script->recording->events.count) {
+        const struct event *next = script->recording->events.items[script->layouts.count];
+        struct layout layout = {.fields = script_fields_of(&script->style.fields, next)};
+
+        if (script->style.lines)
+            layout.fields = FIELD_IP | FIELD_SYM | FIELD_DSO;
+        layout.chains =
+            event_has_callers(next) && !script->style.hide_chains && (layout.fields & FIELD_IP);
+        if (!next->derived && strlen(next->name) > script->name_width)
+            script->name_width = strlen(next->name);
+        vec_push(&script->layouts, layout);
+    }
+    return &script->layouts.items[event->index];
+}
+
+static void add_source_line(const struct script *script, struct buffer *out,
+                            const struct frame *frame, bool innermost)
+{
+    struct source_line line = frame_source_line(frame, innermost);
+
+    if (line.name) {
+        buffer_printf(out, "\n  %s:%u", script->style.full_source_paths ? line.path : line.name,
+                      line.line);
+    } else if (frame->object) {
+        buffer_printf(out, "\n  %s[", frame->object->name);
+        format_hex(out, frame->address, 0, ' ');
+        format_char(out, ']');
+    }
+}
+
+static void add_place(struct buffer *out, const struct frame *frame, unsigned fields)
+{
+    const struct symbol *symbol = frame->symbol;
+
+    if (fields & FIELD_SYM) {
+        format_char(out, ' ');
+        buffer_add_text(out, frame == &call_frame_incomplete ? CALL_INCOMPLETE_NAME
+                             : symbol                        ? symbol->name
+                                                             : "[unknown]");
+    }
+    if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && symbol) {
+        /* An inlined function has no start of its own, so it goes by that of its host. */
+        const struct symbol *host =
+            symbol->inlined ? object_symbol(frame->object, frame->address - frame->is_return)
+                            : symbol;
+
+        buffer_add_text(out, "+0x");
+        format_hex(out, host ? frame->address - host->start : 0, 0, ' ');
+    }
+    if (symbol && symbol->inlined) {
+        buffer_add_text(out, " (inlined)");
+    } else if (fields & (FIELD_DSO | FIELD_DSOFF)) {
+        buffer_add_text(out, " (");
+        buffer_add_text(out, frame->object ? frame->object->path : "[unknown]");
+        if ((fields & FIELD_DSOFF) && frame->object) {
+            buffer_add_text(out, "+0x");
+            format_hex(out, frame->offset, 0, ' ');
+        }
+        format_char(out, ')');
+    }
+}
+
+static void describe_frame(const struct script *script, struct buffer *out,
+                           const struct layout *layout, const struct frame *frame)
+{
+    bool lines = script->style.lines;
+
+    if (layout->chains) {
+        buffer_add_text(out, lines ? "" : "\t");
+        format_hex(out, frame->offset, lines ? 0 : ADDRESS_WIDTH, ' ');
+    }
+    add_place(out, frame, layout->fields);
+    if (layout->fields & FIELD_SRCLINE)
+        add_source_line(script, out, frame, !layout->chains);
+    if (layout->chains)
+        format_char(out, '\n');
+}
+
+static void add_frame(struct script *script, struct layout *layout, const struct frame *frame)
+{
+    /* An address without a name is quick to print, and there is no end to how many there are. */
+    if (!frame->symbol && !(layout->fields & FIELD_SRCLINE && frame->object)) {
+        describe_frame(script, &script->out, layout, frame);
+        return;
+    }
+    if (frame->id >= layout->frames.count)
+        vec_resize(&layout->frames, 2 * (size_t)frame->id + 1);
+
+    struct span *span = &layout->frames.items[frame->id];
+
+    if (!span->length) {
+        span->start = script->frame_texts.count;
+        describe_frame(script, &script->frame_texts, layout, frame);
+        span->length = script->frame_texts.count - span->start;
+    }
+    if (span->length)
+        buffer_add(&script->out, script->frame_texts.items + span->start, span->length);
+}
+
+static uint64_t shown_time(struct script *script, uint64_t time)
+{
+    if (script->style.clock == TIME_AS_RECORDED || !time)
+        return time;
+    if (!script->started)
+        script->origin = time;
+    script->started = true;
+
+    uint64_t shown = time > script->origin ? time - script->origin : 0;
+
+    if (script->style.clock == TIME_SINCE_PREVIOUS)
+        script->origin = time;
+    return shown;
+}
+
+static void add_cpu(struct buffer *out, int32_t cpu)
+{
+    if (cpu < 0) {
+        buffer_printf(out, "[%03d] ", cpu);
+        return;
+    }
+    format_char(out, '[');
+    format_decimal(out, (uint64_t)cpu, 3, '0');
+    buffer_add_text(out, "] ");
+}
+
+static void add_mode(struct buffer *out, uint16_t misc)
+{
+    static const char *const modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {"",  "K", "U", "H",
+                                                                         "G", "g", "",  ""};
+
+    buffer_printf(out, "%-6s", modes[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
+}
+
+/* Who, where and when. */
+static void add_start(struct script *script, const struct layout *layout,
+                      const struct resolved_sample *sample)
+{
+    struct buffer *out = &script->out;
+    unsigned fields = layout->fields;
+
+    if (fields & FIELD_COMM) {
+        format_text(out, sample->task->comm, layout->chains ? 0 : COMM_WIDTH);
+        format_char(out, ' ');
+    }
+    if (fields & (FIELD_PID | FIELD_TID)) {
+        format_signed(out, fields & FIELD_PID ? sample->task->pid : sample->task->tid, ID_WIDTH);
+        if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
+            format_char(out, '/');
+
+            size_t start = out->count;
+
+            format_signed(out, sample->task->tid, 0);
+            format_pad(out, start, ID_WIDTH);
+        }
+        format_char(out, ' ');
+    }
+    if (fields & FIELD_CPU)
+        add_cpu(out, sample->cpu);
+    if (fields & FIELD_MISC)
+        add_mode(out, sample->record->misc);
+    if (fields & FIELD_TIME) {
+        format_time(out, shown_time(script, sample->time), SECONDS_WIDTH,
+                    script->style.nanoseconds);
+        buffer_add(out, ": ", 2);
+    }
+}
+
+static void add_trace(struct script *script, const struct resolved_sample *sample)
+{
+    const struct sample_fields *fields = &sample->record->sample;
+
+    if (sample->event->attr.type != PERF_TYPE_TRACEPOINT ||
+        sample->record->event != sample->event || !fields->raw)
+        return;
+    if (!script->tracepoints)
+        script->tracepoints = tracepoints_create(script->recording, script->pipeline);
+    tracepoints_describe(script->tracepoints, &script->out, sample->event, fields->raw,
+                         fields->raw_size);
+}
+
+/* The frames of a chain, with the mark of a stack that stops early as one more. */
+static unsigned chain_length(const struct script *script, const struct stack *stack)
+{
+    unsigned length = stack->depth + call_stack_is_incomplete(stack);
+    uint64_t most = script->style.max_stack;
+
+    return most && most < length ? (unsigned)most : length;
+}
+
+static const struct frame *chain_frame(const struct stack *stack, unsigned index)
+{
+    return index < stack->depth ? stack->frames[index] : &call_frame_incomplete;
+}
+
+static void print_sample(struct script *script, struct layout *layout,
+                         const struct resolved_sample *sample)
+{
+    struct buffer *out = &script->out;
+    unsigned fields = layout->fields;
+
+    add_start(script, layout, sample);
+    if (fields & FIELD_PERIOD) {
+        format_decimal(out, sample->period, PERIOD_WIDTH, ' ');
+        format_char(out, ' ');
+    }
+    if (fields & FIELD_EVENT) {
+        format_text(out, sample->event->name, script->name_width);
+        buffer_add(out, ": ", 2);
+    }
+    if (fields & FIELD_TRACE)
+        add_trace(script, sample);
+    if (fields & FIELD_ADDR)
+        format_hex(out, sample->record->sample.address, ADDRESS_WIDTH, ' ');
+    if (layout->chains) {
+        format_char(out, '\n');
+        for (unsigned i = 0, length = chain_length(script, sample->stack); i < length; i++)
+            add_frame(script, layout, chain_frame(sample->stack, i));
+    } else if (fields & FIELD_IP) {
+        format_char(out, ' ');
+        format_hex(out, sample->record->sample.ip, ADDRESS_WIDTH, ' ');
+        add_frame(script, layout, sample->stack->leaf);
+    }
+    if (fields & FIELD_UREGS)
+        record_text_registers(out, script->recording, sample->record, REGISTERS_IN_A_LINE);
+    format_char(out, '\n');
+}
+
+static void start_lines(struct script *script, const struct resolved_sample *sample)
+{
+    struct buffer *start = &script->line_start;
+
+    start->count = 0;
+    buffer_add_text(start, sample->task->comm);
+    format_char(start, '-');
+    format_signed(start, sample->task->pid, 0);
+    format_char(start, ' ');
+    if (sample->cpu != NO_CPU)
+        add_cpu(start, sample->cpu);
+    format_time(start, shown_time(script, sample->time), 0, script->style.nanoseconds);
+    buffer_add(start, ": ", 2);
+    buffer_add_text(start, sample->event->name);
+    buffer_add(start, ": ", 2);
+}
+
+static void print_lines(struct script *script, struct layout *layout,
+                        const struct resolved_sample *sample)
+{
+    unsigned length = layout->chains ? chain_length(script, sample->stack) : 1;
+    bool is_first = true;
+
+    start_lines(script, sample);
+    for (unsigned i = 0; i < length; i++) {
+        const struct frame *frame =
+            layout->chains ? chain_frame(sample->stack, i) : sample->stack->leaf;
+
+        if (!frame->symbol && !script->style.show_unresolved)
+            continue;
+        if (is_first && (script->chain_before || (layout->chains && script->has_lines)))
+            format_char(&script->out, '\n');
+        is_first = false;
+        script->has_lines = true;
+        script->chain_before = layout->chains;
+        buffer_add(&script->out, script->line_start.items, script->line_start.count);
+        if (!layout->chains)
+            format_hex(&script->out, sample->record->sample.ip, 0, ' ');
+        add_frame(script, layout, frame);
+        if (!layout->chains)
+            format_char(&script->out, '\n');
+    }
+}
+
+static void take_sample(void *context, const struct resolved_sample *sample)
+{
+    struct script *script = context;
+    struct layout *layout = layout_of(script, sample->event);
+
+    if (script->style.lines)
+        print_lines(script, layout, sample);
+    else if (layout->fields)
+        print_sample(script, layout, sample);
+    format_drain(&script->out, script->file);
+}
+
+static void take_record(void *context, const struct record *record)
+{
+    struct script *script = context;
+
+    if (record->type >= 64 || !(script->style.record_types >> record->type & 1))
+        return;
+
+    const struct event *event = record->event ? record->event : script->recording->events.items[0];
+    struct layout layout = {.fields = layout_of(script, event)->fields};
+    struct task task = {.pid = record->pid,
+                        .tid = record->tid,
+                        .comm = pipeline_comm(script->pipeline, record->pid, record->tid)};
+    struct resolved_sample sample = {
+        .record = record, .task = &task, .time = record->time, .cpu = record->cpu};
+
+    add_start(script, &layout, &sample);
+    record_text_summary(&script->out, script->recording, record);
+    format_char(&script->out, '\n');
+    format_drain(&script->out, script->file);
+}
+
+struct pipeline_sink script_sink(struct script *script)
+{
+    return (struct pipeline_sink){.record = script->style.record_types ? take_record : NULL,
+                                  .sample = take_sample,
+                                  .context = script};
+}

@@ -1,0 +1,27 @@
+/* Samples as text, one after the other, in the layout of perf script or a line a frame. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/profile/pipeline.h"
+#include "host/view/text/script_fields.h"
+
+enum script_clock { TIME_AS_RECORDED, TIME_SINCE_START, TIME_SINCE_PREVIOUS };
+
+struct script_style {
+    struct script_fields fields;
+    enum script_clock clock;
+    uint64_t max_stack;    /* 0 for all. */
+    uint64_t record_types; /* A bit for each type of the kernel's other records to show. */
+    bool hide_chains, nanoseconds, full_source_paths;
+    bool lines, show_unresolved;
+};
+
+struct script;
+
+struct script *script_create(FILE *file, const struct recording *recording,
+                             struct pipeline *pipeline, const struct script_style *style);
+/* Writes what is still buffered. */
+void script_destroy(struct script *script);
+/* Prints what a pipeline gives it. */
+struct pipeline_sink script_sink(struct script *script);

@@ -1,0 +1,127 @@
+#include "host/view/text/tracepoint.h"
+
+#include <traceevent/event-parse.h>
+
+#include "host/base/memory.h"
+#include "host/view/text/format.h"
+#include "shared/bytes.h"
+
+/* libtraceevent trusts the 16-bit offset and length of a field of variable size, so it gets a copy
+ * with room for the largest of both, and a NUL after that. */
+enum { RECORD_MAX = 1 << 16, COPY_SIZE = 4 * RECORD_MAX };
+
+struct tracepoints {
+    const struct recording *recording;
+    struct pipeline *pipeline;
+    struct tep_handle *formats;
+    size_t parsed; /* How many of the recording's formats. */
+    struct trace_seq text;
+    uint8_t copy[COPY_SIZE];
+};
+
+static char *name_kernel_address(void *context, unsigned long long *address, char **module)
+{
+    const struct tracepoints *tracepoints = context;
+    const struct frame *frame = pipeline_kernel_frame(tracepoints->pipeline, *address);
+
+    if (!frame->symbol)
+        return NULL;
+    *address -= frame->address - frame->symbol->start;
+    *module = NULL;
+    return (char *)frame->symbol->name;
+}
+
+struct tracepoints *tracepoints_create(const struct recording *recording, struct pipeline *pipeline)
+{
+    struct tracepoints *tracepoints = memory_alloc(1, sizeof *tracepoints);
+    struct tep_handle *formats = memory_require(tep_alloc());
+
+    tracepoints->recording = recording;
+    tracepoints->pipeline = pipeline;
+    tracepoints->formats = formats;
+    tep_set_loglevel(TEP_LOG_NONE);
+    tep_set_file_bigendian(formats, recording->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_local_bigendian(formats, NATIVE_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_long_size(formats, recording->word_size == 4 ? 4 : 8);
+    if (pipeline)
+        tep_set_function_resolver(formats, name_kernel_address, tracepoints);
+    trace_seq_init(&tracepoints->text);
+    return tracepoints;
+}
+
+void tracepoints_destroy(struct tracepoints *tracepoints)
+{
+    if (!tracepoints)
+        return;
+    trace_seq_destroy(&tracepoints->text);
+    tep_free(tracepoints->formats);
+    free(tracepoints);
+}
+
+static struct tep_event *find_format(struct tracepoints *tracepoints, const struct event *event)
+{
+    const struct recording *recording = tracepoints->recording;
+
+    for (; tracepoints->parsed < recording->tracepoint_formats.count; tracepoints->parsed++) {
+        const char *text = recording->tracepoint_formats.items[tracepoints->parsed];
+
+        tep_parse_event(tracepoints->formats, text, strlen(text),
+                        recording->tracepoint_systems.items[tracepoints->parsed]);
+    }
+    if (event->attr.type != PERF_TYPE_TRACEPOINT || !tep_get_events_count(tracepoints->formats))
+        return NULL;
+    return tep_find_event(tracepoints->formats, (int)event->attr.config);
+}
+
+static bool fields_fit(const struct tep_format_field *field, size_t size)
+{
+    for (; field; field = field->next)
+        if (field->offset < 0 || field->size < 0 || (size_t)field->offset + field->size > size)
+            return false;
+    return true;
+}
+
+void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
+                          const struct event *event, const uint8_t *raw, size_t size)
+{
+    struct tep_event *format = find_format(tracepoints, event);
+    struct tep_record record = {.data = tracepoints->copy, .size = (int)size};
+
+    if (!format) {
+        buffer_add_text(out, "[the recording has no format for this tracepoint]");
+        return;
+    }
+    if (!size || size > RECORD_MAX || !fields_fit(format->format.common_fields, size) ||
+        !fields_fit(format->format.fields, size)) {
+        buffer_add_text(out, "[the sample is shorter than this tracepoint's format]");
+        return;
+    }
+    memcpy(tracepoints->copy, raw, size);
+    trace_seq_reset(&tracepoints->text);
+    /* The library picks the format by the type in the data, which needn't be the one checked. */
+    if (format->format.common_fields && tep_data_type(tracepoints->formats, &record) == format->id)
+        tep_print_event(tracepoints->formats, &tracepoints->text, &record, "%s", TEP_PRINT_INFO);
+    else
+        tep_print_fields(&tracepoints->text, record.data, record.size, format);
+    memset(tracepoints->copy, 0, size);
+
+    size_t length = tracepoints->text.len;
+
+    while (length && tracepoints->text.buffer[length - 1] == '\n')
+        length--;
+    format_untrusted(out, tracepoints->text.buffer, length);
+}
+
+bool tracepoints_field_names(struct tracepoints *tracepoints, struct buffer *out,
+                             const struct event *event)
+{
+    const struct tep_event *format = find_format(tracepoints, event);
+
+    if (!format)
+        return false;
+    for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
+        format_untrusted(out, field->name, strlen(field->name));
+        buffer_add_text(out, field->next ? "," : "");
+    }
+    return true;
+}
