@@ -1,5 +1,5 @@
-#include <unistd.h>
-
+#include "host/base/memory.h"
+#include "host/base/text.h"
 #include "host/cli/annotate_options.h"
 #include "host/cli/command.h"
 #include "host/cli/input_options.h"
@@ -89,10 +89,25 @@ static bool has_callers(const struct recording *recording)
     return false;
 }
 
+/* As in perf, a column that a filter leaves one value becomes a comment, unless it is the last key.
+ */
+static void elide_column(struct report_style *style, const char *name, const char *label,
+                         const char *list)
+{
+    if (list && !strchr(list, ',') && !strstr(list, "file://") &&
+        report_style_drop_key(style, name) && !style->quiet) {
+        char *value = text_clean(memory_strdup(list));
+
+        printf("# %s: %s\n", label, value);
+        free(value);
+    }
+}
+
 static bool show(const struct request *request, const struct input *input,
                  const struct collection *collection, struct error *error)
 {
     const struct report_options *options = &request->report;
+    const struct filter_options *filter = &request->input.pipeline.filter;
     const struct profile *profile = collection->profile;
     struct report_style style;
 
@@ -106,6 +121,9 @@ static bool show(const struct request *request, const struct input *input,
     }
     if (options->header)
         event_text_print_header(stdout, input->recording);
+    elide_column(&style, "dso", "dso", filter->objects);
+    elide_column(&style, "comm", "comm", filter->comms);
+    elide_column(&style, "sym", "symbol", filter->symbols);
     report_print_text(stdout, profile, &style);
     if (collection->threads.threads.count)
         thread_counts_print(stdout, &collection->threads, input->recording);

@@ -229,3 +229,21 @@ bool report_options_style(const struct report_options *options, bool has_callers
            choose_columns(options, style, error) &&
            parse_widths(style, options->widths ? options->widths : "", error);
 }
+
+bool report_style_drop_key(struct report_style *style, const char *name)
+{
+    struct report_column *end = style->columns + style->column_count;
+    struct report_column *found = NULL;
+    unsigned keys = 0;
+
+    for (struct report_column *column = style->columns; column < end; column++) {
+        keys += column->kind == COLUMN_KEY;
+        if (column->kind == COLUMN_KEY && strcmp(column->key->name, name) == 0)
+            found = column;
+    }
+    if (!found || keys == 1)
+        return false;
+    memmove(found, found + 1, (size_t)(end - found - 1) * sizeof *found);
+    style->column_count--;
+    return true;
+}

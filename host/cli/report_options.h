@@ -18,3 +18,5 @@ extern const struct option_spec report_specs[];
 /* Fails on a malformed option. What the options say of callers counts only with `has_callers`. */
 bool report_options_style(const struct report_options *options, bool has_callers,
                           struct report_style *style, struct error *error);
+/* Takes away a sort key's column. False if there is none, or if no other key has one. */
+bool report_style_drop_key(struct report_style *style, const char *name);

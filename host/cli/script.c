@@ -57,6 +57,7 @@ static bool check(struct request *request, struct error *error)
     for (unsigned i = 0; i < request->fields.count; i++)
         if (!script_fields_parse(&style->fields, request->fields.items[i], error))
             return false;
+    style->derived = request->input.pipeline.filter.events;
     style->clock = request->since_start      ? TIME_SINCE_START
                    : request->since_previous ? TIME_SINCE_PREVIOUS
                                              : TIME_AS_RECORDED;

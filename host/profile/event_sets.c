@@ -10,9 +10,9 @@ static bool has_groups(const struct recording *recording)
     return false;
 }
 
-static bool has_samples(const struct profile *profile, const struct event *event)
+static bool has_samples(const struct profile *profile, size_t event)
 {
-    return event->index < profile->totals.count && profile->totals.items[event->index].samples;
+    return event < profile->totals.count && profile->totals.items[event].samples;
 }
 
 /* perf adds such an event to carry the mapping records. */
@@ -22,6 +22,16 @@ static bool is_dummy(const struct event *event)
            !event->derived;
 }
 
+/* The index of the event whose table this one is in. The parts of a derived whole stand beside it
+ * unasked. */
+static size_t table_of(const struct profile *profile, const struct event *event, bool group,
+                       bool all_in_one)
+{
+    if (event->derived)
+        return has_samples(profile, event->leader) ? event->leader : event->index;
+    return all_in_one ? 0 : group ? event->leader : event->index;
+}
+
 size_t histogram_event_sets(const struct profile *profile, bool group, struct event_set **sets)
 {
     struct event *const *events = profile->recording->events.items;
@@ -29,26 +39,30 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
     bool all_in_one = group && !has_groups(profile->recording);
     size_t count = 0;
 
-    *sets = memory_alloc(event_count + 1, sizeof **sets + sizeof *events);
+    *sets = memory_alloc(event_count + 1, sizeof **sets + sizeof(void *));
 
     const struct event **next = (const struct event **)(*sets + event_count + 1);
 
-    for (size_t first = 0; first < (all_in_one ? 1 : event_count); first++) {
+    for (size_t table = 0; table < event_count; table++) {
         struct event_set set = {.events = next};
         bool sampled = false;
 
-        for (size_t i = group ? 0 : first; i < (group ? event_count : first + 1); i++) {
-            bool is_member = !group || all_in_one || events[i]->leader == first;
-
-            if (is_member && (has_samples(profile, events[i]) || !is_dummy(events[i]))) {
+        for (size_t i = 0; i < event_count; i++) {
+            if (table_of(profile, events[i], group, all_in_one) == table &&
+                (has_samples(profile, i) || !is_dummy(events[i]))) {
                 set.events[set.count++] = events[i];
-                sampled |= has_samples(profile, events[i]);
+                sampled |= has_samples(profile, i);
             }
         }
-        if (sampled) {
-            (*sets)[count++] = set;
-            next += set.count;
-        }
+        if (!sampled)
+            continue;
+
+        /* Wall time is what an off-CPU recording was made for, so it comes first. */
+        size_t at = event_set_is_split(set) ? 0 : count;
+
+        memmove(*sets + at + 1, *sets + at, (count++ - at) * sizeof **sets);
+        (*sets)[at] = set;
+        next += set.count;
     }
     return count;
 }

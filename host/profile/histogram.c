@@ -217,7 +217,7 @@ static void add_row(struct summary *summary, uint32_t number, int column)
     struct entry *entry = find_entry(summary, context, row, stack->leaf);
 
     if (claim(entry, number)) {
-        weight_add(&summary->public.totals[column], row->weight);
+        weight_add(&summary->public.sums[column], row->weight);
         weight_add(&entry->public.self[column], row->weight);
         if (options->children)
             weight_add(&entry->public.children[column], row->weight);
@@ -266,7 +266,7 @@ static void name_threads(struct histogram *histogram)
                 (*entry)->task = ((struct entry *)*entry)->context->example.task;
 }
 
-static void set_absolute_totals(struct histogram *histogram)
+static void set_absolute_sums(struct histogram *histogram)
 {
     const struct profile *profile = histogram->profile;
     const struct pipeline_counts *counts =
@@ -276,9 +276,9 @@ static void set_absolute_totals(struct histogram *histogram)
         unsigned event = histogram->columns.events[i]->index;
 
         if (counts && event < counts->unfiltered.count)
-            histogram->totals[i] = counts->unfiltered.items[event];
+            histogram->sums[i] = counts->unfiltered.items[event];
         else if (event < profile->totals.count)
-            histogram->totals[i] = profile->totals.items[event];
+            histogram->sums[i] = profile->totals.items[event];
     }
 }
 
@@ -291,6 +291,7 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
     *histogram = (struct histogram){.profile = profile, .options = *options, .columns = columns};
     histogram->columns.events =
         arena_copy(&summary->arena, columns.events, columns.count * sizeof *columns.events);
+    histogram->sums = arena_alloc(&summary->arena, columns.count * sizeof *histogram->sums);
     histogram->totals = arena_alloc(&summary->arena, columns.count * sizeof *histogram->totals);
     while (summary->column_of.count < profile->recording->events.count)
         vec_push(&summary->column_of, -1);
@@ -308,7 +309,9 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
             add_row(summary, i, column);
     }
     if (!options->relative)
-        set_absolute_totals(histogram);
+        set_absolute_sums(histogram);
+    for (size_t i = 0; i < columns.count; i++)
+        histogram->totals[i] = histogram->sums[event_set_is_split(columns) ? 0 : i];
     name_threads(histogram);
     if (histogram->entries.count)
         qsort_r(histogram->entries.items, histogram->entries.count,

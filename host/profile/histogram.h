@@ -41,6 +41,12 @@ struct event_set {
     size_t count;
 };
 
+/* Whether the other columns are parts of the first, as time on and off the CPU are of wall time. */
+static inline bool event_set_is_split(struct event_set set)
+{
+    return set.count > 1 && set.events[0]->derived;
+}
+
 enum call_order {
     CALLS_CALLEES, /* perf's `caller` order: down from the entry, or from the root to it. */
     CALLS_CALLERS, /* perf's `callee` order: from the entry up to the root. */
@@ -61,6 +67,7 @@ struct histogram {
     const struct profile *profile;
     struct histogram_options options;
     struct event_set columns;
+    struct weight *sums;                   /* Of each column's event. */
     struct weight *totals;                 /* What each column's shares are of. */
     VEC(struct histogram_entry *) entries; /* Heaviest first. */
 };

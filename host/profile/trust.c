@@ -260,8 +260,13 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
     struct survey survey = {0};
     uint64_t kept = 0;
 
+    /* Derived events repeat the recorded samples, so they count only where they stand alone. */
     vec_each(row, &profile->rows)
-        survey_row(&survey, row);
+        if (!row->event->derived)
+            survey_row(&survey, row);
+    if (!survey.unresolved.out_of)
+        vec_each(row, &profile->rows)
+            survey_row(&survey, row);
     if (profile->pipeline) {
         const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
 

@@ -143,7 +143,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     struct dump *dump = context;
     const struct object *object = sample->stack->leaf->object;
 
-    if (sample->event == sample->record->event)
+    if (sample->event == sample->record->event && !sample->event->derived)
         buffer_printf(&dump->out, " ... thread: %s:%d\n ...... dso: %s\n", sample->task->comm,
                       sample->task->tid, object ? object->path : "<not found>");
 }

@@ -159,8 +159,8 @@ static void add_entry(struct document *document, const struct histogram_entry *e
 static void add_event(struct document *document, size_t column)
 {
     add_string(document, "event", document->histogram->columns.events[column]->name);
-    add_number(document, "samples", document->histogram->totals[column].samples);
-    add_number(document, "period", document->histogram->totals[column].period);
+    add_number(document, "samples", document->histogram->sums[column].samples);
+    add_number(document, "period", document->histogram->sums[column].period);
 }
 
 static void add_table(struct document *document)

@@ -108,17 +108,41 @@ static void add_set_name(struct buffer *out, struct event_set set)
 static void add_title(struct sheet *sheet)
 {
     const struct histogram *histogram = sheet->histogram;
+    bool is_split = event_set_is_split(histogram->columns);
     const char *unit = " KMG";
     struct weight sum = {0};
 
-    for (size_t i = 0; i < histogram->columns.count; i++)
-        weight_add(&sum, histogram->totals[i]);
+    for (size_t i = 0; i < (is_split ? 1 : histogram->columns.count); i++)
+        weight_add(&sum, histogram->sums[i]);
     for (; sum.samples > 1000 && unit[1]; unit++)
         sum.samples /= 1000;
     buffer_printf(&sheet->out, "# Samples: %" PRIu64 "%c of event%s '", sum.samples, *unit,
                   histogram->columns.count > 1 ? "s" : "");
     add_set_name(&sheet->out, histogram->columns);
-    buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", sum.period);
+    buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n", sum.period);
+    for (size_t i = 0; is_split && i < histogram->columns.count; i++) {
+        buffer_printf(&sheet->out, "# %-9s %12.6f s ", histogram->columns.events[i]->name,
+                      (double)histogram->sums[i].period / 1e9);
+        format_percent(&sheet->out, histogram->sums[i].period, sum.period, SHARE_WIDTH - 1);
+        buffer_add_text(&sheet->out, "%\n");
+    }
+    buffer_add_text(&sheet->out, "#\n");
+}
+
+/* Under each heading of numbers, the start of each event's name. */
+static void add_part_headings(struct sheet *sheet)
+{
+    struct event_set set = sheet->histogram->columns;
+
+    for (size_t i = 0;
+         i < sheet->style->column_count && sheet->style->columns[i].kind != COLUMN_KEY; i++) {
+        int each = (int)(sheet->widths[i] / set.count) - 1;
+
+        buffer_add_text(&sheet->out, i ? "  " : "# ");
+        for (size_t part = 0; part < set.count; part++)
+            buffer_printf(&sheet->out, " %*.*s", each, each, part ? set.events[part]->name : "all");
+    }
+    buffer_add_text(&sheet->out, sheet->style->columns[0].kind == COLUMN_KEY ? "" : "\n");
 }
 
 static void add_headings(struct sheet *sheet)
@@ -135,6 +159,8 @@ static void add_headings(struct sheet *sheet)
     format_char(&sheet->out, '\n');
     if (style->separator)
         return;
+    if (event_set_is_split(sheet->histogram->columns))
+        add_part_headings(sheet);
     for (size_t i = 0; i < style->column_count; i++) {
         buffer_add_text(&sheet->out, i ? gap : "# ");
         format_repeat(&sheet->out, '.', sheet->widths[i]);

@@ -337,6 +337,8 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     struct script *script = context;
     struct layout *layout = layout_of(script, sample->event);
 
+    if (sample->event->derived && !script->style.derived)
+        return;
     if (script->style.lines)
         print_lines(script, layout, sample);
     else if (layout->fields)
