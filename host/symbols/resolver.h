@@ -26,10 +26,15 @@ struct object *resolver_object(struct resolver *resolver, const char *path,
                                const struct build_id *build_id, bool kernel, int32_t pid);
 
 /* What the recording itself holds. These may come at any time, as they do in a live view. */
+/* Files for another CPU are then refused, even where no build-id was recorded. */
+void resolver_set_cpu(struct resolver *resolver, enum cpu_kind cpu, bool big_endian);
 void resolver_set_kernel(struct resolver *resolver, const char *release, const char *anchor_name,
                          uint64_t anchor_address);
 void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_symbol *symbol);
 void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size);
+
+/* For options that need source lines: fails in a build without libdw, and says so. */
+bool resolver_require_source(const char *option, struct error *error);
 
 /* Where the cache holds, or would hold, a build: DIR/.build-id/xx/rest. The caller frees it. */
 char *resolver_cache_path(const struct resolver_options *options, const struct build_id *build_id);

@@ -1,0 +1,377 @@
+#include "host/symbols/debug_info.h"
+
+#ifndef NO_LIBDW
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+#include "host/symbols/image_parts.h"
+
+/* A module is placed above 0, which is where the linker puts code that it has discarded. */
+enum { MODULE_BASE = 0x10000, SCOPE_DEPTH_MAX = 256, COMPRESSED_BY_ZSTD = 2 };
+
+/* One range of a unit's or a function's code. libdw's own look-ups need .debug_aranges, which clang
+ * doesn't write, and walk a whole unit for each address. */
+struct span {
+    uint64_t start, end;
+    Dwarf_Die die;
+};
+
+typedef VEC(struct span) span_list;
+
+struct unit {
+    Dwarf_Die die; /* With -gsplit-dwarf, the one in the .dwo file. */
+    span_list functions;
+};
+
+struct debug_info {
+    const struct image *image;
+    Dwfl *session;
+    Dwfl_Module *module;
+    Dwarf *dwarf, *shared;
+    int shared_fd;
+    uint64_t bias;
+    uint64_t *section_bases; /* Where libdw put a module's sections, by index. */
+    span_list unit_spans;
+    struct table units; /* Those that were hit, by the address of their DIE. */
+};
+
+/* libdw fails alike on missing data and without memory, and only the first may be passed over. */
+static void check_memory(void)
+{
+    if (errno == ENOMEM)
+        memory_require(NULL);
+}
+
+static bool uses_zstd(const struct image *image, const struct image_section *section)
+{
+    return (section->flags & SHF_COMPRESSED) && section->stored && section->size >= 4 &&
+           bytes_u32(section->stored, image->big_endian) == COMPRESSED_BY_ZSTD;
+}
+
+/* Appends a section's plain contents to the copy, and points its header at them. */
+static bool append_plain(const struct image *image, size_t index, int fd)
+{
+    const struct image_parts *parts = image_parts(image);
+    struct image_section *section = &parts->sections[index];
+    struct image_range plain = image_contents(image, section);
+    unsigned word = image->word_size;
+    uint64_t offset = (lseek(fd, 0, SEEK_END) + 7) & ~7ULL;
+    uint64_t header =
+        parts->section_headers + index * (word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
+    const uint64_t values[] = {section->flags & ~SHF_COMPRESSED, 0, offset, plain.size};
+    uint8_t fields[sizeof values];
+
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        bytes_store(fields + i * word, values[i], word, image->big_endian);
+    return lseek(fd, (off_t)offset, SEEK_SET) >= 0 && file_write(fd, plain.bytes, plain.size) &&
+           pwrite(fd, fields, COUNT_OF(values) * word,
+                  (off_t)(header + offsetof(Elf64_Shdr, sh_flags))) > 0;
+}
+
+/* libdw wants a descriptor, and before 0.189 knows no zstd. */
+static int open_for_libdw(const struct image *image)
+{
+    const struct image_parts *parts = image_parts(image);
+    bool as_it_is = image->path;
+
+    for (size_t i = 0; i < parts->section_count; i++)
+        as_it_is &= !uses_zstd(image, &parts->sections[i]);
+    if (as_it_is)
+        return open(image->path, O_RDONLY | O_CLOEXEC);
+
+    int fd = memfd_create("debug", MFD_CLOEXEC);
+    bool ok = fd >= 0 && file_write(fd, image->bytes, image->size);
+
+    for (size_t i = 0; ok && i < parts->section_count; i++)
+        ok = !uses_zstd(image, &parts->sections[i]) || append_plain(image, i, fd);
+    if (!ok && fd >= 0)
+        close(fd);
+    return ok ? fd : -1;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+
+    if (a->start != b->start)
+        return a->start > b->start ? 1 : -1;
+    /* Every unit that had a copy of an inline function claims it, and the first one's was kept. */
+    return (a->die.addr < b->die.addr) - (a->die.addr > b->die.addr);
+}
+
+static void add_spans(span_list *spans, Dwarf_Die *die)
+{
+    Dwarf_Addr base, start, end;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            vec_push(spans, (struct span){start, end, *die});
+}
+
+static struct span *find_span(const span_list *spans, uint64_t address)
+{
+    size_t low = 0, high = spans->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (spans->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < spans->items[low - 1].end ? &spans->items[low - 1] : NULL;
+}
+
+static void find_section_bases(struct debug_info *info)
+{
+    size_t sections = image_parts(info->image)->section_count;
+    int count = dwfl_module_getsymtab(info->module);
+
+    info->section_bases = memory_alloc(sections, sizeof *info->section_bases);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+
+        if (dwfl_module_getsym_info(info->module, i, &symbol, &address, &section, NULL, NULL) &&
+            section < sections && !info->section_bases[section])
+            info->section_bases[section] = (address & ~1ULL) - (symbol.st_value & ~1ULL);
+    }
+}
+
+/* Finding files is the resolver's job: libdw would look all over the desk. */
+static int find_no_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                        const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+        (void)found;
+    return -1;
+}
+
+/* Through libdwfl, which applies a module's relocations. */
+static bool open_dwarf(struct debug_info *info, const struct image *shared, struct error *error)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_file,
+                                             .section_address = dwfl_offline_section_address};
+    const struct image *image = info->image;
+    int fd = open_for_libdw(image);
+
+    if (fd < 0)
+        return error_set(error, "%m");
+    info->session = memory_require(dwfl_begin(&callbacks));
+    info->module = dwfl_report_elf(info->session, "", image->path ? image->path : "", fd,
+                                   image->type == ET_REL ? MODULE_BASE : 0, true);
+    if (!info->module)
+        close(fd);
+    dwfl_report_end(info->session, NULL, NULL);
+    info->dwarf = dwfl_module_getdwarf(info->module, &info->bias);
+    if (!info->dwarf)
+        return error_set(error, "libdw: %s", dwfl_errmsg(-1));
+    if (!shared)
+        return true;
+    info->shared_fd = open_for_libdw(shared);
+    info->shared = dwarf_begin(info->shared_fd, DWARF_C_READ);
+    if (!info->shared)
+        return error_set(error, "its dwz file: libdw: %s", dwarf_errmsg(-1));
+    dwarf_setalt(info->dwarf, info->shared);
+    return true;
+}
+
+struct debug_info *debug_info_open(const struct image *image, const struct image *shared,
+                                   struct error *error)
+{
+    struct debug_info *info = memory_alloc(1, sizeof *info);
+    Dwarf_Die die;
+
+    *info = (struct debug_info){.image = image, .shared_fd = -1};
+    errno = 0;
+    if (!open_dwarf(info, shared, error)) {
+        check_memory();
+        debug_info_close(info);
+        return NULL;
+    }
+    if (image->type == ET_REL)
+        find_section_bases(info);
+    for (Dwarf_CU *unit = NULL; !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+        if (die.addr)
+            add_spans(&info->unit_spans, &die);
+    check_memory();
+    vec_sort(&info->unit_spans, compare_spans);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    table_each(slot, &info->units) {
+        struct unit *unit = slot->value;
+
+        vec_deinit(&unit->functions);
+        free(unit);
+    }
+    table_deinit(&info->units);
+    vec_deinit(&info->unit_spans);
+    dwfl_end(info->session);
+    dwarf_end(info->shared);
+    if (info->shared_fd >= 0)
+        close(info->shared_fd);
+    free(info->section_bases);
+    free(info);
+}
+
+/* A function's code may be described inside another function, as a lambda's is, or a type. */
+static void list_functions(span_list *functions, Dwarf_Die *parent, unsigned depth)
+{
+    Dwarf_Die die;
+
+    if (depth == SCOPE_DEPTH_MAX || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        switch (dwarf_tag(&die)) {
+        case DW_TAG_subprogram:
+            if (dwarf_hasattr(&die, DW_AT_declaration))
+                break;
+            add_spans(functions, &die);
+            /* fall through */
+        case DW_TAG_namespace:
+        case DW_TAG_module:
+        case DW_TAG_lexical_block:
+        case DW_TAG_class_type:
+        case DW_TAG_structure_type:
+        case DW_TAG_union_type:
+        case DW_TAG_enumeration_type:
+            list_functions(functions, &die, depth + 1);
+            break;
+        default:
+            break;
+        }
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct unit *unit_of(struct debug_info *info, const Dwarf_Die *die)
+{
+    struct unit *unit = table_get(&info->units, (uintptr_t)die->addr);
+    Dwarf_Die split;
+    uint8_t type;
+
+    if (unit)
+        return unit;
+    unit = memory_alloc(1, sizeof *unit);
+    unit->die = *die;
+    if (dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && split.addr)
+        unit->die = split;
+    list_functions(&unit->functions, &unit->die, 0);
+    vec_sort(&unit->functions, compare_spans);
+    table_add(&info->units, (uintptr_t)die->addr, unit);
+    return unit;
+}
+
+/* The call inlined directly into `scope` that holds an address. */
+static bool find_call(Dwarf_Die *scope, uint64_t address, unsigned depth, Dwarf_Die *call)
+{
+    Dwarf_Die die;
+
+    if (depth == SCOPE_DEPTH_MAX || dwarf_child(scope, &die) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+            *call = die;
+            return true;
+        }
+        /* A block's own ranges may be missing, or leave out some of what is inside it. */
+        if (tag == DW_TAG_lexical_block && find_call(&die, address, depth + 1, call))
+            return true;
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    Dwarf_Attribute attribute;
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *name = dwarf_formstring(dwarf_attr_integrate(die, kinds[i], &attribute));
+
+        if (name)
+            return name;
+    }
+    return "??";
+}
+
+static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_place *place)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files;
+    Dwarf_Word value;
+
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &value) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        place->file = dwarf_filesrc(files, value, NULL, NULL);
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &value) == 0)
+        place->line = (unsigned)value;
+}
+
+static uint64_t dwarf_address(const struct debug_info *info, uint64_t address)
+{
+    const struct image_parts *parts = image_parts(info->image);
+
+    if (!info->section_bases)
+        return address - info->bias;
+    for (size_t i = 0; i < parts->section_count; i++)
+        if (parts->sections[i].placed &&
+            address - parts->sections[i].address < parts->sections[i].size)
+            return address - parts->sections[i].address + info->section_bases[i];
+    return 0;
+}
+
+size_t debug_info_find(struct debug_info *info, uint64_t address,
+                       struct debug_place places[INLINE_DEPTH_MAX])
+{
+    address = dwarf_address(info, address);
+
+    struct span *unit_span = find_span(&info->unit_spans, address);
+
+    if (!unit_span)
+        return 0;
+    errno = 0;
+
+    Dwarf_Attribute attribute;
+    struct unit *unit = unit_of(info, &unit_span->die);
+    const struct span *function = find_span(&unit->functions, address);
+    const char *folder = dwarf_formstring(dwarf_attr(&unit_span->die, DW_AT_comp_dir, &attribute));
+    size_t count = 1;
+
+    places[0] = (struct debug_place){.folder = folder};
+    if (function) {
+        for (Dwarf_Die scope = function->die;
+             count < INLINE_DEPTH_MAX && find_call(&scope, address, 0, &scope); count++) {
+            read_call_site(&unit->die, &scope, &places[count - 1]);
+            places[count] =
+                (struct debug_place){.inlined = function_name(&scope), .folder = folder};
+        }
+    }
+
+    Dwarf_Line *line = dwarf_getsrc_die(&unit_span->die, address);
+    int number;
+
+    if (line && dwarf_lineno(line, &number) == 0) {
+        places[count - 1].file = dwarf_linesrc(line, NULL, NULL);
+        places[count - 1].line = (unsigned)number;
+    }
+    check_memory();
+    return line || count > 1 ? count : 0;
+}
+
+#endif

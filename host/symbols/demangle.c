@@ -1,0 +1,52 @@
+#include "host/symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+/* The demanglers' stack grows with the first, and a short name can expand exponentially. */
+enum { MANGLED_MAX = 4096, DEMANGLED_MAX = 64 << 10 };
+
+typedef int demangler_fn(const char *name, int options, demangle_callbackref emit, void *context);
+
+struct sink {
+    struct buffer *out;
+    size_t start;
+    jmp_buf too_long;
+};
+
+static void emit(const char *text, size_t size, void *context)
+{
+    struct sink *sink = context;
+
+    if (sink->out->count - sink->start + size > DEMANGLED_MAX)
+        longjmp(sink->too_long, 1);
+    buffer_add(sink->out, text, size);
+}
+
+static bool attempt(demangler_fn *demangler, int options, const char *name, struct buffer *out)
+{
+    struct sink sink = {.out = out, .start = out->count};
+
+    if (setjmp(sink.too_long) == 0) {
+        if (demangler(name, options, emit, &sink))
+            return true;
+    }
+    out->count = sink.start;
+    return false;
+}
+
+void demangle_name(struct buffer *out, const char *name)
+{
+    size_t length = strcspn(name, "@");
+    char mangled[MANGLED_MAX];
+
+    if (name[0] == '_' && length < sizeof mangled) {
+        memcpy(mangled, name, length);
+        mangled[length] = '\0';
+        /* Rust first, because its older names are valid C++ ones too. */
+        if (attempt(rust_demangle_callback, DMGL_NO_OPTS, mangled, out) ||
+            attempt(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT, mangled, out))
+            name += length;
+    }
+    buffer_add_text(out, name);
+}

@@ -1,0 +1,177 @@
+/* The kernel and its modules. Their names come from the board's kallsyms, by way of the recording
+ * or --kallsyms, or from their ELF files, but never from the kernel that the desk runs. */
+#include <inttypes.h>
+
+#include "host/symbols/state.h"
+
+enum { SMALLEST_PAGE = 4096 };
+
+static bool check_vmlinux(const char *path, struct error *error)
+{
+    struct image *image = image_open(path, error);
+    bool usable = image && image_full_symbols(image).count;
+    struct error cause = *error;
+
+    if (!image)
+        error_set(error,
+                  "--vmlinux %s; give the vmlinux at the top of the kernel's build folder, not a "
+                  "boot image",
+                  cause.text);
+    else if (!usable)
+        error_set(error,
+                  "--vmlinux %s: it is stripped; give the one from the kernel's build folder",
+                  path);
+    image_destroy(image);
+    return usable;
+}
+
+bool kernel_init(struct resolver *resolver, struct error *error)
+{
+    struct kernel *kernel = &resolver->kernel;
+    const char *vmlinux = resolver->options.vmlinux, *kallsyms = resolver->options.kallsyms;
+
+    kernel->release = kernel->anchor_name = "";
+    kernel->recorded.later_wins = true;
+    if (vmlinux && !check_vmlinux(vmlinux, error))
+        return false;
+    return !kallsyms || (symbol_list_read(kallsyms, &kernel->listed_text, error) &&
+                         kallsyms_parse(&kernel->listed, &kernel->listed_text, kallsyms, error));
+}
+
+void kernel_deinit(struct kernel *kernel)
+{
+    kallsyms_deinit(&kernel->listed);
+    vec_deinit(&kernel->listed_text);
+    vec_deinit(&kernel->recorded.entries);
+}
+
+/* KASLR moves a kernel by whole pages, so any other distance shows another build. */
+static bool find_slide(const struct kernel *kernel, uint64_t anchor, const char *file,
+                       uint64_t *slide)
+{
+    *slide = anchor && kernel->anchor_address ? kernel->anchor_address - anchor : 0;
+    if (*slide % SMALLEST_PAGE == 0)
+        return true;
+    notice("%s: %s is at %" PRIx64 " there and at %" PRIx64 " in the recording, so it is of "
+           "another kernel; not used",
+           file, kernel->anchor_name, anchor, kernel->anchor_address);
+    return false;
+}
+
+void resolver_set_kernel(struct resolver *resolver, const char *release, const char *anchor_name,
+                         uint64_t anchor_address)
+{
+    struct kernel *kernel = &resolver->kernel;
+
+    /* It becomes part of paths. */
+    if (release && *release != '.' && !strchr(release, '/'))
+        kernel->release = arena_intern(&resolver->arena, release);
+    if (!anchor_name || !anchor_address)
+        return;
+    kernel->anchor_name = arena_intern(&resolver->arena, anchor_name);
+    kernel->anchor_address = anchor_address;
+
+    uint64_t listed = strcmp(anchor_name, "_text") == 0    ? kernel->listed.text
+                      : strcmp(anchor_name, "_stext") == 0 ? kernel->listed.stext
+                                                           : 0;
+
+    if (!find_slide(kernel, listed, resolver->options.kallsyms, &kernel->listed_slide)) {
+        kallsyms_deinit(&kernel->listed);
+        kernel->listed_wrong = true;
+    }
+}
+
+void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_symbol *symbol)
+{
+    symbol_table_add(&resolver->kernel.recorded,
+                     (struct symbol_entry){.start = symbol->start,
+                                           .size = symbol->size,
+                                           .name = arena_strdup(&resolver->arena, symbol->name)});
+}
+
+/* Once, so that the kernel's addresses keep their meaning. */
+static void place_kernel(struct object_state *state)
+{
+    const struct kernel *kernel = &state->resolver->kernel;
+    const struct image *image = object_image(&state->object);
+
+    state->base_known = true;
+    if (!image && !(image = object_debug_image(&state->object)))
+        return;
+
+    const char *file = image->path ? image->path : "vmlinux";
+    uint64_t anchor = kernel->anchor_address ? elf_symbols_value(image, kernel->anchor_name) : 0;
+
+    if (!anchor && kernel->anchor_address && object_debug_image(&state->object))
+        anchor = elf_symbols_value(state->debug, kernel->anchor_name);
+    if (!anchor)
+        notice(
+            "%s: the recording doesn't show where this kernel was loaded, so its names are wrong "
+            "if the board uses KASLR; record as root, with kernel.kptr_restrict=0",
+            file);
+    if (find_slide(kernel, anchor, file, &state->base))
+        return;
+    image_destroy(state->image);
+    image_destroy(state->debug);
+    state->image = state->debug = NULL;
+    state->debug_sought = true;
+    state->base = 0;
+    state->rejected = "the vmlinux is of another kernel";
+}
+
+uint64_t kernel_address(struct object_state *state, const struct placement *placement, uint64_t ip)
+{
+    if (state->object.kind == OBJECT_MODULE) {
+        state->base = placement->start;
+        state->length = placement->length;
+    } else if (!state->base_known) {
+        place_kernel(state);
+    }
+    return ip - state->base;
+}
+
+/* `end` is where the object ends, or 0 if that isn't known. */
+static bool find_in(struct symbol_table *table, uint64_t ip, uint64_t end,
+                    struct symbol_entry *entry)
+{
+    const struct symbol_entry *found = table ? symbol_table_find(table, ip) : NULL;
+
+    if (!found)
+        return false;
+    *entry = *found;
+    if (entry->unsized && entry->size == KALLSYMS_OPEN_ENDED)
+        entry->size = end ? end - entry->start : SMALLEST_PAGE;
+    return ip - entry->start < entry->size;
+}
+
+static bool find_listed(struct object_state *state, uint64_t ip, struct symbol_entry *entry)
+{
+    const struct kernel *kernel = &state->resolver->kernel;
+
+    if (!state->module &&
+        find_in(kallsyms_table(&kernel->listed, ""), ip - kernel->listed_slide, 0, entry)) {
+        entry->start += kernel->listed_slide;
+        return true;
+    }
+    /* A list from another boot has the modules elsewhere. */
+    if (kernel->listed_slide)
+        return false;
+    if (state->module)
+        return find_in(kallsyms_table(&kernel->listed, state->module), ip,
+                       state->base + state->length, entry) &&
+               entry->start >= state->base;
+    table_each(slot, &kernel->listed.parts)
+        if (find_in(&((struct kallsyms_part *)slot->value)->table, ip, 0, entry))
+            return true;
+    return false;
+}
+
+bool kernel_find_symbol(struct object_state *state, uint64_t address, struct symbol_entry *entry)
+{
+    uint64_t ip = address + state->base;
+
+    if (!find_in(&state->resolver->kernel.recorded, ip, 0, entry) && !find_listed(state, ip, entry))
+        return false;
+    entry->start -= state->base;
+    return true;
+}

@@ -1,0 +1,291 @@
+#include <elf.h>
+#include <inttypes.h>
+
+#include "host/base/text.h"
+#include "host/symbols/demangle.h"
+#include "host/symbols/state.h"
+
+static bool in_kernel(const struct object *object)
+{
+    return object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+}
+
+const struct image *object_image(struct object *object)
+{
+    struct object_state *state = object_state(object);
+
+    if (!state->image_sought && object->kind != OBJECT_ANONYMOUS)
+        state->image = search_image(state);
+    state->image_sought = true;
+    return state->image;
+}
+
+const struct image *object_debug_image(struct object *object)
+{
+    struct object_state *state = object_state(object);
+    const struct image *image = object_image(object);
+
+    if (!state->debug_sought && object->kind != OBJECT_ANONYMOUS &&
+        !(image && image_has_section(image, ".debug_info") && image_has_section(image, ".symtab")))
+        state->debug = search_debug_image(state);
+    state->debug_sought = true;
+    return state->debug;
+}
+
+/* Code may share a page of the file with data, so an executable segment goes first. */
+static uint64_t address_of_offset(const struct image *image, uint64_t offset)
+{
+    const struct image_segment *found = NULL;
+
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct image_segment *segment = &image->segments[i];
+
+        if (segment->type == PT_LOAD && offset - segment->offset < segment->range.size &&
+            (!found || (segment->flags & PF_X)))
+            found = segment;
+    }
+    return found ? offset - found->offset + found->range.address : offset;
+}
+
+/* A debug file keeps the segments' addresses and sizes, but not their offsets. So find the one
+ * that, rounded to some page size, is as long as the mapping. */
+static uint64_t address_by_length(const struct image *debug, const struct placement *placement,
+                                  uint64_t ip)
+{
+    if (debug->type == ET_EXEC)
+        return ip;
+    for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 2) {
+        for (size_t i = 0; i < debug->segment_count; i++) {
+            const struct image_segment *segment = &debug->segments[i];
+            uint64_t start = segment->range.address & -page;
+            uint64_t end = (segment->range.address + segment->memory_size + page - 1) & -page;
+
+            if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+                end - start == placement->length)
+                return ip - placement->start + start;
+        }
+    }
+    /* No address is better than one that may have another function's name. */
+    return ip;
+}
+
+uint64_t object_address(struct object *object, const struct placement *placement, uint64_t ip)
+{
+    if (in_kernel(object))
+        return kernel_address(object_state(object), placement, ip);
+    if (object->kind == OBJECT_ANONYMOUS)
+        return ip;
+
+    const struct image *image = object_image(object);
+    uint64_t offset = ip - placement->start + (object->kind == OBJECT_VDSO ? 0 : placement->offset);
+
+    if (!image)
+        return object_debug_image(object)
+                   ? address_by_length(object_debug_image(object), placement, ip)
+                   : offset;
+    /* A 64-bit kernel has another vDSO, under the same name, for its 32-bit processes. */
+    if (object->kind == OBJECT_VDSO && (image->word_size == 8) != (ip > UINT32_MAX))
+        return ip;
+    return address_of_offset(image, offset);
+}
+
+static void load_jit_symbols(struct object_state *state)
+{
+    char *path = search_perf_map(state);
+    struct error error;
+
+    if (!path)
+        return;
+    if (symbol_list_read(path, &state->jit_text, &error))
+        perf_map_parse(&state->table, &state->jit_text, path);
+    else
+        notice("%s", error.text);
+    state->complete = state->table.entries.count;
+    if (!state->complete)
+        state->rejected = text_clean(arena_printf(
+            &state->resolver->arena, "%s has no line of the form \"START SIZE NAME\"", path));
+    free(path);
+}
+
+/* Returns how many the table has. */
+static size_t add_full_symbols(struct object_state *state, const struct image *image)
+{
+    struct image_symbols symbols = image ? image_full_symbols(image) : (struct image_symbols){0};
+
+    elf_symbols_add(&state->table, image, &symbols, true);
+    state->complete = state->table.entries.count;
+    return symbols.count;
+}
+
+static void load_symbols(struct object_state *state)
+{
+    const struct image *image = object_image(&state->object);
+    size_t count = add_full_symbols(state, image);
+
+    if (!state->complete)
+        count = add_full_symbols(state, object_debug_image(&state->object));
+    if (!image)
+        return;
+    if (!state->complete)
+        add_full_symbols(state, state->mini = elf_symbols_open_mini(image));
+
+    /* MiniDebugInfo leaves out what is exported, and so may a partial strip. */
+    struct image_symbols exported = image_dynamic_symbols(image);
+
+    if (state->mini || !state->complete || count < exported.count)
+        elf_symbols_add(&state->table, image, &exported, state->complete);
+}
+
+struct symbol_table *object_table(struct object_state *state)
+{
+    if (!state->symbols_loaded)
+        (state->object.kind == OBJECT_ANONYMOUS ? load_jit_symbols : load_symbols)(state);
+    state->symbols_loaded = true;
+    return &state->table;
+}
+
+/* Valid until the next call. */
+static char *printable(struct resolver *resolver, const char *name, const char *ending)
+{
+    resolver->scratch.count = 0;
+    if (resolver->options.demangle)
+        demangle_name(&resolver->scratch, name);
+    else
+        buffer_add_text(&resolver->scratch, name);
+    buffer_add_text(&resolver->scratch, ending);
+    return text_clean(buffer_text(&resolver->scratch));
+}
+
+static struct symbol *new_symbol(struct object_state *state, struct table *table, uint64_t key,
+                                 const char *name)
+{
+    struct resolver *resolver = state->resolver;
+    struct symbol *symbol = arena_new(&resolver->arena, struct symbol);
+
+    symbol->id = resolver->symbol_count++;
+    symbol->object = &state->object;
+    symbol->name = arena_strdup(&resolver->arena, name);
+    table_add(table, key, symbol);
+    return symbol;
+}
+
+static const struct symbol *hand_out(struct object_state *state, const struct symbol_entry *entry,
+                                     const char *ending)
+{
+    struct symbol *symbol = table_get(&state->symbols, entry->start);
+
+    if (!symbol) {
+        symbol = new_symbol(state, &state->symbols, entry->start,
+                            printable(state->resolver, entry->name, ending));
+        symbol->start = entry->start;
+        symbol->size = entry->size;
+        symbol->thumb = entry->thumb;
+    }
+    return symbol;
+}
+
+static const struct symbol *plt_symbol(struct object_state *state, uint64_t address)
+{
+    struct plt_stub stub;
+
+    if (!state->image || in_kernel(&state->object) || !plt_find(state->image, address, &stub))
+        return NULL;
+    if (!stub.name) {
+        const struct symbol_entry *resolver = symbol_table_find(&state->table, stub.resolver);
+
+        stub.name = resolver ? resolver->name : "*ABS*";
+    }
+    return hand_out(
+        state, &(struct symbol_entry){.start = stub.start, .size = stub.size, .name = stub.name},
+        "@plt");
+}
+
+const struct symbol *object_symbol(struct object *object, uint64_t address)
+{
+    struct object_state *state = object_state(object);
+    /* A vmlinux that the user names goes before kallsyms, and any other kernel file after it. */
+    bool file_first =
+        !in_kernel(object) || (object->kind == OBJECT_KERNEL && state->resolver->options.vmlinux);
+    const struct symbol_entry *entry =
+        file_first ? symbol_table_find(object_table(state), address) : NULL;
+    struct symbol_entry listed;
+
+    if (!entry && in_kernel(object))
+        entry = kernel_find_symbol(state, address, &listed)
+                    ? &listed
+                    : symbol_table_find(object_table(state), address);
+
+    const struct symbol *stub = !entry || entry->unsized ? plt_symbol(state, address) : NULL;
+
+    return stub || !entry ? stub : hand_out(state, entry, "");
+}
+
+const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
+                                           bool thumb)
+{
+    struct object_state *state = object_state(object);
+    struct symbol *symbol = table_get(&state->unnamed, start);
+
+    if (symbol)
+        return symbol;
+
+    /* An exported function without a size holds no address until the code shows its extent. */
+    size_t rank = symbol_table_rank(object_table(state), start);
+    const struct symbol_entry *entry = rank ? &state->table.entries.items[rank - 1] : NULL;
+    bool named = entry && entry->start == start && !entry->size;
+    char offset[sizeof "+0x" + 16];
+
+    snprintf(offset, sizeof offset, "+0x%" PRIx64, start);
+    symbol = new_symbol(state, &state->unnamed, start,
+                        named ? printable(state->resolver, entry->name, "")
+                              : printable(state->resolver, object->name, offset));
+    symbol->start = start;
+    symbol->size = size;
+    symbol->thumb = thumb;
+    symbol->unnamed = !named;
+    return symbol;
+}
+
+static bool has_name(const void *symbol, const void *name)
+{
+    return strcmp(((const struct symbol *)symbol)->name, name) == 0;
+}
+
+const struct symbol *object_inlined_symbol(struct object_state *state, const char *name)
+{
+    const char *shown = printable(state->resolver, name, "");
+    uint64_t key = hash_bytes(shown, strlen(shown));
+    struct symbol *symbol = table_find(&state->inlined, key, has_name, shown);
+
+    if (!symbol) {
+        symbol = new_symbol(state, &state->inlined, key, shown);
+        symbol->inlined = true;
+    }
+    return symbol;
+}
+
+void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
+                       const struct symbol **after)
+{
+    struct object_state *state = object_state(object);
+    size_t rank = symbol_table_rank(object_table(state), address);
+    const struct symbol_entry *entries = state->table.entries.items;
+
+    *before = object_symbol(object, address);
+    if (rank && (!*before || (*before)->start < entries[rank - 1].start))
+        *before = hand_out(state, &entries[rank - 1], "");
+    *after = rank < state->table.entries.count ? hand_out(state, &entries[rank], "") : NULL;
+}
+
+void object_deinit(struct object_state *state)
+{
+    source_destroy(state->source);
+    image_destroy(state->image);
+    image_destroy(state->debug);
+    image_destroy(state->mini);
+    vec_deinit(&state->table.entries);
+    vec_deinit(&state->jit_text);
+    table_deinit(&state->symbols);
+    table_deinit(&state->unnamed);
+    table_deinit(&state->inlined);
+}

@@ -1,0 +1,71 @@
+/* Why an object's addresses may have no name, and what the user can do. */
+#include "host/symbols/state.h"
+
+static const char *kernel_problem(struct object_state *state, struct arena *arena)
+{
+    const struct kernel *kernel = &state->resolver->kernel;
+    const char *fix =
+        state->module ? "give --kallsyms a copy of the board's /proc/kallsyms from the same "
+                        "boot, or --symfs a root with the module"
+                      : "give --kallsyms a copy of the board's /proc/kallsyms, or -k its vmlinux";
+    const char *cause = "the recording has no kernel symbols for it";
+
+    if (kallsyms_table(&kernel->listed, state->module ? state->module : "") &&
+        !(state->module && kernel->listed_slide))
+        cause = "--kallsyms has no function there";
+    else if (state->rejected)
+        cause = state->rejected;
+    else if (kernel->listed_wrong)
+        cause = "--kallsyms is of another kernel";
+    else if (!kernel->anchor_address && !state->module)
+        cause = "the recording has no kernel addresses, as under kernel.kptr_restrict";
+    return arena_printf(arena, "%s; %s", cause, fix);
+}
+
+static const char *file_problem(struct object_state *state, struct arena *arena)
+{
+    const struct object *object = &state->object;
+
+    if (state->image && state->rejected_debug)
+        return arena_printf(arena, "stripped, and %s; give this build's debug file with --symfs",
+                            state->rejected_debug);
+    if (state->image)
+        return "stripped; add a --symfs root with its debug file or an unstripped copy";
+    if (object->kind == OBJECT_VDSO)
+        return "the recording doesn't hold the board's vDSO; record with ptarget, or give "
+               "--buildid-dir perf's cache from the board";
+    if (*object->path == '[')
+        return "the kernel provides this code, and no file has names for it";
+    if (state->rejected)
+        return arena_printf(arena, "%s; point --symfs at the image that the board runs",
+                            state->rejected);
+    return arena_printf(arena,
+                        "%s %s; point --symfs at the board's root file system, or "
+                        "receive with --fetch",
+                        object->path,
+                        state->resolver->options.symfs.count ? "is in no --symfs root"
+                                                             : "isn't on this machine");
+}
+
+const char *object_problem(struct object *object)
+{
+    struct object_state *state = object_state(object);
+    struct arena *arena = &state->resolver->arena;
+
+    object_table(state);
+    if (state->complete)
+        return NULL;
+    switch (object->kind) {
+    case OBJECT_KERNEL:
+    case OBJECT_MODULE:
+        return kernel_problem(state, arena);
+    case OBJECT_ANONYMOUS:
+        return arena_printf(arena,
+                            "%s; have the JIT compiler write /tmp/perf-%d.map, and copy that into "
+                            "a --symfs root",
+                            state->rejected ? state->rejected : "code made at run time",
+                            state->pid);
+    default:
+        return file_problem(state, arena);
+    }
+}

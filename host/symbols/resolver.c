@@ -1,0 +1,208 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "host/base/memory.h"
+#include "host/base/text.h"
+#include "host/symbols/state.h"
+
+static char *cache_folder(const struct resolver_options *options)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+    if (options->buildid_dir)
+        return memory_strdup(options->buildid_dir);
+    if (cache && *cache)
+        return memory_printf("%s/phost", cache);
+    return memory_printf("%s/.cache/phost", home && *home ? home : ".");
+}
+
+char *resolver_cache_path(const struct resolver_options *options, const struct build_id *build_id)
+{
+    struct arena arena = {0};
+    char *folder = cache_folder(options);
+    char *path = memory_printf("%s%s", folder, build_id_text(build_id, true, &arena));
+
+    free(folder);
+    arena_deinit(&arena);
+    return path;
+}
+
+static struct root make_root(struct resolver *resolver, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    while (length && folder[length - 1] == '/')
+        length--;
+    return (struct root){.folder = arena_copy(&resolver->arena, folder, length)};
+}
+
+static bool add_roots(struct resolver *resolver, struct error *error)
+{
+    const struct option_list *symfs = &resolver->options.symfs;
+
+    for (unsigned i = 0; i < symfs->count; i++) {
+        DIR *folder = opendir(symfs->items[i]);
+
+        if (!folder)
+            return error_set(error,
+                             "--symfs %s: %m; give a folder that holds the board's files, such as "
+                             "its unpacked root file system",
+                             symfs->items[i]);
+        closedir(folder);
+        vec_push(&resolver->roots, make_root(resolver, symfs->items[i]));
+    }
+    if (!symfs->count)
+        vec_push(&resolver->roots, make_root(resolver, "/"));
+    return true;
+}
+
+struct resolver *resolver_create(const struct resolver_options *options, struct error *error)
+{
+    struct resolver *resolver = memory_alloc(1, sizeof *resolver);
+    char *cache = cache_folder(options);
+
+    resolver->options = *options;
+    resolver->cache = make_root(resolver, cache);
+    free(cache);
+    if (add_roots(resolver, error) && kernel_init(resolver, error))
+        return resolver;
+    resolver_destroy(resolver);
+    return NULL;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    table_each(slot, &resolver->objects)
+        object_deinit(slot->value);
+    vec_each(root, &resolver->roots)
+        table_deinit(&root->modules);
+    table_deinit(&resolver->objects);
+    vec_deinit(&resolver->roots);
+    vec_deinit(&resolver->scratch);
+    kernel_deinit(&resolver->kernel);
+    image_destroy(resolver->vdso);
+    arena_deinit(&resolver->arena);
+    arena_deinit(&resolver->said);
+    free(resolver);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Memory that no file stands behind, which perf calls "[JIT] tid PID". */
+static bool is_nameless(const char *path)
+{
+    static const char *const starts[] = {"//anon", "/dev/zero", "/anon_hugepage",
+                                         "[heap]", "[stack",    "/SYSV"};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(path, starts[i]))
+            return true;
+    return !*path;
+}
+
+/* Fills in what tells objects apart. */
+static void identify(struct object_state *key, const char *path, bool kernel, int32_t pid)
+{
+    enum object_kind *kind = &key->object.kind;
+
+    key->recorded_path = path;
+    if (kernel && (starts_with(path, "[kernel.") || starts_with(basename(path), "vmlinux"))) {
+        *kind = OBJECT_KERNEL;
+        key->recorded_path = "[kernel.kallsyms]";
+    } else if (kernel) {
+        *kind = OBJECT_MODULE;
+    } else if (starts_with(path, "[vdso")) {
+        *kind = OBJECT_VDSO;
+    } else if (is_nameless(path)) {
+        *kind = OBJECT_ANONYMOUS;
+        key->recorded_path = "";
+    } else if (!key->object.build_id.size &&
+               (starts_with(path, "/memfd:") || starts_with(path, "[anon:"))) {
+        *kind = OBJECT_ANONYMOUS;
+    }
+    key->pid = *kind == OBJECT_ANONYMOUS ? pid : 0;
+}
+
+/* An older perf pads short build-ids with zeros, so their sizes don't count. */
+static bool is_object(const void *value, const void *wanted)
+{
+    const struct object_state *a = value, *b = wanted;
+
+    return a->object.kind == b->object.kind && a->pid == b->pid &&
+           strcmp(a->recorded_path, b->recorded_path) == 0 &&
+           memcmp(a->object.build_id.bytes, b->object.build_id.bytes, BUILD_ID_MAX) == 0;
+}
+
+static void name_object(struct object_state *state, struct arena *arena)
+{
+    struct object *object = &state->object;
+    const char *path = text_clean(arena_strdup(arena, state->recorded_path));
+
+    object->path = path;
+    object->name = *basename(path) && *path != '[' ? basename(path) : path;
+    if (object->kind == OBJECT_ANONYMOUS && !*path) {
+        object->path = arena_printf(arena, "/tmp/perf-%d.map", state->pid);
+        object->name = arena_printf(arena, "[JIT] tid %d", state->pid);
+    } else if (object->kind == OBJECT_MODULE) {
+        state->module = module_name_of(path, arena);
+        if (state->module)
+            object->name = arena_printf(arena, "[%s]", state->module);
+        else if (fnmatch("\\[*]", path, 0) == 0)
+            state->module = arena_copy(arena, path + 1, strlen(path) - 2);
+        else
+            state->module = object->name;
+    }
+}
+
+struct object *resolver_object(struct resolver *resolver, const char *path,
+                               const struct build_id *build_id, bool kernel, int32_t pid)
+{
+    static const uint8_t no_id[BUILD_ID_MAX];
+    struct object_state key = {.resolver = resolver};
+
+    if (build_id && build_id->size && memcmp(build_id->bytes, no_id, BUILD_ID_MAX) != 0)
+        key.object.build_id = *build_id;
+    identify(&key, path, kernel, pid);
+
+    uint64_t hash = hash_mix(hash_bytes(key.recorded_path, strlen(key.recorded_path)),
+                             bytes_u64(key.object.build_id.bytes, false) + (uint32_t)key.pid);
+    struct object_state *state = table_find(&resolver->objects, hash, is_object, &key);
+
+    if (!state) {
+        state = arena_copy(&resolver->arena, &key, sizeof key);
+        state->object.id = resolver->objects.count;
+        state->recorded_path = arena_strdup(&resolver->arena, key.recorded_path);
+        name_object(state, &resolver->arena);
+        table_add(&resolver->objects, hash, state);
+    }
+    return &state->object;
+}
+
+void resolver_set_cpu(struct resolver *resolver, enum cpu_kind cpu, bool big_endian)
+{
+    resolver->cpu = cpu;
+    resolver->big_endian = big_endian;
+}
+
+void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size)
+{
+    struct error error;
+
+    if (resolver->vdso || !size)
+        return;
+    resolver->vdso = image_from_memory(arena_copy(&resolver->arena, bytes, size), size, &error);
+    if (!resolver->vdso)
+        notice("the recorded vDSO: %s", error.text);
+    table_each(slot, &resolver->objects) {
+        struct object_state *state = slot->value;
+
+        if (state->object.kind == OBJECT_VDSO && !state->image && !state->debug)
+            state->image_sought = state->debug_sought = state->symbols_loaded = false;
+    }
+}

@@ -1,0 +1,445 @@
+/* Looks for an object's files, in the order that docs/symbols.md gives, and takes only those that
+ * can be shown to be the build that ran. */
+#include <elf.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <sys/auxv.h>
+#include <zlib.h>
+
+#include "host/base/memory.h"
+#include "host/base/text.h"
+#include "host/symbols/state.h"
+
+struct search {
+    struct object_state *state;
+    struct resolver *resolver;
+    struct arena arena; /* For paths and reasons. */
+    struct build_id wanted;
+    /* Returns why a file won't do: NULL if it will, and "" if that isn't worth a notice. */
+    const char *(*judge)(struct search *search, const struct image *image);
+    const char **rejected;
+    const struct image *program; /* Whose debug file is wanted. */
+    const char *link;            /* The name in its debuglink, or NULL, */
+    uint32_t link_checksum;
+    bool by_link; /* and whether that led to the file in hand. */
+    VEC(const char *) seen;
+    struct image *found;
+    bool done;
+};
+
+const char *build_id_text(const struct build_id *id, bool folders, struct arena *arena)
+{
+    enum { SHORTEST = 8, MD5_SIZE = 16 };
+    static const uint8_t zeros[BUILD_ID_MAX];
+    struct buffer digits = {0};
+    size_t size = id->size;
+
+    /* An older perf pads the shorter kinds with zeros. */
+    if (size == BUILD_ID_MAX && memcmp(id->bytes + MD5_SIZE, zeros, size - MD5_SIZE) == 0)
+        size = memcmp(id->bytes + SHORTEST, zeros, size - SHORTEST) == 0 ? SHORTEST : MD5_SIZE;
+    text_add_hex(&digits, id->bytes, size ? size : 1);
+
+    const char *hex = buffer_text(&digits);
+    const char *text = folders ? arena_printf(arena, "/.build-id/%.2s/%s", hex, hex + 2)
+                               : arena_strdup(arena, hex);
+
+    vec_deinit(&digits);
+    return text;
+}
+
+static bool same_build(const struct build_id *a, const struct build_id *b)
+{
+    return memcmp(a->bytes, b->bytes, BUILD_ID_MAX) == 0;
+}
+
+static const char *judge_build(struct search *search, const struct image *image)
+{
+    if (!search->wanted.size || same_build(&image->build_id, &search->wanted))
+        return NULL;
+
+    const char *wanted = build_id_text(&search->wanted, false, &search->arena);
+
+    if (!image->build_id.size)
+        return arena_printf(&search->arena, "it has no build-id, and the recorded one is %s",
+                            wanted);
+    return arena_printf(&search->arena, "build-id %s is not the recorded %s",
+                        build_id_text(&image->build_id, false, &search->arena), wanted);
+}
+
+/* A 64-bit kernel runs 32-bit programs too. */
+static enum cpu_kind family_of(enum cpu_kind cpu)
+{
+    return cpu == CPU_AARCH64 ? CPU_ARM : cpu == CPU_X86_64 ? CPU_I386 : cpu;
+}
+
+static const char *judge_program(struct search *search, const struct image *image)
+{
+    const struct resolver *resolver = search->resolver;
+    const char *reason = judge_build(search, image);
+
+    if (reason)
+        return reason;
+    if (!search->wanted.size && resolver->cpu != CPU_UNKNOWN &&
+        (family_of(image->cpu) != family_of(resolver->cpu) ||
+         image->big_endian != resolver->big_endian))
+        return "it is for another CPU than the recording";
+    /* A debug file is found again, as such. Only a kernel's is all that is needed. */
+    return image_lacks_code(image) && search->state->object.kind != OBJECT_KERNEL ? "" : NULL;
+}
+
+/* Whether `image` is the program before it was stripped. */
+static bool same_code(const struct image *program, const struct image *image)
+{
+    struct image_range text, stripped;
+
+    if (!image_section(image, ".text", &text))
+        return false;
+    if (!image_section(program, ".text", &stripped))
+        stripped = image_bytes_at(program, text.address);
+    return stripped.address == text.address && stripped.size >= text.size &&
+           memcmp(stripped.bytes, text.bytes, text.size) == 0;
+}
+
+static const char *judge_debug(struct search *search, const struct image *image)
+{
+    const struct image *program = search->program;
+    bool lines = image_has_section(image, ".debug_info");
+
+    if (!lines && (search->found || !image_has_section(image, ".symtab")))
+        return "";
+
+    bool unstripped =
+        program && (search->by_link || !search->wanted.size) && same_code(program, image);
+
+    if (search->by_link && !unstripped) {
+        uint32_t checksum = crc32_z(0, image->bytes, image->size);
+
+        if (checksum != search->link_checksum)
+            return arena_printf(&search->arena, "checksum %08x is not the debuglink's %08x",
+                                checksum, search->link_checksum);
+    } else if (!search->wanted.size && !unstripped) {
+        return "no build-id or debuglink shows that it is of the same build";
+    }
+    return judge_build(search, image);
+}
+
+static void trace(const struct search *search, const char *path, const char *outcome)
+{
+    if (search->resolver->options.verbose)
+        notice("%s: tried %s: %s", search->state->object.name, path, outcome);
+}
+
+static void reject(struct search *search, const char *text)
+{
+    size_t said = search->resolver->said.interned.count;
+
+    /* The search for a debug file passes the same files again. */
+    arena_intern(&search->resolver->said, text);
+    if (search->resolver->said.interned.count > said)
+        notice("%s; not used", text);
+    if (!*search->rejected)
+        *search->rejected = text_clean(arena_strdup(&search->resolver->arena, text));
+}
+
+static void try_file(struct search *search, const char *path)
+{
+    struct error error;
+
+    vec_each(seen, &search->seen)
+        if (strcmp(*seen, path) == 0)
+            return;
+    vec_push(&search->seen, arena_strdup(&search->arena, path));
+
+    struct image *image = image_open(path, &error);
+    const char *reason = image ? search->judge(search, image) : "";
+
+    if (!image) {
+        reject(search, error.text);
+    } else if (reason && *reason) {
+        reject(search, arena_printf(&search->arena, "%s: %s", path, reason));
+    } else if (reason) {
+        trace(search, path, search->judge == judge_debug ? "nothing more in it" : "no code in it");
+    } else {
+        struct image *earlier = search->found;
+
+        trace(search, path, "found");
+        search->found = image;
+        /* Symbols alone will do, but a later file may have source lines too. */
+        search->done = search->judge != judge_debug || image_has_section(image, ".debug_info");
+        image = earlier;
+    }
+    image_destroy(image);
+}
+
+static char *resolve(struct search *search, const struct root *root, const char *path)
+{
+    char *resolved = root_resolve(root, path);
+    int cause = errno;
+
+    if (resolved)
+        return resolved;
+
+    const char *tried = arena_printf(&search->arena, "%s/%s", root->folder, path + (*path == '/'));
+
+    if (cause == ENOENT || cause == ENOTDIR)
+        trace(search, tried, "no such file");
+    else
+        reject(search, arena_printf(&search->arena, "%s: %s", tried, strerror(cause)));
+    return NULL;
+}
+
+static void try_in(struct search *search, const struct root *root, const char *path)
+{
+    char *resolved = search->done ? NULL : resolve(search, root, path);
+
+    if (resolved)
+        try_file(search, resolved);
+    free(resolved);
+}
+
+static void try_roots(struct search *search, const char *format, ...) PRINTF_LIKE(2, 3);
+static void try_roots(struct search *search, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    if (length < (int)sizeof path)
+        vec_each(root, &search->resolver->roots)
+            try_in(search, root, path);
+}
+
+/* In perf's own cache the entry is a folder, and `ending` picks a file of it. */
+static void try_build_id(struct search *search, const char *ending)
+{
+    if (!search->wanted.size || search->done)
+        return;
+
+    const char *entry = build_id_text(&search->wanted, true, &search->arena);
+
+    try_roots(search, "/usr/lib/debug%s%s", entry, ending);
+    try_roots(search, "%s%s", entry, ending);
+    try_in(search, &search->resolver->cache, arena_printf(&search->arena, "%s%s", entry, ending));
+}
+
+static struct search start_search(struct object_state *state)
+{
+    return (struct search){.state = state,
+                           .resolver = state->resolver,
+                           .wanted = state->object.build_id,
+                           .judge = judge_program,
+                           .rejected = &state->rejected};
+}
+
+static struct image *finish_search(struct search *search)
+{
+    vec_deinit(&search->seen);
+    arena_deinit(&search->arena);
+    return search->found;
+}
+
+/* The file's path on the board, or NULL if it had none. */
+static const char *board_path(struct search *search)
+{
+    static const char deleted[] = " (deleted)";
+    struct object_state *state = search->state;
+    const char *path = state->recorded_path;
+    size_t length = strlen(path);
+
+    if (state->object.kind == OBJECT_MODULE && *path == '[') {
+        vec_each(root, &search->resolver->roots)
+            if ((path = root_find_module(root, search->resolver->kernel.release, state->module,
+                                         &search->resolver->arena)))
+                break;
+        return path;
+    }
+    if (length >= sizeof deleted && strcmp(path + length - strlen(deleted), deleted) == 0)
+        length -= strlen(deleted);
+    return *path == '[' ? NULL : arena_copy(&search->arena, path, length);
+}
+
+static void try_kernel(struct search *search)
+{
+    const char *release = search->resolver->kernel.release;
+
+    if (search->resolver->options.vmlinux) {
+        try_file(search, search->resolver->options.vmlinux);
+        return;
+    }
+    if (*release) {
+        try_roots(search, "/boot/vmlinux-%s", release);
+        try_roots(search, "/usr/lib/debug/boot/vmlinux-%s", release);
+        try_roots(search, "/usr/lib/debug/lib/modules/%s/vmlinux", release);
+        try_roots(search, "/lib/modules/%s/build/vmlinux", release);
+    }
+    if (search->wanted.size) {
+        try_roots(search, "/boot/vmlinux");
+        try_roots(search, "/vmlinux");
+    }
+}
+
+static void try_vdso_image(struct search *search, const void *bytes, size_t size, const char *name)
+{
+    struct error error;
+    struct image *image = search->done ? NULL : image_from_memory(bytes, size, &error);
+
+    if (image && !judge_build(search, image)) {
+        trace(search, name, "found");
+        search->found = image;
+        search->done = true;
+    } else {
+        image_destroy(image);
+    }
+}
+
+/* The desk's own vDSO serves only if its build-id shows that it is the very same. */
+static void try_vdso(struct search *search)
+{
+    const struct image *recorded = search->resolver->vdso;
+    const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+    if (recorded)
+        try_vdso_image(search, recorded->bytes, recorded->size, "the recording");
+    try_build_id(search, "/vdso");
+    if (search->wanted.size && own && own->e_ident[EI_CLASS] == ELFCLASS64)
+        try_vdso_image(search, own, own->e_shoff + own->e_shnum * own->e_shentsize,
+                       "this machine's vDSO");
+}
+
+struct image *search_image(struct object_state *state)
+{
+    struct search search = start_search(state);
+    const char *path = board_path(&search);
+
+    if (state->object.kind == OBJECT_KERNEL)
+        try_kernel(&search);
+    else if (state->object.kind == OBJECT_VDSO)
+        try_vdso(&search);
+    else if (path)
+        try_roots(&search, "%s", path);
+    try_build_id(&search, "");
+    try_build_id(&search, "/elf");
+    /* A folder of loose files has no paths to go by. */
+    if (search.wanted.size && path)
+        try_roots(&search, "/%s", basename(path));
+    else if (search.wanted.size && state->module)
+        try_roots(&search, "/%s.ko", state->module);
+    return finish_search(&search);
+}
+
+static void read_debuglink(struct search *search)
+{
+    struct image_range section;
+
+    if (!search->program || !image_section(search->program, ".gnu_debuglink", &section))
+        return;
+
+    struct cursor cursor = image_cursor(search->program, section);
+    const char *name = cursor_string(&cursor);
+
+    cursor_take(&cursor, -cursor_offset(&cursor) & 3);
+    search->link_checksum = cursor_u32(&cursor);
+    search->link = cursor.failed ? NULL : name;
+}
+
+static void try_debug_paths(struct search *search, const char *path)
+{
+    const char *name = basename(path);
+    int folder = (int)(name - path);
+
+    if (search->link) {
+        search->by_link = true;
+        try_roots(search, "%.*s%s", folder, path, search->link);
+        try_roots(search, "%.*s.debug/%s", folder, path, search->link);
+        try_roots(search, "/usr/lib/debug%.*s%s", folder, path, search->link);
+        try_roots(search, "/%s", search->link);
+        search->by_link = false;
+    }
+    try_roots(search, "%s", path);
+    try_roots(search, "%.*s.debug/%s", folder, path, name);
+    try_roots(search, "%.*s.debug/%s.debug", folder, path, name);
+    try_roots(search, "%s.debug", path);
+    try_roots(search, "/usr/lib/debug%s", path);
+    try_roots(search, "/usr/lib/debug%s.debug", path);
+    if (search->wanted.size)
+        try_roots(search, "/%s", name);
+}
+
+struct image *search_debug_image(struct object_state *state)
+{
+    struct search search = start_search(state);
+    const struct image *program = state->image;
+    const char *path = board_path(&search);
+
+    search.judge = judge_debug;
+    search.rejected = &state->rejected_debug;
+    search.program = program;
+    if (program)
+        search.wanted = program->build_id;
+    if (!program && !search.wanted.size)
+        return finish_search(&search);
+    if (program && program->path)
+        vec_push(&search.seen, program->path);
+    read_debuglink(&search);
+    try_build_id(&search, ".debug");
+    try_build_id(&search, "/debug");
+    if (path)
+        try_debug_paths(&search, path);
+    /* A link such as libc.so.6 has its debug file under the name that it leads to. */
+    vec_each(root, &state->resolver->roots) {
+        char *real = path && !search.done ? root_resolve(root, path) : NULL;
+
+        if (real && strcmp(real + strlen(root->folder), path) != 0)
+            try_debug_paths(&search, real + strlen(root->folder));
+        free(real);
+    }
+    try_build_id(&search, "");
+    return finish_search(&search);
+}
+
+struct image *search_shared_debug_image(struct object_state *state, const struct image *debug)
+{
+    struct search search = start_search(state);
+    struct image_range section;
+
+    image_section(debug, ".gnu_debugaltlink", &section);
+
+    struct cursor cursor = image_cursor(debug, section);
+    const char *path = cursor_string(&cursor);
+
+    search.judge = judge_build;
+    search.rejected = &state->rejected_debug;
+    search.wanted = (struct build_id){
+        .size = cursor_left(&cursor) < BUILD_ID_MAX ? cursor_left(&cursor) : BUILD_ID_MAX};
+    memcpy(search.wanted.bytes, cursor.at, search.wanted.size);
+    try_build_id(&search, ".debug");
+    if (*path == '/')
+        try_roots(&search, "%s", path);
+    vec_each(root, &state->resolver->roots) {
+        size_t length = strlen(root->folder);
+
+        if (*path != '/' && debug->path && strncmp(debug->path, root->folder, length) == 0)
+            try_in(&search, root,
+                   arena_printf(&search.arena, "%s/../%s", debug->path + length, path));
+    }
+    return finish_search(&search);
+}
+
+char *search_perf_map(struct object_state *state)
+{
+    struct search search = start_search(state);
+    const char *path = arena_printf(&search.arena, "/tmp/perf-%d.map", state->pid);
+    char *found = NULL;
+
+    vec_each(root, &state->resolver->roots)
+        if ((found = resolve(&search, root, path)) ||
+            (found = resolve(&search, root, basename(path))))
+            break;
+    if (found)
+        trace(&search, found, "found");
+    finish_search(&search);
+    return found;
+}

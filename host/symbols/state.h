@@ -1,0 +1,87 @@
+/* What the resolver and its objects hold, and what the files of this folder offer each other. */
+#pragma once
+
+#include "host/symbols/elf_symbols.h"
+#include "host/symbols/resolver.h"
+#include "host/symbols/root.h"
+#include "host/symbols/symbol_lists.h"
+
+struct kernel {
+    const char *release; /* "" if unknown. */
+    const char *anchor_name;
+    uint64_t anchor_address; /* Where that symbol was on the board; 0 if unknown. */
+    struct symbol_table recorded;
+    struct buffer listed_text;
+    struct kallsyms listed;
+    uint64_t listed_slide; /* The board's addresses minus the list's. */
+    bool listed_wrong;     /* The list was of another kernel, and is gone. */
+};
+
+struct resolver {
+    struct resolver_options options;
+    VEC(struct root) roots;
+    struct root cache;
+    enum cpu_kind cpu;
+    bool big_endian;
+    struct kernel kernel;
+    struct image *vdso; /* The recording's. */
+    struct table objects;
+    unsigned symbol_count;
+    struct arena arena;
+    struct arena said; /* The notices given so far, interned. */
+    struct buffer scratch;
+};
+
+/* What every `struct object` is the start of. Each part is loaded when it is first needed. */
+struct object_state {
+    struct object object;
+    struct resolver *resolver;
+    const char *recorded_path; /* Not cleaned. */
+    const char *module;        /* Its name in kallsyms. */
+    int32_t pid;
+
+    bool image_sought, debug_sought, symbols_loaded;
+    struct image *image, *debug, *mini;
+    const char *rejected; /* The first file that was there but wouldn't do, and why. */
+    const char *rejected_debug;
+
+    /* For a kernel or a module: the board's addresses minus the object's, and a module's length. */
+    uint64_t base, length;
+    bool base_known;
+
+    struct symbol_table table;
+    bool complete;                          /* `table` isn't just the exported functions. */
+    struct buffer jit_text;                 /* Holds the names of anonymous memory. */
+    struct table symbols, unnamed, inlined; /* Those handed out, by start or by name. */
+    struct source *source;
+};
+
+static inline struct object_state *object_state(struct object *object)
+{
+    return (struct object_state *)object;
+}
+
+/* object.c */
+struct symbol_table *object_table(struct object_state *state);
+const struct symbol *object_inlined_symbol(struct object_state *state, const char *name);
+void object_deinit(struct object_state *state);
+
+/* search.c. The images are the caller's, and NULL if nothing fits. */
+struct image *search_image(struct object_state *state);
+struct image *search_debug_image(struct object_state *state);
+/* The file with the DWARF that dwz moved out of `debug`. */
+struct image *search_shared_debug_image(struct object_state *state, const struct image *debug);
+/* The path on the desk, which the caller frees. */
+char *search_perf_map(struct object_state *state);
+/* "/.build-id/xx/rest", or with `folders` false just the digits. Valid as long as the arena. */
+const char *build_id_text(const struct build_id *id, bool folders, struct arena *arena);
+
+/* kernel.c */
+bool kernel_init(struct resolver *resolver, struct error *error);
+void kernel_deinit(struct kernel *kernel);
+uint64_t kernel_address(struct object_state *state, const struct placement *placement, uint64_t ip);
+/* Looks in what came from the board's kallsyms. `entry` is in the object's addresses. */
+bool kernel_find_symbol(struct object_state *state, uint64_t address, struct symbol_entry *entry);
+
+/* source.c */
+void source_destroy(struct source *source);
