@@ -325,15 +325,15 @@ static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_place 
 
 static uint64_t dwarf_address(const struct debug_info *info, uint64_t address)
 {
-    const struct image_parts *parts = image_parts(info->image);
-
     if (!info->section_bases)
         return address - info->bias;
-    for (size_t i = 0; i < parts->section_count; i++)
-        if (parts->sections[i].placed &&
-            address - parts->sections[i].address < parts->sections[i].size)
-            return address - parts->sections[i].address + info->section_bases[i];
-    return 0;
+
+    const struct image_section *section = image_code_section_at(info->image, address);
+
+    if (!section)
+        return 0;
+    return address - section->address +
+           info->section_bases[section - image_parts(info->image)->sections];
 }
 
 size_t debug_info_find(struct debug_info *info, uint64_t address,

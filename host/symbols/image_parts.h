@@ -71,6 +71,8 @@ struct image_symbol image_symbol(const struct image *image, const struct image_s
 
 /* By name, whether or not it has contents; NULL if there is none. */
 struct image_section *image_find_section(const struct image *image, const char *name);
+/* The section of code that holds an address, or NULL. */
+const struct image_section *image_code_section_at(const struct image *image, uint64_t address);
 bool image_has_section(const struct image *image, const char *name);
 /* Uncompressed; empty if there are none. */
 struct image_range image_contents(const struct image *image, struct image_section *section);

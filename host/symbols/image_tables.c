@@ -26,6 +26,20 @@ struct image_section *image_find_section(const struct image *image, const char *
     return NULL;
 }
 
+const struct image_section *image_code_section_at(const struct image *image, uint64_t address)
+{
+    const struct image_parts *parts = image_parts(image);
+
+    for (size_t i = 0; i < parts->section_count; i++) {
+        const struct image_section *section = &parts->sections[i];
+
+        if (section->placed && (section->flags & SHF_EXECINSTR) &&
+            address - section->address < section->size)
+            return section;
+    }
+    return NULL;
+}
+
 bool image_has_section(const struct image *image, const char *name)
 {
     const struct image_section *section = image_find_section(image, name);

@@ -32,6 +32,18 @@ const struct image *object_debug_image(struct object *object)
     return state->debug;
 }
 
+bool object_section(struct object *object, uint64_t address, const char **name, uint64_t *start)
+{
+    const struct image *image = object_image(object);
+    const struct image_section *section = image ? image_code_section_at(image, address) : NULL;
+
+    if (section) {
+        *name = section->name;
+        *start = section->address;
+    }
+    return section;
+}
+
 /* Code may share a page of the file with data, so an executable segment goes first. */
 static uint64_t address_of_offset(const struct image *image, uint64_t offset)
 {

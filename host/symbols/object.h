@@ -54,5 +54,7 @@ size_t object_source(struct object *object, uint64_t address, const struct sourc
 /* The file that ran, and its separate debug file. NULL where there is none. */
 const struct image *object_image(struct object *object);
 const struct image *object_debug_image(struct object *object);
+/* The section of a module's file that holds an address, and the address of its first byte. */
+bool object_section(struct object *object, uint64_t address, const char **name, uint64_t *start);
 /* Why addresses in it may have no name, and the fix. NULL if it has full symbols. */
 const char *object_problem(struct object *object);

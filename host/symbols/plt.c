@@ -217,16 +217,10 @@ static bool name_by_relocation(const struct image *image, struct image_range tab
 
 static bool in_plt_section(const struct image *image, uint64_t address)
 {
-    const struct image_parts *parts = image_parts(image);
+    const struct image_section *section = image_code_section_at(image, address);
 
-    for (size_t i = 0; i < parts->section_count; i++) {
-        const struct image_section *section = &parts->sections[i];
-
-        if (address - section->address < section->size &&
-            (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0))
-            return true;
-    }
-    return false;
+    return section &&
+           (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0);
 }
 
 static bool name_by_slot(const struct image *image, uint64_t slot, struct plt_stub *stub)

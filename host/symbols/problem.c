@@ -53,6 +53,10 @@ const char *object_problem(struct object *object)
     struct arena *arena = &state->resolver->arena;
 
     object_table(state);
+    if (state->complete && !state->image && state->debug)
+        return arena_printf(
+            arena, "only the debug file of %s was found; add a --symfs root with the file itself",
+            object->path);
     if (state->complete)
         return NULL;
     switch (object->kind) {
