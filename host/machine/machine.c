@@ -159,6 +159,7 @@ static struct object *find_object(struct machine *machine, const char *path,
 {
     if (!build_id || !build_id->size)
         build_id = table_get(&machine->build_ids, (uintptr_t)path);
+    resolver_set_cpu(machine->resolver, machine->recording->cpu, machine->recording->big_endian);
     return resolver_object(machine->resolver, path, build_id, kernel, pid);
 }
 

@@ -53,6 +53,7 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
     pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
     if (!(pipeline->filter = filter_create(&options->filter, recording, error)) ||
+        (options->inlines && !resolver_require_source("--inline", error)) ||
         !(pipeline->resolver = resolver_create(&options->symbols, error))) {
         pipeline_destroy(pipeline);
         return NULL;
