@@ -1,0 +1,258 @@
+#include "shared/codec.h"
+
+#include <linux/perf_event.h>
+
+/* Each item starts with a head byte: a source's slot or one of these, and for a sample the flags. */
+enum {
+    HEAD_SOURCE = CODEC_SOURCES,
+    HEAD_RECORD,
+    HEAD_MESSAGE,
+    HEAD_SLOT = 31,
+    HEAD_KERNEL = 32,
+    HEAD_NEW_PERIOD = 64,
+    HEAD_AFTER_ANY = 128, /* The time follows the last sample, not the source's last. */
+    USER_OR_KERNEL = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_KERNEL,
+    /* Words of an identity that stand for something else. */
+    IDENTITY_EVENT = WORD_IP,
+    IDENTITY_MISC = WORD_TIME,
+    MESSAGE_MAX = 1 << 20,
+};
+
+void codec_reset(struct codec *codec)
+{
+    memset(&codec->history, 0, sizeof codec->history);
+    if (codec->used_trails)
+        memset(&codec->trails, 0, sizeof codec->trails);
+    if (codec->used_shadow)
+        memset(codec->shadow, 0, sizeof codec->shadow);
+    codec->columns.bits = 0;
+    codec->columns.bit_count = 0;
+}
+
+/* Sources are replaced in turn. A new one takes the timing of the one before it. */
+static unsigned code_source(struct codec *codec, const uint64_t *identity)
+{
+    struct codec_history *history = &codec->history;
+    unsigned before = (history->source_count + CODEC_SOURCES - 1) % CODEC_SOURCES;
+    unsigned slot = history->source_count++ % CODEC_SOURCES;
+    struct sample_source *source = &history->sources[slot];
+
+    *source = history->sources[before];
+    for (unsigned i = 0; i < SAMPLE_WORDS; i++) {
+        /* Two words hold two numbers each. */
+        for (unsigned shift = 0; shift < 64; shift += 32) {
+            uint64_t half = history->identity[i] >> shift & UINT32_MAX;
+
+            history->identity[i] ^= half << shift;
+            half = column_change(&codec->columns, &half, identity[i] >> shift & UINT32_MAX);
+            history->identity[i] |= (half & UINT32_MAX) << shift;
+        }
+        source->identity[i] = history->identity[i];
+    }
+    return slot;
+}
+
+/* Thinned samples have multiples of one period. */
+static void code_period(struct columns *columns, struct sample_source *source, uint64_t period)
+{
+    uint32_t unit = (uint32_t)source->unit;
+    bool divides = unit && period <= UINT32_MAX && (uint32_t)period % unit == 0;
+    uint64_t times = column_number(columns, COLUMN_GAP, divides ? (uint32_t)period / unit : 0);
+
+    if (!times)
+        source->unit += zigzag_decode(
+            column_noisy(columns, COLUMN_SIZE, zigzag_encode(period - source->unit)));
+    source->period = times ? times * unit : source->unit;
+}
+
+static uint64_t time_surprise(const struct codec *codec, const struct sample_source *source,
+                              bool after_any, uint64_t interval, uint64_t time)
+{
+    return zigzag_encode(time - (after_any ? codec->history.time : source->time) - interval);
+}
+
+static void code_read(struct codec *codec, struct sample_span *read, struct codec_item *item)
+{
+    unsigned count = (unsigned)column_number(&codec->columns, COLUMN_DATA, read->size / 8) % 8192;
+
+    for (size_t i = 0; i < count && !codec->columns.failed; i++) {
+        uint64_t word = item ? 0 : bytes_u64(read->bytes + i * 8, codec->big_endian);
+
+        word = column_change(&codec->columns, &codec->history.read[i % CODEC_READ_WORDS], word);
+        if (item)
+            bytes_store(item->read + i * 8, word, 8, codec->big_endian);
+    }
+    if (item)
+        *read = (struct sample_span){item->read, count * 8};
+}
+
+static void code_words(struct codec *codec, unsigned head, const struct sample_layout *layout,
+                       uint64_t *words)
+{
+    struct columns *columns = &codec->columns;
+    struct codec_history *history = &codec->history;
+    struct sample_source *source = &history->sources[head & HEAD_SLOT];
+
+    if (head & HEAD_NEW_PERIOD)
+        code_period(columns, source, words[WORD_PERIOD]);
+    words[WORD_PERIOD] = source->period;
+
+    uint64_t interval = layout->is_clock ? source->period : source->interval;
+    uint64_t base = head & HEAD_AFTER_ANY ? history->time : source->time;
+    uint64_t surprise = zigzag_encode(words[WORD_TIME] - base - interval);
+
+    source->interval = interval + zigzag_decode(column_noisy(columns, COLUMN_SIZE, surprise));
+    words[WORD_TIME] = history->time = source->time = base + source->interval;
+    words[WORD_IP] = place_address(&history->places,
+                                   place_code(&history->places, columns, PLACE_LEAF, words[WORD_IP]));
+    if (sample_has_word(layout, WORD_ADDRESS))
+        words[WORD_ADDRESS] = column_change(columns, &history->address, words[WORD_ADDRESS]);
+}
+
+static void code_sample(struct codec *codec, unsigned head, const struct sample_layout *layout,
+                        struct sample_parts *parts, const struct lean_filter *filter,
+                        struct codec_item *item)
+{
+    struct columns *columns = &codec->columns;
+
+    code_words(codec, head, layout, parts->words);
+    if (layout->sample_type & PERF_SAMPLE_READ)
+        code_read(codec, &parts->read, item);
+    if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
+        codec_code_chain(codec, parts, item);
+    if (layout->sample_type & PERF_SAMPLE_RAW) {
+        parts->raw.size = (uint16_t)column_number(columns, COLUMN_DATA, parts->raw.size);
+        parts->raw.bytes = column_bytes(columns, parts->raw.bytes, parts->raw.size);
+    }
+    if (layout->lean)
+        codec_code_lean(codec, layout, parts, filter, item);
+    else
+        codec_code_copy(codec, layout, parts, item);
+}
+
+static unsigned put_source(struct codec *codec, unsigned event, const struct sample_parts *parts,
+                           bool in_kernel)
+{
+    const struct codec_history *history = &codec->history;
+    uint64_t identity[SAMPLE_WORDS];
+
+    memcpy(identity, parts->words, sizeof identity);
+    identity[IDENTITY_EVENT] = event;
+    identity[IDENTITY_MISC] = parts->misc ^ (in_kernel ? USER_OR_KERNEL : 0);
+    identity[WORD_ADDRESS] = identity[WORD_PERIOD] = 0;
+    for (unsigned slot = 0; slot < CODEC_SOURCES && slot < history->source_count; slot++)
+        if (history->sources[slot].identity[WORD_TID] == identity[WORD_TID] &&
+            memcmp(history->sources[slot].identity, identity, sizeof identity) == 0)
+            return slot;
+    column_byte(&codec->columns, COLUMN_HEAD, HEAD_SOURCE);
+    return code_source(codec, identity);
+}
+
+static void put_sample(struct codec *codec, unsigned event, struct sample_parts *parts,
+                       const struct lean_filter *filter)
+{
+    const struct sample_layout *layout = &codec->layouts[event];
+    bool in_kernel = (parts->misc & USER_OR_KERNEL) == PERF_RECORD_MISC_KERNEL;
+    unsigned head = put_source(codec, event, parts, in_kernel);
+    const struct sample_source *source = &codec->history.sources[head];
+    uint64_t interval = layout->is_clock ? parts->words[WORD_PERIOD] : source->interval;
+    uint64_t time = parts->words[WORD_TIME];
+
+    if (in_kernel)
+        head |= HEAD_KERNEL;
+    if (parts->words[WORD_PERIOD] != source->period)
+        head |= HEAD_NEW_PERIOD;
+    if (time_surprise(codec, source, true, interval, time) <
+        time_surprise(codec, source, false, interval, time) / 8)
+        head |= HEAD_AFTER_ANY;
+    column_byte(&codec->columns, COLUMN_HEAD, head);
+    code_sample(codec, head, layout, parts, filter, NULL);
+}
+
+void codec_put_record(struct codec *codec, const void *record, size_t size, int event,
+                      const struct lean_filter *filter)
+{
+    struct sample_parts parts;
+
+    if (event >= 0 && sample_split(&codec->layouts[event], record, size, codec->big_endian, &parts)) {
+        put_sample(codec, (unsigned)event, &parts, filter);
+        return;
+    }
+    column_byte(&codec->columns, COLUMN_HEAD, HEAD_RECORD);
+    column_bytes(&codec->columns, record, size);
+}
+
+void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
+                       size_t fields_size, const void *tail, size_t tail_size)
+{
+    column_byte(&codec->columns, COLUMN_HEAD, HEAD_MESSAGE);
+    column_byte(&codec->columns, COLUMN_DATA, type);
+    column_number(&codec->columns, COLUMN_DATA, fields_size + tail_size);
+    column_bytes(&codec->columns, fields, fields_size);
+    column_bytes(&codec->columns, tail, tail_size);
+}
+
+static bool get_message(struct columns *columns, struct codec_item *item)
+{
+    item->message = column_byte(columns, COLUMN_DATA, 0);
+    item->size = (size_t)column_number(columns, COLUMN_DATA, 0);
+    item->bytes = column_bytes(columns, NULL, item->size);
+    return item->message && item->size <= MESSAGE_MAX;
+}
+
+static bool get_record(struct codec *codec, struct codec_item *item)
+{
+    const size_t header_size = sizeof(struct perf_event_header);
+
+    item->bytes = column_bytes(&codec->columns, NULL, header_size);
+    if (!item->bytes)
+        return false;
+    item->is_sample = bytes_u32(item->bytes, codec->big_endian) == PERF_RECORD_SAMPLE;
+    item->size = bytes_u16(item->bytes + 6, codec->big_endian);
+    return item->size >= header_size && column_bytes(&codec->columns, NULL, item->size - header_size);
+}
+
+static bool get_sample(struct codec *codec, unsigned head, struct codec_item *item)
+{
+    const uint64_t *identity = codec->history.sources[head & HEAD_SLOT].identity;
+    struct sample_parts parts = {
+        .misc = (uint16_t)identity[IDENTITY_MISC] ^ (head & HEAD_KERNEL ? USER_OR_KERNEL : 0)};
+
+    if (identity[IDENTITY_EVENT] >= codec->event_count)
+        return false;
+
+    const struct sample_layout *layout = &codec->layouts[identity[IDENTITY_EVENT]];
+
+    memcpy(parts.words, identity, sizeof parts.words);
+    code_sample(codec, head, layout, &parts, NULL, item);
+    if (codec->columns.failed)
+        return false;
+    item->is_sample = true;
+    item->has_lean = layout->lean;
+    item->bytes = item->record;
+    item->size = sample_join(layout, &parts, codec->big_endian, item->record);
+    return item->size;
+}
+
+bool codec_get(struct codec *codec, struct codec_item *item)
+{
+    static const uint64_t unknown[SAMPLE_WORDS];
+    struct columns *columns = &codec->columns;
+    unsigned head;
+    bool ok;
+
+    if (columns->lanes[COLUMN_HEAD].at == columns->lanes[COLUMN_HEAD].end)
+        return false;
+    while ((head = column_byte(columns, COLUMN_HEAD, 0)) == HEAD_SOURCE)
+        code_source(codec, unknown);
+    item->message = 0;
+    item->is_sample = item->has_lean = false;
+    if (head == HEAD_MESSAGE)
+        ok = get_message(columns, item);
+    else if (head == HEAD_RECORD)
+        ok = get_record(codec, item);
+    else
+        ok = (head & HEAD_SLOT) < CODEC_SOURCES && get_sample(codec, head, item);
+    columns->failed |= !ok;
+    return !columns->failed;
+}

@@ -1,0 +1,226 @@
+/* The codec's work on a sample's callers: chains, registers, stack copies and lean stacks. */
+#include <linux/perf_event.h>
+
+#include "shared/codec.h"
+
+static struct trail start_trail(struct codec *codec, enum trail_kind kind, uint64_t ip, uint64_t sp,
+                                unsigned word_size)
+{
+    codec->used_trails = true;
+    return (struct trail){.memory = &codec->trails,
+                          .places = &codec->history.places,
+                          .columns = &codec->columns,
+                          .kind = kind,
+                          .ip = ip,
+                          .sp = sp,
+                          .word_size = word_size};
+}
+
+void codec_code_chain(struct codec *codec, struct sample_parts *parts, struct codec_item *item)
+{
+    struct trail trail = start_trail(codec, TRAIL_CHAIN, parts->words[WORD_IP], 0, 8);
+    uint32_t size = 0;
+
+    for (;; size += 8) {
+        bool more = !item && size < parts->chain.size;
+        uint64_t value = more ? bytes_u64(parts->chain.bytes + size, codec->big_endian) : 0;
+        uint32_t position = size / 8;
+
+        if (!trail_code(&trail, more, &position, &value))
+            break;
+        if (item && size < sizeof item->chain)
+            bytes_store(item->chain + size, value, 8, codec->big_endian);
+    }
+    if (item) {
+        codec->columns.failed |= size > sizeof item->chain;
+        parts->chain = (struct sample_span){item->chain, size};
+    }
+}
+
+static void code_registers(struct codec *codec, const struct sample_layout *layout,
+                           struct sample_parts *parts, struct codec_item *item)
+{
+    uint32_t size = 0;
+
+    parts->abi = column_byte(&codec->columns, COLUMN_CHOICE, (unsigned)parts->abi);
+    for (unsigned number = 0; parts->abi && number < USER_REGISTERS_MAX; number++) {
+        if (!(layout->registers_mask >> number & 1))
+            continue;
+
+        uint64_t value = item ? 0 : bytes_u64(parts->registers.bytes + size, codec->big_endian);
+
+        value = column_change(&codec->columns, &codec->history.registers[number], value);
+        if (item)
+            bytes_store(item->registers + size, value, 8, codec->big_endian);
+        size += 8;
+    }
+    if (item)
+        parts->registers = (struct sample_span){item->registers, size};
+}
+
+/* The length of the run from `at` whose words all equal the shadow's, or all differ from it. */
+static uint32_t measure_run(const struct codec *codec, struct sample_span stack, uint32_t base,
+                            uint32_t at, bool equal)
+{
+    uint32_t end = at;
+
+    while (end + 4 <= stack.size &&
+           (bytes_u32(stack.bytes + end, NATIVE_BIG_ENDIAN) ==
+            bytes_u32(codec->shadow + (base + end) % CODEC_SHADOW_BYTES, NATIVE_BIG_ENDIAN)) == equal)
+        end += 4;
+    return (equal || end + 4 <= stack.size ? end : stack.size) - at;
+}
+
+/* The shadow holds what was last seen at each stack address, and only changes travel. */
+static void code_stack(struct codec *codec, uint32_t base, struct sample_span *stack,
+                       struct codec_item *item)
+{
+    struct columns *columns = &codec->columns;
+    uint32_t size = stack->size;
+
+    codec->used_shadow = true;
+    for (uint32_t at = 0; at < size && !columns->failed;) {
+        uint64_t same = item ? 0 : measure_run(codec, *stack, base, at, true) / 4;
+        uint32_t from = at + 4 * (uint16_t)column_number(columns, COLUMN_RUN, same);
+        uint64_t other = item ? 0 : measure_run(codec, *stack, base, from, false);
+        uint32_t to = from + (uint16_t)column_number(columns, COLUMN_GAP, other);
+        const uint8_t *fresh = column_bytes(columns, item ? NULL : stack->bytes + from, to - from);
+
+        columns->failed |= to == at || to > size;
+        for (uint32_t i = from; i < to && !columns->failed; i++)
+            codec->shadow[(base + i) % CODEC_SHADOW_BYTES] = fresh[i - from];
+        at = to;
+    }
+    for (uint32_t i = 0; item && i < size; i++)
+        item->stack[i] = codec->shadow[(base + i) % CODEC_SHADOW_BYTES];
+    if (item)
+        stack->bytes = item->stack;
+}
+
+void codec_code_copy(struct codec *codec, const struct sample_layout *layout,
+                     struct sample_parts *parts, struct codec_item *item)
+{
+    struct codec_history *history = &codec->history;
+
+    if (layout->sample_type & PERF_SAMPLE_REGS_USER)
+        code_registers(codec, layout, parts, item);
+    if (!(layout->sample_type & PERF_SAMPLE_STACK_USER))
+        return;
+    parts->stack_room =
+        (uint16_t)column_change(&codec->columns, &history->stack_room, parts->stack_room);
+
+    uint64_t unwritten =
+        column_number(&codec->columns, COLUMN_DATA, parts->stack_room - parts->stack.size);
+    /* Threads have their stacks at like offsets, so each is shifted. */
+    uint32_t shift = (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * 0x9e3U * 16;
+
+    codec->columns.failed |= unwritten > parts->stack_room;
+    parts->stack.size = codec->columns.failed ? 0 : parts->stack_room - (uint32_t)unwritten;
+    code_stack(codec, ((uint32_t)history->registers[layout->sp_register] + shift) & ~3U,
+               &parts->stack, item);
+}
+
+static uint64_t register_value(const struct codec *codec, const struct sample_layout *layout,
+                               const struct sample_parts *parts, unsigned number)
+{
+    size_t offset = 0;
+
+    for (uint64_t below = layout->registers_mask & (((uint64_t)1 << number) - 1); below;
+         below &= below - 1)
+        offset += 8;
+    return offset < parts->registers.size
+               ? bytes_u64(parts->registers.bytes + offset, codec->big_endian)
+               : 0;
+}
+
+/* The stack pointer comes first, since the rest is told from there. Its position is the ABI, and a
+ * kernel thread has none. */
+static bool code_stack_pointer(struct codec *codec, const struct sample_parts *parts,
+                               struct lean_view *view, struct codec_item *item)
+{
+    struct trail trail = start_trail(codec, TRAIL_STACK_POINTER, parts->words[WORD_IP], 0, 4);
+    uint32_t abi = (uint32_t)parts->abi;
+
+    if (!trail_code(&trail, abi, &abi, &view->sp))
+        return false;
+    codec->columns.failed |= abi != PERF_SAMPLE_REGS_ABI_32 && abi != PERF_SAMPLE_REGS_ABI_64;
+    view->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+    if (item)
+        item->lean.abi = (uint8_t)abi;
+    trail_finish(&trail);
+    return true;
+}
+
+static void code_lean_registers(struct codec *codec, const struct sample_layout *layout,
+                                const struct sample_parts *parts, const struct lean_view *view,
+                                struct codec_item *item)
+{
+    struct trail trail =
+        start_trail(codec, TRAIL_REGISTERS, parts->words[WORD_IP], view->sp, view->word_size);
+    const uint8_t *next = parts->registers.bytes;
+    uint32_t number = 0;
+    uint64_t value = 0;
+
+    for (uint64_t left = item ? 0 : layout->registers_mask; left; left >>= 1, number++) {
+        if (!(left & 1))
+            continue;
+        value = bytes_u64(next, codec->big_endian);
+        next += 8;
+        if (number != layout->sp_register && lean_keeps_register(view, number, value))
+            trail_code(&trail, true, &number, &value);
+    }
+    while (trail_code(&trail, false, &number, &value) && item) {
+        item->lean.known |= (uint64_t)1 << number % USER_REGISTERS_MAX;
+        item->lean.registers[number % USER_REGISTERS_MAX] = value;
+    }
+}
+
+/* A copy is as long as the last one, or it ends where the last one did: at the top of the stack. */
+static uint32_t code_copy_size(struct codec *codec, const struct lean_view *view)
+{
+    struct codec_history *history = &codec->history;
+    uint64_t to_top = history->stack_top - view->sp;
+    uint64_t expected = to_top < history->stack_room ? to_top : history->stack_room;
+    uint64_t size = view->stack.size;
+
+    size = (uint16_t)column_change(&codec->columns, &expected, size);
+    if (size > history->stack_room)
+        history->stack_room = size;
+    if (size < history->stack_room || to_top < size)
+        history->stack_top = view->sp + size + (size == history->stack_room ? UINT16_MAX : 0);
+    return (uint32_t)size;
+}
+
+void codec_code_lean(struct codec *codec, const struct sample_layout *layout,
+                     const struct sample_parts *parts, const struct lean_filter *filter,
+                     struct codec_item *item)
+{
+    struct lean_view view = {filter, parts->stack,
+                             register_value(codec, layout, parts, layout->sp_register), 0,
+                             codec->big_endian};
+
+    if (item)
+        item->lean = (struct lean_stack){.words = item->words};
+    if (!code_stack_pointer(codec, parts, &view, item))
+        return;
+    code_lean_registers(codec, layout, parts, &view, item);
+
+    uint32_t size = code_copy_size(codec, &view);
+    struct trail trail =
+        start_trail(codec, TRAIL_STACK, parts->words[WORD_IP], view.sp, view.word_size);
+    uint32_t position = 0;
+    uint64_t value = 0;
+
+    for (; trail_code(&trail, !item && lean_next_word(&view, &position, &value), &position, &value);
+         position++) {
+        codec->columns.failed |= (position + 1) * view.word_size > size;
+        if (item && !codec->columns.failed)
+            item->words[item->lean.word_count++] =
+                (struct stack_word){position * view.word_size, value};
+    }
+    if (item) {
+        item->lean.size = size;
+        item->lean.known |= (uint64_t)1 << layout->sp_register;
+        item->lean.registers[layout->sp_register] = view.sp;
+    }
+}

@@ -1,0 +1,51 @@
+/* A SAMPLE record, taken apart by its event's layout. Only the fields that the agent asks for are
+ * known here; the codec carries any other sample as it is. */
+#pragma once
+
+#include <stddef.h>
+
+#include "shared/bytes.h"
+
+struct sample_layout {
+    uint64_t sample_type, read_format, registers_mask;
+    uint8_t sp_register; /* PERF_REG_*, below 64. */
+    bool is_clock; /* Its period is in nanoseconds. */
+    bool lean;
+};
+
+/* The fields of one word each, in the order of the record. */
+enum sample_word {
+    WORD_IDENTIFIER,
+    WORD_IP,
+    WORD_TID,
+    WORD_TIME,
+    WORD_ADDRESS,
+    WORD_ID,
+    WORD_STREAM_ID,
+    WORD_CPU,
+    WORD_PERIOD,
+    SAMPLE_WORDS,
+};
+
+struct sample_span {
+    const uint8_t *bytes;
+    uint32_t size;
+};
+
+struct sample_parts {
+    uint16_t misc;
+    uint64_t words[SAMPLE_WORDS]; /* 0 where absent. */
+    /* These have no size field, except that `read` is whole and `raw` has its padding. */
+    struct sample_span read, chain, raw, registers, stack;
+    uint64_t abi;
+    uint32_t stack_room; /* What was asked for; `stack` is what the kernel could copy. */
+};
+
+bool sample_has_word(const struct sample_layout *layout, enum sample_word word);
+/* False if the record has other fields, or doesn't match the layout. */
+bool sample_split(const struct sample_layout *layout, const uint8_t *record, size_t size,
+                  bool big_endian, struct sample_parts *parts);
+/* The record, without registers and stack for a lean event. The part of a stack copy that the
+ * kernel left unwritten is zeroed. Returns its size; 0 if that is over 65535. */
+size_t sample_join(const struct sample_layout *layout, const struct sample_parts *parts,
+                   bool big_endian, uint8_t record[static 65536]);

@@ -1,0 +1,48 @@
+/* The stream's vocabulary. docs/stream.md specifies the bytes. */
+#pragma once
+
+#include "shared/cursor.h"
+
+enum {
+    STREAM_VERSION = 1,
+    STREAM_EVENTS_MAX = 32,
+    STREAM_TIMEOUT_SECONDS = 30, /* Either end gives up after this much silence. */
+    STREAM_CONNECT_SECONDS = 8,  /* The first connection is tried for this long. */
+    STREAM_WINDOW_FRAMES = 256,  /* An acknowledgement describes this many frames. */
+};
+
+/* What travels beside the kernel's records. A reader skips a type that it doesn't know, and
+ * whatever follows the fields that it knows. */
+enum message_type {
+    MESSAGE_FACTS = 1,
+    MESSAGE_COUNTS,
+    MESSAGE_BUILD_ID,
+    MESSAGE_KERNEL_SYMBOL,
+    MESSAGE_VDSO,
+    MESSAGE_TRACEPOINT_FORMAT,
+    MESSAGE_NOTICE,
+    MESSAGE_DONE,
+    MESSAGE_FILE,
+};
+
+/* The facts are a list of these, each with its size. */
+enum fact_type { FACT_SYSTEM = 1, FACT_ARGUMENT, FACT_EVENT, FACT_IDS };
+
+/* Running totals, in the order in which they travel. */
+enum stream_count {
+    COUNT_SAMPLES,  /* Put into the stream. */
+    COUNT_OTHERS,   /* Records of other types put into the stream. */
+    COUNT_KERNEL,   /* Samples that the kernel lost, */
+    COUNT_INEXACT,  /* and 1 if that is only a lower bound. */
+    COUNT_THINNED,  /* Samples whose weight went to others. */
+    COUNT_DROPPED,  /* Samples that the agent dropped with their weight. */
+    COUNT_GAPS,     /* Times that the agent dropped mapping records. */
+    STREAM_COUNTS,
+};
+
+enum ack_flag {
+    ACK_STOP = 1,       /* End the recording. */
+    ACK_WANT_FILES = 2, /* Stay after MESSAGE_DONE, and serve requests. */
+    ACK_NEED_KEY = 4,   /* Frames were missed for good: send the facts and mappings again. */
+    ACK_BYE = 8,        /* FRAME_END arrived. */
+};

@@ -1,0 +1,39 @@
+/* A trail is a list of pointers at rising positions: a call chain, a sample's registers, or the
+ * words of a lean stack. What followed a pointer before will mostly follow it again, so only the
+ * surprises are coded. The memory of what followed is one table for all threads, of fixed size. */
+#pragma once
+
+#include "shared/places.h"
+
+enum { TRAIL_BUCKETS = 2048, TRAIL_WAYS = 5, TRAIL_REACH = 1 << 20 };
+
+/* Zeroed at a key frame. Each bucket has its most recent entry first. */
+struct trail_memory {
+    struct trail_bucket {
+        uint32_t steps[TRAIL_WAYS];
+        uint16_t tags[TRAIL_WAYS + 1];
+    } buckets[TRAIL_BUCKETS];
+};
+
+enum trail_kind { TRAIL_CHAIN, TRAIL_STACK_POINTER, TRAIL_REGISTERS, TRAIL_STACK };
+
+/* Set the first group of fields, and zero the rest. */
+struct trail {
+    struct trail_memory *memory;
+    struct places *places;
+    struct columns *columns;
+    enum trail_kind kind;
+    uint64_t ip, sp;    /* The sample's; `sp` is 0 where it isn't known. */
+    unsigned word_size; /* Positions on a stack count these. */
+
+    uint32_t next;     /* The least position that may come next. */
+    uint32_t previous; /* The last step. */
+    uint32_t run;
+    bool in_run;
+};
+
+/* Codes the next pointer, or with `more` false the end. Returns false at the end. Decoding fills in
+ * the position and the value. */
+bool trail_code(struct trail *trail, bool more, uint32_t *position, uint64_t *value);
+/* In place of the end, where both sides know that no more follows. */
+void trail_finish(struct trail *trail);
