@@ -42,16 +42,19 @@ const char *channel_problem(const struct channel *channel)
 
 static void open_serial(struct channel *channel)
 {
-    channel->in = serial_line_open(channel->address.place, channel->address.number, &channel->saved);
+    channel->in =
+        serial_line_open(channel->address.place, channel->address.number, &channel->saved);
     channel->out = channel->in;
     channel->connected = channel->is_terminal = channel->in >= 0;
     channel->baud = channel->address.number;
+    channel->shares_output = true;
     channel->cause = errno;
 }
 
+/* The agent empties its file only once it has something to put there. */
 static void open_file(struct channel *channel)
 {
-    int flags = channel->is_agent ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY;
+    int flags = channel->is_agent ? O_WRONLY | O_CREAT : O_RDONLY;
     int fd = open(channel->address.text, flags | O_CLOEXEC | O_NOCTTY, 0600);
 
     channel->cause = errno;

@@ -36,11 +36,11 @@ struct channel {
     uint16_t stream; /* Keep it up to date: only this stream may replace a live connection. */
     int in, out;     /* For LINK_PIPE and LINK_STDIO; -1 for a direction that isn't there. */
 
-    bool connected;  /* Bytes can flow. */
-    bool greeted;    /* A frame has come over this connection. */
-    bool closed;     /* For good. */
-    int cause;       /* The errno of the last failure; EACCES for a wrong token. */
-    unsigned baud;   /* 0 unless it is a terminal. */
+    bool connected; /* Bytes can flow. */
+    bool greeted;   /* A frame has come over this connection. */
+    bool closed;    /* For good. */
+    int cause;      /* The errno of the last failure; EACCES for a wrong token. */
+    unsigned baud;  /* 0 unless it is a terminal. */
     char made_token[25];
 
     bool is_terminal, shares_output;

@@ -103,11 +103,13 @@ static void send_frame(int fd, const struct frame_header *header, const char *te
 
 static void start_dialling(struct channel *channel, uint64_t now)
 {
-    const struct sockaddr *peer = &channel->peers[channel->attempts++ & (channel->peer_count - 1)].any;
+    const struct sockaddr *peer =
+        &channel->peers[channel->attempts++ & (channel->peer_count - 1)].any;
 
     channel->in = channel->out = make_socket(peer);
     channel->next_try = now + DIAL_MS;
-    if (channel->in < 0 || (connect(channel->in, peer, peer_size(peer)) < 0 && errno != EINPROGRESS))
+    if (channel->in < 0 ||
+        (connect(channel->in, peer, peer_size(peer)) < 0 && errno != EINPROGRESS))
         channel_break(channel, errno);
 }
 
@@ -173,7 +175,8 @@ static bool admit(struct channel *channel, struct visitor *visitor, const struct
     struct frame_header reply = {FRAME_WELCOME, false, 0, STREAM_VERSION};
 
     if (!known || !(returning || vacant))
-        reply = (struct frame_header){FRAME_REFUSED, false, 0, known ? REFUSED_BUSY : REFUSED_TOKEN};
+        reply =
+            (struct frame_header){FRAME_REFUSED, false, 0, known ? REFUSED_BUSY : REFUSED_TOKEN};
     send_frame(visitor->fd, &reply, "");
     if (reply.type == FRAME_REFUSED) {
         dismiss(visitor);
@@ -211,7 +214,8 @@ size_t channel_tcp_answer(struct channel *channel, uint8_t *greeting)
 {
     struct visitor *oldest = channel->visitors;
 
-    for (struct visitor *one = channel->visitors; one < channel->visitors + CHANNEL_VISITORS; one++) {
+    for (struct visitor *one = channel->visitors; one < channel->visitors + CHANNEL_VISITORS;
+         one++) {
         if (hear_visitor(channel, one)) {
             memcpy(greeting, one->piece, one->splitter.size);
             return one->splitter.size;

@@ -2,7 +2,8 @@
 
 #include <linux/perf_event.h>
 
-/* Each item starts with a head byte: a source's slot or one of these, and for a sample the flags. */
+/* Each item starts with a head byte: a source's slot or one of these, and for a sample the flags.
+ */
 enum {
     HEAD_SOURCE = CODEC_SOURCES,
     HEAD_RECORD,
@@ -60,8 +61,8 @@ static void code_period(struct columns *columns, struct sample_source *source, u
     uint64_t times = column_number(columns, COLUMN_GAP, divides ? (uint32_t)period / unit : 0);
 
     if (!times)
-        source->unit += zigzag_decode(
-            column_noisy(columns, COLUMN_SIZE, zigzag_encode(period - source->unit)));
+        source->unit +=
+            zigzag_decode(column_noisy(columns, COLUMN_SIZE, zigzag_encode(period - source->unit)));
     source->period = times ? times * unit : source->unit;
 }
 
@@ -103,8 +104,8 @@ static void code_words(struct codec *codec, unsigned head, const struct sample_l
 
     source->interval = interval + zigzag_decode(column_noisy(columns, COLUMN_SIZE, surprise));
     words[WORD_TIME] = history->time = source->time = base + source->interval;
-    words[WORD_IP] = place_address(&history->places,
-                                   place_code(&history->places, columns, PLACE_LEAF, words[WORD_IP]));
+    words[WORD_IP] = place_address(
+        &history->places, place_code(&history->places, columns, PLACE_LEAF, words[WORD_IP]));
     if (sample_has_word(layout, WORD_ADDRESS))
         words[WORD_ADDRESS] = column_change(columns, &history->address, words[WORD_ADDRESS]);
 }
@@ -148,8 +149,8 @@ static unsigned put_source(struct codec *codec, unsigned event, const struct sam
     return code_source(codec, identity);
 }
 
-static void put_sample(struct codec *codec, unsigned event, struct sample_parts *parts,
-                       const struct lean_filter *filter)
+void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *parts,
+                      const struct lean_filter *filter)
 {
     const struct sample_layout *layout = &codec->layouts[event];
     bool in_kernel = (parts->misc & USER_OR_KERNEL) == PERF_RECORD_MISC_KERNEL;
@@ -169,15 +170,8 @@ static void put_sample(struct codec *codec, unsigned event, struct sample_parts 
     code_sample(codec, head, layout, parts, filter, NULL);
 }
 
-void codec_put_record(struct codec *codec, const void *record, size_t size, int event,
-                      const struct lean_filter *filter)
+void codec_put_record(struct codec *codec, const void *record, size_t size)
 {
-    struct sample_parts parts;
-
-    if (event >= 0 && sample_split(&codec->layouts[event], record, size, codec->big_endian, &parts)) {
-        put_sample(codec, (unsigned)event, &parts, filter);
-        return;
-    }
     column_byte(&codec->columns, COLUMN_HEAD, HEAD_RECORD);
     column_bytes(&codec->columns, record, size);
 }
@@ -209,14 +203,15 @@ static bool get_record(struct codec *codec, struct codec_item *item)
         return false;
     item->is_sample = bytes_u32(item->bytes, codec->big_endian) == PERF_RECORD_SAMPLE;
     item->size = bytes_u16(item->bytes + 6, codec->big_endian);
-    return item->size >= header_size && column_bytes(&codec->columns, NULL, item->size - header_size);
+    return item->size >= header_size &&
+           column_bytes(&codec->columns, NULL, item->size - header_size);
 }
 
 static bool get_sample(struct codec *codec, unsigned head, struct codec_item *item)
 {
     const uint64_t *identity = codec->history.sources[head & HEAD_SLOT].identity;
-    struct sample_parts parts = {
-        .misc = (uint16_t)identity[IDENTITY_MISC] ^ (head & HEAD_KERNEL ? USER_OR_KERNEL : 0)};
+    struct sample_parts parts = {.misc = (uint16_t)identity[IDENTITY_MISC] ^
+                                         (head & HEAD_KERNEL ? USER_OR_KERNEL : 0)};
 
     if (identity[IDENTITY_EVENT] >= codec->event_count)
         return false;

@@ -39,9 +39,11 @@ struct codec {
 
 void codec_reset(struct codec *codec);
 
-/* `event` is negative for a record that is no sample. Only lean events need a filter. */
-void codec_put_record(struct codec *codec, const void *record, size_t size, int event,
+/* Only lean events need a filter. */
+void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *parts,
                       const struct lean_filter *filter);
+/* Any record, as it is: also a sample that sample_split() doesn't take. */
+void codec_put_record(struct codec *codec, const void *record, size_t size);
 /* The body is the two parts together. */
 void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
                        size_t fields_size, const void *tail, size_t tail_size);

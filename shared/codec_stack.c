@@ -64,9 +64,9 @@ static uint32_t measure_run(const struct codec *codec, struct sample_span stack,
 {
     uint32_t end = at;
 
-    while (end + 4 <= stack.size &&
-           (bytes_u32(stack.bytes + end, NATIVE_BIG_ENDIAN) ==
-            bytes_u32(codec->shadow + (base + end) % CODEC_SHADOW_BYTES, NATIVE_BIG_ENDIAN)) == equal)
+    while (end + 4 <= stack.size && (bytes_u32(stack.bytes + end, NATIVE_BIG_ENDIAN) ==
+                                     bytes_u32(codec->shadow + (base + end) % CODEC_SHADOW_BYTES,
+                                               NATIVE_BIG_ENDIAN)) == equal)
         end += 4;
     return (equal || end + 4 <= stack.size ? end : stack.size) - at;
 }
@@ -112,7 +112,8 @@ void codec_code_copy(struct codec *codec, const struct sample_layout *layout,
     uint64_t unwritten =
         column_number(&codec->columns, COLUMN_DATA, parts->stack_room - parts->stack.size);
     /* Threads have their stacks at like offsets, so each is shifted. */
-    uint32_t shift = (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * 0x9e3U * 16;
+    uint32_t shift =
+        (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * 0x9e3U * 16;
 
     codec->columns.failed |= unwritten > parts->stack_room;
     parts->stack.size = codec->columns.failed ? 0 : parts->stack_room - (uint32_t)unwritten;

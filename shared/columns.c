@@ -29,7 +29,8 @@ uint64_t column_number(struct columns *columns, enum column column, uint64_t num
 
 uint64_t column_change(struct columns *columns, uint64_t *last, uint64_t value)
 {
-    return *last += zigzag_decode(column_number(columns, COLUMN_DATA, zigzag_encode(value - *last)));
+    return *last +=
+           zigzag_decode(column_number(columns, COLUMN_DATA, zigzag_encode(value - *last)));
 }
 
 /* At most 16 bits. */

@@ -3,7 +3,6 @@
 #include "shared/trail.h"
 
 enum {
-    BELOW_SP = 256,
     ARM_MODE_MASK = 0x1f,
     ARM_USER_MODE = 0x10,
 };
@@ -95,7 +94,7 @@ static bool is_frame(uint64_t value, uint64_t floor)
 
 bool lean_keeps_register(const struct lean_view *view, unsigned number, uint64_t value)
 {
-    return number == view->filter->cpu.pc_register || is_frame(value, view->sp - BELOW_SP) ||
+    return number == view->filter->cpu.pc_register || is_frame(value, view->sp - TRAIL_BELOW_SP) ||
            is_code(view, value);
 }
 

@@ -10,7 +10,7 @@ enum { LEAN_RANGES = 192 };
 
 struct lean_cpu {
     uint8_t pc_register; /* PERF_REG_* */
-    bool is_arm;                      /* Or AArch64, which signs pointers and runs ARM code. */
+    bool is_arm;         /* Or AArch64, which signs pointers and runs ARM code. */
 };
 
 /* Zeroed, it knows no code. */

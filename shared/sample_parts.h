@@ -9,7 +9,7 @@
 struct sample_layout {
     uint64_t sample_type, read_format, registers_mask;
     uint8_t sp_register; /* PERF_REG_*, below 64. */
-    bool is_clock; /* Its period is in nanoseconds. */
+    bool is_clock;       /* Its period is in nanoseconds. */
     bool lean;
 };
 

@@ -28,15 +28,18 @@ enum message_type {
 /* The facts are a list of these, each with its size. */
 enum fact_type { FACT_SYSTEM = 1, FACT_ARGUMENT, FACT_EVENT, FACT_IDS };
 
+enum event_flag { EVENT_LEAN = 1, EVENT_CLOCK = 2 };
+
 /* Running totals, in the order in which they travel. */
 enum stream_count {
-    COUNT_SAMPLES,  /* Put into the stream. */
-    COUNT_OTHERS,   /* Records of other types put into the stream. */
-    COUNT_KERNEL,   /* Samples that the kernel lost, */
-    COUNT_INEXACT,  /* and 1 if that is only a lower bound. */
-    COUNT_THINNED,  /* Samples whose weight went to others. */
-    COUNT_DROPPED,  /* Samples that the agent dropped with their weight. */
-    COUNT_GAPS,     /* Times that the agent dropped mapping records. */
+    COUNT_SAMPLES,     /* Put into the stream. */
+    COUNT_OTHERS,      /* Records of other types put into the stream. */
+    COUNT_KERNEL,      /* Samples that the kernel lost, */
+    COUNT_INEXACT,     /* and 1 if that is only a lower bound. */
+    COUNT_THINNED,     /* Samples whose weight went to others. */
+    COUNT_DROPPED,     /* Samples that the agent dropped with their weight. */
+    COUNT_GAPS,        /* Times that the agent dropped mapping records. */
+    COUNT_OVERWRITTEN, /* Samples that the flight recorder let go. They are not lost. */
     STREAM_COUNTS,
 };
 

@@ -16,7 +16,6 @@ enum {
     KIND_SHIFT = GAP_BITS + PLACE_BITS + 1,
     CONTEXTS = 3,
     GUESSES_MAX = CONTEXTS * TRAIL_WAYS,
-    BELOW_SP = 256, /* A register may point this far under the stack pointer. */
 };
 
 struct guesses {
@@ -37,7 +36,7 @@ static uint32_t step_operand(uint32_t step)
 static uint64_t relative_base(const struct trail *trail, uint32_t position)
 {
     return trail->sp + (trail->kind == TRAIL_STACK ? (int32_t)(position * trail->word_size)
-                                                   : -(int32_t)BELOW_SP);
+                                                   : -(int32_t)TRAIL_BELOW_SP);
 }
 
 static uint32_t describe(const struct trail *trail, uint32_t position, uint64_t value)

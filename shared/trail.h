@@ -5,7 +5,12 @@
 
 #include "shared/places.h"
 
-enum { TRAIL_BUCKETS = 2048, TRAIL_WAYS = 5, TRAIL_REACH = 1 << 20 };
+enum {
+    TRAIL_BUCKETS = 2048,
+    TRAIL_WAYS = 5,
+    TRAIL_REACH = 1 << 20, /* A pointer into the stack is at most this far above its own place, */
+    TRAIL_BELOW_SP = 256,  /* and a register at most this far under the stack pointer. */
+};
 
 /* Zeroed at a key frame. Each bucket has its most recent entry first. */
 struct trail_memory {

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "host/perfdata/recording.h"
-#include "host/symbols/resolver.h"
 #include "shared/stack_word.h"
+
+struct receiver;
 
 struct receiver_options {
     /* A LINK; or NULL to use the descriptors, which stay the caller's. `out_fd` is -1 on a link
@@ -12,11 +13,16 @@ struct receiver_options {
     const char *link;
     int in_fd, out_fd;
     const char *token;
-    const char *output;                   /* The perf.data to write; NULL keeps nothing. */
-    const struct resolver_options *fetch; /* If not NULL, fetches the hit files that it lacks. */
+    const char *output;       /* The perf.data to write; NULL keeps nothing. */
+    uint64_t timeout_seconds; /* For an agent that falls silent; 0 means the default. */
+    /* If not NULL, receiver_run() calls this when the recording is whole and the agent is still
+     * there for receiver_fetch(). `capture` is the path of what arrived. */
+    void (*fetch)(const void *settings, struct receiver *receiver, const char *capture);
+    const void *fetch_settings;
     /* Each of these may be NULL. */
     void (*record)(void *context, const void *bytes, size_t size, const struct lean_stack *lean);
-    /* Bytes between the frames: the workload's output, kernel messages. Untrusted. */
+    /* Bytes between the frames: the workload's output, kernel messages. Untrusted. Without this
+     * function they go to receiver_show_text(). */
     void (*text)(void *context, const char *bytes, size_t size);
     void *context;
 };
@@ -31,8 +37,6 @@ struct receiver_status {
     int exit_status; /* The agent's, once ended; else -1. */
 };
 
-struct receiver;
-
 struct receiver *receiver_create(const struct receiver_options *options, struct error *error);
 /* Waits at most `timeout_ms`, and less after a signal or when `wake_fd` (or -1) is readable. */
 enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int wake_fd,
@@ -45,6 +49,11 @@ bool receiver_run(struct receiver *receiver, struct error *error);
 /* In any state: derives perf.data from what arrived, and prints the closing line. */
 bool receiver_finish(struct receiver *receiver, struct error *error);
 void receiver_destroy(struct receiver *receiver);
+
+/* Copies a file that the recording mapped from the board to `fd`, with progress on a terminal. */
+bool receiver_fetch(struct receiver *receiver, const char *path, int fd, struct error *error);
+/* On standard error, clear of the progress line, with control characters made harmless. */
+void receiver_show_text(const char *bytes, size_t size);
 
 /* Its events are complete by the first record, and the rest grows as the stream goes on. */
 struct recording *receiver_recording(struct receiver *receiver);

@@ -1,0 +1,125 @@
+/* The end of a recording: the rest is delivered, and the user is told how it went. */
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "target/link/encoder.h"
+#include "target/link/line.h"
+#include "target/link/outbox.h"
+#include "target/say.h"
+
+/* `carried` of 256 is the share of the stream that had crossed the link when sampling ended. */
+static void suggest_rate(uint32_t carried)
+{
+    const struct perf_event_attr *attr = encoder.first_event;
+    const uint64_t *counts = encoder.counts;
+    uint64_t taken = counts[COUNT_SAMPLES] + counts[COUNT_THINNED] + counts[COUNT_DROPPED];
+    uint64_t fitting = counts[COUNT_SAMPLES] * carried / 320 + 1; /* With a fifth to spare. */
+    char text[160];
+
+    if (taken == counts[COUNT_SAMPLES])
+        return;
+    say_into(text, sizeof text, "the link was too slow for every sample; %s %llu would fit",
+             attr->freq ? "-F" : "-c",
+             (unsigned long long)(attr->freq ? attr->sample_freq * fitting / taken + 1
+                                             : attr->sample_period * taken / fitting));
+    say("%s", text);
+    sender_notice(text);
+}
+
+static bool wait_for_room(void)
+{
+    while (!sender_has_room())
+        if (!line_wait())
+            return false;
+    return true;
+}
+
+static bool deliver(int exit_status)
+{
+    static uint8_t done[1 + STREAM_COUNTS * VARINT_MAX];
+    uint32_t carried = (uint32_t)((uint64_t)outbox.oldest * 256 / (outbox.filling + 1));
+    bool alive = wait_for_room();
+
+    sender_dump();
+    encoder.overwrite = false;
+    alive = alive && wait_for_room();
+    encoder_commit();
+    if (alive)
+        suggest_rate(carried);
+    done[0] = (uint8_t)exit_status;
+
+    size_t size = (size_t)(encoder_put_counts(done + 1) - done);
+
+    encoder_message(MESSAGE_DONE, done, size, "", 0);
+    encoder_commit();
+    line_service();
+    while (alive && (line_is_busy() || line.flags & ACK_WANT_FILES))
+        if (!sender_has_room() || line.gone || !serve_files())
+            alive = line_wait();
+    return alive ? line_end(done, size) : line.heard && outbox.oldest == outbox.released;
+}
+
+static void say_closing_line(unsigned long long undelivered)
+{
+    static const char *const causes[] = {"in the kernel", "thinned", "dropped", "undelivered"};
+    const uint64_t *counts = encoder.counts;
+    const unsigned long long losses[] = {counts[COUNT_KERNEL], counts[COUNT_THINNED],
+                                         counts[COUNT_DROPPED], undelivered};
+    unsigned long long lost = 0;
+    char details[192] = "";
+    size_t size = 0;
+
+    for (unsigned i = 0; i < 4; i++) {
+        if (losses[i])
+            size = strlen(say_into(details + size, sizeof details - size, "%s%llu %s",
+                                   lost ? ", " : " (", losses[i], causes[i])) +
+                   size;
+        lost += losses[i];
+    }
+    if (lost)
+        details[size++] = ')';
+    if (counts[COUNT_OVERWRITTEN])
+        say_into(details + size, sizeof details - size, ", %llu overwritten",
+                 (unsigned long long)counts[COUNT_OVERWRITTEN]);
+    say("%llu samples, %s%llu lost%s; %llu bytes to %s",
+        counts[COUNT_SAMPLES] - counts[COUNT_OVERWRITTEN] - undelivered,
+        counts[COUNT_INEXACT] ? "at least " : "", lost, details,
+        (unsigned long long)outbox.bytes_sent, line.channel.address.text);
+}
+
+/* A recording that never started leaves a file as it was. */
+static void abandon_file(void)
+{
+    struct stat status;
+
+    if (fstat(line.channel.out, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+        unlink(line.channel.address.text);
+}
+
+bool sender_finish(int exit_status)
+{
+    struct channel *channel = &line.channel;
+    bool delivered = true;
+
+    line_forgive_interrupts();
+    if (encoder.started || line.heard)
+        delivered = deliver(exit_status);
+    else if (channel->address.kind == LINK_FILE)
+        abandon_file();
+    channel_close(channel);
+    if (!encoder.started)
+        return delivered;
+    if (!delivered && !line.gone)
+        say("%s: interrupted before the rest was delivered", channel->address.text);
+    else if (!delivered && channel->cause == ETIMEDOUT)
+        say("%s: no answer from the desk for %u seconds, so the rest wasn't delivered",
+            channel->address.text, (unsigned)line.timeout_ms / 1000);
+    else if (!delivered)
+        say("%s: %s; the rest wasn't delivered", channel->address.text, channel_problem(channel));
+    else if (line.two_way && !line.heard)
+        say("%s: the desk never answered, so nothing could be confirmed or sent again",
+            channel->address.text);
+    say_closing_line(delivered ? 0 : (uint32_t)encoder.counts[COUNT_SAMPLES] - outbox.samples_gone);
+    return delivered;
+}

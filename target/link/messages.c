@@ -1,0 +1,128 @@
+/* The facts and messages of sender.h, laid out as docs/stream.md says. */
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "target/link/archive.h"
+#include "target/link/encoder.h"
+#include "target/link/sender.h"
+
+/* PERF_REG_* of the stack pointer and the program counter. */
+#if defined(__arm__) || defined(__aarch64__)
+enum { SP = 13, PC = 15, IS_ARM = true };
+#elif defined(__mips__)
+enum { SP = 27, PC = 0, IS_ARM = false };
+#elif defined(__powerpc__)
+enum { SP = 1, PC = 32, IS_ARM = false };
+#elif defined(__riscv)
+enum { SP = 2, PC = 0, IS_ARM = false };
+#else
+enum { SP = 7, PC = 8, IS_ARM = false };
+#endif
+enum { AARCH64_SP = 31, AARCH64_PC = 32, ARGUMENTS_BYTES = 2048, NAME_BYTES = 256 };
+
+static uint8_t *put_text(uint8_t *at, const char *text)
+{
+    at = mempcpy(at, text, strnlen(text, NAME_BYTES - 1));
+    *at = 0;
+    return at + 1;
+}
+
+void sender_system(char *const *command_line, unsigned cpus_online, unsigned cpus_available)
+{
+    uint8_t fields[2 + 4 * VARINT_MAX + 4 * NAME_BYTES] = {NATIVE_BIG_ENDIAN, sizeof(long)};
+    uint8_t *end = varint_put(fields + 2, (unsigned)getpagesize());
+    struct utsname system;
+    struct sysinfo memory;
+
+    uname(&system);
+    sysinfo(&memory);
+    end = varint_put(varint_put(end, cpus_online), cpus_available);
+    end = varint_put(end, (uint64_t)memory.totalram * memory.mem_unit >> 10);
+    end = put_text(put_text(end, system.machine), system.release);
+    end = put_text(put_text(end, system.nodename), VERSION);
+    archive_add(FACT_SYSTEM, fields, (size_t)(end - fields), "", 0);
+    for (; *command_line && archive.size < ARGUMENTS_BYTES; command_line++)
+        archive_add(FACT_ARGUMENT, *command_line, strnlen(*command_line, ARGUMENTS_BYTES), "", 1);
+}
+
+void sender_event(const char *name, const struct perf_event_attr *attr, unsigned leader, bool lean)
+{
+    struct codec *codec = &encoder.packer.codec;
+    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+    /* An agent for ARM may run on a 64-bit kernel. */
+    bool is_aarch64 = IS_ARM && attr->sample_regs_user >> AARCH64_SP;
+    uint8_t fields[3 + NAME_BYTES] = {
+        (uint8_t)leader,
+        (lean ? EVENT_LEAN : 0) | (is_clock ? EVENT_CLOCK : 0),
+        is_aarch64 ? AARCH64_SP : SP,
+    };
+
+    if (!codec->event_count)
+        encoder.first_event = attr;
+    if (lean)
+        encoder.filter.cpu = (struct lean_cpu){is_aarch64 ? AARCH64_PC : PC, IS_ARM};
+    codec->layouts[codec->event_count++] = (struct sample_layout){
+        attr->sample_type, attr->read_format, attr->sample_regs_user, fields[2], is_clock, lean};
+    archive_add(FACT_EVENT, fields, (size_t)(put_text(fields + 3, name) - fields), attr,
+                attr->size);
+}
+
+void sender_event_id(unsigned event, uint64_t id)
+{
+    static uint64_t last;
+    uint8_t fields[1 + VARINT_MAX] = {(uint8_t)event};
+
+    archive_extend(FACT_IDS, fields,
+                   (size_t)(varint_put(fields + 1, zigzag_encode(id - last)) - fields));
+    last = id;
+}
+
+/* The flight recorder sends these with each dump, as the stretch that they came in may be gone. */
+static void describe(enum message_type type, const uint8_t *fields, const uint8_t *end,
+                     const void *tail, size_t tail_size)
+{
+    if (!encoder.overwrite || !archive.facts_size ||
+        !archive_add(type, fields, (size_t)(end - fields), tail, tail_size))
+        encoder_message(type, fields, (size_t)(end - fields), tail, tail_size);
+}
+
+void sender_build_id(const char *path, const struct build_id *build_id, bool kernel)
+{
+    uint8_t fields[2 + BUILD_ID_MAX] = {kernel, build_id->size};
+    size_t size = 2 + (size_t)build_id->size;
+
+    memcpy(fields + 2, build_id->bytes, build_id->size);
+    if (!archive_add(MESSAGE_BUILD_ID, fields, size, path, strlen(path) + 1) || !encoder.overwrite)
+        encoder_message(MESSAGE_BUILD_ID, fields, size, path, strlen(path) + 1);
+}
+
+void sender_kernel_symbol(const struct kernel_symbol *symbol)
+{
+    uint8_t fields[2 * VARINT_MAX + NAME_BYTES];
+    uint8_t *end = varint_put(varint_put(fields, symbol->start), symbol->size);
+
+    describe(MESSAGE_KERNEL_SYMBOL, fields, put_text(end, symbol->module), symbol->name,
+             strlen(symbol->name) + 1);
+}
+
+void sender_vdso(size_t offset, const void *bytes, size_t size)
+{
+    uint8_t fields[VARINT_MAX];
+
+    describe(MESSAGE_VDSO, fields, varint_put(fields, offset), bytes, size);
+}
+
+void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,
+                              size_t size)
+{
+    uint8_t fields[1 + VARINT_MAX + NAME_BYTES] = {(uint8_t)event};
+
+    describe(MESSAGE_TRACEPOINT_FORMAT, fields, put_text(varint_put(fields + 1, offset), system),
+             text, size);
+}
+
+void sender_notice(const char *text)
+{
+    describe(MESSAGE_NOTICE, archive.bytes, archive.bytes, text, strlen(text) + 1);
+}

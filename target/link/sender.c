@@ -1,0 +1,329 @@
+/* Decides what enters the stream and when it starts afresh: batches, key frames, thinning, gaps and
+ * the flight recorder. */
+#include "target/link/sender.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "target/link/archive.h"
+#include "target/link/encoder.h"
+#include "target/link/line.h"
+#include "target/link/outbox.h"
+#include "target/link/thinning.h"
+#include "target/say.h"
+
+enum {
+    BATCH_MS = 500,
+    /* Frames from one key to the next. Damage costs a stretch only where nothing is resent. */
+    STRETCH_FLAT = 12,
+    STRETCH_STACKS = 64,
+    STRETCH_ACKNOWLEDGED = 1024,
+    STRETCH_OVERWRITE = 192,
+    STRETCH_MS = 10000,
+    /* What is repeated against damage takes at most this fraction of a one-way link. */
+    REPEAT_SHARE = 12,
+    /* Frames in the outbox at which each measure begins. */
+    PRESSURE_THIN = 256,
+    PRESSURE_STEP = 12, /* Each step halves the samples. */
+    PRESSURE_NO_FACTS = 424,
+    PRESSURE_NO_SAMPLES = 448,
+    PRESSURE_NO_RECORDS = 480,
+    RECORD_SWITCH = 14, /* And SWITCH_CPU_WIDE after it; older headers lack them. */
+};
+
+struct encoder encoder;
+
+static struct thinning thinnings[STREAM_EVENTS_MAX];
+static uint64_t committed_counts[STREAM_COUNTS];
+static uint64_t batch_since, key_since;
+static uint32_t key_at, facts_at, described_at, records_size;
+static bool key_due, facts_due, gap_due;
+static bool blind; /* Mapping records were dropped, so samples could get wrong names. */
+
+static int pressure(void)
+{
+    return (int)(outbox.filling - outbox.oldest - (outbox.capacity - OUTBOX_FRAMES));
+}
+
+uint8_t *encoder_put_counts(uint8_t *at)
+{
+    for (unsigned i = 0; i < STREAM_COUNTS; i++) {
+        uint64_t count = encoder.counts[i];
+
+        if (i == COUNT_SAMPLES)
+            count -= encoder.counts[COUNT_OVERWRITTEN];
+        at = varint_put(at, i == COUNT_OTHERS && encoder.overwrite ? 0 : count);
+    }
+    return at;
+}
+
+static void put_counts(void)
+{
+    uint8_t fields[STREAM_COUNTS * VARINT_MAX];
+
+    codec_put_message(&encoder.packer.codec, MESSAGE_COUNTS, fields,
+                      (size_t)(encoder_put_counts(fields) - fields), "", 0);
+}
+
+static void start_stretch(void)
+{
+    uint32_t unrepeated = (outbox.filling - facts_at) * FRAME_PAYLOAD_MAX;
+
+    outbox_mark_key();
+    packer_restart(&encoder.packer);
+    key_at = outbox.filling;
+    key_since = batch_since;
+    /* The flight recorder knows only at a dump how many samples are left. */
+    if (!encoder.overwrite)
+        put_counts();
+    if (facts_due || encoder.overwrite || unrepeated > REPEAT_SHARE * archive.facts_size) {
+        codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, archive.bytes, archive.facts_size,
+                          "", 0);
+        facts_at = outbox.filling;
+    }
+    key_due = facts_due = false;
+}
+
+static void before_item(void)
+{
+    if (!packer_is_empty(&encoder.packer))
+        return;
+    batch_since = clock_ms();
+    if (key_due)
+        start_stretch();
+}
+
+static void after_item(void)
+{
+    if (packer_is_full(&encoder.packer))
+        encoder_commit();
+}
+
+void encoder_message(enum message_type type, const void *fields, size_t fields_size,
+                     const void *tail, size_t tail_size)
+{
+    before_item();
+    codec_put_message(&encoder.packer.codec, type, fields, fields_size, tail, tail_size);
+    after_item();
+}
+
+static void lose_mappings(void)
+{
+    encoder.counts[COUNT_GAPS] += !blind;
+    blind = gap_due = true;
+}
+
+static void drop_batch(void)
+{
+    encoder.counts[COUNT_DROPPED] +=
+        encoder.counts[COUNT_SAMPLES] - committed_counts[COUNT_SAMPLES];
+    encoder.counts[COUNT_SAMPLES] = committed_counts[COUNT_SAMPLES];
+    encoder.counts[COUNT_OTHERS] = committed_counts[COUNT_OTHERS];
+    key_due = facts_due = true;
+    lose_mappings();
+}
+
+static void plan_next_stretch(void)
+{
+    uint32_t frames = outbox.filling - key_at;
+
+    if (encoder.overwrite) {
+        /* sender_take_gap() starts it, so that it opens with the mappings. */
+        gap_due |= frames >= STRETCH_OVERWRITE;
+    } else if (line.heard) {
+        key_due |= frames >= STRETCH_ACKNOWLEDGED;
+    } else {
+        key_due |= frames >= (encoder.stacks ? STRETCH_STACKS : STRETCH_FLAT) ||
+                   batch_since > key_since + STRETCH_MS;
+        /* Deflate leaves about a quarter of a mapping record. */
+        gap_due |= key_due && line.channel.address.kind != LINK_FILE &&
+                   (outbox.filling - described_at) * FRAME_PAYLOAD_MAX >
+                       REPEAT_SHARE * (records_size / 4 + 1024);
+    }
+}
+
+void encoder_commit(void)
+{
+    if (packer_is_empty(&encoder.packer))
+        return;
+    if (!encoder.overwrite && memcmp(encoder.counts + COUNT_KERNEL, committed_counts + COUNT_KERNEL,
+                                     (STREAM_COUNTS - COUNT_KERNEL) * sizeof(uint64_t)) != 0)
+        put_counts();
+    packer_flush(&encoder.packer);
+    if (outbox_commit((uint32_t)encoder.counts[COUNT_SAMPLES]))
+        plan_next_stretch();
+    else
+        drop_batch();
+    memcpy(committed_counts, encoder.counts, sizeof committed_counts);
+    if (!encoder.overwrite)
+        outbox.released = outbox.committed;
+    else if (pressure() >= PRESSURE_THIN - 2 * PRESSURE_STEP)
+        encoder.counts[COUNT_OVERWRITTEN] += outbox_forget_stretch();
+    if (encoder.started)
+        line_service();
+}
+
+bool sender_open(const struct sender_options *options)
+{
+    encoder.overwrite = options->overwrite;
+    encoder.stacks = options->stacks;
+    encoder.packer.codec.big_endian = NATIVE_BIG_ENDIAN;
+    encoder.packer.codec.used_trails = options->stacks;
+    outbox_init(options->overwrite ? OUTBOX_FRAMES_MAX : OUTBOX_FRAMES);
+    key_due = true;
+    if (!packer_init(&encoder.packer, outbox_append))
+        return say("this zlib needs more memory than the agent has for it");
+    return line_open(options);
+}
+
+bool sender_owns_stdout(void)
+{
+    enum link_kind kind = line.channel.address.kind;
+
+    return (kind == LINK_PIPE || kind == LINK_STDIO) && !isatty(STDOUT_FILENO);
+}
+
+bool sender_owns_stdin(void)
+{
+    struct stat input, link;
+
+    return line.channel.address.kind == LINK_STDIO ||
+           (line.channel.is_terminal && fstat(STDIN_FILENO, &input) == 0 &&
+            fstat(line.channel.in, &link) == 0 &&
+            (input.st_rdev == link.st_rdev || tcgetsid(line.channel.in) >= 0));
+}
+
+void sender_start(void)
+{
+    if (line.channel.address.kind == LINK_FILE)
+        (void)!ftruncate(line.channel.out, 0);
+    archive.facts_size = archive.size;
+    encoder.started = true;
+    encoder_commit();
+    key_due = facts_due = true;
+    before_item();
+    if (!encoder.overwrite)
+        encoder_commit();
+}
+
+static bool put_sample(const struct perf_event_header *record, unsigned event)
+{
+    struct codec *codec = &encoder.packer.codec;
+    int excess = pressure() - PRESSURE_THIN;
+    struct sample_parts parts;
+    bool known = sample_split(&codec->layouts[event], (const uint8_t *)record, record->size,
+                              NATIVE_BIG_ENDIAN, &parts);
+
+    if (blind || pressure() >= PRESSURE_NO_SAMPLES || (!known && codec->layouts[event].lean)) {
+        encoder.counts[COUNT_DROPPED]++;
+        return false;
+    }
+    if (known && !thinning_keeps(&thinnings[event], excess < 0 ? 0 : 1 + excess / PRESSURE_STEP,
+                                 &parts.words[WORD_PERIOD])) {
+        encoder.counts[COUNT_THINNED]++;
+        return false;
+    }
+    before_item();
+    if (known)
+        codec_put_sample(codec, event, &parts, &encoder.filter);
+    else
+        codec_put_record(codec, record, record->size);
+    encoder.counts[COUNT_SAMPLES]++;
+    after_item();
+    return true;
+}
+
+bool sender_record(const struct perf_event_header *record, int event)
+{
+    if (event != NOT_A_SAMPLE)
+        return put_sample(record, (unsigned)event);
+
+    const uint64_t *words = (const uint64_t *)record;
+    bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+    bool is_vital =
+        is_mapping || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
+
+    if (is_mapping && (record->misc & (PERF_RECORD_MISC_CPUMODE_MASK |
+                                       PERF_RECORD_MISC_MMAP_DATA)) == PERF_RECORD_MISC_USER)
+        lean_add_code(&encoder.filter, words[2], words[3]);
+    if (pressure() >= (record->type - RECORD_SWITCH < 2 ? PRESSURE_THIN : PRESSURE_NO_RECORDS)) {
+        if (is_vital)
+            lose_mappings();
+        return false;
+    }
+    before_item();
+    codec_put_record(&encoder.packer.codec, record, record->size);
+    encoder.counts[COUNT_OTHERS]++;
+    if (is_vital)
+        records_size += record->size;
+    after_item();
+    return true;
+}
+
+bool sender_has_room(void)
+{
+    return pressure() < PRESSURE_NO_FACTS;
+}
+
+void sender_kernel_lost(uint64_t samples, bool exact)
+{
+    encoder.counts[COUNT_KERNEL] = samples;
+    encoder.counts[COUNT_INEXACT] = !exact;
+}
+
+bool sender_take_gap(void)
+{
+    if (!gap_due || pressure() >= PRESSURE_THIN + 8 * PRESSURE_STEP)
+        return false;
+    encoder_commit();
+    key_due |= encoder.overwrite;
+    described_at = outbox.filling;
+    records_size = 0;
+    gap_due = blind = false;
+    return true;
+}
+
+bool sender_should_stop(void)
+{
+    return line.gone || line.flags & ACK_STOP;
+}
+
+int sender_poll(struct pollfd fds[SENDER_POLL_FDS])
+{
+    _Static_assert((int)SENDER_POLL_FDS == CHANNEL_POLL_FDS, "the channel's are all there are");
+    return line_poll(fds);
+}
+
+void sender_service(void)
+{
+    static bool key_asked;
+
+    line_service();
+    if (line.flags & ACK_NEED_KEY && !key_asked && !encoder.overwrite) {
+        encoder_commit();
+        key_due = facts_due = gap_due = true;
+    }
+    key_asked = line.flags & ACK_NEED_KEY;
+    /* While frames wait for the link, a longer batch costs no time and packs better. */
+    if (!encoder.overwrite && outbox.unsent == outbox.released &&
+        clock_ms() >= batch_since + BATCH_MS)
+        encoder_commit();
+}
+
+void sender_dump(void)
+{
+    if (!encoder.overwrite)
+        return;
+    /* Released first, so that making room for the messages forgets nothing. */
+    encoder_commit();
+    outbox.released = outbox.committed;
+    encoder.overwrite = false;
+    for (size_t at = archive.facts_size; at < archive.size; at = archive_next(at))
+        encoder_message(archive.bytes[at], archive.bytes + at + ARCHIVE_HEAD, archive_body_size(at),
+                        "", 0);
+    encoder.counts[COUNT_OTHERS] = 0;
+    before_item();
+    put_counts();
+    encoder_commit();
+    encoder.overwrite = key_due = gap_due = true;
+}

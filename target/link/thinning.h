@@ -1,0 +1,16 @@
+/* Chooses which samples a slow link carries. The weight of the others goes into the periods of
+ * those that stay, and a sample's chance is in proportion to its own weight, so shares stay true.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One for each event; zeroed at first. */
+struct thinning {
+    uint64_t carried, usual_period;
+    uint32_t random;
+};
+
+/* Keeps about one sample in 2^level, and gives that one its new period. */
+bool thinning_keeps(struct thinning *thinning, unsigned level, uint64_t *period);
