@@ -164,6 +164,11 @@ static bool check(struct request *request, struct error *error)
         return error_set(error, "--json goes with neither -D nor --header-only");
     if (!report_options_style(options, true, &style, error))
         return false;
+    if ((sort_order_has(&style.histogram.order, "srcline") ||
+         sort_order_has(&style.histogram.order, "srcfile") ||
+         style.histogram.call_key == CALLS_BY_LINE) &&
+        !resolver_require_source("srcline or srcfile", error))
+        return false;
     pipeline->max_stack = options->max_stack;
     pipeline->leaf_only = options->dump || options->stats ||
                           (!style.histogram.children && style.graph.mode == GRAPH_NONE);

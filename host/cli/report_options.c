@@ -23,6 +23,7 @@ const struct option_spec report_specs[] = {
     {'G', OPTION_FLAG, AT(inverted), "inverted", NULL, "the same as -g caller"},
     {0, OPTION_NUMBER, AT(max_stack), "max-stack", "N", "use only the innermost N frames of a stack"},
     {0, OPTION_FLAG, AT(group), "group", NULL, "show a group's events side by side"},
+    {0, OPTION_FLAG, AT(hierarchy), "hierarchy", NULL, "nest the entries, a level for each sort key"},
     {0, OPTION_TEXT, AT(percent_limit), "percent-limit", "PERCENT", "hide smaller entries and branches"},
     {0, OPTION_TEXT, AT(percentage), "percentage", "BASE", "shares are of all samples (absolute) or of the filtered (relative)"},
     {0, OPTION_TEXT, AT(symbol_filter), "symbol-filter", "TEXT", "show only symbols whose name holds TEXT"},
@@ -215,13 +216,16 @@ bool report_options_style(const struct report_options *options, bool has_callers
                           struct report_style *style, struct error *error)
 {
     *style = (struct report_style){
-        .histogram.children = options->children && has_callers,
+        .histogram.children = options->children && has_callers && !options->hierarchy,
+        .hierarchy = options->hierarchy,
         .separator = options->separator,
         .symbol_part = options->symbol_filter,
         .group = options->group,
         .hide_unresolved = options->hide_unresolved,
         .quiet = options->quiet,
     };
+    if (options->hierarchy && (options->fields || options->separator || options->json))
+        return error_set(error, "--hierarchy goes with none of -F, -t and --json");
     if (options->separator && (!*options->separator || strcmp(options->separator, ".") == 0))
         return error_set(error,
                          "-t needs a separator other than '.', which stands for it in names");
@@ -241,7 +245,7 @@ bool report_style_drop_key(struct report_style *style, const char *name)
         if (column->kind == COLUMN_KEY && strcmp(column->key->name, name) == 0)
             found = column;
     }
-    if (!found || keys == 1)
+    if (!found || keys == 1 || style->hierarchy)
         return false;
     memmove(found, found + 1, (size_t)(end - found - 1) * sizeof *found);
     style->column_count--;

@@ -57,6 +57,10 @@ static bool check(struct request *request, struct error *error)
     for (unsigned i = 0; i < request->fields.count; i++)
         if (!script_fields_parse(&style->fields, request->fields.items[i], error))
             return false;
+    for (int i = 0; i < CLASSES; i++)
+        if ((style->fields.by_class[i].added & FIELD_SRCLINE) &&
+            !resolver_require_source("-F srcline", error))
+            return false;
     style->derived = request->input.pipeline.filter.events;
     style->clock = request->since_start      ? TIME_SINCE_START
                    : request->since_previous ? TIME_SINCE_PREVIOUS

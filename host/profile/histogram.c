@@ -13,7 +13,7 @@ struct entry {
     const struct context *context;
     uint32_t last_row;  /* One more than the last row counted, so that recursion counts once. */
     uint32_t row_count; /* In the first column. */
-    uint32_t depth;     /* Of its deepest path. */
+    uint32_t depth;     /* Of its tree, which puts callers before callees of equal weight. */
     size_t index_end;   /* Its rows end here in the index. */
     struct weight weights[];
 };
@@ -227,7 +227,7 @@ static void add_row(struct summary *summary, uint32_t number, int column)
         entry = find_entry(summary, context, row, stack->frames[i]);
         if (claim(entry, number)) {
             weight_add(&entry->public.children[column], row->weight);
-            count_path(entry, column, options->callers_first ? count - i : i + 1);
+            count_path(entry, column, options->callers_first ? i + 1 : count - i);
         }
     }
 }
@@ -249,7 +249,7 @@ static int compare_entries(const void *left, const void *right, void *context)
     int order = compare_periods(a->public.children, b->public.children, histogram->columns.count);
 
     if (!order && options->children && a->depth != b->depth)
-        order = (a->depth < b->depth) == options->callers_first ? -1 : 1;
+        order = (a->depth > b->depth) == options->callers_first ? -1 : 1;
     if (!order)
         order = compare_periods(a->public.self, b->public.self, histogram->columns.count);
     for (size_t i = 0; !order && i < options->order.count; i++)
@@ -334,6 +334,18 @@ void histogram_destroy(struct histogram *histogram)
     arena_deinit(&summary->arena);
     free(summary->index);
     free(summary);
+}
+
+const struct histogram_entry *histogram_find(const struct histogram *histogram,
+                                             const struct histogram_entry *example)
+{
+    const struct summary *summary = (const struct summary *)histogram;
+    struct wanted wanted = {.order = &histogram->options.order};
+
+    wanted.context = table_find(&summary->contexts, describe(&wanted, example), is_wanted, &wanted);
+    return wanted.context
+               ? table_find(&summary->entries, describe(&wanted, example), is_wanted, &wanted)
+               : NULL;
 }
 
 static void index_row(struct summary *summary, struct entry *entry, uint32_t number)

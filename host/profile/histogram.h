@@ -59,7 +59,7 @@ struct histogram_options {
     const struct object *only_object;
     bool relative;          /* Shares are of what the filters and zooms left, not of all. */
     enum call_key call_key; /* Of the trees. */
-    /* With `children`, entries of equal weight stand callee first, or with this caller first. */
+    /* The trees will start at the callers. As in perf, this affects the order of equal entries. */
     bool callers_first;
 };
 
@@ -93,6 +93,9 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
 struct histogram *histogram_create(const struct profile *profile, struct event_set columns,
                                    const struct histogram_options *options);
 void histogram_destroy(struct histogram *histogram);
+/* The entry that the sort keys don't tell apart from `example`, or NULL. */
+const struct histogram_entry *histogram_find(const struct histogram *histogram,
+                                             const struct histogram_entry *example);
 /* The first column's calls under an entry, unsorted. It costs only that entry's rows. Stacks that
  * stop early end in call_frame_incomplete. */
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,

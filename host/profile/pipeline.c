@@ -351,6 +351,11 @@ const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)
     return &pipeline->counts;
 }
 
+bool pipeline_keeps_callers(const struct pipeline *pipeline)
+{
+    return !pipeline->leaf_only && pipeline->max_stack > 1;
+}
+
 const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid)
 {
     return machine_thread(pipeline->machine, pid, tid)->comm;

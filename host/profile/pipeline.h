@@ -61,6 +61,8 @@ void pipeline_count_malformed(struct pipeline *pipeline);
 /* Gives the waits that still go on, as far as they have come. More records may follow. */
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink);
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);
+/* False if the options cut every stack down to its leaf. */
+bool pipeline_keeps_callers(const struct pipeline *pipeline);
 
 /* Both are as of the last record fed. */
 const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid);

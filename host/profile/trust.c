@@ -255,6 +255,19 @@ uint64_t trust_lost_samples(const struct profile *profile)
     return losses.kernel + losses.agent + losses.link;
 }
 
+struct stack_tally trust_stacks(const struct profile *profile)
+{
+    struct stack_tally tally = {0};
+
+    vec_each(row, &profile->rows) {
+        if (row->event->derived || row->stack->end == STACK_NOT_UNWOUND)
+            continue;
+        tally.unwound += row->weight.samples;
+        tally.whole += row->stack->end == STACK_WHOLE ? row->weight.samples : 0;
+    }
+    return tally;
+}
+
 void trust_describe(const struct profile *profile, struct buffer *lines)
 {
     struct survey survey = {0};
@@ -288,7 +301,8 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
                       CALL_INCOMPLETE_NAME);
         list_findings(&survey.stopped, why_stopped, lines);
     }
-    describe_flat_chains(profile, &survey.flat, lines);
+    if (!profile->pipeline || pipeline_keeps_callers(profile->pipeline))
+        describe_flat_chains(profile, &survey.flat, lines);
     findings_deinit(&survey.unresolved);
     findings_deinit(&survey.stopped);
     findings_deinit(&survey.flat);

@@ -10,3 +10,10 @@ void trust_describe(const struct profile *profile, struct buffer *lines);
 struct losses trust_losses(const struct profile *profile);
 /* In the kernel, the agent and the link together. */
 uint64_t trust_lost_samples(const struct profile *profile);
+
+/* In samples. Chains that the kernel walked are in neither, since they don't say why they end. */
+struct stack_tally {
+    uint64_t unwound, whole;
+};
+
+struct stack_tally trust_stacks(const struct profile *profile);

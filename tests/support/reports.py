@@ -35,7 +35,7 @@ def weights(program, *arguments, sort="comm,dso"):
     """For each event with samples, its name and {sort keys: (samples, period)}."""
     result = program("report", "--stdio", "--no-children", "--no-inline", "--no-group", "-g",
                      "none", "-n", "--show-total-period", "-t", SEPARATOR, "--sort", sort,
-                     *arguments)
+                     "-w", "0,0,0,99,99,999", *arguments)  # perf may cut names short otherwise.
     found = []
     for event, rows in tables(result.stdout):
         samples, periods = Counter(), Counter()

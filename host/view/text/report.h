@@ -28,7 +28,8 @@ struct report_style {
     const char *separator;   /* NULL for none. */
     const char *symbol_part; /* Shows only symbols whose name holds it. NULL for all. */
     bool group, hide_unresolved;
-    bool quiet; /* No comment lines. */
+    bool hierarchy; /* Needs the columns of numbers before those of the keys. */
+    bool quiet;     /* No comment lines. */
 };
 
 void report_print_text(FILE *file, const struct profile *profile, const struct report_style *style);
@@ -37,6 +38,8 @@ void report_print_json(FILE *file, const struct profile *profile, const struct r
                        const struct thread_counts *threads);
 
 /* What both forms agree on. */
+bool report_is_large_enough(const struct report_style *style, const struct histogram *histogram,
+                            const struct histogram_entry *entry);
 bool report_shows(const struct report_style *style, const struct histogram *histogram,
                   const struct histogram_entry *entry);
 /* The calls to print under an entry, or NULL if there are none. */

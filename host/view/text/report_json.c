@@ -202,6 +202,7 @@ static void add_trust(struct document *document, const struct profile *profile)
 {
     const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
     struct losses losses = trust_losses(profile);
+    struct stack_tally stacks = trust_stacks(profile);
     char *rest;
 
     open_with(document, "trust", "\n{");
@@ -214,6 +215,10 @@ static void add_trust(struct document *document, const struct profile *profile)
     add_number(document, "thinned", losses.thinned);
     add_number(document, "throttles", counts->throttles);
     add_number(document, "unknown_ids", counts->unknown_ids);
+    open_with(document, "stacks", "{");
+    add_number(document, "unwound", stacks.unwound);
+    add_number(document, "whole", stacks.whole);
+    close_with(document, "}");
     document->text.count = 0;
     trust_describe(profile, &document->text);
     open_with(document, "notes", "[");

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/profile/hierarchy.h"
 #include "host/profile/trust.h"
 #include "host/view/text/format.h"
 #include "host/view/text/report.h"
@@ -11,6 +12,7 @@ enum {
     /* perf leaves this much room for an address, even where it prints "[unknown]". */
     UNKNOWN_OBJECT_WIDTH = 16,
     CPU_WIDTH = 3,
+    LEVEL_INDENT = 3,
 };
 
 struct sheet {
@@ -20,33 +22,6 @@ struct sheet {
     struct histogram *histogram;
     size_t widths[REPORT_COLUMNS_MAX];
 };
-
-bool report_shows(const struct report_style *style, const struct histogram *histogram,
-                  const struct histogram_entry *entry)
-{
-    const struct symbol *symbol = entry->frame->symbol;
-    uint64_t total = histogram->totals[0].period;
-    double percent = total ? 100.0 * (double)entry->children[0].period / (double)total : 0;
-
-    if (!symbol && (style->hide_unresolved || style->symbol_part))
-        return false;
-    return percent >= style->least_percent &&
-           (!style->symbol_part || strstr(symbol->name, style->symbol_part));
-}
-
-struct call_tree *report_calls(const struct report_style *style, struct histogram *histogram,
-                               const struct histogram_entry *entry, struct graph_heading *heading)
-{
-    const struct event *event = histogram->columns.events[0];
-
-    *heading = (struct graph_heading){histogram->totals[0].period, entry->children[0], NULL};
-    if (!heading->entry.samples || !event_has_callers(event) ||
-        !call_graph_may_show(&style->graph, heading))
-        return NULL;
-    if (strcmp(histogram->options.order.keys[0]->name, "sym") == 0)
-        heading->named = entry->frame;
-    return histogram_calls(histogram, entry, style->call_order);
-}
 
 static const char *heading_of(const struct sheet *sheet, const struct report_column *column)
 {
@@ -237,37 +212,115 @@ static void add_row(struct sheet *sheet, const struct histogram_entry *entry, bo
     format_char(&sheet->out, '\n');
 }
 
-static void add_table(struct sheet *sheet)
+static void add_calls(struct sheet *sheet, const struct histogram_entry *entry)
+{
+    struct graph_heading heading;
+    struct call_tree *calls = report_calls(sheet->style, sheet->histogram, entry, &heading);
+
+    if (calls)
+        call_graph_print(&sheet->out, calls, &sheet->style->graph, &heading);
+    call_tree_destroy(calls);
+    format_drain(&sheet->out, sheet->file);
+}
+
+static void add_table(struct sheet *sheet, const struct profile *profile, struct event_set set)
 {
     const struct report_style *style = sheet->style;
     bool ragged = is_ragged(&style->columns[style->column_count - 1]);
 
+    sheet->histogram = histogram_create(profile, set, &style->histogram);
     measure(sheet);
     if (!style->quiet) {
         add_title(sheet);
         add_headings(sheet);
     }
     vec_each(entry, &sheet->histogram->entries) {
-        if (!report_shows(style, sheet->histogram, *entry))
-            continue;
-
-        struct graph_heading heading;
-        struct call_tree *calls = report_calls(style, sheet->histogram, *entry, &heading);
-
-        add_row(sheet, *entry, ragged);
-        if (calls)
-            call_graph_print(&sheet->out, calls, &style->graph, &heading);
-        call_tree_destroy(calls);
-        format_drain(&sheet->out, sheet->file);
+        if (report_shows(style, sheet->histogram, *entry)) {
+            add_row(sheet, *entry, ragged);
+            add_calls(sheet, *entry);
+        }
     }
-    buffer_add_text(&sheet->out, "\n\n");
+    histogram_destroy(sheet->histogram);
+}
+
+static void add_level_headings(struct sheet *sheet, size_t depth)
+{
+    const struct report_column *columns = sheet->style->columns;
+    struct buffer *out = &sheet->out;
+    size_t start = out->count + 2;
+    size_t i = 0;
+
+    format_char(out, '#');
+    format_repeat(out, ' ', LEVEL_INDENT * (depth - 1) + 1);
+    for (; columns[i].kind != COLUMN_KEY; i++)
+        buffer_printf(out, "%*s  ", (int)sheet->widths[i], heading_of(sheet, &columns[i]));
+
+    size_t keys = out->count;
+
+    for (size_t level = 0; level < depth; level++) {
+        const char *heading = sheet->style->histogram.order.keys[level]->heading;
+
+        buffer_printf(out, "%s%s", level ? " / " : "", heading + strspn(heading, " "));
+    }
+
+    size_t end = out->count;
+
+    buffer_add_text(out, "\n# ");
+    format_repeat(out, '.', keys - start - 2);
+    buffer_add_text(out, "  ");
+    format_repeat(out, '.', end - keys);
+    buffer_add_text(out, "\n#\n");
+}
+
+static void add_level(struct sheet *sheet, const struct hierarchy *hierarchy, size_t level,
+                      const struct hierarchy_node *node)
+{
+    const struct report_style *style = sheet->style;
+    size_t below = hierarchy->depth - 1 - level;
+
+    for (; node; node = node->next_sibling) {
+        sheet->histogram = hierarchy->levels[level];
+        if (below ? !report_is_large_enough(style, sheet->histogram, node->entry)
+                  : !report_shows(style, sheet->histogram, node->entry))
+            continue;
+        format_repeat(&sheet->out, ' ', LEVEL_INDENT * level);
+        for (size_t i = 0; style->columns[i].kind != COLUMN_KEY; i++) {
+            buffer_add_text(&sheet->out, "  ");
+            add_numbers(sheet, node->entry, style->columns[i].kind, sheet->widths[i]);
+        }
+        format_repeat(&sheet->out, ' ', LEVEL_INDENT * (hierarchy->depth - 1) + 2);
+        style->histogram.order.keys[level]->print(&sheet->out, node->entry);
+        format_char(&sheet->out, '\n');
+        if (below)
+            add_level(sheet, hierarchy, level + 1, node->first_child);
+        else
+            add_calls(sheet, node->entry);
+    }
+}
+
+static void add_hierarchy(struct sheet *sheet, const struct profile *profile, struct event_set set)
+{
+    struct hierarchy hierarchy;
+
+    hierarchy_init(&hierarchy, profile, set, &sheet->style->histogram);
+    sheet->histogram = hierarchy.levels[0];
+    measure(sheet);
+    if (!sheet->style->quiet) {
+        add_title(sheet);
+        add_level_headings(sheet, hierarchy.depth);
+    }
+    add_level(sheet, &hierarchy, 0, hierarchy.root.first_child);
+    hierarchy_deinit(&hierarchy);
 }
 
 static void add_trust(struct buffer *out, const struct profile *profile)
 {
+    struct stack_tally stacks = trust_stacks(profile);
     struct buffer lines = {0};
 
     trust_describe(profile, &lines);
+    if (stacks.unwound && stacks.whole == stacks.unwound)
+        buffer_add_text(&lines, "Stacks: 100.00% are whole\n");
     if (lines.count)
         buffer_add_text(out, "#\n");
     for (const char *line = buffer_text(&lines); *line;) {
@@ -291,9 +344,8 @@ void report_print_text(FILE *file, const struct profile *profile, const struct r
         buffer_printf(&sheet.out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
                       trust_lost_samples(profile));
     for (size_t i = 0; i < count; i++) {
-        sheet.histogram = histogram_create(profile, sets[i], &style->histogram);
-        add_table(&sheet);
-        histogram_destroy(sheet.histogram);
+        (style->hierarchy ? add_hierarchy : add_table)(&sheet, profile, sets[i]);
+        buffer_add_text(&sheet.out, "\n\n");
     }
     if (!style->quiet)
         add_trust(&sheet.out, profile);

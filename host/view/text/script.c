@@ -354,14 +354,14 @@ static void take_record(void *context, const struct record *record)
         return;
 
     const struct event *event = record->event ? record->event : script->recording->events.items[0];
-    struct layout layout = {.fields = layout_of(script, event)->fields};
+
     struct task task = {.pid = record->pid,
                         .tid = record->tid,
                         .comm = pipeline_comm(script->pipeline, record->pid, record->tid)};
     struct resolved_sample sample = {
         .record = record, .task = &task, .time = record->time, .cpu = record->cpu};
 
-    add_start(script, &layout, &sample);
+    add_start(script, layout_of(script, event), &sample);
     record_text_summary(&script->out, script->recording, record);
     format_char(&script->out, '\n');
     format_drain(&script->out, script->file);

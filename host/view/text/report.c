@@ -1,0 +1,34 @@
+#include "host/view/text/report.h"
+
+bool report_is_large_enough(const struct report_style *style, const struct histogram *histogram,
+                            const struct histogram_entry *entry)
+{
+    return 100.0 * (double)entry->children[0].period >=
+           style->least_percent * (double)histogram->totals[0].period;
+}
+
+bool report_shows(const struct report_style *style, const struct histogram *histogram,
+                  const struct histogram_entry *entry)
+{
+    const struct symbol *symbol = entry->frame->symbol;
+
+    if (style->hide_unresolved && (!symbol || symbol->unnamed))
+        return false;
+    if (style->symbol_part && !(symbol && strstr(symbol->name, style->symbol_part)))
+        return false;
+    return report_is_large_enough(style, histogram, entry);
+}
+
+struct call_tree *report_calls(const struct report_style *style, struct histogram *histogram,
+                               const struct histogram_entry *entry, struct graph_heading *heading)
+{
+    const struct event *event = histogram->columns.events[0];
+
+    *heading = (struct graph_heading){histogram->totals[0].period, entry->children[0], NULL};
+    if (!heading->entry.samples || !event_has_callers(event) ||
+        !call_graph_may_show(&style->graph, heading))
+        return NULL;
+    if (strcmp(histogram->options.order.keys[0]->name, "sym") == 0)
+        heading->named = entry->frame;
+    return histogram_calls(histogram, entry, style->call_order);
+}

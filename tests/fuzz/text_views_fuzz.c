@@ -1,0 +1,82 @@
+/* A perf.data through every text view. The input's size chooses the view and its style. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "host/base/file.h"
+#include "host/base/memory.h"
+#include "host/cli/input_options.h"
+#include "host/cli/report_options.h"
+#include "host/view/text/dump.h"
+#include "host/view/text/event_text.h"
+#include "host/view/text/script.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void print_script(FILE *out, struct input *input, size_t choice)
+{
+    struct script_style style = {.lines = choice % 4 == 0, .record_types = UINT64_MAX << 1};
+    struct error error;
+
+    script_fields_parse(&style.fields, "+pid,+misc,+addr,+uregs,+dsoff,+srcline", &error);
+
+    struct script *script = script_create(out, input->recording, input->pipeline, &style);
+    struct pipeline_sink sink = script_sink(script);
+
+    input_run(input, &sink, &error);
+    script_destroy(script);
+}
+
+static void print_report(FILE *out, struct input *input, size_t choice)
+{
+    static const char *const graphs[] = {"graph,0", "fractal,callee", "flat,address", "folded"};
+    struct report_options options = {.call_graph = graphs[choice % COUNT_OF(graphs)],
+                                     .sort = choice % 3 ? NULL : "tid,cpu,srcline,pid",
+                                     .children = choice % 5 > 1,
+                                     .group = choice % 7 > 3,
+                                     .hierarchy = choice % 11 > 8};
+    struct profile *profile = profile_create(input->recording, input->pipeline);
+    struct report_style style;
+    struct error error;
+
+    if (report_options_style(&options, true, &style, &error) &&
+        profile_load(profile, input, &error)) {
+        report_print_text(out, profile, &style);
+        report_print_json(out, profile, &style, NULL);
+    }
+    profile_destroy(profile);
+}
+
+static void print(FILE *out, const char *path, size_t choice)
+{
+    struct pipeline_options options = input_defaults.pipeline;
+    struct error error;
+
+    /* A root without programs, so that the input's paths name none of this machine's files. */
+    options.symbols.symfs = (struct option_list){{"tests/fuzz"}, 1};
+
+    struct input *input = input_open(path, &options, &error);
+
+    if (!input)
+        return;
+    event_text_print_header(out, input->recording);
+    if (choice % 3 == 0)
+        dump_print(out, input, &error);
+    else
+        (choice % 3 == 1 ? print_script : print_report)(out, input, choice / 3);
+    input_close(input);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("input", 0);
+    char *path = memory_printf("/proc/self/fd/%d", fd);
+    FILE *out = fopen("/dev/null", "w");
+
+    if (!out || !file_write(fd, data, size))
+        abort();
+    print(out, path, size);
+    fclose(out);
+    free(path);
+    close(fd);
+    return 0;
+}
