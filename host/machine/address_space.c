@@ -24,7 +24,7 @@ static size_t first_reaching(const struct mapping_set *set, uint64_t ip)
     return low;
 }
 
-const struct mapping *address_space_find(const struct address_space *space, uint64_t ip)
+struct mapping *address_space_lookup(const struct address_space *space, uint64_t ip)
 {
     const struct mapping_set *set = space->set;
 
@@ -102,7 +102,7 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 
     size_t first = space->set ? first_reaching(space->set, start) : 0;
 
-    if (!added.object && !(space->set && overlaps(space->set, first, &added)))
+    if (!added.path && !(space->set && overlaps(space->set, first, &added)))
         return;
 
     struct mapping_set *set = own_set(space);
@@ -116,7 +116,7 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
         pieces[count].placement.length = start - pieces[count].placement.start;
         count++;
     }
-    if (added.object)
+    if (added.path)
         pieces[count++] = added;
     if (end > first && last_of(&set->mappings.items[end - 1]) > last_of(&added)) {
         struct mapping tail = set->mappings.items[end - 1];

@@ -12,11 +12,14 @@ struct mapping_set {
 
 struct address_space {
     struct mapping_set *set; /* NULL while it is empty. */
+    struct machine *machine;
     int32_t pid;
     unsigned threads;
 };
 
-/* Replaces whatever lay there. A mapping without an object leaves a hole. `version` is new. */
+/* Its object is NULL until address_space_find() has asked for it. */
+struct mapping *address_space_lookup(const struct address_space *space, uint64_t ip);
+/* Replaces whatever lay there. A mapping without a path leaves a hole. `version` is new. */
 void address_space_map(struct address_space *space, const struct mapping *mapping,
                        uint64_t version);
 /* `space` must be empty. */

@@ -41,6 +41,7 @@ static struct address_space *create_space(struct machine *machine, int32_t pid)
 {
     struct address_space *space = memory_alloc(1, sizeof *space);
 
+    space->machine = machine;
     space->pid = pid;
     table_put(&machine->spaces, (uint32_t)pid, space);
     return space;
@@ -163,11 +164,23 @@ static struct object *find_object(struct machine *machine, const char *path,
     return resolver_object(machine->resolver, path, build_id, kernel, pid);
 }
 
+/* Objects are never freed, and anonymous memory has one for each process. So a mapping gets its
+ * object only when it is hit. */
+const struct mapping *address_space_find(const struct address_space *space, uint64_t ip)
+{
+    struct mapping *mapping = address_space_lookup(space, ip);
+
+    if (mapping && !mapping->object)
+        mapping->object = find_object(space->machine, mapping->path, NULL,
+                                      space == &space->machine->kernel, mapping->pid);
+    return mapping;
+}
+
 /* The kernel's own record names a symbol after the brackets, and has its address as the offset. */
 static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields *mmap)
 {
-    struct mapping mapping = {
-        {mmap->start, mmap->length, mmap->offset}, NULL, intern(machine, mmap->path)};
+    struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset},
+                              .path = intern(machine, mmap->path)};
 
     if (strncmp(mapping.path, kernel_path, strlen(kernel_path)) == 0) {
         const char *anchor = mapping.path + strlen(kernel_path);
@@ -189,7 +202,8 @@ static void apply_mmap(struct machine *machine, const struct record *record)
 {
     const struct mmap_fields *mmap = &record->mmap;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset}};
+    struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset},
+                              .pid = record->pid};
 
     if (mode == PERF_RECORD_MISC_KERNEL) {
         apply_kernel_mmap(machine, mmap);
@@ -197,10 +211,10 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     }
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return;
-    if (mmap->executable) {
+    if (mmap->executable)
         mapping.path = intern(machine, mmap->path);
+    if (mmap->executable && mmap->build_id.size)
         mapping.object = find_object(machine, mapping.path, &mmap->build_id, false, record->pid);
-    }
     address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,
                       ++machine->clock);
 }
@@ -256,10 +270,9 @@ static void rebind(struct machine *machine, struct address_space *space)
     if (!space->set)
         return;
     vec_each(mapping, &space->set->mappings) {
-        if (!mapping->object->build_id.size &&
+        if (mapping->object && !mapping->object->build_id.size &&
             table_get(&machine->build_ids, (uintptr_t)mapping->path)) {
-            mapping->object =
-                find_object(machine, mapping->path, NULL, space == &machine->kernel, space->pid);
+            mapping->object = NULL;
             space->set->version = ++machine->clock;
         }
     }
@@ -323,7 +336,7 @@ struct machine *machine_create(const struct recording *recording, struct resolve
 
     machine->recording = recording;
     machine->resolver = resolver;
-    machine->kernel.pid = -1;
+    machine->kernel.machine = machine;
     machine_catch_up(machine);
     return machine;
 }

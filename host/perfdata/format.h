@@ -8,6 +8,8 @@
 
 /* "PERFILE2", as a 64-bit word in the file's byte order. */
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550)
+/* Up to perf 3.3, the same bytes in either order. What follows them is laid out as it is today. */
+#define PERFDATA_OLD_MAGIC "PERFFILE"
 
 enum {
     FILE_HEADER_SIZE = 104,

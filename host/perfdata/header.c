@@ -116,6 +116,19 @@ static bool read_features(struct recording *recording, struct cursor file,
     return true;
 }
 
+/* A recorder states the data's size last. So 0 means that it didn't finish, unless the table of
+ * sections stands where the records would: its first entry points just past it. */
+static bool is_unfinished(const struct recording *recording, struct cursor file)
+{
+    const struct storage *storage = &recording->storage;
+    uint64_t table_end = storage->data_offset;
+
+    for (unsigned feature = 0; feature < FEATURES; feature++)
+        table_end += feature_is_set(storage->features, feature) ? SECTION_SIZE : 0;
+    cursor_seek(&file, storage->data_offset);
+    return !storage->data_size && cursor_u64(&file) != table_end;
+}
+
 bool header_read(struct recording *recording, const struct mapped_file *mapped,
                  struct file_layout *layout, struct error *error)
 {
@@ -143,7 +156,7 @@ bool header_read(struct recording *recording, const struct mapped_file *mapped,
                                 "`perf inject -i FOLDER -o perf.data`");
     if (!read_events(recording, file, attrs, entry_size, error))
         return false;
-    layout->unfinished = !layout->data_size;
+    layout->unfinished = is_unfinished(recording, file);
     if (layout->unfinished)
         layout->data_size = UINT64_MAX;
     else if (!read_features(recording, file, layout, error))

@@ -223,6 +223,15 @@ static enum step step_over_recorder_record(struct perfdata_reader *reader, size_
     return step;
 }
 
+/* What `perf record -o - >FILE 2>&1` leaves after the last record. */
+static bool at_closing_message(const struct source *source)
+{
+    static const char message[] = "[ perf record: ";
+
+    return (size_t)(source->end - source->at) >= strlen(message) &&
+           memcmp(source->at, message, strlen(message)) == 0;
+}
+
 static enum step end_of_input(struct perfdata_reader *reader, struct error *error)
 {
     struct source *source = reader->source;
@@ -232,7 +241,8 @@ static enum step end_of_input(struct perfdata_reader *reader, struct error *erro
         error_set(error, "%s", strerror(source->failure));
         return STEP_FAILED;
     }
-    if (source->at != source->end || inflater_size(&reader->inflater) ||
+    if ((source->at != source->end && !at_closing_message(source)) ||
+        inflater_size(&reader->inflater) ||
         (layout->data_size && source->offset - layout->data_offset < layout->data_size))
         return warn_cut(reader);
     return STEP_END;
@@ -360,7 +370,8 @@ static bool open_file_mode(struct perfdata_reader *reader, struct error *error)
 bool perfdata_recognize(struct source *source)
 {
     return source_fill(source, 8) >= 8 && (bytes_u64(source->at, false) == PERFDATA_MAGIC ||
-                                           bytes_u64(source->at, true) == PERFDATA_MAGIC);
+                                           bytes_u64(source->at, true) == PERFDATA_MAGIC ||
+                                           memcmp(source->at, PERFDATA_OLD_MAGIC, 8) == 0);
 }
 
 struct perfdata_reader *perfdata_reader_create(struct source *source, struct recording *recording,
@@ -371,7 +382,8 @@ struct perfdata_reader *perfdata_reader_create(struct source *source, struct rec
                   source->name);
         return NULL;
     }
-    recording->big_endian = bytes_u64(source->at, true) == PERFDATA_MAGIC;
+    /* The header's size is small in the right byte order. */
+    recording->big_endian = bytes_u64(source->at + 8, true) < bytes_u64(source->at + 8, false);
 
     bool pipe_mode = bytes_u64(source->at + 8, recording->big_endian) == PIPE_HEADER_SIZE;
 

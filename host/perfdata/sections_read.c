@@ -83,8 +83,13 @@ static void read_memory(struct recording *recording, struct cursor *in)
 
 static void read_command_line(struct recording *recording, struct cursor *in)
 {
+    struct cursor peek = *in;
+    uint32_t first = cursor_u32(&peek);
+
     recording->command_line.count = 0;
-    for (uint32_t count = cursor_u32(in); count && !in->failed; count--)
+    /* hiperf writes one string in place of the list. */
+    for (uint32_t count = first && first == cursor_left(&peek) ? 1 : cursor_u32(in);
+         count && !in->failed; count--)
         vec_push(&recording->command_line, take_string(recording, in));
 }
 

@@ -106,11 +106,6 @@ static bool convert_capture(struct open_input *input, struct error *error)
         return error_set(error, "%s: %s", name,
                          source->failure ? strerror(source->failure)
                                          : "it is empty; the recorder wrote nothing");
-    if (ready >= 8 && (!memcmp(source->at, "PERFFILE", 8) || !memcmp(source->at, "ELIFFREP", 8)))
-        return error_set(error,
-                         "%s: it has the format of perf 3.3 and older, which isn't read; "
-                         "record it again with ptarget",
-                         name);
 
     int converted = file_temporary(error);
 

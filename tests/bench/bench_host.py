@@ -1,0 +1,207 @@
+"""phost against stock perf and samply, on recordings of a compiler and an interpreter at work.
+
+BENCH_SCALE=0.1 takes a tenth of the samples, for tuning. BENCH_PARTS=flat,chains,... chooses among
+flat, chains, copies, script, scaling and huge. At full size perf needs 14 GB for `chains`.
+"""
+
+import os
+import re
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections import namedtuple
+from pathlib import Path
+
+from support import tools
+
+SCALE = float(os.environ.get("BENCH_SCALE", 1))
+PHOST = tools.host_program().path
+REPORT = ["report", "--stdio", "--no-inline"]
+SAMPLE, FIRST_OF_RECORDER = 9, 64
+
+# The samples wanted, their rate on each CPU, and how perf records them.
+RECORDINGS = {
+    "flat": (1_080_000, 20_000, []),
+    "chains": (1_000_000, 20_000, ["-g"]),
+    "copies": (41_000, 999, ["--call-graph", "dwarf"]),
+}
+
+INTERPRETER_JOB = """
+import difflib, json, re, textwrap, inspect
+text = inspect.getsource(difflib)
+while True:
+    words = sorted(re.findall(r"\\w+", text), key=str.lower)
+    json.loads(json.dumps({word: textwrap.wrap(word * 20, 30) for word in words[::20]}))
+    difflib.SequenceMatcher(None, text[:3000], text[1000:4000]).ratio()
+"""
+# One core compiles this project again and again, and the other interprets.
+WORK = """
+timeout "$1" /usr/bin/python3 -c "$2" &
+timeout "$1" sh -c 'while :; do for file in host/*/*.c; do
+    /usr/bin/gcc -O2 -g -D_GNU_SOURCE -DVERSION=0 -I. -w -S -o /dev/null "$file"; done; done'
+wait
+"""
+
+Cost = namedtuple("Cost", "seconds cpu_seconds megabytes")
+failures = []
+
+
+def count_samples(path):
+    return int(re.search(r"SAMPLE events: +(\d+)", tools.run(PHOST, "report", "--stats", "-i",
+                                                             path, timeout=600).stdout)[1])
+
+
+def recording(name):
+    """Records once. On a busy machine the work gets fewer samples, so it then records longer."""
+    wanted, rate, options = RECORDINGS[name]
+    wanted *= SCALE
+
+    def record(folder):
+        seconds = wanted / rate / 2
+        for _ in range(3):
+            tools.run("perf", "record", "-N", "-e", "cpu-clock", "-F", rate, "-m", 1024, *options,
+                      "-o", folder / "perf.data", "--", "sh", "-c", WORK, "work", f"{seconds:.2f}",
+                      INTERPRETER_JOB, cwd=tools.ROOT, timeout=3600)
+            samples = count_samples(folder / "perf.data")
+            if samples >= 0.95 * wanted:
+                return
+            seconds *= 1.02 * wanted / samples
+
+    return tools.cached(f"bench-{name}", repr((wanted, rate, WORK)).encode(), record) / "perf.data"
+
+
+def cost_of(command):
+    """One run with an empty home, and so with no cache of earlier results."""
+    with tempfile.TemporaryDirectory() as home:
+        peak = Path(home) / "peak"
+        start = time.perf_counter()
+        before = os.times()
+        tools.run("/usr/bin/time", "-f", "%M", "-o", peak, *command, stdout=subprocess.DEVNULL,
+                  env={"PATH": os.environ["PATH"], "HOME": home}, timeout=3600)
+        seconds, after = time.perf_counter() - start, os.times()
+        return Cost(seconds, sum(after[2:4]) - sum(before[2:4]), int(peak.read_text()) / 1024)
+
+
+def measure(*command):
+    """The best of up to five runs; fewer of a slow command."""
+    costs = [cost_of(command)]
+    while len(costs) < 5 and sum(cost.seconds for cost in costs) < 10:
+        costs.append(cost_of(command))
+    return min(costs)
+
+
+def show(name, cost):
+    print(f"  {name:<16}{cost.seconds:8.3f} s {cost.cpu_seconds:8.2f} s of CPU "
+          f"{cost.megabytes:8.0f} MB")
+    return cost
+
+
+def judge(what, value, must, goal=None, at_most=False):
+    holds = value <= must if at_most else value >= must
+    target = f"{'at most' if at_most else 'must reach'} {must}" + (f", goal {goal}" if goal else "")
+    print(f"  {what}: {value:.1f} ({target}) {'ok' if holds else 'MISSED'}", flush=True)
+    if not holds:
+        failures.append(what)
+
+
+def race(arguments, name, must, goal):
+    path = recording(name)
+    print(f"{arguments[0]}, {name}: {count_samples(path)} samples, {path.stat().st_size >> 20} MB")
+    ours = show("phost", measure(PHOST, *arguments, "-i", path))
+    theirs = show("perf", measure("perf", *arguments, "-i", path))
+    judge("times faster than perf", theirs.seconds / ours.seconds, must, goal)
+    return ours, theirs
+
+
+def flat():
+    race(REPORT, "flat", 8, 25)
+
+
+def chains():
+    ours, theirs = race(REPORT, "chains", 20, 100)
+    judge("times less memory", theirs.megabytes / ours.megabytes, 20)
+
+
+def copies():
+    ours, _ = race(REPORT, "copies", 12, 60)
+    if not shutil.which("samply"):
+        print("  samply isn't on PATH; conda-forge has it")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        samply = show("samply import", measure("samply", "import", "--save-only", "-o",
+                                               f"{folder}/profile.json", recording("copies")))
+    judge("times faster than samply", samply.seconds / ours.seconds, 2)
+
+
+def script():
+    race(["script", "--no-inline"], "chains", 4, 10)
+
+
+def write_repeated(source, target, times):
+    """Writes a recording that many times in a row, each later than the last, as a longer run of the
+    same work would be. It takes the fields that recording() asks for, with the time last."""
+    whole = source.read_bytes()
+    start, size = struct.unpack_from("<QQ", whole, 40)
+    data, stamps, at = bytearray(whole[start:start + size]), [], 0
+    while at < size:
+        kind, _, length = struct.unpack_from("<IHH", data, at)
+        if kind < FIRST_OF_RECORDER:
+            stamps.append(at + 24 if kind == SAMPLE else at + length - 8)
+        at += length
+    words = memoryview(data).cast("Q")
+    stamps = [at // 8 for at in stamps if words[at // 8]]
+    span = max(words[at] for at in stamps) - min(words[at] for at in stamps) + 10**6
+    rest = bytearray(whole[start + size:])
+    for entry in range(int.from_bytes(whole[72:104], "little").bit_count()):
+        offset, = struct.unpack_from("<Q", rest, 16 * entry)
+        struct.pack_into("<Q", rest, 16 * entry, offset + size * (times - 1))
+    with open(target, "wb") as out:
+        out.write(whole[:48] + struct.pack("<Q", size * times) + whole[56:start])
+        for _ in range(times):
+            out.write(data)
+            for at in stamps:
+                words[at] += span
+        out.write(rest)
+
+
+def repeated(name, times):
+    """The costs of a recording and of its repetition, which must have that many more samples."""
+    path = recording(name)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        longer = Path(folder) / "perf.data"
+        write_repeated(path, longer, times)
+        samples = count_samples(longer)
+        print(f"report, {name} {times} times over: {samples} samples, "
+              f"{longer.stat().st_size >> 20} MB")
+        assert samples == times * count_samples(path)
+        return (show("once", measure(PHOST, *REPORT, "-i", path)),
+                show(f"{times} times", measure(PHOST, *REPORT, "-i", longer)))
+
+
+def scaling():
+    for name in ("flat", "chains"):
+        once, tenfold = repeated(name, 10)
+        judge("times the time", tenfold.seconds / once.seconds, 11, at_most=True)
+        judge("times the memory", tenfold.megabytes / once.megabytes, 1.5, at_most=True)
+
+
+def huge():
+    once, all_of_it = repeated("copies", (4200 << 20) // recording("copies").stat().st_size + 1)
+    judge("times the memory", all_of_it.megabytes / once.megabytes, 1.5, at_most=True)
+
+
+def main():
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the large copies are removed.
+    parts = {part.__name__: part for part in (flat, chains, copies, script, scaling, huge)}
+    print(tools.run("perf", "--version").stdout.strip())
+    for name in os.environ.get("BENCH_PARTS", ",".join(parts)).split(","):
+        parts[name]()
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,97 @@
+"""The events in nanoseconds that are derived from an --off-cpu recording."""
+
+from collections import Counter
+
+import pytest
+
+from support import perfdata
+from support.perfdata import MISC_PREEMPT, MISC_SWITCH_OUT, PerfData
+from support.samples import samples
+
+WORK, SLEEP = 0x1100, 0x1200
+
+
+def recording(timer="cpu-clock", **kind):
+    data = PerfData()
+    data.timer = data.event(timer, chains=True, **kind)
+    data.switches = data.event("off-cpu", chains=True)
+    return data
+
+
+def wait(data, start, end, address=SLEEP, pid=7, misc=0, weight=1):
+    data.sample(data.switches, pid, address, period=weight, time=start)
+    data.switch(pid, MISC_SWITCH_OUT | misc, time=start)
+    if end:
+        data.switch(pid, time=end)
+
+
+@pytest.fixture
+def times(phost, tmp_path):
+    """{(event, address): nanoseconds}"""
+    def of(data, events, *options):
+        found = Counter()
+        path = data.write(tmp_path / "perf.data")
+        for sample in samples(phost, path, "--event", events, *options):
+            found[sample.event, sample.ip] += sample.period
+        return found
+
+    return of
+
+
+def test_wall_time_is_running_plus_blocked_plus_preempted(times):
+    data = recording()
+    data.sample(data.timer, 7, WORK, period=200, time=1000)
+    wait(data, 1100, 1800)
+    wait(data, 1900, 2000, WORK, misc=MISC_PREEMPT)
+    assert times(data, "wall-time,on-cpu,blocked,preempted") == {
+        ("on-cpu", WORK): 200, ("blocked", SLEEP): 700, ("preempted", WORK): 100,
+        ("wall-time", SLEEP): 700, ("wall-time", WORK): 300}
+    assert times(data, "cpu-clock,off-cpu-switches") == {
+        ("cpu-clock", WORK): 200, ("off-cpu-switches", SLEEP): 1, ("off-cpu-switches", WORK): 1}
+
+
+def test_a_wait_that_outlasts_the_recording_counts_to_its_end(times):
+    data = recording()
+    wait(data, 1000, None)
+    data.sample(data.timer, 8, WORK, time=5000)
+    assert times(data, "blocked")["blocked", SLEEP] == 4000
+
+
+def test_the_idle_task_and_the_dead_do_not_wait(times):
+    data = recording()
+    wait(data, 1000, 2000, pid=0)
+    data.comm(7, "app", time=2100)
+    data.exit(7, time=2200)
+    wait(data, 2300, None)
+    data.sample(data.timer, 8, WORK, time=9000)
+    assert times(data, "wall-time") == {("wall-time", WORK): 1}
+
+
+def test_a_lost_switch_record_invents_no_time(times):
+    data = recording()
+    wait(data, 1000, None)
+    wait(data, 5000, 5100)
+    data.switch(7, MISC_SWITCH_OUT, time=6000)
+    data.switch(7, time=9000)
+    assert times(data, "blocked")["blocked", SLEEP] == 100
+
+
+def test_a_thinned_sample_carries_the_waits_that_it_stands_for(times):
+    data = recording()
+    wait(data, 1000, 1100, weight=4)
+    assert times(data, "blocked")["blocked", SLEEP] == 400
+
+
+def test_cycles_are_turned_into_the_time_spent_running(times):
+    data = recording("cycles", type=perfdata.HARDWARE)
+    wait(data, 500, 1000)
+    wait(data, 1300, 2000)
+    data.sample(data.timer, 7, WORK, period=123456, time=2100)
+    data.sample(data.timer, 7, WORK, period=123456, time=2500)
+    assert times(data, "on-cpu")["on-cpu", WORK] == 300 + 100 + 400
+
+
+def test_a_time_filter_cuts_waits_to_its_range(times):
+    data = recording()
+    wait(data, 10**9, 9 * 10**9)
+    assert times(data, "blocked", "--time", "2,3 8.5,20") == {("blocked", SLEEP): 15 * 10**8}
