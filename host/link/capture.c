@@ -1,0 +1,165 @@
+#include "host/link/capture.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+#include "host/link/decoder.h"
+#include "host/link/noise.h"
+#include "host/perfdata/writer.h"
+
+struct scan {
+    const char *name;
+    uint16_t stream;
+    bool has_other_stream;
+    struct frame_splitter splitter;
+    struct sequencer sequencer;
+    uint8_t piece[NOISE_PIECE_MAX], block[1 << 16];
+};
+
+bool capture_refuse(const char *name, struct error *error)
+{
+    return error_set(error, "%s: not a recording: neither perf.data nor a capture of ptarget",
+                     name);
+}
+
+bool capture_refuse_factless(const char *name, struct error *error)
+{
+    return error_set(error,
+                     "%s: the stream is cut or damaged before it describes the board, "
+                     "so there is no recording in it",
+                     name);
+}
+
+static bool scan_piece(struct scan *scan, struct error *error)
+{
+    struct sequencer *sequencer = &scan->sequencer;
+    struct sifted sifted;
+    const struct frame_header *header = &sifted.frame.header;
+
+    noise_sift(scan->piece, scan->splitter.size, &sifted);
+    if (!sifted.has_frame || header->type > FRAME_END || !header->stream)
+        return true;
+    if (!scan->stream)
+        scan->stream = header->stream;
+    if (header->stream != scan->stream) {
+        if (!scan->has_other_stream)
+            notice("%s: holds more than one recording; reading the first", scan->name);
+        scan->has_other_stream = true;
+        return true;
+    }
+    if (header->type <= FRAME_KEY)
+        return sequencer_add(sequencer, &sifted.frame, error);
+    return (header->type != FRAME_END || sequencer_flush(sequencer, error)) &&
+           sequencer->take(sequencer->context, &sifted.frame, error);
+}
+
+static bool scan_bytes(struct scan *scan, const uint8_t *at, size_t size, struct error *error)
+{
+    for (const uint8_t *end = at + size; frame_split(&scan->splitter, &at, end);)
+        if (!scan_piece(scan, error))
+            return false;
+    return true;
+}
+
+static bool scan_file(struct scan *scan, int fd, struct error *error)
+{
+    for (uint64_t total = 0; scan->stream || total < CAPTURE_LEAD_MAX;) {
+        ssize_t size = TEMP_FAILURE_RETRY(read(fd, scan->block, sizeof scan->block));
+
+        if (size < 0)
+            return error_set(error, "%s: %m", scan->name);
+        if (!size)
+            break;
+        if (!scan_bytes(scan, scan->block, (size_t)size, error))
+            return false;
+        total += (uint64_t)size;
+    }
+    if (!scan->splitter.complete && scan->splitter.size && !scan_piece(scan, error))
+        return false;
+    return scan->stream ? sequencer_flush(&scan->sequencer, error)
+                        : capture_refuse(scan->name, error);
+}
+
+bool capture_read(int fd, const char *name, const void *head, size_t head_size, frame_take_fn *take,
+                  void *context, struct error *error)
+{
+    struct scan *scan = memory_alloc(1, sizeof *scan);
+
+    scan->name = name;
+    scan->splitter = (struct frame_splitter){scan->piece, sizeof scan->piece, 0, false};
+    scan->sequencer.take = take;
+    scan->sequencer.context = context;
+
+    bool ok =
+        (!head_size || scan_bytes(scan, head, head_size, error)) && scan_file(scan, fd, error);
+
+    free(scan);
+    return ok;
+}
+
+struct conversion {
+    struct decoder *decoder;
+    struct perfdata_writer *writer;
+    int fd;
+    const char *name;
+    struct tally tally;
+};
+
+static struct perfdata_writer *writer_of(struct conversion *conversion)
+{
+    if (!conversion->writer)
+        conversion->writer = perfdata_writer_create(conversion->fd, conversion->name,
+                                                    &conversion->decoder->recording);
+    return conversion->writer;
+}
+
+static bool convert_record(void *context, const struct codec_item *item, struct error *error)
+{
+    return perfdata_write(writer_of(context), item->bytes, item->size,
+                          item->has_lean ? &item->lean : NULL, error);
+}
+
+static bool convert_frame(void *context, const struct link_frame *frame, struct error *error)
+{
+    return decoder_take(context, frame, error);
+}
+
+static bool convert(struct conversion *conversion, int fd, const char *name, const void *head,
+                    size_t head_size, struct error *error)
+{
+    struct decoder *decoder = decoder_create(
+        name, &(struct decoder_sink){.record = convert_record, .context = conversion});
+
+    conversion->decoder = decoder;
+
+    bool ok = capture_read(fd, name, head, head_size, convert_frame, decoder, error) &&
+              (decoder->has_facts || capture_refuse_factless(name, error)) &&
+              perfdata_writer_finish(writer_of(conversion), error);
+
+    conversion->tally = (struct tally){decoder->samples, decoder->recording.losses};
+    perfdata_writer_destroy(conversion->writer);
+    decoder_destroy(decoder);
+    return ok;
+}
+
+bool capture_convert(int in_fd, const char *in_name, const void *head, size_t head_size, int out_fd,
+                     const char *out_name, struct error *error)
+{
+    struct conversion conversion = {.fd = out_fd, .name = out_name};
+
+    return convert(&conversion, in_fd, in_name, head, head_size, error);
+}
+
+bool capture_derive(int in_fd, const char *in_name, int out_fd, const char *out_name,
+                    struct tally *tally, struct error *error)
+{
+    struct conversion conversion = {.fd = out_fd, .name = out_name};
+
+    lseek(in_fd, 0, SEEK_SET);
+
+    bool ok = convert(&conversion, in_fd, in_name, NULL, 0, error);
+
+    *tally = conversion.tally;
+    return ok;
+}

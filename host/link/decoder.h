@@ -1,0 +1,42 @@
+/* An agent's frames in, in order; its records and a recording out. After a missing frame it takes
+ * up again at the next key frame, and the agent's counts tell how many samples that cost. */
+#pragma once
+
+#include <zlib.h>
+
+#include "host/link/describer.h"
+#include "shared/frame.h"
+
+/* Any function may be NULL. */
+struct decoder_sink {
+    bool (*record)(void *context, const struct codec_item *item, struct error *error);
+    void (*notice)(void *context, const char *text);
+    void (*file)(void *context, struct cursor body);
+    void *context;
+};
+
+struct decoder {
+    struct recording recording; /* Its losses are kept up to date. */
+    bool has_facts;
+    bool in_step;    /* Frames decode: none is missing since the last key frame. */
+    bool done;       /* The agent has ended the recording, */
+    int exit_status; /* with this; else -1. */
+    uint64_t samples, others;
+    uint64_t output_size; /* No perf.data made from what has come is larger. */
+
+    const char *name;
+    struct decoder_sink sink;
+    struct describer describer;
+    uint32_t next;
+    uint64_t input_size, work, others_missed;
+    z_stream inflater;
+    struct buffer inflated, columns[COLUMNS];
+    struct codec codec;
+    struct codec_item item;
+};
+
+struct decoder *decoder_create(const char *name, const struct decoder_sink *sink);
+void decoder_destroy(struct decoder *decoder);
+/* Takes data frames, and FRAME_END after the last. Of a probe it checks only the version. */
+bool decoder_take(struct decoder *decoder, const struct link_frame *frame, struct error *error);
+uint64_t decoder_lost(const struct decoder *decoder);

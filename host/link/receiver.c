@@ -1,0 +1,371 @@
+/* The desk's half of the conversation with an agent. It says nothing before the agent has, since
+ * the other end of a serial line may be a shell. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+#include "host/link/capture.h"
+#include "host/link/receiver_state.h"
+
+enum {
+    /* An agent that has not heard us for this long never will: only its TX is wired. */
+    ONE_WAY_MS = 3000,
+    /* After the last record, for the agent to show that it has our last acknowledgement. */
+    FAREWELL_MS = 3000,
+    KEY_REQUESTS = 8,
+    GARBLED_BYTES = 256,
+};
+
+static bool pass_record(void *context, const struct codec_item *item, struct error *error)
+{
+    const struct receiver_options *options = &((struct receiver *)context)->options;
+
+    (void)error;
+    if (options->record)
+        options->record(options->context, item->bytes, item->size,
+                        item->has_lean ? &item->lean : NULL);
+    return true;
+}
+
+static void show_text(const struct receiver *receiver, const char *bytes, size_t size)
+{
+    if (receiver->options.text)
+        receiver->options.text(receiver->options.context, bytes, size);
+    else
+        receiver_show_text(bytes, size);
+}
+
+/* On other links the agent's own standard error reaches the user. */
+static void pass_notice(void *context, const char *text)
+{
+    struct receiver *receiver = context;
+    char *line = memory_printf("ptarget: %s\n", text);
+
+    if (receiver->channel.address.kind >= LINK_SERIAL)
+        show_text(receiver, line, strlen(line));
+    free(line);
+}
+
+static bool take_in_order(void *context, const struct link_frame *frame, struct error *error)
+{
+    struct receiver *receiver = context;
+    struct decoder *decoder = receiver->decoder;
+    bool is_recording = !decoder->done;
+
+    if (frame->header.type <= FRAME_KEY && frame->header.sequence != decoder->next)
+        receiver->key_requests = KEY_REQUESTS;
+    return decoder_take(decoder, frame, error) &&
+           (!receiver->has_store || !is_recording ||
+            store_add(&receiver->store, frame, decoder->output_size, error));
+}
+
+static bool take_again(void *context, const struct link_frame *frame, struct error *error)
+{
+    struct receiver *receiver = context;
+
+    if (frame->header.type <= FRAME_KEY)
+        receiver->sequencer.next = frame->header.sequence + 1;
+    return decoder_take(receiver->decoder, frame, error);
+}
+
+static void start_afresh(struct receiver *receiver)
+{
+    decoder_destroy(receiver->decoder);
+    receiver->decoder =
+        decoder_create(receiver->name, &(struct decoder_sink){pass_record, pass_notice,
+                                                              receiver_take_file, receiver});
+    memset(&receiver->sequencer, 0, sizeof receiver->sequencer);
+    receiver->sequencer.take = take_in_order;
+    receiver->sequencer.context = receiver;
+    receiver->probe_stamp = 0;
+    receiver->unheard_since = 0;
+}
+
+static bool open_link(struct receiver *receiver, struct error *error)
+{
+    const struct receiver_options *options = &receiver->options;
+    struct channel *channel = &receiver->channel;
+    const struct link_address *address = &channel->address;
+    const char *problem = link_address_parse(&channel->address, options->link ?: "stdio:");
+
+    channel->token = options->token;
+    channel->in = options->link ? STDIN_FILENO : options->in_fd;
+    channel->out = !options->link                ? options->out_fd
+                   : address->kind == LINK_STDIO ? STDOUT_FILENO
+                                                 : -1;
+    if (!problem)
+        problem = channel_open(channel);
+    if (problem)
+        return error_set(error, "%s: %s", receiver->name, problem);
+    receiver->two_way = address->kind >= LINK_SERIAL || channel->out >= 0;
+    receiver->status.baud = channel->baud;
+    if (channel->made_token[0])
+        notice("waiting; on the board, run: ptarget record -o tcp:DESK:%u --token %s -- COMMAND",
+               address->number, channel->made_token);
+    return true;
+}
+
+struct receiver *receiver_create(const struct receiver_options *options, struct error *error)
+{
+    struct receiver *receiver = memory_alloc(1, sizeof *receiver);
+
+    receiver->options = *options;
+    receiver->name = !options->link                    ? "the board"
+                     : strcmp(options->link, "-") == 0 ? "standard input"
+                                                       : options->link;
+    receiver->status.exit_status = -1;
+    receiver->flags = options->fetch ? ACK_WANT_FILES : 0;
+    receiver->splitter = (struct frame_splitter){receiver->piece, sizeof receiver->piece, 0, false};
+    receiver->has_store = options->output && strcmp(options->output, "/dev/null") != 0;
+    receiver->opened_at = clock_ms();
+    if (!options->timeout_seconds)
+        receiver->options.timeout_seconds = STREAM_TIMEOUT_SECONDS;
+    start_afresh(receiver);
+    if ((!receiver->has_store || store_init(&receiver->store, options->output, error)) &&
+        open_link(receiver, error))
+        return receiver;
+    receiver->channel.closed = true;
+    receiver_destroy(receiver);
+    return NULL;
+}
+
+void receiver_destroy(struct receiver *receiver)
+{
+    if (!receiver)
+        return;
+    if (!receiver->channel.closed)
+        channel_close(&receiver->channel);
+    if (receiver->has_store)
+        store_deinit(&receiver->store);
+    decoder_destroy(receiver->decoder);
+    free(receiver);
+}
+
+static void answer(struct receiver *receiver)
+{
+    uint8_t payload[FRAME_PAYLOAD_MAX], wire[2 * FRAME_WIRE_MAX];
+    const struct decoder *decoder = receiver->decoder;
+    bool lacks_key = receiver->key_requests || (decoder->next && !decoder->in_step);
+    struct frame_header header = {FRAME_ACK, false, receiver->channel.stream,
+                                  receiver->sequencer.next};
+    uint8_t *end = varint_put(payload + 1, receiver->probe_stamp);
+
+    payload[0] = receiver->flags | (lacks_key ? ACK_NEED_KEY : 0);
+    end = varint_put(varint_put(end, receiver->transfer.request), receiver->transfer.file);
+    end += sequencer_bitmap(&receiver->sequencer, end);
+
+    size_t size = frame_encode(wire, &header, payload, (size_t)(end - payload));
+
+    /* Nothing answers a goodbye, so it goes twice. */
+    if (receiver->flags & ACK_BYE)
+        size += frame_encode(wire + size, &header, payload, (size_t)(end - payload));
+    channel_write(&receiver->channel, wire, size);
+    receiver->key_requests -= receiver->key_requests > 0;
+    receiver->answer_due = false;
+}
+
+/* Frames of an earlier run may linger on a line. They give way unless they made a recording. */
+static bool follow_stream(struct receiver *receiver, uint16_t stream, struct error *error)
+{
+    if (receiver->decoder->has_facts)
+        return error_set(error,
+                         "%s: another recording began before this one had ended, as after a "
+                         "reset of the board",
+                         receiver->name);
+    if (receiver->channel.stream) {
+        start_afresh(receiver);
+        receiver->store.pending.count = 0;
+        if (receiver->has_store)
+            store_discard(&receiver->store);
+    }
+    receiver->channel.stream = stream;
+    receiver->state = RECEIVER_RUNNING;
+    return !receiver->has_store ||
+           store_begin(&receiver->store, stream, take_again, receiver, error);
+}
+
+static bool resends_can_come(const struct receiver *receiver)
+{
+    return receiver->two_way &&
+           (!receiver->unheard_since || receiver->heard_at < receiver->unheard_since + ONE_WAY_MS);
+}
+
+static bool take_probe(struct receiver *receiver, const struct link_frame *frame,
+                       struct error *error)
+{
+    struct cursor in = cursor_over(frame->payload, frame->size, false);
+    struct sequencer *sequencer = &receiver->sequencer;
+    struct link_frame probe = *frame;
+
+    probe.header.type = FRAME_PROBE;
+    cursor_u8(&in);
+    receiver->probe_stamp = (uint32_t)cursor_uleb(&in);
+    if (!decoder_take(receiver->decoder, &probe, error) ||
+        !sequencer_skip(sequencer, (uint32_t)cursor_uleb(&in), error))
+        return false;
+    if (frame->header.type != FRAME_END ||
+        (sequencer->next < frame->header.sequence && resends_can_come(receiver)))
+        return true;
+    if (!sequencer_flush(sequencer, error))
+        return false;
+    receiver->flags |= ACK_BYE;
+    receiver->state = RECEIVER_ENDED;
+    return take_in_order(receiver, frame, error);
+}
+
+static bool take_frame(struct receiver *receiver, const struct link_frame *frame,
+                       struct error *error)
+{
+    const struct frame_header *header = &frame->header;
+
+    channel_heard(&receiver->channel, frame);
+    if (header->type > FRAME_END || !header->stream)
+        return true;
+    /* The last words of an agent whose recording another receiver took. */
+    if (header->stream != receiver->channel.stream && header->type == FRAME_END && header->heard)
+        return true;
+    if (header->stream != receiver->channel.stream &&
+        !follow_stream(receiver, header->stream, error))
+        return false;
+    receiver->heard_at = clock_ms();
+    receiver->answer_due = true;
+    if (header->heard || !receiver->unheard_since)
+        receiver->unheard_since = header->heard ? 0 : receiver->heard_at;
+    if (header->type > FRAME_KEY)
+        return take_probe(receiver, frame, error);
+    return sequencer_add(&receiver->sequencer, frame, error) &&
+           (resends_can_come(receiver) || sequencer_flush(&receiver->sequencer, error));
+}
+
+static bool take_piece(struct receiver *receiver, struct error *error)
+{
+    enum link_kind kind = receiver->channel.address.kind;
+    struct sifted sifted;
+
+    noise_sift(receiver->piece, receiver->splitter.size, &sifted);
+    receiver->status.damaged_frames += sifted.damaged;
+    if (sifted.damaged || noise_is_garbled(sifted.text, sifted.text_size))
+        receiver->garbled_bytes += receiver->splitter.size;
+    if (sifted.text_size && !noise_is_garbled(sifted.text, sifted.text_size) &&
+        (receiver->channel.stream || (kind != LINK_FILE && kind != LINK_PIPE)))
+        show_text(receiver, (const char *)sifted.text, sifted.text_size);
+    return !sifted.has_frame || receiver->state == RECEIVER_ENDED ||
+           take_frame(receiver, &sifted.frame, error);
+}
+
+static bool take_bytes(struct receiver *receiver, struct error *error)
+{
+    size_t size = channel_read(&receiver->channel, receiver->block, sizeof receiver->block);
+    bool was_garbled = receiver->garbled_bytes >= GARBLED_BYTES;
+    const uint8_t *at = receiver->block;
+    bool ok = true;
+
+    receiver->status.bytes += size;
+    while (ok && frame_split(&receiver->splitter, &at, receiver->block + size))
+        ok = take_piece(receiver, error);
+    if (ok && !receiver->splitter.complete && receiver->splitter.size &&
+        (receiver->channel.closed || receiver->state == RECEIVER_ENDED)) {
+        ok = take_piece(receiver, error);
+        receiver->splitter.size = 0;
+    }
+    if (!receiver->channel.stream && receiver->channel.baud && !was_garbled &&
+        receiver->garbled_bytes >= GARBLED_BYTES)
+        notice("%s: only noise arrives; is the board's line at %u baud?", receiver->name,
+               receiver->channel.baud);
+    return ok;
+}
+
+static bool check_first_contact(const struct receiver *receiver, uint64_t now, struct error *error)
+{
+    const struct channel *channel = &receiver->channel;
+    uint64_t patience = receiver->options.timeout_seconds;
+
+    if (!receiver->two_way && (channel->closed || receiver->status.bytes > CAPTURE_LEAD_MAX) &&
+        (channel->cause == EPIPE || !channel->closed))
+        return capture_refuse(receiver->name, error);
+    if (channel->cause == ECONNREFUSED && patience == STREAM_TIMEOUT_SECONDS)
+        patience = STREAM_CONNECT_SECONDS;
+    if (channel->closed ||
+        (channel->address.kind == LINK_CONNECT && now > receiver->opened_at + patience * 1000))
+        return error_set(error, "%s: %s", receiver->name,
+                         channel->connected ? "no agent answers there" : channel_problem(channel));
+    return true;
+}
+
+static bool check_link(struct receiver *receiver, struct error *error)
+{
+    const struct channel *channel = &receiver->channel;
+    uint64_t now = clock_ms();
+    uint64_t silence = now - receiver->heard_at;
+    bool is_whole = receiver->decoder->done && !(receiver->flags & ACK_WANT_FILES);
+    bool timed_out = receiver->two_way && silence > receiver->options.timeout_seconds * 1000;
+
+    if (!channel->stream)
+        return check_first_contact(receiver, now, error);
+    if (!channel->closed && !timed_out && !(is_whole && silence > FAREWELL_MS))
+        return true;
+    if (!sequencer_flush(&receiver->sequencer, error))
+        return false;
+    if (receiver->decoder->done || channel->address.kind == LINK_FILE) {
+        receiver->state = RECEIVER_ENDED;
+        return true;
+    }
+    if (timed_out)
+        return error_set(error,
+                         "%s: nothing from the agent for %u seconds, so the recording is cut",
+                         receiver->name, (unsigned)receiver->options.timeout_seconds);
+    return error_set(error, "%s: %s before the end, so the recording is cut", receiver->name,
+                     channel_problem(channel));
+}
+
+static void wait_for_bytes(const struct receiver *receiver, int timeout_ms, int wake_fd)
+{
+    struct pollfd fds[CHANNEL_POLL_FDS + 1];
+    int tick = receiver->channel.connected ? CHANNEL_TICK_MS : CHANNEL_TICK_MS / 5;
+
+    channel_poll(&receiver->channel, fds, false);
+    fds[CHANNEL_POLL_FDS] = (struct pollfd){wake_fd, POLLIN, 0};
+    poll(fds, COUNT_OF(fds), timeout_ms >= 0 && timeout_ms < tick ? timeout_ms : tick);
+}
+
+enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int wake_fd,
+                                  struct error *error)
+{
+    struct error later;
+
+    if (receiver->state >= RECEIVER_ENDED)
+        return receiver->state;
+    if (!receiver->answer_due || !receiver->two_way)
+        wait_for_bytes(receiver, timeout_ms, wake_fd);
+
+    bool ok = take_bytes(receiver, error) &&
+              (receiver->state == RECEIVER_ENDED || check_link(receiver, error));
+    bool written = !receiver->has_store || store_flush(&receiver->store, ok ? error : &later);
+
+    if (!ok || !written)
+        receiver->state = RECEIVER_FAILED;
+    else if (receiver->two_way && receiver->answer_due && receiver->channel.stream)
+        answer(receiver);
+    receiver->answer_due = false;
+    receiver->status.samples = receiver->decoder->samples;
+    receiver->status.lost = decoder_lost(receiver->decoder);
+    receiver->status.exit_status = receiver->decoder->exit_status;
+    return receiver->state;
+}
+
+bool receiver_stop_agent(struct receiver *receiver)
+{
+    receiver->flags |= ACK_STOP;
+    receiver->answer_due = true;
+    return receiver->channel.stream && receiver->two_way && !receiver->unheard_since;
+}
+
+struct recording *receiver_recording(struct receiver *receiver)
+{
+    return &receiver->decoder->recording;
+}
+
+const struct receiver_status *receiver_status(const struct receiver *receiver)
+{
+    return &receiver->status;
+}

@@ -1,0 +1,189 @@
+/* A receiver from start to finish: signals, progress, fetched files and the closing line. */
+#include <inttypes.h>
+#include <signal.h>
+
+#include "host/base/file.h"
+#include "host/base/memory.h"
+#include "host/link/capture.h"
+#include "host/link/receiver_state.h"
+
+enum {
+    /* An agent on a pipe gets the user's Ctrl-C too, and needs this long to end its stream. */
+    GRACE_MS = 2000,
+    FILE_SIZE_MAX = 1 << 30,
+};
+
+static volatile sig_atomic_t interrupts;
+
+static void count_interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupts++;
+}
+
+void receiver_take_file(void *context, struct cursor body)
+{
+    struct transfer *transfer = &((struct receiver *)context)->transfer;
+    uint64_t request = cursor_uleb(&body);
+    uint64_t size = cursor_uleb(&body);
+    uint64_t offset = cursor_uleb(&body);
+    bool refused = cursor_u8(&body);
+
+    if (!request || request != transfer->request || transfer->over)
+        return;
+    if (refused)
+        error_set(&transfer->error, "the board says: %s", cursor_string(&body));
+    else if (offset != transfer->done || offset + cursor_left(&body) > FILE_SIZE_MAX)
+        error_set(&transfer->error, "it is over 1 GiB, or a piece of it is missing");
+    else if (!file_write(transfer->fd, body.at, cursor_left(&body)))
+        error_set(&transfer->error, "%m");
+    transfer->size = size;
+    transfer->done += cursor_left(&body);
+    transfer->failed = transfer->error.text[0];
+    transfer->over = transfer->failed || !cursor_left(&body);
+}
+
+bool receiver_fetch(struct receiver *receiver, const char *path, const struct build_id *build_id,
+                    int fd, struct error *error)
+{
+    struct transfer *transfer = &receiver->transfer;
+
+    *transfer =
+        (struct transfer){transfer->request + 1, bytes_u32(build_id->bytes, false), .fd = fd};
+    receiver->answer_due = true;
+    while (!transfer->over && !interrupts &&
+           receiver_step(receiver, -1, -1, error) == RECEIVER_RUNNING)
+        receiver_progress("fetching: %" PRIu64 " of %" PRIu64 " KiB, %s", transfer->done >> 10,
+                          transfer->size >> 10, path);
+    receiver_clear_progress();
+    if (!transfer->over)
+        error_set(&transfer->error, interrupts ? "interrupted" : "the agent is gone");
+    *error = transfer->error;
+    transfer->over = true;
+    return !error->text[0];
+}
+
+static void show_progress(const struct receiver *receiver, uint64_t started_at)
+{
+    const struct receiver_status *status = &receiver->status;
+    uint64_t now = clock_ms();
+
+    if (receiver->state == RECEIVER_WAITING)
+        receiver_progress("waiting for an agent on %s", receiver->name);
+    else
+        receiver_progress(
+            "%" PRIu64 " s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " KiB%s",
+            (now - started_at) / 1000, status->samples, status->lost, status->bytes >> 10,
+            now > receiver->heard_at + 3000 && receiver->two_way ? "; the link is silent"
+            : receiver->flags & ACK_STOP ? "; finishing (Ctrl-C again to give up)"
+                                         : "");
+}
+
+static void fetch_files(struct receiver *receiver)
+{
+    receiver_clear_progress();
+    interrupts = 0;
+    if (!receiver->two_way || receiver->unheard_since)
+        notice("--fetch needs a link with a way back to the agent, and this one has none");
+    else if (receiver->has_store && receiver->decoder->has_facts)
+        receiver->options.fetch(receiver->options.fetch_settings, receiver, receiver->store.part);
+    receiver->flags &= ~ACK_WANT_FILES;
+    receiver->answer_due = true;
+}
+
+static bool step_to_the_end(struct receiver *receiver, struct error *error)
+{
+    uint64_t started_at = 0;
+    uint64_t give_up_at = UINT64_MAX;
+
+    while (receiver->state < RECEIVER_ENDED && interrupts < 2 && clock_ms() < give_up_at) {
+        if (receiver->state == RECEIVER_WAITING) {
+            if (interrupts)
+                return error_set(error, "%s: stopped before an agent was heard", receiver->name);
+            started_at = clock_ms();
+        }
+        if (interrupts && !(receiver->flags & ACK_STOP) && !receiver_stop_agent(receiver))
+            give_up_at = clock_ms() + GRACE_MS;
+        show_progress(receiver, started_at);
+        if (receiver_step(receiver, -1, -1, error) == RECEIVER_FAILED)
+            return false;
+        if (receiver->decoder->done && receiver->flags & ACK_WANT_FILES)
+            fetch_files(receiver);
+    }
+    return true;
+}
+
+bool receiver_run(struct receiver *receiver, struct error *error)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction saved[COUNT_OF(stops)];
+
+    interrupts = 0;
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        sigaction(stops[i], NULL, &saved[i]);
+        if (stops[i] != SIGHUP || saved[i].sa_handler != SIG_IGN)
+            sigaction(stops[i], &(struct sigaction){.sa_handler = count_interrupt}, NULL);
+    }
+
+    bool ok = step_to_the_end(receiver, error);
+
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        sigaction(stops[i], &saved[i], NULL);
+    receiver_clear_progress();
+    return ok;
+}
+
+static void print_closing_line(const struct receiver *receiver, const struct tally *tally)
+{
+    const struct losses *losses = &tally->losses;
+    const uint64_t counts[] = {losses->kernel, losses->thinned, losses->agent, losses->link};
+    static const char *const causes[] = {"in the kernel", "thinned", "dropped", "on the link"};
+    struct buffer details = {0};
+    uint64_t lost = 0;
+
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        if (counts[i])
+            buffer_printf(&details, "%s%" PRIu64 " %s", lost ? ", " : " (", counts[i], causes[i]);
+        lost += counts[i];
+    }
+    buffer_add_text(&details, lost ? ")" : "");
+    if (losses->cut)
+        buffer_add_text(&details, ", cut short");
+    if (receiver->has_store)
+        buffer_printf(&details, "; wrote %s", receiver->store.output);
+    notice("%" PRIu64 " samples, %s%" PRIu64 " lost%s", tally->samples,
+           losses->at_least ? "at least " : "", lost, buffer_text(&details));
+    vec_deinit(&details);
+}
+
+bool receiver_finish(struct receiver *receiver, struct error *error)
+{
+    const struct decoder *decoder = receiver->decoder;
+
+    receiver_clear_progress();
+    if (receiver->state == RECEIVER_RUNNING && sequencer_flush(&receiver->sequencer, error) &&
+        receiver->has_store)
+        store_flush(&receiver->store, error);
+
+    struct tally tally = {decoder->samples, decoder->recording.losses};
+
+    if (!decoder->has_facts) {
+        if (receiver->has_store)
+            store_discard(&receiver->store);
+        /* A failure has been reported already. */
+        if (receiver->state == RECEIVER_FAILED || receiver->state == RECEIVER_WAITING)
+            return true;
+        if (decoder->done && !tally.losses.link)
+            return error_set(error, "%s: the agent stopped before it recorded anything",
+                             receiver->name);
+        return capture_refuse_factless(receiver->name, error);
+    }
+    if (receiver->has_store && !store_derive(&receiver->store, &tally, error)) {
+        struct error cause = *error;
+
+        return error_set(error, "%s; what arrived is in %s", cause.text, receiver->store.part);
+    }
+    print_closing_line(receiver, &tally);
+    return true;
+}

@@ -1,0 +1,47 @@
+/* What the receiver's files share. */
+#pragma once
+
+#include "host/link/decoder.h"
+#include "host/link/noise.h"
+#include "host/link/receiver.h"
+#include "host/link/store.h"
+#include "shared/channel.h"
+
+/* A file on its way from the board. */
+struct transfer {
+    uint32_t request, file;
+    int fd;
+    uint64_t size, done;
+    bool over, failed;
+    struct error error;
+};
+
+struct receiver {
+    struct receiver_options options;
+    const char *name;
+    struct receiver_status status;
+    enum receiver_state state;
+    struct channel channel;
+    bool two_way, has_store;
+    struct store store;
+    struct decoder *decoder;
+    struct transfer transfer;
+
+    uint8_t flags; /* For the acknowledgements. */
+    bool answer_due;
+    uint32_t probe_stamp;
+    unsigned key_requests;
+    uint64_t opened_at, heard_at;
+    uint64_t unheard_since; /* The agent's frames have said so since then; else 0. */
+    uint64_t garbled_bytes;
+
+    struct sequencer sequencer;
+    struct frame_splitter splitter;
+    uint8_t piece[NOISE_PIECE_MAX], block[1 << 16];
+};
+
+/* receiver_console.c: the progress line on a terminal, shown a few times a second at most. */
+void receiver_progress(const char *format, ...) PRINTF_LIKE(1, 2);
+void receiver_clear_progress(void);
+/* receiver_run.c */
+void receiver_take_file(void *context, struct cursor body);

@@ -1,0 +1,146 @@
+#include "host/link/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/base/file.h"
+#include "host/base/memory.h"
+
+enum { CLAIM_STEP = 1 << 16 };
+
+bool store_init(struct store *store, const char *output, struct error *error)
+{
+    struct stat status;
+
+    *store = (struct store){.output = output,
+                            .part = memory_printf("%s.part", output),
+                            .temporary = memory_printf("%s.tmp", output),
+                            .part_fd = -1,
+                            .temporary_fd = -1};
+    if (!*output || strcmp(output, "-") == 0 ||
+        (stat(output, &status) == 0 && !S_ISREG(status.st_mode)))
+        return error_set(error, "'%s' is not a regular file; give -o one to write perf.data to",
+                         output);
+
+    int fd = open(store->temporary, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return error_set(error, "%s: %m", output);
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        close(fd);
+        return error_set(error, "%s: another phost is writing it; choose another -o", output);
+    }
+    store->temporary_fd = fd;
+    return ftruncate(fd, 0) == 0 || error_set(error, "%s: %m", store->temporary);
+}
+
+void store_deinit(struct store *store)
+{
+    if (store->temporary_fd >= 0) {
+        unlink(store->temporary);
+        close(store->temporary_fd);
+    }
+    if (store->part_fd >= 0)
+        close(store->part_fd);
+    free(store->part);
+    free(store->temporary);
+    vec_deinit(&store->pending);
+}
+
+static bool keep_as_old(const char *path, struct error *error)
+{
+    char *old = memory_printf("%s.old", path);
+    bool ok = rename(path, old) == 0 || errno == ENOENT || error_set(error, "%s: %m", old);
+
+    free(old);
+    return ok;
+}
+
+static bool note_stream(void *context, const struct link_frame *frame, struct error *error)
+{
+    (void)error;
+    *(uint16_t *)context = frame->header.stream;
+    return false;
+}
+
+bool store_begin(struct store *store, uint16_t stream, frame_take_fn *replay, void *context,
+                 struct error *error)
+{
+    const int flags = O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+    uint16_t earlier = 0;
+
+    store->part_fd = open(store->part, flags);
+    if (store->part_fd >= 0) {
+        capture_read(store->part_fd, store->part, NULL, 0, note_stream, &earlier, error);
+        lseek(store->part_fd, 0, SEEK_SET);
+        if (earlier == stream)
+            return capture_read(store->part_fd, store->part, NULL, 0, replay, context, error);
+        close(store->part_fd);
+        store->part_fd = -1;
+        if (!keep_as_old(store->part, error))
+            return false;
+        notice("%s was left by an earlier recording, and is now %s.old", store->part, store->part);
+    }
+    store->part_fd = open(store->part, flags | O_CREAT | O_EXCL, 0600);
+    return store->part_fd >= 0 || error_set(error, "%s: %m", store->part);
+}
+
+bool store_add(struct store *store, const struct link_frame *frame, uint64_t output_size,
+               struct error *error)
+{
+    if (output_size > store->claimed) {
+        uint64_t more = output_size + CLAIM_STEP - store->claimed;
+
+        do
+            errno = posix_fallocate(store->temporary_fd, (off_t)store->claimed, (off_t)more);
+        while (errno == EINTR);
+        if (errno)
+            return error_set(error, "%s: %m, so the recording ends here", store->output);
+        store->claimed += more;
+    }
+
+    uint8_t *wire = buffer_extend(&store->pending, FRAME_WIRE_MAX);
+
+    store->pending.count -=
+        FRAME_WIRE_MAX - frame_encode(wire, &frame->header, frame->payload, frame->size);
+    return true;
+}
+
+bool store_flush(struct store *store, struct error *error)
+{
+    size_t size = store->pending.count;
+
+    store->pending.count = 0;
+    return !size || file_write(store->part_fd, store->pending.items, size) ||
+           error_set(error, "%s: %m, so the recording ends here", store->part);
+}
+
+bool store_derive(struct store *store, struct tally *tally, struct error *error)
+{
+    if (!capture_derive(store->part_fd, store->part, store->temporary_fd, store->output, tally,
+                        error))
+        return false;
+    if (fdatasync(store->temporary_fd) < 0)
+        return error_set(error, "%s: %m", store->output);
+    if (!keep_as_old(store->output, error))
+        return false;
+    if (rename(store->temporary, store->output) < 0)
+        return error_set(error, "%s: %m", store->output);
+    close(store->temporary_fd);
+    store->temporary_fd = -1;
+    store_discard(store);
+    return true;
+}
+
+void store_discard(struct store *store)
+{
+    if (store->part_fd < 0)
+        return;
+    unlink(store->part);
+    close(store->part_fd);
+    store->part_fd = -1;
+}
