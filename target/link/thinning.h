@@ -9,6 +9,7 @@
 /* One for each event; zeroed at first. */
 struct thinning {
     uint64_t carried, usual_period;
+    uint64_t step; /* In 256ths: the weight to pass over, before the level multiplies it. */
     uint32_t random;
 };
 

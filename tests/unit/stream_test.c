@@ -1,0 +1,258 @@
+/* Seeded properties of the stream: what the agent's encoder takes, the desk's decoder gives back.
+ */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "host/base/file.h"
+#include "host/link/capture.h"
+#include "host/link/decoder.h"
+#include "host/link/noise.h"
+#include "tests/unit/stream_maker.h"
+
+static struct error error;
+
+static void add_lean(struct buffer *out, uint64_t place, uint64_t value)
+{
+    buffer_add_uleb(out, place);
+    buffer_add_uleb(out, value);
+}
+
+static bool collect(void *context, const struct codec_item *item, struct error *unused)
+{
+    const struct lean_stack *lean = &item->lean;
+
+    (void)unused;
+    buffer_add(context, item->bytes, item->size);
+    for (unsigned i = 0; item->has_lean && i < USER_REGISTERS_MAX; i++)
+        if (lean->known >> i & 1)
+            add_lean(context, i, lean->registers[i]);
+    for (uint32_t i = 0; item->has_lean && i < lean->word_count; i++)
+        add_lean(context, lean->words[i].offset, lean->words[i].value);
+    if (item->has_lean)
+        add_lean(context, lean->abi, lean->size);
+    return true;
+}
+
+/* What collect() should make of the maker's last sample, if that is lean. */
+static void expect_lean(const struct stream_maker *maker, unsigned event, struct buffer *out)
+{
+    static uint8_t record[65536];
+    const struct sample_layout *layout = &maker->packer.codec.layouts[event];
+    struct sample_parts parts;
+    uint64_t value;
+
+    assert_true(sample_split(layout, (uint8_t *)maker->record.items, maker->record.count,
+                             maker->big_endian, &parts));
+    buffer_add(out, record, sample_join(layout, &parts, maker->big_endian, record));
+
+    struct lean_view view = {&maker->filter, parts.stack, 0, parts.abi == 1 ? 4 : 8,
+                             maker->big_endian};
+
+    if (parts.abi)
+        view.sp =
+            bytes_u64(parts.registers.bytes + (size_t)8 * MAKER_SP_REGISTER, maker->big_endian);
+    for (size_t i = 0; i < parts.registers.size / 8; i++) {
+        value = bytes_u64(parts.registers.bytes + 8 * i, maker->big_endian);
+        if (lean_keeps_register(&view, (unsigned)i, value))
+            add_lean(out, i, value);
+    }
+    for (uint32_t position = 0; lean_next_word(&view, &position, &value); position++)
+        add_lean(out, (uint64_t)position * view.word_size, value);
+    add_lean(out, parts.abi, parts.stack.size);
+}
+
+static void check_round_trip(uint64_t seed, bool big_endian, bool lean)
+{
+    struct stream_maker *maker = maker_create(seed, big_endian, lean);
+    struct buffer expected = {0}, decoded = {0};
+    struct decoder *decoder =
+        decoder_create("test", &(struct decoder_sink){collect, .context = &decoded});
+
+    for (unsigned i = 0; i < 1500; i++) {
+        bool is_sample = maker_random(maker, 6);
+        unsigned event = is_sample ? maker_add_sample(maker) : (maker_add_other(maker), 0);
+
+        if (is_sample && lean)
+            expect_lean(maker, event, &expected);
+        else
+            buffer_add(&expected, maker->record.items, maker->record.count);
+        if (!maker_random(maker, 150))
+            maker_flush(maker, seed % 2 && !maker_random(maker, 3));
+    }
+    maker_finish(maker);
+    vec_each(frame, &maker->frames)
+        assert_true(decoder_take(decoder, frame, &error));
+    assert_true(decoder->done);
+    assert_int_equal(decoder->samples, maker->counts[COUNT_SAMPLES]);
+    assert_int_equal(decoder_lost(decoder), 0);
+    assert_int_equal(decoded.count, expected.count);
+    assert_true(memcmp(decoded.items, expected.items, expected.count) == 0);
+    vec_deinit(&expected);
+    vec_deinit(&decoded);
+    decoder_destroy(decoder);
+    maker_destroy(maker);
+}
+
+static void every_record_comes_back_bit_for_bit(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 40; seed++)
+        check_round_trip(seed, seed & 2, false);
+}
+
+static void a_lean_stack_has_all_that_the_filter_keeps(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 12; seed++)
+        check_round_trip(seed, seed & 2, true);
+}
+
+static struct stream_maker *make_stretches(unsigned stretches, unsigned samples)
+{
+    struct stream_maker *maker = maker_create(5, false, true);
+
+    while (stretches--) {
+        for (unsigned i = 0; i < samples; i++)
+            maker_add_sample(maker);
+        maker_flush(maker, true);
+    }
+    maker_finish(maker);
+    return maker;
+}
+
+static void a_missing_frame_costs_one_stretch_and_is_counted(void **state)
+{
+    struct stream_maker *maker = make_stretches(5, 20);
+
+    (void)state;
+    for (size_t missing = 0; missing + 1 < maker->frames.count; missing++) {
+        struct decoder *decoder = decoder_create("test", &(struct decoder_sink){0});
+
+        vec_each(frame, &maker->frames)
+            assert_true(frame->header.sequence == missing || decoder_take(decoder, frame, &error));
+        assert_int_equal(decoder->samples, 80);
+        assert_int_equal(decoder->recording.losses.link, 20);
+        decoder_destroy(decoder);
+    }
+    maker_destroy(maker);
+}
+
+static bool convert(const void *bytes, size_t size, struct tally *tally)
+{
+    int in = memfd_create("capture", 0);
+    int out = memfd_create("perf.data", 0);
+
+    assert_true(file_write(in, bytes, size));
+
+    bool ok = capture_derive(in, "capture", out, "perf.data", tally, &error);
+
+    close(in);
+    close(out);
+    return ok;
+}
+
+static void a_capture_cut_at_any_byte_opens_or_is_refused(void **state)
+{
+    struct stream_maker *maker = make_stretches(3, 4);
+    struct buffer wire = {0};
+    struct tally tally;
+    uint64_t most = 0;
+
+    (void)state;
+    maker_encode(maker, &wire);
+    for (size_t size = 0; size <= wire.count; size++) {
+        if (!convert(wire.items, size, &tally)) {
+            assert_int_equal(most, 0);
+            assert_true(strstr(error.text, "not a recording") || strstr(error.text, "is cut"));
+            continue;
+        }
+        assert_true(tally.samples >= most);
+        assert_int_equal(tally.losses.cut, size + 1 < wire.count);
+        most = tally.samples;
+    }
+    assert_int_equal(most, 12);
+    vec_deinit(&wire);
+    maker_destroy(maker);
+}
+
+static void a_log_with_repeats_and_frames_out_of_order_reads_whole(void **state)
+{
+    struct stream_maker *maker = make_stretches(4, 30);
+    struct buffer wire = {0};
+    struct tally tally;
+
+    (void)state;
+    for (size_t i = 0; i < maker->frames.count; i++) {
+        struct link_frame *other = &maker->frames.items[maker_random(maker, maker->frames.count)];
+        struct link_frame swapped = *other;
+
+        *other = maker->frames.items[i];
+        maker->frames.items[i] = swapped;
+    }
+    buffer_add_text(&wire, "board login: root\r\n# ptarget record -o -\r\n");
+    maker_encode(maker, &wire);
+    maker_encode(maker, &wire);
+    assert_true(convert(wire.items, wire.count, &tally));
+    assert_int_equal(tally.samples, 120);
+    assert_false(tally.losses.cut);
+    vec_deinit(&wire);
+    maker_destroy(maker);
+}
+
+static void a_newer_version_is_refused_by_name(void **state)
+{
+    struct stream_maker *maker = make_stretches(1, 1);
+    struct buffer wire = {0};
+    struct tally tally;
+
+    (void)state;
+    maker->frames.items[0].payload[0] = STREAM_VERSION + 1;
+    maker_encode(maker, &wire);
+    assert_false(convert(wire.items, wire.count, &tally));
+    assert_non_null(strstr(error.text, "use a newer phost"));
+    vec_deinit(&wire);
+    maker_destroy(maker);
+}
+
+static void a_kernel_message_inside_a_frame_harms_neither(void **state)
+{
+    static const char message[] = "[  12.5] usb 1-1: new device\r\n[  12.6] and more\r\n";
+    struct stream_maker *maker = make_stretches(1, 10);
+    const struct link_frame *frame = maker->frames.items;
+    uint8_t wire[FRAME_WIRE_MAX], piece[NOISE_PIECE_MAX];
+    size_t size = frame_encode(wire, &frame->header, frame->payload, frame->size);
+    struct sifted sifted;
+
+    (void)state;
+    for (size_t at = 1; at < size; at++) {
+        memcpy(mempcpy(mempcpy(piece, wire, at), message, sizeof message - 1), wire + at,
+               size - at);
+        noise_sift(piece, size + sizeof message - 1, &sifted);
+        assert_true(sifted.has_frame);
+        assert_memory_equal(sifted.frame.payload, frame->payload, frame->size);
+        assert_int_equal(sifted.text_size, sizeof message - 1);
+        assert_memory_equal(sifted.text, message, sifted.text_size);
+    }
+    maker_destroy(maker);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_record_comes_back_bit_for_bit),
+        cmocka_unit_test(a_lean_stack_has_all_that_the_filter_keeps),
+        cmocka_unit_test(a_missing_frame_costs_one_stretch_and_is_counted),
+        cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),
+        cmocka_unit_test(a_log_with_repeats_and_frames_out_of_order_reads_whole),
+        cmocka_unit_test(a_newer_version_is_refused_by_name),
+        cmocka_unit_test(a_kernel_message_inside_a_frame_harms_neither),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

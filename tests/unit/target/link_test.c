@@ -1,0 +1,181 @@
+/* The parts of a link that need no other end: frames, addresses, the outbox and thinning. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "shared/lean.h"
+#include "shared/link_address.h"
+#include "target/link/outbox.h"
+#include "target/link/thinning.h"
+
+static uint32_t random_below(uint32_t limit)
+{
+    static uint32_t state = 1;
+
+    state = state * 1103515245 + 12345;
+    return (state >> 8) % limit;
+}
+
+static size_t encode_random(uint8_t *wire, uint8_t *payload, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        payload[i] = (uint8_t)random_below(256);
+    return frame_encode(wire, &(struct frame_header){FRAME_KEY, true, 0x1311, 1U << 31}, payload,
+                        size);
+}
+
+static void a_frame_has_no_byte_that_a_terminal_acts_on(void **state)
+{
+    static const char special[] = "\003\004\t\n\r\021\023\032\034\177";
+    uint8_t wire[FRAME_WIRE_MAX], payload[FRAME_PAYLOAD_MAX];
+    struct link_frame frame;
+
+    (void)state;
+    for (size_t size = 0; size <= FRAME_PAYLOAD_MAX; size++) {
+        size_t length = encode_random(wire, payload, size);
+
+        for (size_t i = 0; i < sizeof special; i++)
+            assert_null(memchr(wire, special[i], length));
+        assert_true(frame_decode(wire, length, &frame));
+        assert_true(frame.header.heard && frame.header.stream == 0x1311 &&
+                    frame.header.sequence == 1U << 31);
+        assert_true(frame.size == size && memcmp(frame.payload, payload, size) == 0);
+    }
+}
+
+static void damage_makes_no_wrong_frame_and_spares_the_next(void **state)
+{
+    uint8_t wire[2 * FRAME_WIRE_MAX], piece[FRAME_WIRE_MAX], first[100], second[90];
+    struct link_frame frame;
+
+    (void)state;
+    for (unsigned round = 0; round < 3000; round++) {
+        struct frame_splitter splitter = {piece, sizeof piece, 0, false};
+        size_t size = encode_random(wire, first, sizeof first);
+        size_t place = random_below((uint32_t)size);
+        bool found_second = false;
+
+        if (round % 2)
+            wire[place] ^= (uint8_t)(1 + random_below(255));
+        else
+            memmove(wire + place, wire + place + 1, --size - place);
+        size += encode_random(wire + size, second, sizeof second);
+        for (const uint8_t *at = wire; frame_split(&splitter, &at, wire + size);) {
+            if (!frame_decode(piece, splitter.size, &frame))
+                continue;
+            found_second = frame.size == sizeof second;
+            assert_memory_equal(frame.payload, found_second ? second : first, frame.size);
+        }
+        assert_true(found_second);
+    }
+}
+
+static void link_addresses_are_parsed_or_explained(void **state)
+{
+    static const char *const wrong[] = {
+        "", "tcp:host", "tcp::1", "listen:0", "listen:65536", "serial:", "serial:/dev/ttyS0,12345"};
+    struct link_address address;
+
+    (void)state;
+    assert_null(link_address_parse(&address, "listen:9000"));
+    assert_string_equal(address.place, "127.0.0.1");
+    assert_null(link_address_parse(&address, "tcp:[::1]:80"));
+    assert_true(address.kind == LINK_CONNECT && address.number == 80);
+    assert_string_equal(address.place, "::1");
+    assert_null(link_address_parse(&address, "serial:/dev/ttyS0"));
+    assert_int_equal(address.number, 115200);
+    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
+        assert_non_null(link_address_parse(&address, wrong[i]));
+}
+
+/* The next frame's sequence number, or -1. */
+static long take(void)
+{
+    uint8_t wire[FRAME_WIRE_MAX];
+    struct link_frame frame;
+    size_t size = outbox_take(wire, (struct frame_header){0});
+
+    return size && frame_decode(wire, size, &frame) ? (long)frame.header.sequence : -1;
+}
+
+static void the_outbox_resends_only_what_is_lost(void **state)
+{
+    static const uint8_t bytes[(OUTBOX_FRAMES + 1) * FRAME_PAYLOAD_MAX];
+
+    (void)state;
+    outbox_init(OUTBOX_FRAMES);
+    outbox_append(bytes, (size_t)5 * FRAME_PAYLOAD_MAX);
+    assert_true(outbox_commit(77));
+    outbox.released = outbox.committed;
+    for (long i = 0; i < 5; i++)
+        assert_int_equal(take(), i);
+    outbox_acknowledge(1, 0, cursor_over("\006", 1, false));
+    assert_int_equal(take(), 1);
+    assert_int_equal(take(), -1);
+    outbox_acknowledge(4, ++outbox.stamp, cursor_over("", 0, false));
+    assert_int_equal(take(), 4);
+    outbox_acknowledge(1000, 0, cursor_over("", 0, false));
+    assert_int_equal(outbox.samples_gone, 0);
+    outbox_acknowledge(5, 0, cursor_over("", 0, false));
+    assert_int_equal(outbox.samples_gone, 77);
+
+    outbox_append(bytes, sizeof bytes);
+    assert_false(outbox_commit(99));
+    assert_int_equal(outbox.filling, 5);
+}
+
+static void thinning_keeps_each_phase_and_loop_its_weight(void **state)
+{
+    struct thinning thinning = {0};
+    uint64_t weights[3] = {0};
+    unsigned kept = 0;
+
+    (void)state;
+    /* A loop of two, one with three times the other's period; then a phase that isn't thinned. */
+    for (unsigned i = 0; i < 200000; i++) {
+        uint64_t period = i % 2 ? 3000 : 1000;
+        bool busy = i < 190000;
+
+        if (thinning_keeps(&thinning, busy ? 4 : 0, &period)) {
+            weights[busy ? i % 2 : 2] += period;
+            kept += busy;
+        }
+    }
+    assert_int_equal(weights[0] + weights[1] + weights[2], 400000000);
+    assert_in_range(weights[0], 88000000, 102000000);
+    assert_in_range(weights[2], 20000000, 20100000);
+    assert_in_range(kept, 190000 / 20, 190000 / 14);
+}
+
+static void a_full_lean_filter_forgets_no_code(void **state)
+{
+    static struct lean_filter filter = {.cpu.pc_register = 15};
+    const struct lean_view view = {.filter = &filter, .sp = 0x100, .word_size = 4};
+    uint64_t starts[3 * LEAN_RANGES];
+
+    (void)state;
+    for (unsigned i = 0; i < 3 * LEAN_RANGES; i++) {
+        starts[i] = 0x1000000 + (uint64_t)random_below(1 << 19) * 4096;
+        lean_add_code(&filter, starts[i], 4096);
+    }
+    for (unsigned i = 0; i < 3 * LEAN_RANGES; i++)
+        assert_true(lean_keeps_register(&view, 14, starts[i] + 4095));
+    assert_false(lean_keeps_register(&view, 14, 0xffffff));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_frame_has_no_byte_that_a_terminal_acts_on),
+        cmocka_unit_test(damage_makes_no_wrong_frame_and_spares_the_next),
+        cmocka_unit_test(link_addresses_are_parsed_or_explained),
+        cmocka_unit_test(the_outbox_resends_only_what_is_lost),
+        cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
+        cmocka_unit_test(a_full_lean_filter_forgets_no_code),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
