@@ -7,6 +7,7 @@ KERNEL_IMAGE=arch/riscv/boot/Image
 QEMU=(qemu-system-riscv64 -M virt -smp 2)
 QEMU_PACKAGE=qemu-system-misc
 VIRTIO_BUS=device
-CONSOLE=ttyS0
-SERIAL=ttyS1
+# The PCI port is found first.
+CONSOLE=ttyS1
+SERIAL=ttyS0
 SERIAL_DEVICE=(-device "pci-serial,chardev=line")
