@@ -1,0 +1,179 @@
+"""The kernel, its modules and the vDSO."""
+
+import gzip
+import lzma
+
+import pytest
+
+from support import tools
+from support.naming import PID, Recording, build, build_id, install, symbols
+
+TEXT, MODULE, SLIDE = 0xffffffff81000000, 0xffffffffc0000000, 0x1e00000
+KALLSYMS = f"""0000000000000000 A fixed_percpu_data
+{TEXT:x} T startup_64
+{TEXT:x} T _text
+{TEXT + 0x100:x} T __do_softirq
+{TEXT + 0x100:x} T __softirqentry_text_start
+{TEXT + 0x180:x} t $x
+{TEXT + 0x200:x} W schedule
+{TEXT + 0x300:x} T _etext
+{TEXT + 0x400:x} D jiffies
+{MODULE + 0x40:x} t hot_loop\t[snd_pcm]
+{MODULE:x} t setup\t[snd_pcm]
+"""
+OFFSETS = [0, 0x100, 0x190, 0x2ff, 0x300, 0x410]
+EXPECTED = ["startup_64", "__do_softirq", "__do_softirq", "schedule", None, None]
+FUNCTIONS = ["first_function", "cold_function"]
+
+
+def kernel_recording(text=TEXT, offsets=OFFSETS):
+    recording = Recording()
+    recording.load_kernel(text)
+    return recording.hit(*(text + offset for offset in offsets))
+
+
+def saved(tmp_path, contents=KALLSYMS):
+    (tmp_path / "kallsyms").write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return f"--kallsyms={tmp_path}/kallsyms"
+
+
+def vmlinux(flags=""):
+    return build("kernel.c", f"-nostdlib -static -fno-pie -mcmodel=kernel -Wl,-e0,-Ttext={TEXT:x} "
+                 f"{flags}", name="vmlinux")
+
+
+def vmlinux_recording(slide):
+    table = symbols(vmlinux())
+    return kernel_recording(table["_text"].address + slide,
+                            [table[name].address - table["_text"].address for name in FUNCTIONS])
+
+
+@pytest.mark.parametrize("contents", [
+    KALLSYMS, KALLSYMS.rstrip(), lzma.compress(KALLSYMS.encode()), gzip.compress(KALLSYMS.encode()),
+    f"\ufeff# cat /proc/kallsyms\n\n{KALLSYMS}# ".replace("\n", "\r\r\n"),
+    KALLSYMS.replace("\n", "\r")], ids=["plain", "no last newline", "xz", "gzip", "console", "CR"])
+def test_kallsyms(names, tmp_path, contents):
+    assert names(kernel_recording(), saved(tmp_path, contents)) == EXPECTED
+    assert names.stderr == ""
+
+
+def test_kallsyms_from_a_pipe(names):
+    assert names(kernel_recording(), "--kallsyms=/dev/stdin", input=KALLSYMS) == EXPECTED
+
+
+def test_a_damaged_line_of_kallsyms_is_named(names, tmp_path):
+    names(kernel_recording(), saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
+    assert "kallsyms: line 7 is no symbol" in names.stderr
+
+
+@pytest.mark.parametrize("contents, advice", [
+    ("0000000000000000 T _text\n0000000000000000 t schedule\n", "kernel.kptr_restrict"),
+    ("", "no line names a function"), (KALLSYMS.encode("utf-16"), "plain ASCII text")],
+    ids=["zeroed", "empty", "UTF-16"])
+def test_useless_kallsyms_is_refused(names, tmp_path, contents, advice):
+    result = names.run("report", kernel_recording(), saved(tmp_path, contents), check=False)
+    assert result.returncode == 1 and advice in result.stderr
+
+
+def test_the_desks_own_kallsyms_is_never_used(names):
+    with open("/proc/kallsyms") as own:
+        text = next((int(line.split()[0], 16) for line in own if " _stext" in line), 0) or TEXT
+    recording = kernel_recording(text, [0x1000, 0x20000])
+    assert names(recording) == [None, None]
+    assert "give --kallsyms" in names.report(recording)
+
+
+def test_kallsyms_of_another_boot_names_the_kernel_but_not_its_modules(names, tmp_path):
+    recording = kernel_recording(TEXT + SLIDE)
+    recording.mmap(-1, MODULE, 0x4000, "[snd_pcm]")
+    assert names(recording.hit(MODULE), saved(tmp_path)) == [*EXPECTED, None]
+
+
+def test_kallsyms_of_another_kernel_is_not_used(names, tmp_path):
+    assert names(kernel_recording(TEXT + 0x40, [0x100]), saved(tmp_path)) == [None]
+    assert "another kernel" in names.stderr
+
+
+@pytest.mark.parametrize("slide", [0, SLIDE, -0x200000])
+def test_vmlinux_is_moved_to_where_kaslr_put_it(names, slide):
+    assert names(vmlinux_recording(slide), "-k", vmlinux()) == FUNCTIONS
+    assert names.stderr == ""
+
+
+@pytest.mark.parametrize("place", ["boot/vmlinux-6.1.0-board", "vmlinux",
+                                   "usr/lib/debug/boot/vmlinux-6.1.0-board"])
+def test_vmlinux_in_a_root(names, tmp_path, place):
+    recording = vmlinux_recording(SLIDE)
+    recording.build_id("[kernel.kallsyms]", build_id(vmlinux()), kernel=True)
+    install(vmlinux(), tmp_path / place)
+    assert names(recording, "--symfs", tmp_path) == FUNCTIONS
+
+
+def test_vmlinux_of_another_build_is_not_used(names):
+    recording = vmlinux_recording(0)
+    recording.build_id("[kernel.kallsyms]", "ab" * 20, kernel=True)
+    assert names(recording, "-k", vmlinux()) == [None, None]
+    assert "is not the recorded abab" in names.stderr
+
+
+def test_a_boot_image_or_a_stripped_vmlinux_is_an_error(names, tmp_path):
+    (tmp_path / "zImage").write_bytes(bytes(4096))
+    install(vmlinux(), tmp_path / "stripped", "--strip-all")
+    for file, cause in [("zImage", "not a boot image"), ("stripped", "it is stripped")]:
+        result = names.run("report", kernel_recording(), "-k", tmp_path / file, check=False)
+        assert result.returncode == 1 and cause in result.stderr
+
+
+def module():
+    return build("kernel.c", "-DMODULE -c", name="snd-pcm.ko")
+
+
+def module_recording(path):
+    """The kernel leaves out .init.text, so the next section of code follows .text."""
+    recording = kernel_recording(offsets=[])
+    recording.mmap(-1, MODULE, 0x4000, path)
+    return recording.hit(MODULE, MODULE + 0x40)
+
+
+@pytest.mark.parametrize("ending, command", [("", "cat"), (".xz", "xz"), (".gz", "gzip"),
+                                             (".zst", "zstd")])
+@pytest.mark.parametrize("recorded_path", [True, False])
+def test_a_module_from_its_file(names, tmp_path, ending, command, recorded_path):
+    path = f"/lib/modules/6.1.0-board/kernel/sound/snd-pcm.ko{ending}"
+    install(module(), tmp_path / path[1:]).write_bytes(
+        tools.run(command, input=module().read_bytes(), text=False).stdout)
+    recording = module_recording(path if recorded_path else "[snd_pcm]")
+
+    assert names(recording, "--symfs", tmp_path) == FUNCTIONS
+    assert "[snd_pcm]" in names.report(recording, "--symfs", tmp_path)
+
+
+def test_the_boards_kallsyms_goes_before_a_modules_file(names, tmp_path):
+    install(module(), tmp_path / "lib/snd-pcm.ko")
+    recording = module_recording("/lib/snd-pcm.ko").hit(MODULE + 0x3000)
+    assert names(recording, "--symfs", tmp_path, saved(tmp_path)) == ["setup", *["hot_loop"] * 2]
+
+
+def test_another_module_at_the_same_address_gets_no_names(names, tmp_path):
+    assert names(module_recording("[e1000]"), saved(tmp_path)) == [None, None]
+
+
+def test_a_module_that_the_recording_does_not_map(names, tmp_path):
+    recording = Recording()
+    recording.mmap(-1, TEXT, 2**64 - 1 - TEXT, "[kernel.kallsyms]_text", TEXT)
+    recording.hit(MODULE + 0x48, MODULE + 0x9000)
+    assert names(recording, saved(tmp_path)) == ["hot_loop", None]
+
+
+def test_the_vdso_by_build_id_and_only_for_its_own_word_size(names, tmp_path):
+    vdso = build("kernel.c", "-DMODULE -shared -fPIC -nostdlib", name="vdso.so")
+    identity = build_id(vdso)
+    install(vdso, tmp_path / f".build-id/{identity[:2]}/{identity[2:]}/vdso")
+    recording = Recording()
+    recording.build_id("[vdso]", identity)
+    for start in (0x7fff00000000, 0xf7000000):
+        recording.mmap(PID, start, 0x4000, "[vdso]")
+        recording.hit(start + symbols(vdso)["first_function"].address)
+
+    assert names(recording, "--buildid-dir", tmp_path) == ["first_function", None]
+    assert "doesn't hold the board's vDSO" in names.report(recording)
