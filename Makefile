@@ -24,3 +24,4 @@ include tests/lint.mk
 include tests/bench/bench.mk
 include tests/fuzz/fuzz.mk
 include tests/test.mk
+include tests/no_libdw.mk

@@ -6,7 +6,7 @@ from collections import namedtuple
 
 import pytest
 
-from support import tools
+from support import naming, tools
 from support.board import profiling_board
 
 
@@ -77,6 +77,12 @@ def rootfs(testdata):
 @pytest.fixture(scope="session")
 def compile_program():
     return tools.compile_program
+
+
+@pytest.fixture
+def names(phost, tmp_path):
+    """names(recording, *options): each sample's name. Also .report(), .run() and .stderr"""
+    return naming.Asker(phost, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,10 @@ import lzma
 import pytest
 
 from support import tools
+from support.kernels import (FUNCTIONS, MODULE, SLIDE, TEXT, kernel_recording, module,
+                             module_recording, vmlinux, vmlinux_recording)
 from support.naming import PID, Recording, build, build_id, install, symbols
 
-TEXT, MODULE, SLIDE = 0xffffffff81000000, 0xffffffffc0000000, 0x1e00000
 KALLSYMS = f"""0000000000000000 A fixed_percpu_data
 {TEXT:x} T startup_64
 {TEXT:x} T _text
@@ -23,13 +24,6 @@ KALLSYMS = f"""0000000000000000 A fixed_percpu_data
 """
 OFFSETS = [0, 0x100, 0x190, 0x2ff, 0x300, 0x410]
 EXPECTED = ["startup_64", "__do_softirq", "__do_softirq", "schedule", None, None]
-FUNCTIONS = ["first_function", "cold_function"]
-
-
-def kernel_recording(text=TEXT, offsets=OFFSETS):
-    recording = Recording()
-    recording.load_kernel(text)
-    return recording.hit(*(text + offset for offset in offsets))
 
 
 def saved(tmp_path, contents=KALLSYMS):
@@ -37,32 +31,21 @@ def saved(tmp_path, contents=KALLSYMS):
     return f"--kallsyms={tmp_path}/kallsyms"
 
 
-def vmlinux(flags=""):
-    return build("kernel.c", f"-nostdlib -static -fno-pie -mcmodel=kernel -Wl,-e0,-Ttext={TEXT:x} "
-                 f"{flags}", name="vmlinux")
-
-
-def vmlinux_recording(slide):
-    table = symbols(vmlinux())
-    return kernel_recording(table["_text"].address + slide,
-                            [table[name].address - table["_text"].address for name in FUNCTIONS])
-
-
 @pytest.mark.parametrize("contents", [
     KALLSYMS, KALLSYMS.rstrip(), lzma.compress(KALLSYMS.encode()), gzip.compress(KALLSYMS.encode()),
     f"\ufeff# cat /proc/kallsyms\n\n{KALLSYMS}# ".replace("\n", "\r\r\n"),
     KALLSYMS.replace("\n", "\r")], ids=["plain", "no last newline", "xz", "gzip", "console", "CR"])
 def test_kallsyms(names, tmp_path, contents):
-    assert names(kernel_recording(), saved(tmp_path, contents)) == EXPECTED
+    assert names(kernel_recording(TEXT, OFFSETS), saved(tmp_path, contents)) == EXPECTED
     assert names.stderr == ""
 
 
 def test_kallsyms_from_a_pipe(names):
-    assert names(kernel_recording(), "--kallsyms=/dev/stdin", input=KALLSYMS) == EXPECTED
+    assert names(kernel_recording(TEXT, OFFSETS), "--kallsyms=/dev/stdin", input=KALLSYMS) == EXPECTED
 
 
 def test_a_damaged_line_of_kallsyms_is_named(names, tmp_path):
-    names(kernel_recording(), saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
+    names(kernel_recording(TEXT, OFFSETS), saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
     assert "kallsyms: line 7 is no symbol" in names.stderr
 
 
@@ -71,7 +54,7 @@ def test_a_damaged_line_of_kallsyms_is_named(names, tmp_path):
     ("", "no line names a function"), (KALLSYMS.encode("utf-16"), "plain ASCII text")],
     ids=["zeroed", "empty", "UTF-16"])
 def test_useless_kallsyms_is_refused(names, tmp_path, contents, advice):
-    result = names.run("report", kernel_recording(), saved(tmp_path, contents), check=False)
+    result = names.run("report", kernel_recording(TEXT, OFFSETS), saved(tmp_path, contents), check=False)
     assert result.returncode == 1 and advice in result.stderr
 
 
@@ -84,7 +67,7 @@ def test_the_desks_own_kallsyms_is_never_used(names):
 
 
 def test_kallsyms_of_another_boot_names_the_kernel_but_not_its_modules(names, tmp_path):
-    recording = kernel_recording(TEXT + SLIDE)
+    recording = kernel_recording(TEXT + SLIDE, OFFSETS)
     recording.mmap(-1, MODULE, 0x4000, "[snd_pcm]")
     assert names(recording.hit(MODULE), saved(tmp_path)) == [*EXPECTED, None]
 
@@ -120,19 +103,8 @@ def test_a_boot_image_or_a_stripped_vmlinux_is_an_error(names, tmp_path):
     (tmp_path / "zImage").write_bytes(bytes(4096))
     install(vmlinux(), tmp_path / "stripped", "--strip-all")
     for file, cause in [("zImage", "not a boot image"), ("stripped", "it is stripped")]:
-        result = names.run("report", kernel_recording(), "-k", tmp_path / file, check=False)
+        result = names.run("report", kernel_recording(TEXT, OFFSETS), "-k", tmp_path / file, check=False)
         assert result.returncode == 1 and cause in result.stderr
-
-
-def module():
-    return build("kernel.c", "-DMODULE -c", name="snd-pcm.ko")
-
-
-def module_recording(path):
-    """The kernel leaves out .init.text, so the next section of code follows .text."""
-    recording = kernel_recording(offsets=[])
-    recording.mmap(-1, MODULE, 0x4000, path)
-    return recording.hit(MODULE, MODULE + 0x40)
 
 
 @pytest.mark.parametrize("ending, command", [("", "cat"), (".xz", "xz"), (".gz", "gzip"),

@@ -6,7 +6,7 @@ import pytest
 
 from support import tools
 from support.naming import Recording, build, install, recording_of, symbols
-from test_symbols_kernel import SLIDE, module, module_recording, vmlinux, vmlinux_recording
+from support.kernels import SLIDE, module, module_recording, vmlinux, vmlinux_recording
 
 FRAMES = ["shapes::Box<unsigned int>::innermost", "shapes::middle", "shapes::outer"]
 

@@ -5,8 +5,6 @@ import shutil
 import struct
 from collections import namedtuple
 
-import pytest
-
 from support import tools
 from support.perfdata import KERNEL_START, PerfData
 
@@ -120,9 +118,3 @@ class Asker:
     def report(self, recording, *options):
         return self.run("report", recording, "--stdio", "--no-children", "-g", "none",
                         *options).stdout
-
-
-@pytest.fixture
-def names(phost, tmp_path):
-    """names(recording, *options), with .report() and the last run's .stderr"""
-    return Asker(phost, tmp_path)
