@@ -25,3 +25,4 @@ include tests/bench/bench.mk
 include tests/fuzz/fuzz.mk
 include tests/test.mk
 include tests/no_libdw.mk
+include toolchains/package/package.mk

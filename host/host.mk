@@ -30,6 +30,8 @@ $(HOST_OUT)/obj/%.o: %.c $(HOST_OUT)/flags
 	@echo "CC $<"
 	@$(CC) $(HOST_FLAGS) -MMD -MP -c -o $@ $<
 
+$(HOST_OUT)/obj/host/link/launch/loader.o: host/link/launch/board_side.sh
+
 # Rewritten only when the flags change, which rebuilds every object.
 $(HOST_OUT)/flags: export FLAGS := $(CC) $(HOST_FLAGS) $(HOST_LIBS)
 $(HOST_OUT)/flags: FORCE

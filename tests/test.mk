@@ -32,3 +32,11 @@ run-emulated/%: % FORCE
 
 test-pytest: all
 	@/usr/bin/python3 -m pytest -q -n $(JOBS) --dist loadfile --timeout 900 --durations 10 $(PYTEST)
+
+.PHONY: demo demo-parts
+demo:
+	@toolchains/install-packages build demo
+	@$(PARALLEL) -s demo-parts
+	@tests/qemu/demo $(BUILD)
+
+demo-parts: prepare/kernel/armv7 $(BUILD)/armv7/ptarget phost

@@ -1,14 +1,15 @@
 # ptarget: build/ARCH/ptarget, static and stripped, with ptarget.debug beside it.
 # It is built on our own musl and zlib, or with CROSS_COMPILE on whatever that SDK has.
+# STATIC=0 is for an SDK that has no static libraries.
 
 ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
-NATIVE_ARCH := $(shell toolchains/cpu-of gcc)
+NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
 AGENT_SIZE_LIMIT_armv7 := 98304
 
 AGENT_SOURCES := $(wildcard target/*.c target/*/*.c) $(SHARED_SOURCES)
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
-AGENT_LINK_FLAGS := -static -Wl,--gc-sections,--build-id
+AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
 # What we can ask of our own compilers, but not of every SDK's.
 AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-constants \
 	-Wl,-z,norelro,-z,noseparate-code,--sort-section=alignment

@@ -27,7 +27,10 @@ struct launch;
  * error. If it fails or is interrupted, it leaves the board's shell as it found it. */
 struct launch *launch_start(const struct launch_options *options, char *const *arguments,
                             struct error *error);
-/* Sets `link`, `in_fd` and `out_fd`. */
-void launch_connect(const struct launch *launch, struct receiver_options *receiver);
-/* In any state of the agent: ends it, gives the shell back, and frees the launch. */
+/* Points the options, which must be complete otherwise, at the agent. Its standard error and the
+ * workload's output then come to `text`, and the link ends when the agent exits. */
+void launch_connect(struct launch *launch, struct receiver_options *receiver);
+/* The agent's exit status if the receiver came across it, else -1. */
+int launch_agent_status(const struct launch *launch);
+/* After the receiver: gives the shell back, or ends the client, and frees the launch. */
 bool launch_finish(struct launch *launch, struct error *error);

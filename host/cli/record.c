@@ -1,0 +1,86 @@
+#include "host/cli/command.h"
+#include "host/cli/launch_options.h"
+#include "host/cli/receive_options.h"
+#include "host/link/store.h"
+
+extern const struct command record_command;
+
+/* Returns the agent's exit status, which is the workload's, unless the desk failed. */
+static int receive(struct launch *launch, struct receiver_options *options)
+{
+    struct error error;
+
+    launch_connect(launch, options);
+
+    struct receiver *receiver = receiver_create(options, &error);
+
+    if (!receiver)
+        return command_fail(&error);
+
+    bool ran = receiver_run(receiver, &error);
+    const struct receiver_status *arrived = receiver_status(receiver);
+    int status = arrived->exit_status >= 0 ? arrived->exit_status : launch_agent_status(launch);
+    /* An agent that gives up before the workload starts has said why. */
+    bool explained = status > 0 && status < 128 && !receiver_recording(receiver)->events.count;
+
+    if (!ran && !explained)
+        status = command_fail(&error);
+    if (!receiver_finish(receiver, &error) && !explained)
+        status = command_fail(&error);
+    receiver_destroy(receiver);
+    return status < 0 ? STATUS_FAILURE : status;
+}
+
+/* The board shouldn't start a workload whose recording has nowhere to go. */
+static bool check_output(const char *output, struct error *error)
+{
+    struct store store;
+
+    if (strcmp(output, "/dev/null") == 0)
+        return true;
+
+    bool ok = store_init(&store, output, error);
+
+    store_deinit(&store);
+    return ok;
+}
+
+static int run(char **argv)
+{
+    struct launch_request request = {0};
+    struct receive_options receiving = {.output = "perf.data"};
+    const struct option_group groups[] = {LAUNCH_GROUPS(&request),
+                                          {receive_output_specs, &receiving},
+                                          {receive_fetch_specs, &receiving},
+                                          {0}};
+    struct receiver_options options = {0};
+    struct option_result parsed;
+    struct error error;
+    int status;
+
+    if (!command_parse(&record_command, groups, argv, &parsed, &status))
+        return status;
+    receiving.token = request.record.token;
+    receiving.link_timeout = request.record.link_timeout;
+    if (!launch_request_check(&request, parsed.operands, &error) ||
+        !receive_options_apply(&receiving, &options, &error))
+        return command_misused(&record_command, &error);
+    if (!check_output(receiving.output, &error))
+        return command_fail(&error);
+
+    struct launch *launch = launch_request_start(&request, parsed.operands, &error);
+
+    if (!launch)
+        return command_fail(&error);
+    status = receive(launch, &options);
+    return launch_finish(launch, &error) ? status : command_fail(&error);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .usage = "(--console DEVICE[,BAUD] | --ssh DEST | --adb [SERIAL]) [options] [-- COMMAND...]",
+    .summary = "Start the agent on a board, and receive its recording.",
+    .most_operands = INT32_MAX,
+    .command_follows = true,
+    .run = run,
+};

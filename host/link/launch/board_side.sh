@@ -1,0 +1,70 @@
+# shellcheck shell=sh disable=SC2034,SC2154,SC3067
+# What the loader runs on the board. phost sends it without comments and indentation.
+# Names begin with _ so that they don't replace a variable of the workload's environment.
+
+# Byte 5 of an ELF file is its byte order.
+_facts() {
+    _order=little _vfp=no _base64=no _gunzip=no
+    [ "$(dd if=/proc/self/exe bs=1 skip=5 count=1)" = "$(printf '\2')" ] && _order=big
+    grep -q vfpv3 /proc/cpuinfo && _vfp=yes
+    [ "$(echo QQ== | base64 -d)" = A ] && _base64=yes
+    type gunzip >/dev/null && _gunzip=yes
+    _answer "$(uname -m) $_order $_vfp $_base64 $_gunzip"
+} 2>/dev/null
+
+# _installed VERSION
+_installed() {
+    _agent=ptarget
+    [ "$(ptarget --version)" = "ptarget $1" ] && _answer yes || _answer no
+} 2>/dev/null
+
+# _enter FOLDER: our own folder in there, which no other user can have filled.
+_enter() {
+    _dir=$1/.ptarget-$(id -u) _agent=$_dir/ptarget _part=$_dir/part$$
+    [ -d "$1" ] && [ -O "$_dir" ] && [ ! -L "$_dir" ]
+}
+
+# _place MD5 ROOM FOLDER...: finds the agent with that sum, or else a folder with room for it.
+_place() {
+    _sum=$1 _room=$2
+    shift 2
+    for _base; do
+        _enter "$_base" && [ "$(md5sum <"$_agent")" = "$_sum  -" ] && "$_agent" --version >/dev/null &&
+            _answer "found $_agent" && return
+    done
+    for _base; do
+        _enter "$_base" || { [ -d "$_base" ] && mkdir -m 700 "$_dir"; } || continue
+        printf "#%${_room}s" '' >"$_part" && chmod 700 "$_part" && "$_part" && : >"$_part" &&
+            _answer "room $_agent" && return
+        rm -f "$_part"
+        rmdir "$_dir"
+    done
+    _part=
+    _answer none
+} 2>/dev/null
+
+# _unpack FILTER: puts what arrived in the agent's place, if its sum is right.
+_unpack() {
+    [ -f "$_part" ] && "$1" <"$_part" >"$_part.x" && chmod 700 "$_part.x" && mv "$_part.x" "$_agent"
+    rm -f "$_part" "$_part.x"
+    if [ "$(md5sum <"$_agent")" != "$_sum  -" ]; then
+        _answer damaged
+    else
+        "$_agent" --version >/dev/null
+        _answer "status $?"
+    fi
+} 2>/dev/null
+
+# _record ARGUMENT...: all is said three times, because nobody can ask again. A killed agent leaves
+# the terminal raw, and maybe a frame open, which \366 closes.
+_record() {
+    _modes=$(stty -g 2>/dev/null)
+    trap - INT QUIT TSTP
+    _answer && _answer && _answer
+    "$_agent" record -o stdio: "$@" 2>&1
+    _status=$?
+    [ -z "$_modes" ] || stty "$_modes" 2>/dev/null
+    [ $_status -lt 128 ] || printf '\366'
+    printf '@phost!%s\n' $_status $_status $_status
+    exit $_status
+}

@@ -1,0 +1,81 @@
+#include "host/link/launch/client.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/base/text.h"
+#include "host/link/launch/loader.h"
+
+enum { EXIT_MS = 3000 };
+
+/* --client is the user's own shell text; all else is quoted. -T asks for pipes, not a terminal. */
+static void write_command(struct buffer *out, const struct launch_options *options,
+                          const char *program)
+{
+    buffer_printf(out, "exec %s ", program);
+    if (options->ssh) {
+        buffer_add_text(out, "-T -- ");
+        text_add_shell_word(out, options->ssh);
+    } else {
+        if (*options->adb) {
+            buffer_add_text(out, "-s ");
+            text_add_shell_word(out, options->adb);
+        }
+        buffer_add_text(out, " shell -T");
+    }
+    vec_push(out, ' ');
+    text_add_shell_word(out, loader_command);
+}
+
+/* Ctrl-C reaches the client too, which must live on to carry the end of the recording. It stays in
+ * our process group so that it can ask for a password. */
+static _Noreturn void become_client(const char *command, int in, int out)
+{
+    signal(SIGINT, SIG_IGN);
+    dup2(in, STDIN_FILENO);
+    dup2(out, STDOUT_FILENO);
+    execl("/bin/sh", "phost", "-c", command, (char *)NULL);
+    _exit(127);
+}
+
+bool client_start(struct client *client, const struct launch_options *options, struct wire *wire,
+                  struct error *error)
+{
+    struct buffer command = {0};
+    int to[2], from[2];
+
+    client->program = options->client ? options->client : options->ssh ? "ssh" : "adb";
+    if (pipe2(to, O_CLOEXEC) || pipe2(from, O_CLOEXEC))
+        return error_set(error, "no pipe to %s: %m", client->program);
+    write_command(&command, options, client->program);
+    client->pid = fork();
+    if (client->pid == 0)
+        become_client(buffer_text(&command), to[0], from[1]);
+    if (client->pid < 0)
+        error_set(error, "%s: %m", client->program);
+    vec_deinit(&command);
+    close(to[0]);
+    close(from[1]);
+    fcntl(to[1], F_SETFL, O_NONBLOCK);
+    *wire = (struct wire){options->ssh    ? options->ssh
+                          : *options->adb ? options->adb
+                                          : "adb",
+                          from[0], .out_fd = to[1]};
+    return client->pid > 0;
+}
+
+int client_finish(struct client *client, struct wire *wire)
+{
+    int64_t deadline = wire_now() + EXIT_MS;
+    int status = -1;
+
+    close(wire->out_fd);
+    while (waitpid(client->pid, &status, WNOHANG) == 0) {
+        if (wire_interrupted || wire_now() > deadline)
+            kill(client->pid, wire_now() > deadline + EXIT_MS ? SIGKILL : SIGTERM);
+        usleep(5000);
+    }
+    close(wire->in_fd);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}

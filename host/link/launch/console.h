@@ -1,0 +1,25 @@
+/* A board's login console: the port, and the first words to whatever listens there. */
+#pragma once
+
+#include <termios.h>
+
+#include "host/link/launch/holder.h"
+#include "host/link/launch/wire.h"
+#include "shared/link_address.h"
+
+struct console {
+    struct link_address address;
+    struct termios saved;
+    struct holder holder;
+};
+
+/* Reads DEVICE[,BAUD]. */
+bool console_parse(struct link_address *address, const char *text, struct error *error);
+/* Fills in the wire, which then refers to the console. */
+bool console_open(struct console *console, const char *text, struct wire *wire,
+                  struct error *error);
+/* Makes sure that a shell listens, and has it start the loader. */
+bool console_start_loader(const struct console *console, struct wire *wire, struct error *error);
+bool console_has_shell(struct wire *wire);
+/* Erases whatever is left on the shell's input line. */
+void console_close(const struct console *console, struct wire *wire);

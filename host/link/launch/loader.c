@@ -1,0 +1,266 @@
+#include "host/link/launch/loader.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+
+/* libiberty has it, but installs no header for it. */
+void *md5_buffer(const char *bytes, size_t size, void *digest);
+
+enum {
+    SUM_DIGITS = 8,
+    PIECE_LEAST = 24,
+    PIECE_MOST_ON_CONSOLE = 960, /* Times four, it still fits a terminal's line of 4095. */
+    PIECE_MOST_ON_PIPE = 24576,
+    NUDGE_MS = 1000,
+    SILENCE_MS = 30000,
+    QUIT_MS = 3000,
+    FAILURES_MOST = 60,
+};
+
+/* A line is "#SUM COMMAND". The quotes keep the console's echo from looking like an answer. */
+const char loader_command[] =
+    "sh -c 'while read -r _s _c;do case ${#_s}$(printf %s \"$_c\"|md5sum) in 9\"${_s#?}\"*)"
+    "eval \"$_c\";;*)echo \"@phost\"\"? Ctrl-D quits\";esac;done'";
+
+/* An answer names its line's sum, and has the value twice. One flipped bit can make a Ctrl-C. */
+static const char first_lesson[] =
+    "trap '' INT QUIT TSTP;_answer(){ printf '@%s %s %s\\n' \"phost$_s\" \"$1\" \"$1\";};_answer";
+
+__asm__(".pushsection .rodata\n"
+        "board_side: .incbin \"host/link/launch/board_side.sh\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char board_side[] __attribute__((visibility("hidden")));
+
+/* How bytes become a command that appends them. */
+struct encoding {
+    const char *before, *after;
+    void (*encode)(struct buffer *out, const uint8_t *bytes, size_t size);
+    bool progress;
+};
+
+void loader_md5(char text[MD5_TEXT_SIZE], const void *bytes, size_t size)
+{
+    _Alignas(uint32_t) uint8_t digest[16];
+
+    md5_buffer(bytes, size, digest);
+    for (size_t i = 0; i < sizeof digest; i++)
+        sprintf(text + 2 * i, "%02x", digest[i]);
+}
+
+/* The value in "@phost#SUM VALUE VALUE", if the line has that. */
+static char *value_in(char *line, const char *tag)
+{
+    char *value = strstr(line, tag);
+
+    if (!value)
+        return NULL;
+    value += strlen(tag);
+
+    size_t length = strlen(value), half = length / 2;
+
+    if (length % 2 == 0 || memcmp(value, value + half + 1, half) != 0)
+        return NULL;
+    value[half] = '\0';
+    return value;
+}
+
+static void adapt(struct loader *loader, bool success)
+{
+    size_t most = loader->wire->baud ? PIECE_MOST_ON_CONSOLE : PIECE_MOST_ON_PIPE;
+
+    loader->successes = success ? loader->successes + 1 : 0;
+    loader->failures = success ? 0 : loader->failures + 1;
+    loader->piece_size = success ? MIN(most, loader->piece_size * 5 / 4)
+                                 : MAX(PIECE_LEAST, loader->piece_size * 2 / 3);
+    if (success && loader->successes % 8 == 0)
+        wire_speed_up(loader->wire);
+    if (!success && loader->failures % 4 == 0)
+        wire_slow_down(loader->wire);
+}
+
+static bool may_go_on(const struct loader *loader, int64_t sent, struct error *error)
+{
+    const struct wire *wire = loader->wire;
+
+    if (strstr(wire->last_line, "md5sum") && strstr(wire->last_line, "not found"))
+        return error_set(error,
+                         "%s: the board has no md5sum to verify the agent with; enable it "
+                         "in busybox, or run ptarget by hand",
+                         wire->name);
+    if (loader->failures >= FAILURES_MOST)
+        return error_set(error,
+                         "%s: no line reaches the board undamaged; check the wiring, or try "
+                         "a lower baud rate",
+                         wire->name);
+    if (wire->baud && wire_now() > sent + loader->patience_ms)
+        return error_set(error, "%s: the board stopped answering; the last it said was '%s'",
+                         wire->name, wire->last_line);
+    return wire_check(wire, error);
+}
+
+/* Sends the command once. `*value` is NULL if it arrived damaged. */
+static bool try_once(struct loader *loader, const char *command, const char **value,
+                     struct error *error)
+{
+    struct wire *wire = loader->wire;
+    char sum[MD5_TEXT_SIZE], tag[32];
+
+    loader_md5(sum, command, strlen(command));
+    snprintf(tag, sizeof tag, LOADER_ANSWER "%.*s ", SUM_DIGITS, sum);
+
+    char *line = memory_printf("#%.*s %s%c", SUM_DIGITS, sum, command, wire->baud ? '\r' : '\n');
+    int64_t sent = wire_write(wire, line), nudged = sent;
+
+    free(line);
+    while (may_go_on(loader, sent, error)) {
+        if (!wire_read_line(wire, &loader->answer, wire->baud ? nudged + NUDGE_MS : INT64_MAX)) {
+            /* The line's end was lost, or the answer; or a damaged byte stopped the output. */
+            nudged = wire_write(wire, "\021\r");
+            continue;
+        }
+        *value = value_in(loader->answer.items, tag);
+        if (*value || strstr(loader->answer.items, LOADER_REFUSAL)) {
+            adapt(loader, *value);
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *loader_ask(struct loader *loader, const char *command, struct error *error)
+{
+    const char *value = NULL;
+
+    while (!value)
+        if (!try_once(loader, command, &value, error))
+            return NULL;
+    return value;
+}
+
+/* As a format for printf, within single quotes. */
+static void encode_octal(struct buffer *out, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (isprint(bytes[i]) && isascii(bytes[i]) && !strchr("'\\%@-", bytes[i]))
+            vec_push(out, (char)bytes[i]);
+        else
+            buffer_printf(out, "\\%03o", bytes[i]);
+    }
+}
+
+static void encode_base64(struct buffer *out, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+    for (size_t at = 0; at < size; at += 3) {
+        size_t count = MIN(3, size - at);
+        uint32_t group = 0;
+
+        for (size_t i = 0; i < count; i++)
+            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            vec_push(out, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+}
+
+/* The board counts what it has in $_n, and takes a piece only if it starts there. */
+static bool send_pieces(struct loader *loader, const void *bytes, size_t size,
+                        const struct encoding *encoding, struct error *error)
+{
+    bool progress = encoding->progress && isatty(STDERR_FILENO);
+    bool ok = loader_ask(loader, "_n=0 _t=;_answer", error);
+    struct buffer command = {0};
+
+    for (size_t done = 0; ok && done < size;) {
+        size_t piece = MIN(loader->piece_size, size - done);
+        const char *value;
+
+        command.count = 0;
+        buffer_printf(&command, "[ $_n = %zu ]&&%s'", done, encoding->before);
+        encoding->encode(&command, (const uint8_t *)bytes + done, piece);
+        buffer_printf(&command, "'%s&&_n=%zu;_answer $_n", encoding->after, done + piece);
+        ok = try_once(loader, buffer_text(&command), &value, error);
+        if (!ok || !value)
+            continue;
+        if (strtoul(value, NULL, 10) <= done)
+            ok = error_set(error,
+                           "%s: the board could not store the agent; make room there, or "
+                           "name another folder with --remote-dir",
+                           loader->wire->name);
+        done = strtoul(value, NULL, 10);
+        if (progress)
+            fprintf(stderr, "%3zu %%\r", MIN(done, size) * 100 / size);
+    }
+    if (progress)
+        fputs("     \r", stderr);
+    vec_deinit(&command);
+    return ok;
+}
+
+bool loader_send_file(struct loader *loader, const struct buffer *bytes, bool base64,
+                      struct error *error)
+{
+    static const struct encoding encodings[] = {
+        {"printf ", ">>\"$_part\"", encode_octal, true},
+        {"echo ", "|base64 -d>>\"$_part\"", encode_base64, true},
+    };
+
+    return send_pieces(loader, bytes->items, bytes->count, &encodings[base64], error);
+}
+
+const char *loader_run(struct loader *loader, const char *command, struct error *error)
+{
+    static const struct encoding into_variable = {"_t=$_t", "", encode_octal, false};
+
+    if (!send_pieces(loader, command, strlen(command), &into_variable, error))
+        return NULL;
+    return loader_ask(loader, "eval \"$(printf \"$_t\")\"", error);
+}
+
+bool loader_init(struct loader *loader, struct wire *wire, struct error *error)
+{
+    struct buffer lessons = {0};
+
+    *loader = (struct loader){.wire = wire,
+                              .patience_ms = SILENCE_MS,
+                              .piece_size = wire->baud ? 256 : PIECE_MOST_ON_PIPE};
+    for (const char *line = board_side; *line;) {
+        line += strspn(line, " \n");
+
+        size_t length = strcspn(line, "\n");
+
+        if (*line != '#')
+            buffer_printf(&lessons, "%.*s\n", (int)length, line);
+        line += length;
+    }
+    buffer_add_text(&lessons, "_answer");
+
+    bool ok =
+        loader_ask(loader, first_lesson, error) && loader_run(loader, buffer_text(&lessons), error);
+
+    vec_deinit(&lessons);
+    return ok;
+}
+
+void loader_deinit(struct loader *loader)
+{
+    vec_deinit(&loader->answer);
+}
+
+void loader_quit(struct loader *loader)
+{
+    struct wire *wire = loader->wire;
+    struct error ignored;
+
+    if (!wire->baud && wire_interrupted)
+        return;
+    wire_interrupted = 0;
+    loader->failures = 0;
+    loader->patience_ms = QUIT_MS;
+    loader_ask(loader, "[ \"$_part\" ]&&rm -f \"$_part\";_answer;exit", &ignored);
+}

@@ -1,0 +1,41 @@
+/* The loader is a small shell loop on the board. It runs a line only if the line's checksum is
+ * right, so a console that drops characters can't turn a command into another one. Every line is
+ * a comment to any other shell that might get it, and does no harm if it arrives twice. */
+#pragma once
+
+#include "host/link/launch/wire.h"
+
+/* What starts the loader, at a prompt or as a remote command. */
+extern const char loader_command[];
+/* In its answer to a line that is damaged or empty. */
+#define LOADER_REFUSAL "@phost?"
+/* These lines come with the agent's output, and aren't for the user. */
+#define LOADER_ANSWER "@phost#"
+#define LOADER_EXIT "@phost!"
+
+enum { MD5_TEXT_SIZE = 33 };
+
+struct loader {
+    struct wire *wire;
+    struct buffer answer;
+    size_t piece_size;            /* Follows the line's quality, as does the wire's pace. */
+    unsigned successes, failures; /* In a row. */
+    int patience_ms;              /* With a console that gives no answer. */
+};
+
+/* Teaches a running loader the functions of board_side.sh. */
+bool loader_init(struct loader *loader, struct wire *wire, struct error *error);
+void loader_deinit(struct loader *loader);
+
+/* Runs a short command that calls _answer, and returns that answer until the next call. */
+const char *loader_ask(struct loader *loader, const char *command, struct error *error);
+/* The same for a command of any length and any bytes. */
+const char *loader_run(struct loader *loader, const char *command, struct error *error);
+/* Appends to the file $_part, with progress on a terminal. Without base64 it takes longer. */
+bool loader_send_file(struct loader *loader, const struct buffer *bytes, bool base64,
+                      struct error *error);
+/* Ends the loader, even after an interruption. */
+void loader_quit(struct loader *loader);
+
+/* As md5sum prints it. */
+void loader_md5(char text[MD5_TEXT_SIZE], const void *bytes, size_t size);

@@ -1,0 +1,145 @@
+#include "host/link/launch/upload.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "host/base/file.h"
+#include "host/base/memory.h"
+#include "host/base/text.h"
+#include "host/link/launch/agents.h"
+
+#define USUAL_FOLDERS "\"$TMPDIR\" /tmp /var/tmp /dev/shm /run /data/local/tmp"
+
+enum { AGENT_SIZE_MOST = 16 << 20, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+
+struct upload {
+    struct loader *loader;
+    const char *board; /* For messages. */
+    char machine[32];
+    const char *cpu; /* Or NULL. */
+    bool base64, gunzip;
+    char *path;
+    struct mapped_file agent;
+};
+
+static bool learn_facts(struct upload *upload, struct error *error)
+{
+    const char *answer = loader_ask(upload->loader, "_facts", error);
+    char order[8], vfp[8], base64[8], gunzip[8];
+
+    if (!answer)
+        return false;
+    if (sscanf(answer, "%31s %7s %7s %7s %7s", upload->machine, order, vfp, base64, gunzip) != 5)
+        return error_set(error, "%s: 'uname -m' names no CPU there; is uname missing?",
+                         upload->board);
+    upload->cpu = agents_cpu(upload->machine, *order == 'b', *vfp == 'y');
+    upload->base64 = *base64 == 'y';
+    upload->gunzip = *gunzip == 'y';
+    return true;
+}
+
+static bool open_agent(struct upload *upload, const char *given, struct error *error)
+{
+    if (!given && !upload->cpu)
+        return error_set(error,
+                         "%s: there is no agent for the CPU '%s' in its byte order; build "
+                         "one with 'make ptarget CROSS_COMPILE=...', and name it with --agent",
+                         upload->board, upload->machine);
+    upload->path = given ? memory_strdup(given) : agents_find(upload->cpu, error);
+    if (!upload->path || !file_map(&upload->agent, upload->path, error))
+        return false;
+    if (upload->agent.size < 4 || upload->agent.size > AGENT_SIZE_MOST ||
+        memcmp(upload->agent.bytes, "\177ELF", 4) != 0)
+        return error_set(error, "%s: not an agent, which is an ELF file of at most 16 MiB",
+                         upload->path);
+    return true;
+}
+
+static void add_gzip(struct buffer *out, const struct mapped_file *file)
+{
+    z_stream stream = {.next_in = file->bytes, .avail_in = (uInt)file->size};
+
+    deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+                 Z_DEFAULT_STRATEGY);
+    memory_require(stream.state);
+    stream.avail_out = (uInt)deflateBound(&stream, file->size);
+    stream.next_out = buffer_extend(out, stream.avail_out);
+    deflate(&stream, Z_FINISH);
+    out->count -= stream.avail_out;
+    deflateEnd(&stream);
+}
+
+static bool send_agent(const struct upload *upload, const char *place, struct error *error)
+{
+    struct buffer bytes = {0};
+
+    if (upload->gunzip)
+        add_gzip(&bytes, &upload->agent);
+    else
+        buffer_add(&bytes, upload->agent.bytes, upload->agent.size);
+    notice("sending %s (%zu KiB) to the board's %s", upload->path, (bytes.count + 1023) / 1024,
+           place);
+
+    bool sent = loader_send_file(upload->loader, &bytes, upload->base64, error);
+    const char *answer =
+        sent ? loader_ask(upload->loader, upload->gunzip ? "_unpack gunzip" : "_unpack cat", error)
+             : NULL;
+
+    vec_deinit(&bytes);
+    if (!answer || strcmp(answer, "status 0") == 0)
+        return answer;
+    if (strcmp(answer, "damaged") == 0)
+        return error_set(error,
+                         "%s: the agent's copy there has the wrong checksum; make room, or "
+                         "name another folder with --remote-dir",
+                         upload->board);
+    return error_set(error,
+                     "%s: %s does not run on this %s board (%s); build one with the board's "
+                     "SDK, and name it with --agent",
+                     upload->board, upload->path, upload->machine, answer);
+}
+
+/* The packed and the unpacked agent are there together for a moment. */
+static bool place_agent(const struct upload *upload, const char *folder, struct error *error)
+{
+    struct buffer command = {0};
+    char sum[MD5_TEXT_SIZE];
+
+    loader_md5(sum, upload->agent.bytes, upload->agent.size);
+    buffer_printf(&command, "_place %s %zu ", sum, 2 * upload->agent.size);
+    if (folder)
+        text_add_shell_word(&command, folder);
+    else
+        buffer_add_text(&command, USUAL_FOLDERS);
+
+    const char *answer = loader_run(upload->loader, buffer_text(&command), error);
+
+    vec_deinit(&command);
+    if (!answer || strncmp(answer, "found ", 6) == 0)
+        return answer;
+    if (strncmp(answer, "room ", 5) == 0)
+        return send_agent(upload, answer + 5, error);
+    return error_set(error,
+                     "%s: the board has no writable, executable folder with %zu KiB free "
+                     "(tried %s); mount a tmpfs there, or name a folder with --remote-dir",
+                     upload->board, upload->agent.size / 512 + 1, folder ? folder : USUAL_FOLDERS);
+}
+
+bool upload_agent(struct loader *loader, const struct launch_options *options, struct error *error)
+{
+    struct upload upload = {.loader = loader, .board = loader->wire->name};
+
+    if (!options->agent) {
+        const char *installed = loader_ask(loader, "_installed " VERSION, error);
+
+        if (!installed || strcmp(installed, "yes") == 0)
+            return installed;
+    }
+
+    bool ok = learn_facts(&upload, error) && open_agent(&upload, options->agent, error) &&
+              place_agent(&upload, options->remote_dir, error);
+
+    file_unmap(&upload.agent);
+    free(upload.path);
+    return ok;
+}

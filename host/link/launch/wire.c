@@ -1,0 +1,118 @@
+#include "host/link/launch/wire.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+
+enum { LINE_LIMIT = 16384, STUCK_MS = 30000, BITS_PER_BYTE = 10 };
+
+/* A UART's queue holds 16 bytes at best, and 1 at worst. */
+static const struct {
+    size_t burst;
+    unsigned pause_us;
+} paces[] = {{SIZE_MAX, 0}, {64, 2000}, {16, 2000}, {4, 2000}, {1, 2000}, {1, 10000}};
+
+volatile sig_atomic_t wire_interrupted;
+
+int64_t wire_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+static bool await(const struct wire *wire, int fd, short event, int64_t deadline)
+{
+    struct pollfd wanted = {fd, event, 0};
+
+    while (!wire_interrupted && !wire->closed && wire_now() < deadline)
+        if (poll(&wanted, 1, 20) > 0)
+            return true;
+    return false;
+}
+
+static void note_failure(struct wire *wire, ssize_t result)
+{
+    if (result == 0 || (errno != EAGAIN && errno != EINTR))
+        wire->closed = true;
+}
+
+int wire_read(struct wire *wire, int64_t deadline)
+{
+    while (await(wire, wire->in_fd, POLLIN, deadline)) {
+        unsigned char byte;
+        ssize_t size = read(wire->in_fd, &byte, 1);
+
+        if (size == 1)
+            return byte;
+        note_failure(wire, size);
+    }
+    return -1;
+}
+
+bool wire_read_line(struct wire *wire, struct buffer *line, int64_t deadline)
+{
+    int byte;
+
+    line->count = 0;
+    while ((byte = wire_read(wire, deadline)) >= 0 && byte != '\n')
+        if (byte && byte != '\r' && line->count < LINE_LIMIT)
+            vec_push(line, (char)byte);
+    buffer_text(line);
+    if (line->count)
+        snprintf(wire->last_line, sizeof wire->last_line, "%s", line->items);
+    return byte >= 0 || line->count;
+}
+
+static int64_t line_time_us(const struct wire *wire, size_t size)
+{
+    return wire->baud ? (int64_t)size * BITS_PER_BYTE * 1000000 / wire->baud : 0;
+}
+
+int64_t wire_write(struct wire *wire, const char *text)
+{
+    size_t left = strlen(text);
+    int64_t arrival = wire_now() + line_time_us(wire, left) / 1000;
+
+    while (left &&
+           await(wire, wire->out_fd, POLLOUT, wire->baud ? arrival + STUCK_MS : INT64_MAX)) {
+        ssize_t size = write(wire->out_fd, text, MIN(left, paces[wire->pace].burst));
+
+        if (size <= 0) {
+            note_failure(wire, size);
+            continue;
+        }
+        text += size;
+        left -= (size_t)size;
+        if (wire->pace)
+            usleep(paces[wire->pace].pause_us + (unsigned)line_time_us(wire, (size_t)size));
+    }
+    return MAX(arrival, wire_now());
+}
+
+void wire_slow_down(struct wire *wire)
+{
+    if (wire->baud && wire->pace + 1 < COUNT_OF(paces))
+        wire->pace++;
+}
+
+void wire_speed_up(struct wire *wire)
+{
+    if (wire->pace)
+        wire->pace--;
+}
+
+bool wire_check(const struct wire *wire, struct error *error)
+{
+    if (wire_interrupted)
+        return error_set(error, "%s: interrupted before the recording began", wire->name);
+    if (wire->closed)
+        return error_set(error, "%s: the connection closed", wire->name);
+    return true;
+}

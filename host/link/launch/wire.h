@@ -1,0 +1,33 @@
+/* The bytes to and from a board's shell, with deadlines. It reads no further than it is asked to,
+ * because what follows the last answer is the agent's stream. */
+#pragma once
+
+#include <signal.h>
+
+#include "host/base/buffer.h"
+
+struct wire {
+    const char *name; /* For messages. */
+    int in_fd, out_fd;
+    unsigned baud; /* 0 on a pipe, which loses nothing and has no deadlines. */
+    unsigned pace; /* 0 is as fast as the line goes. */
+    bool closed;
+    char last_line[120]; /* The last one that wasn't empty. */
+};
+
+/* Set by a signal handler; every wait then ends at once. */
+extern volatile sig_atomic_t wire_interrupted;
+
+/* Milliseconds, on the clock of the deadlines. */
+int64_t wire_now(void);
+/* The next byte, or -1 at the deadline or if the wire is gone. */
+int wire_read(struct wire *wire, int64_t deadline);
+/* Replaces `line` with the next one, without its end. */
+bool wire_read_line(struct wire *wire, struct buffer *line, int64_t deadline);
+/* Returns when the last byte should have reached the board. */
+int64_t wire_write(struct wire *wire, const char *text);
+/* For a console that overruns: types with longer or shorter pauses from now on. */
+void wire_slow_down(struct wire *wire);
+void wire_speed_up(struct wire *wire);
+/* False, with the cause, once the wire is closed or the user has interrupted. */
+bool wire_check(const struct wire *wire, struct error *error);

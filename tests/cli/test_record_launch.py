@@ -1,0 +1,200 @@
+"""`phost record` on consoles that misbehave, with this machine as the board, and through adb."""
+
+import fcntl
+import os
+import random
+import shutil
+import signal
+import subprocess
+import termios
+
+import pytest
+
+from support import tools
+from support.consoles import Console, LocalShell, mock_adb
+
+BASIC_TOOLS = "sh uname dd grep md5sum id mkdir rmdir chmod rm mv cat".split()
+BASH = ["/bin/bash", "--norc", "-i"]
+DASH = ["/bin/dash", "-i"]
+
+
+@pytest.fixture
+def record(phost, ptarget, tmp_path):
+    def run(*arguments, **options):
+        return phost("record", "-o", tmp_path / "perf.data", *arguments, timeout=600,
+                     **{"check": False, **options})
+    return run
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """shell(command, tools=None, **filters): a LocalShell that may have only those tools."""
+    def start(command=DASH, only=None, **filters):
+        for name in only or ():
+            (tmp_path / name).symlink_to(shutil.which(name))
+        env = {"PATH": str(tmp_path) if only else "/usr/bin:/bin", "TMPDIR": str(tmp_path),
+               "HOME": str(tmp_path), "TERM": "vt100"}
+        return LocalShell(command, env, **filters)
+    return start
+
+
+def assert_refused(result, *words, status=1):
+    assert result.returncode == status, result.stderr
+    assert all(word in result.stderr.splitlines()[-1] for word in words), result.stderr
+
+
+def assert_ran(result):
+    assert result.returncode == 0, result.stderr
+    assert "it ran\n" in result.stderr and " samples" in result.stderr
+    assert "@phost" not in result.stderr
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--", "true"], "give one of"),
+    (["--ssh", "a", "--adb", "--", "true"], "give one of"),
+    (["--ssh", "a"], "nothing to record"),
+    (["--ssh", "", "true"], "needs a destination"),
+    (["--ssh", "a", "-F", "x", "true"], "-F takes"),
+    (["--console", "/dev/null,12345", "true"], "baud rate"),
+    (["--console", ",9600", "true"], "DEVICE[,BAUD]"),
+    (["--console", "/dev/null", "--client", "ssh", "true"], "--client goes with"),
+])
+def test_a_wrong_command_line_is_refused_before_the_board_is_touched(record, arguments, message):
+    assert_refused(record(*arguments), message, status=2)
+
+
+def test_a_missing_port_and_a_file_that_is_no_port(record, tmp_path):
+    assert_refused(record("--console", tmp_path / "ttyUSB9", "true"), "ttyUSB9", "No such file")
+    assert_refused(record("--console", "/dev/null", "true"), "not a serial port")
+
+
+@pytest.mark.parametrize("prompt", [b"\r\nbuildroot login: ", b"\r\nPassword: "])
+def test_a_login_prompt_is_named_and_gets_no_name(record, prompt):
+    with Console(to_board=lambda typed: prompt) as console:
+        assert_refused(record("--console", console.path, "true"), "login prompt")
+    assert not console.typed.strip(b"\x11\x15\r")
+
+
+def test_a_wrong_baud_rate_is_named(record):
+    with Console(to_board=lambda typed: b"\x00\xfe\x80x\xf8\x1c\xe0") as console:
+        assert_refused(record("--console", f"{console.path},9600", "true"),
+                       "9600 baud", "baud rate is probably wrong")
+
+
+def test_a_silent_line_and_a_boot_loader(phost):
+    def boot_loader(typed):
+        return typed.replace(b"\r", b"\r\n=> ")
+
+    with Console(to_board=lambda typed: b"") as silent, Console(to_board=boot_loader) as other:
+        runs = [phost.start("record", "--console", each.path, "true") for each in (silent, other)]
+        assert "no answer at 115200 baud" in runs[0].communicate()[1]
+        assert "no shell answers, only '=>'" in runs[1].communicate()[1]
+
+
+@pytest.mark.parametrize("hold", [lambda fd: fcntl.flock(fd, fcntl.LOCK_EX),
+                                  lambda fd: fcntl.ioctl(fd, termios.TIOCEXCL)],
+                         ids=["as picocom does", "as screen does"])
+def test_a_locked_port_is_left_alone(record, hold):
+    with Console() as console:
+        hold(console.port)
+        assert_refused(record("--console", console.path, "true"), "held by another program")
+    assert not console.typed
+
+
+def test_a_program_that_has_the_port_open_is_named(record):
+    with Console(to_board=lambda typed: b"") as console:
+        with subprocess.Popen(["cat"], stdin=console.port) as reader:
+            result = record("--console", console.path, "true")
+            reader.kill()
+    assert_refused(result, f"held by another program, cat (process {reader.pid})")
+
+
+def test_a_board_without_base64_gunzip_and_stty(record, shell):
+    with shell(only=[*BASIC_TOOLS, "echo"]) as console:
+        assert_ran(record("--console", f"{console.path},4000000", "echo", "it ran"))
+
+
+def test_a_board_without_md5sum(record, shell):
+    with shell(only=["sh"]) as console:
+        assert_refused(record("--console", console.path, "true"), "no md5sum")
+
+
+def test_a_console_that_drops_and_flips_one_byte_in_300(record, shell, ptarget, tmp_path):
+    def damage(seed):
+        dice = random.Random(seed)
+
+        def hit(byte):
+            roll = dice.randrange(600)
+            return [] if roll == 0 else [byte ^ 1 << dice.randrange(8)] if roll == 1 else [byte]
+        return lambda data: bytes(each for byte in data for each in hit(byte))
+
+    with shell(BASH, to_board=damage(1)) as console:
+        assert_ran(record("--console", f"{console.path},4000000", "echo", "it ran"))
+    assert next(tmp_path.glob(".ptarget-*/ptarget")).read_bytes() == ptarget.path.read_bytes()
+
+
+def test_a_console_that_overruns_is_typed_to_slowly(record, shell, ptarget, tmp_path):
+    (tmp_path / "ptarget").symlink_to(ptarget.path)
+    with shell(only=[*BASIC_TOOLS, "echo"], to_board=lambda burst: burst[:16]) as console:
+        result = record("--console", console.path, "echo", "it ran")
+    assert_ran(result)
+    assert "sending" not in result.stderr
+
+
+def test_ctrl_c_during_the_upload_leaves_a_shell_and_no_file(phost, ptarget, shell, tmp_path):
+    def interrupt(data):
+        if b"base64 -d>>" in data and not sent:
+            sent.append(run.send_signal(signal.SIGINT))
+        return data
+
+    sent = []
+    with shell(to_board=interrupt) as console:
+        run = phost.start("record", "--console", console.path, "true", cwd=tmp_path)
+        assert "interrupted" in run.communicate()[1] and run.returncode == 1
+        assert console.ask("echo $$") == str(console.pid)
+    assert not list(tmp_path.glob(".ptarget-*/*"))
+
+
+def test_the_loader_of_a_killed_phost_is_taken_over(phost, record, shell, tmp_path):
+    with shell(to_board=lambda data: b"base64 -d>>" in data and run.kill() or data) as console:
+        run = phost.start("record", "--console", console.path, "true", cwd=tmp_path)
+        run.communicate()
+        assert_ran(record("--console", console.path, "echo", "it ran"))
+        assert console.ask("echo $$") == str(console.pid)
+
+
+def test_a_killed_agent_ends_the_recording_and_the_terminal_is_restored(record, shell, tmp_path):
+    with shell() as console:
+        modes = console.ask("stty -g")
+        result = record("--console", console.path, "sh", "-c", "sleep 1; kill -9 $PPID")
+        assert result.returncode == 1
+        assert console.ask("stty -g") == modes
+
+
+def test_adb_gets_its_serial_and_the_status_comes_back(record, tmp_path):
+    env = mock_adb(tmp_path)
+    assert_ran(record("--adb", "--", "echo", "it ran", env=env))
+    assert (tmp_path / "adb.log").read_text().startswith("shell -T sh -c")
+    result = record("--adb", "emulator 1", "--", "sh", "-c", "exit 42", env=env)
+    assert result.returncode == 42 and "sending" not in result.stderr
+    assert (tmp_path / "adb.log").read_text().startswith("-s emulator 1 shell")
+
+
+def test_failures_of_the_client_and_of_the_agent_are_named(record, tmp_path):
+    env = mock_adb(tmp_path)
+    assert_refused(record("--adb", "absent", "true", env=env), "adb ended with status 1")
+    assert_refused(record("--ssh", "a", "--client", "absent-ssh", "true"), "absent-ssh: not found")
+    assert_refused(record("--adb", "--agent", __file__, "true", env=env), "not an agent")
+    assert_refused(record("--adb", "--agent", tools.agent("armv7"), "--", "true", env=env),
+                   "does not run on this")
+    for arguments, word in (["absent-program"], "absent-program"), (["-e", "odd", "true"], "odd"):
+        result = record("--adb", "--link-timeout", 600, *arguments, env=env)
+        assert result.returncode != 0 and word in result.stderr
+
+
+def test_a_folder_that_another_user_could_have_filled_is_not_used(record, tmp_path):
+    env = mock_adb(tmp_path)
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / f".ptarget-{os.geteuid()}").symlink_to("elsewhere")
+    assert_refused(record("--adb", "--remote-dir", tmp_path, "true", env=env), "no writable")
+    assert not list((tmp_path / "elsewhere").iterdir())

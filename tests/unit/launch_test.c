@@ -1,0 +1,53 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "host/link/launch/agents.h"
+#include "host/link/launch/loader.h"
+
+static void each_board_gets_an_agent_that_runs_there(void **state)
+{
+    (void)state;
+    assert_string_equal(agents_cpu("armv7l", false, true), "armv7");
+    assert_string_equal(agents_cpu("armv8l", false, true), "armv7");
+    assert_string_equal(agents_cpu("armv7l", false, false), "armv5");
+    assert_string_equal(agents_cpu("armv6l", false, true), "armv5");
+    assert_string_equal(agents_cpu("armv5tejl", false, false), "armv5");
+    assert_string_equal(agents_cpu("mips", true, false), "mips");
+    assert_string_equal(agents_cpu("mips", false, false), "mipsel");
+    assert_string_equal(agents_cpu("mips64", true, false), "mips");
+    assert_string_equal(agents_cpu("ppc", true, false), "powerpc");
+    assert_string_equal(agents_cpu("i686", false, false), "i386");
+}
+
+static void a_board_that_no_agent_fits_gets_none(void **state)
+{
+    (void)state;
+    assert_null(agents_cpu("armv7b", true, true));
+    assert_null(agents_cpu("armv4tl", false, false));
+    assert_null(agents_cpu("aarch64_be", true, false));
+    assert_null(agents_cpu("ppc64le", false, false));
+    assert_null(agents_cpu("../x86_64", false, false));
+}
+
+static void the_sum_is_that_of_rfc_1321(void **state)
+{
+    char sum[MD5_TEXT_SIZE];
+
+    (void)state;
+    loader_md5(sum, "abc", 3);
+    assert_string_equal(sum, "900150983cd24fb0d6963f7d28e17f72");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_board_gets_an_agent_that_runs_there),
+        cmocka_unit_test(a_board_that_no_agent_fits_gets_none),
+        cmocka_unit_test(the_sum_is_that_of_rfc_1321),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
