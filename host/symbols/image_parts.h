@@ -82,6 +82,8 @@ struct image_range image_bytes_at(const struct image *image, uint64_t address);
 uint64_t image_dynamic(const struct image *image, uint64_t tag);
 struct image_symbols image_full_symbols(const struct image *image);
 struct image_symbols image_dynamic_symbols(const struct image *image);
+/* Of the dynamic symbol that a relocation refers to; "" if there is none. */
+const char *image_import_name(const struct image *image, size_t index);
 struct build_id image_read_build_id(const struct image *image);
 /* Whether it is a debug file, which describes code that it doesn't hold. */
 bool image_lacks_code(const struct image *image);

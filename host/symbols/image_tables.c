@@ -242,7 +242,7 @@ static uint64_t count_dynamic_symbols(const struct image *image)
     return cursor_u32(&cursor);
 }
 
-struct image_symbols image_dynamic_symbols(const struct image *image)
+static struct image_symbols dynamic_symbols(const struct image *image, bool counted)
 {
     struct image_symbols symbols = symbols_of_type(image, SHT_DYNSYM);
     uint64_t address = symbols.count ? 0 : image_dynamic(image, DT_SYMTAB);
@@ -254,7 +254,20 @@ struct image_symbols image_dynamic_symbols(const struct image *image)
     uint64_t names_size = image_dynamic(image, DT_STRSZ);
 
     names.size = names_size < names.size ? names_size : names.size;
-    return make_symbols(image, image_bytes_at(image, address), count_dynamic_symbols(image), names);
+    return make_symbols(image, image_bytes_at(image, address), counted ? count_dynamic_symbols(image) : UINT64_MAX, names);
+}
+
+struct image_symbols image_dynamic_symbols(const struct image *image)
+{
+    return dynamic_symbols(image, true);
+}
+
+/* The GNU hash table of a program that exports nothing doesn't count its imports. */
+const char *image_import_name(const struct image *image, size_t index)
+{
+    struct image_symbols symbols = dynamic_symbols(image, false);
+
+    return image_symbol(image, &symbols, index).name;
 }
 
 static int compare_marks(const void *left, const void *right)

@@ -185,9 +185,7 @@ static const struct {
 
 static bool name_by_index(const struct image *image, uint64_t index, struct plt_stub *stub)
 {
-    struct image_symbols symbols = image_dynamic_symbols(image);
-
-    stub->name = image_symbol(image, &symbols, index).name;
+    stub->name = image_import_name(image, index);
     return stub->name[0];
 }
 

@@ -79,7 +79,7 @@ def test_the_stripped_sqlite_library(phost, testdata, rootfs):
     library = next(root.path.rglob("libsqlite3.so.0.*"))
     exported = symbols(library)
     text = phost("script", "-i", testdata / "recordings/armv7/sqlite-flat.data", "--symfs", root,
-                 "-F", "ip,sym,symoff,dso", "-d", library.name).stdout
+                 "-F", "ip,sym,symoff,dso", "--dsos", library.name).stdout
     named = re.findall(r" (sqlite3\w+)\+0x(\w+) ", text)
 
     assert 100 < len(named) < len(text.splitlines())
