@@ -254,7 +254,8 @@ static struct image_symbols dynamic_symbols(const struct image *image, bool coun
     uint64_t names_size = image_dynamic(image, DT_STRSZ);
 
     names.size = names_size < names.size ? names_size : names.size;
-    return make_symbols(image, image_bytes_at(image, address), counted ? count_dynamic_symbols(image) : UINT64_MAX, names);
+    return make_symbols(image, image_bytes_at(image, address),
+                        counted ? count_dynamic_symbols(image) : UINT64_MAX, names);
 }
 
 struct image_symbols image_dynamic_symbols(const struct image *image)

@@ -95,9 +95,6 @@ uint64_t object_address(struct object *object, const struct placement *placement
         return object_debug_image(object)
                    ? address_by_length(object_debug_image(object), placement, ip)
                    : offset;
-    /* A 64-bit kernel has another vDSO, under the same name, for its 32-bit processes. */
-    if (object->kind == OBJECT_VDSO && (image->word_size == 8) != (ip > UINT32_MAX))
-        return ip;
     return address_of_offset(image, offset);
 }
 

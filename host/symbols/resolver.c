@@ -149,6 +149,8 @@ static void name_object(struct object_state *state, struct arena *arena)
     if (object->kind == OBJECT_ANONYMOUS && !*path) {
         object->path = arena_printf(arena, "/tmp/perf-%d.map", state->pid);
         object->name = arena_printf(arena, "[JIT] tid %d", state->pid);
+    } else if (object->kind == OBJECT_VDSO) {
+        object->path = object->name = "[vdso]";
     } else if (object->kind == OBJECT_MODULE) {
         state->module = module_name_of(path, arena);
         if (state->module)

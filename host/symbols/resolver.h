@@ -14,6 +14,9 @@ struct resolver_options {
     bool verbose; /* Lists the paths tried, on standard error. */
 };
 
+/* The path to give for the vDSO of a 32-bit process on a 64-bit kernel. It is shown as "[vdso]". */
+#define VDSO32_PATH "[vdso32]"
+
 struct resolver;
 
 /* Fails if an option names something that is missing or unusable. */

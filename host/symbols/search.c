@@ -301,7 +301,11 @@ static void try_vdso(struct search *search)
     const struct image *recorded = search->resolver->vdso;
     const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
-    if (recorded)
+    /* A 64-bit kernel has one for each word size, and the agent sent its own. */
+    bool narrow = strcmp(search->state->recorded_path, VDSO32_PATH) == 0;
+    bool wide = !narrow && family_of(search->resolver->cpu) != search->resolver->cpu;
+
+    if (recorded && !(recorded->word_size == 8 ? narrow : wide))
         try_vdso_image(search, recorded->bytes, recorded->size, "the recording");
     try_build_id(search, "/vdso");
     if (search->wanted.size && own && own->e_ident[EI_CLASS] == ELFCLASS64)
