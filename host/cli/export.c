@@ -1,0 +1,96 @@
+#include <unistd.h>
+
+#include "host/cli/annotate_options.h"
+#include "host/cli/command.h"
+#include "host/cli/input_options.h"
+#include "host/view/export/export.h"
+
+extern const struct command export_command;
+
+struct arguments {
+    const char *format, *path;
+    struct export_options options;
+};
+
+#define AT(field) offsetof(struct arguments, field)
+static const struct option_spec specs[] = {
+    {'f', OPTION_TEXT, AT(format), "format", "FORMAT",
+     "html, folded, svg, pprof, speedscope, firefox or perf"},
+    {'o', OPTION_TEXT, AT(path), "output", "FILE", "where to write; - is standard output"},
+    {0, OPTION_FLAG, AT(options.by_period), "period", NULL,
+     "count periods, not samples (folded, speedscope, firefox)"},
+    {0, OPTION_LIST, AT(options.labels), "label", "KEY=VALUE", "label every sample (pprof)"},
+    {0},
+};
+
+static bool check_labels(const struct option_list *labels, struct error *error)
+{
+    for (unsigned i = 0; i < labels->count; i++) {
+        const char *label = labels->items[i];
+
+        if (label[0] == '=' || !strchr(label, '='))
+            return error_set(error, "--label: '%s' is not KEY=VALUE", label);
+    }
+    return true;
+}
+
+static bool check_output(const struct export_format *format, const char *path,
+                         const char *input_path, struct error *error)
+{
+    if (strcmp(path, "-") != 0)
+        return export_spares_input(path, input_path ? input_path : "perf.data", error);
+    if (format->binary && isatty(STDOUT_FILENO))
+        return error_set(error, "the %s format is binary, and standard output is a terminal",
+                         format->name);
+    return true;
+}
+
+static int run(char **argv)
+{
+    struct arguments arguments = {.options.annotate = annotate_defaults};
+    struct input_options source = input_defaults;
+    const struct option_group groups[] = {{specs, &arguments},
+                                          {input_specs, &source},
+                                          {symbol_specs, &source.pipeline},
+                                          {filter_specs, &source.pipeline.filter},
+                                          {annotate_specs, &arguments.options.annotate},
+                                          {0}};
+    struct option_result parsed;
+    struct error error;
+    int status;
+
+    if (!command_parse(&export_command, groups, argv, &parsed, &status))
+        return status;
+
+    const struct export_format *format =
+        export_format_find(arguments.format, arguments.path, &error);
+
+    if (!format)
+        return command_misused(&export_command, &error);
+
+    const char *path = arguments.path ? arguments.path : format->default_path;
+
+    if (!check_labels(&arguments.options.labels, &error) ||
+        !filter_options_check(&source.pipeline.filter, &error) ||
+        !check_output(format, path, source.path, &error))
+        return command_misused(&export_command, &error);
+
+    struct input *input = input_open(source.path, &source.pipeline, &error);
+
+    if (!input)
+        return command_fail(&error);
+
+    bool ok = export_run(format, input, &arguments.options, path, &error);
+
+    input_close(input);
+    if (ok && !arguments.path && strcmp(path, "-") != 0)
+        notice("wrote %s", path);
+    return ok ? STATUS_OK : command_fail(&error);
+}
+
+const struct command export_command = {
+    .name = "export",
+    .usage = "[--format FORMAT] [-o FILE] [options]",
+    .summary = "Write a profile as one HTML page, or for another tool",
+    .run = run,
+};

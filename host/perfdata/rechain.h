@@ -1,0 +1,13 @@
+/* Turns samples with stack copies or lean stacks into samples with call chains. */
+#pragma once
+
+#include "host/perfdata/record.h"
+
+/* Whether an event's samples carry registers or stacks that a chain can replace. */
+bool rechain_applies(const struct event *event);
+/* Changes such an event's attributes to those of the rewritten samples. */
+void rechain_event(struct event *event);
+/* Appends a sample of such an event, with `user` (leaf first) as the user's part of its chain. With
+ * no `user` addresses, the recorded chain stays as it is. */
+void rechain_sample(struct buffer *out, const struct recording *recording,
+                    const struct record *record, const uint64_t *user, size_t user_count);

@@ -1,0 +1,247 @@
+#include "host/view/export/paths.h"
+
+#include "host/base/memory.h"
+#include "host/profile/call_tree.h"
+
+void path_table_init(struct path_table *table, enum function_key key)
+{
+    *table = (struct path_table){.key = key};
+    table->root = arena_new(&table->arena, struct path);
+    vec_push(&table->paths, table->root);
+}
+
+void path_table_deinit(struct path_table *table)
+{
+    vec_deinit(&table->functions);
+    vec_deinit(&table->paths);
+    table_deinit(&table->functions_by_name);
+    table_deinit(&table->functions_by_frame);
+    table_deinit(&table->callees);
+    arena_deinit(&table->arena);
+}
+
+static bool is_function(const void *value, const void *context)
+{
+    const struct function *a = value;
+    const struct function *b = context;
+
+    return a->kind == b->kind && a->owner == b->owner && strcmp(a->name, b->name) == 0;
+}
+
+static struct function *intern_function(struct path_table *table, struct function wanted)
+{
+    uint64_t hash = hash_mix(hash_bytes(wanted.name, strlen(wanted.name)), (uintptr_t)wanted.owner);
+    struct function *function = table_find(&table->functions_by_name, hash, is_function, &wanted);
+
+    if (!function) {
+        function = arena_new(&table->arena, struct function);
+        *function = wanted;
+        function->id = (unsigned)table->functions.count;
+        function->name = arena_strdup(&table->arena, wanted.name);
+        vec_push(&table->functions, function);
+        table_add(&table->functions_by_name, hash, function);
+    }
+    return function;
+}
+
+const struct function *function_named(struct path_table *table, const char *name,
+                                      enum function_kind kind)
+{
+    return intern_function(table, (struct function){.kind = kind, .name = name});
+}
+
+/* Compilers name the copies and pieces of a function as they please, and rustc adds a hash. */
+static size_t lasting_symbol_length(const char *name)
+{
+    static const char *const suffixes[] = {" [clone .",  ".constprop.", ".isra.", ".part.",
+                                           ".lto_priv.", ".llvm.",      ".cold",  ".__uniq."};
+    enum { RUST_HASH_DIGITS = 16, RUST_HASH_LENGTH = 3 + RUST_HASH_DIGITS };
+    size_t length = strlen(name);
+
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *suffix = strstr(name, suffixes[i]);
+
+        if (suffix && suffix > name && (size_t)(suffix - name) < length)
+            length = (size_t)(suffix - name);
+    }
+    if (length > RUST_HASH_LENGTH && strncmp(name + length - RUST_HASH_LENGTH, "::h", 3) == 0 &&
+        strspn(name + length - RUST_HASH_DIGITS, "0123456789abcdef") == RUST_HASH_DIGITS)
+        length -= RUST_HASH_LENGTH;
+    return length;
+}
+
+/* A library's version follows ".so". */
+static size_t lasting_object_length(const char *name)
+{
+    const char *version = strstr(name, ".so.");
+
+    return version ? (size_t)(version - name) + strlen(".so") : strlen(name);
+}
+
+static void name_object(struct buffer *name, const struct frame *frame, bool lasting)
+{
+    const char *object = frame_object_name(frame);
+    int length = (int)(lasting ? lasting_object_length(object) : strlen(object));
+
+    buffer_printf(name, object[0] == '[' ? "%.*s" : "[%.*s]", length, object);
+}
+
+static struct function *describe_frame(struct path_table *table, const struct frame *frame)
+{
+    const struct symbol *symbol = frame->symbol;
+    bool lasting = table->key == FUNCTIONS_ACROSS_BUILDS;
+    struct function wanted = {.frame = frame};
+    struct buffer name = {0};
+
+    /* A name that was made from an address changes with every build. */
+    if (!symbol || (lasting && symbol->unnamed)) {
+        wanted.kind = FUNCTION_UNKNOWN;
+        name_object(&name, frame, lasting);
+    } else {
+        wanted.kind = frame->kernel ? FUNCTION_KERNEL : FUNCTION_USER;
+        buffer_add(&name, symbol->name,
+                   lasting ? lasting_symbol_length(symbol->name) : strlen(symbol->name));
+    }
+    if (table->key == FUNCTIONS_BY_SYMBOL)
+        wanted.owner = symbol ? (const void *)symbol : frame->object;
+    wanted.name = buffer_text(&name);
+
+    struct function *function = intern_function(table, wanted);
+
+    vec_deinit(&name);
+    return function;
+}
+
+const struct function *function_of_frame(struct path_table *table, const struct frame *frame)
+{
+    struct function *function = table_get(&table->functions_by_frame, (uintptr_t)frame);
+
+    if (!function) {
+        function = describe_frame(table, frame);
+        table_add(&table->functions_by_frame, (uintptr_t)frame, function);
+    }
+    return function;
+}
+
+const char *function_object_name(const struct function *function)
+{
+    return function->frame ? frame_object_name(function->frame) : "";
+}
+
+struct path *path_extend(struct path_table *table, struct path *caller,
+                         const struct function *function)
+{
+    uint64_t key = (uint64_t)caller->id << 32 | function->id;
+    struct path *first = caller->first_callee;
+
+    /* Most paths have one callee, so the table holds only those after the first. */
+    if (first && first->function == function)
+        return first;
+
+    struct path *path = first ? table_get(&table->callees, key) : NULL;
+
+    if (!path) {
+        struct path **link = first ? &first->next : &caller->first_callee;
+
+        path = arena_new(&table->arena, struct path);
+        *path = (struct path){.id = (unsigned)table->paths.count,
+                              .depth = caller->depth + 1,
+                              .function = function,
+                              .caller = caller,
+                              .next = *link};
+        *link = path;
+        vec_push(&table->paths, path);
+        if (first)
+            table_add(&table->callees, key, path);
+    }
+    return path;
+}
+
+struct path *path_of_stack(struct path_table *table, struct path *caller, const struct stack *stack)
+{
+    if (call_stack_is_incomplete(stack))
+        caller =
+            path_extend(table, caller, function_named(table, CALL_INCOMPLETE_NAME, FUNCTION_MARK));
+    for (unsigned i = stack->depth; i--;)
+        caller = path_extend(table, caller, function_of_frame(table, stack->frames[i]));
+    return caller;
+}
+
+struct path *path_of_row(struct path_table *table, struct path *caller,
+                         const struct profile_row *row)
+{
+    const struct function *command = function_named(table, row->task->comm, FUNCTION_COMMAND);
+
+    return path_of_stack(table, path_extend(table, caller, command), row->stack);
+}
+
+struct path **paths_of_profile(struct path_table *table, const struct profile *profile,
+                               bool commands)
+{
+    struct path **paths = memory_alloc(profile->rows.count + 1, sizeof(struct path *));
+
+    for (size_t i = 0; i < profile->rows.count; i++) {
+        const struct profile_row *row = &profile->rows.items[i];
+
+        paths[i] = commands ? path_of_row(table, table->root, row)
+                            : path_of_stack(table, table->root, row->stack);
+    }
+    return paths;
+}
+
+void path_add_weight(struct path *path, struct weight weight)
+{
+    weight_add(&path->self, weight);
+    for (; path; path = path->caller)
+        weight_add(&path->total, weight);
+}
+
+void path_print(struct buffer *out, const struct path *path, char separator,
+                void (*print)(struct buffer *out, const struct function *function))
+{
+    VEC(const struct function *) functions = {0};
+
+    vec_reserve(&functions, path->depth);
+    for (; path->caller; path = path->caller)
+        vec_push(&functions, path->function);
+    while (functions.count) {
+        print(out, functions.items[--functions.count]);
+        if (functions.count)
+            vec_push(out, separator);
+    }
+    vec_deinit(&functions);
+}
+
+static int compare_names_backwards(const void *left, const void *right)
+{
+    const struct function *a = (*(const struct path *const *)left)->function;
+    const struct function *b = (*(const struct path *const *)right)->function;
+    int order = strcmp(b->name, a->name);
+
+    return order ? order : (b->id > a->id) - (b->id < a->id);
+}
+
+void path_table_sort(struct path_table *table)
+{
+    VEC(struct path *) waiting = {0};
+    VEC(struct path *) callees = {0};
+
+    /* Its keys hold the old numbers. */
+    table_deinit(&table->callees);
+    table->paths.count = 0;
+    vec_push(&waiting, table->root);
+    while (waiting.count) {
+        struct path *path = waiting.items[--waiting.count];
+
+        path->id = (unsigned)table->paths.count;
+        vec_push(&table->paths, path);
+        callees.count = 0;
+        for (struct path *callee = path->first_callee; callee; callee = callee->next)
+            vec_push(&callees, callee);
+        vec_sort(&callees, compare_names_backwards);
+        vec_each(callee, &callees)
+            vec_push(&waiting, *callee);
+    }
+    vec_deinit(&callees);
+    vec_deinit(&waiting);
+}

@@ -1,0 +1,73 @@
+/* Stacks as numbered paths of functions, which is how other tools and the page want them. One table
+ * may take the stacks of several profiles, and must not outlive them. */
+#pragma once
+
+#include "host/profile/profile.h"
+
+/* The page's script knows these by number. */
+enum function_kind {
+    FUNCTION_USER,
+    FUNCTION_KERNEL,
+    FUNCTION_UNKNOWN, /* All of an object's code that has no symbol. */
+    FUNCTION_MARK,    /* No code, as "[incomplete]". */
+    FUNCTION_COMMAND,
+};
+
+/* What makes two frames one function. */
+enum function_key {
+    FUNCTIONS_BY_SYMBOL,
+    FUNCTIONS_BY_NAME,
+    FUNCTIONS_ACROSS_BUILDS, /* By as much of the name as a rebuild keeps. */
+};
+
+struct function {
+    unsigned id; /* Its index in the table. */
+    enum function_kind kind;
+    const char *name;
+    const struct frame *frame; /* The first one seen. NULL for marks and commands. */
+    const void *owner;         /* Tells apart functions of one name. */
+};
+
+struct path {
+    unsigned id, depth;
+    const struct function *function; /* NULL in the root. */
+    struct path *caller, *first_callee, *next;
+    struct weight self, total; /* Left to the table's user; see path_add_weight(). */
+};
+
+struct path_table {
+    enum function_key key;
+    struct path *root;
+    VEC(struct function *) functions;
+    VEC(struct path *) paths; /* By id. A caller comes before its callees. */
+    struct table functions_by_name, functions_by_frame, callees;
+    struct arena arena;
+};
+
+void path_table_init(struct path_table *table, enum function_key key);
+void path_table_deinit(struct path_table *table);
+/* Renumbers the paths depth first, with callees in order of name. None may be added afterwards. */
+void path_table_sort(struct path_table *table);
+
+const struct function *function_of_frame(struct path_table *table, const struct frame *frame);
+/* A mark or a command. */
+const struct function *function_named(struct path_table *table, const char *name,
+                                      enum function_kind kind);
+/* The short name of its object, or "". */
+const char *function_object_name(const struct function *function);
+
+struct path *path_extend(struct path_table *table, struct path *caller,
+                         const struct function *function);
+/* The path of a stack under `caller`. A stack that stops early hangs from a mark. */
+struct path *path_of_stack(struct path_table *table, struct path *caller,
+                           const struct stack *stack);
+/* The same, with the row's command as the outermost function. */
+struct path *path_of_row(struct path_table *table, struct path *caller,
+                         const struct profile_row *row);
+/* The path of each row, with or without its command. The caller frees the array. */
+struct path **paths_of_profile(struct path_table *table, const struct profile *profile,
+                               bool commands);
+void path_add_weight(struct path *path, struct weight weight);
+/* Appends `print` of each function from the outermost in, with `separator` between them. */
+void path_print(struct buffer *out, const struct path *path, char separator,
+                void (*print)(struct buffer *out, const struct function *function));

@@ -1,0 +1,95 @@
+/* speedscope's own format: a sampled profile for each thread and event, in order of time. */
+#include <inttypes.h>
+
+#include "host/base/memory.h"
+#include "host/profile/source_line.h"
+#include "host/view/export/amounts.h"
+#include "host/view/export/export.h"
+#include "host/view/export/json.h"
+#include "host/view/export/paths.h"
+#include "host/view/export/tracks.h"
+
+static void print_number(struct buffer *out, const struct function *function)
+{
+    buffer_printf(out, "%u", function->id);
+}
+
+/* speedscope takes frames of one name and file for the same, so the file is never left out. */
+static void add_frames(struct export_job *job, const struct path_table *table)
+{
+    json_open(&job->out, "frames", '[');
+    vec_each(each, &table->functions) {
+        const struct function *function = *each;
+
+        json_open(&job->out, NULL, '{');
+        json_text(&job->out, "name", function->name);
+        if (function->frame) {
+            const char *source = frame_source_line(function->frame, false).path;
+
+            json_text(&job->out, "file", source ? source : function_object_name(function));
+        }
+        json_close(&job->out, '}');
+        export_drain(job);
+    }
+    json_close(&job->out, ']');
+}
+
+static void add_track(struct export_job *job, const struct track *track, struct path *const *paths)
+{
+    struct buffer *out = &job->out;
+    bool by_period = job->options->by_period || track->event->derived;
+    char *name =
+        memory_printf("%s %d, %s", track->task->comm, track->task->tid, track->event->name);
+
+    json_open(out, NULL, '{');
+    json_text(out, "type", "sampled");
+    json_text(out, "name", name);
+    json_text(out, "unit", by_period && event_is_clock(track->event) ? "nanoseconds" : "none");
+    json_value(out, "startValue", "0");
+    json_value(out, "endValue", "%" PRIu64,
+               by_period ? track->weight.period : track->weight.samples);
+    json_open(out, "samples", '[');
+    vec_each(moment, &track->moments) {
+        json_open(out, NULL, '[');
+        path_print(out, paths[(*moment)->row], ',', print_number);
+        json_close(out, ']');
+        export_drain(job);
+    }
+    json_close(out, ']');
+    json_open(out, "weights", '[');
+    vec_each(moment, &track->moments) {
+        json_value(out, NULL, "%" PRIu64, by_period ? (*moment)->period : 1);
+        export_drain(job);
+    }
+    json_close(out, ']');
+    json_close(out, '}');
+    free(name);
+}
+
+bool export_speedscope(struct export_job *job, struct error *error)
+{
+    struct path_table table;
+    struct tracks tracks;
+
+    (void)error;
+    path_table_init(&table, FUNCTIONS_BY_SYMBOL);
+    tracks_init(&tracks, job->profile);
+
+    struct path **paths = paths_of_profile(&table, job->profile, false);
+
+    json_open(&job->out, NULL, '{');
+    json_text(&job->out, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    json_text(&job->out, "exporter", "phost@" VERSION);
+    json_text(&job->out, "name", job->input->name);
+    json_open(&job->out, "shared", '{');
+    add_frames(job, &table);
+    json_close(&job->out, '}');
+    json_open(&job->out, "profiles", '[');
+    vec_each(track, &tracks)
+        add_track(job, *track, paths);
+    buffer_add_text(&job->out, "]}\n");
+    free(paths);
+    tracks_deinit(&tracks);
+    path_table_deinit(&table);
+    return true;
+}
