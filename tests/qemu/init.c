@@ -230,18 +230,22 @@ static int send_file(const char *path, int port)
 
 int main(void)
 {
+    static char **given, **command, **wanted;
+
+    given = read_list("/.board/put");
+    command = read_list("/.board/command");
+    wanted = read_list("/.board/get");
     mount_all();
     load_modules();
     connect_to_desk();
-    place_files(read_list("/.board/put"));
+    place_files(given);
     install_busybox();
     setenv("PATH", "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/job", 1);
     if (chdir("/job") != 0)
         fail("/job");
 
     int out = open_port(PORT_STDOUT), err = open_port(PORT_STDERR), result = open_port(PORT_RESULT);
-    int status = supervise(read_list("/.board/command"), out, err);
-    char **wanted = read_list("/.board/get");
+    int status = supervise(command, out, err);
 
     for (int i = 0; wanted[i]; i++) {
         if (send_file(wanted[i], open_port(PORT_FIRST_FILE + i)) == 0)
