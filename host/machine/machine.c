@@ -198,6 +198,12 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
     address_space_map(&machine->kernel, &mapping, ++machine->clock);
 }
 
+static bool is_compat_vdso(const struct recording *recording, const struct mmap_fields *mmap)
+{
+    return mmap->start <= UINT32_MAX && strcmp(mmap->path, "[vdso]") == 0 &&
+           (recording->cpu == CPU_X86_64 || recording->cpu == CPU_AARCH64);
+}
+
 static void apply_mmap(struct machine *machine, const struct record *record)
 {
     const struct mmap_fields *mmap = &record->mmap;
@@ -212,7 +218,8 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return;
     if (mmap->executable)
-        mapping.path = intern(machine, mmap->path);
+        mapping.path =
+            intern(machine, is_compat_vdso(machine->recording, mmap) ? VDSO32_PATH : mmap->path);
     if (mmap->executable && mmap->build_id.size)
         mapping.object = find_object(machine, mapping.path, &mmap->build_id, false, record->pid);
     address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,

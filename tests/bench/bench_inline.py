@@ -27,8 +27,8 @@ def prepare(folder):
     link.write_bytes(bytes(folder) + link.read_bytes())
     tools.run("objcopy", f"--update-section=.gnu_debugaltlink={link}", folder / "gold.debug")
     tools.run("objcopy", "--add-gnu-debuglink=gold.debug", gold, "gold", cwd=folder)
-    tools.run("perf", "record", "-N", "-g", "-e", "cpu-clock:u", "-F", RATE, "--", "timeout",
-              2 * SAMPLES // RATE, "sh", "-c", LINK, cwd=folder, check=False)
+    tools.run("perf", "record", "-N", "-g", "-e", "cpu-clock:u", "-F", RATE, "-o", "perf.data",
+              "--", "timeout", 2 * SAMPLES // RATE, "sh", "-c", LINK, cwd=folder, check=False)
 
 
 def main():
