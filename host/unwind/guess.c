@@ -1,0 +1,90 @@
+/* The last resort, where there is no rule: the link register and frame pointers. */
+#include "host/unwind/walk.h"
+
+/* Takes the function to have no frame yet. */
+static bool guess_no_frame(struct walk *walk)
+{
+    const struct thread_state *thread = &walk->thread;
+    const struct unwind_cpu *cpu = thread->cpu;
+    bool pushed = cpu->link == REGISTER_NONE;
+    struct rule rule;
+
+    rule_start(&rule, METHOD_GUESS);
+    rule.cfa = place_is(cpu->sp, pushed ? thread->word_size : 0);
+    rule.return_address = pushed ? place_at(cpu->sp, 0) : place_is(cpu->link, 0);
+    if (pushed) {
+        /* The top of a frame may well hold a dead return address. */
+        uint64_t ip;
+
+        if (!thread_read(thread, thread->registers[cpu->sp], &ip) ||
+            site_calls(walk_site(walk, ip, SITE_RETURN), walk->site) != CALL_CERTAIN)
+            return false;
+    }
+    if (walk_step(walk, &rule) != STACK_NOT_UNWOUND)
+        return false;
+    walk->sp_is_vague = true;
+    return true;
+}
+
+static bool guess_by_layout(struct walk *walk, const struct frame_layout *layout)
+{
+    const struct thread_state *thread = &walk->thread;
+    uint64_t pointer = thread->registers[layout->pointer], next;
+    int word = (int)thread->word_size;
+    struct rule rule;
+
+    if (pointer % word || pointer < thread->registers[thread->cpu->sp])
+        return false;
+    rule_start(&rule, METHOD_GUESS);
+    if (layout->back_chain) {
+        rule.cfa = place_at(layout->pointer, 0);
+        rule.return_address = place_at(REGISTER_CFA, layout->return_address * word);
+    } else {
+        rule.cfa = place_is(layout->pointer, layout->cfa * word);
+        rule.return_address = place_at(layout->pointer, layout->return_address * word);
+        rule_save(&rule, layout->pointer, place_at(layout->pointer, layout->saved_pointer * word));
+        /* Without a file there is no call to check, so the chain must at least go on upwards. */
+        if (!walk->site->code &&
+            (!thread_read(thread, pointer + layout->saved_pointer * word, &next) ||
+             next <= pointer || next - thread->stack_start > thread->stack_size)) {
+            if (!thread_read(thread, pointer + layout->return_address * word, &next) ||
+                !walk_site(walk, next, SITE_RETURN)->code)
+                return false;
+        }
+    }
+    if (walk_step(walk, &rule) != STACK_NOT_UNWOUND)
+        return false;
+    walk->sp_is_vague = layout->cfa_is_vague;
+    return true;
+}
+
+bool walk_guess(struct walk *walk)
+{
+    const struct unwind_cpu *cpu = walk->thread.cpu;
+
+    if (walk->interrupted && guess_no_frame(walk))
+        return true;
+    for (unsigned i = 0; i < cpu->layout_count; i++)
+        if (guess_by_layout(walk, &cpu->layouts[i]))
+            return true;
+    return false;
+}
+
+void walk_recover_sp(struct walk *walk, const struct rule *rule)
+{
+    struct thread_state *thread = &walk->thread;
+    const struct frame_layout *layout = thread->cpu->layouts;
+    const struct place *saved;
+    uint64_t sp;
+
+    if (!layout || !layout->cfa_is_vague || rule->cfa.kind != PLACE_VALUE ||
+        rule->cfa.base != thread->cpu->sp || !(saved = rule_saved(rule, layout->pointer)) ||
+        saved->kind != PLACE_MEMORY)
+        return;
+    /* The frame pointer points at the slot where the caller's was saved. */
+    sp = thread->registers[layout->pointer] - saved->offset;
+    if (saved->base == REGISTER_CFA)
+        sp -= rule->cfa.offset;
+    if (sp >= thread->registers[thread->cpu->sp] && sp - thread->stack_start < thread->stack_size)
+        thread->registers[thread->cpu->sp] = sp;
+}

@@ -1,0 +1,216 @@
+#include "host/unwind/unwind.h"
+
+#include "host/base/memory.h"
+#include "host/unwind/cfi.h"
+#include "host/unwind/walk.h"
+
+/* A record's size has 16 bits, so the kernel copies no more. */
+enum { COPY_MAX = 1 << 16 };
+
+struct unwinder *unwinder_create(const struct recording *recording)
+{
+    struct unwinder *unwinder = memory_alloc(1, sizeof *unwinder);
+
+    unwinder->recording = recording;
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    table_each(slot, &unwinder->codes)
+        code_destroy(slot->value);
+    table_deinit(&unwinder->codes);
+    vec_deinit(&unwinder->spread);
+    free(unwinder);
+}
+
+/* The recording names the kernel's CPU, unless it was cut before it could. */
+static enum cpu_kind kernel_cpu(struct unwinder *unwinder, const struct address_space *space,
+                                const struct record *sample)
+{
+    const struct mapping *mapping;
+    const struct image *image;
+
+    if (unwinder->recording->cpu != CPU_UNKNOWN)
+        return unwinder->recording->cpu;
+    mapping = address_space_find(space, sample->sample.ip);
+    image = mapping ? object_image(mapping->object) : NULL;
+    return image ? image->cpu : CPU_UNKNOWN;
+}
+
+static void load_registers(struct thread_state *thread, const struct record *sample)
+{
+    const struct lean_stack *lean = sample->sample.lean;
+    const uint8_t *next = sample->sample.registers;
+    uint64_t present = lean ? lean->known : sample->event->attr.sample_regs_user;
+
+    for (; present; present &= present - 1) {
+        unsigned perf = __builtin_ctzll(present), number = thread->cpu->from_perf(perf);
+        uint64_t value;
+
+        if (lean) {
+            value = lean->registers[perf];
+        } else {
+            value = bytes_u64(next, thread->big_endian);
+            next += sizeof value;
+        }
+        if (perf == thread->cpu->perf_pc)
+            thread->pc = value & thread->word_mask;
+        else if (number != REGISTER_NONE)
+            thread->registers[number] = value & thread->word_mask;
+    }
+}
+
+/* False if the sample has no user registers, as in a kernel thread. */
+static bool walk_start(struct walk *walk, struct unwinder *unwinder,
+                       const struct address_space *space, const struct record *sample)
+{
+    const struct sample_fields *fields = &sample->sample;
+    unsigned abi = fields->lean ? fields->lean->abi : fields->registers_abi;
+    struct thread_state *thread = &walk->thread;
+
+    if (!space || abi == PERF_SAMPLE_REGS_ABI_NONE ||
+        (!fields->lean && (!fields->registers || !sample->event)))
+        return false;
+    *walk = (struct walk){.unwinder = unwinder, .space = space, .interrupted = true};
+    walk->version = address_space_version(space);
+    thread->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+    thread->word_mask = thread->word_size == 4 ? UINT32_MAX : UINT64_MAX;
+    thread->big_endian = unwinder->recording->big_endian;
+    thread->cpu = unwind_cpu_find(kernel_cpu(unwinder, space, sample), thread->word_size);
+    if (!thread->cpu)
+        return false;
+    load_registers(thread, sample);
+    thread->stack = fields->stack;
+    thread->stack_size = fields->stack ? fields->stack_size : 0;
+    thread->stack_start = thread->registers[thread->cpu->sp];
+    return true;
+}
+
+/* Writes a lean stack's words to their places, or zeros over them. */
+static void spread_words(struct walk *walk, const struct lean_stack *lean, bool erase)
+{
+    struct thread_state *thread = &walk->thread;
+    bool swap = thread->big_endian != NATIVE_BIG_ENDIAN;
+    uint8_t *bytes;
+
+    if (!walk->unwinder->spread.count)
+        vec_resize(&walk->unwinder->spread, COPY_MAX + sizeof(uint64_t));
+    thread->stack = bytes = walk->unwinder->spread.items;
+    thread->stack_size = lean->size < COPY_MAX ? lean->size : COPY_MAX;
+    for (uint32_t i = 0; i < lean->word_count && lean->words[i].offset < COPY_MAX; i++) {
+        uint64_t value = erase ? 0 : lean->words[i].value;
+        uint8_t *at = bytes + lean->words[i].offset;
+
+        if (thread->word_size == 4)
+            memcpy(at, &(uint32_t){swap ? __builtin_bswap32(value) : (uint32_t)value}, 4);
+        else
+            memcpy(at, &(uint64_t){swap ? __builtin_bswap64(value) : value}, 8);
+    }
+}
+
+static enum stack_end walk_up(struct walk *walk, struct unwound_stack *stack)
+{
+    uint64_t mode_bit = walk->thread.cpu->has_mode_bit;
+
+    walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
+    while (stack->count < UNWIND_DEPTH_MAX) {
+        const struct rule *rule = walk->site->rule;
+        /* A handler returns to the first instruction of its trampoline, with no call before it. */
+        bool is_return = !walk->interrupted && !(rule && rule->signal);
+        enum stack_end end = walk->site->end;
+
+        stack->frames[stack->count++] =
+            (struct unwound_frame){walk->thread.pc & ~mode_bit, is_return};
+        if (rule) {
+            if (walk->sp_is_vague)
+                walk_recover_sp(walk, rule);
+            end = walk_step(walk, rule);
+        } else if (walk_guess(walk)) {
+            end = STACK_NOT_UNWOUND;
+        }
+        if (end != STACK_NOT_UNWOUND)
+            return end;
+    }
+    return STACK_TOO_DEEP;
+}
+
+void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
+                   const struct record *sample, struct unwound_stack *stack)
+{
+    const struct lean_stack *lean = sample->sample.lean;
+    struct walk walk;
+
+    stack->count = 0;
+    stack->end = STACK_NOT_UNWOUND;
+    if (!walk_start(&walk, unwinder, space, sample) || !walk.thread.pc)
+        return;
+    if (lean)
+        spread_words(&walk, lean, false);
+    stack->end = walk_up(&walk, stack);
+    if (lean)
+        spread_words(&walk, lean, true);
+}
+
+void unwind_mend_chain(struct unwinder *unwinder, const struct address_space *space,
+                       const struct record *sample, struct unwound_stack *stack)
+{
+    struct walk walk;
+    const struct rule *rule;
+    uint64_t caller;
+
+    if (!stack->count || stack->count == UNWIND_DEPTH_MAX ||
+        !walk_start(&walk, unwinder, space, sample) || walk.thread.cpu->link == REGISTER_NONE)
+        return;
+    rule = walk_site(&walk, stack->frames[0].ip, SITE_SAMPLED)->rule;
+    if (!rule || rule->return_address.kind != PLACE_VALUE ||
+        rule->return_address.base != walk.thread.cpu->link)
+        return;
+    caller = walk.thread.registers[walk.thread.cpu->link];
+    if (walk.thread.cpu->address_mask)
+        caller &= walk.thread.cpu->address_mask;
+    if (!walk_site(&walk, caller, SITE_RETURN)->after_call)
+        return;
+    caller &= ~(uint64_t)walk.thread.cpu->has_mode_bit;
+    if (stack->count > 1 && stack->frames[1].ip == caller)
+        return;
+    memmove(&stack->frames[2], &stack->frames[1], (stack->count++ - 1) * sizeof *stack->frames);
+    stack->frames[1] = (struct unwound_frame){caller, true};
+}
+
+const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
+                                          uint64_t address)
+{
+    struct code *code = unwinder_code(unwinder, object);
+    struct cfi_entry entry;
+
+    if (!code || !cfi_find(code, address, &entry))
+        return NULL;
+    return object_unnamed_symbol(object, entry.extent.start, entry.extent.end - entry.extent.start,
+                                 false);
+}
+
+const char *stack_end_text(enum stack_end end)
+{
+    static const char *const texts[STACK_ENDS] = {
+        [STACK_NOT_UNWOUND] = "no stack was copied; record with -g",
+        [STACK_WHOLE] = "whole",
+        [STACK_COPY_TOO_SHORT] = "the stack is deeper than its copy; record with a larger size, as "
+                                 "in --call-graph lean,65528",
+        [STACK_NO_MAPPING] =
+            "the address is in no recorded mapping; if records were lost, raise -m",
+        [STACK_NO_FILE] =
+            "there is no file to read the code from; point --symfs at the board's root",
+        [STACK_NO_RULE] =
+            "no table covers the code, and it could not be followed; build it with -g",
+        [STACK_NEEDS_TABLES] = "MIPS16e and microMIPS code needs tables; build it with -g or "
+                               "-fasynchronous-unwind-tables",
+        [STACK_BAD_RETURN] = "the return address did not check out; build the file with -g, and "
+                             "see that it is the one that ran",
+        [STACK_TOO_DEEP] = "it has more than 1024 frames",
+    };
+
+    return texts[end];
+}

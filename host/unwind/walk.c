@@ -1,0 +1,159 @@
+#include "host/unwind/walk.h"
+
+enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 };
+
+static const struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
+
+struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
+{
+    struct code *code = table_get(&unwinder->codes, object->id);
+
+    if (!code && (code = code_create(object)))
+        table_add(&unwinder->codes, object->id, code);
+    return code;
+}
+
+static const struct site *find_site(struct walk *walk, uint64_t ip, enum site_kind kind)
+{
+    uint64_t mode = ip & walk->thread.cpu->has_mode_bit;
+    /* A call may be the last instruction of its mapping. */
+    uint64_t back = kind == SITE_RETURN, inside = ip - mode - back;
+    const struct mapping *mapping = address_space_find(walk->space, inside);
+    struct code *code;
+
+    if (!mapping)
+        return &no_mapping;
+    code = unwinder_code(walk->unwinder, mapping->object);
+    if (!code || code->cpu->sp != walk->thread.cpu->sp)
+        return &no_file;
+    inside = object_address(mapping->object, &mapping->placement, inside);
+    return site_find(code, inside + back + mode, kind);
+}
+
+const struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind)
+{
+    uint64_t key = walk->version << 2 | kind;
+    struct cached_site *cached = &walk->unwinder->cache[hash_mix(key << 32, ip) % SITE_CACHE_SIZE];
+
+    if (cached->ip != ip || cached->key != key || !cached->site)
+        *cached = (struct cached_site){ip, key, find_site(walk, ip, kind)};
+    return cached->site;
+}
+
+enum fetched { FETCHED, FETCH_FAILED, FETCH_BELOW_COPY, FETCH_ABOVE_COPY };
+
+static inline enum fetched fetch(const struct thread_state *thread, const struct place *place,
+                                 bool is_cfa, uint64_t *value)
+{
+    uint64_t address;
+
+    if (place->kind == PLACE_VALUE || place->kind == PLACE_MEMORY) {
+        if (!thread->registers[place->base])
+            return FETCH_FAILED;
+        address = (thread->registers[place->base] + place->offset) & thread->word_mask;
+    } else if (place->kind == PLACE_UNKNOWN ||
+               !expression_evaluate(thread, place, is_cfa, &address)) {
+        return FETCH_FAILED;
+    }
+    if (place->kind == PLACE_VALUE || place->kind == PLACE_EXPRESSION_VALUE)
+        *value = address;
+    else if (!thread_read(thread, address, value))
+        return address < thread->stack_start ? FETCH_BELOW_COPY : FETCH_ABOVE_COPY;
+    return FETCHED;
+}
+
+/* Tables often go on naming a slot after it was popped. The register then has the value again. */
+static enum fetched fetch_return_address(const struct walk *walk, const struct rule *rule,
+                                         uint64_t *ip)
+{
+    const struct thread_state *thread = &walk->thread;
+    enum fetched fetched = fetch(thread, &rule->return_address, false, ip);
+
+    if (fetched == FETCH_BELOW_COPY && rule->method == METHOD_CFI && walk->interrupted &&
+        thread->cpu->link != REGISTER_NONE) {
+        *ip = thread->registers[thread->cpu->link];
+        fetched = FETCHED;
+    }
+    if (thread->cpu->address_mask)
+        *ip &= thread->cpu->address_mask;
+    return fetched;
+}
+
+static void restore_registers(struct thread_state *thread, const struct rule *rule)
+{
+    uint64_t values[REGISTERS];
+
+    for (unsigned i = 0; i < rule->save_count; i++) {
+        enum fetched fetched = fetch(thread, &rule->saves[i], false, &values[i]);
+
+        if (fetched != FETCHED)
+            values[i] = fetched == FETCH_BELOW_COPY ? thread->registers[rule->saves[i].saved] : 0;
+    }
+    /* The link register is used up, unless the return address was kept apart from it. */
+    if (thread->cpu->link != REGISTER_NONE && (rule->return_address.kind != PLACE_VALUE ||
+                                               rule->return_address.base == thread->cpu->link))
+        thread->registers[thread->cpu->link] = 0;
+    thread->registers[thread->cpu->sp] = thread->registers[REGISTER_CFA];
+    for (unsigned i = 0; i < rule->save_count; i++)
+        thread->registers[rule->saves[i].saved] = values[i];
+}
+
+/* The site that a signal interrupted. ARM has its mode in the saved status. */
+static const struct site *interrupted_site(struct walk *walk, const struct rule *rule, uint64_t ip)
+{
+    const struct place *place = rule_saved(rule, REGISTER_SPECIAL);
+    uint64_t status = 0;
+
+    if (place && walk->thread.cpu->has_mode_bit)
+        fetch(&walk->thread, place, false, &status);
+    if ((status & ARM_STATUS_MODE) != ARM_STATUS_USER)
+        return walk_site(walk, ip, SITE_SAMPLED);
+    return walk_site(walk, ip | !!(status & ARM_STATUS_THUMB), SITE_INTERRUPTED);
+}
+
+static bool checks_out(const struct walk *walk, const struct rule *rule, const struct site *caller)
+{
+    if (caller == &no_mapping)
+        return false;
+    if (rule->signal || rule->method == METHOD_CFI)
+        return true;
+    if (rule->method == METHOD_GUESS || walk->sp_is_vague)
+        return caller == &no_file
+                   ? !walk->site->code && rule->return_address.kind == PLACE_MEMORY &&
+                         rule->method == METHOD_GUESS
+                   : caller->after_call && site_calls(caller, walk->site);
+    return caller->after_call || caller == &no_file;
+}
+
+enum stack_end walk_step(struct walk *walk, const struct rule *rule)
+{
+    struct thread_state *thread = &walk->thread;
+    uint64_t sp = thread->registers[thread->cpu->sp], cfa = 0, ip = 0;
+    enum fetched fetched;
+    const struct site *caller;
+
+    if (rule->outermost)
+        return STACK_WHOLE;
+    fetched = fetch(thread, &rule->cfa, true, &cfa);
+    if (fetched != FETCHED)
+        return fetched == FETCH_ABOVE_COPY ? STACK_COPY_TOO_SHORT : STACK_BAD_RETURN;
+    /* A handler may run on a stack of its own. Anything else must move up. */
+    if (!rule->signal && (cfa < sp || (cfa == sp && !walk->interrupted)))
+        return STACK_BAD_RETURN;
+    thread->registers[REGISTER_CFA] = cfa;
+    fetched = fetch_return_address(walk, rule, &ip);
+    if (fetched == FETCH_ABOVE_COPY || (fetched == FETCH_BELOW_COPY && sp < thread->stack_start))
+        return STACK_COPY_TOO_SHORT;
+    if (!ip)
+        return rule->method != METHOD_GUESS && site_never_returns(walk->site) ? STACK_WHOLE
+                                                                              : STACK_BAD_RETURN;
+    caller = rule->signal ? interrupted_site(walk, rule, ip) : walk_site(walk, ip, SITE_RETURN);
+    if (!checks_out(walk, rule, caller))
+        return STACK_BAD_RETURN;
+    restore_registers(thread, rule);
+    thread->pc = ip;
+    walk->site = caller;
+    walk->interrupted = rule->signal;
+    walk->sp_is_vague = false;
+    return STACK_NOT_UNWOUND;
+}

@@ -1,0 +1,40 @@
+/* The walk up one stack, which the rules drive and the guesses step in for. */
+#pragma once
+
+#include "host/unwind/site.h"
+#include "host/unwind/thread.h"
+
+enum { SITE_CACHE_SIZE = 1 << 14 };
+
+struct unwinder {
+    const struct recording *recording;
+    struct table codes; /* By object id. */
+    /* A lean stack, spread out. All zeros between samples. */
+    VEC(uint8_t) spread;
+    /* In front of the search for an address's mapping, object and site. */
+    struct cached_site {
+        uint64_t ip, key; /* The key holds the version of the address space, and the kind. */
+        const struct site *site;
+    } cache[SITE_CACHE_SIZE];
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct address_space *space;
+    uint64_t version;
+    struct thread_state thread;
+    const struct site *site; /* Of thread.pc. */
+    bool interrupted;        /* The frame made no call, so its link register is its own. */
+    bool sp_is_vague;        /* A guess gave only a lower bound for it. */
+};
+
+/* NULL if the object has no usable file. */
+struct code *unwinder_code(struct unwinder *unwinder, struct object *object);
+/* Never NULL: an address outside every file has a site that says so. */
+const struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind);
+/* Moves to the caller and returns STACK_NOT_UNWOUND, or stays and returns why. */
+enum stack_end walk_step(struct walk *walk, const struct rule *rule);
+/* Moves to the caller by the link register or a frame pointer, if one of them checks out. */
+bool walk_guess(struct walk *walk);
+/* For a rule to apply after a guess: finds the stack pointer again, by way of the frame record. */
+void walk_recover_sp(struct walk *walk, const struct rule *rule);
