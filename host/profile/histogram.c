@@ -13,7 +13,6 @@ struct entry {
     const struct context *context;
     uint32_t last_row;  /* One more than the last row counted, so that recursion counts once. */
     uint32_t row_count; /* In the first column. */
-    uint32_t depth;     /* Of its tree, which puts callers before callees of equal weight. */
     size_t index_end;   /* Its rows end here in the index. */
     struct weight weights[];
 };
@@ -65,17 +64,6 @@ static uint64_t describe(struct wanted *wanted, const struct histogram_entry *ex
     return hash;
 }
 
-static int compare_values(struct sort_value a, struct sort_value b)
-{
-    if (a.text != b.text) {
-        int order = a.text && b.text ? strcmp(a.text, b.text) : a.text ? -1 : 1;
-
-        if (order)
-            return order;
-    }
-    return (a.number > b.number) - (a.number < b.number);
-}
-
 /* Entries and contexts both begin with their example. */
 static bool is_wanted(const void *candidate, const void *context)
 {
@@ -89,7 +77,7 @@ static bool is_wanted(const void *candidate, const void *context)
 
         struct sort_value value = wanted->order->keys[i]->value(candidate);
 
-        if (value.owner != wanted->values[i].owner || compare_values(value, wanted->values[i]))
+        if (value.owner != wanted->values[i].owner || sort_value_compare(value, wanted->values[i]))
             return false;
     }
     return true;
@@ -204,8 +192,7 @@ static void count_path(struct entry *entry, int column, unsigned depth)
     if (column != 0)
         return;
     entry->row_count++;
-    if (depth > entry->depth)
-        entry->depth = depth;
+    if (depth > entry->public.depth) entry->public.depth = depth;
 }
 
 static void add_row(struct summary *summary, uint32_t number, int column)
@@ -230,32 +217,6 @@ static void add_row(struct summary *summary, uint32_t number, int column)
             count_path(entry, column, options->callers_first ? i + 1 : count - i);
         }
     }
-}
-
-static int compare_periods(const struct weight *a, const struct weight *b, size_t columns)
-{
-    for (size_t i = 0; i < columns; i++)
-        if (a[i].period != b[i].period)
-            return a[i].period > b[i].period ? -1 : 1;
-    return 0;
-}
-
-static int compare_entries(const void *left, const void *right, void *context)
-{
-    const struct histogram *histogram = context;
-    const struct histogram_options *options = &histogram->options;
-    const struct entry *a = *(const struct entry *const *)left;
-    const struct entry *b = *(const struct entry *const *)right;
-    int order = compare_periods(a->public.children, b->public.children, histogram->columns.count);
-
-    if (!order && options->children && a->depth != b->depth)
-        order = (a->depth > b->depth) == options->callers_first ? -1 : 1;
-    if (!order)
-        order = compare_periods(a->public.self, b->public.self, histogram->columns.count);
-    for (size_t i = 0; !order && i < options->order.count; i++)
-        order = compare_values(options->order.keys[i]->value(&a->public),
-                               options->order.keys[i]->value(&b->public));
-    return order;
 }
 
 static void name_threads(struct histogram *histogram)
@@ -303,19 +264,15 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
     summary->row_count = profile->rows.count;
 
     for (uint32_t i = 0; i < summary->row_count; i++) {
-        int column = column_of(summary, &profile->rows.items[i]);
-
-        if (column >= 0)
-            add_row(summary, i, column);
+        int column = column_of(summary, profile_row_at(profile, NULL, i, summary->row_count));
+if (column >= 0) add_row(summary, i, column);
     }
     if (!options->relative)
         set_absolute_sums(histogram);
     for (size_t i = 0; i < columns.count; i++)
         histogram->totals[i] = histogram->sums[event_set_is_split(columns) ? 0 : i];
     name_threads(histogram);
-    if (histogram->entries.count)
-        qsort_r(histogram->entries.items, histogram->entries.count,
-                sizeof *histogram->entries.items, compare_entries, histogram);
+    histogram_sort(histogram);
     return histogram;
 }
 
@@ -367,9 +324,9 @@ static void build_index(struct summary *summary)
     }
     summary->index = memory_alloc(size + 1, sizeof *summary->index);
     for (uint32_t number = 0; number < summary->row_count; number++) {
-        const struct profile_row *row = &summary->public.profile->rows.items[number];
+        const struct profile_row *row = profile_row_at(summary->public.profile, NULL, number, summary->row_count);
 
-        if (column_of(summary, row) != 0)
+if (column_of(summary, row) != 0)
             continue;
 
         const struct context *context = find_context(summary, row);
@@ -411,6 +368,6 @@ struct call_tree *histogram_calls(struct histogram *histogram, const struct hist
     if (!summary->index)
         build_index(summary);
     for (size_t i = own->index_end - own->row_count; i < own->index_end; i++)
-        add_path(summary, tree, own, &histogram->profile->rows.items[summary->index[i]], order);
+        add_path(summary, tree, own, profile_row_at(histogram->profile, summary->index, i, own->index_end), order);
     return tree;
 }

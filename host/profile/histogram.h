@@ -11,7 +11,8 @@ struct histogram_entry {
     const struct task *task;        /* These three are examples: only */
     const struct frame *frame;      /* what the sort keys say of them */
     int32_t cpu;                    /* holds for the whole entry. */
-    struct weight *self, *children; /* One for each column. `children` includes `self`. */
+    unsigned depth; /* Of its call tree. */
+struct weight *self, *children; /* One for each column. `children` includes `self`. */
 };
 
 /* What a key says of an entry. Entries are ordered by `text`, then by `number`, and `owner` tells
@@ -21,6 +22,17 @@ struct sort_value {
     uint64_t number;
     const void *owner;
 };
+
+static inline int sort_value_compare(struct sort_value a, struct sort_value b)
+{
+    if (a.text != b.text) {
+        int order = a.text && b.text ? strcmp(a.text, b.text) : a.text ? -1 : 1;
+
+        if (order)
+            return order;
+    }
+    return (a.number > b.number) - (a.number < b.number);
+}
 
 struct sort_key {
     const char *name, *heading;
@@ -86,12 +98,34 @@ static inline bool event_has_callers(const struct event *event)
            (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
 }
 
+/* Returns row `index`, or with `numbers` row numbers[index], and fetches what the next ones point to.
+ * Stacks and frames are all over the heap, so a loop over a million rows otherwise mostly waits. */
+static inline const struct profile_row *profile_row_at(const struct profile *profile, const uint32_t *numbers, size_t index, size_t count)
+{
+    enum { NEAR = 6, FAR = 12, FARTHEST = 18, FRAMES = 4 };
+    const struct profile_row *rows = profile->rows.items;
+
+    if (index + FARTHEST < count) {
+        const struct stack *near = rows[numbers ? numbers[index + NEAR] : index + NEAR].stack;
+        const struct stack *far = rows[numbers ? numbers[index + FAR] : index + FAR].stack;
+
+        __builtin_prefetch(&rows[numbers ? numbers[index + FARTHEST] : index + FARTHEST].stack);
+        __builtin_prefetch(far);
+        __builtin_prefetch(far->frames + 1);
+        for (unsigned i = 0; i < near->depth && i < FRAMES; i++)
+            __builtin_prefetch(near->frames[i]);
+    }
+    return &rows[numbers ? numbers[index] : index];
+}
+
 /* The tables of a report: each event that has samples, or with `group` each group. Returns how
  * many. One free() of `*sets` releases them. */
 size_t histogram_event_sets(const struct profile *profile, bool group, struct event_set **sets);
 
 struct histogram *histogram_create(const struct profile *profile, struct event_set columns,
                                    const struct histogram_options *options);
+/* histogram_create() has done this. */
+void histogram_sort(struct histogram *histogram);
 void histogram_destroy(struct histogram *histogram);
 /* The entry that the sort keys don't tell apart from `example`, or NULL. */
 const struct histogram_entry *histogram_find(const struct histogram *histogram,

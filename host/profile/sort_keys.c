@@ -65,13 +65,24 @@ static struct sort_value symbol_value(const struct histogram_entry *entry)
     return (struct sort_value){.number = frame->address, .owner = frame->object};
 }
 
+/* As "%#.16x" would, which is too slow for a million unknown callers. */
+static void add_address(struct buffer *out, uint64_t address)
+{
+    buffer_add_text(out, address ? "0x" : "");
+
+    char *digits = buffer_extend(out, 16);
+
+    for (int i = 15; i >= 0; i--, address >>= 4)
+        digits[i] = "0123456789abcdef"[address & 15];
+}
+
 static void symbol_print(struct buffer *out, const struct histogram_entry *entry)
 {
     const struct frame *frame = entry->frame;
 
     buffer_add_text(out, frame->kernel ? "[k] " : "[.] ");
     if (!frame->symbol) {
-        buffer_printf(out, "%#.16" PRIx64, frame->address);
+        add_address(out, frame->address);
         return;
     }
     buffer_add_text(out, frame->symbol->name);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
-#include "host/profile/call_tree.h"
+#include "host/profile/histogram.h"
 
 enum { FINDINGS_SHOWN = 5 };
 
@@ -274,9 +274,11 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
     uint64_t kept = 0;
 
     /* Derived events repeat the recorded samples, so they count only where they stand alone. */
-    vec_each(row, &profile->rows)
-        if (!row->event->derived)
-            survey_row(&survey, row);
+    for (size_t i = 0; i < profile->rows.count; i++) {
+const struct profile_row *row = profile_row_at(profile, NULL, i, profile->rows.count);
+
+if (!row->event->derived) survey_row(&survey, row);
+}
     if (!survey.unresolved.out_of)
         vec_each(row, &profile->rows)
             survey_row(&survey, row);

@@ -2,62 +2,74 @@
 
 #include "host/base/text.h"
 
-enum { DIGITS_MAX = 32 };
+enum { PADDING_AT_ONCE = 16 };
 
-static void add_aligned(struct buffer *out, const char *text, size_t length, size_t width,
-                        char fill)
+/* Appends the padding and room for `length` more bytes, and returns the end of that. */
+static inline char *make_room(struct buffer *out, size_t length, size_t width, char fill)
 {
-    size_t padding = width > length ? width - length : 0;
-    char *at = buffer_extend(out, padding + length);
+    size_t size = width > length ? width : length;
+    char *at = buffer_extend(out, size + PADDING_AT_ONCE);
 
-    memset(at, fill, padding);
-    memcpy(at + padding, text, length);
+    /* A fill of fixed size is a single store. */
+    out->count -= PADDING_AT_ONCE;
+    memset(at, fill, PADDING_AT_ONCE);
+    if (size - length > PADDING_AT_ONCE)
+        memset(at, fill, size - length);
+    return at + size;
+}
+
+static inline size_t decimal_length(uint64_t value)
+{
+    size_t length = 1;
+
+    for (; value >= 10000; value /= 10000)
+        length += 4;
+    return length + (value >= 10) + (value >= 100) + (value >= 1000);
 }
 
 /* Writes backwards from `end`, and returns the first digit. */
-static char *decimal_digits(char *end, uint64_t value)
+static inline char *put_decimal(char *end, uint64_t value)
 {
-    do
-        *--end = (char)('0' + value % 10);
-    while (value /= 10);
+    for (; value >= 100; value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+    }
+    *--end = (char)('0' + value % 10);
+    if (value >= 10)
+        *--end = (char)('0' + value / 10);
     return end;
 }
 
 void format_text(struct buffer *out, const char *text, size_t width)
 {
-    add_aligned(out, text, strlen(text), width, ' ');
+    size_t length = strlen(text);
+
+    memcpy(make_room(out, length, width, ' ') - length, text, length);
 }
 
 void format_decimal(struct buffer *out, uint64_t value, size_t width, char fill)
 {
-    char digits[DIGITS_MAX];
-    char *end = digits + sizeof digits;
-    char *first = decimal_digits(end, value);
-
-    add_aligned(out, first, (size_t)(end - first), width, fill);
+    put_decimal(make_room(out, decimal_length(value), width, fill), value);
 }
 
 void format_signed(struct buffer *out, int64_t value, size_t width)
 {
-    char digits[DIGITS_MAX];
-    char *end = digits + sizeof digits;
-    char *first = decimal_digits(end, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+    uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    char *first = put_decimal(make_room(out, decimal_length(size) + (value < 0), width, ' '), size);
 
     if (value < 0)
-        *--first = '-';
-    add_aligned(out, first, (size_t)(end - first), width, ' ');
+        first[-1] = '-';
 }
 
 void format_hex(struct buffer *out, uint64_t value, size_t width, char fill)
 {
-    char digits[DIGITS_MAX];
-    char *end = digits + sizeof digits;
-    char *first = end;
+    char *at = make_room(out, (size_t)(67 - __builtin_clzll(value | 1)) / 4, width, fill);
 
     do
-        *--first = "0123456789abcdef"[value & 15];
+        *--at = "0123456789abcdef"[value & 15];
     while (value >>= 4);
-    add_aligned(out, first, (size_t)(end - first), width, fill);
 }
 
 void format_percent(struct buffer *out, uint64_t part, uint64_t whole, size_t width)
@@ -73,16 +85,9 @@ void format_percent(struct buffer *out, uint64_t part, uint64_t whole, size_t wi
         return;
     }
 
-    char digits[DIGITS_MAX];
-    char *end = digits + sizeof digits;
-
-    end[-1] = (char)('0' + hundredths % 10);
-    end[-2] = (char)('0' + hundredths / 10 % 10);
-    end[-3] = '.';
-
-    char *first = decimal_digits(end - 3, hundredths / 100);
-
-    add_aligned(out, first, (size_t)(end - first), width, ' ');
+    format_decimal(out, hundredths / 100, width > 3 ? width - 3 : 0, ' ');
+    format_char(out, '.');
+    format_decimal(out, hundredths % 100, 2, '0');
 }
 
 void format_time(struct buffer *out, uint64_t nanoseconds, size_t width, bool nine_decimals)

@@ -13,6 +13,7 @@ enum {
     UNKNOWN_OBJECT_WIDTH = 16,
     CPU_WIDTH = 3,
     LEVEL_INDENT = 3,
+PREFETCH_AHEAD = 16,
 };
 
 struct sheet {
@@ -37,6 +38,19 @@ static size_t larger(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* Sorted entries, and their frames, are all over the heap; this fetches those that come soon. */
+static const struct histogram_entry *entry_at(const struct histogram *histogram, size_t index)
+{
+    struct histogram_entry *const *entry = histogram->entries.items + index;
+
+    if (index + PREFETCH_AHEAD < histogram->entries.count) {
+        __builtin_prefetch(entry[PREFETCH_AHEAD]);
+        __builtin_prefetch(entry[PREFETCH_AHEAD / 2]->frame);
+        __builtin_prefetch(entry[PREFETCH_AHEAD / 2]->self);
+    }
+    return *entry;
+}
+
 static size_t measure_key(const struct sheet *sheet, const struct sort_key *key)
 {
     bool pads_unknown = strcmp(key->name, "dso") == 0 && !sheet->style->separator;
@@ -45,11 +59,13 @@ static size_t measure_key(const struct sheet *sheet, const struct sort_key *key)
 
     if (strcmp(key->name, "cpu") == 0)
         return CPU_WIDTH;
-    vec_each(entry, &sheet->histogram->entries) {
+    for (size_t i = 0; i < sheet->histogram->entries.count; i++) {
+        const struct histogram_entry *entry = entry_at(sheet->histogram, i);
+
         text.count = 0;
-        key->print(&text, *entry);
+        key->print(&text, entry);
         width = larger(width, text.count);
-        if (pads_unknown && !(*entry)->frame->object)
+        if (pads_unknown && !entry->frame->object)
             width = larger(width, UNKNOWN_OBJECT_WIDTH);
     }
     vec_deinit(&text);
@@ -234,10 +250,10 @@ static void add_table(struct sheet *sheet, const struct profile *profile, struct
         add_title(sheet);
         add_headings(sheet);
     }
-    vec_each(entry, &sheet->histogram->entries) {
-        if (report_shows(style, sheet->histogram, *entry)) {
-            add_row(sheet, *entry, ragged);
-            add_calls(sheet, *entry);
+    for (size_t i = 0; i < sheet->histogram->entries.count; i++) {
+const struct histogram_entry *entry = entry_at(sheet->histogram, i);
+
+if (report_shows(style, sheet->histogram, entry)) { add_row(sheet, entry, ragged); add_calls(sheet, entry);
         }
     }
     histogram_destroy(sheet->histogram);

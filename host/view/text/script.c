@@ -8,17 +8,10 @@
 
 enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SECONDS_WIDTH = 5 };
 
-/* Where a piece of text is in a buffer that may move. */
-struct span {
-    size_t start, length;
-};
-
 /* How one event's samples look. */
 struct layout {
     unsigned fields;
     bool chains;
-    VEC(struct span)
-    frames; /* By id: all of a frame's line in a chain, else what follows its ip. */
 };
 
 struct script {
@@ -27,7 +20,6 @@ struct script {
     struct pipeline *pipeline;
     struct script_style style;
     struct buffer out;
-    struct buffer frame_texts;
     struct buffer line_start;
     VEC(struct layout) layouts; /* By event. */
     size_t name_width;
@@ -49,11 +41,8 @@ struct script *script_create(FILE *file, const struct recording *recording,
 void script_destroy(struct script *script)
 {
     format_flush(&script->out, script->file);
-    vec_each(layout, &script->layouts)
-        vec_deinit(&layout->frames);
     vec_deinit(&script->layouts);
     vec_deinit(&script->out);
-    vec_deinit(&script->frame_texts);
     vec_deinit(&script->line_start);
     tracepoints_destroy(script->tracepoints);
     free(script);
@@ -123,13 +112,12 @@ static void add_place(struct buffer *out, const struct frame *frame, unsigned fi
     }
 }
 
-static void describe_frame(const struct script *script, struct buffer *out,
-                           const struct layout *layout, const struct frame *frame)
-{
-    bool lines = script->style.lines;
+static void add_frame(struct script *script, const struct layout *layout, const struct frame *frame) {
+struct buffer *out = &script->out;
+bool lines = script->style.lines;
 
     if (layout->chains) {
-        buffer_add_text(out, lines ? "" : "\t");
+        if (!lines) format_char(out, '\t');
         format_hex(out, frame->offset, lines ? 0 : ADDRESS_WIDTH, ' ');
     }
     add_place(out, frame, layout->fields);
@@ -137,27 +125,6 @@ static void describe_frame(const struct script *script, struct buffer *out,
         add_source_line(script, out, frame, !layout->chains);
     if (layout->chains)
         format_char(out, '\n');
-}
-
-static void add_frame(struct script *script, struct layout *layout, const struct frame *frame)
-{
-    /* An address without a name is quick to print, and there is no end to how many there are. */
-    if (!frame->symbol && !(layout->fields & FIELD_SRCLINE && frame->object)) {
-        describe_frame(script, &script->out, layout, frame);
-        return;
-    }
-    if (frame->id >= layout->frames.count)
-        vec_resize(&layout->frames, 2 * (size_t)frame->id + 1);
-
-    struct span *span = &layout->frames.items[frame->id];
-
-    if (!span->length) {
-        span->start = script->frame_texts.count;
-        describe_frame(script, &script->frame_texts, layout, frame);
-        span->length = script->frame_texts.count - span->start;
-    }
-    if (span->length)
-        buffer_add(&script->out, script->frame_texts.items + span->start, span->length);
 }
 
 static uint64_t shown_time(struct script *script, uint64_t time)
@@ -255,7 +222,7 @@ static const struct frame *chain_frame(const struct stack *stack, unsigned index
     return index < stack->depth ? stack->frames[index] : &call_frame_incomplete;
 }
 
-static void print_sample(struct script *script, struct layout *layout,
+static void print_sample(struct script *script, const struct layout *layout,
                          const struct resolved_sample *sample)
 {
     struct buffer *out = &script->out;
@@ -305,7 +272,7 @@ static void start_lines(struct script *script, const struct resolved_sample *sam
     buffer_add(start, ": ", 2);
 }
 
-static void print_lines(struct script *script, struct layout *layout,
+static void print_lines(struct script *script, const struct layout *layout,
                         const struct resolved_sample *sample)
 {
     unsigned length = layout->chains ? chain_length(script, sample->stack) : 1;
