@@ -192,7 +192,8 @@ static void count_path(struct entry *entry, int column, unsigned depth)
     if (column != 0)
         return;
     entry->row_count++;
-    if (depth > entry->public.depth) entry->public.depth = depth;
+    if (depth > entry->public.depth)
+        entry->public.depth = depth;
 }
 
 static void add_row(struct summary *summary, uint32_t number, int column)
@@ -265,7 +266,8 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
 
     for (uint32_t i = 0; i < summary->row_count; i++) {
         int column = column_of(summary, profile_row_at(profile, NULL, i, summary->row_count));
-if (column >= 0) add_row(summary, i, column);
+        if (column >= 0)
+            add_row(summary, i, column);
     }
     if (!options->relative)
         set_absolute_sums(histogram);
@@ -324,9 +326,10 @@ static void build_index(struct summary *summary)
     }
     summary->index = memory_alloc(size + 1, sizeof *summary->index);
     for (uint32_t number = 0; number < summary->row_count; number++) {
-        const struct profile_row *row = profile_row_at(summary->public.profile, NULL, number, summary->row_count);
+        const struct profile_row *row =
+            profile_row_at(summary->public.profile, NULL, number, summary->row_count);
 
-if (column_of(summary, row) != 0)
+        if (column_of(summary, row) != 0)
             continue;
 
         const struct context *context = find_context(summary, row);
@@ -368,6 +371,7 @@ struct call_tree *histogram_calls(struct histogram *histogram, const struct hist
     if (!summary->index)
         build_index(summary);
     for (size_t i = own->index_end - own->row_count; i < own->index_end; i++)
-        add_path(summary, tree, own, profile_row_at(histogram->profile, summary->index, i, own->index_end), order);
+        add_path(summary, tree, own,
+                 profile_row_at(histogram->profile, summary->index, i, own->index_end), order);
     return tree;
 }

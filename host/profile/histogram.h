@@ -11,8 +11,8 @@ struct histogram_entry {
     const struct task *task;        /* These three are examples: only */
     const struct frame *frame;      /* what the sort keys say of them */
     int32_t cpu;                    /* holds for the whole entry. */
-    unsigned depth; /* Of its call tree. */
-struct weight *self, *children; /* One for each column. `children` includes `self`. */
+    unsigned depth;                 /* Of its call tree. */
+    struct weight *self, *children; /* One for each column. `children` includes `self`. */
 };
 
 /* What a key says of an entry. Entries are ordered by `text`, then by `number`, and `owner` tells
@@ -98,9 +98,11 @@ static inline bool event_has_callers(const struct event *event)
            (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
 }
 
-/* Returns row `index`, or with `numbers` row numbers[index], and fetches what the next ones point to.
- * Stacks and frames are all over the heap, so a loop over a million rows otherwise mostly waits. */
-static inline const struct profile_row *profile_row_at(const struct profile *profile, const uint32_t *numbers, size_t index, size_t count)
+/* Returns row `index`, or with `numbers` row numbers[index], and fetches what the next ones point
+ * to. Stacks and frames are all over the heap, so a loop over a million rows otherwise mostly
+ * waits. */
+static inline const struct profile_row *
+profile_row_at(const struct profile *profile, const uint32_t *numbers, size_t index, size_t count)
 {
     enum { NEAR = 6, FAR = 12, FARTHEST = 18, FRAMES = 4 };
     const struct profile_row *rows = profile->rows.items;

@@ -1,5 +1,6 @@
-/* Entries are sorted by one criterion at a time, and each run of equals by the next. Most entries of
- * a large profile are equal in weight, and this visits each once a criterion, not once a comparison. */
+/* Entries are sorted by one criterion at a time, and each run of equals by the next. Most entries
+ * of a large profile are equal in weight, and this visits each once a criterion, not once a
+ * comparison. */
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
 

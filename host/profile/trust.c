@@ -275,10 +275,11 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
 
     /* Derived events repeat the recorded samples, so they count only where they stand alone. */
     for (size_t i = 0; i < profile->rows.count; i++) {
-const struct profile_row *row = profile_row_at(profile, NULL, i, profile->rows.count);
+        const struct profile_row *row = profile_row_at(profile, NULL, i, profile->rows.count);
 
-if (!row->event->derived) survey_row(&survey, row);
-}
+        if (!row->event->derived)
+            survey_row(&survey, row);
+    }
     if (!survey.unresolved.out_of)
         vec_each(row, &profile->rows)
             survey_row(&survey, row);

@@ -13,7 +13,7 @@ enum {
     UNKNOWN_OBJECT_WIDTH = 16,
     CPU_WIDTH = 3,
     LEVEL_INDENT = 3,
-PREFETCH_AHEAD = 16,
+    PREFETCH_AHEAD = 16,
 };
 
 struct sheet {
@@ -251,9 +251,11 @@ static void add_table(struct sheet *sheet, const struct profile *profile, struct
         add_headings(sheet);
     }
     for (size_t i = 0; i < sheet->histogram->entries.count; i++) {
-const struct histogram_entry *entry = entry_at(sheet->histogram, i);
+        const struct histogram_entry *entry = entry_at(sheet->histogram, i);
 
-if (report_shows(style, sheet->histogram, entry)) { add_row(sheet, entry, ragged); add_calls(sheet, entry);
+        if (report_shows(style, sheet->histogram, entry)) {
+            add_row(sheet, entry, ragged);
+            add_calls(sheet, entry);
         }
     }
     histogram_destroy(sheet->histogram);

@@ -112,12 +112,14 @@ static void add_place(struct buffer *out, const struct frame *frame, unsigned fi
     }
 }
 
-static void add_frame(struct script *script, const struct layout *layout, const struct frame *frame) {
-struct buffer *out = &script->out;
-bool lines = script->style.lines;
+static void add_frame(struct script *script, const struct layout *layout, const struct frame *frame)
+{
+    struct buffer *out = &script->out;
+    bool lines = script->style.lines;
 
     if (layout->chains) {
-        if (!lines) format_char(out, '\t');
+        if (!lines)
+            format_char(out, '\t');
         format_hex(out, frame->offset, lines ? 0 : ADDRESS_WIDTH, ' ');
     }
     add_place(out, frame, layout->fields);
