@@ -12,6 +12,11 @@ enum {
 #define AARCH64_ADDRESS_BITS 0xffffffffffffU
 #define AARCH64_SMALL_ADDRESS_BITS 0x7fffffffffU
 
+static unsigned zone_of(uint32_t address)
+{
+    return (address >> 16) % LEAN_ZONES;
+}
+
 /* The first range that ends at or after the address. */
 static unsigned range_at(const struct lean_filter *filter, uint64_t address)
 {
@@ -42,6 +47,9 @@ void lean_add_code(struct lean_filter *filter, uint64_t start, uint64_t length)
     struct lean_range *ranges = filter->ranges;
     unsigned at = range_at(filter, start);
 
+    for (uint32_t i = 0; i < LEAN_ZONES && i <= (length + (start & 0xffff)) >> 16; i++)
+        filter->zones[(zone_of((uint32_t)start) + i) % LEAN_ZONES] = true;
+    filter->zones[zone_of(ARM_VECTORS_PAGE << 12)] |= filter->cpu.is_arm;
     if (at < filter->count && ranges[at].start <= start) {
         if (start + length > ranges[at].end)
             ranges[at].end = start + length;
@@ -72,7 +80,7 @@ static bool is_code(const struct lean_view *view, uint64_t value)
 {
     const struct lean_filter *filter = view->filter;
 
-    if (value < filter->ranges[0].start)
+    if (!filter->zones[zone_of((uint32_t)value)] || value < filter->ranges[0].start)
         return false;
     if (in_ranges(filter, value))
         return true;
@@ -112,11 +120,32 @@ static bool is_arm_status(const struct lean_view *view, uint32_t position, uint6
            is_frame(word_at(view, position - 3), view->sp + (uint64_t)position * 4);
 }
 
+/* Most of the agent's time with stacks is spent here, so it looks only at the words' low halves. */
+static uint32_t skip_plain_words(const struct lean_view *view, uint32_t position, uint32_t count)
+{
+    const bool *zones = view->filter->zones;
+    const size_t step = view->word_size;
+    const uint8_t *at = view->stack.bytes + position * step + (view->big_endian ? step - 4 : 0);
+    const uint32_t sp = (uint32_t)view->sp;
+
+    if (view->big_endian != NATIVE_BIG_ENDIAN)
+        return position;
+    for (; position < count; position++, at += step) {
+        uint32_t low;
+
+        __builtin_memcpy(&low, __builtin_assume_aligned(at, 4), sizeof low);
+        if (zones[zone_of(low)] || low - sp < TRAIL_REACH + UINT16_MAX)
+            break;
+    }
+    return position;
+}
+
 bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *value)
 {
-    uint32_t count = view->stack.size / view->word_size;
+    uint32_t count = view->stack.size >> (view->word_size == 4 ? 2 : 3);
 
-    for (uint32_t at = *position; at < count; at++) {
+    /* The first is looked at in full, since ARM's status follows a word that was kept. */
+    for (uint32_t at = *position; at < count; at = skip_plain_words(view, at + 1, count)) {
         uint64_t word = word_at(view, at);
 
         if (word && (is_frame(word, view->sp + (uint64_t)at * view->word_size) ||

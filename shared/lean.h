@@ -6,7 +6,7 @@
 
 #include "shared/sample_parts.h"
 
-enum { LEAN_RANGES = 192 };
+enum { LEAN_RANGES = 192, LEAN_ZONES = 4096 };
 
 struct lean_cpu {
     uint8_t pc_register; /* PERF_REG_* */
@@ -20,6 +20,8 @@ struct lean_filter {
     struct lean_range {
         uint64_t start, end;
     } ranges[LEAN_RANGES + 1];
+    /* By bits 16 to 27 of an address: whether it may be code. This rules out most words quickly. */
+    bool zones[LEAN_ZONES];
 };
 
 /* When the set is full, its two closest ranges become one. */

@@ -8,6 +8,7 @@ import pytest
 
 from support import naming, tools
 from support.board import profiling_board
+from support.links import Ends
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -126,3 +127,11 @@ def board(shared_boards):
         each.close()
     for arch in borrowed:
         shared_boards[arch].tidy()
+
+
+@pytest.fixture
+def ends(phost, ptarget, tmp_path):
+    """ends.agent(link, ...) and ends.desk(link, ...) start the two ends of a recording."""
+    started = Ends(phost, ptarget, tmp_path)
+    yield started
+    started.close()

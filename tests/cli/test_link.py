@@ -1,0 +1,217 @@
+"""Recordings over every kind of link, good and bad, with this machine as the board."""
+
+import os
+import signal
+import subprocess
+import termios
+import time
+
+import pytest
+
+from support import tools
+from support.board import free_port
+from support.links import (SPLIT, assert_same_records, assert_shares, assert_stock_perf_agrees,
+                           finish, samples_in, shares_in)
+from support.relay import BAUD_115200, KERNEL_MESSAGE, SerialRelay, TcpRelay, closing
+
+
+@pytest.fixture(scope="module")
+def split(compile_program):
+    return compile_program(tools.native_arch(), "split.c")
+
+
+def make_relay(kind, **options):
+    if kind == "serial":
+        return SerialRelay(**options)
+    return TcpRelay(free_port(), free_port(), **options)
+
+
+def test_a_capture_file_reads_directly_and_through_receive(phost, ends, split):
+    taken = finish(ends.agent("run.cap", "--", split, 2))
+    ends.data.write_text("an earlier recording")
+    assert finish(ends.desk("run.cap")) == taken and taken.lost == 0
+    assert (ends.folder / "perf.data.old").read_text() == "an earlier recording"
+    assert not list(ends.folder.glob("perf.data.[pt]*"))
+    assert_shares(shares_in(phost, ends.data), SPLIT)
+    assert shares_in(phost, ends.folder / "run.cap") == shares_in(phost, ends.data)
+    assert_stock_perf_agrees(phost, ends.data, taken.samples)
+
+
+def test_a_pipe_carries_the_stream_and_not_the_workloads_output(ends, split):
+    agent = ends.agent("-", "--", "sh", "-c", f"echo hello; {split} 0.2; exit 7")
+    desk = ends.desk("-", stdin=agent.stdout)
+    assert finish(agent, status=7) == finish(desk)
+    assert "hello" in agent.said()
+
+
+@pytest.mark.parametrize("listener", ["agent", "desk"])
+@pytest.mark.parametrize("first", ["agent", "desk"])
+def test_either_end_may_listen_and_either_start_first(ends, split, listener, first):
+    port = free_port()
+    links = {end: f"listen:{port}" if end == listener else f"tcp:localhost:{port}"
+             for end in ("agent", "desk")}
+    starts = {"agent": lambda: ends.agent(links["agent"], "--", split, 0.2),
+              "desk": lambda: ends.desk(links["desk"])}
+    early = starts.pop(first)()
+    time.sleep(0.3)
+    late = starts.popitem()[1]()
+    assert finish(early) == finish(late) and finish(late).samples > 0
+
+
+def test_a_serial_desk_that_starts_after_the_workload_ended_gets_it_all(ends, split):
+    with SerialRelay() as relay:
+        relay.up.wired = False
+        agent = ends.agent(relay.agent, "-F", 1000, "--", "sh", "-c", f"{split} 0.5; touch over")
+        tools.wait_for((ends.folder / "over").exists)
+        time.sleep(0.3)
+        relay.up.wired = True
+        assert finish(ends.desk(relay.desk)) == finish(agent) and finish(agent).lost == 0
+
+
+@pytest.mark.parametrize("kind", ["serial", "tcp"])
+def test_damage_in_both_directions_costs_nothing(phost, ends, split, kind):
+    with make_relay(kind, rate=BAUD_115200, damage=2000) as relay:
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "-g", "-F", 2000, "--", split, 3)
+        assert finish(agent) == finish(desk) and finish(desk).lost == 0
+    assert relay.up.faults > 0
+    assert_same_records(phost, ends.data, relay.up.sent)
+
+
+def test_ten_times_the_damage_costs_nothing_and_kernel_messages_are_shown(phost, ends, split):
+    with SerialRelay(damage=200) as relay:
+        desk = ends.desk(relay.desk)
+        assert finish(ends.agent(relay.agent, "-F", 2000, "--", split, 1)) == finish(desk)
+    assert relay.down.faults > 0 and KERNEL_MESSAGE.decode().strip() in desk.said()
+    assert_same_records(phost, ends.data, relay.up.sent)
+
+
+@pytest.mark.parametrize("kind", ["serial", "tcp"])
+def test_twenty_cuts_cost_nothing(phost, ends, split, kind):
+    with make_relay(kind, rate=BAUD_115200) as relay:
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "-F", 1000, "--", split, 100)
+        ends.wait_for_data(500)
+        for _ in range(20):
+            relay.cut()
+        agent.send_signal(signal.SIGINT)
+        agent.wait(timeout=100)
+        assert closing(agent.said()) == finish(desk) and finish(desk).lost == 0
+    assert_same_records(phost, ends.data, relay.up.sent)
+
+
+def test_a_line_with_only_tx_wired_loses_counted_stretches(phost, ends, split):
+    with SerialRelay(damage=6000, seed=2) as relay:
+        relay.down.wired = False
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 8, "--", split, 3)
+        arrived, taken = finish(desk), finish(agent)
+    assert "never answered" in agent.said()
+    assert sum(arrived) == sum(taken) and arrived.lost > 0 and arrived.samples > taken.samples / 4
+    assert samples_in(phost, ends.data) == arrived.samples
+
+
+def test_damage_to_a_file_costs_a_bounded_counted_stretch(phost, ends, split):
+    taken = finish(ends.agent("run.cap", "-F", 10000, "--", split, 2))
+    capture = bytearray((ends.folder / "run.cap").read_bytes())
+    capture[len(capture) // 2:len(capture) // 2 + 3] = b"odd"
+    (ends.folder / "run.cap").write_bytes(capture)
+    arrived = finish(ends.desk("run.cap"))
+    assert sum(arrived) == sum(taken) and 0 < arrived.lost - taken.lost < 4000
+    assert "lost" in phost("report", "--stdio", "-i", ends.folder / "run.cap").stdout.lower()
+
+
+def test_a_cooked_terminal_with_flow_control_passes_the_stream_and_is_restored(ends, split):
+    with SerialRelay() as relay:
+        line = os.open(relay.agent.split(":")[1].split(",")[0], os.O_RDWR | os.O_NOCTTY)
+        modes = termios.tcgetattr(line)
+        modes[0] |= termios.IXON | termios.IXOFF | termios.ICRNL
+        modes[1] |= termios.OPOST | termios.ONLCR | termios.TAB3
+        modes[3] |= termios.ICANON | termios.ECHO | termios.ISIG
+        termios.tcsetattr(line, termios.TCSANOW, modes)
+        before = termios.tcgetattr(line)
+        desk = ends.desk(relay.desk)
+        agent = ends.agent("stdio:", "--", "sh", "-c", f"echo from the workload; {split} 0.5",
+                           stdin=line, stdout=line)
+        while agent.poll() is None:
+            relay.up.pending += b"\x13\x11"
+            time.sleep(0.01)
+        assert finish(agent) == finish(desk) and "from the workload\n" in desk.said()
+        assert termios.tcgetattr(line) == before
+        os.close(line)
+
+
+def overload(ends, *command):
+    """Returns what arrived, after speeding the line up for what is left in the agent."""
+    with SerialRelay(rate=BAUD_115200) as relay:
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "-F", 40000, "--", "sh", "-c", '"$@"; touch over', "sh",
+                           *command)
+        tools.wait_for((ends.folder / "over").exists)
+        relay.up.rate = None
+        assert finish(agent) == finish(desk)
+    assert "thinned" in agent.said() and "would fit" in agent.said() + desk.said()
+    return finish(desk)
+
+
+def test_a_link_that_is_too_slow_keeps_the_shares(phost, ends, compile_program):
+    program = compile_program(tools.native_arch(), "split.c")
+    arrived = overload(ends, program, 6)
+    assert_shares(shares_in(phost, ends.data), SPLIT)
+    assert_stock_perf_agrees(phost, ends.data, arrived.samples)
+
+
+def test_a_link_that_is_too_slow_keeps_a_busy_phase_its_share(phost, ends, compile_program):
+    overload(ends, compile_program(tools.native_arch(), "phases.c"), 2)
+    assert_shares(shares_in(phost, ends.data), {"busy_phase": 80, "quiet_phase": 20})
+
+
+def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
+    with SerialRelay() as relay:
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 200, "--", "sh", "-c",
+                           f"while [ ! -e go ]; do sleep 0.02; done; i=0; while [ $i -lt 2500 ]; "
+                           f"do /bin/true; i=$((i + 1)); done; touch full; exec {split} 3")
+        tools.wait_for(lambda: relay.down.sent)
+        time.sleep(0.3)
+        relay.up.wired = False
+        (ends.folder / "go").touch()
+        tools.wait_for((ends.folder / "full").exists)
+        time.sleep(0.5)
+        relay.up.wired = True
+        assert finish(agent) == finish(desk) and "dropped" in agent.said()
+    report = phost("report", "--stdio", "-i", ends.data).stdout
+    assert "mapping" in report
+    assert_shares(shares_in(phost, ends.data, "-c", "split", "--percentage", "relative"), SPLIT, 6)
+
+
+def test_ctrl_c_on_the_desk_ends_the_recording_cleanly(ends, split):
+    with SerialRelay() as relay:
+        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "--", split, 100)
+        ends.wait_for_data()
+        desk.send_signal(signal.SIGINT)
+        agent.wait(timeout=60)
+        assert finish(desk) == closing(agent.said()) and "cut" not in desk.said()
+
+
+def test_the_agent_gives_up_on_a_dead_desk_and_says_what_is_missing(ends, split):
+    port = free_port()
+    desk = ends.desk(f"listen:{port}")
+    agent = ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 2, "--", split, 100)
+    ends.wait_for_data()
+    desk.send_signal(signal.SIGSTOP)
+    assert agent.wait(timeout=60) != 0
+    desk.kill()
+    assert "no answer from the desk for 2 seconds" in agent.said()
+    assert "undelivered" in agent.said() and closing(agent.said()).lost > 0
+
+
+def test_progress_shows_on_a_terminal_and_is_cleared(ends, split):
+    master, slave = os.openpty()
+    agent = ends.agent("-", "--", split, 1.5)
+    desk = ends.desk("-", stdin=agent.stdout, stderr=slave)
+    os.close(slave)
+    screen = subprocess.run(["cat"], stdin=master, capture_output=True).stdout.decode()
+    os.close(master)
+    assert desk.wait() == 0 and " KiB\x1b[K" in screen
+    assert closing(screen.split("\r\x1b[K")[-1]) == finish(agent)
