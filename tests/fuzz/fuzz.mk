@@ -7,6 +7,7 @@ FUZZ_OUT := $(BUILD)/fuzz
 FUZZ_FLAGS := $(filter-out -Werror -W%-prototypes,$(BASE_CFLAGS)) -pthread -O1 -gline-tables-only \
 	-D_FILE_OFFSET_BITS=64 -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)) $(HOST_SOURCES) \
+	tests/unit/stream_maker.c \
 	$(filter-out target/main.c,$(AGENT_SOURCES))
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(FUZZ_OUT)/obj/%.o)
 

@@ -1,0 +1,110 @@
+/* The desk's end of the stream. A CRC and deflate would turn most inputs away at the door, so the
+ * input alters a good stream at one of its layers: columns, facts, messages, frames or the wire. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "host/base/file.h"
+#include "host/link/capture.h"
+#include "host/link/receiver.h"
+#include "tests/unit/stream_maker.h"
+
+enum layer { LAYER_COLUMNS, LAYER_FACTS, LAYER_MESSAGES, LAYER_FRAMES, LAYER_WIRE, LAYERS };
+
+static void alter(uint8_t *bytes, size_t size, struct cursor *in)
+{
+    size_t at = cursor_u16(in);
+    uint8_t value = cursor_u8(in);
+
+    if (size)
+        bytes[at % size] = value;
+}
+
+static void alter_before_packing(struct stream_maker *maker, enum layer layer, struct cursor *in)
+{
+    struct codec *codec = &maker->packer.codec;
+    unsigned choice = cursor_u8(in);
+    struct lane *lane = &codec->columns.lanes[choice % COLUMNS];
+    struct cursor body;
+
+    if (layer == LAYER_COLUMNS) {
+        alter(lane->start, (size_t)(lane->at - lane->start), in);
+        column_byte(&codec->columns, choice / COLUMNS % COLUMNS, cursor_u8(in));
+    } else if (layer == LAYER_FACTS) {
+        alter((uint8_t *)maker->facts.items, maker->facts.count, in);
+    } else {
+        body = cursor_slice(in, cursor_u8(in));
+        codec_put_message(codec, choice % 16, body.at, cursor_left(&body), "", 0);
+    }
+}
+
+static void insert_frame(struct stream_maker *maker, struct cursor *in)
+{
+    struct link_frame *place = &maker->frames.items[cursor_u8(in) % maker->frames.count];
+    struct link_frame moved = *place;
+    unsigned bits = cursor_u8(in);
+
+    place->header =
+        (struct frame_header){bits % 8, bits & 8, bits & 16 ? 8 : 7, (uint32_t)cursor_uleb(in)};
+    alter(place->payload, 8, in);
+    vec_push(&maker->frames, moved);
+}
+
+static void make_stream(struct cursor *in, struct buffer *wire)
+{
+    enum layer layer = cursor_u8(in) % LAYERS;
+    unsigned seed = cursor_u8(in);
+    struct stream_maker *maker = maker_create(seed, seed & 1, seed & 2);
+
+    for (unsigned stretch = 0; stretch < 2; stretch++) {
+        for (unsigned i = 0; i < 4; i++)
+            maker_add_sample(maker);
+        while (layer < LAYER_FRAMES && cursor_left(in))
+            alter_before_packing(maker, layer, in);
+        maker_flush(maker, !stretch);
+        /* The first facts that arrive are the ones that count. */
+        if (layer == LAYER_FACTS && !stretch)
+            maker->frames.count = 0;
+    }
+    maker_finish(maker);
+    while (layer == LAYER_FRAMES && cursor_left(in))
+        insert_frame(maker, in);
+    maker_encode(maker, wire);
+    while (cursor_left(in))
+        alter((uint8_t *)wire->items, wire->count, in);
+    maker_destroy(maker);
+}
+
+static void ignore_text(void *context, const char *bytes, size_t size)
+{
+    (void)context;
+    (void)bytes;
+    (void)size;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct cursor in = cursor_over(data, size, false);
+    struct buffer wire = {0};
+    struct error error;
+    struct tally tally;
+    int capture = memfd_create("capture", 0);
+    int sink = open("/dev/null", O_WRONLY);
+
+    make_stream(&in, &wire);
+    file_write(capture, wire.items, wire.count);
+    capture_derive(capture, "capture", sink, "perf.data", &tally, &error);
+    lseek(capture, 0, SEEK_SET);
+
+    struct receiver *receiver = receiver_create(
+        &(struct receiver_options){.in_fd = capture, .out_fd = sink, .text = ignore_text}, &error);
+
+    while (receiver_step(receiver, 0, -1, &error) < RECEIVER_ENDED)
+        ;
+    receiver_finish(receiver, &error);
+    receiver_destroy(receiver);
+    close(capture);
+    close(sink);
+    vec_deinit(&wire);
+    return 0;
+}
