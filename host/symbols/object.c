@@ -179,13 +179,14 @@ static struct symbol *new_symbol(struct object_state *state, struct table *table
 }
 
 static const struct symbol *hand_out(struct object_state *state, const struct symbol_entry *entry,
-                                     const char *ending)
+                                     bool stub)
 {
-    struct symbol *symbol = table_get(&state->symbols, entry->start);
+    struct table *table = stub ? &state->stubs : &state->symbols;
+    struct symbol *symbol = table_get(table, entry->start);
 
     if (!symbol) {
-        symbol = new_symbol(state, &state->symbols, entry->start,
-                            printable(state->resolver, entry->name, ending));
+        symbol = new_symbol(state, table, entry->start,
+                            printable(state->resolver, entry->name, stub ? "@plt" : ""));
         symbol->start = entry->start;
         symbol->size = entry->size;
         symbol->thumb = entry->thumb;
@@ -206,7 +207,7 @@ static const struct symbol *plt_symbol(struct object_state *state, uint64_t addr
     }
     return hand_out(
         state, &(struct symbol_entry){.start = stub.start, .size = stub.size, .name = stub.name},
-        "@plt");
+        true);
 }
 
 const struct symbol *object_symbol(struct object *object, uint64_t address)
@@ -226,7 +227,7 @@ const struct symbol *object_symbol(struct object *object, uint64_t address)
 
     const struct symbol *stub = !entry || entry->unsized ? plt_symbol(state, address) : NULL;
 
-    return stub || !entry ? stub : hand_out(state, entry, "");
+    return stub || !entry ? stub : hand_out(state, entry, false);
 }
 
 const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
@@ -282,8 +283,8 @@ void object_neighbours(struct object *object, uint64_t address, const struct sym
 
     *before = object_symbol(object, address);
     if (rank && (!*before || (*before)->start < entries[rank - 1].start))
-        *before = hand_out(state, &entries[rank - 1], "");
-    *after = rank < state->table.entries.count ? hand_out(state, &entries[rank], "") : NULL;
+        *before = hand_out(state, &entries[rank - 1], false);
+    *after = rank < state->table.entries.count ? hand_out(state, &entries[rank], false) : NULL;
 }
 
 void object_deinit(struct object_state *state)
@@ -295,6 +296,7 @@ void object_deinit(struct object_state *state)
     vec_deinit(&state->table.entries);
     vec_deinit(&state->jit_text);
     table_deinit(&state->symbols);
+    table_deinit(&state->stubs);
     table_deinit(&state->unnamed);
     table_deinit(&state->inlined);
 }

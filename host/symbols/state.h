@@ -50,9 +50,9 @@ struct object_state {
     bool base_known;
 
     struct symbol_table table;
-    bool complete;                          /* `table` isn't just the exported functions. */
-    struct buffer jit_text;                 /* Holds the names of anonymous memory. */
-    struct table symbols, unnamed, inlined; /* Those handed out, by start or by name. */
+    bool complete;                                 /* `table` isn't just the exported functions. */
+    struct buffer jit_text;                        /* Holds the names of anonymous memory. */
+    struct table symbols, stubs, unnamed, inlined; /* Those handed out, by start or by name. */
     struct source *source;
 };
 

@@ -1,40 +1,37 @@
-"""`--inline` on a large C++ program, beside stock perf: Debian's gold linker with its debug file."""
+"""`--inline` on a large C++ program, beside stock perf: GoogleMock running its own tests.
 
-import re
-import shutil
+It is built here, because addr2line can't read Debian's debug files, which leaves perf nothing to do.
+"""
+
 import sys
 
 from bench_host import PHOST, count_samples, measure, show
-from support import naming, tools
+from support import tools
 
-PACKAGES = "binutils-x86-64-linux-gnu binutils-x86-64-linux-gnu-dbg"
-SAMPLES, RATE = 40_000, 10_000
-LINK = """while :; do ./gold -r -o linked.o --whole-archive "$(g++ -print-file-name=libstdc++.a)" \
-"$(g++ -print-file-name=libc.a)" -z muldefs; done"""
+SECONDS, RATE = 8, 4000
+FLAGS = "-O2 -g -fno-omit-frame-pointer -w -pthread"
+SOURCES = ["googletest/src/gtest-all.cc", "googlemock/src/gmock-all.cc",
+           "googlemock/src/gmock_main.cc", "googlemock/test/gmock-actions_test.cc",
+           "googlemock/test/gmock-matchers-containers_test.cc"]
 
 
 def prepare(folder):
-    """Lays the files out so that both perf and addr2line find them, and records."""
-    root = tools.debian_binary(PACKAGES, "amd64", dependencies=False)
-    gold, debug = root / "usr/bin/x86_64-linux-gnu-ld.gold", root / "usr/lib/debug"
-    identity = naming.build_id(gold)
-    shutil.copytree(debug / ".dwz", folder / "usr/lib/debug/.dwz")
-    shutil.copy(debug / f".build-id/{identity[:2]}/{identity[2:]}.debug", folder / "gold.debug")
-
-    link = folder / "altlink"
-    tools.run("objcopy", f"--dump-section=.gnu_debugaltlink={link}", folder / "gold.debug",
-              "/dev/null")
-    link.write_bytes(bytes(folder) + link.read_bytes())
-    tools.run("objcopy", f"--update-section=.gnu_debugaltlink={link}", folder / "gold.debug")
-    tools.run("objcopy", "--add-gnu-debuglink=gold.debug", gold, "gold", cwd=folder)
-    tools.run("perf", "record", "-N", "-g", "-e", "cpu-clock:u", "-F", RATE, "-o", "perf.data",
-              "--", "timeout", 2 * SAMPLES // RATE, "sh", "-c", LINK, cwd=folder, check=False)
+    root = tools.debian_binary("googletest", "amd64", dependencies=False) / "usr/src/googletest"
+    includes = [f"-I{root / part / more}" for part in ("googletest", "googlemock")
+                for more in ("", "include")]
+    tools.run("g++", *FLAGS.split(), *includes, *(root / source for source in SOURCES), "-o",
+              folder / "tests", timeout=3600)
+    # The limit cuts the garbage that follows frame pointers out of libraries that have none.
+    tools.run("perf", "record", "-N", "--call-graph", "fp,16", "-e", "cpu-clock:u", "-F", RATE,
+              "-o", "perf.data", "--", "timeout", SECONDS, "sh", "-c",
+              "exec ./tests --gtest_repeat=-1 --gtest_filter=-*Death* >/dev/null",
+              cwd=folder, check=False)
 
 
 def main():
-    path = tools.cached("bench-inline", repr((PACKAGES, SAMPLES, LINK)).encode(), prepare)
-    path /= "perf.data"
-    print(f"gold: {count_samples(path)} samples")
+    folder = tools.cached("bench-inline", repr((SOURCES, FLAGS, SECONDS, RATE)).encode(), prepare)
+    path = folder / "perf.data"
+    print(f"{count_samples(path)} samples of a program of {(folder / 'tests').stat().st_size >> 20} MB")
     for arguments in (["report", "--stdio", "--no-inline"], ["report", "--stdio", "--inline"],
                       ["script", "--inline"]):
         print(" ".join(arguments))
@@ -42,9 +39,10 @@ def main():
         theirs = show("perf", measure("perf", *arguments, "-i", path))
         print(f"  times faster than perf: {theirs.seconds / ours.seconds:.1f}", flush=True)
 
-    inlined = len(re.findall(r"\(inlined\)", tools.run(PHOST, "script", "--inline", "-i", path).stdout))
-    print(f"inlined frames that phost found: {inlined}")
-    return 0 if inlined else 1
+    ours, theirs = (tools.run(program, "script", "--inline", "-i", path, timeout=3600)
+                    .stdout.count("(inlined)") for program in (PHOST, "perf"))
+    print(f"inlined frames: {ours} from phost, {theirs} from perf")
+    return 0 if ours else 1
 
 
 if __name__ == "__main__":
