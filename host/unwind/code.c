@@ -42,6 +42,7 @@ void code_destroy(struct code *code)
         return;
     cfi_destroy(code->cfi);
     table_deinit(&code->sites);
+    table_deinit(&code->surveys);
     table_deinit(&code->functions_walked);
     table_deinit(&code->functions_returning);
     arena_deinit(&code->arena);

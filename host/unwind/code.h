@@ -22,8 +22,7 @@ struct code {
     struct table sites;
     /* Each method's own, made when it is first needed. */
     struct cfi *cfi;
-    struct survey *survey;
-    struct table functions_walked, functions_returning;
+    struct table surveys, functions_walked, functions_returning;
 };
 
 /* NULL if the object has no file, or one for an unknown CPU. */

@@ -37,6 +37,7 @@ struct unwind_cpu {
     uint8_t dwarf_pc;      /* Or 0. */
     uint64_t preserved;    /* The registers that a call leaves alone. */
     uint64_t frame_pointers;
+    uint8_t link_area;     /* How far above the CFA a function may save its return address. */
     bool has_mode_bit;     /* Bit 0 of a code address picks the instruction set. */
     uint64_t address_mask; /* Clears a pointer's signature; 0 if there are none. */
 

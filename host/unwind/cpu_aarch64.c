@@ -1,6 +1,6 @@
 /* AArch64. */
 #include "host/base/memory.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/decode/decode.h"
 
 static unsigned from_perf(unsigned number)
 {
@@ -32,6 +32,7 @@ const struct unwind_cpu unwind_aarch64 = {
     .address_mask = BIT(48) - 1,
     .perf_pc = 32,
     .from_perf = from_perf,
+    .decode = decode_aarch64,
     .alignment = 4,
     .longest_call = 4,
     .syscall_register = 8,

@@ -1,6 +1,6 @@
 /* 32-bit ARM, with Thumb. */
 #include "host/base/memory.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/decode/decode.h"
 
 enum { PERF_AARCH64_LR = 30, PERF_AARCH64_SP, PERF_AARCH64_PC };
 
@@ -38,11 +38,11 @@ static const struct frame_layout layouts[] = {
     {.pointer = 7, .cfa = 2, .return_address = 1, .saved_pointer = 0},    /* Clang's Thumb */
 };
 
-#define ARM_FACTS                                                                                \
-    .sp = 13, .link = 14, .dwarf_pc = 15, .preserved = BIT_RANGE(4, 11),                         \
-    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .alignment = 2, .longest_call = 4, \
-    .syscall_register = 7, .exit_syscall = 1, .trampolines = trampolines,                        \
-    .trampoline_count = COUNT_OF(trampolines), .layouts = layouts,                               \
+#define ARM_FACTS                                                                              \
+    .sp = 13, .link = 14, .dwarf_pc = 15, .preserved = BIT_RANGE(4, 11),                       \
+    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = decode_arm,            \
+    .alignment = 2, .longest_call = 4, .syscall_register = 7, .exit_syscall = 1,               \
+    .trampolines = trampolines, .trampoline_count = COUNT_OF(trampolines), .layouts = layouts, \
     .layout_count = COUNT_OF(layouts)
 
 const struct unwind_cpu unwind_arm = {ARM_FACTS, .perf_pc = 15, .from_perf = from_perf};

@@ -1,6 +1,6 @@
 /* MIPS. Its frame pointer points to the bottom of a frame, so there is no chain to follow. */
 #include "host/base/memory.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/decode/decode.h"
 
 static unsigned from_perf(unsigned number)
 {
@@ -25,6 +25,7 @@ const struct unwind_cpu unwind_mips = {
     .has_mode_bit = true,
     .perf_pc = 0,
     .from_perf = from_perf,
+    .decode = decode_mips,
     .alignment = 4,
     .longest_call = 8,
     .syscall_register = 2,

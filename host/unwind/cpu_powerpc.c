@@ -1,6 +1,6 @@
 /* PowerPC. */
 #include "host/base/memory.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/decode/decode.h"
 
 enum { PERF_NIP = 32, PERF_LINK = 36, DWARF_LINK = 65 };
 
@@ -22,8 +22,10 @@ const struct unwind_cpu unwind_powerpc = {
     .dwarf_special = DWARF_LINK,
     .preserved = BIT_RANGE(14, 31),
     .frame_pointers = BIT(31),
+    .link_area = 24,
     .perf_pc = PERF_NIP,
     .from_perf = from_perf,
+    .decode = decode_powerpc,
     .alignment = 4,
     .longest_call = 4,
     .syscall_register = 0,

@@ -1,6 +1,6 @@
 /* RISC-V. */
 #include "host/base/memory.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/decode/decode.h"
 
 static unsigned from_perf(unsigned number)
 {
@@ -36,6 +36,7 @@ const struct unwind_cpu unwind_riscv = {
     .frame_pointers = BIT(8),
     .perf_pc = 0,
     .from_perf = from_perf,
+    .decode = decode_riscv,
     .alignment = 2,
     .longest_call = 4,
     .syscall_register = 17,

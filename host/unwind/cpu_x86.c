@@ -1,6 +1,6 @@
 /* i386 and x86-64, which DWARF numbers differently. */
 #include "host/base/memory.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/decode/decode.h"
 
 enum { PERF_IP = 8, PERF_R8 = 16, SKIP = REGISTER_NONE };
 
@@ -48,10 +48,10 @@ static const struct trampoline trampolines[] = {
 static const struct frame_layout layout_32 = {.pointer = 5, .cfa = 2, .return_address = 1};
 static const struct frame_layout layout_64 = {.pointer = 6, .cfa = 2, .return_address = 1};
 
-#define X86_FACTS                                                                                 \
-    .link = REGISTER_NONE, .perf_pc = PERF_IP, .alignment = 1, .longest_call = 8,                 \
-    .syscall_register = 0, .trampolines = trampolines, .trampoline_count = COUNT_OF(trampolines), \
-    .layout_count = 1
+#define X86_FACTS                                                                    \
+    .link = REGISTER_NONE, .perf_pc = PERF_IP, .decode = decode_x86, .alignment = 1, \
+    .longest_call = 8, .syscall_register = 0, .trampolines = trampolines,            \
+    .trampoline_count = COUNT_OF(trampolines), .layout_count = 1
 
 const struct unwind_cpu unwind_i386 = {
     X86_FACTS,

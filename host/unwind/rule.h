@@ -99,6 +99,16 @@ static inline const struct place *rule_saved(const struct rule *rule, unsigned n
     return NULL;
 }
 
+static inline bool rule_equal(const struct rule *a, const struct rule *b)
+{
+    bool equal = a->save_count == b->save_count && place_equal(&a->cfa, &b->cfa) &&
+                 place_equal(&a->return_address, &b->return_address);
+
+    for (unsigned i = 0; equal && i < a->save_count; i++)
+        equal = a->saves[i].saved == b->saves[i].saved && place_equal(&a->saves[i], &b->saves[i]);
+    return equal;
+}
+
 /* The bytes in use. A kept rule has no more, so it can't be copied by assignment. */
 static inline size_t rule_size(const struct rule *rule)
 {

@@ -2,32 +2,157 @@
 
 #include "host/unwind/cfi.h"
 #include "host/unwind/exidx.h"
+#include "host/unwind/forward.h"
+#include "host/unwind/instruction.h"
+#include "host/unwind/look_back.h"
 #include "host/unwind/trampoline.h"
 
-const struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
+enum { STUB_LENGTH = 8 };
+
+/* MIPS16e or microMIPS, which have no decoder. */
+static bool is_compressed_mips(const struct code *code, uint64_t address)
 {
-    uint64_t key = address << 2 | kind, plain = code_plain(code, address);
-    struct site *site = table_get(&code->sites, key);
+    return code->image->cpu == CPU_MIPS && address & 3;
+}
+
+enum confidence site_analyse(struct code *code, uint64_t address, bool is_return, struct rule *rule)
+{
+    enum look_back_result back = LOOK_BACK_NOTHING;
+    enum forward_result forward = FORWARD_NEVER_RETURNS;
+    struct function function;
+    struct instruction call;
+    struct rule other;
+
+    if (!is_return && forward_rule(code, address, false, REACH_NO_CALLS, rule) == FORWARD_EXACT)
+        return CONFIDENCE_HIGH;
+    if (function_find(code, code_plain(code, address) - is_return, &function))
+        back = look_back_rule(code, &function, address, is_return, rule);
+    if (back == LOOK_BACK_SOUND)
+        return CONFIDENCE_HIGH;
+    if (!is_return || !instruction_call_before(code, address, &call) || !call.target ||
+        forward_function_returns(code, call.target))
+        forward = forward_rule(code, address, is_return, REACH_CHECKED, &other);
+    if (forward >= FORWARD_LIKELY || (forward == FORWARD_DOUBTFUL && !back)) {
+        *rule = other;
+        return forward >= FORWARD_LIKELY ? CONFIDENCE_HIGH : CONFIDENCE_LOW;
+    }
+    return back ? CONFIDENCE_LOW : CONFIDENCE_NONE;
+}
+
+static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rule)
+{
+    struct code *code = site->code;
     bool is_return = kind == SITE_RETURN;
+    uint64_t plain = code_plain(code, site->address);
+    enum confidence confidence;
+    struct rule table;
+
+    if (trampoline_rule(code, plain, is_return, rule) || cfi_rule(code, plain - is_return, rule))
+        return true;
+    if (is_compressed_mips(code, site->address)) {
+        site->end = STACK_NEEDS_TABLES;
+        return false;
+    }
+    if (is_return &&
+        (function_is_entry_point(code, site->address) || forward_exits(code, site->address))) {
+        rule_start(rule, METHOD_FORWARD);
+        return rule->outermost = true;
+    }
+    /* A call is made from a function's body, where ARM's tables are right. */
+    if (is_return && exidx_rule(code, plain - 1, rule))
+        return true;
+    if (kind == SITE_SAMPLED)
+        site->address |= function_mode_at(code, plain);
+    confidence = site_analyse(code, site->address, is_return, rule);
+    if (confidence != CONFIDENCE_HIGH && exidx_rule(code, plain - is_return, &table)) {
+        *rule = table;
+        return true;
+    }
+    site->is_doubtful = confidence == CONFIDENCE_LOW;
+    return confidence != CONFIDENCE_NONE;
+}
+
+struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
+{
+    uint64_t key = address << 2 | kind;
+    struct site *site = table_get(&code->sites, key);
+    struct instruction call;
     struct rule rule;
 
     if (site)
         return site;
     site = arena_new(&code->arena, struct site);
-    *site = (struct site){code, address, NULL, STACK_NO_RULE, true};
-    if (trampoline_rule(code, plain, is_return, &rule) ||
-        cfi_rule(code, plain - is_return, &rule) || exidx_rule(code, plain - is_return, &rule))
-        site->rule = rule_keep(&code->arena, &rule);
+    *site = (struct site){.code = code, .address = address, .end = STACK_NO_RULE};
+    site->is_return = kind == SITE_RETURN;
     table_add(&code->sites, key, site);
+    if (site->is_return && instruction_call_before(code, address, &call)) {
+        site->after_call = true;
+        site->callee = call.target;
+    }
+    if (choose_rule(site, kind, &rule))
+        site->rule = rule_keep(&code->arena, &rule);
+    site->after_call |=
+        (site->rule && site->rule->signal) || (is_compressed_mips(code, address) && address & 1);
     return site;
 }
 
-bool site_never_returns(const struct site *site)
+bool site_never_returns(struct site *site)
 {
-    return site->rule;
+    struct rule rule;
+
+    if (site->returns == RETURNS_UNASKED) {
+        enum forward_result result =
+            forward_rule(site->code, site->address, site->is_return, REACH_CHECKED, &rule);
+
+        site->returns = result < FORWARD_LIKELY ? RETURNS_NEVER : RETURNS_SOMETIMES;
+    }
+    return site->returns == RETURNS_NEVER;
 }
 
-enum call_match site_calls(const struct site *caller, const struct site *callee)
+/* Whether code does little but jump through a pointer, as a PLT stub does. */
+static bool is_stub(const struct code *code, uint64_t address)
 {
-    return caller->code && callee ? CALL_POSSIBLE : CALL_ELSEWHERE;
+    struct position position = {.address = address};
+    struct instruction instruction;
+
+    for (unsigned i = 0; i < STUB_LENGTH && instruction_next(code, &position, &instruction); i++) {
+        if (instruction.flow == FLOW_JUMP)
+            position.address = instruction.target;
+        else if (instruction.flow != FLOW_NEXT)
+            return instruction.flow > FLOW_RETURN;
+    }
+    return false;
+}
+
+static bool function_of(const struct site *site, struct function *function)
+{
+    return function_find(site->code, code_plain(site->code, site->address) - site->is_return,
+                         function);
+}
+
+static enum call_match match_call(const struct site *caller, const struct site *callee)
+{
+    uint64_t target = code_plain(caller->code, caller->callee);
+    struct function function;
+
+    if (callee->code == caller->code && function_of(callee, &function) &&
+        function.extent.start == target)
+        return CALL_CERTAIN;
+    if (is_stub(caller->code, caller->callee) || !function_find(caller->code, target, &function) ||
+        function.extent.start != target || look_back_has_tail_call(caller->code, &function))
+        return CALL_POSSIBLE;
+    return CALL_ELSEWHERE;
+}
+
+enum call_match site_calls(struct site *caller, const struct site *callee)
+{
+    if (!caller->after_call)
+        return CALL_ELSEWHERE;
+    if (!caller->callee)
+        return CALL_POSSIBLE;
+    if (caller->last_callee != callee) {
+        caller->last_callee = callee;
+        caller->last_match = match_call(caller, callee);
+    }
+    return caller->last_match;
 }

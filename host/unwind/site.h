@@ -10,20 +10,32 @@ enum site_kind {
     SITE_SAMPLED,     /* Interrupted, in an unknown mode. */
 };
 
+enum call_match { CALL_ELSEWHERE, CALL_POSSIBLE, CALL_CERTAIN };
+
 struct site {
-    struct code *code; /* NULL without a file. */
-    uint64_t address;  /* With its mode bit. */
     const struct rule *rule;
+    struct code *code;  /* NULL without a file. */
+    uint64_t address;   /* With its mode bit, where that was given or needed. */
     enum stack_end end; /* Why there is no rule. */
-    bool after_call;    /* Or at a signal trampoline: a place to return to. */
+    bool is_return;
+    bool is_doubtful; /* What its rule gives needs the checks of a guess. */
+    bool after_call;  /* Or at a signal trampoline: a place to return to. */
+    uint64_t callee;  /* Where that call goes; 0 if it is indirect. */
+    /* Answers kept for the next time. */
+    enum { RETURNS_UNASKED, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
+    enum call_match last_match;
+    const struct site *last_callee;
 };
 
 /* Worked out once, and valid as long as the code. */
-const struct site *site_find(struct code *code, uint64_t address, enum site_kind kind);
+struct site *site_find(struct code *code, uint64_t address, enum site_kind kind);
 /* Whether the function never returns, as the first of a process or a thread doesn't. */
-bool site_never_returns(const struct site *site);
-
-enum call_match { CALL_ELSEWHERE, CALL_POSSIBLE, CALL_CERTAIN };
-
+bool site_never_returns(struct site *site);
 /* Whether the call before `caller` leads to the function that `callee` is in. */
-enum call_match site_calls(const struct site *caller, const struct site *callee);
+enum call_match site_calls(struct site *caller, const struct site *callee);
+
+enum confidence { CONFIDENCE_NONE, CONFIDENCE_LOW, CONFIDENCE_HIGH };
+
+/* The rule by code analysis alone. */
+enum confidence site_analyse(struct code *code, uint64_t address, bool is_return,
+                             struct rule *rule);

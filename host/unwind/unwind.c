@@ -1,7 +1,7 @@
 #include "host/unwind/unwind.h"
 
 #include "host/base/memory.h"
-#include "host/unwind/cfi.h"
+#include "host/unwind/function.h"
 #include "host/unwind/walk.h"
 
 /* A record's size has 16 bits, so the kernel copies no more. */
@@ -184,12 +184,12 @@ const struct symbol *unwind_find_function(struct unwinder *unwinder, struct obje
                                           uint64_t address)
 {
     struct code *code = unwinder_code(unwinder, object);
-    struct cfi_entry entry;
+    struct function function;
 
-    if (!code || !cfi_find(code, address, &entry))
+    if (!code || !function_find(code, address, &function))
         return NULL;
-    return object_unnamed_symbol(object, entry.extent.start, entry.extent.end - entry.extent.start,
-                                 false);
+    return object_unnamed_symbol(object, function.extent.start,
+                                 function.extent.end - function.extent.start, function.mode);
 }
 
 const char *stack_end_text(enum stack_end end)

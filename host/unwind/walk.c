@@ -2,7 +2,7 @@
 
 enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 };
 
-static const struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
+static struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
 
 struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
 {
@@ -13,7 +13,7 @@ struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
     return code;
 }
 
-static const struct site *find_site(struct walk *walk, uint64_t ip, enum site_kind kind)
+static struct site *find_site(struct walk *walk, uint64_t ip, enum site_kind kind)
 {
     uint64_t mode = ip & walk->thread.cpu->has_mode_bit;
     /* A call may be the last instruction of its mapping. */
@@ -30,7 +30,7 @@ static const struct site *find_site(struct walk *walk, uint64_t ip, enum site_ki
     return site_find(code, inside + back + mode, kind);
 }
 
-const struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind)
+struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind)
 {
     uint64_t key = walk->version << 2 | kind;
     struct cached_site *cached = &walk->unwinder->cache[hash_mix(key << 32, ip) % SITE_CACHE_SIZE];
@@ -99,7 +99,7 @@ static void restore_registers(struct thread_state *thread, const struct rule *ru
 }
 
 /* The site that a signal interrupted. ARM has its mode in the saved status. */
-static const struct site *interrupted_site(struct walk *walk, const struct rule *rule, uint64_t ip)
+static struct site *interrupted_site(struct walk *walk, const struct rule *rule, uint64_t ip)
 {
     const struct place *place = rule_saved(rule, REGISTER_SPECIAL);
     uint64_t status = 0;
@@ -111,18 +111,21 @@ static const struct site *interrupted_site(struct walk *walk, const struct rule 
     return walk_site(walk, ip | !!(status & ARM_STATUS_THUMB), SITE_INTERRUPTED);
 }
 
-static bool checks_out(const struct walk *walk, const struct rule *rule, const struct site *caller)
+/* Dead return addresses lie all over a stack. The less sure the rule, the more must fit. */
+static bool checks_out(const struct walk *walk, const struct rule *rule, struct site *caller)
 {
+    bool is_guess = rule->method == METHOD_GUESS;
+
     if (caller == &no_mapping)
         return false;
-    if (rule->signal || rule->method == METHOD_CFI)
+    if (rule->signal)
         return true;
-    if (rule->method == METHOD_GUESS || walk->sp_is_vague)
-        return caller == &no_file
-                   ? !walk->site->code && rule->return_address.kind == PLACE_MEMORY &&
-                         rule->method == METHOD_GUESS
-                   : caller->after_call && site_calls(caller, walk->site);
-    return caller->after_call || caller == &no_file;
+    if (!is_guess && !walk->sp_is_vague && !walk->site->is_doubtful)
+        return rule->method == METHOD_CFI || caller->after_call || caller == &no_file;
+    /* Between two places without a file, only a chain of frames can speak for itself. */
+    if (caller == &no_file)
+        return is_guess && !walk->site->code && rule->return_address.kind == PLACE_MEMORY;
+    return site_calls(caller, walk->site) != CALL_ELSEWHERE;
 }
 
 enum stack_end walk_step(struct walk *walk, const struct rule *rule)
@@ -130,7 +133,7 @@ enum stack_end walk_step(struct walk *walk, const struct rule *rule)
     struct thread_state *thread = &walk->thread;
     uint64_t sp = thread->registers[thread->cpu->sp], cfa = 0, ip = 0;
     enum fetched fetched;
-    const struct site *caller;
+    struct site *caller;
 
     if (rule->outermost)
         return STACK_WHOLE;

@@ -14,7 +14,7 @@ struct unwinder {
     /* In front of the search for an address's mapping, object and site. */
     struct cached_site {
         uint64_t ip, key; /* The key holds the version of the address space, and the kind. */
-        const struct site *site;
+        struct site *site;
     } cache[SITE_CACHE_SIZE];
 };
 
@@ -23,15 +23,15 @@ struct walk {
     const struct address_space *space;
     uint64_t version;
     struct thread_state thread;
-    const struct site *site; /* Of thread.pc. */
-    bool interrupted;        /* The frame made no call, so its link register is its own. */
-    bool sp_is_vague;        /* A guess gave only a lower bound for it. */
+    struct site *site; /* Of thread.pc. */
+    bool interrupted;  /* The frame made no call, so its link register is its own. */
+    bool sp_is_vague;  /* A guess gave only a lower bound for it. */
 };
 
 /* NULL if the object has no usable file. */
 struct code *unwinder_code(struct unwinder *unwinder, struct object *object);
 /* Never NULL: an address outside every file has a site that says so. */
-const struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind);
+struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind);
 /* Moves to the caller and returns STACK_NOT_UNWOUND, or stays and returns why. */
 enum stack_end walk_step(struct walk *walk, const struct rule *rule);
 /* Moves to the caller by the link register or a frame pointer, if one of them checks out. */

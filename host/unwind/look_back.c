@@ -1,0 +1,320 @@
+#include "host/unwind/look_back.h"
+
+#include "host/unwind/explorer.h"
+#include "host/unwind/forward.h"
+
+enum { FUNCTION_SIZE_MAX = 1 << 20 };
+
+/* The frame at some instructions. Which CFA to use is known only once all have been seen. */
+struct frame_shape {
+    struct place by_pointer;
+    bool is_assumed;
+    const struct rule *rule; /* With the CFA by the stack pointer, if that is known. */
+};
+
+struct walked_function {
+    struct function function;
+    bool moves_sp;   /* By an amount that isn't fixed, or back to a frame pointer. */
+    bool is_unsound; /* A return didn't go to the caller, so the start may be none. */
+    bool has_tail_call;
+    /* For each place where an instruction can start: the frame before it, and after a call. */
+    const struct frame_shape **before, **returned_to;
+};
+
+struct pass {
+    struct explorer explorer;
+    struct walked_function *walked;
+    struct value return_address; /* As it was at the start. */
+    int32_t entry_cfa;
+    bool is_assuming;
+    const struct frame_shape *last_shape;
+    /* The frame to assume in code that no path reaches: cases of a switch, exception handlers. */
+    struct path body;
+    int64_t body_rank;
+    VEC(uint64_t) unreached;
+};
+
+static const struct frame_shape **shape_slot(const struct code *code,
+                                             const struct walked_function *walked, uint64_t address,
+                                             bool after_call)
+{
+    uint64_t offset = address - walked->function.extent.start;
+
+    if (offset > walked->function.extent.end - walked->function.extent.start)
+        return NULL;
+    return &(after_call ? walked->returned_to : walked->before)[offset / code->cpu->alignment];
+}
+
+static bool is_in_frame(const struct pass *pass, struct value value)
+{
+    return value.kind == VALUE_START && value.base == pass->explorer.code->cpu->sp;
+}
+
+static struct place cfa_by(const struct pass *pass, unsigned number)
+{
+    struct value value = pass->explorer.path.state.registers[number];
+
+    return is_in_frame(pass, value) ? place_is(number, (int64_t)pass->entry_cfa - value.offset)
+                                    : (struct place){0};
+}
+
+/* Where a value from the start is now: in its first slot, unless that is popped, or in a register.
+ */
+static struct place find_value(const struct pass *pass, struct value wanted, unsigned home)
+{
+    const struct machine_state *state = &pass->explorer.path.state;
+    struct value sp = state->registers[pass->explorer.code->cpu->sp];
+
+    for (unsigned i = 0; i < state->slot_count; i++) {
+        const struct slot *slot = &state->slots[i];
+
+        if (value_equal(slot->value, wanted) && is_in_frame(pass, slot->address) &&
+            (!is_in_frame(pass, sp) || slot->address.offset >= sp.offset))
+            return place_at(REGISTER_CFA, (int64_t)slot->address.offset - pass->entry_cfa);
+    }
+    if (value_equal(state->registers[home], wanted))
+        return place_is(home, 0);
+    for (unsigned number = 0; number < REGISTERS; number++)
+        if (value_equal(state->registers[number], wanted))
+            return place_is(number, 0);
+    return (struct place){0};
+}
+
+static struct place cfa_by_frame_pointer(const struct pass *pass)
+{
+    uint64_t pointers = pass->explorer.code->cpu->frame_pointers;
+    unsigned low = __builtin_ctzll(pointers), high = 63 - __builtin_clzll(pointers);
+    /* Thumb code uses r7, and ARM code r11, unless it is the other way. */
+    bool is_thumb = pass->walked->function.mode;
+    struct place place = cfa_by(pass, is_thumb ? low : high);
+
+    return place.kind == PLACE_VALUE ? place : cfa_by(pass, is_thumb ? high : low);
+}
+
+static const struct frame_shape *describe_frame(struct pass *pass)
+{
+    struct code *code = pass->explorer.code;
+    const struct unwind_cpu *cpu = code->cpu;
+    const struct frame_shape *last = pass->last_shape;
+    struct frame_shape shape = {cfa_by_frame_pointer(pass), pass->is_assuming, NULL};
+    struct rule rule;
+
+    rule_start(&rule, METHOD_LOOK_BACK);
+    rule.cfa = cfa_by(pass, cpu->sp);
+    rule.return_address = cpu->link == REGISTER_NONE
+                              ? place_at(REGISTER_CFA, -pass->entry_cfa)
+                              : find_value(pass, pass->return_address, cpu->link);
+    for (uint64_t left = cpu->preserved; left; left &= left - 1) {
+        unsigned number = __builtin_ctzll(left);
+        struct place place = find_value(pass, value_at_start(number, 0), number);
+
+        if (place.kind != PLACE_VALUE || place.base != number)
+            rule_save(&rule, number, place);
+    }
+    shape.rule =
+        last && rule_equal(last->rule, &rule) ? last->rule : rule_keep(&code->arena, &rule);
+    if (!last || shape.rule != last->rule || shape.is_assumed != last->is_assumed ||
+        !place_equal(&shape.by_pointer, &last->by_pointer))
+        pass->last_shape = arena_copy(&code->arena, &shape, sizeof shape);
+    return pass->last_shape;
+}
+
+static void record(struct pass *pass, uint64_t address, bool after_call)
+{
+    struct code *code = pass->explorer.code;
+    struct path *path = &pass->explorer.path;
+    const struct frame_shape **slot =
+        shape_slot(code, pass->walked, code_plain(code, address), after_call);
+
+    if (!slot || *slot)
+        return;
+    if (!path->note)
+        path->note = describe_frame(pass);
+    *slot = path->note;
+}
+
+/* Jumps count before calls, and deeper frames before shallower ones. */
+static void offer_body(struct pass *pass, bool is_jump)
+{
+    struct value sp = pass->explorer.path.state.registers[pass->explorer.code->cpu->sp];
+    int64_t rank = 1 + (is_in_frame(pass, sp) && sp.offset < 0 ? -(int64_t)sp.offset : 0) +
+                   (is_jump ? INT32_MAX : 0);
+
+    if (!pass->is_assuming && rank > pass->body_rank) {
+        pass->body = pass->explorer.path;
+        pass->body_rank = rank;
+    }
+}
+
+static void watch_sp(struct pass *pass)
+{
+    const struct instruction *instruction = &pass->explorer.instruction;
+    const struct unwind_cpu *cpu = pass->explorer.code->cpu;
+
+    for (unsigned i = 0; i < instruction->operation_count && !pass->is_assuming; i++) {
+        const struct operation *operation = &instruction->operations[i];
+        unsigned source = operation->a == REGISTER_NONE ? operation->b : operation->a;
+
+        if (operation->kind != OPERATION_STORE && operation->target == cpu->sp)
+            pass->walked->moves_sp |=
+                !is_in_frame(pass, pass->explorer.path.state.registers[cpu->sp]) ||
+                (source != REGISTER_NONE && cpu->frame_pointers & BIT(source));
+    }
+}
+
+static void check_exit(struct pass *pass)
+{
+    const struct machine_state *state = &pass->explorer.path.state;
+    const struct unwind_cpu *cpu = pass->explorer.code->cpu;
+    struct value sp = state->registers[cpu->sp];
+
+    if (pass->explorer.instruction.flow == FLOW_RETURN) {
+        if (!pass->is_assuming && is_in_frame(pass, sp) &&
+            (sp.offset != pass->entry_cfa ||
+             !value_equal(state->registers[REGISTER_DESTINATION], pass->return_address)))
+            pass->walked->is_unsound = true;
+        return;
+    }
+    if (value_equal(sp, value_at_start(cpu->sp, 0)))
+        pass->walked->has_tail_call = true;
+    if (pass->explorer.instruction.flow != FLOW_TAIL_CALL || sp.offset)
+        offer_body(pass, true);
+}
+
+/* Thumb-1 has no long branch, and uses a call instead. */
+static bool is_long_jump(const struct pass *pass)
+{
+    const struct instruction *instruction = &pass->explorer.instruction;
+    const struct function *function = &pass->walked->function;
+
+    return function->mode && instruction->target & 1 &&
+           instruction->target > function->extent.start + 1 &&
+           instruction->target < function->extent.end;
+}
+
+static void take_step(struct pass *pass)
+{
+    struct explorer *explorer = &pass->explorer;
+    struct instruction *instruction = &explorer->instruction;
+    uint64_t after = explorer->path.position.address;
+    enum step step;
+
+    record(pass, explorer->address, false);
+    if (instruction->flow == FLOW_CALL && is_long_jump(pass))
+        instruction->flow = FLOW_JUMP;
+    step = explorer_run(explorer);
+    watch_sp(pass);
+    if (instruction->flow == FLOW_CALL) {
+        /* Where a call never returns, the next instruction has another frame, or none. */
+        state_call(&explorer->path.state, explorer->code->cpu);
+        explorer->path.note = NULL;
+        record(pass, after, true);
+        offer_body(pass, false);
+    }
+    if (step == STEP_LEAVES)
+        check_exit(pass);
+    pass->walked->has_tail_call |= step == STEP_JUMPS_OUT;
+    if (instruction->flow >= FLOW_CALL && !instruction->is_millicode)
+        vec_push(&pass->unreached, after);
+}
+
+/* The first instruction at or after an address, if no path has come to it. Else 0. */
+static uint64_t find_unreached(struct pass *pass, uint64_t address)
+{
+    struct explorer *explorer = &pass->explorer;
+    struct code *code = explorer->code;
+    struct instruction instruction;
+
+    while (address < explorer->bounds.end) {
+        struct position position = {.address = address};
+        uint64_t plain = code_plain(code, address);
+
+        if (*shape_slot(code, pass->walked, plain, false))
+            return 0;
+        if (explorer_has_seen(explorer, plain) || !instruction_next(code, &position, &instruction))
+            address += code->cpu->alignment;
+        else if (instruction.is_padding)
+            address = position.address;
+        else
+            return address;
+    }
+    return 0;
+}
+
+static void walk_function(struct pass *pass)
+{
+    struct explorer *explorer = &pass->explorer;
+
+    while (explorer_fetch(explorer))
+        take_step(pass);
+    pass->is_assuming = true;
+    pass->body.note = NULL;
+    for (size_t i = 0; pass->body_rank && i < pass->unreached.count && explorer->steps_left; i++) {
+        uint64_t address = pass->unreached.items[i];
+
+        if (address < explorer->bounds.start || !(address = find_unreached(pass, address)))
+            continue;
+        explorer_add(explorer, &pass->body, address);
+        while (explorer_fetch(explorer))
+            take_step(pass);
+    }
+}
+
+static const struct walked_function *walk_once(struct code *code, const struct function *function)
+{
+    const struct unwind_cpu *cpu = code->cpu;
+    uint64_t start = function->extent.start | function->mode;
+    uint64_t size = function->extent.end - function->extent.start;
+    struct walked_function *walked = table_get(&code->functions_walked, start);
+    size_t table_size = (size / cpu->alignment + 1) * sizeof *walked->before;
+    struct pass pass = {0};
+
+    if (walked || size > FUNCTION_SIZE_MAX || !code_bytes(code, function->extent.start, size))
+        return walked;
+    pass.walked = walked = arena_new(&code->arena, struct walked_function);
+    walked->function = *function;
+    walked->before = arena_alloc(&code->arena, table_size);
+    walked->returned_to = arena_alloc(&code->arena, table_size);
+    table_add(&code->functions_walked, start, walked);
+    explorer_init(&pass.explorer, code, start);
+    pass.explorer.bounds = function->extent;
+    pass.explorer.returns = forward_function_returns;
+    pass.explorer.watched = WROTE_SLOT | BIT(cpu->sp) | cpu->frame_pointers;
+    if (cpu->link == REGISTER_NONE) {
+        pass.entry_cfa = (int32_t)code->word_size;
+        pass.return_address = (struct value){VALUE_LOADED, cpu->sp, 0};
+    } else {
+        pass.return_address = value_at_start(cpu->link, 0);
+        pass.explorer.watched |= BIT(cpu->link);
+    }
+    walk_function(&pass);
+    explorer_deinit(&pass.explorer);
+    vec_deinit(&pass.unreached);
+    return walked;
+}
+
+enum look_back_result look_back_rule(struct code *code, const struct function *function,
+                                     uint64_t address, bool after_call, struct rule *rule)
+{
+    const struct walked_function *walked = walk_once(code, function);
+    const struct frame_shape **slot =
+        walked ? shape_slot(code, walked, code_plain(code, address), after_call) : NULL;
+    const struct frame_shape *shape = slot ? *slot : NULL;
+
+    if (!shape)
+        return LOOK_BACK_NOTHING;
+    memcpy(rule, shape->rule, rule_size(shape->rule));
+    if (shape->by_pointer.kind == PLACE_VALUE &&
+        (walked->moves_sp || rule->cfa.kind != PLACE_VALUE))
+        rule->cfa = shape->by_pointer;
+    if (rule->cfa.kind == PLACE_UNKNOWN || rule->return_address.kind == PLACE_UNKNOWN)
+        return LOOK_BACK_NOTHING;
+    return shape->is_assumed || walked->is_unsound ? LOOK_BACK_ASSUMED : LOOK_BACK_SOUND;
+}
+
+bool look_back_has_tail_call(struct code *code, const struct function *function)
+{
+    const struct walked_function *walked = walk_once(code, function);
+
+    return !walked || walked->has_tail_call;
+}
