@@ -26,3 +26,4 @@ include tests/fuzz/fuzz.mk
 include tests/test.mk
 include tests/no_libdw.mk
 include toolchains/package/package.mk
+include tests/unwind/probe.mk

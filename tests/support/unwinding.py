@@ -1,0 +1,111 @@
+"""Real code with and without its tables, and the unwinder's accuracy on it."""
+
+import functools
+import shutil
+from collections import namedtuple
+
+from support import tools
+
+# The CPU to compile for, its flags, and the board that runs the result.
+Isa = namedtuple("Isa", "arch flags board")
+ISAS = {
+    "ARM": Isa("armv7", "-marm", "armv7"),
+    "Thumb-2": Isa("armv7", "-mthumb", "armv7"),
+    "Thumb-1": Isa("armv5", "-mthumb", "armv7"),
+    "MIPS32": Isa("mips", "", "mips"),
+    "AArch64": Isa("aarch64", "", "aarch64"),
+    "RISC-V": Isa("riscv64", "", "riscv64"),
+    "PowerPC": Isa("powerpc", "", None),
+    "i386": Isa("i386", "", None),
+    "x86-64": Isa("x86_64", "", None),
+}
+TABLES = [".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".ARM.extab"]
+ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split()
+# Enough debug information for CFI, and no more.
+WITH_CFI = "-g1"
+
+
+class Tally(namedtuple("Tally", "same missing different")):
+    @property
+    def share(self):
+        return self.same / sum(self)
+
+
+Stack = namedtuple("Stack", "whole frames")
+
+
+@functools.cache
+def probe():
+    with tools.locked(tools.BUILD / "unwind-probe.lock"):
+        tools.make("unwind-probe")
+    return tools.Program(tools.host_program().path.with_name("unwind-probe"))
+
+
+def build_zlib(isa, flags):
+    source = tools.debian_source("zlib")
+    sources = ["unwind/zlib_work.c", *(source / f"{name}.c" for name in ZLIB_FILES)]
+    return tools.compile_program(
+        ISAS[isa].arch, sources, f"{ISAS[isa].flags} {flags} {WITH_CFI} -I{source}", name="zlib")
+
+
+def build_lua(isa, flags):
+    sources = sorted(each for each in (tools.debian_source("lua5.4") / "src").glob("*.c")
+                     if each.name != "luac.c")
+    return tools.compile_program(
+        ISAS[isa].arch, sources, f"{ISAS[isa].flags} {flags} {WITH_CFI} -DLUA_USE_POSIX -lm",
+        name="lua")
+
+
+def strip(arch, program, copy, keep_symbols=False, keep_tables=False):
+    """Makes a copy without debug information and, unless they are kept, symbols and tables."""
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    tools.run(tools.describe(arch, "CROSS") + "objcopy",
+              "--strip-debug" if keep_symbols else "--strip-all",
+              *(f"--remove-section={name}" for name in TABLES if not keep_tables), program, copy)
+    return copy
+
+
+def compare_rules(arch, program, folder):
+    """A Tally each for instructions, returns, modes and functions, and the probe's findings."""
+    output = probe()("rules", program, strip(arch, program, folder / "bare"), timeout=900).stdout
+    totals = [line.split()[1:] for line in output.splitlines() if line.startswith("total ")]
+    return {name: Tally(*map(int, counts)) for name, *counts in totals}, output
+
+
+def read_stacks(recording, symfs):
+    """The stacks as recorded and, for full copies, as their lean forms unwind."""
+    stacks = {"recorded": [], "lean": []}
+    for line in probe()("stacks", recording, symfs).stdout.splitlines():
+        kind, end, *frames = line.split()
+        stacks[kind].append(Stack(end == "whole", frames))
+    return stacks["recorded"], stacks["lean"]
+
+
+def share(flags):
+    flags = list(flags)
+    return sum(flags) / len(flags)
+
+
+def record(board, folder, program, *arguments, options=("--call-graph", "dwarf,16384")):
+    """Runs a program on a board under ptarget. Returns the capture; board.root is its --symfs."""
+    board.run("ptarget", "record", "-e", "cpu-clock", "-F", 997, *options, "-o", "unwind.cap", "--",
+              board.put(program), *arguments)
+    return board.get("unwind.cap", folder / "unwind.cap")
+
+
+Accuracy = namedtuple("Accuracy", "samples whole equal invented lean_alike")
+
+
+def compare_stacks(arch, capture, program, folder):
+    """Unwinds one capture of /job/PROGRAM with the program's CFI, and without any table or symbol."""
+    (folder / "full/job").mkdir(parents=True)
+    shutil.copy(program, folder / "full/job")
+    strip(arch, program, folder / "stripped/job" / program.name)
+    said, said_lean = read_stacks(capture, folder / "full")
+    found, found_lean = read_stacks(capture, folder / "stripped")
+    return Accuracy(
+        samples=len(said),
+        whole=share(stack.whole for stack in said),
+        equal=share(a == b for a, b in zip(said, found, strict=True)),
+        invented=share(b.frames != a.frames[:len(b.frames)] for a, b in zip(said, found)),
+        lean_alike=share(a == b for a, b in zip(said + found, said_lean + found_lean, strict=True)))

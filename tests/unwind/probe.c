@@ -1,0 +1,14 @@
+#include "tests/unwind/probe.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int main(int count, char **words)
+{
+    if (count == 4 && strcmp(words[1], "rules") == 0)
+        return probe_rules(words[2], words[3]);
+    if (count == 4 && strcmp(words[1], "stacks") == 0)
+        return probe_stacks(words[2], words[3]);
+    fputs("usage: unwind-probe rules FULL BARE | stacks RECORDING SYMFS\n", stderr);
+    return 2;
+}

@@ -1,0 +1,8 @@
+/* unwind-probe: each command prints its findings, one to a line, with a word that says which kind.
+ */
+#pragma once
+
+/* Compares, at every instruction that FULL has CFI for, that rule with the one found in BARE. */
+int probe_rules(const char *full, const char *bare);
+/* Prints each user stack of a recording, and how its lean form unwinds if it is a full copy. */
+int probe_stacks(const char *recording, const char *symfs);
