@@ -17,10 +17,11 @@ struct annotation_line {
     const char *text; /* "adds   r3, #1", or a line of the source. */
     const char *file; /* As the debug information has it; NULL if unknown. */
     unsigned line;
+    bool is_place; /* A source line that wasn't found: its text is "FILE:LINE". */
 
     /* The rest is of instructions only. */
-    uint64_t address;
-    const char *raw; /* Its bytes in hexadecimal, grouped as objdump groups them. */
+    uint64_t address; /* As objdump lists it. */
+    const char *raw;  /* Its bytes in hexadecimal, grouped as objdump groups them. */
     enum annotation_flow flow;
     bool has_target; /* A jump or call whose destination is known, */
     uint64_t target; /* and that address. */
@@ -35,6 +36,8 @@ struct annotation {
     size_t event_count;                /* Of `totals` and of each line's `weights`. */
     struct weight *totals;             /* The function's own, which the lines add up to. */
     const char *source_problem;        /* Why source that was asked for is missing, or NULL. */
+    uint64_t bias;         /* Makes a listed address the object's. Only a module has one. */
+    VEC(int) instructions; /* Their indexes in `lines`. */
     struct arena arena;
 };
 
@@ -50,5 +53,8 @@ void annotation_weigh(struct annotation *annotation, const struct profile *profi
 /* An instruction's part of its function's period, from 0 to 100. */
 double annotation_percent(const struct annotation *annotation, const struct annotation_line *line,
                           const struct event *event);
-/* The index of the instruction that holds an address, or -1. */
+/* The index of the instruction that holds a listed address, or -1. */
 int annotation_find(const struct annotation *annotation, uint64_t address);
+
+/* The real function that a frame's address lies in, which for an inlined call is not its symbol. */
+const struct symbol *annotation_function_of(const struct frame *frame);

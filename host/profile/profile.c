@@ -105,6 +105,21 @@ bool profile_load(struct profile *profile, struct input *input, struct error *er
     return ok;
 }
 
+void profile_fade(struct profile *profile, double kept)
+{
+    uint64_t chance = hash_mix(profile->last_time, profile->rows.count);
+
+    vec_each(row, &profile->rows) {
+        double before = (double)row->weight.samples;
+
+        chance = hash_mix(chance, row->weight.period + 1);
+        row->weight.samples = (uint64_t)(before * kept + (uint32_t)chance / 0x1p32);
+        if (before != (double)row->weight.samples)
+            row->weight.period =
+                (uint64_t)((double)row->weight.period / before * (double)row->weight.samples);
+    }
+}
+
 static void keep_rows(void *context, struct stack_store *store)
 {
     struct profile *profile = context;

@@ -33,6 +33,9 @@ void profile_destroy(struct profile *profile);
 void profile_add(struct profile *profile, const struct resolved_sample *sample);
 /* Runs the input into the profile. */
 bool profile_load(struct profile *profile, struct input *input, struct error *error);
+/* Keeps a part, from 0 to 1, of each row. A row keeps whole samples: one more or less is left to
+ * chance, so that light rows fade as fast as heavy ones. Call profile_sweep() next. */
+void profile_fade(struct profile *profile, double kept);
 /* For a live view, after it has lowered the rows' weights: drops the rows that have none, and sums
  * the totals anew. Only the rows' own pointers to tasks, frames and stacks stay valid. */
 void profile_sweep(struct profile *profile, struct pipeline *pipeline);

@@ -1,8 +1,9 @@
 /* The terminal browser: a profile's functions, their call trees and their instructions. */
 #pragma once
 
-#include "host/profile/annotation.h"
-#include "host/profile/histogram.h"
+#include "host/view/annotate/shares.h"
+
+struct live;
 
 struct browser_options {
     struct histogram_options histogram; /* As the text report would have them. */
@@ -11,9 +12,13 @@ struct browser_options {
     bool group;
     bool show_samples, show_period; /* -n, --show-total-period */
     double percent_limit;           /* Hides the entries below it. */
+    const char *search;             /* Shows only the symbols that hold it; or NULL. */
     const char *name;               /* Of the input. */
-    /* Opens on this function's instructions, for `phost annotate SYMBOL`; or NULL. */
-    const struct symbol *symbol;
+    struct share_style shares;      /* Of instructions. */
+    /* For `phost annotate`: opens on the instructions of the first of these. */
+    const struct symbol *const *symbols;
+    size_t symbol_count;
+    struct live *live; /* For `phost top`, in place of a profile. */
 };
 
 /* Whether standard output is a terminal that the browser can draw on. Keys come from the

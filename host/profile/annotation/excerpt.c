@@ -1,0 +1,207 @@
+#include "host/profile/annotation/excerpt.h"
+
+#include <elf.h>
+
+enum { TEXT = 1, SYMBOLS, NAMES, ATTRIBUTES, SECTIONS };
+
+#define NAME_TABLE "\0.text\0.symtab\0.strtab\0.ARM.attributes\0$a\0$t\0$d\0function"
+
+struct section {
+    const char *name;
+    uint32_t type, link, info;
+    uint64_t flags, address, offset, size, entry_size;
+};
+
+struct excerpt {
+    struct buffer *out;
+    const struct image *image;
+    struct section sections[SECTIONS];
+};
+
+static void put(struct excerpt *excerpt, uint64_t value, unsigned size)
+{
+    buffer_add_int(excerpt->out, value, size, excerpt->image->big_endian);
+}
+
+static void put_word(struct excerpt *excerpt, uint64_t value)
+{
+    put(excerpt, value, excerpt->image->word_size);
+}
+
+static uint32_t name_offset(const char *name)
+{
+    static const char table[] = NAME_TABLE;
+
+    return (uint32_t)((const char *)memmem(table, sizeof table, name, strlen(name) + 1) - table);
+}
+
+static void align(struct buffer *out)
+{
+    while (out->count % 8)
+        vec_push(out, 0);
+}
+
+static void begin_section(struct excerpt *excerpt, unsigned index, struct section section)
+{
+    align(excerpt->out);
+    section.offset = excerpt->out->count;
+    excerpt->sections[index] = section;
+}
+
+static void end_section(struct excerpt *excerpt, unsigned index)
+{
+    excerpt->sections[index].size = excerpt->out->count - excerpt->sections[index].offset;
+}
+
+static void put_symbol(struct excerpt *excerpt, const char *name, uint64_t value, unsigned type)
+{
+    bool wide = excerpt->image->word_size == 8;
+
+    put(excerpt, name_offset(name), 4);
+    if (!wide) {
+        put_word(excerpt, value);
+        put_word(excerpt, 0);
+    }
+    put(excerpt, ELF32_ST_INFO(STB_LOCAL, type), 1);
+    put(excerpt, 0, 1);
+    put(excerpt, *name ? TEXT : SHN_UNDEF, 2);
+    if (wide) {
+        put_word(excerpt, value);
+        put_word(excerpt, 0);
+    }
+    excerpt->sections[SYMBOLS].info++;
+}
+
+/* A separate debug file knows where the data between the instructions is. */
+static void put_mapping_symbols(struct excerpt *excerpt, const struct symbol *symbol, uint64_t size)
+{
+    const struct image *debug = object_debug_image(symbol->object);
+    char name[] = "$?";
+
+    for (uint64_t at = symbol->start; at - symbol->start < size; at += 2) {
+        char mode = debug ? image_arm_mode(debug, at) : '\0';
+
+        if (!mode)
+            mode = symbol->thumb ? 't' : 'a';
+        if (mode != name[1]) {
+            name[1] = mode;
+            put_symbol(excerpt, name, at, STT_NOTYPE);
+        }
+    }
+}
+
+/* LLVM decodes only what the attributes allow, so these allow all: ARMv8-A with Thumb-2, floating
+ * point, NEON and division. */
+static void put_arm_attributes(struct excerpt *excerpt)
+{
+    static const uint8_t tags[] = {6, 14, 7, 'A', 8, 1, 9, 2, 10, 7, 12, 3, 44, 2};
+    static const char vendor[] = "aeabi";
+    size_t file_part = 1 + 4 + sizeof tags;
+
+    begin_section(excerpt, ATTRIBUTES,
+                  (struct section){.name = ".ARM.attributes", .type = SHT_ARM_ATTRIBUTES});
+    put(excerpt, 'A', 1);
+    put(excerpt, 4 + sizeof vendor + file_part, 4);
+    buffer_add(excerpt->out, vendor, sizeof vendor);
+    put(excerpt, 1, 1);
+    put(excerpt, file_part, 4);
+    buffer_add(excerpt->out, tags, sizeof tags);
+    end_section(excerpt, ATTRIBUTES);
+}
+
+static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
+                         struct image_range code)
+{
+    bool arm = excerpt->image->cpu == CPU_ARM;
+
+    begin_section(excerpt, TEXT,
+                  (struct section){".text", SHT_PROGBITS, .flags = SHF_ALLOC | SHF_EXECINSTR,
+                                   .address = code.address});
+    buffer_add(excerpt->out, code.bytes, code.size);
+    end_section(excerpt, TEXT);
+
+    begin_section(excerpt, SYMBOLS,
+                  (struct section){".symtab", SHT_SYMTAB, .link = NAMES,
+                                   .entry_size = 8 + 2 * excerpt->image->word_size});
+    put_symbol(excerpt, "", 0, STT_NOTYPE);
+    if (arm)
+        put_mapping_symbols(excerpt, symbol, code.size);
+    put_symbol(excerpt, "function", code.address | (arm && symbol->thumb), STT_FUNC);
+    end_section(excerpt, SYMBOLS);
+
+    begin_section(excerpt, NAMES, (struct section){.name = ".strtab", .type = SHT_STRTAB});
+    buffer_add(excerpt->out, NAME_TABLE, sizeof NAME_TABLE);
+    end_section(excerpt, NAMES);
+    if (arm)
+        put_arm_attributes(excerpt);
+}
+
+static void put_section_header(struct excerpt *excerpt, const struct section *section)
+{
+    put(excerpt, section->name ? name_offset(section->name) : 0, 4);
+    put(excerpt, section->type, 4);
+    put_word(excerpt, section->flags);
+    put_word(excerpt, section->address);
+    put_word(excerpt, section->offset);
+    put_word(excerpt, section->size);
+    put(excerpt, section->link, 4);
+    put(excerpt, section->info, 4);
+    put_word(excerpt, section->name != NULL);
+    put_word(excerpt, section->entry_size);
+}
+
+static size_t header_size(const struct image *image)
+{
+    return image->word_size == 8 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+}
+
+static void put_file_header(struct excerpt *excerpt, uint64_t headers_offset, unsigned count)
+{
+    const struct image *image = excerpt->image;
+
+    buffer_add(excerpt->out, image->bytes, EI_NIDENT);
+    put(excerpt, ET_EXEC, 2);
+    buffer_add(excerpt->out, image->bytes + offsetof(Elf32_Ehdr, e_machine), 2);
+    put(excerpt, EV_CURRENT, 4);
+    put_word(excerpt, 0); /* No entry point, */
+    put_word(excerpt, 0); /* and no program headers. */
+    put_word(excerpt, headers_offset);
+    put(excerpt, image->flags, 4);
+    put(excerpt, header_size(image), 2);
+    put(excerpt, 0, 4);
+    put(excerpt, image->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr), 2);
+    put(excerpt, count, 2);
+    put(excerpt, NAMES, 2);
+}
+
+bool excerpt_build(struct buffer *elf, const struct symbol *symbol)
+{
+    const struct image *image = object_image(symbol->object);
+    const struct image_segment *segment = image_segment_at(image, symbol->start);
+    struct excerpt excerpt = {.out = elf, .image = image};
+    unsigned count = image->cpu == CPU_ARM ? SECTIONS : ATTRIBUTES;
+
+    if (!segment)
+        return false;
+
+    uint64_t skipped = symbol->start - segment->range.address;
+    uint64_t left = segment->range.size - skipped;
+
+    vec_resize(elf, header_size(image));
+    put_contents(&excerpt, symbol,
+                 (struct image_range){segment->range.bytes + skipped, symbol->start,
+                                      symbol->size < left ? symbol->size : left});
+    align(elf);
+
+    size_t headers_offset = elf->count;
+
+    for (unsigned i = 0; i < count; i++)
+        put_section_header(&excerpt, &excerpt.sections[i]);
+
+    size_t size = elf->count;
+
+    elf->count = 0;
+    put_file_header(&excerpt, headers_offset, count);
+    elf->count = size;
+    return true;
+}

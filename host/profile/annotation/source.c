@@ -1,0 +1,158 @@
+#include "host/profile/annotation/source.h"
+
+#include "host/base/file.h"
+#include "host/profile/annotation/listing.h"
+
+/* At most so many lines without code of their own are shown before one that has some. */
+enum { CONTEXT_LINES = 5 };
+
+struct source_file {
+    const char *name; /* Interned. */
+    struct mapped_file text;
+    VEC(size_t) line_ends; /* The offset after line N is item N, and item 0 is 0. */
+    unsigned last_shown;
+};
+
+struct interleaver {
+    struct annotation *annotation;
+    const struct annotate_options *options;
+    VEC(struct source_file) files;
+};
+
+void source_locate(struct annotation *annotation)
+{
+    vec_each(line, &annotation->lines) {
+        const struct source_place *places;
+
+        if (object_source(annotation->symbol->object, line->address + annotation->bias, &places) &&
+            places->file) {
+            line->file = arena_intern(&annotation->arena, places->file);
+            line->line = places->line;
+        }
+    }
+}
+
+/* The file's own name always stays. */
+static const char *strip_folders(const char *path, uint64_t count)
+{
+    for (path += strspn(path, "/"); count && strchr(path, '/'); count--) {
+        path = strchr(path, '/');
+        path += strspn(path, "/");
+    }
+    return path;
+}
+
+static void index_lines(struct source_file *file)
+{
+    const uint8_t *bytes = file->text.bytes;
+
+    vec_push(&file->line_ends, 0);
+    for (size_t at = 0; at < file->text.size;) {
+        const uint8_t *newline = memchr(bytes + at, '\n', file->text.size - at);
+
+        at = newline ? (size_t)(newline - bytes) + 1 : file->text.size;
+        vec_push(&file->line_ends, at);
+    }
+}
+
+/* A path that --prefix doesn't lead to may be right as it is, as those of system headers are. */
+static void load(struct interleaver *interleaver, struct source_file *file)
+{
+    const struct annotate_options *options = interleaver->options;
+    struct annotation *annotation = interleaver->annotation;
+    const char *path = file->name;
+    struct error why, unused;
+
+    if (options->prefix || options->prefix_strip)
+        path = arena_printf(&annotation->arena, "%s/%s", options->prefix ? options->prefix : ".",
+                            strip_folders(path, options->prefix_strip));
+    if (file_map(&file->text, path, &why) || file_map(&file->text, file->name, &unused)) {
+        index_lines(file);
+    } else if (!annotation->source_problem) {
+        const char *problem =
+            arena_printf(&annotation->arena,
+                         "no source: %s; find it with --prefix DIR and --prefix-strip N", why.text);
+
+        annotation->source_problem = listing_clean(&annotation->arena, problem, strlen(problem));
+    }
+}
+
+static struct source_file *find_file(struct interleaver *interleaver, const char *name)
+{
+    vec_each(file, &interleaver->files)
+        if (file->name == name)
+            return file;
+    vec_push(&interleaver->files, (struct source_file){.name = name});
+    load(interleaver, vec_last(&interleaver->files));
+    return vec_last(&interleaver->files);
+}
+
+static const char *line_text(struct arena *arena, const struct source_file *file, unsigned number)
+{
+    size_t start = file->line_ends.items[number - 1];
+
+    return listing_clean(arena, (const char *)file->text.bytes + start,
+                         file->line_ends.items[number] - start);
+}
+
+/* The context ends at what was shown before, at an empty line, or at another function's end. */
+static unsigned first_to_show(struct arena *arena, const struct source_file *file, unsigned number)
+{
+    unsigned first = number;
+
+    while (first - 1 > file->last_shown && number - first < CONTEXT_LINES &&
+           !strchr("}", *line_text(arena, file, first - 1)))
+        first--;
+    return first;
+}
+
+static void add_source(struct interleaver *interleaver, const char *name, unsigned number)
+{
+    struct annotation *annotation = interleaver->annotation;
+    struct source_file *file = find_file(interleaver, name);
+    struct annotation_line line = {
+        .is_source = true, .file = name, .line = number, .jump_target = -1};
+
+    if (number >= file->line_ends.count) {
+        line.is_place = true;
+        line.text = arena_printf(&annotation->arena, "%s:%u", name, number);
+        vec_push(&annotation->lines, line);
+        return;
+    }
+    for (line.line = first_to_show(&annotation->arena, file, number); line.line <= number;
+         line.line++) {
+        line.text = line_text(&annotation->arena, file, line.line);
+        vec_push(&annotation->lines, line);
+    }
+    if (number > file->last_shown)
+        file->last_shown = number;
+}
+
+void source_interleave(struct annotation *annotation, const struct annotate_options *options)
+{
+    struct interleaver interleaver = {.annotation = annotation, .options = options};
+    __typeof__(annotation->lines) code = annotation->lines;
+    const struct annotation_line *placed = NULL;
+
+    memset(&annotation->lines, 0, sizeof annotation->lines);
+    vec_each(line, &code) {
+        if (line->file && line->line &&
+            (!placed || placed->file != line->file || placed->line != line->line)) {
+            add_source(&interleaver, line->file, line->line);
+            placed = line;
+        }
+        vec_push(&annotation->lines, *line);
+    }
+    if (!placed)
+        annotation->source_problem =
+            arena_printf(&annotation->arena,
+                         "no source: %s has no line information; build it with -g, or put its "
+                         "debug file in a --symfs root",
+                         annotation->symbol->object->name);
+    vec_each(file, &interleaver.files) {
+        file_unmap(&file->text);
+        vec_deinit(&file->line_ends);
+    }
+    vec_deinit(&interleaver.files);
+    vec_deinit(&code);
+}

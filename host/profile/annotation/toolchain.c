@@ -1,0 +1,94 @@
+#include "host/profile/annotation/toolchain.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "host/base/memory.h"
+
+#define LLVM_OBJDUMP "llvm-objdump?(-+([0-9.]))"
+
+static const struct {
+    const char *name, *package;
+    const char *pattern; /* Of its cross toolchains' objdump. */
+} toolchains[CPU_KINDS] = {
+    [CPU_UNKNOWN] = {"this CPU", "binutils-multiarch", ""},
+    [CPU_ARM] = {"ARM", "binutils-arm-linux-gnueabihf", "arm?(eb|v*)-?(*-)objdump"},
+    [CPU_AARCH64] = {"AArch64", "binutils-aarch64-linux-gnu", "aarch64*-objdump"},
+    [CPU_MIPS] = {"MIPS", "binutils-mips-linux-gnu", "mips*-objdump"},
+    [CPU_POWERPC] = {"PowerPC", "binutils-powerpc-linux-gnu", "@(powerpc|ppc)*-objdump"},
+    [CPU_RISCV] = {"RISC-V", "binutils-riscv64-linux-gnu", "riscv*-objdump"},
+    [CPU_I386] = {"x86", "binutils-i686-linux-gnu", "@(i[3-6]86|x86_64)-?(*-)objdump"},
+    [CPU_X86_64] = {"x86-64", "binutils-x86-64-linux-gnu", "x86_64-?(*-)objdump"},
+};
+
+const char *toolchain_cpu_name(enum cpu_kind cpu)
+{
+    return toolchains[cpu].name;
+}
+
+const char *toolchain_package(enum cpu_kind cpu)
+{
+    return toolchains[cpu].package;
+}
+
+static int names_objdump(const struct dirent *entry)
+{
+    return strstr(entry->d_name, "objdump") != NULL;
+}
+
+/* In the order of PATH, and by name within a folder. */
+static void list_programs(struct objdump_list *programs, struct arena *arena)
+{
+    char *folders = arena_strdup(arena, getenv("PATH") ? getenv("PATH") : "");
+
+    for (const char *folder; (folder = strsep(&folders, ":"));) {
+        struct dirent **entries;
+        int count = scandir(folder, &entries, names_objdump, alphasort);
+
+        for (int i = 0; i < count; i++) {
+            const char *path = arena_printf(arena, "%s/%s", folder, entries[i]->d_name);
+
+            if (access(path, X_OK) == 0)
+                vec_push(programs, path);
+            free(entries[i]);
+        }
+        if (count >= 0)
+            free(entries);
+    }
+}
+
+static bool is_listed(const struct objdump_list *list, const char *name)
+{
+    vec_each(path, list)
+        if (strcmp(basename(*path), name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_native(enum cpu_kind cpu)
+{
+    struct utsname desk;
+    enum cpu_kind own = uname(&desk) == 0 ? cpu_from_uname(desk.machine) : CPU_UNKNOWN;
+
+    return cpu == own || (cpu == CPU_I386 && own == CPU_X86_64);
+}
+
+void toolchain_find(enum cpu_kind cpu, struct objdump_list *found, struct arena *arena)
+{
+    /* LLVM's knows every CPU. The desk's own knows another one only if it was built that way. */
+    const char *const native[] = {"objdump", toolchains[cpu].pattern, LLVM_OBJDUMP};
+    const char *const foreign[] = {toolchains[cpu].pattern, LLVM_OBJDUMP, "objdump"};
+    const char *const *patterns = is_native(cpu) ? native : foreign;
+    struct objdump_list programs = {0};
+
+    list_programs(&programs, arena);
+    for (size_t i = 0; i < COUNT_OF(native); i++)
+        vec_each(path, &programs)
+            if (fnmatch(patterns[i], basename(*path), FNM_EXTMATCH) == 0 &&
+                !is_listed(found, basename(*path)))
+                vec_push(found, *path);
+    vec_deinit(&programs);
+}

@@ -1,0 +1,254 @@
+#include "host/view/tui/live.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "host/base/memory.h"
+#include "shared/channel.h"
+
+/* Beyond so many distinct stacks, the profile is thinned whatever its age. */
+enum { ROWS_MAX = 100000 };
+/* The first samples show after this long, even with a slow refresh. */
+enum { FIRST_REFRESH_MS = 250, BITS_PER_BYTE_ON_A_LINE = 10, NS_PER_MS = 1000000 };
+
+struct live {
+    struct live_options options;
+    struct receiver *receiver;
+    struct pipeline *pipeline;
+    struct profile *profile;
+    struct pipeline_sink sink;
+    bool ended, failed, frozen, has_shown;
+    bool swept; /* Since the view last heard of the profile. */
+    struct error failure;
+
+    /* Samples age by the board's clock while they come, and by the desk's while none do. */
+    uint64_t faded_time; /* The board's, in nanoseconds. */
+    uint64_t refreshed_ms;
+    bool has_new_samples, zero_next;
+
+    struct receiver_status counted; /* At the last refresh. */
+    double byte_rate, sample_rate;
+    struct buffer status;
+};
+
+static void take_sample(void *context, const struct resolved_sample *sample)
+{
+    struct live *live = context;
+
+    if (sample->stack->leaf->kernel ? live->options.hide_kernel : live->options.hide_user)
+        return;
+    profile_add(live->profile, sample);
+    live->has_new_samples = true;
+}
+
+static void fade(struct live *live, double kept)
+{
+    profile_fade(live->profile, kept);
+    profile_sweep(live->profile, live->pipeline);
+    live->swept = true;
+}
+
+static double kept_after(const struct live *live, uint64_t milliseconds)
+{
+    uint64_t half_life = live->options.half_life_ms;
+
+    return half_life ? exp2(-(double)milliseconds / (double)half_life) : 1;
+}
+
+/* It runs before the newer samples are added, so that those count in full. */
+static void fade_by_board(struct live *live, uint64_t time)
+{
+    uint64_t age_ms = time > live->faded_time ? (time - live->faded_time) / NS_PER_MS : 0;
+
+    if (live->zero_next || !live->faded_time) {
+        fade(live, 0);
+        live->zero_next = false;
+    } else if (age_ms >= live->options.refresh_ms) {
+        fade(live, kept_after(live, age_ms));
+    } else if (live->profile->rows.count >= ROWS_MAX) {
+        fade(live, 0.5);
+    } else {
+        return;
+    }
+    live->faded_time = time ? time : 1;
+}
+
+static void begin(struct live *live)
+{
+    struct recording *recording = receiver_recording(live->receiver);
+
+    live->pipeline = pipeline_create(recording, &live->options.pipeline, &live->failure);
+    live->failed = live->ended = !live->pipeline;
+    if (live->pipeline)
+        live->profile = profile_create(recording, live->pipeline);
+}
+
+static void take_record(void *context, const void *bytes, size_t size,
+                        const struct lean_stack *lean)
+{
+    struct live *live = context;
+    struct record record;
+
+    if (!live->pipeline && !live->ended)
+        begin(live);
+    if (live->ended)
+        return;
+    if (!record_decode(live->profile->recording, bytes, size, &record)) {
+        pipeline_count_malformed(live->pipeline);
+        return;
+    }
+    if (record.type == PERF_RECORD_SAMPLE) {
+        if (live->frozen)
+            return;
+        record.sample.lean = lean;
+        fade_by_board(live, record.time);
+    }
+    pipeline_feed(live->pipeline, &record, live->frozen ? &(struct pipeline_sink){0} : &live->sink);
+}
+
+struct live *live_create(const struct live_options *options)
+{
+    struct live *live = memory_alloc(1, sizeof *live);
+
+    live->options = *options;
+    live->options.receiver.record = take_record;
+    live->options.receiver.context = live;
+    live->sink = (struct pipeline_sink){.sample = take_sample, .context = live};
+    live->refreshed_ms = clock_ms();
+    return live;
+}
+
+static void measure(struct live *live, uint64_t elapsed_ms)
+{
+    const struct receiver_status *now = receiver_status(live->receiver);
+    double seconds = (double)(elapsed_ms ? elapsed_ms : 1) / 1e3;
+
+    live->byte_rate = (double)(now->bytes - live->counted.bytes) / seconds;
+    live->sample_rate = (double)(now->samples - live->counted.samples) / seconds;
+    live->counted = *now;
+}
+
+static void refresh(struct live *live, uint64_t elapsed_ms)
+{
+    if (!live->has_new_samples && !live->ended) {
+        fade(live, live->options.zeroing ? 0 : kept_after(live, elapsed_ms));
+        live->faded_time += live->faded_time ? elapsed_ms * NS_PER_MS : 0;
+    }
+    live->has_shown |= live->has_new_samples;
+    pipeline_flush(live->pipeline, &live->sink);
+    live->has_new_samples = false;
+    live->zero_next = live->options.zeroing;
+}
+
+enum live_news live_step(struct live *live, int timeout_ms, int wake_fd)
+{
+    if (!live->receiver &&
+        !(live->receiver = receiver_create(&live->options.receiver, &live->failure))) {
+        live->failed = live->ended = true;
+        return LIVE_REFRESH;
+    }
+
+    struct error error;
+    enum receiver_state state = receiver_step(live->receiver, timeout_ms, wake_fd, &error);
+    uint64_t elapsed_ms = clock_ms() - live->refreshed_ms;
+    bool first = live->has_new_samples && !live->has_shown && elapsed_ms >= FIRST_REFRESH_MS;
+    enum live_news news = LIVE_NOTHING;
+
+    if (state == RECEIVER_FAILED && !live->failed) {
+        live->failed = true;
+        live->failure = error;
+    }
+    live->ended |= state >= RECEIVER_ENDED;
+    if (first || live->ended || elapsed_ms >= live->options.refresh_ms) {
+        measure(live, elapsed_ms);
+        if (live->profile && !live->frozen)
+            refresh(live, elapsed_ms);
+        live->refreshed_ms += elapsed_ms;
+        news = LIVE_REFRESH;
+    }
+    if (live->swept && news == LIVE_NOTHING)
+        news = LIVE_SWEPT;
+    live->swept = false;
+    return news;
+}
+
+bool live_finish(struct live *live, struct error *error)
+{
+    bool ok = !live->failed;
+    struct error later;
+
+    *error = live->failure;
+    live->ended = true;
+    if (live->receiver) {
+        if (receiver_stop_agent(live->receiver) &&
+            !receiver_run(live->receiver, ok ? error : &later))
+            ok = false;
+        if (!receiver_finish(live->receiver, ok ? error : &later))
+            ok = false;
+    }
+    profile_destroy(live->profile);
+    pipeline_destroy(live->pipeline);
+    receiver_destroy(live->receiver);
+    vec_deinit(&live->status);
+    free(live);
+    return ok;
+}
+
+const struct profile *live_profile(const struct live *live)
+{
+    return live->profile;
+}
+
+bool live_ended(const struct live *live)
+{
+    return live->ended;
+}
+
+bool live_ended_empty(const struct live *live)
+{
+    return live->ended && !live->has_shown;
+}
+
+static void add_bytes(struct buffer *out, double bytes)
+{
+    if (bytes < 1e3)
+        buffer_printf(out, "%.0f B", bytes);
+    else
+        buffer_printf(out, "%.1f %s", bytes / (bytes < 1e6 ? 1e3 : 1e6), bytes < 1e6 ? "kB" : "MB");
+}
+
+const char *live_status(struct live *live)
+{
+    const struct receiver_status *counted = &live->counted;
+    struct buffer *out = &live->status;
+
+    out->count = 0;
+    buffer_add_text(out, live->failed     ? "Cut"
+                         : live->ended    ? "Ended"
+                         : !live->profile ? "Waiting"
+                         : live->frozen   ? "Frozen"
+                                          : "Live");
+    buffer_printf(out, "  %" PRIu64 " samples", counted->samples);
+    if (!live->ended)
+        buffer_printf(out, ", %.0f/s", live->sample_rate);
+    buffer_printf(out, "  %" PRIu64 " lost  link ", counted->lost);
+    add_bytes(out, live->ended ? (double)counted->bytes : live->byte_rate);
+    if (!live->ended)
+        buffer_add_text(out, "/s");
+    if (!live->ended && counted->baud)
+        buffer_printf(out, " (%.0f%%)",
+                      100 * BITS_PER_BYTE_ON_A_LINE * live->byte_rate / counted->baud);
+    if (counted->damaged_frames)
+        buffer_printf(out, ", %" PRIu64 " bad frames", counted->damaged_frames);
+    return buffer_text(out);
+}
+
+void live_toggle_frozen(struct live *live)
+{
+    live->frozen ^= true;
+}
+
+bool live_toggle_zeroing(struct live *live)
+{
+    return live->options.zeroing ^= true;
+}
