@@ -8,3 +8,10 @@ bench: all
 		echo "== $$topic"; \
 		PYTHONPATH=tests /usr/bin/python3 tests/bench/bench_$$topic.py || status=1; \
 	done; exit $$status
+
+# `make soak` records a busy board over a bad line for this long.
+SOAK_SECONDS ?= 600
+
+.PHONY: soak
+soak: all
+	@PYTHONPATH=tests /usr/bin/python3 tests/bench/soak.py $(SOAK_SECONDS)
