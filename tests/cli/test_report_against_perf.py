@@ -114,7 +114,7 @@ def test_recording_weights_by_symbol(phost, recording, name):
 @pytest.mark.parametrize("name, command", [
     ("armv7/tracepoint", "script --no-inline"), ("armv7/tracepoint", "script -F +ip,+sym"),
     ("x86_64/threads", "script --no-inline --show-mmap-events"),
-    ("aarch64/cycles", "script --no-inline -F -sym,-symoff"), ("armv7/stack", "script -GF ip,uregs"),
+    ("aarch64/cycles", "script --no-inline --max-stack 1"), ("armv7/stack", "script -GF ip,uregs"),
     ("armv7/switches", "script -GF comm,pid,tid,cpu,time,period,event,ip,sym,dso"),
     ("armv7/switches", "report --stdio --no-children -g graph,5,callee --max-stack 4 -c rcu_sched"),
     ("mips/group", "report --stdio --group -n -s sym --percent-limit 5"),

@@ -86,6 +86,21 @@ def test_tracepoint_fields(run, big_endian):
         "demo:wake: trace_fields: comm,prio,why\n")
 
 
+@pytest.mark.parametrize("print_format", [
+    '"%d", 5 / REC->prio', '"%d", 5 % 0', '"%999999999d", 1', '"%*d", 2000000000, 1',
+    '"%s", __print_hex(REC->comm, 99999999)', '"%s", __print_array(REC->comm, 99999999, 8)',
+    '"%d", REC->comm[99999999]', '"%d", ' + "(" * 100000, '"%d", ' + "!" * 100000,
+], ids=lambda text: text[:30])
+def test_a_format_that_would_fault_gives_the_plain_fields(run, print_format):
+    data = staged.tracepoint(print_format=print_format, prio=0)
+    assert run("script", data).stdout.endswith(" comm=init prio=0 why=timer\n")
+
+
+def test_a_format_may_divide(run):
+    data = staged.tracepoint(print_format='"%03d%%", 50 / REC->prio', prio=2)
+    assert run("script", data).stdout.endswith(": 025%\n")
+
+
 def test_a_tracepoint_without_a_format_says_so(run):
     data = PerfData()
     event = data.event("sched:gone", type=perfdata.TRACEPOINT, config=9, fields=perfdata.RAW)

@@ -1,14 +1,13 @@
 #include "host/view/text/tracepoint.h"
 
-#include <traceevent/event-parse.h>
-
 #include "host/base/memory.h"
 #include "host/view/text/format.h"
+#include "host/view/text/tracepoint_check.h"
 #include "shared/bytes.h"
 
 /* libtraceevent trusts the 16-bit offset and length of a field of variable size, so it gets a copy
  * with room for the largest of both, and a NUL after that. */
-enum { RECORD_MAX = 1 << 16, COPY_SIZE = 4 * RECORD_MAX };
+enum { RECORD_MAX = 1 << 16, COPY_SIZE = 3 * RECORD_MAX + TRACEPOINT_READ_MAX };
 
 struct tracepoints {
     const struct recording *recording;
@@ -65,20 +64,12 @@ static struct tep_event *find_format(struct tracepoints *tracepoints, const stru
     for (; tracepoints->parsed < recording->tracepoint_formats.count; tracepoints->parsed++) {
         const char *text = recording->tracepoint_formats.items[tracepoints->parsed];
 
-        tep_parse_event(tracepoints->formats, text, strlen(text),
+        tep_parse_event(tracepoints->formats, text, tracepoint_safe_length(text),
                         recording->tracepoint_systems.items[tracepoints->parsed]);
     }
     if (event->attr.type != PERF_TYPE_TRACEPOINT || !tep_get_events_count(tracepoints->formats))
         return NULL;
     return tep_find_event(tracepoints->formats, (int)event->attr.config);
-}
-
-static bool fields_fit(const struct tep_format_field *field, size_t size)
-{
-    for (; field; field = field->next)
-        if (field->offset < 0 || field->size < 0 || (size_t)field->offset + field->size > size)
-            return false;
-    return true;
 }
 
 void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
@@ -91,15 +82,16 @@ void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
         buffer_add_text(out, "[the recording has no format for this tracepoint]");
         return;
     }
-    if (!size || size > RECORD_MAX || !fields_fit(format->format.common_fields, size) ||
-        !fields_fit(format->format.fields, size)) {
+    if (!size || size > RECORD_MAX || !tracepoint_fields_fit(format, size)) {
         buffer_add_text(out, "[the sample is shorter than this tracepoint's format]");
         return;
     }
     memcpy(tracepoints->copy, raw, size);
     trace_seq_reset(&tracepoints->text);
     /* The library picks the format by the type in the data, which needn't be the one checked. */
-    if (format->format.common_fields && tep_data_type(tracepoints->formats, &record) == format->id)
+    if (format->format.common_fields &&
+        tep_data_type(tracepoints->formats, &record) == format->id &&
+        tracepoint_prints_safely(format, record.data))
         tep_print_event(tracepoints->formats, &tracepoints->text, &record, "%s", TEP_PRINT_INFO);
     else
         tep_print_fields(&tracepoints->text, record.data, record.size, format);
