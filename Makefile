@@ -21,6 +21,7 @@ include tests/unit/unit.mk
 include toolchains/agent.mk
 include tests/unit/target/unit.mk
 include tests/lint.mk
+include host/view/page/page.mk
 include tests/bench/bench.mk
 include tests/fuzz/fuzz.mk
 include tests/test.mk

@@ -4,10 +4,19 @@
 
 #include "host/base/file.h"
 #include "host/profile/trust.h"
+#include "host/view/page/page.h"
 
 enum { DRAIN_SIZE = 1 << 16 };
 
+static bool export_html(struct export_job *job, struct error *error)
+{
+    struct page_options options = {job->input->name, .annotate = &job->options->annotate};
+
+    return page_write(job->profile, &options, job->file, error);
+}
+
 const struct export_format export_formats[] = {
+    {"html", ".html", "profile.html", EXPORT_FROM_MOMENTS, false, export_html},
     {"folded", ".folded", "-", EXPORT_FROM_ROWS, false, export_folded},
     {"svg", ".svg", "profile.svg", EXPORT_FROM_ROWS, false, export_svg},
     {"pprof", ".gz", "profile.pb.gz", EXPORT_FROM_ROWS, true, export_pprof},

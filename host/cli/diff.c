@@ -1,0 +1,220 @@
+#include "host/view/diff/diff.h"
+#include "host/base/file.h"
+#include "host/base/memory.h"
+#include "host/base/text.h"
+#include "host/cli/command.h"
+#include "host/cli/input_options.h"
+#include "host/view/export/export.h"
+#include "host/view/page/page.h"
+
+extern const struct command diff_command;
+
+struct arguments {
+    struct option_list symfs[SIDES];
+    const char *kallsyms[SIDES], *vmlinux[SIDES];
+    const char *fail_above, *percent_limit, *html;
+    bool json, children;
+    struct pipeline_options pipeline;
+};
+
+#define AT(field) offsetof(struct arguments, field)
+static const struct option_spec specs[] = {
+    {0, OPTION_TEXT, AT(fail_above), "fail-above", "POINTS",
+     "exit 3 if a function's share grew by more than this, and than the noise"},
+    {0, OPTION_FLAG, AT(children), "children", NULL, "count a function's callees in its share"},
+    {0, OPTION_FLAG, AT(json), "json", NULL, "print JSON"},
+    {0, OPTION_TEXT, AT(html), "html", "FILE", "also write a differential flame graph"},
+    {0, OPTION_TEXT, AT(percent_limit), "percent-limit", "PERCENT",
+     "leave smaller functions out of the text; default: 0.5"},
+    {0, OPTION_LIST, AT(symfs[BEFORE]), "symfs-before", "DIR", "a root for BEFORE only"},
+    {0, OPTION_LIST, AT(symfs[AFTER]), "symfs-after", "DIR", "a root for AFTER only"},
+    {0, OPTION_TEXT, AT(kallsyms[BEFORE]), "kallsyms-before", "FILE", "--kallsyms for BEFORE only"},
+    {0, OPTION_TEXT, AT(kallsyms[AFTER]), "kallsyms-after", "FILE", "--kallsyms for AFTER only"},
+    {0, OPTION_TEXT, AT(vmlinux[BEFORE]), "vmlinux-before", "FILE", "--vmlinux for BEFORE only"},
+    {0, OPTION_TEXT, AT(vmlinux[AFTER]), "vmlinux-after", "FILE", "--vmlinux for AFTER only"},
+    {0},
+};
+
+struct side {
+    struct pipeline_options options;
+    struct input *input;
+    struct profile *profile;
+    char *name;
+};
+
+static bool parse_points(const char *option, const char *text, double *points, struct error *error)
+{
+    char *end;
+
+    if (!text)
+        return true;
+    *points = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(*points >= 0 && *points <= 100))
+        return error_set(error, "--%s: '%s' is not a number from 0 to 100", option, text);
+    return true;
+}
+
+static bool check_files(const struct arguments *arguments, char *const *paths, struct error *error)
+{
+    if (strcmp(paths[BEFORE], "-") == 0 && strcmp(paths[AFTER], "-") == 0)
+        return error_set(error, "only one recording can come from standard input");
+    if (!arguments->html)
+        return true;
+    if (arguments->json && strcmp(arguments->html, "-") == 0)
+        return error_set(error, "--json and --html - both want standard output");
+    return export_spares_input(arguments->html, paths[BEFORE], error) &&
+           export_spares_input(arguments->html, paths[AFTER], error);
+}
+
+/* A side's own roots are searched before the shared ones. */
+static struct pipeline_options options_of(const struct arguments *arguments, enum diff_side side)
+{
+    struct pipeline_options options = arguments->pipeline;
+    const struct option_list *shared = &arguments->pipeline.symbols.symfs;
+    struct option_list *roots = &options.symbols.symfs;
+
+    *roots = arguments->symfs[side];
+    for (unsigned i = 0; i < shared->count && roots->count < OPTION_LIST_MAX; i++)
+        roots->items[roots->count++] = shared->items[i];
+    if (arguments->kallsyms[side])
+        options.symbols.kallsyms = arguments->kallsyms[side];
+    if (arguments->vmlinux[side])
+        options.symbols.vmlinux = arguments->vmlinux[side];
+    return options;
+}
+
+static bool side_load(struct side *side, const char *path, struct error *error)
+{
+    side->input = input_open(path, &side->options, error);
+    if (!side->input)
+        return false;
+    side->name = text_clean(memory_strdup(side->input->name));
+    side->profile = profile_create(side->input->recording, side->input->pipeline);
+    side->profile->keep_moments = true;
+    return profile_load(side->profile, side->input, error);
+}
+
+static void side_deinit(struct side *side)
+{
+    profile_destroy(side->profile);
+    if (side->input)
+        input_close(side->input);
+    free(side->name);
+}
+
+static bool write_page(struct diff *diff, const char *path, struct error *error)
+{
+    struct error later;
+    FILE *file = output_open(path, error);
+
+    if (!file)
+        return false;
+
+    bool ok = page_write_diff(diff, file, error);
+
+    return output_close(file, path, ok ? error : &later) && ok;
+}
+
+static void print(const struct diff *diff, const struct arguments *arguments, double percent_limit)
+{
+    struct buffer out = {0};
+
+    if (arguments->json) {
+        diff_add_json(&out, NULL, diff);
+        vec_push(&out, '\n');
+    } else if (!arguments->html || strcmp(arguments->html, "-") != 0) {
+        diff_add_text(&out, diff, percent_limit);
+    }
+    fputs(buffer_text(&out), stdout);
+    fflush(stdout);
+    vec_deinit(&out);
+}
+
+static void tell_findings(const struct diff *diff)
+{
+    struct buffer line = {0};
+
+    export_report_limits(diff->profiles[BEFORE], "before: ");
+    export_report_limits(diff->profiles[AFTER], "after: ");
+    vec_each(skip, &diff->skipped)
+        notice("skipped the event '%s': only %s has samples of it", skip->event->name,
+               diff->names[skip->side]);
+    vec_each(event, &diff->events) {
+        vec_each(row, &event->rows) {
+            if (!row->regressed)
+                continue;
+            line.count = 0;
+            diff_add_regression(&line, event, row);
+            notice("regression: %s", buffer_text(&line));
+        }
+    }
+    vec_deinit(&line);
+}
+
+static int compare(struct diff *diff, const struct arguments *arguments, double percent_limit)
+{
+    struct error error;
+    int status = STATUS_OK;
+
+    diff_compare(diff);
+    print(diff, arguments, percent_limit);
+    tell_findings(diff);
+    if (diff->regressions)
+        status = STATUS_REGRESSION;
+    if (!diff->events.count) {
+        notice("nothing was compared: no event has samples in both recordings; record both with "
+               "the same -e");
+        /* A gate that saw nothing must not pass. */
+        if (diff->options.gates)
+            status = STATUS_FAILURE;
+    }
+    if (arguments->html && !write_page(diff, arguments->html, &error))
+        status = command_fail(&error);
+    diff_deinit(diff);
+    return status;
+}
+
+static int run(char **argv)
+{
+    struct arguments arguments = {.pipeline = input_defaults.pipeline};
+    const struct option_group groups[] = {{specs, &arguments},
+                                          {symbol_specs, &arguments.pipeline},
+                                          {filter_specs, &arguments.pipeline.filter},
+                                          {0}};
+    struct side sides[SIDES] = {0};
+    struct diff diff = {0};
+    double percent_limit = 0.5;
+    struct option_result parsed;
+    struct error error;
+    int status;
+    bool ok = true;
+
+    if (!command_parse(&diff_command, groups, argv, &parsed, &status))
+        return status;
+    if (!parse_points("fail-above", arguments.fail_above, &diff.options.limit, &error) ||
+        !parse_points("percent-limit", arguments.percent_limit, &percent_limit, &error) ||
+        !filter_options_check(&arguments.pipeline.filter, &error) ||
+        !check_files(&arguments, parsed.operands, &error))
+        return command_misused(&diff_command, &error);
+    diff.options.gates = arguments.fail_above;
+    diff.options.children = arguments.children;
+    for (enum diff_side side = BEFORE; ok && side < SIDES; side++) {
+        sides[side].options = options_of(&arguments, side);
+        ok = side_load(&sides[side], parsed.operands[side], &error);
+        diff.names[side] = sides[side].name;
+        diff.profiles[side] = sides[side].profile;
+    }
+    status = ok ? compare(&diff, &arguments, percent_limit) : command_fail(&error);
+    side_deinit(&sides[BEFORE]);
+    side_deinit(&sides[AFTER]);
+    return status;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .usage = "BEFORE AFTER [options]",
+    .summary = "Compare two recordings by function, and fail on a regression",
+    .least_operands = 2,
+    .most_operands = 2,
+    .run = run,
+};

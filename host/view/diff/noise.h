@@ -1,0 +1,15 @@
+/* How far two measurements of one share may differ by the luck of sampling. */
+#pragma once
+
+#include <stddef.h>
+
+/* Sums of the periods of samples, and of their squares. */
+struct noise_sums {
+    double part, part_squares;
+    double all, all_squares;
+};
+
+/* The number of standard errors that chance exceeds once in a hundred times, in any of `tests`. */
+double noise_factor(size_t tests);
+/* The largest difference between the two shares, from 0 to 1, that chance explains. */
+double noise_between(struct noise_sums a, struct noise_sums b, double factor);

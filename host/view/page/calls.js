@@ -1,0 +1,205 @@
+// Sums the samples that the timeline lets through: by path, by function and as a tree.
+
+/**
+ * @typedef {{from: number, to: number}} TickRange
+ * @typedef {{range: ?TickRange, tid: ?number}} Filter
+ * @typedef {ReturnType<typeof weigh>} Weights
+ *
+ * @typedef {object} Branch A box of the flame graph.
+ * @property {number} fn
+ * @property {number[]} values A period for each of the weights that it was made from.
+ * @property {number} samples Of the first of them.
+ * @property {() => Branch[]} branches Worked out on demand, since most are too narrow to be drawn.
+ */
+
+/**
+ * The tick at which a cell ends.
+ * @param {Model} model
+ * @param {ProfileEvent} event
+ * @param {number} cell
+ */
+function cellEnd({ cells, tickNs, tickCount }, event, cell) {
+  const length = event.lasts && tickNs ? Math.max(1, cells.period[cell] / tickNs) : 1;
+  return Math.min(cells.tick[cell] + length, tickCount);
+}
+
+/**
+ * One event's periods by path and by line. A wait counts as far as it lies in the range.
+ * @param {Model} model
+ * @param {number} index The event's.
+ * @param {Filter} filter
+ */
+function weigh(model, index, { range, tid }) {
+  const { cells, paths } = model;
+  const event = model.events[index];
+  const self = new Float64Array(paths.count);
+  const samples = new Float64Array(paths.count);
+  const lines = new Float64Array(model.lineCount);
+  for (const track of model.tracks) {
+    if (track.event !== index || (tid !== null && track.tid !== tid)) continue;
+    for (let cell = track.firstCell; cell < track.firstCell + track.cellCount; cell++) {
+      let part = 1;
+      if (range) {
+        const start = cells.tick[cell], end = cellEnd(model, event, cell);
+        part = (Math.min(end, range.to) - Math.max(start, range.from)) / (end - start);
+        if (part <= 0) continue;
+      }
+      self[cells.path[cell]] += cells.period[cell] * part;
+      lines[cells.line[cell]] += cells.period[cell] * part;
+      samples[cells.path[cell]] += cells.samples[cell];
+    }
+  }
+  const total = withCallees(model, self);
+  const totalSamples = withCallees(model, samples);
+  return { event, self, total, samples, totalSamples, lines, all: total[0] };
+}
+
+/**
+ * @param {Model} model
+ * @param {Float64Array} self
+ */
+function withCallees({ paths }, self) {
+  const total = self.slice();
+  for (let path = paths.count - 1; path > 0; path--) total[paths.caller[path]] += total[path];
+  return total;
+}
+
+/**
+ * Sums paths, with their callees, by a key. A path under another of the same key is already in that
+ * one's sum, so recursion counts once.
+ * @param {Model} model
+ * @param {Weights} weights
+ * @param {(path: number) => number} keyOf A function's id, or -1 to leave the path out.
+ */
+function sumOutermost({ paths, functions }, weights, keyOf) {
+  const sums = new Float64Array(functions.length);
+  const countedUntil = new Int32Array(functions.length);
+  for (let path = 1; path < paths.count; path++) {
+    const key = keyOf(path);
+    if (key < 0 || path < countedUntil[key]) continue;
+    sums[key] += weights.total[path];
+    countedUntil[key] = paths.end[path];
+  }
+  return sums;
+}
+
+/**
+ * @param {Model} model
+ * @param {Weights} weights
+ */
+function sumFunctions(model, weights) {
+  const { paths } = model;
+  const self = new Float64Array(model.functions.length);
+  const samples = new Float64Array(model.functions.length);
+  for (let path = 1; path < paths.count; path++) {
+    self[paths.fn[path]] += weights.self[path];
+    samples[paths.fn[path]] += weights.samples[path];
+  }
+  return { self, samples, total: sumOutermost(model, weights, path => paths.fn[path]) };
+}
+
+/**
+ * The period that passes between a function and each of the others.
+ * @param {Model} model
+ * @param {Weights} weights
+ * @param {number} id
+ */
+function sumNeighbours(model, weights, id) {
+  const { fn, caller } = model.paths;
+  return {
+    callers: sumOutermost(model, weights, path => fn[path] === id ? fn[caller[path]] : -1),
+    callees: sumOutermost(model, weights, path => fn[caller[path]] === id ? fn[path] : -1),
+  };
+}
+
+/**
+ * The tree from the outermost callers in.
+ * @param {Model} model
+ * @param {Weights[]} series
+ * @returns {Branch}
+ */
+function calleeTree(model, series, path = 0) {
+  const { fn, end } = model.paths;
+  return {
+    fn: fn[path],
+    values: series.map(weights => weights.total[path]),
+    samples: series[0].totalSamples[path],
+    branches() {
+      const branches = [];
+      for (let callee = path + 1; callee < end[path]; callee = end[callee])
+        if (series[0].total[callee]) branches.push(calleeTree(model, series, callee));
+      return branches;
+    },
+  };
+}
+
+/**
+ * The tree from the sampled functions out.
+ * @param {Model} model
+ * @param {Weights[]} series
+ */
+function callerTree(model, series) {
+  const { fn, caller, count } = model.paths;
+
+  /**
+   * @param {number} id
+   * @param {number[]} leaves The sampled paths that pass through this branch,
+   * @param {number[]} next and where each goes on.
+   * @returns {Branch}
+   */
+  function branch(id, leaves, next) {
+    const sum = (/** @type {Float64Array} */ byPath) =>
+      leaves.reduce((total, leaf) => total + byPath[leaf], 0);
+    return {
+      fn: id,
+      values: series.map(weights => sum(weights.self)),
+      samples: sum(series[0].samples),
+      branches() {
+        /** @type {Map<number, {leaves: number[], next: number[]}>} */
+        const groups = new Map();
+        next.forEach((path, i) => {
+          if (!path) return;
+          let group = groups.get(fn[path]);
+          if (!group) groups.set(fn[path], group = { leaves: [], next: [] });
+          group.leaves.push(leaves[i]);
+          group.next.push(caller[path]);
+        });
+        return [...groups].map(([key, group]) => branch(key, group.leaves, group.next));
+      },
+    };
+  }
+
+  const leaves = [];
+  for (let path = 1; path < count; path++)
+    if (series.some(weights => weights.self[path])) leaves.push(path);
+  return branch(-1, leaves, leaves);
+}
+
+/**
+ * Which functions a search finds, by name or object, or null if there is no search.
+ * @param {Model} model
+ * @param {string} query Text, or /a regular expression/.
+ */
+function findFunctions(model, query) {
+  if (!query) return null;
+  const finds = searchTest(query);
+  return model.functions.map(({ name, object, kind }) => kind !== Kind.COMMAND && finds(name, object));
+}
+
+/**
+ * Objects are found only by their whole name: a program's is often part of its functions'.
+ * @param {string} query
+ * @returns {(name: string, object: string) => boolean}
+ */
+function searchTest(query) {
+  if (/^\/.+\/$/.test(query)) {
+    try {
+      const pattern = new RegExp(query.slice(1, -1), "i");
+      return name => pattern.test(name);
+    } catch {
+      // One that is half typed is searched for as text.
+    }
+  }
+  const text = query.toLowerCase();
+  return (name, object) => name.toLowerCase().includes(text) || object === query;
+}

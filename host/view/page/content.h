@@ -1,0 +1,71 @@
+/* What goes into a page: a JSON object, and columns of numbers for whatever is large. model.js
+ * describes both. */
+#pragma once
+
+#include "host/view/export/paths.h"
+#include "host/view/page/page.h"
+
+enum page_column {
+    COLUMN_PATH_RISE,
+    COLUMN_PATH_FUNCTION,
+    COLUMN_CELL_TICK,
+    COLUMN_CELL_PATH,
+    COLUMN_CELL_INSTRUCTION,
+    COLUMN_CELL_SAMPLES,
+    COLUMN_CELL_PERIOD,
+    PAGE_COLUMNS,
+};
+
+struct page_content {
+    const char *title;
+    struct buffer json; /* An open object. */
+    struct buffer columns[PAGE_COLUMNS];
+    struct buffer fallback; /* Text, for where scripts don't run. */
+};
+
+/* Closes the object, writes the page and releases the content. */
+bool page_content_write(struct page_content *content, FILE *out, struct error *error);
+
+/* The samples of one track that agree in all else. */
+struct page_cell {
+    uint32_t tick, path, instruction;
+    struct weight weight;
+};
+
+struct page_cells {
+    struct page_cell *items;
+    size_t count, capacity;
+};
+
+/* A profile's part in a page's paths. */
+struct page_stacks {
+    const struct profile *profile;
+    struct path **paths; /* By row. */
+};
+
+/* Adds the functions and the paths. Where there are too many, rare ones lose their middle, and
+ * `stacks` are pointed to what is left. Returns whether that happened. The table takes no more. */
+bool page_add_paths(struct page_content *content, struct path_table *table,
+                    const struct page_stacks *stacks, size_t count);
+/* Adds an item to the open array of tracks, and empties `cells`. `task` may be NULL. */
+void page_add_track(struct page_content *content, size_t event, const struct task *task,
+                    struct page_cells *cells);
+/* Adds an item to the open array of events. */
+void page_add_event(struct page_content *content, const struct profile *profile,
+                    const struct event *event);
+/* Adds an item to the open array of recordings: the board's facts, and what limits the trust. */
+void page_add_facts(struct page_content *content, const struct profile *profile, const char *name,
+                    bool trimmed);
+
+/* The annotated functions. Their lines are numbered together, from 1. */
+struct page_listings {
+    struct table by_symbol;
+};
+
+/* Runs objdump on each function, and adds the listings. */
+void page_listings_init(struct page_listings *listings, struct page_content *content,
+                        struct path_table *table, const struct profile *profile,
+                        const struct page_options *options);
+/* The number of a sampled instruction's line, or 0. */
+uint32_t page_listings_find(const struct page_listings *listings, const struct frame *leaf);
+void page_listings_deinit(struct page_listings *listings);

@@ -1,0 +1,147 @@
+// Reads what phost put into the page: gzipped JSON, a NUL, and columns of LEB128 numbers in the
+// order of `enum page_column`.
+//
+// A path is a stack of functions. Paths are numbered depth first, from 0 for the root, so that those
+// under a path follow it without a gap. A cell is the samples of one thread and event that share a
+// tick of time, a path and an instruction. Each track has a run of cells, in order of time.
+
+/**
+ * @typedef {object} ProfileEvent
+ * @property {string} name
+ * @property {number} group Equal in the members of a group.
+ * @property {boolean} isTime Its periods are nanoseconds.
+ * @property {boolean} lasts A sample covers as much of the timeline as its period.
+ * @property {number} samples
+ *
+ * @typedef {{event: number, name: string, tid: number, cellCount: number, firstCell: number}} Track
+ * @typedef {{text: string, address?: string, jump?: number, file?: string, line?: number}} Line
+ * @typedef {{fn: number, problem: string, firstLine: number, lines: Line[]}} Listing
+ *
+ * @typedef {object} Recording
+ * @property {string[][]} board Names and values,
+ * @property {string[][]} recording as are these
+ * @property {string[][]} objects and these.
+ * @property {boolean} hasCallers
+ * @property {string[]} notices
+ * @property {string} limits
+ *
+ * @typedef {{samples: number, period: number, share: number}} Side
+ * @typedef {{name: string, object: string, before: Side, after: Side, change: number,
+ *            noise: number, significant: boolean, regression: boolean}} Change
+ * @typedef {{name: string, children: boolean, before: Side, after: Side,
+ *            total_change_percent: number, functions: Change[]}} ComparedEvent
+ * @typedef {{fail_above: ?number, regressions: number, events: ComparedEvent[],
+ *            skipped_events: {name: string, only_in: string}[]}} Diff As `phost diff --json` has it.
+ *
+ * @typedef {object} Content
+ * @property {string} firstView
+ * @property {[string, string, number][]} functions Name, object and kind.
+ * @property {number} pathCount
+ * @property {ProfileEvent[]} events In a comparison, those before and after by turns.
+ * @property {Track[]} tracks
+ * @property {number} tickNs
+ * @property {number} tickCount
+ * @property {Listing[]} listings
+ * @property {Recording[]} recordings
+ * @property {Diff} [diff]
+ *
+ * @typedef {Awaited<ReturnType<typeof loadModel>>} Model
+ */
+
+/** As `enum function_kind`. */
+const Kind = { USER: 0, KERNEL: 1, UNKNOWN: 2, MARK: 3, COMMAND: 4 };
+
+/** @param {string} base64 */
+async function unpack(base64) {
+  const text = atob(base64);
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+class ColumnReader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = 0;
+  }
+
+  /** @param {number} count */
+  read(count) {
+    const column = new Float64Array(count);
+    const bytes = this.bytes;
+    let at = this.at;
+    for (let i = 0; i < count; i++) {
+      let value = 0, scale = 1;
+      for (; bytes[at] & 0x80; scale *= 0x80) value += (bytes[at++] & 0x7f) * scale;
+      column[i] = value + bytes[at++] * scale;
+    }
+    this.at = at;
+    return column;
+  }
+}
+
+/**
+ * A path's rise is how many callers to leave, from the path before it, to reach its own caller.
+ * @param {ColumnReader} reader
+ * @param {number} count
+ */
+function readPaths(reader, count) {
+  const rises = reader.read(count - 1);
+  const fn = new Int32Array(count).fill(-1);
+  const caller = new Int32Array(count);
+  const end = new Int32Array(count).fill(count);
+  fn.set(reader.read(count - 1), 1);
+  for (let path = 1; path < count; path++) {
+    let above = path - 1;
+    for (let rise = rises[path - 1]; rise; rise--) {
+      end[above] = path;
+      above = caller[above];
+    }
+    caller[path] = above;
+  }
+  return { count, fn, caller, end };
+}
+
+/**
+ * Ticks are stored as steps, and so are the paths within a tick.
+ * @param {ColumnReader} reader
+ * @param {Track[]} tracks
+ */
+function readCells(reader, tracks) {
+  let count = 0;
+  for (const track of tracks) {
+    track.firstCell = count;
+    count += track.cellCount;
+  }
+  const tick = new Int32Array(reader.read(count));
+  const path = new Int32Array(reader.read(count));
+  const line = new Int32Array(reader.read(count));
+  const samples = reader.read(count);
+  const period = reader.read(count);
+  for (const { firstCell, cellCount } of tracks) {
+    for (let i = firstCell + 1; i < firstCell + cellCount; i++) {
+      if (!tick[i]) path[i] += path[i - 1];
+      tick[i] += tick[i - 1];
+    }
+  }
+  // Some recorders give every sample the period 0.
+  return { tick, path, line, samples, period: period.some(Boolean) ? period : samples };
+}
+
+/** @param {string} base64 */
+async function loadModel(base64) {
+  const bytes = await unpack(base64);
+  const jsonEnd = bytes.indexOf(0);
+  /** @type {Content} */
+  const content = JSON.parse(new TextDecoder().decode(bytes.subarray(0, jsonEnd)));
+  const reader = new ColumnReader(bytes.subarray(jsonEnd + 1));
+  return {
+    ...content,
+    functions: content.functions.map(([name, object, kind], id) => ({ id, name, object, kind })),
+    paths: readPaths(reader, content.pathCount),
+    cells: readCells(reader, content.tracks),
+    lineCount: content.listings.reduce((sum, listing) => sum + listing.lines.length, 1),
+  };
+}

@@ -1,0 +1,175 @@
+#include "host/view/page/page.h"
+
+#include <inttypes.h>
+
+#include "host/base/memory.h"
+#include "host/profile/histogram.h"
+#include "host/view/diff/diff.h"
+#include "host/view/export/amounts.h"
+#include "host/view/export/json.h"
+#include "host/view/export/tracks.h"
+#include "host/view/page/content.h"
+
+/* The timeline's resolution. Fewer ticks would make a smaller page, since like samples merge. */
+enum { TICKS = 4096, FALLBACK_ROWS = 25 };
+
+static const double fallback_percent_limit = 0.5;
+
+static void add_fallback(struct buffer *out, const struct profile *profile,
+                         const struct event *event)
+{
+    struct histogram_options options = {.relative = true};
+    struct error error;
+    char spare[24];
+
+    sort_order_parse(&options.order, "dso,sym", &error);
+
+    struct histogram *histogram =
+        histogram_create(profile, (struct event_set){&event, 1}, &options);
+    struct weight total = event_total(profile, event);
+
+    buffer_printf(out, "%s: %" PRIu64 " samples\n\n", event->name, total.samples);
+    for (size_t i = 0; i < histogram->entries.count && i < FALLBACK_ROWS && total.period; i++) {
+        const struct histogram_entry *entry = histogram->entries.items[i];
+
+        buffer_printf(out, "%7.2f%%  %-24s  %s\n",
+                      100 * (double)entry->self[0].period / (double)total.period,
+                      frame_object_name(entry->frame), frame_name(entry->frame, spare));
+    }
+    histogram_destroy(histogram);
+}
+
+static size_t index_in(const struct event_list *events, const struct event *event)
+{
+    size_t index = 0;
+
+    while (events->items[index] != event)
+        index++;
+    return index;
+}
+
+static void add_tracks(struct page_content *content, const struct page_stacks *stacks,
+                       const struct event_list *events, const struct page_listings *listings)
+{
+    struct page_cells cells = {0};
+    struct tracks tracks;
+
+    tracks_init(&tracks, stacks->profile);
+
+    uint64_t duration = tracks.last_time - tracks.first_time;
+    uint64_t tick = duration / TICKS + 1;
+
+    json_value(&content->json, "tickNs", "%" PRIu64, tick);
+    json_value(&content->json, "tickCount", "%" PRIu64, duration / tick + 1);
+    json_open(&content->json, "tracks", '[');
+    vec_each(each, &tracks) {
+        const struct track *track = *each;
+
+        vec_each(moment, &track->moments) {
+            uint32_t row = (*moment)->row;
+            const struct frame *leaf = stacks->profile->rows.items[row].stack->leaf;
+
+            vec_push(&cells, (struct page_cell){
+                                 .tick = (uint32_t)(((*moment)->time - tracks.first_time) / tick),
+                                 .path = stacks->paths[row]->id,
+                                 .instruction = page_listings_find(listings, leaf),
+                                 .weight = {1, (*moment)->period}});
+        }
+        page_add_track(content, index_in(events, track->event), track->task, &cells);
+    }
+    json_close(&content->json, ']');
+    vec_deinit(&cells);
+    tracks_deinit(&tracks);
+}
+
+bool page_write(const struct profile *profile, const struct page_options *options, FILE *out,
+                struct error *error)
+{
+    struct page_content content = {.title = options->input_name};
+    struct page_listings listings;
+    struct event_list events;
+    struct path_table table;
+
+    path_table_init(&table, FUNCTIONS_BY_SYMBOL);
+    event_list_init(&events, profile);
+    if (events.count)
+        add_fallback(&content.fallback, profile, events.items[0]);
+
+    struct page_stacks stacks = {profile, paths_of_profile(&table, profile, true)};
+
+    json_open(&content.json, NULL, '{');
+    json_text(&content.json, "firstView", options->opens_on_annotation ? "annotation" : "flame");
+    page_listings_init(&listings, &content, &table, profile, options);
+
+    bool trimmed = page_add_paths(&content, &table, &stacks, 1);
+
+    json_open(&content.json, "events", '[');
+    vec_each(event, &events)
+        page_add_event(&content, profile, *event);
+    json_close(&content.json, ']');
+    add_tracks(&content, &stacks, &events, &listings);
+    json_open(&content.json, "recordings", '[');
+    page_add_facts(&content, profile, options->input_name, trimmed);
+    json_close(&content.json, ']');
+    page_listings_deinit(&listings);
+    free(stacks.paths);
+    vec_deinit(&events);
+    path_table_deinit(&table);
+    return page_content_write(&content, out, error);
+}
+
+/* A comparison has two events for each that it compares, with one timeless track each. */
+static void add_compared_events(struct page_content *content, const struct diff *diff,
+                                const struct page_stacks *stacks)
+{
+    struct page_cells cells = {0};
+
+    json_open(&content->json, "events", '[');
+    for (size_t i = 0; i < diff->events.count * SIDES; i++)
+        page_add_event(content, diff->profiles[i % SIDES],
+                       diff->events.items[i / SIDES].event[i % SIDES]);
+    json_close(&content->json, ']');
+    json_open(&content->json, "tracks", '[');
+    for (size_t i = 0; i < diff->events.count * SIDES; i++) {
+        const struct page_stacks *side = &stacks[i % SIDES];
+
+        vec_each(row, &side->profile->rows)
+            if (row->event == diff->events.items[i / SIDES].event[i % SIDES])
+                vec_push(&cells, (struct page_cell){
+                                     .path = side->paths[row - side->profile->rows.items]->id,
+                                     .weight = row->weight});
+        page_add_track(content, i, NULL, &cells);
+    }
+    json_close(&content->json, ']');
+    vec_deinit(&cells);
+}
+
+bool page_write_diff(struct diff *diff, FILE *out, struct error *error)
+{
+    char *title = memory_printf("%s \u2192 %s", diff->names[BEFORE], diff->names[AFTER]);
+    struct page_content content = {.title = title};
+    struct page_stacks stacks[SIDES];
+
+    diff_add_text(&content.fallback, diff, fallback_percent_limit);
+    for (enum diff_side side = BEFORE; side < SIDES; side++)
+        stacks[side] = (struct page_stacks){
+            diff->profiles[side], paths_of_profile(&diff->paths, diff->profiles[side], false)};
+    buffer_add_text(&content.json,
+                    "{\"firstView\":\"flame\",\"listings\":[],\"tickNs\":0,\"tickCount\":1");
+    diff_add_json(&content.json, "diff", diff);
+
+    bool trimmed = page_add_paths(&content, &diff->paths, stacks, SIDES);
+
+    add_compared_events(&content, diff, stacks);
+    json_open(&content.json, "recordings", '[');
+    for (enum diff_side side = BEFORE; side < SIDES; side++) {
+        page_add_facts(&content, diff->profiles[side], diff->names[side], trimmed);
+        free(stacks[side].paths);
+    }
+    json_close(&content.json, ']');
+
+    bool ok = page_content_write(&content, out, error);
+
+    free(title);
+    return ok;
+}
