@@ -239,7 +239,8 @@ class App {
     byId("empty").textContent = hasEvents ? "No samples in this range and thread."
       : model.diff ? "No event has samples in both recordings." : "This profile has no samples.";
     if (hasEvents) {
-      fill(byId("totals"), this.totals().map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
+      fill(byId("totals"), this.totals().map(([name, value]) =>
+        el("div", {}, el("dt", {}, name), el("dd", {}, value))));
       byId("matches").textContent = this.matchText();
     }
     this.timeline?.render();
