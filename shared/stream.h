@@ -6,7 +6,7 @@
 enum {
     STREAM_VERSION = 1,
     STREAM_EVENTS_MAX = 32,
-    STREAM_RECORD_TYPES = 64, /* The kernel has the types below this. */
+    STREAM_RECORD_TYPES = 64,    /* The kernel has the types below this. */
     STREAM_TIMEOUT_SECONDS = 30, /* Either end gives up after this much silence. */
     STREAM_CONNECT_SECONDS = 8,  /* The first connection is tried for this long. */
     STREAM_WINDOW_FRAMES = 256,  /* An acknowledgement describes this many frames. */

@@ -43,7 +43,8 @@ def soak(ends, board, seconds):
     print(f"{relay.up.faults + relay.down.faults} faults and {relay.cuts} cuts")
     print(said.splitlines()[-1], desk.said().splitlines()[-1], sep="\n")
     assert arrived == closing(said), "the two ends count differently"
-    assert samples_in(ends.phost, ends.data) == samples_in(reports.perf, ends.data) == arrived.samples
+    for reader in ends.phost, reports.perf:
+        assert samples_in(reader, ends.data) == arrived.samples
     for early, late in zip(peaks[1], peaks[-1]):
         assert late <= early * 1.05, "memory grew"
 
