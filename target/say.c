@@ -1,7 +1,6 @@
 #include "target/say.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>
@@ -151,14 +150,21 @@ void say_to(int fd, const char *format, ...)
     flush(&out);
 }
 
-char *say_into(char *out, size_t size, const char *format, ...)
+char *say_list_into(char *out, size_t size, const char *format, va_list *arguments)
 {
     struct output text = {out, size - 1, 0, -1};
+
+    put_format(&text, format, arguments);
+    out[text.used] = '\0';
+    return out;
+}
+
+char *say_into(char *out, size_t size, const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    put_format(&text, format, &arguments);
+    say_list_into(out, size, format, &arguments);
     va_end(arguments);
-    out[text.used] = '\0';
     return out;
 }

@@ -2,6 +2,7 @@
  * %d, %u, %x, %m and %%, with `ll` for 64 bits, a width, and the flags `-` and `0`. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,3 +14,4 @@ bool say(const char *format, ...) SAY_FORMAT(1);
 void say_to(int fd, const char *format, ...) SAY_FORMAT(2);
 /* Always terminated; cut if it doesn't fit. Returns `out`. */
 char *say_into(char *out, size_t size, const char *format, ...) SAY_FORMAT(3);
+char *say_list_into(char *out, size_t size, const char *format, va_list *arguments);

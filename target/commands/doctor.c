@@ -1,0 +1,125 @@
+/* ptarget doctor: what this board can do, and what to change. */
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "target/commands/command.h"
+#include "target/counters/delivery.h"
+#include "target/counters/features.h"
+#include "target/counters/refusal.h"
+#include "target/describe/kallsyms.h"
+#include "target/events/pmu.h"
+#include "target/events/tracepoint.h"
+
+/* The rings of --off-cpu for one CPU, with their control pages. */
+enum { RINGS_KIB = 512 + 2 * 32 + 3 * 4 };
+
+SAY_FORMAT(3) static void report(const char *topic, bool is_well, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+
+    va_start(arguments, format);
+    say_to(STDOUT_FILENO, "%-3s %-13s %s\n", is_well ? "ok" : "no", topic,
+           say_list_into(text, sizeof text, format, &arguments));
+    va_end(arguments);
+}
+
+static void check_permissions(void)
+{
+    bool in_kernel = features_have(FEATURE_KERNEL), all = in_kernel && features_may_watch(-1, 0);
+
+    report("permissions", all, PARANOID_SYSCTL " is %d: %s", features_paranoia(),
+           all         ? "we may watch the kernel and the whole system"
+           : in_kernel ? "only our own tasks; for -a, run as root or set it to 0"
+                       : "only our own tasks in user space; run as root, or set it to 0");
+}
+
+static void check_pmu(const char *name, const struct cpu_list *cpus)
+{
+    int result = delivery_test(cpus);
+
+    if (result == DELIVERY_WORKS)
+        report("PMU", true, "%s delivers samples of cycles", name);
+    else
+        report("PMU", false, "%s: %s; cpu-clock is used instead", name,
+               result == DELIVERY_SILENT ? SILENT_PMU : refusal_pmu_reason(result));
+}
+
+static void check_clock(void)
+{
+    struct timespec step = {0};
+
+    clock_getres(CLOCK_MONOTONIC, &step);
+    if (step.tv_nsec > 1000)
+        report("cpu-clock", false,
+               "samples only at each tick; build with CONFIG_HIGH_RES_TIMERS=y");
+    else
+        report("cpu-clock", true, "up to %d Hz (kernel.perf_event_max_sample_rate)",
+               features_sysctl("perf_event_max_sample_rate", 1000));
+}
+
+static void check_feature(const char *topic, enum feature feature, const char *with,
+                          const char *without)
+{
+    bool has = features_have(feature);
+
+    report(topic, has, "%s", has ? with : without);
+}
+
+static void check_locked_memory(unsigned cpus)
+{
+    unsigned each = (unsigned)features_sysctl("perf_event_mlock_kb", 516);
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    if (geteuid() == 0 || features_paranoia() < 0 || limit.rlim_cur > INT32_MAX) {
+        report("mlock", true, "no limit on the rings");
+        return;
+    }
+    each += (unsigned)(limit.rlim_cur >> 10) / cpus;
+    report("mlock", each >= RINGS_KIB, "%u KiB of rings for each CPU%s", each,
+           each >= RINGS_KIB
+               ? ""
+               : ", so -g gets small ones; raise ulimit -l or kernel.perf_event_mlock_kb");
+}
+
+int doctor_main(char **arguments)
+{
+    const struct option_group no_options = {0};
+    struct kernel_anchor anchor;
+    struct cpu_list online;
+    struct utsname system;
+    const char *text;
+    bool usable;
+
+    if (command_parse(arguments, &no_options, "")[0]) {
+        say("doctor takes no arguments");
+        return EXIT_USAGE;
+    }
+    uname(&system);
+    cpu_list_online(&online);
+    usable = features_usable();
+    report("kernel", usable, "Linux %s on %s, CPUs: %u; perf events %s", system.release,
+           system.machine, cpu_list_count(&online), usable ? "work" : "can't be used");
+    if (!usable)
+        return EXIT_FAILED;
+    check_permissions();
+    pmu_scan_cores();
+    for (unsigned i = 0; i < core_pmus.count; i++)
+        check_pmu(core_pmus.items[i].name, &core_pmus.items[i].cpus);
+    if (core_pmus.count == 0)
+        check_pmu("cpu", &online);
+    check_clock();
+    check_feature("stack copies", FEATURE_STACK_COPIES, "-g is lean, and needs no frame pointers",
+                  "-g follows frame pointers; build with -fno-omit-frame-pointer");
+    check_feature("off-CPU", FEATURE_SWITCH_RECORDS, "the kernel reports context switches",
+                  "--off-cpu needs Linux 4.3");
+    text = tracepoint_folder();
+    report("tracepoints", text, "%s", text ? "see `ptarget list tracepoint`" : TRACEFS_ADVICE);
+    text = kallsyms_find_anchor(&anchor);
+    report("kallsyms", !text, "%s", text ?: "kernel functions get their names");
+    check_locked_memory(cpu_list_count(&online) ?: 1);
+    return 0;
+}

@@ -1,0 +1,273 @@
+/* ptarget record: from the kernel's rings to the sender. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "target/commands/command.h"
+#include "target/commands/session.h"
+#include "target/counters/sampling.h"
+#include "target/describe/describe.h"
+#include "target/describe/kernel_symbols.h"
+#include "target/files.h"
+#include "target/link/sender.h"
+#include "target/notice.h"
+#include "target/signals.h"
+
+enum {
+    /* A ring holds stack copies for some 20 ms, so we must not queue behind the workload. */
+    NICENESS = -15,
+    COMMAND_LINE_WORDS = 128,
+    /* After a gap, samples wait in their rings for at most this many slices. */
+    CATCH_UP_SLICES = 50,
+};
+
+/* How long facts wait for room on a link whose desk has left or has asked us to stop. */
+#define PARTING_PATIENCE (5 * SECOND)
+
+struct lost_record {
+    struct perf_event_header header;
+    uint64_t id, count;
+};
+
+static uint64_t lost_samples;
+static bool saw_thread_counts, told_of_side_loss;
+static struct pollfd fds[SENDER_POLL_FDS + CPUS_MAX * RING_KINDS];
+
+static void take_sample(const struct perf_event_header *record, uint64_t time)
+{
+    unsigned index = counters_event_of(&session.counters, (const void *)record);
+    const struct event *event = &session.events.items[index];
+
+    /* The id and the CPU lie between the time and the period, just as they end a trailer. */
+    if (event->lacks_period)
+        record = ring_insert_field(
+            record, offsetof(struct sample_start, time) + session.counters.rings.time_from_end,
+            event->attr.sample_period);
+    if (sender_record(record, (int)index))
+        describe_note(record, &event->attr, time);
+}
+
+/* What these rings lose are no samples, and mustn't be counted as such. */
+static void take_side_loss(enum ring_kind kind)
+{
+    if (kind == RING_TRACKING)
+        describe_afresh(false);
+    if (!told_of_side_loss)
+        notice("the kernel dropped some records of %s; a larger -m helps",
+               kind == RING_TRACKING ? "tasks and mappings, so short-lived ones may lack names"
+                                     : "context switches");
+    told_of_side_loss = true;
+}
+
+static void take_record(const struct ring *ring, const struct perf_event_header *record)
+{
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(record, ring->time);
+        return;
+    }
+    if (record->type == PERF_RECORD_LOST) {
+        if (ring->kind != RING_SAMPLES) {
+            take_side_loss(ring->kind);
+            return;
+        }
+        lost_samples += ((const struct lost_record *)record)->count;
+        sender_kernel_lost(lost_samples, false);
+    }
+    saw_thread_counts |= record->type == PERF_RECORD_READ;
+    sender_record(record, NOT_A_SAMPLE);
+    describe_note(record, NULL, ring->time);
+}
+
+/* The mappings go ahead of further samples, for as long as the rings can hold those. The flight
+ * recorder keeps the other facts by itself. */
+static void catch_up(void)
+{
+    describe_afresh(!session.options.overwrite);
+    for (unsigned i = 0; i < CATCH_UP_SLICES; i++)
+        if (describe_slice(DESCRIBE_LAYOUT) != DESCRIBE_HAS_MORE ||
+            rings_are_half_full(&session.counters.rings))
+            break;
+}
+
+/* One round: drain the rings, describe a little, and sleep unless there is more to describe. With
+ * a `need` that is being waited for, it doesn't sleep once that is met either. */
+static enum describe_state turn(enum describe_need need)
+{
+    enum describe_state state;
+    int patience, link_patience;
+
+    rings_drain(&session.counters.rings, take_record);
+    if (sender_take_gap() && need != DESCRIBE_EVERYTHING)
+        catch_up();
+    state = describe_slice(need);
+    patience = session_patience(UINT64_MAX);
+    link_patience = sender_poll(fds);
+    if (state == DESCRIBE_HAS_MORE || (state == DESCRIBE_DONE && need != DESCRIBE_AS_IT_SUITS))
+        patience = 0;
+    else if (link_patience >= 0 && link_patience < patience)
+        patience = link_patience;
+    counters_watch(&session.counters, fds + SENDER_POLL_FDS);
+    signals_poll(fds, SENDER_POLL_FDS + session.counters.rings.count, patience);
+    sender_service();
+    return state;
+}
+
+/* Gives up at the next Ctrl-C. */
+static void describe_fully(enum describe_need need)
+{
+    int interrupts = signals_interrupts;
+    uint64_t had_room = kernel.now();
+    enum describe_state state;
+
+    while ((state = turn(need)) != DESCRIBE_DONE && signals_interrupts == interrupts) {
+        if (state == DESCRIBE_HAS_MORE || !sender_should_stop())
+            had_room = kernel.now();
+        else if (kernel.now() - had_room > PARTING_PATIENCE)
+            break;
+    }
+}
+
+static void tell_both_ends(const char *text)
+{
+    say("%s", text);
+    sender_notice(text);
+}
+
+/* The desk is shown the events proper, and a helper's records are filed under one of them. */
+static void announce_event(unsigned index)
+{
+    struct event_list *events = &session.events;
+    struct event *event = &events->items[index];
+    const struct counters *counters = &session.counters;
+
+    for (unsigned i = events->count; i < events->count + events->helper_count; i++) {
+        const struct perf_event_attr *helper = &events->items[i].attr;
+
+        if (events->items[i].owner != index)
+            continue;
+        event->attr.mmap |= helper->mmap;
+        event->attr.mmap2 |= helper->mmap2;
+        event->attr.comm |= helper->comm;
+        event->attr.comm_exec |= helper->comm_exec;
+        event->attr.task |= helper->task;
+        event->attr.context_switch |= helper->context_switch;
+    }
+    sender_event(event->name, &event->attr, event->leader,
+                 session.settings.call_graph == CALL_GRAPH_LEAN);
+    /* With one event, a helper's records carry no id. */
+    for (const struct counter *counter = counters->items;
+         counter < counters->items + counters->count; counter++)
+        if (counter->event == index ||
+            (events->count > 1 && events->items[counter->event].owner == index))
+            sender_event_id(index, counter->id);
+}
+
+static void announce(char **command_line)
+{
+    unsigned online = session.targets.online_count;
+    struct cpu_list present;
+    bool knows_present = cpu_list_parse(&present, file_line("/sys/devices/system/cpu/present"));
+
+    sender_system(command_line, online, knows_present ? cpu_list_count(&present) : online);
+    for (unsigned i = 0; i < session.events.count; i++)
+        announce_event(i);
+    sender_start();
+    notice_deliver_to(tell_both_ends);
+}
+
+/* A ring reports a loss only when it has room again, which at the end it may never have had. */
+static void drain_and_count_lost(void)
+{
+    const struct counters *counters = &session.counters;
+    bool exact = session.events.items[0].attr.read_format & FORMAT_LOST;
+    uint64_t total = 0;
+    struct counts counts;
+
+    rings_drain(&session.counters.rings, take_record);
+    for (unsigned i = 0; exact && i < counters->count; i++) {
+        exact = counters_read(counters, &counters->items[i], &counts);
+        total += exact ? counts.lost : 0;
+    }
+    sender_kernel_lost(total > lost_samples ? total : lost_samples, exact);
+}
+
+static void run(void)
+{
+    int dumps = signals_dumps;
+    bool dump_due = false;
+
+    /* What changes while we describe the running tasks must not slip through. */
+    counters_enable(&session.counters, RING_TRACKING);
+    describe_begin(&session.counters);
+    describe_fully(DESCRIBE_LAYOUT);
+    if (signals_interrupts || sender_should_stop())
+        return;
+    setpriority(PRIO_PROCESS, 0, NICENESS);
+    session_start((sender_owns_stdout() ? WORKLOAD_NO_STDOUT | WORKLOAD_NO_STDIN : 0) |
+                  (sender_owns_stdin() ? WORKLOAD_NO_STDIN : 0));
+    while (!session_is_over() && !sender_should_stop()) {
+        /* A dump waits for the names of the kernel's functions in it. */
+        if (turn(DESCRIBE_AS_IT_SUITS) != DESCRIBE_HAS_MORE && dump_due) {
+            drain_and_count_lost();
+            sender_dump();
+            dump_due = false;
+        }
+        if (session.options.overwrite && dumps != signals_dumps) {
+            dumps = signals_dumps;
+            dump_due = true;
+            rings_drain(&session.counters.rings, take_record);
+            kernel_symbols_hurry();
+        }
+    }
+}
+
+/* As the recording shows it: before parsing reorders it, and without the token. */
+static void keep_command_line(char **arguments, char **line)
+{
+    char **end = line + COMMAND_LINE_WORDS - 1;
+
+    for (*line++ = "ptarget"; *arguments && line < end; arguments++) {
+        if (strcmp(*arguments, "--token") == 0 && arguments[1])
+            arguments++;
+        else if (strncmp(*arguments, "--token=", 8) != 0)
+            *line++ = *arguments;
+    }
+    *line = NULL;
+}
+
+int record_main(char **arguments)
+{
+    struct record_options *options = &session.options;
+    const struct option_group groups[] = {{record_target_specs, options},
+                                          {record_sampling_specs, options},
+                                          {record_output_specs, options},
+                                          {0}};
+    struct sender_options link = {.interrupts = &signals_interrupts};
+    char *command_line[COMMAND_LINE_WORDS];
+    int status;
+
+    keep_command_line(arguments, command_line);
+    status = session_prepare(command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]"));
+    if (status != 0)
+        return status;
+    if (!sampling_open(&session.counters, options, &session.settings))
+        return EXIT_FAILED;
+    link.link = options->output ?: "ptarget.cap";
+    link.token = options->token ?: getenv("PTARGET_TOKEN");
+    link.timeout_seconds = options->link_timeout;
+    link.stacks = session.settings.call_graph >= CALL_GRAPH_DWARF;
+    link.overwrite = options->overwrite;
+    if (!sender_open(&link))
+        return EXIT_FAILED;
+    announce(command_line);
+
+    run();
+    counters_disable(&session.counters);
+    drain_and_count_lost();
+    status = workload_finish(&session.workload);
+    if (options->thread_counts && !saw_thread_counts)
+        notice("-s: the kernel sent no READ records, so there are no counts per thread; it sends "
+               "them, if at all, for threads and children that start and end during the recording");
+    describe_fully(DESCRIBE_EVERYTHING);
+    return sender_finish(status) || status != 0 ? status : EXIT_FAILED;
+}

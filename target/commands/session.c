@@ -1,0 +1,71 @@
+#include "target/commands/session.h"
+
+#include "target/commands/command.h"
+#include "target/say.h"
+#include "target/signals.h"
+
+/* Short enough for a live view on the desk. */
+#define LONGEST_SLEEP (200 * MILLISECOND)
+
+struct session session;
+
+int session_prepare(char **command)
+{
+    const struct record_options *options = &session.options;
+    const char *problem = record_options_check(options, &session.settings);
+
+    if (!problem && !command[0] && !options->all_cpus && !options->cpus && !options->pids.count &&
+        !options->tids.count)
+        problem = "nothing to watch; give a command after --, or -a, -C, -p or -t";
+    if (problem) {
+        say("%s", problem);
+        return EXIT_USAGE;
+    }
+    for (unsigned i = 0; i < options->events.count; i++)
+        if (!event_list_parse(&session.events, options->events.items[i]))
+            return EXIT_USAGE;
+    if (!workload_prepare(&session.workload, command))
+        return EXIT_FAILED;
+    signals_catch();
+    session.counters.events = &session.events;
+    session.counters.targets = &session.targets;
+    return targets_init(&session.targets, options, session.workload.pid) ? 0 : EXIT_FAILED;
+}
+
+void session_start(unsigned char without)
+{
+    counters_enable(&session.counters, RING_SWITCHES);
+    counters_enable(&session.counters, RING_SAMPLES);
+    session.started = kernel.now();
+    workload_start(&session.workload, without);
+}
+
+static uint64_t deadline(void)
+{
+    uint64_t duration = session.settings.duration_ms * MILLISECOND;
+
+    return duration && session.started ? session.started + duration : UINT64_MAX;
+}
+
+bool session_is_over(void)
+{
+    uint64_t now = kernel.now();
+
+    if (workload_has_ended(&session.workload) || signals_interrupts || now >= deadline())
+        return true;
+    if (now < session.next_look || session.workload.pid)
+        return false;
+    session.next_look = now + LONGEST_SLEEP / 2;
+    return targets_have_ended(&session.targets);
+}
+
+int session_patience(uint64_t until)
+{
+    uint64_t now = kernel.now(), end = deadline();
+
+    if (end > now && end < until)
+        until = end;
+    if (until > now + LONGEST_SLEEP)
+        until = now + LONGEST_SLEEP;
+    return until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0;
+}

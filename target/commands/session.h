@@ -1,0 +1,27 @@
+/* What `record` and `stat` have in common: events, targets, a command, and the time to stop. */
+#pragma once
+
+#include "target/counters/counters.h"
+#include "target/workload.h"
+
+struct session {
+    uint64_t started, next_look; /* In nanoseconds. */
+    struct workload workload;
+    struct record_settings settings;
+    struct record_options options;
+    struct event_list events;
+    struct targets targets;
+    struct counters counters;
+};
+
+/* There is one, and it is too large for a stack. */
+extern struct session session;
+
+/* From the parsed options up to the opening of counters. Returns 0, or the status to exit with. */
+int session_prepare(char **command);
+/* Enables the counters and lets the command run; `without` is for workload_start(). */
+void session_start(unsigned char without);
+/* By a signal, --duration, or the end of the command or of the tasks that are watched. */
+bool session_is_over(void);
+/* How long to sleep, in milliseconds: up to `until` at most, and briefly in any case. */
+int session_patience(uint64_t until);

@@ -1,0 +1,251 @@
+/* ptarget stat: counts events, and prints them in the layouts of perf stat. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "target/commands/command.h"
+#include "target/commands/session.h"
+#include "target/counters/features.h"
+#include "target/counters/refusal.h"
+#include "target/counters/totals.h"
+#include "target/notice.h"
+#include "target/signals.h"
+
+#define DEFAULT_EVENTS                                                                     \
+    "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
+    "branch-misses"
+
+enum { NUMBER_SIZE = 32, INTERVAL_MAX = 86400000, WHOLE_SHARE = 10000 };
+
+static struct stat_options {
+    uint64_t interval;
+    const char *separator, *output;
+    bool no_scale;
+} options;
+
+#define AT(field) offsetof(struct stat_options, field)
+
+static const struct option_spec specs[] = {
+    {'I', OPTION_NUMBER, AT(interval), "interval-print", "MS", "print the counts this often"},
+    {'x', OPTION_TEXT, AT(separator), "field-separator", "SEP", "print fields for a program"},
+    {0, OPTION_FLAG, AT(no_scale), "no-scale", NULL, "don't scale multiplexed counts"},
+    {'o', OPTION_TEXT, AT(output), "output", "FILE", "print there, not to standard error"},
+    {0},
+};
+
+/* Hardware events that are put in relation to another one, and not to time. */
+static const struct ratio {
+    uint8_t event, base, factor;
+    char unit[20];
+} ratios[] = {
+    {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES, 1, "insn per cycle"},
+    {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 100, "% of all branches"},
+    {PERF_COUNT_HW_CACHE_MISSES, PERF_COUNT_HW_CACHE_REFERENCES, 100, "% of all cache refs"},
+};
+
+static int out = STDERR_FILENO;
+static struct counts before[EVENTS_MAX], counts[EVENTS_MAX];
+
+/* `value` counts in units of the last of `places` decimals. */
+static char *decimal(char text[NUMBER_SIZE], uint64_t value, unsigned places)
+{
+    char *at = text + NUMBER_SIZE - 1;
+
+    *at = '\0';
+    for (unsigned digit = 0; digit <= places || value; digit++, value /= 10) {
+        if (digit == places && places)
+            *--at = '.';
+        *--at = (char)('0' + value % 10);
+    }
+    return at;
+}
+
+static uint64_t count_of(unsigned type, unsigned config)
+{
+    for (unsigned i = 0; i < session.events.count; i++)
+        if (session.events.items[i].attr.type == type &&
+            session.events.items[i].attr.config == config)
+            return counts[i].value;
+    return 0;
+}
+
+/* Returns its unit, or NULL if there is none. `*value` is in thousandths. */
+static const char *find_ratio(const struct event *event, uint64_t count, uint64_t elapsed,
+                              uint64_t *value)
+{
+    uint64_t base = count_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK)
+                        ?: count_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+    bool is_generic = event->attr.type == PERF_TYPE_HARDWARE;
+    uint64_t factor = SECOND;
+    const char *unit = "/sec";
+
+    if (event_is_clock(event)) {
+        base = elapsed;
+        factor = 1;
+        unit = "CPUs utilized";
+    } else if (is_generic && event->attr.config == PERF_COUNT_HW_CPU_CYCLES) {
+        factor = 1;
+        unit = "GHz";
+    }
+    for (unsigned i = 0; is_generic && i < sizeof ratios / sizeof *ratios; i++) {
+        if (ratios[i].event == event->attr.config) {
+            base = count_of(PERF_TYPE_HARDWARE, ratios[i].base);
+            factor = ratios[i].factor;
+            unit = ratios[i].unit;
+        }
+    }
+    *value = totals_scale(count, 1000 * factor, base);
+    if (factor == SECOND && *value >= 1000000) {
+        unit = *value >= 1000000000 ? "M/sec" : "K/sec";
+        *value /= *value >= 1000000000 ? 1000000 : 1000;
+    }
+    return base ? unit : NULL;
+}
+
+static void print_event(const struct event *event, const struct counts *count, uint64_t elapsed)
+{
+    char texts[3][NUMBER_SIZE];
+    const char *between = options.separator, *unit = event_is_clock(event) ? "msec" : "";
+    const char *value = *unit ? decimal(texts[0], (count->value + 5000) / 10000, 2)
+                              : decimal(texts[0], count->value, 0);
+    uint64_t share =
+        count->enabled ? totals_scale(WHOLE_SHARE, count->running, count->enabled) : WHOLE_SHARE;
+    const char *percent = decimal(texts[1], share, 2), *ratio_unit = NULL, *ratio_text = "";
+    uint64_t ratio;
+
+    if (count->running == 0)
+        value = event->unavailable ? "<not supported>" : "<not counted>";
+    else if ((ratio_unit = find_ratio(event, count->value, elapsed, &ratio)))
+        ratio_text = decimal(texts[2], ratio, 3);
+    if (between) {
+        say_to(out, "%s%s%s%s%s%s%llu%s%s%s%s%s%s\n", value, between, unit, between, event->name,
+               between, (unsigned long long)count->running, between, percent, between, ratio_text,
+               between, ratio_unit ?: "");
+        return;
+    }
+    say_to(out, ratio_unit ? "%18s %-4s %-32s # %8s %s" : "%18s %-4s %s", value, unit, event->name,
+           ratio_text, ratio_unit);
+    say_to(out, share < WHOLE_SHARE ? "  (%s%%)\n" : "\n", percent);
+}
+
+/* Prints what was counted since the last call, which was `elapsed` ago. */
+static void print_counts(uint64_t now, uint64_t elapsed)
+{
+    char time[NUMBER_SIZE];
+
+    for (unsigned i = 0; i < session.events.count; i++) {
+        struct counts total = totals_of_event(&session.counters, i), *count = &counts[i];
+
+        count->value = total.value - before[i].value;
+        count->enabled = total.enabled - before[i].enabled;
+        count->running = total.running - before[i].running;
+        before[i] = total;
+        if (count->running < count->enabled && !options.no_scale)
+            count->value = totals_scale(count->value, count->enabled, count->running);
+    }
+    for (unsigned i = 0; i < session.events.count; i++) {
+        if (options.interval)
+            say_to(out, "%16s%s", decimal(time, now - session.started, 9),
+                   options.separator ?: " ");
+        print_event(&session.events.items[i], &counts[i], elapsed);
+    }
+}
+
+static void print_title(char **command)
+{
+    const struct record_options *named = &session.options;
+    const struct option_list *tasks = named->pids.count ? &named->pids : &named->tids;
+    const char *kind = named->pids.count ? "process id " : "thread id ";
+
+    say_to(out, "\n Performance counter stats for %s'", tasks->count ? kind : "");
+    for (unsigned i = 0; i < tasks->count; i++)
+        say_to(out, i ? ",%s" : "%s", tasks->items[i]);
+    if (session.targets.kind == TARGET_SYSTEM)
+        say_to(out, named->cpus ? "CPU(s) %s" : "system wide", named->cpus);
+    for (unsigned i = 0; session.targets.kind == TARGET_COMMAND && command[i]; i++)
+        say_to(out, i ? " %s" : "%s", command[i]);
+    say_to(out, "':\n\n");
+}
+
+static void say_notice(const char *text)
+{
+    say("%s", text);
+}
+
+static bool open_counters(void)
+{
+    struct event_list *events = &session.events;
+    bool by_default = events->count == 0;
+
+    if (by_default)
+        event_list_parse(events, DEFAULT_EVENTS);
+    for (struct event *event = events->items; event < events->items + events->count; event++) {
+        event->is_default = by_default;
+        event->attr.sample_period = event->attr.freq = 0;
+        event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        if (!event->inherit_named)
+            event->attr.inherit = targets_inherit(&session.targets);
+    }
+    if (!features_usable() || !refusal_respect_paranoia(events, true) ||
+        !counters_open(&session.counters))
+        return false;
+    notice_deliver_to(say_notice);
+    if (options.output)
+        out = open(options.output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    return out >= 0 || say("%s: %m", options.output);
+}
+
+/* Returns when the last interval was printed. */
+static uint64_t run(void)
+{
+    uint64_t printed, interval = options.interval * MILLISECOND, next = UINT64_MAX;
+
+    if (interval && !options.separator)
+        say_to(out, "#           time             counts unit events\n");
+    session_start(0);
+    printed = session.started;
+    if (interval)
+        next = printed + interval;
+    while (!session_is_over()) {
+        uint64_t now = kernel.now();
+
+        if (interval && now >= next) {
+            print_counts(now, now - printed);
+            printed = now;
+            next += ((now - next) / interval + 1) * interval;
+        }
+        signals_poll(NULL, 0, session_patience(next));
+    }
+    return printed;
+}
+
+int stat_main(char **arguments)
+{
+    const struct option_group groups[] = {
+        {record_target_specs, &session.options}, {specs, &options}, {0}};
+    char **command = command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]");
+    bool is_table = !options.separator && !options.interval;
+    uint64_t printed, now;
+    char time[NUMBER_SIZE];
+    int status;
+
+    if (options.interval > INTERVAL_MAX) {
+        say("-I takes milliseconds, up to a day's");
+        return EXIT_USAGE;
+    }
+    if (options.separator && strcmp(options.separator, "\\t") == 0)
+        options.separator = "\t";
+    status = session_prepare(command);
+    if (status != 0 || !open_counters())
+        return status ?: EXIT_FAILED;
+    printed = run();
+    counters_disable(&session.counters);
+    now = kernel.now();
+    status = workload_finish(&session.workload);
+    if (is_table)
+        print_title(command);
+    print_counts(now, now - printed);
+    if (is_table)
+        say_to(out, "\n%18s seconds time elapsed\n\n", decimal(time, now - session.started, 9));
+    return status;
+}

@@ -1,0 +1,276 @@
+#include "target/counters/counters.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "target/counters/refusal.h"
+#include "target/events/pmu.h"
+#include "target/notice.h"
+
+enum { SPARE_DESCRIPTORS = 32, ATTACH_ATTEMPTS = 3 };
+
+static unsigned all_events(const struct counters *counters)
+{
+    return counters->events->count + counters->events->helper_count;
+}
+
+bool counters_are_per_cpu(const struct counters *counters)
+{
+    const struct targets *targets = counters->targets;
+    bool per_cpu = counters->ring_sizes[RING_SAMPLES] || targets->kind == TARGET_SYSTEM ||
+                   targets->options->cpus;
+
+    for (unsigned i = 0; i < counters->events->count; i++)
+        per_cpu |= counters->events->items[i].per_core;
+    return per_cpu;
+}
+
+static bool reserve_descriptors(const struct counters *counters)
+{
+    const struct targets *targets = counters->targets;
+    unsigned cpus = counters_are_per_cpu(counters) ? targets->cpu_count : 1;
+    unsigned needed = targets->task_count * cpus * all_events(counters);
+    struct rlimit limit;
+
+    if (needed > COUNTERS_MAX)
+        return say("%u counters are more than %d; name fewer threads, CPUs or events, or use -a",
+                   needed, COUNTERS_MAX);
+    needed += SPARE_DESCRIPTORS;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
+        return true;
+    if (limit.rlim_max < needed)
+        limit.rlim_max = needed;
+    /* The limit is on the descriptors' numbers, and we may have inherited some. */
+    limit.rlim_cur = limit.rlim_max < 2 * needed ? limit.rlim_max : 2 * needed;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
+           say("%u threads on %u CPUs need %u descriptors, more than RLIMIT_NOFILE allows; "
+               "raise it with: ulimit -n %u",
+               targets->task_count, cpus, needed, needed);
+}
+
+static int open_event(const struct counters *counters, const struct attempt *attempt, int group)
+{
+    const struct event *event = attempt->event;
+    struct perf_event_attr attr = event->attr;
+
+    /* A group starts and stops with its leader. */
+    attr.disabled = group < 0;
+    attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
+    attr.watermark = true;
+    attr.wakeup_watermark = counters->ring_sizes[event->ring] / 4;
+    if (event->lacks_period)
+        attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {
+        struct perf_event_attr on_core = attr;
+        int fd;
+
+        if (!cpu_list_has(&core_pmus.items[i].cpus, (unsigned)attempt->cpu))
+            continue;
+        on_core.type = event->cores[i].type;
+        on_core.config = event->cores[i].config;
+        fd = kernel.open_event(&on_core, attempt->task, attempt->cpu, group);
+        /* Older kernels don't let a generic event name its PMU, and choose by the CPU. */
+        if (fd >= 0 || on_core.type != attr.type || on_core.config >> 32 == 0)
+            return fd;
+    }
+    return kernel.open_event(&attr, attempt->task, attempt->cpu, group);
+}
+
+/* The first counter of each CPU and kind gets a ring, and the later ones write into it. */
+static bool connect_ring(struct counters *counters, struct counter *counter, int cpu)
+{
+    enum ring_kind kind = counters->events->items[counter->event].ring;
+    struct rings *rings = &counters->rings;
+    struct ring *ring = rings->items;
+
+    for (counter->ring = 0; counter->ring < rings->count; counter->ring++, ring++)
+        if (ring->cpu == cpu && ring->kind == kind)
+            return kernel.control(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
+    if (!ring_map(ring, counter->fd, counters->ring_sizes[kind]))
+        return false;
+    ring->cpu = cpu;
+    ring->kind = kind;
+    rings->count++;
+    return true;
+}
+
+/* All events for one task on one CPU. */
+static bool open_events(struct counters *counters, struct attempt *attempt)
+{
+    int group = -1;
+
+    for (unsigned i = 0; i < all_events(counters); i++) {
+        struct event *event = &counters->events->items[i];
+        struct counter *counter = &counters->items[counters->count];
+        struct counts counts;
+
+        if (event->leader == i)
+            group = -1;
+        if (event->unavailable || (event->confined && attempt->cpu != ANY_CPU &&
+                                   !cpu_list_has(&event->cpus, (unsigned)attempt->cpu)))
+            continue;
+        attempt->event = event;
+        attempt->in_group = group >= 0;
+        attempt->for_ring = false;
+        *counter =
+            (struct counter){.fd = open_event(counters, attempt, group), .event = (uint8_t)i};
+        if (counter->fd < 0)
+            return false;
+        counters->count++;
+        if (group < 0)
+            group = counter->fd;
+        if (!counters->ring_sizes[RING_SAMPLES])
+            continue;
+        attempt->for_ring = true;
+        if (!counters_read(counters, counter, &counts) ||
+            !connect_ring(counters, counter, attempt->cpu))
+            return false;
+        counter->id = counts.id;
+    }
+    return true;
+}
+
+/* A task may end at any moment, and a CPU go offline. */
+static bool has_vanished(const struct attempt *attempt)
+{
+    struct cpu_list online;
+
+    if (attempt->error != ENODEV || attempt->cpu == ANY_CPU)
+        return attempt->error == ESRCH;
+    cpu_list_online(&online);
+    return !cpu_list_has(&online, (unsigned)attempt->cpu);
+}
+
+static bool open_all(struct counters *counters, struct attempt *attempt)
+{
+    const struct targets *targets = counters->targets;
+    bool per_cpu = counters_are_per_cpu(counters);
+
+    for (int cpu = 0; cpu < (per_cpu ? CPUS_MAX : 1); cpu++) {
+        if (per_cpu && !cpu_list_has(&targets->cpus, (unsigned)cpu))
+            continue;
+        for (unsigned i = 0; i < targets->task_count; i++) {
+            attempt->task = targets->tasks[i].thread;
+            attempt->cpu = per_cpu ? cpu : ANY_CPU;
+            if (open_events(counters, attempt))
+                continue;
+            attempt->error = errno;
+            if (!has_vanished(attempt))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool open_what_works(struct counters *counters)
+{
+    struct attempt attempt = {0};
+
+    if (!reserve_descriptors(counters))
+        return false;
+    while (!open_all(counters, &attempt)) {
+        counters_close(counters);
+        if (!refusal_remedy(counters, &attempt))
+            return false;
+    }
+    if (counters->count == 0 && attempt.error == ESRCH)
+        return say("task %d has already ended", attempt.task);
+    return true;
+}
+
+bool counters_open(struct counters *counters)
+{
+    struct targets *targets = counters->targets;
+
+    /* A thread that starts while we attach may or may not have inherited its parent's counters.
+     * Opening more for it could count it twice, so we start over. */
+    for (unsigned attempt = 1; open_what_works(counters); attempt++) {
+        unsigned known = targets->task_count;
+
+        if (!targets_refresh(targets))
+            break;
+        if (targets->task_count == known)
+            return true;
+        if (attempt == ATTACH_ATTEMPTS) {
+            notice("threads kept starting while we attached, and a few of them may be missing");
+            return true;
+        }
+        counters_close(counters);
+    }
+    return false;
+}
+
+void counters_close(struct counters *counters)
+{
+    while (counters->rings.count > 0)
+        ring_unmap(&counters->rings.items[--counters->rings.count]);
+    while (counters->count > 0)
+        close(counters->items[--counters->count].fd);
+}
+
+void counters_enable(const struct counters *counters, enum ring_kind kind)
+{
+    for (unsigned i = 0; i < counters->count && counters->targets->kind != TARGET_COMMAND; i++)
+        if (counters->events->items[counters->items[i].event].ring == kind)
+            kernel.control(counters->items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void counters_disable(const struct counters *counters)
+{
+    for (unsigned i = 0; i < counters->count; i++)
+        kernel.control(counters->items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+bool counters_read(const struct counters *counters, const struct counter *counter,
+                   struct counts *counts)
+{
+    uint64_t format = counters->events->items[counter->event].attr.read_format;
+    uint64_t words[3 + 3 * EVENTS_MAX] = {0}, *word = words;
+
+    if (kernel.read_counts(counter->fd, words, sizeof words) <= 0)
+        return false;
+    *counts = (struct counts){.value = *word++};
+    if (format & PERF_FORMAT_TOTAL_TIME_ENABLED) {
+        counts->enabled = *word++;
+        counts->running = *word++;
+    }
+    /* Only leaders are read as groups. A group starts with its size, and its leader comes first. */
+    if (format & PERF_FORMAT_GROUP)
+        counts->value = *word++;
+    counts->id = *word++;
+    counts->lost = format & FORMAT_LOST ? *word : 0;
+    return true;
+}
+
+unsigned counters_event_of(const struct counters *counters, const struct sample_start *sample)
+{
+    unsigned low = 0, high = counters->count;
+
+    if (counters->events->count == 1)
+        return 0;
+    while (high - low > 1) {
+        unsigned middle = (low + high) / 2;
+
+        if (counters->items[middle].id <= sample->id)
+            low = middle;
+        else
+            high = middle;
+    }
+    return counters->items[low].event;
+}
+
+void counters_watch(struct counters *counters, struct pollfd *fds)
+{
+    for (unsigned i = 0; i < counters->rings.count; i++) {
+        unsigned *watched = &counters->rings.items[i].watched;
+
+        if (fds[i].revents & (POLLHUP | POLLERR))
+            ++*watched;
+        while (*watched < counters->count && counters->items[*watched].ring != i)
+            ++*watched;
+        fds[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+        if (*watched < counters->count)
+            fds[i].fd = counters->items[*watched].fd;
+    }
+}

@@ -1,0 +1,27 @@
+/* What to do when the kernel says no: ask for less and say so, or explain the fix. */
+#pragma once
+
+#include "target/counters/counters.h"
+
+#define SILENT_PMU "the PMU counts but delivers no samples (check its interrupt in the device tree)"
+
+struct attempt {
+    struct event *event;
+    int task, cpu;
+    bool in_group; /* As a member. */
+    bool for_ring; /* The event was opened, and its ring is at fault. */
+    int error;
+};
+
+/* True if something was changed that makes another try worthwhile. Else it has said why not. */
+bool refusal_remedy(struct counters *counters, const struct attempt *attempt);
+/* For a hardware event that can't sample: the default one becomes cpu-clock, and any other fails.
+ */
+bool refusal_without_pmu(struct event *event, const char *reason);
+/* Why a hardware event can't sample, by the error it gave. */
+const char *refusal_pmu_reason(int error);
+/* Keeps events to user space if the kernel is forbidden. Those that happen only in the kernel are
+ * then refused, or with `counting` marked unavailable. */
+bool refusal_respect_paranoia(struct event_list *events, bool counting);
+/* The least ring that holds two of that event's samples. */
+uint32_t refusal_least_ring(const struct event *event);

@@ -1,0 +1,146 @@
+#include "target/counters/ring.h"
+
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shared/bytes.h"
+
+typedef uint32_t __attribute__((may_alias)) position;
+
+/* For a record that wraps around its ring's end. */
+static union {
+    struct perf_event_header header;
+    uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t) + 1];
+} whole;
+
+static volatile position *low_half(__u64 *field)
+{
+    return (volatile position *)field + NATIVE_BIG_ENDIAN;
+}
+
+bool ring_map(struct ring *ring, int fd, uint32_t size)
+{
+    size_t page = (size_t)getpagesize();
+    void *memory = kernel.map_ring(fd, page + size);
+
+    if (memory)
+        *ring = (struct ring){
+            .control = memory, .data = (uint8_t *)memory + page, .size = size, .fd = fd};
+    return memory;
+}
+
+void ring_unmap(struct ring *ring)
+{
+    kernel.unmap_ring(ring->control, (size_t)getpagesize() + ring->size);
+}
+
+bool ring_has_records(struct ring *ring)
+{
+    ring->head = *low_half(&ring->control->data_head);
+    /* No record may be read before the head that covers it. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return ring->head != ring->tail;
+}
+
+bool rings_are_half_full(struct rings *rings)
+{
+    for (struct ring *ring = rings->items; ring < rings->items + rings->count; ring++)
+        if (ring_has_records(ring) && ring->head - ring->tail > ring->size / 2)
+            return true;
+    return false;
+}
+
+static void release(struct ring *ring, uint32_t size)
+{
+    ring->tail += size;
+    /* The kernel may overwrite a record as soon as it sees the tail pass it. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    *low_half(&ring->control->data_tail) = ring->tail;
+}
+
+/* Records are aligned to 8 bytes, so neither a header nor a field is ever split. */
+static const void *at_offset(const struct ring *ring, uint32_t offset)
+{
+    return ring->data + ((ring->tail + offset) & (ring->size - 1));
+}
+
+static void find_time(const struct rings *rings, struct ring *ring)
+{
+    const struct perf_event_header *record = at_offset(ring, 0);
+    uint32_t offset;
+
+    if (ring->tail == ring->head)
+        return;
+    /* Past a size that makes no sense, there is no telling where records start. */
+    if (record->size < sizeof *record || record->size % 8 ||
+        record->size > ring->head - ring->tail) {
+        release(ring, ring->head - ring->tail);
+        return;
+    }
+    offset = record->type == PERF_RECORD_SAMPLE ? offsetof(struct sample_start, time)
+                                                : record->size - rings->time_from_end;
+    ring->time = *(const uint64_t *)at_offset(ring, offset);
+}
+
+static const struct perf_event_header *next_record(const struct ring *ring)
+{
+    const struct perf_event_header *record = at_offset(ring, 0);
+    uint32_t before_end = ring->size - (ring->tail & (ring->size - 1));
+
+    if (record->size <= before_end)
+        return record;
+    memcpy(&whole, record, before_end);
+    memcpy((uint8_t *)&whole + before_end, ring->data, record->size - before_end);
+    return &whole.header;
+}
+
+/* NULL when no ring has anything due. */
+static struct ring *earliest(struct rings *rings)
+{
+    struct ring *best = NULL;
+    bool any_due = false;
+
+    for (struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
+        any_due |= (int32_t)(ring->due - ring->tail) > 0;
+        if (ring->tail != ring->head && (!best || ring->time < best->time))
+            best = ring;
+    }
+    return any_due ? best : NULL;
+}
+
+void rings_drain(struct rings *rings,
+                 void (*take)(const struct ring *ring, const struct perf_event_header *record))
+{
+    struct ring *ring, *end = rings->items + rings->count;
+
+    /* The rings can't be looked at all at once. But whatever was written before a record that the
+     * first look finds, the second look finds too: a sample never overtakes its mapping. */
+    for (ring = rings->items; ring < end; ring++) {
+        ring_has_records(ring);
+        ring->due = ring->head;
+    }
+    for (ring = rings->items; ring < end; ring++)
+        if (ring_has_records(ring))
+            find_time(rings, ring);
+    while ((ring = earliest(rings))) {
+        const struct perf_event_header *record = next_record(ring);
+        uint32_t size = record->size;
+
+        take(ring, record);
+        release(ring, size);
+        find_time(rings, ring);
+    }
+}
+
+const struct perf_event_header *ring_insert_field(const struct perf_event_header *record,
+                                                  size_t offset, uint64_t value)
+{
+    uint64_t *field = whole.words + offset / sizeof value;
+
+    memmove(field + 1, (const uint8_t *)record + offset, record->size - offset);
+    memmove(&whole, record, offset);
+    *field = value;
+    whole.header.size += sizeof value;
+    return &whole.header;
+}

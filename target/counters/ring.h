@@ -1,0 +1,49 @@
+/* The rings that the kernel writes records into, and their merging by time. All memory barriers
+ * are in this module. */
+#pragma once
+
+#include "target/events/event.h"
+
+/* Positions are the low 32 bits of the kernel's: small CPUs can't load 64 bits at once, and the
+ * kernel takes them modulo the ring's size anyway. */
+struct ring {
+    struct perf_event_mmap_page *control;
+    const uint8_t *data;
+    uint32_t size;
+    uint32_t tail; /* Where the next record starts. */
+    uint32_t head; /* Where the records end that are known to be written. */
+    uint32_t due;  /* What lies before this is read in the current round. */
+    uint64_t time; /* Of the record at `tail`, if there is one. */
+    int fd, cpu;
+    enum ring_kind kind;
+    unsigned watched; /* For the owner: the first of its counters that may still be alive. */
+};
+
+struct rings {
+    unsigned count;
+    unsigned time_from_end; /* Where a record other than a sample has its time, in bytes. */
+    struct ring items[CPUS_MAX * RING_KINDS];
+};
+
+/* Every sample starts like this; `id` is there only if there are several events. */
+struct sample_start {
+    struct perf_event_header header;
+    uint64_t ip;
+    uint32_t process, thread;
+    uint64_t time, id;
+};
+
+/* `size` is a power of two, and at least a page. */
+bool ring_map(struct ring *ring, int fd, uint32_t size);
+void ring_unmap(struct ring *ring);
+bool ring_has_records(struct ring *ring);
+
+bool rings_are_half_full(struct rings *rings);
+/* Gives `take` the records that have been written so far, in order of time and each in one piece.
+ */
+void rings_drain(struct rings *rings,
+                 void (*take)(const struct ring *ring, const struct perf_event_header *record));
+
+/* A copy of `record` with `value` put in at `offset`. It is valid until the next record is read. */
+const struct perf_event_header *ring_insert_field(const struct perf_event_header *record,
+                                                  size_t offset, uint64_t value);

@@ -1,0 +1,255 @@
+#include "target/counters/sampling.h"
+
+#include <unistd.h>
+
+#include "target/counters/delivery.h"
+#include "target/counters/features.h"
+#include "target/counters/refusal.h"
+#include "target/notice.h"
+
+enum {
+    KIB = 1024,
+    DEFAULT_FREQUENCY = 1000,
+    SIDE_RING_SIZE = 32 * KIB,
+    RING_SIZE_MAX = 1 << 30,
+    /* The kernel trims a stack copy until the sample just fits 16 bits, and no field more. */
+    STACK_COPY_WITH_ROOM = 48 * KIB,
+};
+
+static const uint32_t default_ring_sizes[] = {
+    [CALL_GRAPH_NONE] = 64 * KIB,
+    [CALL_GRAPH_FP] = 256 * KIB,
+    [CALL_GRAPH_DWARF] = 512 * KIB,
+    [CALL_GRAPH_LEAN] = 512 * KIB,
+};
+
+static bool choose_events(struct event_list *events, const struct record_options *options)
+{
+    if (events->count == 0) {
+        event_list_parse(events, "cycles");
+        events->items[0].is_default = true;
+    }
+    if (!options->off_cpu)
+        return true;
+    if (!features_have(FEATURE_SWITCH_RECORDS))
+        return say("--off-cpu needs the context-switch records of Linux 4.3; "
+                   "-g -e cs -c 1 shows where threads wait, though not for how long");
+    return event_list_parse(events, "cs/period=1,name=" OFF_CPU_NAME "/");
+}
+
+static bool choose_call_graph(struct record_settings *settings)
+{
+    if (settings->call_graph < CALL_GRAPH_DWARF || features_have(FEATURE_STACK_COPIES))
+        return true;
+    if (settings->call_graph_named)
+        return say("this kernel can't copy user stacks on this CPU; use --call-graph fp");
+    notice("this kernel can't copy user stacks on this CPU, so stacks follow frame pointers; "
+           "build with -fno-omit-frame-pointer");
+    settings->call_graph = CALL_GRAPH_FP;
+    return true;
+}
+
+/* The fields up to the period are the same for all events, so that one layout finds a sample's
+ * event, and fits every other record's trailer. */
+static uint64_t common_fields(const struct counters *counters, const struct record_options *options)
+{
+    const struct event_list *events = counters->events;
+    uint64_t fields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+
+    if (events->count > 1)
+        fields |= PERF_SAMPLE_ID;
+    if (options->sample_cpu || options->all_cpus || options->cpus)
+        fields |= PERF_SAMPLE_CPU;
+    for (unsigned i = 0; i < events->count; i++)
+        if (events->items[i].attr.type == PERF_TYPE_TRACEPOINT)
+            fields |= PERF_SAMPLE_CPU;
+    return fields;
+}
+
+static void set_rate(struct event *event, const struct record_settings *settings)
+{
+    struct perf_event_attr *attr = &event->attr;
+
+    if (attr->sample_period == 0) {
+        attr->freq =
+            !settings->period && (settings->frequency || attr->type != PERF_TYPE_TRACEPOINT);
+        if (attr->freq)
+            attr->sample_freq = settings->frequency ? settings->frequency : DEFAULT_FREQUENCY;
+        else
+            attr->sample_period = settings->period ? settings->period : 1;
+    }
+    /* Asked for the period of a software event or a tracepoint, the kernel samples every
+     * occurrence, whatever period was set. */
+    event->lacks_period = !attr->freq && attr->sample_period > 1 && !event_is_hardware(event) &&
+                          !event_is_clock(event);
+}
+
+static void set_stacks(struct event *event, const struct record_settings *settings)
+{
+    uint32_t bytes = settings->stack_bytes;
+
+    if (event->lacks_period && bytes > STACK_COPY_WITH_ROOM)
+        bytes = STACK_COPY_WITH_ROOM;
+    if (settings->call_graph != CALL_GRAPH_NONE)
+        event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (settings->call_graph >= CALL_GRAPH_DWARF)
+        features_ask_for_stack(&event->attr, bytes);
+}
+
+/* With :S only the leader samples, and each sample has the counts of the whole group. */
+static void set_group_reads(struct event *event, struct event *leader)
+{
+    struct perf_event_attr *attr = &event->attr;
+
+    attr->sample_type |= PERF_SAMPLE_READ;
+    if (event != leader) {
+        leader->attr.read_format |= PERF_FORMAT_GROUP;
+        attr->sample_period = attr->freq = 0;
+        attr->inherit = leader->attr.inherit;
+        return;
+    }
+    /* Where inherited counters can be read at all, each thread reports its own count under the
+     * same id, and most readers would take differences between threads. */
+    if (attr->inherit && !(event->inherit_named && features_have(FEATURE_INHERITED_READS))) {
+        notice(":S turns inherit off, so new threads and children aren't sampled; "
+               "use -a or -p to have them");
+        attr->inherit = false;
+    }
+}
+
+static void configure(struct counters *counters, const struct record_options *options,
+                      const struct record_settings *settings)
+{
+    struct event_list *events = counters->events;
+    uint64_t fields = common_fields(counters, options);
+    uint64_t format = PERF_FORMAT_ID | (features_have(FEATURE_LOST_COUNT) ? FORMAT_LOST : 0);
+
+    if (options->thread_counts)
+        format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    for (struct event *event = events->items; event < events->items + events->count; event++) {
+        struct perf_event_attr *attr = &event->attr;
+        struct event *leader = &events->items[event->leader];
+
+        attr->size = sizeof *attr;
+        attr->sample_type = fields | (attr->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0);
+        attr->read_format = format;
+        attr->sample_id_all = true;
+        attr->inherit_stat = options->thread_counts;
+        if (!event->inherit_named)
+            attr->inherit = targets_inherit(counters->targets);
+        set_rate(event, settings);
+        set_stacks(event, settings);
+        if (leader->reads_group)
+            set_group_reads(event, leader);
+    }
+    /* The time is followed by the id and the CPU. */
+    counters->rings.time_from_end =
+        8 * (1 + !!(fields & PERF_SAMPLE_ID) + !!(fields & PERF_SAMPLE_CPU));
+}
+
+static struct perf_event_attr *add_helper(struct event_list *events, enum ring_kind ring,
+                                          unsigned owner)
+{
+    unsigned index = events->count + events->helper_count++;
+    struct event *helper = &events->items[index];
+
+    *helper = (struct event){.leader = (uint8_t)index, .ring = ring, .owner = (uint8_t)owner};
+    say_into(helper->name, sizeof helper->name, "dummy");
+    helper->attr.type = PERF_TYPE_SOFTWARE;
+    /* A clock without a period takes no samples either. */
+    helper->attr.config =
+        features_have(FEATURE_DUMMY) ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK;
+    helper->attr.sample_type =
+        events->items[0].attr.sample_type &
+        (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU);
+    helper->attr.read_format = PERF_FORMAT_ID;
+    helper->attr.sample_id_all = helper->attr.exclude_kernel = true;
+    for (unsigned i = 0; i < events->count; i++)
+        helper->attr.inherit |= events->items[i].attr.inherit;
+    return &helper->attr;
+}
+
+static void add_helpers(struct event_list *events, const struct record_options *options)
+{
+    struct perf_event_attr *tracking = add_helper(events, RING_TRACKING, 0);
+
+    tracking->mmap = tracking->comm = tracking->task = true;
+    tracking->mmap2 = features_have(FEATURE_MMAP2);
+    tracking->comm_exec = features_have(FEATURE_COMM_EXEC);
+    if (options->off_cpu)
+        add_helper(events, RING_SWITCHES, events->count - 1)->context_switch = true;
+}
+
+static uint32_t choose_ring_size(const struct event *event, const struct record_settings *settings)
+{
+    uint64_t wanted = settings->ring_bytes + settings->ring_pages * (unsigned)getpagesize();
+    uint32_t size = refusal_least_ring(event);
+
+    if (wanted == 0)
+        wanted = default_ring_sizes[settings->call_graph];
+    else if (wanted <= size / 2 && settings->call_graph >= CALL_GRAPH_DWARF)
+        notice("-m is too small for stack copies; using %u KiB", size / KIB);
+    while (size < wanted && size < RING_SIZE_MAX)
+        size *= 2;
+    return size;
+}
+
+/* Each hardware event that has counters must be able to deliver; `*changed` if one was replaced. */
+static bool check_events(struct counters *counters, bool *changed)
+{
+    struct event_list *events = counters->events;
+    bool tested = false;
+
+    for (unsigned i = 0; i < events->count; i++) {
+        struct event *event = &events->items[i];
+        bool is_open = false;
+
+        for (unsigned j = 0; j < counters->count; j++)
+            is_open |= counters->items[j].event == i;
+        if (!is_open)
+            return say("%s: its PMU is on none of the chosen CPUs", event->name);
+        if (tested || !event_is_hardware(event) || !event->attr.sample_period)
+            continue;
+        tested = !event->confined;
+        if (delivery_test(event->confined ? &event->cpus : &counters->targets->cpus) !=
+            DELIVERY_SILENT)
+            continue;
+        *changed = true;
+        if (!refusal_without_pmu(event, SILENT_PMU))
+            return false;
+    }
+    return true;
+}
+
+bool sampling_open(struct counters *counters, const struct record_options *options,
+                   struct record_settings *settings)
+{
+    struct event_list *events = counters->events;
+    uint32_t *sizes = counters->ring_sizes, wanted;
+    bool changed = false;
+
+    if (!features_usable() || !choose_events(events, options) ||
+        !refusal_respect_paranoia(events, false) || !choose_call_graph(settings))
+        return false;
+    configure(counters, options, settings);
+    add_helpers(events, options);
+    sizes[RING_SAMPLES] = wanted = choose_ring_size(events->items, settings);
+    /* Whoever needs a larger ring for samples has a busy system. */
+    sizes[RING_TRACKING] = wanted / 16 > SIDE_RING_SIZE ? wanted / 16 : SIDE_RING_SIZE;
+    if (sizes[RING_TRACKING] < (unsigned)getpagesize())
+        sizes[RING_TRACKING] = (unsigned)getpagesize();
+    sizes[RING_SWITCHES] = sizes[RING_TRACKING];
+
+    if (!counters_open(counters) || !check_events(counters, &changed))
+        return false;
+    if (changed) {
+        counters_close(counters);
+        if (!counters_open(counters))
+            return false;
+    }
+    if (sizes[RING_SAMPLES] < wanted)
+        notice("the rings were shrunk to %u KiB to fit the allowance of locked memory; if samples "
+               "are lost, raise ulimit -l or the sysctl kernel.perf_event_mlock_kb",
+               sizes[RING_SAMPLES] / KIB);
+    return true;
+}

@@ -1,0 +1,207 @@
+#include "target/describe/describe.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "target/describe/build_ids.h"
+#include "target/describe/elf_notes.h"
+#include "target/describe/kernel_maps.h"
+#include "target/describe/kernel_symbols.h"
+#include "target/describe/tasks.h"
+#include "target/events/tracepoint.h"
+#include "target/files.h"
+#include "target/link/sender.h"
+#include "target/notice.h"
+
+enum { PIECE_SIZE = 2048 };
+
+#define SLICE MILLISECOND
+/* Repeating the facts can take seconds of a slow line. */
+#define BETWEEN_REPEATS (15 * SECOND)
+
+static const struct counters *recording;
+static bool samples_kernel, has_kallsyms, layout_is_stale, facts_are_stale;
+static uint64_t next_repeat;
+static size_t vdso_sent;
+static unsigned format_event; /* The next event whose format may be due, */
+static size_t format_sent;    /* and how much of it has gone. */
+
+static void restart_layout(bool with_tasks)
+{
+    layout_is_stale = false;
+    if (samples_kernel)
+        kernel_maps_restart(true);
+    if (with_tasks)
+        tasks_restart(recording->targets->kind == TARGET_SYSTEM);
+}
+
+static void restart_facts(void)
+{
+    facts_are_stale = false;
+    vdso_sent = format_sent = format_event = 0;
+    build_ids_forget();
+    kernel_symbols_forget();
+}
+
+void describe_begin(const struct counters *counters)
+{
+    const struct event_list *events = counters->events;
+    const struct targets *targets = counters->targets;
+    const char *problem = NULL;
+
+    recording = counters;
+    made_up_stamp = (struct made_up_stamp){0, counters->rings.time_from_end};
+    samples_kernel = false;
+    for (unsigned i = 0; i < events->count; i++)
+        samples_kernel |= !events->items[i].attr.exclude_kernel;
+    if (samples_kernel && (problem = kernel_maps_init()))
+        notice("kernel functions will have no names: %s", problem);
+    has_kallsyms = samples_kernel && !problem;
+    for (unsigned i = 0; i < targets->task_count; i++)
+        tasks_mark((unsigned)targets->tasks[i].process, true);
+    kernel_symbols_init();
+    restart_facts();
+    /* The kernel tells all about a command. */
+    restart_layout(targets->kind != TARGET_COMMAND);
+}
+
+void describe_afresh(bool facts_too)
+{
+    layout_is_stale = true;
+    facts_are_stale |= facts_too;
+}
+
+/* The call chain follows the period and the counts of :S. */
+static const uint64_t *call_chain(const struct sample_start *sample,
+                                  const struct perf_event_attr *attr)
+{
+    const uint64_t *word = (const uint64_t *)sample + offsetof(struct sample_start, id) / 8;
+    unsigned times = attr->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 2 : 0;
+    unsigned each = attr->read_format & FORMAT_LOST ? 3 : 2;
+
+    word += !!(attr->sample_type & PERF_SAMPLE_ID) + !!(attr->sample_type & PERF_SAMPLE_CPU) + 1;
+    if (attr->sample_type & PERF_SAMPLE_READ)
+        word += times + (attr->read_format & PERF_FORMAT_GROUP ? 1 + *word * each : each);
+    return word;
+}
+
+static void note_sample(const struct sample_start *sample, const struct perf_event_attr *attr)
+{
+    const uint64_t *chain;
+
+    tasks_mark(sample->process, true);
+    if (!has_kallsyms ||
+        (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+        return;
+    kernel_symbols_hit(sample->ip);
+    if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return;
+    /* Its length, the mark of the kernel's part, the sampled address, and then return addresses.
+     * The call before such an address may be the last thing in another function. */
+    chain = call_chain(sample, attr);
+    for (unsigned i = 2; i <= chain[0] && chain[i] < PERF_CONTEXT_MAX; i++) {
+        kernel_symbols_hit(chain[i]);
+        if (chain[i] != sample->ip)
+            kernel_symbols_hit(chain[i] - 1);
+    }
+}
+
+void describe_note(const struct perf_event_header *record, const struct perf_event_attr *attr,
+                   uint64_t time)
+{
+    const uint32_t *task = (const void *)(record + 1); /* Process, its parent, thread. */
+
+    made_up_stamp.time = time;
+    if (attr)
+        note_sample((const void *)record, attr);
+    else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+        build_ids_want((const void *)record,
+                       (const char *)record + made_up_name_offset(record->type));
+    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+        tasks_mark(task[0], true);
+    else if (record->type == PERF_RECORD_EXIT && task[0] == task[2])
+        tasks_mark(task[0], false);
+}
+
+static bool vdso_step(void)
+{
+    const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+    /* The section headers come last. */
+    size_t size = vdso ? vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize : 0;
+    size_t piece = size - vdso_sent < PIECE_SIZE ? size - vdso_sent : PIECE_SIZE;
+    struct build_id id;
+
+    if (!vdso || piece == 0)
+        return false;
+    if (vdso_sent == 0) {
+        elf_notes_of_image(-1, vdso, size, &id);
+        if (id.size)
+            sender_build_id("[vdso]", &id, false);
+    }
+    sender_vdso(vdso_sent, (const char *)vdso + vdso_sent, piece);
+    vdso_sent += piece;
+    return true;
+}
+
+static bool format_step(void)
+{
+    const struct event *event = &recording->events->items[format_event];
+    char text[PIECE_SIZE], system[EVENT_NAME_SIZE];
+    ssize_t size = 0;
+    int fd = -1;
+
+    if (format_event == recording->events->count)
+        return false;
+    if (event->tracepoint[0])
+        fd = file_open("%s/%s/format", tracepoint_folder() ?: "", event->tracepoint);
+    if (fd >= 0) {
+        size = pread(fd, text, sizeof text, (off_t)format_sent);
+        close(fd);
+    }
+    if (size <= 0) {
+        format_event++;
+        format_sent = 0;
+        return true;
+    }
+    memcpy(system, event->tracepoint, sizeof system);
+    *strchrnul(system, '/') = '\0';
+    sender_tracepoint_format(format_event, system, format_sent, text, (size_t)size);
+    format_sent += (size_t)size;
+    return true;
+}
+
+/* The most urgent first. Build-ids go before tasks, which would otherwise overfill their queue. */
+static bool step(enum describe_need need)
+{
+    bool is_last_call = need == DESCRIBE_EVERYTHING;
+
+    if (kernel_maps_step() || format_step() || build_ids_step() || tasks_step())
+        return true;
+    if (facts_are_stale && (is_last_call || kernel.now() >= next_repeat)) {
+        next_repeat = kernel.now() + BETWEEN_REPEATS;
+        restart_facts();
+        layout_is_stale = true; /* It leads to the files. */
+    }
+    if (layout_is_stale) {
+        restart_layout(true);
+        return true;
+    }
+    if (is_last_call)
+        kernel_symbols_hurry();
+    return need != DESCRIBE_LAYOUT && (vdso_step() || kernel_symbols_step());
+}
+
+enum describe_state describe_slice(enum describe_need need)
+{
+    uint64_t end = kernel.now() + SLICE;
+
+    do {
+        if (!sender_has_room())
+            return DESCRIBE_WAITS_FOR_ROOM;
+        if (!step(need))
+            return DESCRIBE_DONE;
+    } while (kernel.now() < end);
+    return DESCRIBE_HAS_MORE;
+}

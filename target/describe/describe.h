@@ -1,0 +1,23 @@
+/* All that the desk needs beside the kernel's records: running tasks, the kernel's layout and
+ * symbols, build-ids, the vDSO and tracepoint formats. It is sent in short slices between drains,
+ * and only while the link has room. */
+#pragma once
+
+#include "target/counters/counters.h"
+
+enum describe_need {
+    DESCRIBE_LAYOUT,      /* What a sample can't be read without. */
+    DESCRIBE_AS_IT_SUITS, /* Everything, but kernel symbols and repeats only in their time. */
+    DESCRIBE_EVERYTHING,
+};
+
+enum describe_state { DESCRIBE_DONE, DESCRIBE_HAS_MORE, DESCRIBE_WAITS_FOR_ROOM };
+
+void describe_begin(const struct counters *counters);
+/* After mapping records were lost, and perhaps other facts. What is under way is finished first. */
+void describe_afresh(bool facts_too);
+/* Takes note of a kernel's record that was sent. `attr` is a sample's, and else NULL. */
+void describe_note(const struct perf_event_header *record, const struct perf_event_attr *attr,
+                   uint64_t time);
+/* Works for a millisecond or so. */
+enum describe_state describe_slice(enum describe_need need);

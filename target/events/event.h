@@ -1,0 +1,67 @@
+/* Events as the user names them, and what each name means on this board. */
+#pragma once
+
+#include "target/cpu_list.h"
+#include "target/kernel.h"
+
+enum {
+    EVENTS_MAX = 32,
+    HELPER_EVENTS_MAX = 2,
+    EVENT_NAME_SIZE = 160,
+    CORE_PMUS_MAX = 4,
+};
+
+/* A full ring drops records of every type, so those that must not be lost have their own. */
+enum ring_kind { RING_SAMPLES, RING_TRACKING, RING_SWITCHES, RING_KINDS };
+
+/* What an event is called on one kind of core of a big.LITTLE system. */
+struct core_code {
+    uint32_t type;
+    uint64_t config;
+};
+
+struct event {
+    uint8_t leader; /* Its own index, unless it is a member of a group. */
+    uint8_t ring;   /* enum ring_kind */
+    uint8_t owner;  /* Its own index; of a helper, the event that its records are filed under. */
+    bool is_default, privilege_named, inherit_named;
+    bool reads_group;  /* :S */
+    bool lacks_period; /* The kernel's samples come without it, and we put it in. */
+    bool unavailable;  /* To `ptarget stat`, which goes on without it. */
+    bool per_core;     /* `cores` is valid. */
+    bool confined;     /* `cpus` is valid. */
+    struct perf_event_attr attr;
+    struct core_code cores[CORE_PMUS_MAX];
+    struct cpu_list cpus;
+    char name[EVENT_NAME_SIZE];
+    char tracepoint[EVENT_NAME_SIZE]; /* "system/name", or "". */
+};
+
+/* Helpers follow the events proper. They count nothing, and only ask the kernel for records. */
+struct event_list {
+    unsigned count, helper_count;
+    struct event items[EVENTS_MAX + HELPER_EVENTS_MAX];
+};
+
+/* Adds the events of one -e. Says what is wrong, and returns false, if it can't. */
+bool event_list_parse(struct event_list *list, const char *text);
+
+/* The names that the kernel itself defines: hardware, software and cache events, and rNNN. */
+bool event_name_resolve(const char *name, struct perf_event_attr *attr);
+/* Calls `visit` for each of them but rNNN. `alias` may be "". */
+void event_name_each(void (*visit)(const char *name, const char *alias));
+
+static inline bool event_is_software(const struct event *event, unsigned config)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
+}
+
+static inline bool event_is_clock(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static inline bool event_is_hardware(const struct event *event)
+{
+    return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
+}

@@ -1,0 +1,28 @@
+/* Everything that differs between kernels and boards goes through this table, so that a test can
+ * play an old kernel, a broken PMU or another /sys and /proc. Failures leave their cause in errno.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define MILLISECOND 1000000ULL
+#define SECOND 1000000000ULL
+
+/* PERF_FORMAT_LOST, which the headers of most SDKs don't have yet. */
+enum { FORMAT_LOST = 1 << 4 };
+
+struct kernel {
+    int (*open_event)(const struct perf_event_attr *attr, int task, int cpu, int group);
+    int (*control)(int event, unsigned request, int argument);
+    ssize_t (*read_counts)(int event, void *counts, size_t size);
+    void *(*map_ring)(int event, size_t size); /* NULL on failure. */
+    int (*unmap_ring)(void *ring, size_t size);
+    int (*open_file)(const char *path);
+    /* A descriptor of a tracefs that is mounted nowhere, and goes away with us. */
+    int (*private_tracefs)(void);
+    uint64_t (*now)(void); /* Monotonic nanoseconds. */
+};
+
+extern struct kernel kernel;

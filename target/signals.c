@@ -1,0 +1,54 @@
+#include "target/signals.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+volatile int signals_interrupts, signals_dumps;
+static volatile int arrived;
+static sigset_t caught;
+
+static void take_note(int signal)
+{
+    arrived = true;
+    if (signal == SIGUSR2)
+        signals_dumps++;
+    else if (signal != SIGCHLD)
+        signals_interrupts++;
+}
+
+void signals_catch(void)
+{
+    static const unsigned char signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR2, SIGCHLD};
+    struct sigaction action = {.sa_handler = SIG_IGN}, hangup;
+
+    /* The write that would raise one of these fails instead, and is reported. */
+    sigaction(SIGPIPE, &action, NULL);
+    sigaction(SIGXFSZ, &action, NULL);
+    sigaction(SIGHUP, NULL, &hangup);
+    action.sa_handler = take_note;
+    for (size_t i = 0; i < sizeof signals; i++) {
+        if (signals[i] == SIGHUP && hangup.sa_handler == SIG_IGN)
+            continue; /* Under nohup. */
+        /* Only a request to stop may break off the wait for a link. */
+        action.sa_flags = signals[i] == SIGUSR2 || signals[i] == SIGCHLD ? SA_RESTART : 0;
+        sigaction(signals[i], &action, NULL);
+        sigaddset(&caught, signals[i]);
+    }
+    sigprocmask(SIG_UNBLOCK, &caught, NULL);
+}
+
+void signals_poll(struct pollfd *fds, unsigned count, int milliseconds)
+{
+    struct timespec wait = {0};
+    sigset_t usual;
+
+    sigprocmask(SIG_BLOCK, &caught, &usual);
+    if (!arrived && milliseconds > 0)
+        wait = (struct timespec){.tv_sec = milliseconds / 1000,
+                                 .tv_nsec = milliseconds % 1000 * 1000000L};
+    arrived = false;
+    if (ppoll(fds, count, &wait, &usual) < 0)
+        for (unsigned i = 0; i < count; i++)
+            fds[i].revents = 0;
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+}

@@ -1,0 +1,13 @@
+/* The signals that steer the agent. Their handlers only take note. */
+#pragma once
+
+#include <poll.h>
+#include <stdbool.h>
+
+extern volatile int signals_interrupts; /* How often we were asked to stop. */
+extern volatile int signals_dumps;      /* How often SIGUSR2 came. */
+
+/* Call it after the workload is forked, which must not inherit what is ignored here. */
+void signals_catch(void);
+/* poll(), but it also ends at once if a signal has come since the last call. */
+void signals_poll(struct pollfd *fds, unsigned count, int milliseconds);

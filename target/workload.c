@@ -1,0 +1,119 @@
+#include "target/workload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "target/kernel.h"
+#include "target/say.h"
+#include "target/signals.h"
+
+enum { CANNOT_EXECUTE = 126 };
+
+#define GRACE (2 * SECOND)
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return false;
+    errno = EISDIR;
+    return !S_ISDIR(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool find_program(const char *name, char path[PATH_MAX])
+{
+    const char *folder = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
+
+    if (strchr(name, '/'))
+        return is_program(say_into(path, PATH_MAX, "%s", name)) || say("cannot run %s: %m", name);
+    for (const char *end;; folder = end + 1) {
+        end = strchrnul(folder, ':');
+        say_into(path, PATH_MAX, "%.*s%s%s", (int)(end - folder), folder, end > folder ? "/" : "",
+                 name);
+        if (is_program(path))
+            return true;
+        if (!*end)
+            return say("%s: command not found; check its name, or give its path", name);
+    }
+}
+
+static _Noreturn void wait_and_run(int gate, const char *path, char **words)
+{
+    unsigned char without;
+
+    if (read(gate, &without, 1) != 1)
+        _exit(0);
+    close(gate);
+    if (without & WORKLOAD_NO_STDOUT)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (without & WORKLOAD_NO_STDIN) {
+        close(STDIN_FILENO);
+        open("/dev/null", O_RDONLY);
+    }
+    execv(path, words);
+    say("cannot run %s: %s", path,
+        errno == ENOENT ? "its interpreter or dynamic linker is missing" : strerror(errno));
+    _exit(CANNOT_EXECUTE);
+}
+
+bool workload_prepare(struct workload *workload, char **words)
+{
+    char path[PATH_MAX];
+    int gate[2];
+
+    *workload = (struct workload){0};
+    if (!words[0])
+        return true;
+    if (!find_program(words[0], path))
+        return false;
+    if (pipe(gate) != 0 || (workload->pid = fork()) < 0)
+        return say("cannot run %s: %m", words[0]);
+    if (workload->pid == 0) {
+        close(gate[1]);
+        wait_and_run(gate[0], path, words);
+    }
+    close(gate[0]);
+    workload->gate = gate[1];
+    return true;
+}
+
+void workload_start(struct workload *workload, unsigned char without)
+{
+    /* If this fails the child is dead, which its status will tell. */
+    if (workload->pid && write(workload->gate, &without, 1) == 1)
+        close(workload->gate);
+}
+
+bool workload_has_ended(struct workload *workload)
+{
+    if (workload->pid && !workload->has_ended)
+        workload->has_ended = waitpid(workload->pid, &workload->status, WNOHANG) != 0;
+    return workload->has_ended;
+}
+
+int workload_finish(struct workload *workload)
+{
+    uint64_t deadline = kernel.now() + GRACE;
+
+    if (!workload->pid)
+        return 0;
+    if (workload_has_ended(workload)) {
+        if (WIFEXITED(workload->status))
+            return WEXITSTATUS(workload->status);
+        return signals_interrupts ? 0 : 128 + WTERMSIG(workload->status);
+    }
+    kill(workload->pid, SIGTERM);
+    while (!workload_has_ended(workload) && kernel.now() < deadline)
+        signals_poll(NULL, 0, 100);
+    if (!workload->has_ended)
+        kill(workload->pid, SIGKILL);
+    return 0;
+}
