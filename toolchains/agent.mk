@@ -60,7 +60,7 @@ $(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug
 -include $(wildcard $(BUILD)/$1/obj/*/*.d $(BUILD)/$1/obj/*/*/*.d $(BUILD)/$1/obj/*/*/*/*.d)
 endef
 
-musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf '%s\n' \
+musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf %s \
 	"$$$$(toolchains/describe $1 CROSS)gcc @$$$$sysroot/flags $$$$FLAGS $(AGENT_MUSL_FLAGS)"
 musl_strip = "$$$$(toolchains/describe $1 CROSS)strip"
 $(foreach arch,$(filter-out $(if $(SDK_CC),$(AGENT_ARCH)),$(ARCHES)),$(eval \
@@ -71,5 +71,5 @@ STRIP ?= $(CROSS_COMPILE)strip
 # Another compiler's warnings must not stop a user's build.
 $(BUILD)/$(AGENT_ARCH)/compiler: export SDK_COMMAND = \
 	$(SDK_CC) $(filter-out -Werror,$(AGENT_FLAGS)) $(CPPFLAGS) $(CFLAGS)
-$(eval $(call agent_rules,$(AGENT_ARCH),printf '%s\n' "$$$$SDK_COMMAND",$$(STRIP),$$(LDFLAGS)))
+$(eval $(call agent_rules,$(AGENT_ARCH),printf %s "$$$$SDK_COMMAND",$$(STRIP),$$(LDFLAGS)))
 endif
