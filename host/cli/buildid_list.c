@@ -1,6 +1,5 @@
 #include "host/base/text.h"
-#include "host/cli/command.h"
-#include "host/cli/input_options.h"
+#include "host/cli/input_command.h"
 #include "host/view/text/format.h"
 
 extern const struct command buildid_list_command;
@@ -102,32 +101,28 @@ static bool print_kernel(struct input *input, struct error *error)
     return error_set(error, "%s has no build-id for the kernel", input->name);
 }
 
+static bool skip_callers(void *request, struct error *error __attribute__((unused)))
+{
+    ((struct request *)request)->input.pipeline.leaf_only = true;
+    return true;
+}
+
+static bool print(const void *context, struct input *input, struct error *error)
+{
+    const struct request *request = context;
+
+    return request->kernel ? print_kernel(input, error)
+                           : print_files(request->with_hits, input, error);
+}
+
 static int run(char **argv)
 {
-    struct request request = {.input = input_defaults};
-    const struct option_group groups[] = {
-        {specs, &request},
-        {input_specs, &request.input},
-        {symbol_specs, &request.input.pipeline},
-        {0},
-    };
-    struct option_result parsed;
-    struct error error;
-    int status;
+    struct request request = {0};
+    const struct input_command command = {
+        &buildid_list_command, specs,        &request, &request.input,
+        .check = skip_callers, .work = print};
 
-    if (!command_parse(&buildid_list_command, groups, argv, &parsed, &status))
-        return status;
-    request.input.pipeline.leaf_only = true;
-
-    struct input *input = input_open(request.input.path, &request.input.pipeline, &error);
-
-    if (!input)
-        return command_fail(&error);
-    if (!(request.kernel ? print_kernel(input, &error)
-                         : print_files(request.with_hits, input, &error)))
-        status = command_fail(&error);
-    input_close(input);
-    return status;
+    return input_command_run(&command, argv);
 }
 
 const struct command buildid_list_command = {

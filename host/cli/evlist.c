@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
-#include "host/cli/command.h"
-#include "host/cli/input_options.h"
+#include "host/cli/input_command.h"
 #include "host/view/text/event_text.h"
 #include "host/view/text/format.h"
 #include "host/view/text/tracepoint.h"
@@ -50,8 +49,11 @@ static void add_details(struct buffer *out, const struct request *request,
         buffer_add_text(out, "(not recorded)");
 }
 
-static void print_events(const struct request *request, const struct recording *recording)
+static bool print_events(const void *context, struct input *input,
+                         struct error *error __attribute__((unused)))
 {
+    const struct request *request = context;
+    const struct recording *recording = input->recording;
     struct tracepoints *tracepoints = tracepoints_create(recording, NULL);
     struct buffer out = {0};
 
@@ -70,31 +72,16 @@ static void print_events(const struct request *request, const struct recording *
     format_flush(&out, stdout);
     vec_deinit(&out);
     tracepoints_destroy(tracepoints);
+    return true;
 }
 
 static int run(char **argv)
 {
-    struct request request = {.input = input_defaults};
-    const struct option_group groups[] = {
-        {specs, &request},
-        {input_specs, &request.input},
-        {symbol_specs, &request.input.pipeline},
-        {0},
-    };
-    struct option_result parsed;
-    struct error error;
-    int status;
+    struct request request = {0};
+    const struct input_command command = {&evlist_command, specs, &request, &request.input,
+                                          .work = print_events};
 
-    if (!command_parse(&evlist_command, groups, argv, &parsed, &status))
-        return status;
-
-    struct input *input = input_open(request.input.path, &request.input.pipeline, &error);
-
-    if (!input)
-        return command_fail(&error);
-    print_events(&request, input->recording);
-    input_close(input);
-    return STATUS_OK;
+    return input_command_run(&command, argv);
 }
 
 const struct command evlist_command = {

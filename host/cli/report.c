@@ -1,19 +1,20 @@
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/cli/annotate_options.h"
-#include "host/cli/command.h"
-#include "host/cli/input_options.h"
+#include "host/cli/input_command.h"
 #include "host/cli/report_options.h"
 #include "host/view/text/dump.h"
 #include "host/view/text/event_text.h"
 #include "host/view/text/record_stats.h"
+#include "host/view/tui/browser.h"
 
 extern const struct command report_command;
 
 struct request {
-    struct report_options report;
+    struct report_options report; /* First, as the values of report_specs. */
     struct input_options input;
     struct annotate_options annotate;
+    bool browses;
 };
 
 struct collection {
@@ -61,6 +62,8 @@ static bool collect(const struct request *request, struct input *input,
     struct pipeline_sink sink = {
         .record = collect_record, .sample = collect_sample, .context = collection};
 
+    if (request->browses)
+        return browser_load(collection->profile, input, error);
     if (!request->report.threads)
         return profile_load(collection->profile, input, error);
     if (!input_run(input, &sink, error))
@@ -103,6 +106,24 @@ static void elide_column(struct report_style *style, const char *name, const cha
     }
 }
 
+static bool browse(const struct request *request, const char *name, const struct profile *profile,
+                   const struct report_style *style, struct error *error)
+{
+    struct browser_options options = {
+        .histogram = style->histogram,
+        .annotate = &request->annotate,
+        .call_order = style->call_order,
+        .group = style->group,
+        .show_samples = request->report.samples,
+        .show_period = request->report.periods,
+        .percent_limit = style->least_percent,
+        .search = style->symbol_part,
+        .name = name,
+    };
+
+    return browser_run(profile, &options, error);
+}
+
 static bool show(const struct request *request, const struct input *input,
                  const struct collection *collection, struct error *error)
 {
@@ -113,6 +134,8 @@ static bool show(const struct request *request, const struct input *input,
 
     if (!report_options_style(options, has_callers(input->recording), &style, error))
         return false;
+    if (request->browses && profile->rows.count)
+        return browse(request, input->name, profile, &style, error);
     if (!profile->rows.count)
         say_why_empty(input);
     if (options->json) {
@@ -130,8 +153,9 @@ static bool show(const struct request *request, const struct input *input,
     return true;
 }
 
-static bool report(const struct request *request, struct input *input, struct error *error)
+static bool report(const void *context, struct input *input, struct error *error)
 {
+    const struct request *request = context;
     const struct report_options *options = &request->report;
     bool of_records = options->stats || options->dump;
 
@@ -153,9 +177,18 @@ static bool report(const struct request *request, struct input *input, struct er
     return done;
 }
 
-/* Also tells the pipeline how much of a stack the report needs. */
-static bool check(struct request *request, struct error *error)
+/* Whether an option asks for something that only the text has. */
+static bool needs_text(const struct report_options *options)
 {
+    return options->stdio || options->json || options->stats || options->dump || options->threads ||
+           options->header || options->header_only || options->hierarchy || options->separator ||
+           options->fields || options->quiet;
+}
+
+/* Also tells the pipeline how much of a stack the report needs. */
+static bool check(void *context, struct error *error)
+{
+    struct request *request = context;
     const struct report_options *options = &request->report;
     struct pipeline_options *pipeline = &request->input.pipeline;
     struct report_style style;
@@ -169,39 +202,25 @@ static bool check(struct request *request, struct error *error)
          style.histogram.call_key == CALLS_BY_LINE) &&
         !resolver_require_source("srcline or srcfile", error))
         return false;
+    request->browses = !needs_text(options) && browser_available();
+    if (options->tui && !options->stdio && !request->browses)
+        notice("--tui needs a terminal, and no option that only the text has; printing text");
     pipeline->max_stack = options->max_stack;
-    pipeline->leaf_only = options->dump || options->stats ||
-                          (!style.histogram.children && style.graph.mode == GRAPH_NONE);
-    return filter_options_check(&pipeline->filter, error);
+    pipeline->leaf_only =
+        options->dump || options->stats ||
+        (!request->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);
+    return true;
 }
 
 static int run(char **argv)
 {
-    struct request request = {report_defaults, input_defaults, annotate_defaults};
-    const struct option_group groups[] = {
-        {report_specs, &request.report},
-        {input_specs, &request.input},
-        {filter_specs, &request.input.pipeline.filter},
-        {symbol_specs, &request.input.pipeline},
-        {annotate_specs, &request.annotate},
-        {0},
-    };
-    struct option_result parsed;
-    struct error error;
-    int status;
+    struct request request = {.report = report_defaults, .annotate = annotate_defaults};
+    const struct input_command command = {
+        &report_command, report_specs,          &request,
+        &request.input,  .takes_filters = true, .more = {annotate_specs, &request.annotate},
+        .check = check,  .work = report};
 
-    if (!command_parse(&report_command, groups, argv, &parsed, &status))
-        return status;
-    if (!check(&request, &error))
-        return command_misused(&report_command, &error);
-
-    struct input *input = input_open(request.input.path, &request.input.pipeline, &error);
-
-    if (!input)
-        return command_fail(&error);
-    status = report(&request, input, &error) ? STATUS_OK : command_fail(&error);
-    input_close(input);
-    return status;
+    return input_command_run(&command, argv);
 }
 
 const struct command report_command = {

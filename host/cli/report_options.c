@@ -2,6 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/base/words.h"
+#include "host/view/annotate/shares.h"
 
 enum { COLUMN_WIDTH_MAX = 1000 };
 
@@ -66,12 +67,13 @@ static const struct {
 static const char *const number_columns[COLUMN_KEY] = {"overhead_children", "overhead", "sample",
                                                        "period"};
 
-static bool parse_percent(const char *word, size_t length, double *percent)
+static bool parse_percent(const char *word, size_t length, double *percent, struct error *error)
 {
-    char *end;
+    char *text = memory_printf("%.*s", (int)length, word);
+    bool parsed = percent_parse(text, percent, error);
 
-    *percent = strtod(word, &end);
-    return end != word && end + (*end == '%') == word + length && *percent >= 0 && *percent <= 100;
+    free(text);
+    return parsed;
 }
 
 static bool choose(int chosen[static CHOICES], const char *word, size_t length)
@@ -99,7 +101,7 @@ static bool parse_graph(const struct report_options *options, struct report_styl
         if (choose(chosen, text, length))
             continue;
         if (numbers++ ? options_number(text, &style->graph.most_branches) != text + length
-                      : !parse_percent(text, length, &style->graph.least_percent))
+                      : !parse_percent(text, length, &style->graph.least_percent, error))
             return error_set(error,
                              "-g: '%.*s' is not a mode (graph, fractal, flat, folded, none), a "
                              "percentage or an order (caller, callee)",
@@ -203,8 +205,8 @@ static bool parse_shares(const struct report_options *options, struct report_sty
     const char *limit = options->percent_limit;
     const char *base = options->percentage;
 
-    if (limit && !parse_percent(limit, strlen(limit), &style->least_percent))
-        return error_set(error, "--percent-limit: '%s' is not a percentage from 0 to 100", limit);
+    if (!percent_parse(limit, &style->least_percent, error))
+        return error_prefix(error, "--percent-limit");
     style->graph.least_percent = limit ? style->least_percent : 0.5;
     style->histogram.relative = base && strcmp(base, "relative") == 0;
     if (base && !style->histogram.relative && strcmp(base, "absolute") != 0)

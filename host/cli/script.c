@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
-#include "host/cli/command.h"
-#include "host/cli/input_options.h"
+#include "host/cli/input_command.h"
 #include "host/profile/trust.h"
 #include "host/view/text/dump.h"
 #include "host/view/text/event_text.h"
@@ -46,8 +45,9 @@ static const struct option_spec specs[] = {
 
 #define TYPE(name) (UINT64_C(1) << PERF_RECORD_##name)
 
-static bool check(struct request *request, struct error *error)
+static bool check(void *context, struct error *error)
 {
+    struct request *request = context;
     struct script_style *style = &request->style;
 
     if (request->since_start && request->since_previous)
@@ -70,7 +70,7 @@ static bool check(struct request *request, struct error *error)
                           (request->switches ? TYPE(SWITCH) | TYPE(SWITCH_CPU_WIDE) : 0) |
                           (request->losses ? TYPE(LOST) | TYPE(LOST_SAMPLES) : 0);
     request->input.pipeline.leaf_only = style->hide_chains || request->debug || request->dump;
-    return filter_options_check(&request->input.pipeline.filter, error);
+    return true;
 }
 
 static void ignore_sample(void *context, const struct resolved_sample *sample)
@@ -129,8 +129,10 @@ static bool print_samples(const struct script_style *style, struct input *input,
     return done;
 }
 
-static bool print(const struct request *request, struct input *input, struct error *error)
+static bool print(const void *context, struct input *input, struct error *error)
 {
+    const struct request *request = context;
+
     if (request->header || request->header_only)
         event_text_print_header(stdout, input->recording);
     if (request->header_only)
@@ -143,30 +145,12 @@ static bool print(const struct request *request, struct input *input, struct err
 
 static int run(char **argv)
 {
-    struct request request = {.input = input_defaults};
-    const struct option_group groups[] = {
-        {specs, &request},
-        {input_specs, &request.input},
-        {filter_specs, &request.input.pipeline.filter},
-        {symbol_specs, &request.input.pipeline},
-        {0},
-    };
-    struct option_result parsed;
-    struct error error;
-    int status;
+    struct request request = {0};
+    const struct input_command command = {
+        &script_command,       specs,          &request,     &request.input,
+        .takes_filters = true, .check = check, .work = print};
 
-    if (!command_parse(&script_command, groups, argv, &parsed, &status))
-        return status;
-    if (!check(&request, &error))
-        return command_misused(&script_command, &error);
-
-    struct input *input = input_open(request.input.path, &request.input.pipeline, &error);
-
-    if (!input)
-        return command_fail(&error);
-    status = print(&request, input, &error) ? STATUS_OK : command_fail(&error);
-    input_close(input);
-    return status;
+    return input_command_run(&command, argv);
 }
 
 const struct command script_command = {
