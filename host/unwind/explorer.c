@@ -187,6 +187,8 @@ static void follow_table(struct explorer *explorer)
         table_reader_start(explorer->code, &explorer->instruction, explorer->address);
     uint64_t target;
 
+    /* A table of unknown length may be read too far, which is as bad as trusting a call. */
+    explorer->path.calls += !reader.table.count;
     for (; explorer->steps_left && table_reader_next(explorer->code, &reader, &target);
          explorer->steps_left--)
         explorer_add(explorer, &explorer->path, target);

@@ -28,7 +28,10 @@ bool instruction_next(const struct code *code, struct position *position,
 struct table_reader table_reader_start(const struct code *code, const struct instruction *jump,
                                        uint64_t address)
 {
-    return (struct table_reader){jump->table, jump->table.start, jump->table.start + TABLE_SIZE_MAX,
+    const struct jump_table *table = &jump->table;
+    unsigned size = table->count ? table->count * table->entry_size : TABLE_SIZE_MAX;
+
+    return (struct table_reader){*table, table->start, table->start + size,
                                  address & code->cpu->has_mode_bit};
 }
 

@@ -45,6 +45,7 @@ struct jump_table {
     uint64_t start, base;
     uint8_t entry_size, shift;
     bool is_signed;
+    uint16_t count; /* From the check of the index before the jump; 0 if none was found. */
 };
 
 /* Conditions are ARM's: flipping bit 0 gives the opposite. */
@@ -80,7 +81,7 @@ static inline bool instruction_ends_run(const struct instruction *instruction)
            !instruction->is_millicode;
 }
 
-/* Reads a jump table, whose length shows only in where its entries lead. */
+/* Reads a jump table. Without a count, it ends at the first place that an entry leads to. */
 struct table_reader {
     struct jump_table table;
     uint64_t at, end, mode;

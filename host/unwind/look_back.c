@@ -146,10 +146,17 @@ static void offer_body(struct pass *pass, bool is_jump)
     }
 }
 
-static void watch_sp(struct pass *pass)
+/* Looks for the signs of alloca(), after an instruction has run. */
+static void watch_sp(struct pass *pass, struct value before)
 {
     const struct instruction *instruction = &pass->explorer.instruction;
     const struct unwind_cpu *cpu = pass->explorer.code->cpu;
+    struct value sp = pass->explorer.path.state.registers[cpu->sp];
+
+    /* Only x86 pushes arguments. Elsewhere a frame is complete before its first call. */
+    if (sp.offset < before.offset && pass->explorer.path.calls && cpu->link != REGISTER_NONE &&
+        !pass->is_assuming && cfa_by_frame_pointer(pass).kind == PLACE_VALUE)
+        pass->walked->moves_sp = true;
 
     for (unsigned i = 0; i < instruction->operation_count && !pass->is_assuming; i++) {
         const struct operation *operation = &instruction->operations[i];
@@ -157,8 +164,13 @@ static void watch_sp(struct pass *pass)
 
         if (operation->kind != OPERATION_STORE && operation->target == cpu->sp)
             pass->walked->moves_sp |=
-                !is_in_frame(pass, pass->explorer.path.state.registers[cpu->sp]) ||
+                !is_in_frame(pass, sp) ||
                 (source != REGISTER_NONE && cpu->frame_pointers & BIT(source));
+        /* PowerPC's epilogue goes by way of another register. */
+        if (operation->kind == OPERATION_ADD && source != REGISTER_NONE && cpu->link_area &&
+            cpu->frame_pointers & BIT(source) &&
+            value_equal(pass->explorer.path.state.registers[operation->target], value_at_start(cpu->sp, 0)))
+            pass->walked->moves_sp = true;
     }
 }
 
@@ -197,13 +209,14 @@ static void take_step(struct pass *pass)
     struct explorer *explorer = &pass->explorer;
     struct instruction *instruction = &explorer->instruction;
     uint64_t after = explorer->path.position.address;
+    struct value sp = explorer->path.state.registers[explorer->code->cpu->sp];
     enum step step;
 
     record(pass, explorer->address, false);
     if (instruction->flow == FLOW_CALL && is_long_jump(pass))
         instruction->flow = FLOW_JUMP;
     step = explorer_run(explorer);
-    watch_sp(pass);
+    watch_sp(pass, sp);
     if (instruction->flow == FLOW_CALL) {
         /* Where a call never returns, the next instruction has another frame, or none. */
         state_call(&explorer->path.state, explorer->code->cpu);

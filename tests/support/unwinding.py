@@ -21,6 +21,7 @@ ISAS = {
 }
 TABLES = [".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".ARM.extab"]
 ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split()
+HEADERS = tools.PROGRAMS / "unwind/include"
 # Enough debug information for CFI, and no more.
 WITH_CFI = "-g1"
 
@@ -52,7 +53,7 @@ def build_lua(isa, flags):
     sources = sorted(each for each in (tools.debian_source("lua5.4") / "src").glob("*.c")
                      if each.name != "luac.c")
     return tools.compile_program(
-        ISAS[isa].arch, sources, f"{ISAS[isa].flags} {flags} {WITH_CFI} -DLUA_USE_POSIX -lm",
+        ISAS[isa].arch, sources, f"{ISAS[isa].flags} {flags} {WITH_CFI} -DLUA_USE_POSIX -I{HEADERS} -lm",
         name="lua")
 
 

@@ -18,6 +18,7 @@ struct tally {
 struct comparison {
     struct code *full, *bare;
     struct tally instructions, returns, modes, functions;
+    struct place slot; /* Where CFI last had the return address in memory, in this run of code. */
 };
 
 /* A place in terms of the CFA, where it has the CFA's base. */
@@ -87,6 +88,8 @@ static void compare_at(struct comparison *comparison, uint64_t address, bool is_
     if (!cfi_rule(comparison->full, plain - is_return, &said) || said.outermost || said.signal ||
         said.cfa.kind != PLACE_VALUE)
         return;
+    if (said.return_address.kind == PLACE_MEMORY)
+        comparison->slot = said.return_address;
     if (!is_return) {
         asked = plain | function_mode_at(comparison->bare, plain);
         *(asked == address ? &comparison->modes.same : &comparison->modes.different) += 1;
@@ -99,6 +102,9 @@ static void compare_at(struct comparison *comparison, uint64_t address, bool is_
     return_address = from_cfa(&found, found.return_address);
     if (place_equal(&said.cfa, &found.cfa) &&
         (place_equal(&said.return_address, &return_address) ||
+         /* It is back in its register, and still in its slot as well. */
+         (place_equal(&comparison->slot, &return_address) && said.cfa.base != comparison->full->cpu->sp) ||
+         (place_equal(&comparison->slot, &return_address) && said.cfa.offset >= -return_address.offset) ||
          (!is_return &&
           cfi_catches_up(comparison->full, address, &said.return_address, &return_address)))) {
         tally->same++;
@@ -138,6 +144,8 @@ static void compare_function(struct comparison *comparison, struct extent extent
         compare_at(comparison, address, false);
         if (instruction.flow == FLOW_CALL)
             compare_at(comparison, position.address, true);
+        if (instruction_ends_run(&instruction))
+            comparison->slot = (struct place){0};
     }
     *(is_one ? &comparison->functions.same : &comparison->functions.different) += 1;
     if (!is_one)

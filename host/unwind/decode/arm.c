@@ -86,13 +86,20 @@ void arm_emit_word_table(uint64_t after, bool is_relative, struct instruction *o
     uint64_t start = (after + 3) & ~(uint64_t)3;
 
     out->flow = FLOW_TABLE;
-    out->table = (struct jump_table){start, is_relative ? start : 0, 4, 0, is_relative};
+    out->table = (struct jump_table){start, is_relative ? start : 0, 4, 0, is_relative, 0};
+}
+
+static int32_t rotated_number(uint32_t word)
+{
+    unsigned turn = 2 * bits(word, 11, 8);
+
+    return (int32_t)(bits(word, 7, 0) >> turn | bits(word, 7, 0) << (-turn & 31));
 }
 
 static void decode_with_number(uint32_t word, uint64_t pc, unsigned target, struct instruction *out)
 {
-    unsigned opcode = bits(word, 24, 21), a = bits(word, 19, 16), turn = 2 * bits(word, 11, 8);
-    int64_t number = (int32_t)(bits(word, 7, 0) >> turn | bits(word, 7, 0) << (-turn & 31));
+    unsigned opcode = bits(word, 24, 21), a = bits(word, 19, 16);
+    int64_t number = rotated_number(word);
 
     if (opcode == DATA_ADD || opcode == DATA_SUB) {
         number = opcode == DATA_ADD ? number : -number;
@@ -230,6 +237,17 @@ static void decode_conditional(const struct code *code, uint64_t address, uint32
     }
 }
 
+/* The cases of a switch, by the comparison of its index with the last of them. */
+static unsigned count_cases(const struct code *code, uint64_t address)
+{
+    uint32_t word;
+
+    for (unsigned back = 4; back <= CHECK_DISTANCE && code_fetch32(code, address - back, &word); back += 4)
+        if ((word & 0xfff0f000) == 0xe3500000)
+            return (uint32_t)rotated_number(word) + 1;
+    return 0;
+}
+
 bool decode_arm(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word, before;
@@ -251,5 +269,7 @@ bool decode_arm(const struct code *code, uint64_t address, struct instruction *o
     if (out->flow >= FLOW_TABLE && code_fetch32(code, address - 4, &before) &&
         (before & WITHOUT_CONDITION) == MOV_LR_PC)
         emit_flow(out, FLOW_CALL, 0);
+    if (out->flow == FLOW_TABLE)
+        out->table.count = count_cases(code, address);
     return true;
 }

@@ -4,6 +4,8 @@
 #include "host/unwind/decode/decode.h"
 
 enum { ARM_IP = 12, ARM_SP, ARM_LR, ARM_PC };
+/* How far before a jump through a table the check of its index may be. */
+enum { CHECK_DISTANCE = 20 };
 
 /* A load or store of one register or two. */
 struct arm_access {
@@ -26,6 +28,9 @@ bool decode_thumb(const struct code *code, uint64_t address, struct instruction 
 /* `word` has the first halfword in its upper half. */
 bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
                    struct instruction *out);
+
+/* The constant of a Thumb-2 data-processing instruction. */
+int32_t thumb2_number(uint32_t word);
 
 /* A write to the PC is a jump. */
 static inline unsigned arm_target(unsigned number)

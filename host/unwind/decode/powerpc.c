@@ -52,6 +52,14 @@ static void decode_conditional(uint64_t address, uint32_t word, struct instructi
         out->condition = CONDITION_OTHER;
 }
 
+/* Makes a large frame, or grows one, and stores the back chain. */
+static void emit_store_and_update(unsigned source, unsigned a, unsigned b, struct instruction *out)
+{
+    emit(out, OPERATION_ADD, REGISTER_SCRATCH, a, b, 0);
+    emit_transfer(out, false, source, REGISTER_SCRATCH, 0);
+    emit_add(out, a, REGISTER_SCRATCH, 0);
+}
+
 static void decode_x_form(uint32_t word, struct instruction *out)
 {
     enum { SUBF = 40, STDUX = 181, STWUX = 183, ADD = 266, MFSPR = 339, OR = 444, MTSPR = 467 };
@@ -66,7 +74,7 @@ static void decode_x_form(uint32_t word, struct instruction *out)
     else if (function == SUBF)
         emit(out, OPERATION_SUBTRACT, d, b, a, 0);
     else if (function == STWUX || function == STDUX)
-        emit(out, OPERATION_ADD, a, a, b, 0);
+        emit_store_and_update(d, a, b, out);
     else if (function == MFSPR && names_lr)
         emit_add(out, d, LR, 0);
     else if (function == MTSPR && names_lr)

@@ -2,7 +2,8 @@
 #include "host/unwind/decode/arm.h"
 
 /* The first halfwords of Thumb-2's PUSH and POP, and of its LDM and STM that count up. */
-enum { WIDE_PUSH = 0xe92d, WIDE_POP = 0xe8bd, WIDE_STM = 0xe8a0, NOP = 0xbf00, OLD_NOP = 0x46c0 };
+enum { WIDE_PUSH = 0xe92d, WIDE_POP = 0xe8bd, WIDE_STM = 0xe8a0};
+enum { NOP = 0xbf00, OLD_NOP = 0x46c0, FIRST_WIDE = 0xe800 };
 
 static void decode_arithmetic(uint32_t half, struct instruction *out)
 {
@@ -141,15 +142,9 @@ static void decode_branch(uint64_t address, uint32_t half, struct instruction *o
         out->flow = condition == CONDITION_ALWAYS ? FLOW_TRAP : FLOW_SYSCALL;
 }
 
-bool decode_thumb(const struct code *code, uint64_t address, struct instruction *out)
+static bool decode_narrow(const struct code *code, uint64_t address, uint32_t half,
+                          struct instruction *out)
 {
-    uint32_t half, second;
-
-    if (!code_fetch16(code, address, &half))
-        return false;
-    if (half >= 0xe800)
-        return code_fetch16(code, address + 2, &second) &&
-               decode_thumb2(code, address, half << 16 | second, out);
     out->size = 2;
     out->is_padding = half == 0 || half == NOP || half == OLD_NOP;
     switch (half >> 12) {
@@ -189,5 +184,46 @@ bool decode_thumb(const struct code *code, uint64_t address, struct instruction 
     default:
         decode_arithmetic(half, out);
     }
+    return true;
+}
+
+static uint32_t wide_at(const struct code *code, uint64_t address)
+{
+    uint32_t first, second;
+
+    code_fetch16(code, address, &first);
+    code_fetch16(code, address + 2, &second);
+    return first << 16 | second;
+}
+
+/* The cases of a switch, by the CMP and the BHI or BLS that check its index. */
+static unsigned count_cases(const struct code *code, uint64_t address)
+{
+    for (unsigned back = 2; back <= CHECK_DISTANCE; back += 2) {
+        uint32_t branch = wide_at(code, address - back), compare;
+
+        if (branch >> 25 != 0xd8 >> 1 && (branch & 0xfb80d000) != 0xf2008000)
+            continue;
+        compare = wide_at(code, address - back - 4);
+        if ((compare & 0xfbf08f00) == 0xf1b00f00)
+            return (uint32_t)thumb2_number(compare) + 1;
+        if ((compare & 0xf800) == 0x2800)
+            return bits(compare, 7, 0) + 1;
+    }
+    return 0;
+}
+
+bool decode_thumb(const struct code *code, uint64_t address, struct instruction *out)
+{
+    uint32_t half, second;
+
+    if (!code_fetch16(code, address, &half))
+        return false;
+    if (half < FIRST_WIDE ? !decode_narrow(code, address, half, out)
+                      : !code_fetch16(code, address + 2, &second) ||
+                            !decode_thumb2(code, address, half << 16 | second, out))
+        return false;
+    if (out->flow == FLOW_TABLE)
+        out->table.count = count_cases(code, address);
     return true;
 }

@@ -37,7 +37,7 @@ static void find_switch_helper(const struct code *code, uint64_t after, struct i
         emit_clobber(out, ARM_LR);
         arm_emit_word_table(after, true, out);
         if (size < 4)
-            out->table = (struct jump_table){after, after, size, 1, switch_helpers[i].is_signed};
+            out->table = (struct jump_table){after, after, size, 1, switch_helpers[i].is_signed, 0};
     }
 }
 
@@ -71,9 +71,10 @@ static uint32_t packed_number(uint32_t word)
     return bit(word, 26) << 11 | bits(word, 14, 12) << 8 | bits(word, 7, 0);
 }
 
-static int32_t expand_number(uint32_t packed)
+int32_t thumb2_number(uint32_t word)
 {
     static const uint32_t patterns[] = {1, 0x00010001, 0x01000100, 0x01010101};
+    uint32_t packed = packed_number(word);
 
     if (packed < 0x400)
         return (int32_t)((packed & 255) * patterns[packed >> 8]);
@@ -137,7 +138,7 @@ static void decode_pair(const struct code *code, uint64_t address, uint32_t word
         arm_emit_access(code, address + 4, &access, out);
     } else if ((word & 0xfff0ffe0) == 0xe8d0f000) {
         out->flow = FLOW_TABLE;
-        out->table = (struct jump_table){address + 4, address + 4, 1 + bit(word, 4), 1, false};
+        out->table = (struct jump_table){address + 4, address + 4, 1 + bit(word, 4), 1, false, 0};
     } else if (access.is_load) {
         emit_clobber(out, access.first);
     }
@@ -198,7 +199,7 @@ bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
     } else if (group >> 2 == 2 && bit(word, 25)) {
         decode_plain_number(address, word, out);
     } else if (group >> 2 == 2) {
-        decode_data(word, REGISTER_NONE, expand_number(packed_number(word)), out);
+        decode_data(word, REGISTER_NONE, thumb2_number(word), out);
     } else if (group == 12) {
         return decode_access(code, address, word, out);
     } else {
