@@ -4,6 +4,7 @@ const LINE_HEIGHT = 20;
 /** The browser lays out only the chunks in sight. */
 const CHUNK_LINES = 100;
 const JUMP_LANES = 8;
+const DRAWN_JUMP_ROWS_MAX = 80;
 const LANE_WIDTH = 7;
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
@@ -80,7 +81,7 @@ class AnnotationView {
     this.currentJump.setAttribute("d", target === undefined ? "" : jumpShape(row, target, JUMP_LANES));
   }
 
-  /** Short jumps get the inner lanes. One that finds no lane shows only when it is chosen. */
+  /** Short jumps get the inner lanes. A long one, or one that finds no lane, shows only when it is chosen. */
   drawJumps() {
     const picture = document.createElementNS(SVG_NAMESPACE, "svg");
     const lanes = Array.from({ length: JUMP_LANES }, () => new Uint8Array(this.lines.length));
@@ -88,6 +89,7 @@ class AnnotationView {
     let shape = "";
     for (const [from, to] of jumps) {
       const first = Math.min(from, to), end = Math.max(from, to) + 1;
+      if (end - first > DRAWN_JUMP_ROWS_MAX) break;
       const lane = lanes.findIndex(taken => !taken.subarray(first, end).includes(1));
       if (lane < 0) continue;
       lanes[lane].fill(1, first, end);

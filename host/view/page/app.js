@@ -51,7 +51,8 @@ class App {
     const { model } = this;
     const board = Object.fromEntries(model.recordings[model.recordings.length - 1].board);
     byId("subtitle").textContent =
-      [board.Host, board.Architecture, board.Kernel && `Linux ${board.Kernel}`, board.CPU].filter(Boolean).join(" · ");
+      [board.Host, board.Architecture, board.Kernel && `Linux ${board.Kernel}`, board.CPU]
+        .filter(fact => fact && fact !== "(none)").join(" · ");
     fill(byId("event"), model.events.map((event, i) => el("option", { value: i }, event.name))
       .filter((_, i) => !model.diff || i % 2));
     byId("event").onchange = () => this.update({ event: Number(byId("event").value) });

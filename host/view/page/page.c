@@ -85,7 +85,8 @@ static void add_tracks(struct page_content *content, const struct page_stacks *s
 bool page_write(const struct profile *profile, const struct page_options *options, FILE *out,
                 struct error *error)
 {
-    struct page_content content = {.title = options->input_name};
+    const char *slash = strrchr(options->input_name, '/');
+    struct page_content content = {.title = slash ? slash + 1 : options->input_name};
     struct page_listings listings;
     struct event_list events;
     struct path_table table;

@@ -31,9 +31,9 @@ class SortedTable {
     this.chosen = 0;
     this.shown = ROWS_AT_ONCE;
     this.body = el("tbody");
-    element.onkeydown = event => event.target === element && handleKeys(event, {
+    element.onkeydown = event => handleKeys(event, {
       ...listKeys(this.chosen, this.rows.length, index => this.choose(index)),
-      Enter: () => this.rows.length && onOpen(this.rows[this.chosen]),
+      Enter: () => event.target === element && this.rows.length > 0 && onOpen(this.rows[this.chosen]),
     });
   }
 
