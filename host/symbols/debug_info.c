@@ -5,15 +5,13 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "host/base/memory.h"
 #include "host/symbols/image_parts.h"
 
 /* A module is placed above 0, which is where the linker puts code that it has discarded. */
-enum { MODULE_BASE = 0x10000, SCOPE_DEPTH_MAX = 256, COMPRESSED_BY_ZSTD = 2 };
+enum { MODULE_BASE = 0x10000, SCOPE_DEPTH_MAX = 256 };
 
 /* One range of a unit's or a function's code. libdw's own look-ups need .debug_aranges, which clang
  * doesn't write, and walk a whole unit for each address. */
@@ -48,51 +46,10 @@ static void check_memory(void)
         memory_require(NULL);
 }
 
-static bool uses_zstd(const struct image *image, const struct image_section *section)
+__attribute__((noreturn)) static void out_of_memory(void)
 {
-    return (section->flags & SHF_COMPRESSED) && section->stored && section->size >= 4 &&
-           bytes_u32(section->stored, image->big_endian) == COMPRESSED_BY_ZSTD;
-}
-
-/* Appends a section's plain contents to the copy, and points its header at them. */
-static bool append_plain(const struct image *image, size_t index, int fd)
-{
-    const struct image_parts *parts = image_parts(image);
-    struct image_section *section = &parts->sections[index];
-    struct image_range plain = image_contents(image, section);
-    unsigned word = image->word_size;
-    uint64_t offset = (lseek(fd, 0, SEEK_END) + 7) & ~7ULL;
-    uint64_t header =
-        parts->section_headers + index * (word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-    const uint64_t values[] = {section->flags & ~SHF_COMPRESSED, 0, offset, plain.size};
-    uint8_t fields[sizeof values];
-
-    for (size_t i = 0; i < COUNT_OF(values); i++)
-        bytes_store(fields + i * word, values[i], word, image->big_endian);
-    return lseek(fd, (off_t)offset, SEEK_SET) >= 0 && file_write(fd, plain.bytes, plain.size) &&
-           pwrite(fd, fields, COUNT_OF(values) * word,
-                  (off_t)(header + offsetof(Elf64_Shdr, sh_flags))) > 0;
-}
-
-/* libdw wants a descriptor, and before 0.189 knows no zstd. */
-static int open_for_libdw(const struct image *image)
-{
-    const struct image_parts *parts = image_parts(image);
-    bool as_it_is = image->path;
-
-    for (size_t i = 0; i < parts->section_count; i++)
-        as_it_is &= !uses_zstd(image, &parts->sections[i]);
-    if (as_it_is)
-        return open(image->path, O_RDONLY | O_CLOEXEC);
-
-    int fd = memfd_create("debug", MFD_CLOEXEC);
-    bool ok = fd >= 0 && file_write(fd, image->bytes, image->size);
-
-    for (size_t i = 0; ok && i < parts->section_count; i++)
-        ok = !uses_zstd(image, &parts->sections[i]) || append_plain(image, i, fd);
-    if (!ok && fd >= 0)
-        close(fd);
-    return ok ? fd : -1;
+    memory_require(NULL);
+    abort();
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -161,7 +118,7 @@ static bool open_dwarf(struct debug_info *info, const struct image *shared, stru
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_file,
                                              .section_address = dwfl_offline_section_address};
     const struct image *image = info->image;
-    int fd = open_for_libdw(image);
+    int fd = image_open_plain(image);
 
     if (fd < 0)
         return error_set(error, "%m");
@@ -174,12 +131,14 @@ static bool open_dwarf(struct debug_info *info, const struct image *shared, stru
     info->dwarf = dwfl_module_getdwarf(info->module, &info->bias);
     if (!info->dwarf)
         return error_set(error, "libdw: %s", dwfl_errmsg(-1));
+    dwarf_new_oom_handler(info->dwarf, out_of_memory);
     if (!shared)
         return true;
-    info->shared_fd = open_for_libdw(shared);
+    info->shared_fd = image_open_plain(shared);
     info->shared = dwarf_begin(info->shared_fd, DWARF_C_READ);
     if (!info->shared)
         return error_set(error, "its dwz file: libdw: %s", dwarf_errmsg(-1));
+    dwarf_new_oom_handler(info->shared, out_of_memory);
     dwarf_setalt(info->dwarf, info->shared);
     return true;
 }
@@ -199,9 +158,13 @@ struct debug_info *debug_info_open(const struct image *image, const struct image
     }
     if (image->type == ET_REL)
         find_section_bases(info);
-    for (Dwarf_CU *unit = NULL; !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL);) {
+        /* libdw doesn't check the allocation of a unit's tables, and would crash on them. */
+        check_memory();
         if (die.addr)
             add_spans(&info->unit_spans, &die);
+    }
     check_memory();
     vec_sort(&info->unit_spans, compare_spans);
     return info;

@@ -67,6 +67,12 @@ struct image *image_from_buffer(struct buffer *bytes, struct error *error);
 struct image_symbol image_symbol(const struct image *image, const struct image_symbols *symbols,
                                  size_t index);
 
+/* image_plain.c */
+
+/* A descriptor of the file, or of a copy in which the DWARF for lines and inlined calls is not
+ * compressed. On failure -1, and errno says why. */
+int image_open_plain(const struct image *image);
+
 /* image_tables.c */
 
 /* By name, whether or not it has contents; NULL if there is none. */

@@ -1,8 +1,7 @@
 #include "host/symbols/root.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
-#include <fts.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,7 +64,7 @@ static bool step(struct walk *walk, struct stat *status)
            (!S_ISLNK(status->st_mode) || follow_link(walk));
 }
 
-char *root_resolve(const struct root *root, const char *path)
+static char *resolve(const struct root *root, const char *path, mode_t type)
 {
     struct walk walk = {.floor = strlen(root->folder), .path = memory_strdup(path)};
     struct stat status = {0};
@@ -78,58 +77,78 @@ char *root_resolve(const struct root *root, const char *path)
     int cause = ok ? ENOENT : errno;
 
     free(walk.path);
-    if (ok && S_ISREG(status.st_mode))
+    if (ok && (status.st_mode & S_IFMT) == type)
         return buffer_text(&walk.done);
     vec_deinit(&walk.done);
     errno = cause;
     return NULL;
 }
 
-char *module_name_of(const char *path, struct arena *arena)
+char *root_resolve(const struct root *root, const char *path)
 {
-    const char *file = basename(path);
-
-    if (fnmatch("*.ko?(.gz|.xz|.zst)", file, FNM_EXTMATCH) != 0)
-        return NULL;
-
-    char *name = arena_copy(arena, file, strstr(file, ".ko") - file);
-
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    return name;
+    return resolve(root, path, S_IFREG);
 }
 
-/* The walk follows no link, and what it finds goes through root_resolve() like any other path. */
-static void list_modules(struct root *root, const char *folder, struct arena *arena)
+char *module_name_of(const char *path, struct arena *arena)
 {
-    char *top[] = {arena_printf(arena, "%s%s", root->folder, folder), NULL};
-    FTS *tree = memory_require(fts_open(top, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL));
+    static const char *const endings[] = {".ko", ".ko.gz", ".ko.xz", ".ko.zst"};
+    const char *file = basename(path);
+    const char *ending = strstr(file, ".ko");
 
-    for (FTSENT *entry; (errno = 0, entry = fts_read(tree));) {
-        const char *name = module_name_of(entry->fts_name, arena);
-
-        if (!name)
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++) {
+        if (strcmp(ending, endings[i]) != 0)
             continue;
 
-        uint64_t key = hash_bytes(name, strlen(name));
+        char *name = arena_copy(arena, file, ending - file);
 
-        /* As for modprobe, a module in updates/ overrides the kernel's own. */
-        if (!table_get(&root->modules, key) || strstr(entry->fts_path, "/updates/"))
-            table_put(&root->modules, key,
-                      arena_strdup(arena, entry->fts_path + strlen(root->folder)));
+        for (char *dash = name; (dash = strchr(dash, '-'));)
+            *dash = '_';
+        return name;
     }
-    if (errno == ENOMEM)
+    return NULL;
+}
+
+static void note_module(struct root *root, const char *name, char *path)
+{
+    uint64_t key = hash_bytes(name, strlen(name));
+
+    /* As for modprobe, a module in updates/ overrides the kernel's own. */
+    if (!table_get(&root->modules, key) || strstr(path, "/updates/"))
+        table_put(&root->modules, key, path);
+}
+
+/* `folder` is on the desk. Links below it, such as `build`, aren't followed. */
+static void list_modules(struct root *root, const char *folder, struct arena *arena)
+{
+    DIR *listing = opendir(folder);
+    struct stat status;
+
+    if (!listing && errno == ENOMEM)
         memory_require(NULL);
-    fts_close(tree);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        char *path = arena_printf(arena, "%s/%s", folder, entry->d_name);
+        const char *name = module_name_of(path, arena);
+
+        if (name)
+            note_module(root, name, path + strlen(root->folder));
+        else if (entry->d_name[0] != '.' && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            list_modules(root, path, arena);
+    }
+    if (listing)
+        closedir(listing);
 }
 
 const char *root_find_module(struct root *root, const char *release, const char *module,
                              struct arena *arena)
 {
     if (!root->modules_listed && *release) {
-        list_modules(root, arena_printf(arena, "/usr/lib/modules/%s", release), arena);
-        if (!root->modules.count)
-            list_modules(root, arena_printf(arena, "/lib/modules/%s", release), arena);
+        char *folder = resolve(root, arena_printf(arena, "/lib/modules/%s", release), S_IFDIR);
+
+        if (!folder)
+            folder = resolve(root, arena_printf(arena, "/usr/lib/modules/%s", release), S_IFDIR);
+        if (folder)
+            list_modules(root, folder, arena);
+        free(folder);
         root->modules_listed = true;
     }
     return table_get(&root->modules, hash_bytes(module, strlen(module)));

@@ -75,7 +75,8 @@ def test_report_with_every_source_of_names(phost, tmp_path, kind, cause):
     recording.hit(0x1000, recording.load(program) + naming.symbols(program)["hot_spot"].address)
     recording.compress()
 
-    report = sweep_report(phost, tmp_path, kind, cause, "-i", recording.write(tmp_path / "data"),
+    # The plain copy of compressed DWARF is written to a file in memory.
+    report = sweep_report(phost, tmp_path, kind, f"{cause}|memory", "-i", recording.write(tmp_path / "data"),
                           "--symfs", root, "--kallsyms", root / "kallsyms", "--inline")
     assert all(name in report for name in ("shapes::middle", "cold_function", "start_kernel",
                                            "jitted"))

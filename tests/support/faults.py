@@ -8,7 +8,7 @@ The last run is the first in which nothing was left to fail, and there fault.str
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from support import tools
@@ -19,9 +19,9 @@ RUNS_MAX = 20000
 @dataclass
 class Fault:
     name: str
-    prefix: list
-    evidence: Path
-    pattern: str
+    prefix: list = field(repr=False)
+    evidence: Path = field(repr=False)
+    pattern: str = field(repr=False)
 
     def struck(self, pattern=""):
         return self.evidence.exists() and bool(
