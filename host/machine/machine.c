@@ -159,7 +159,7 @@ static struct object *find_object(struct machine *machine, const char *path,
                                   const struct build_id *build_id, bool kernel, int32_t pid)
 {
     if (!build_id || !build_id->size)
-        build_id = table_get(&machine->build_ids, (uintptr_t)path);
+        build_id = table_get(&machine->build_ids, (uintptr_t)intern(machine, path));
     resolver_set_cpu(machine->resolver, machine->recording->cpu, machine->recording->big_endian);
     return resolver_object(machine->resolver, path, build_id, kernel, pid);
 }
@@ -217,9 +217,10 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     }
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return;
+    /* The path isn't cleaned, since the file must be found by it. The object's name is. */
     if (mmap->executable)
-        mapping.path =
-            intern(machine, is_compat_vdso(machine->recording, mmap) ? VDSO32_PATH : mmap->path);
+        mapping.path = arena_intern(
+            &machine->names, is_compat_vdso(machine->recording, mmap) ? VDSO32_PATH : mmap->path);
     if (mmap->executable && mmap->build_id.size)
         mapping.object = find_object(machine, mapping.path, &mmap->build_id, false, record->pid);
     address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,

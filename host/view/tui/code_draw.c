@@ -191,6 +191,11 @@ static void draw_line(struct browser *browser, struct layout *layout, int at, in
         pen_printf(&pen, STYLE_MARK, "%s ", flow_sign(line, at));
     }
     pen_write(&pen, style, terminal_skip(line->text, code->scroll));
+    if (code->options.print_line && (style == STYLE_HOT || style == STYLE_WARM)) {
+        layout->text.count = 0;
+        shares_format_place(&layout->text, &layout->shares, line);
+        pen_printf(&pen, STYLE_SOURCE, " // %s", buffer_text(&layout->text));
+    }
     pen_fill(&pen, STYLE_PLAIN);
 }
 

@@ -42,7 +42,8 @@ static void lay_out_numbers(struct layout *layout, const struct browser_options 
 
         widths[NUMBER_CHILDREN] = histogram->options.children ? width : 0;
         widths[NUMBER_SELF] = both || !histogram->options.children ? width : 0;
-        if (numbers_width(layout) + NAME_ROOM + 2 * KEY_WIDTH_LEAST <= terminal_columns())
+        if (numbers_width(layout) + NAME_ROOM + (step ? 1 : 2) * KEY_WIDTH_LEAST <=
+            terminal_columns())
             return;
     }
 }
@@ -115,11 +116,11 @@ static void draw_title(struct browser *browser, struct layout *layout)
     if (browser->set_count > 1)
         snprintf(position, sizeof position, " Tab %zu/%zu ", browser->set + 1, browser->set_count);
     text->count = 0;
-    /* The parts of wall time are its own samples over again. */
+    /* The parts of wall time are its own samples over again, so it stands for them. */
     buffer_printf(text, "Samples: %" PRIu64 " of event%s '",
                   first->derived ? histogram->totals[0].samples : samples,
-                  histogram->columns.count > 1 ? "s" : "");
-    event_set_name(text, histogram->columns);
+                  histogram->columns.count > 1 && !first->derived ? "s" : "");
+    event_set_name(text, first->derived ? (struct event_set){&first, 1} : histogram->columns);
     buffer_add_text(text, "'");
 
     int room = pen.end - terminal_width(position);

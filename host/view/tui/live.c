@@ -239,7 +239,8 @@ const char *live_status(struct live *live)
         buffer_printf(out, " (%.0f%%)",
                       100 * BITS_PER_BYTE_ON_A_LINE * live->byte_rate / counted->baud);
     if (counted->damaged_frames)
-        buffer_printf(out, ", %" PRIu64 " bad frames", counted->damaged_frames);
+        buffer_printf(out, ", %" PRIu64 " bad frame%s", counted->damaged_frames,
+                      counted->damaged_frames > 1 ? "s" : "");
     return buffer_text(out);
 }
 
