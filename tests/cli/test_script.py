@@ -1,5 +1,8 @@
 """`phost script`, `evlist` and `buildid-list` on recordings whose every sample is known."""
 
+import select
+import subprocess
+
 import pytest
 
 from support import perfdata, staged
@@ -64,6 +67,20 @@ def test_debug_mode_counts_lost_and_misordered_samples(run):
     data.sample(data.events[0], PID, stack("main"), time=5)
     assert run("script", data, "-d").stdout == "Misordered timestamps: 1\nLost events: 4\n"
     assert "4 samples were lost" in run("script", data).stderr
+
+
+def test_samples_from_a_pipe_are_printed_before_it_ends(phost):
+    data = staged.split(chains=False)
+    for _ in range(3):
+        data.round()
+    with phost.start("script", stdin=subprocess.PIPE, text=False) as script:
+        try:
+            script.stdin.write(data.pipe_bytes())
+            script.stdin.flush()
+            assert select.select([script.stdout], [], [], 60)[0]
+            assert b" leaf_sixty+0x4 " in script.stdout.readline()
+        finally:
+            script.kill()
 
 
 def test_derived_events_are_printed_only_when_named(run):
