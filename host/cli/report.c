@@ -69,7 +69,11 @@ static bool collect(const struct request *request, struct input *input,
     if (!input_run(input, &sink, error))
         return false;
     if (!collection->threads.threads.count)
-        notice("%s has no per-thread counts; %s", input->name, input->recording->events.count && input->recording->events.items[0]->attr.inherit_stat ? "it was made with -s, but the kernel sent no READ record" : "record with -s");
+        notice("%s has no per-thread counts; %s", input->name,
+               input->recording->events.count &&
+                       input->recording->events.items[0]->attr.inherit_stat
+                   ? "it was made with -s, but the kernel sent no READ record"
+                   : "record with -s");
     return true;
 }
 

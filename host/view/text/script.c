@@ -320,11 +320,12 @@ static void take_record(void *context, const struct record *record)
     struct script *script = context;
 
     /* A recorder at the other end of a pipe may now be silent for long. */
-if (record->type == RECORD_FINISHED_ROUND && script->recording->storage.pipe_mode) {
-format_flush(&script->out, script->file);
-fflush(script->file);
-}
-if (record->type >= RECORD_FIRST_OF_RECORDER || !(script->style.record_types >> record->type & 1))
+    if (record->type == RECORD_FINISHED_ROUND && script->recording->storage.pipe_mode) {
+        format_flush(&script->out, script->file);
+        fflush(script->file);
+    }
+    if (record->type >= RECORD_FIRST_OF_RECORDER ||
+        !(script->style.record_types >> record->type & 1))
         return;
 
     const struct event *event = record->event ? record->event : script->recording->events.items[0];
@@ -345,7 +346,6 @@ struct pipeline_sink script_sink(struct script *script)
 {
     bool sees_records = script->style.record_types || script->recording->storage.pipe_mode;
 
-return (struct pipeline_sink){.record = sees_records ? take_record : NULL,
-                                  .sample = take_sample,
-                                  .context = script};
+    return (struct pipeline_sink){
+        .record = sees_records ? take_record : NULL, .sample = take_sample, .context = script};
 }
