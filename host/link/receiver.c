@@ -184,10 +184,11 @@ static bool follow_stream(struct receiver *receiver, uint16_t stream, struct err
            store_begin(&receiver->store, stream, take_again, receiver, error);
 }
 
+/* A log of a two-way link has them too. */
 static bool resends_can_come(const struct receiver *receiver)
 {
-    return receiver->two_way &&
-           (!receiver->unheard_since || receiver->heard_at < receiver->unheard_since + ONE_WAY_MS);
+    return !receiver->unheard_since ||
+           (receiver->two_way && receiver->heard_at < receiver->unheard_since + ONE_WAY_MS);
 }
 
 static bool take_probe(struct receiver *receiver, const struct link_frame *frame,
@@ -203,8 +204,8 @@ static bool take_probe(struct receiver *receiver, const struct link_frame *frame
     if (!decoder_take(receiver->decoder, &probe, error) ||
         !sequencer_skip(sequencer, (uint32_t)cursor_uleb(&in), error))
         return false;
-    if (frame->header.type != FRAME_END ||
-        (sequencer->next < frame->header.sequence && resends_can_come(receiver)))
+    if (frame->header.type != FRAME_END || (sequencer->next < frame->header.sequence &&
+                                            receiver->two_way && resends_can_come(receiver)))
         return true;
     if (!sequencer_flush(sequencer, error))
         return false;

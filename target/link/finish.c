@@ -6,7 +6,7 @@
 #include "target/link/encoder.h"
 #include "target/link/line.h"
 #include "target/link/outbox.h"
-#include "target/say.h"
+#include "target/notice.h"
 
 /* `carried` of 256 is the share of the stream that had crossed the link when sampling ended. */
 static void suggest_rate(uint32_t carried)
@@ -15,16 +15,14 @@ static void suggest_rate(uint32_t carried)
     const uint64_t *counts = encoder.counts;
     uint64_t taken = counts[COUNT_SAMPLES] + counts[COUNT_THINNED] + counts[COUNT_DROPPED];
     uint64_t fitting = counts[COUNT_SAMPLES] * carried / 320 + 1; /* With a fifth to spare. */
-    char text[160];
 
+    if (encoder.dropped_switches)
+        notice("the link was too slow for every context switch, so off-CPU time is incomplete");
     if (taken == counts[COUNT_SAMPLES])
         return;
-    say_into(text, sizeof text, "the link was too slow for every sample; %s %llu would fit",
-             attr->freq ? "-F" : "-c",
-             (unsigned long long)(attr->freq ? attr->sample_freq * fitting / taken + 1
-                                             : attr->sample_period * taken / fitting));
-    say("%s", text);
-    sender_notice(text);
+    notice("the link was too slow for every sample; %s %llu would fit", attr->freq ? "-F" : "-c",
+           (unsigned long long)(attr->freq ? attr->sample_freq * fitting / taken + 1
+                                           : attr->sample_period * taken / fitting));
 }
 
 static bool wait_for_room(void)

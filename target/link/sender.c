@@ -239,6 +239,7 @@ bool sender_record(const struct perf_event_header *record, int event)
         return put_sample(record, (unsigned)event);
 
     const uint64_t *words = (const uint64_t *)record;
+    bool is_switch = record->type - RECORD_SWITCH < 2;
     bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     bool is_vital =
         is_mapping || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
@@ -246,7 +247,8 @@ bool sender_record(const struct perf_event_header *record, int event)
     if (is_mapping && (record->misc & (PERF_RECORD_MISC_CPUMODE_MASK |
                                        PERF_RECORD_MISC_MMAP_DATA)) == PERF_RECORD_MISC_USER)
         lean_add_code(&encoder.filter, words[2], words[3]);
-    if (pressure() >= (record->type - RECORD_SWITCH < 2 ? PRESSURE_THIN : PRESSURE_NO_RECORDS)) {
+    if (pressure() >= (is_switch ? PRESSURE_THIN : PRESSURE_NO_RECORDS)) {
+        encoder.dropped_switches |= is_switch;
         if (is_vital)
             lose_mappings();
         return false;

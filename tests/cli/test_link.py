@@ -27,7 +27,7 @@ def make_relay(kind, **options):
 
 
 def test_a_capture_file_reads_directly_and_through_receive(phost, ends, split):
-    taken = finish(ends.agent("run.cap", "--", split, 2))
+    taken = finish(ends.agent("run.cap", "-F", 10000, "--", split, 2))
     ends.data.write_text("an earlier recording")
     assert finish(ends.desk("run.cap")) == taken and taken.lost == 0
     assert (ends.folder / "perf.data.old").read_text() == "an earlier recording"
@@ -187,7 +187,7 @@ def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
 
 def test_ctrl_c_on_the_desk_ends_the_recording_cleanly(ends, split):
     with SerialRelay() as relay:
-        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "--", split, 100)
+        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "-F", 5000, "--", split, 100)
         ends.wait_for_data()
         desk.send_signal(signal.SIGINT)
         agent.wait(timeout=60)
@@ -197,7 +197,7 @@ def test_ctrl_c_on_the_desk_ends_the_recording_cleanly(ends, split):
 def test_the_agent_gives_up_on_a_dead_desk_and_says_what_is_missing(ends, split):
     port = free_port()
     desk = ends.desk(f"listen:{port}")
-    agent = ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 2, "--", split, 100)
+    agent = ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 2, "-F", 5000, "--", split, 100)
     ends.wait_for_data()
     desk.send_signal(signal.SIGSTOP)
     assert agent.wait(timeout=60) != 0

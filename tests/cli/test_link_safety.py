@@ -32,8 +32,8 @@ def connect(port):
 def test_a_killed_agent_leaves_a_recording(phost, ends, split):
     with SerialRelay() as relay:
         desk = ends.desk(relay.desk, "--link-timeout", 2)
-        agent = ends.agent(relay.agent, "--", split, 4)
-        ends.wait_for_data(6000)
+        agent = ends.agent(relay.agent, "-F", 5000, "--", split, 4)
+        ends.wait_for_data(12000)
         agent.kill()
         arrived = finish(desk, status=1)
     assert "is cut" in desk.said() and "at least" in desk.said() and arrived.samples > 0
@@ -42,7 +42,7 @@ def test_a_killed_agent_leaves_a_recording(phost, ends, split):
 
 def test_a_new_run_on_the_line_ends_the_old_one(phost, ends, split):
     with SerialRelay() as relay:
-        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "--", split, 3)
+        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "-F", 5000, "--", split, 3)
         ends.wait_for_data()
         agent.kill()
         agent.wait()
@@ -54,8 +54,8 @@ def test_a_new_run_on_the_line_ends_the_old_one(phost, ends, split):
 def test_a_killed_desk_leaves_a_capture_and_can_take_up_again(phost, ends, split):
     port = free_port()
     desk = ends.desk(f"listen:{port}")
-    agent = ends.agent(f"tcp:127.0.0.1:{port}", "--", split, 4)
-    ends.wait_for_data(6000)
+    agent = ends.agent(f"tcp:127.0.0.1:{port}", "-F", 5000, "--", split, 4)
+    ends.wait_for_data(12000)
     desk.kill()
     desk.wait()
     refused = phost("report", "--stdio", cwd=ends.folder, check=False)
@@ -81,14 +81,14 @@ def limit_files(size):
 def test_a_full_disk_on_the_desk_leaves_a_perf_data(phost, ends, split):
     port = free_port()
     desk = ends.desk(f"listen:{port}", preexec_fn=limit_files(250000))
-    ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 1, "--", split, 30)
+    ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 1, "-F", 10000, "--", split, 30)
     arrived = finish(desk, status=1)
     assert "File too large" in desk.said() and arrived.samples > 1000
     assert_stock_perf_agrees(phost, ends.data, arrived.samples)
 
 
 def test_a_full_disk_on_the_board_leaves_a_capture(phost, ends, split):
-    agent = ends.agent("run.cap", "--", split, 30, preexec_fn=limit_files(12000))
+    agent = ends.agent("run.cap", "-F", 10000, "--", split, 30, preexec_fn=limit_files(20000))
     assert agent.wait(timeout=100) != 0 and "File too large" in agent.said()
     assert samples_in(phost, ends.folder / "run.cap") > 1000
 

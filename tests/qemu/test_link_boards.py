@@ -19,8 +19,8 @@ def test_split_over_a_link(phost, ends, board, arch, link):
         "tcp": (f"listen:{guest.desk_port}", f"tcp:10.0.2.100:{guest.desk_port}"),
     }[link]
     desk = ends.desk(desk_link)
-    taken = closing(guest.run("ptarget", "record", "-F", 1000, "-o", board_link, "--",
-                              "split", 6).stderr)
+    taken = closing(guest.run("ptarget", "record", "-F", 2000, "-o", board_link, "--",
+                              "split", 4).stderr)
     assert finish(desk) == taken and taken.lost == 0
     assert_shares(shares_in(phost, ends.data, "--symfs", guest.root), SPLIT)
     assert_stock_perf_agrees(phost, ends.data, taken.samples, "--symfs", guest.root)
@@ -54,7 +54,7 @@ def test_a_board_reset_leaves_a_recording(phost, ends, board):
     root = shutil.copytree(guest.root, ends.folder / "root")
     desk = ends.desk(f"serial:{guest.serial}", "--link-timeout", 3)
     guest.start("ptarget", "record", "-F", 1000, "-o", "serial:/dev/desk", "--", "split", 100)
-    ends.wait_for_data(5000)
+    ends.wait_for_data()
     guest.runner.terminate()
     assert_stock_perf_agrees(phost, ends.data, finish(desk, status=1).samples, "--symfs", root)
     assert shares_in(phost, ends.data, "--symfs", root).most_common(1)[0][0] == "leaf_sixty"

@@ -34,7 +34,8 @@ class Ends:
         return self._start(self.ptarget, "record", "-e", "cpu-clock", "-o", link, *arguments,
                            **options)
 
-    def wait_for_data(self, size=3000):
+    def wait_for_data(self, size=9000):
+        """The first 6 KB or so describe the system."""
         tools.wait_for(lambda: self.part.exists() and self.part.stat().st_size >= size, "data")
 
     def close(self):
@@ -68,7 +69,7 @@ def assert_shares(shares, expected, points=3):
     total = sum(shares[name] for name in expected)
     assert total > 60, shares
     assert {name: 100 * shares[name] / total for name in expected} == \
-        pytest.approx(expected, abs=points)
+        pytest.approx(expected, abs=points), shares
 
 
 def assert_stock_perf_agrees(phost, data, samples, *options):
