@@ -23,7 +23,8 @@ def release(phost):
 @pytest.fixture(scope="module")
 def prefix(release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a folder")
-    tools.run("tar", "-xf", tools.BUILD / f"{release}-linux-{tools.native_arch()}.tar.gz", cwd=folder)
+    tarball = tools.BUILD / f"{release}-linux-{tools.native_arch()}.tar.gz"
+    tools.run("tar", "-xf", tarball, cwd=folder)
     return folder / release
 
 
@@ -48,8 +49,8 @@ def help_options(program):
     """{command: its long options}"""
     commands = re.findall(r"^  ([a-z-]+)  ", tools.run(program, "--help").stdout, re.M)
     assert "record" in commands
-    return {command: re.findall(r"^ +(?:-., )?(--\S+)", tools.run(program, command, "--help").stdout,
-                                re.M) for command in commands}
+    option = re.compile(r"^ +(?:-., )?(--\S+)", re.M)
+    return {each: option.findall(tools.run(program, each, "--help").stdout) for each in commands}
 
 
 def test_from_the_tarball(prefix, tmp_path):

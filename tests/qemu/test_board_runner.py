@@ -90,8 +90,8 @@ def test_the_mips_board_has_no_fpu():
     program = tools.compile_program("mips", "split.c", "-O2 -static", libc="glibc")
     result = runner("mips", "--file", program, "--", "split", "0.01")
     assert result.returncode in (127, 128 + signal.SIGILL)
-    result = runner("mips", "--file", tools.compile_program("mips", "split.c"), "--", "split", "0.01")
-    assert result.returncode == 0
+    program = tools.compile_program("mips", "split.c")
+    assert runner("mips", "--file", program, "--", "split", "0.01").returncode == 0
 
 
 def test_the_aarch64_board_runs_32_bit_programs():

@@ -20,7 +20,8 @@ SAVE_WORDS = ["sh", "-c", 'printf "%s\\0" "$@" >/job/words; exit 5', "sh", *ODD_
 def arm():
     """A board with no agent on it."""
     tools.agent("armv7")
-    with Board("armv7", roots=[tools.debian_binary("dropbear-bin", "armv7")], console=True) as board:
+    root = tools.debian_binary("dropbear-bin", "armv7")
+    with Board("armv7", roots=[root], console=True) as board:
         board.put(tools.compile_program("armv7", "split.c"))
         yield board
 

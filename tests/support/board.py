@@ -76,7 +76,8 @@ class Job:
         self.close()
         streams = [each.decode(errors="replace") if text else bytes(each)
                    for each in self.output.values()]
-        return tools.checked(subprocess.CompletedProcess(self.args, self.returncode, *streams), check)
+        result = subprocess.CompletedProcess(self.args, self.returncode, *streams)
+        return tools.checked(result, check)
 
     def close(self):
         """Kills the command and its children, if it still runs."""
@@ -143,7 +144,8 @@ class Board:
     def start(self, *command):
         """Starts a command and returns its Job."""
         command = [str(word) for word in command]
-        job = Job(self._port, b"R", b"".join(os.fsencode(word) + b"\0" for word in command), command)
+        words = b"".join(os.fsencode(word) + b"\0" for word in command)
+        job = Job(self._port, b"R", words, command)
         self.jobs.append(job)
         job._receive_until(lambda: job.pid)
         return job
@@ -180,7 +182,8 @@ def profiling_board(arch, **options):
     the --symfs for that is sqlite_root()."""
     if arch == "armv7":
         options["roots"] = [sqlite_root(), *options.get("roots", ())]
-    programs = [tools.agent(arch), tools.compile_program(arch, "split.c"), tools.PROGRAMS / "job.sql"]
+    programs = [tools.agent(arch), tools.compile_program(arch, "split.c"),
+                tools.PROGRAMS / "job.sql"]
     board = Board(arch, **options)
     for program in programs:
         board.put(program)

@@ -15,7 +15,7 @@ _facts() {
 # _installed VERSION
 _installed() {
     _agent=ptarget
-    [ "$(ptarget --version)" = "ptarget $1" ] && _answer yes || _answer no
+    if [ "$(ptarget --version)" = "ptarget $1" ]; then _answer yes; else _answer no; fi
 } 2>/dev/null
 
 # _enter FOLDER: our own folder in there, which no other user can have filled.
@@ -29,8 +29,8 @@ _place() {
     _sum=$1 _room=$2
     shift 2
     for _base; do
-        _enter "$_base" && [ "$(md5sum <"$_agent")" = "$_sum  -" ] && "$_agent" --version >/dev/null &&
-            _answer "found $_agent" && return
+        _enter "$_base" && [ "$(md5sum <"$_agent")" = "$_sum  -" ] &&
+            "$_agent" --version >/dev/null && _answer "found $_agent" && return
     done
     for _base; do
         _enter "$_base" || { [ -d "$_base" ] && mkdir -m 700 "$_dir"; } || continue
