@@ -74,8 +74,9 @@ const char *channel_tcp_open(struct channel *channel)
 {
     if (channel->token && strlen(channel->token) > CHANNEL_TOKEN_MAX)
         return "the token is longer than 200 bytes";
+    errno = 0;
     if (!resolve(channel))
-        return "unknown host; try its IP address";
+        return errno == ENOMEM ? "out of memory" : "unknown host; try its IP address";
     channel->cause = ETIMEDOUT;
     if (channel->address.kind == LINK_CONNECT)
         return NULL;

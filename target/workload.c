@@ -50,7 +50,7 @@ static _Noreturn void wait_and_run(int gate, const char *path, char **words)
     unsigned char without;
 
     if (read(gate, &without, 1) != 1)
-        _exit(0);
+        _exit(1);
     close(gate);
     if (without & WORKLOAD_NO_STDOUT)
         dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -87,9 +87,12 @@ bool workload_prepare(struct workload *workload, char **words)
 
 void workload_start(struct workload *workload, unsigned char without)
 {
-    /* If this fails the child is dead, which its status will tell. */
-    if (workload->pid && write(workload->gate, &without, 1) == 1)
-        close(workload->gate);
+    if (!workload->pid)
+        return;
+    /* Without this byte the child fails, and its status ends the recording. */
+    if (write(workload->gate, &without, 1) != 1)
+        say("cannot start the command: %m");
+    close(workload->gate);
 }
 
 bool workload_has_ended(struct workload *workload)

@@ -154,7 +154,7 @@ def test_receive(phost, capture, tmp_path, kind, cause):
 
 
 def agent_faults(folder):
-    """The agent has no heap: its memory is static, but for the rings that it maps."""
+    """The agent is static, so its allocations are failed where they reach the kernel."""
     yield from faults.call_faults(folder, ["mmap", "brk"], "ENOMEM")
     yield from faults.write_faults(folder)
 
