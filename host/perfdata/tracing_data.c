@@ -66,11 +66,17 @@ void tracing_data_write(const struct recording *recording, struct buffer *out)
     buffer_add_int(out, big, 1, big);
     buffer_add_int(out, recording->word_size ? recording->word_size : 8, 1, big);
     buffer_add_int(out, recording->page_size ? recording->page_size : USUAL_PAGE_SIZE, 4, big);
-    /* These two describe ftrace's own ring buffer, which samples don't pass through. */
+    /* These two describe ftrace's own ring buffer, which samples don't pass through. perf takes
+     * an empty one for a failed read, and parses the first. */
     put_name(out, "header_page");
-    put_file(out, "", big);
+    put_file(out,
+             "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+             "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+             "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+             "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n",
+             big);
     put_name(out, "header_event");
-    put_file(out, "", big);
+    put_file(out, "\n", big);
     buffer_add_int(out, 0, 4, big);
     /* A system may be listed many times, so each format gets an entry of its own. */
     buffer_add_int(out, recording->tracepoint_formats.count, 4, big);

@@ -4,8 +4,12 @@ import json
 import os
 import pty
 import re
+import select
+import socket
 import struct
+import tempfile
 from collections import Counter
+from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import jsonschema
@@ -164,6 +168,44 @@ def test_firefox_tables_agree(app, export):
     assert [thread["name"] for thread in document["threads"]] == ["app", "server"]
 
 
+@contextmanager
+def firefox_profiler(node_modules, path):
+    """Mozilla's command-line client, which has the web page's loader and upgraders.
+
+    `load` gives its daemon half a second to start, so the daemon is started here. Its symbol server
+    is a socket of ours, to which nothing may come.
+    """
+    program = tools.Program(node_modules / ".bin/profiler-cli")
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
+        env = {**os.environ, "PROFILER_CLI_SESSION_DIR": folder}
+
+        def ask(*words, check=True):
+            result = program(*words, "--session", "test", "--json", env=env, check=check)
+            return result.returncode == 0 and json.loads(result.stdout)
+
+        with program.start("--daemon", path, "--session", "test", "--symbol-server",
+                           f"http://127.0.0.1:{server.getsockname()[1]}", env=env) as daemon:
+            try:
+                tools.wait_for(lambda: ask("profile", "info", check=False), "the profile to load")
+                yield ask
+            finally:
+                daemon.kill()
+        assert not select.select([server], [], [], 0)[0]
+
+
+def test_the_firefox_profiler_loads_it(app, export, node_modules):
+    app.add("main;draw", 3, event=app.data.event("page-faults", chains=True))
+    with firefox_profiler(node_modules, export("firefox", *app.arguments())) as ask:
+        threads = [ask("thread", "functions", "--thread", f"t-{i}") for i in range(3)]
+    assert {thread["friendlyThreadName"]: {
+        row["nameWithLibrary"]: (row["selfSamples"], row["totalSamples"])
+        for row in thread["functions"]} for thread in threads} == {
+        "app": {"app!read": (50, 50), "app!draw": (25, 25), "app!parse": (20, 70),
+                "app!main": (0, 95)},
+        "server": {"app!read": (5, 5), "app!serve": (0, 5)},
+        "app (page-faults)": {"app!draw": (3, 3), "app!main": (0, 3)}}
+
+
 def test_svg_boxes_stand_on_their_callers(app, export):
     boxes = {title: box for title, *box in svg_boxes(export("svg", *app.arguments()))}
     whole = boxes["all (100 samples, 100.00%)"]
@@ -184,11 +226,11 @@ def test_perf_reads_what_the_filters_left(tmp_path, export, big_endian):
 
 
 def test_perf_keeps_the_fields_around_a_stack_copy(tmp_path, export):
-    registers, stack, weight = 1 << 12, 1 << 13, 1 << 14
     app = Named(tmp_path, ["main"])
-    app.event.sample_type |= perfdata.RAW | registers | stack | weight
+    app.event.sample_type |= (perfdata.RAW | perfdata.BRANCH_STACK | perfdata.REGS_USER
+                              | perfdata.STACK_USER | perfdata.WEIGHT)
     app.add("main", raw=b"abcd")
-    body = app.data.records.pop()[8:] + struct.pack("<5Q", 0, 8, 0xdead, 8, 4321)
+    body = app.data.records.pop()[8:-24] + struct.pack("<5Q", 0, 8, 0xdead, 8, 4321)
     app.data.record(perfdata.SAMPLE, body, perfdata.USER)
     path = export("perf", *app.arguments())
     assert reports.perf("script", "-i", path, "-F", "weight").stdout.split() == ["4321"]

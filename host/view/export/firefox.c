@@ -223,27 +223,37 @@ static void add_samples(struct export_job *job, const struct track *track,
     json_close(out, '}');
 }
 
+/* That of its main thread, if that has samples. */
+static const char *process_name(const struct tracks *tracks, const struct task *task)
+{
+    if (task->pid != task->tid)
+        vec_each(track, tracks)
+            if ((*track)->task->tid == task->pid)
+                return (*track)->task->comm;
+    return task->comm;
+}
+
 /* A thread has a track for each event. Those of the later events need ids of their own. */
-static void add_thread(struct export_job *job, const struct track *track, bool first_event,
-                       struct path *const *paths, uint64_t first_time)
+static void add_thread(struct export_job *job, const struct tracks *tracks,
+                       const struct track *track, struct path *const *paths)
 {
     struct buffer *out = &job->out;
     const struct task *task = track->task;
+    bool first_event = track->event == tracks->items[0]->event;
     char *name = first_event ? memory_strdup(task->comm)
                              : memory_printf("%s (%s)", task->comm, track->event->name);
 
     json_open(out, NULL, '{');
     json_text(out, "name", name);
     json_bool(out, "isMainThread", first_event && task->pid == task->tid);
-    if (task->pid == task->tid)
-        json_text(out, "processName", task->comm);
+    json_text(out, "processName", process_name(tracks, task));
     json_value(out, "pid", "\"%d\"", task->pid);
     json_value(out, "tid", first_event ? "%d" : "\"%d.%u\"", task->tid, track->event->index);
     buffer_add_text(out, ",\"processType\":\"default\",\"processStartupTime\":0,"
                          "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
                          "\"pausedRanges\":[],\"markers\":{\"length\":0,\"data\":[],\"name\":[],"
                          "\"startTime\":[],\"endTime\":[],\"phase\":[],\"category\":[]}");
-    add_samples(job, track, paths, first_time);
+    add_samples(job, track, paths, tracks->first_time);
     json_close(out, '}');
     free(name);
 }
@@ -265,8 +275,7 @@ bool export_firefox(struct export_job *job, struct error *error)
     add_shared(job, &table);
     json_open(&job->out, "threads", '[');
     vec_each(track, &tracks)
-        add_thread(job, *track, (*track)->event == tracks.items[0]->event, paths,
-                   tracks.first_time);
+        add_thread(job, &tracks, *track, paths);
     buffer_add_text(&job->out, "]}\n");
     free(paths);
     tracks_deinit(&tracks);
