@@ -152,3 +152,14 @@ def test_read_records_and_thread_counts_are_perfs(phost, recording):
 def test_flat_frame_pointer_chains_are_explained(phost, recording, name, reason):
     text = phost("report", *recording(f"armv7/{name}")).stdout
     assert reason in text if reason else "are flat" not in text
+
+
+def test_stacks_that_stop_early_are_marked_and_summed_up(phost, recording, tmp_path):
+    options = recording("armv7/stack")
+    whole = re.search(r"# Stacks: ([\d.]+)% are whole", phost("report", *options).stdout)
+    assert float(whole[1]) > 95
+    without_files = [*options[:2], "--symfs", tmp_path]
+    text = phost("report", *without_files).stdout
+    assert re.search(r"# Stacks: 0.00% are whole.*\n# +9\d.\d\d%  split: .*--symfs", text)
+    assert "---[incomplete]" in text
+    assert " [incomplete] " in phost("script", *without_files).stdout
