@@ -149,7 +149,7 @@ static int launch_and_show(struct request *request, struct browser_options *view
 
     if (!launch)
         return command_fail(&error);
-    launch_connect(launch, &request->live.receiver);
+    request->live.launch = launch;
     view->name = where->ssh ? where->ssh : where->console ? where->console : "adb";
 
     int status = show(request, view);

@@ -7,7 +7,7 @@
 struct mapping {
     struct placement placement;
     struct object *object;
-    const char *path; /* As recorded, but cleaned. Equal paths are the same pointer. */
+    const char *path; /* As recorded: not fit to print. Equal paths are the same pointer. */
     int32_t pid;      /* Of the process that made it, which may be an ancestor. */
 };
 

@@ -6,6 +6,7 @@
 struct indexed_profile {
     struct profile public;
     struct table index; /* The rows move, so its values are their numbers, counted from 1. */
+    uint64_t chance;
 };
 
 struct wanted_row {
@@ -107,13 +108,13 @@ bool profile_load(struct profile *profile, struct input *input, struct error *er
 
 void profile_fade(struct profile *profile, double kept)
 {
-    uint64_t chance = hash_mix(profile->last_time, profile->rows.count);
+    uint64_t *chance = &((struct indexed_profile *)profile)->chance;
 
     vec_each(row, &profile->rows) {
         double before = (double)row->weight.samples;
 
-        chance = hash_mix(chance, row->weight.period + 1);
-        row->weight.samples = (uint64_t)(before * kept + (uint32_t)chance / 0x1p32);
+        *chance = hash_mix(*chance, 1) + 1;
+        row->weight.samples = (uint64_t)(before * kept + (uint32_t)*chance / 0x1p32);
         if (before != (double)row->weight.samples)
             row->weight.period =
                 (uint64_t)((double)row->weight.period / before * (double)row->weight.samples);

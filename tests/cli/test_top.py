@@ -84,7 +84,8 @@ def test_trees_zooms_and_annotation_stay_while_it_refreshes(top, agent):
     terminal.expect("outer")
     terminal.type("/outer").press("Enter", "t", "Enter", "Down").expect_cursor("→ middle_")
     after_refreshes().expect_cursor("→ middle_")
-    terminal.expect("Thread: early").type("/sixty").press("Enter", "a")
+    terminal.expect("Thread: early")
+    terminal.type("/sixty").press("Enter", "a")
     after_refreshes().expect("^leaf_sixty ", "sink = sink", r"\d+\.\d\d │")
     terminal.press("q", "f").expect("^Frozen")
     frozen = terminal.screen().splitlines()[:-2]
@@ -136,7 +137,7 @@ def test_through_a_console_and_adb(top, ptarget, stack, tmp_path):
         terminal = top(*way, "-e", "cpu-clock:u", "--", "sh", "-c",
                        f"echo from the workload; exec {program} 600", env=settings)
         terminal.expect("leaf_sixty", "^Live", without=["from the workload"])
-        terminal.press("w").expect("from the workload")
+        terminal.press("w").expect("from the workload", without=["stopped before"])
         assert terminal.press("q", "q").status() == 0
     assert shell.ask("echo back") == "back"
 

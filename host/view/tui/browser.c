@@ -3,7 +3,6 @@
 #include <stdarg.h>
 
 #include "host/base/memory.h"
-#include "host/profile/trust.h"
 #include "host/view/tui/live.h"
 #include "host/view/tui/state.h"
 
@@ -62,12 +61,11 @@ void browser_draw(struct browser *browser)
     draw_last_rows(browser);
 }
 
-static bool has_warnings(const struct profile *profile)
+static bool has_warnings(const struct browser *browser)
 {
     struct buffer warnings = {0};
 
-    if (profile)
-        trust_describe(profile, &warnings);
+    facts_list_warnings(browser, &warnings);
 
     bool any = warnings.count;
 
@@ -92,7 +90,7 @@ static int follow_live(struct browser *browser)
     }
     if (news != LIVE_NOTHING) {
         browser->profile = live_profile(live);
-        browser->has_warnings = has_warnings(browser->profile);
+        browser->has_warnings = has_warnings(browser);
         tables_rebuild(browser);
     }
     /* Whatever went wrong is better read on the plain terminal. */
@@ -247,7 +245,7 @@ bool browser_run(const struct profile *profile, const struct browser_options *op
     if (!terminal_open(error))
         return false;
     tables_rebuild(&browser);
-    browser.has_warnings = has_warnings(profile);
+    browser.has_warnings = has_warnings(&browser);
 
     bool ok = open_first(&browser, error);
 

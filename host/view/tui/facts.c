@@ -3,6 +3,7 @@
 
 #include "host/profile/trust.h"
 #include "host/view/tui/dialog.h"
+#include "host/view/tui/live.h"
 
 enum { MESSAGES_SHOWN = 4096 };
 
@@ -79,13 +80,20 @@ void facts_show_entry(struct browser *browser, int key)
     show(browser, "Details", &text);
 }
 
+void facts_list_warnings(const struct browser *browser, struct buffer *lines)
+{
+    if (browser->options.live)
+        live_warnings(browser->options.live, lines);
+    else
+        trust_describe(browser->profile, lines);
+}
+
 void facts_show_warnings(struct browser *browser, int key)
 {
     struct buffer text = {0};
 
     (void)key;
-    if (browser->profile)
-        trust_describe(browser->profile, &text);
+    facts_list_warnings(browser, &text);
     terminal_held_text(&text, MESSAGES_SHOWN);
     if (!text.count)
         buffer_add_text(&text, "None.");

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "host/base/memory.h"
+#include "host/profile/trust.h"
 #include "shared/channel.h"
 
 /* Beyond so many distinct stacks, the profile is thinned whatever its age. */
@@ -113,6 +114,8 @@ struct live *live_create(const struct live_options *options)
     live->options = *options;
     live->options.receiver.record = take_record;
     live->options.receiver.context = live;
+    if (options->launch)
+        launch_connect(options->launch, &live->options.receiver);
     live->sink = (struct pipeline_sink){.sample = take_sample, .context = live};
     live->refreshed_ms = clock_ms();
     return live;
@@ -242,6 +245,21 @@ const char *live_status(struct live *live)
         buffer_printf(out, ", %" PRIu64 " bad frame%s", counted->damaged_frames,
                       counted->damaged_frames > 1 ? "s" : "");
     return buffer_text(out);
+}
+
+void live_warnings(struct live *live, struct buffer *lines)
+{
+    if (!live->profile)
+        return;
+
+    struct losses *losses = &receiver_recording(live->receiver)->losses;
+    bool cut = losses->cut;
+
+    losses->cut = cut && live->ended;
+    trust_describe(live->profile, lines);
+    losses->cut = cut;
+    if (live->failed)
+        buffer_printf(lines, "%s\n", live->failure.text);
 }
 
 void live_toggle_frozen(struct live *live)

@@ -2,11 +2,12 @@
  * have faded are freed, with their stacks. */
 #pragma once
 
-#include "host/link/receiver.h"
+#include "host/link/launch/launch.h"
 #include "host/profile/profile.h"
 
 struct live_options {
     struct receiver_options receiver; /* But for `record` and `context`. */
+    struct launch *launch;            /* In place of a link; or NULL. */
     struct pipeline_options pipeline;
     uint64_t refresh_ms;
     uint64_t half_life_ms; /* 0 for no fading. */
@@ -33,6 +34,9 @@ bool live_ended(const struct live *live);
 bool live_ended_empty(const struct live *live);
 /* One line: the state, the rate of samples, the link's use and the losses. */
 const char *live_status(struct live *live);
+
+/* trust_describe(), but a stream that goes on isn't called cut. */
+void live_warnings(struct live *live, struct buffer *lines);
 
 /* While frozen, the profile stays as it is, and what arrives goes only to the output file. */
 void live_toggle_frozen(struct live *live);

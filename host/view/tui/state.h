@@ -122,4 +122,5 @@ void code_draw(struct browser *browser);
 /* facts.c: dialogs that only tell. */
 void facts_show_keys(struct browser *browser, const struct binding *const *tables);
 void facts_show_entry(struct browser *browser, int key);
+void facts_list_warnings(const struct browser *browser, struct buffer *lines);
 void facts_show_warnings(struct browser *browser, int key);
