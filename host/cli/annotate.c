@@ -5,8 +5,7 @@
 #include "host/base/file.h"
 #include "host/base/memory.h"
 #include "host/cli/annotate_options.h"
-#include "host/cli/command.h"
-#include "host/cli/input_options.h"
+#include "host/cli/input_command.h"
 #include "host/view/annotate/annotate_text.h"
 #include "host/view/page/page.h"
 #include "host/view/tui/browser.h"
@@ -14,8 +13,9 @@
 extern const struct command annotate_command;
 
 struct request {
-    const char *html, *percent_type, *percent_limit, *ignored_text;
+    const char *operand, *html, *percent_type, *percent_limit, *ignored_text;
     bool stdio, gtk, samples, periods, ignored;
+    bool browses;
     struct annotate_request listing;
     struct annotate_options annotate;
     struct input_options input;
@@ -111,15 +111,15 @@ static bool browse(const struct request *request, const struct input *input,
            browser_run(profile, &options, error);
 }
 
-static bool annotate(const struct request *request, struct input *input, bool on_terminal,
-                     struct error *error)
+static bool annotate(const void *context, struct input *input, struct error *error)
 {
+    const struct request *request = context;
     struct profile *profile = profile_create(input->recording, input->pipeline);
     struct symbol_list symbols = {0};
 
     profile->keep_moments = request->html || request->gtk;
 
-    bool ok = (on_terminal ? browser_load : profile_load)(profile, input, error) &&
+    bool ok = (request->browses ? browser_load : profile_load)(profile, input, error) &&
               annotate_choose(profile, &request->listing, &symbols, error);
 
     if (ok && !profile->rows.count)
@@ -132,7 +132,7 @@ static bool annotate(const struct request *request, struct input *input, bool on
                                               .symbols = symbols.items,
                                               .symbol_count = symbols.count},
                        error);
-    else if (ok && on_terminal && symbols.count)
+    else if (ok && request->browses && symbols.count)
         ok = browse(request, input, profile, &symbols, error);
     else if (ok)
         ok = annotate_print(stdout, profile, &request->listing, error);
@@ -141,58 +141,45 @@ static bool annotate(const struct request *request, struct input *input, bool on
     return ok;
 }
 
-static bool check(struct request *request, const char *operand, struct error *error)
+static bool check(void *context, struct error *error)
 {
+    struct request *request = context;
+    bool as_page = request->html || request->gtk;
     struct annotate_request *listing = &request->listing;
 
-    if (operand && listing->symbol)
+    if (request->operand && listing->symbol)
         return error_set(error, "name the function once, with or without -s");
     if (request->gtk && request->html && strcmp(request->html, "-") == 0)
         return error_set(error, "--gtk needs the page in a file, not on standard output");
-    if (operand)
-        listing->symbol = operand;
+    if (request->operand)
+        listing->symbol = request->operand;
+    request->browses = !request->stdio && !as_page && browser_available();
+    request->input.pipeline.leaf_only = !as_page && !request->browses;
     listing->options = &request->annotate;
     listing->style.unit = request->periods   ? SHARE_PERIOD
                           : request->samples ? SHARE_SAMPLES
                                              : SHARE_PERCENT;
     return (!request->percent_type ||
             share_style_parse(&listing->style, request->percent_type, error)) &&
-           percent_parse(request->percent_limit, &listing->percent_limit, error) &&
-           filter_options_check(&request->input.pipeline.filter, error);
+           percent_parse(request->percent_limit, &listing->percent_limit, error);
 }
 
 static int run(char **argv)
 {
-    struct request request = {.annotate = annotate_defaults, .input = input_defaults};
-    const struct option_group groups[] = {
-        {specs, &request},
-        {annotate_specs, &request.annotate},
-        {input_specs, &request.input},
-        {symbol_specs, &request.input.pipeline},
-        {filter_specs, &request.input.pipeline.filter},
-        {0},
+    struct request request = {.annotate = annotate_defaults};
+    const struct input_command command = {
+        .command = &annotate_command,
+        .specs = specs,
+        .request = &request,
+        .input = &request.input,
+        .takes_filters = true,
+        .more = {annotate_specs, &request.annotate},
+        .check = check,
+        .work = annotate,
+        .operand = &request.operand,
     };
-    struct option_result parsed;
-    struct error error;
-    int status;
 
-    if (!command_parse(&annotate_command, groups, argv, &parsed, &status))
-        return status;
-    if (!check(&request, parsed.operands[0], &error))
-        return command_misused(&annotate_command, &error);
-
-    bool as_page = request.html || request.gtk;
-    bool on_terminal = !request.stdio && !as_page && browser_available();
-
-    request.input.pipeline.leaf_only = !as_page && !on_terminal;
-
-    struct input *input = input_open(request.input.path, &request.input.pipeline, &error);
-
-    if (!input)
-        return command_fail(&error);
-    status = annotate(&request, input, on_terminal, &error) ? STATUS_OK : command_fail(&error);
-    input_close(input);
-    return status;
+    return input_command_run(&command, argv);
 }
 
 const struct command annotate_command = {

@@ -19,6 +19,8 @@ int input_command_run(const struct input_command *run, char **argv)
     *options = input_defaults;
     if (!command_parse(run->command, groups, argv, &parsed, &status))
         return status;
+    if (run->operand)
+        *run->operand = parsed.operands[0];
     if ((run->check && !run->check(run->request, &error)) ||
         !filter_options_check(&options->pipeline.filter, &error))
         return command_misused(run->command, &error);

@@ -14,6 +14,7 @@ struct input_command {
     /* Before the input is opened. A failure is a usage error. May be NULL. */
     bool (*check)(void *request, struct error *error);
     bool (*work)(const void *request, struct input *input, struct error *error);
+    const char **operand; /* Gets the first operand, or NULL. May itself be NULL. */
 };
 
 /* Returns the status to exit with. */

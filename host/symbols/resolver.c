@@ -162,6 +162,32 @@ static void name_object(struct object_state *state, struct arena *arena)
     }
 }
 
+static uint64_t hash_of(const struct object_state *key)
+{
+    return hash_mix(hash_bytes(key->recorded_path, strlen(key->recorded_path)),
+                    bytes_u64(key->object.build_id.bytes, false) + (uint32_t)key->pid);
+}
+
+/* In a live view a build-id may come after the file's first samples. If the file that those were
+ * named from is that build, it stays one object. */
+static struct object_state *adopt_unidentified(struct resolver *resolver,
+                                               const struct object_state *key)
+{
+    struct object_state bare = *key;
+
+    bare.object.build_id = (struct build_id){0};
+
+    struct object_state *state = table_find(&resolver->objects, hash_of(&bare), is_object, &bare);
+
+    if (!state || !state->image ||
+        memcmp(state->image->build_id.bytes, key->object.build_id.bytes, BUILD_ID_MAX) != 0)
+        return NULL;
+    table_remove(&resolver->objects, hash_of(&bare), state);
+    state->object.build_id = key->object.build_id;
+    table_add(&resolver->objects, hash_of(key), state);
+    return state;
+}
+
 struct object *resolver_object(struct resolver *resolver, const char *path,
                                const struct build_id *build_id, bool kernel, int32_t pid)
 {
@@ -172,11 +198,10 @@ struct object *resolver_object(struct resolver *resolver, const char *path,
         key.object.build_id = *build_id;
     identify(&key, path, kernel, pid);
 
-    uint64_t hash = hash_mix(hash_bytes(key.recorded_path, strlen(key.recorded_path)),
-                             bytes_u64(key.object.build_id.bytes, false) + (uint32_t)key.pid);
+    uint64_t hash = hash_of(&key);
     struct object_state *state = table_find(&resolver->objects, hash, is_object, &key);
 
-    if (!state) {
+    if (!state && !(state = adopt_unidentified(resolver, &key))) {
         state = arena_copy(&resolver->arena, &key, sizeof key);
         state->object.id = resolver->objects.count;
         state->recorded_path = arena_strdup(&resolver->arena, key.recorded_path);

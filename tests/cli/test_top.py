@@ -150,6 +150,12 @@ def test_text_without_a_terminal(phost, agent, tmp_path):
     assert re.match(r" +[\d.]+% +early +\[.\] leaf_sixty", last[2])
 
 
+def test_a_function_is_one_line_though_its_build_id_comes_late(phost, agent, tmp_path):
+    agent("capture", "./early 1").wait(120)
+    text = phost("top", "capture", "--half-life", 0, cwd=tmp_path).stdout
+    assert text.split("# Ended")[1].count("leaf_sixty") == 1
+
+
 def test_a_link_that_fails_is_told_on_the_plain_terminal(top):
     terminal = top("serial:no-such-port")
     assert terminal.status() == 1 and "no-such-port" in terminal.screen()

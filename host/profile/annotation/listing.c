@@ -189,10 +189,11 @@ static void read_line(struct parser *parser, char *text)
     char *digits = text + strspn(text, " ");
     char *colon = digits + strspn(digits, HEX_DIGITS);
 
-    if (colon > digits && *colon == ':' && isblank((unsigned char)colon[1]))
-        add_instruction(parser, strtoull(digits, NULL, 16), colon + 1);
-    else if (strstr(text, ":\tfile format "))
+    if (strstr(text, ":\tfile format "))
         parser->llvm = true;
+    else if (colon > digits && *colon == ':' && isblank((unsigned char)colon[1]) &&
+             !strstr(colon, " file format "))
+        add_instruction(parser, strtoull(digits, NULL, 16), colon + 1);
     else
         read_place(parser, text);
 }
