@@ -8,7 +8,7 @@
 #include "target/events/pmu.h"
 #include "target/notice.h"
 
-enum { SPARE_DESCRIPTORS = 32, ATTACH_ATTEMPTS = 3 };
+enum { SPARE_DESCRIPTORS = 32, ATTACH_ATTEMPTS = 3, SIDE_RING_SIZE = 32768 };
 
 static unsigned all_events(const struct counters *counters)
 {
@@ -26,6 +26,17 @@ bool counters_are_per_cpu(const struct counters *counters)
     return per_cpu;
 }
 
+void counters_size_rings(struct counters *counters, uint32_t size)
+{
+    uint32_t side = size;
+
+    /* Whoever needs a larger ring for samples has a busy system. */
+    while (side > size / 16 && side > SIDE_RING_SIZE && side > (unsigned)getpagesize())
+        side /= 2;
+    counters->ring_sizes[RING_SAMPLES] = size;
+    counters->ring_sizes[RING_TRACKING] = counters->ring_sizes[RING_SWITCHES] = side;
+}
+
 static bool reserve_descriptors(const struct counters *counters)
 {
     const struct targets *targets = counters->targets;
@@ -37,13 +48,13 @@ static bool reserve_descriptors(const struct counters *counters)
         return say("%u counters are more than %d; name fewer threads, CPUs or events, or use -a",
                    needed, COUNTERS_MAX);
     needed += SPARE_DESCRIPTORS;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
+    if (prlimit(0, RLIMIT_NOFILE, NULL, &limit) != 0 || limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
         return true;
     if (limit.rlim_max < needed)
         limit.rlim_max = needed;
     /* The limit is on the descriptors' numbers, and we may have inherited some. */
     limit.rlim_cur = limit.rlim_max < 2 * needed ? limit.rlim_max : 2 * needed;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
+    return prlimit(0, RLIMIT_NOFILE, &limit, NULL) == 0 ||
            say("%u threads on %u CPUs need %u descriptors, more than RLIMIT_NOFILE allows; "
                "raise it with: ulimit -n %u",
                targets->task_count, cpus, needed, needed);

@@ -29,6 +29,8 @@ struct counters {
     struct counter items[COUNTERS_MAX];
 };
 
+/* Sets the size of the rings for samples, and that of the others to match. */
+void counters_size_rings(struct counters *counters, uint32_t size);
 /* Opens all events, disabled, and settles for less where the kernel refuses: the events and the
  * ring sizes then say what is really used. Says why, and returns false, if that doesn't help. */
 bool counters_open(struct counters *counters);

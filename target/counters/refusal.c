@@ -59,15 +59,12 @@ uint32_t refusal_least_ring(const struct event *event)
 
 static bool shrink_rings(struct counters *counters)
 {
-    uint32_t *sizes = counters->ring_sizes;
+    uint32_t size = counters->ring_sizes[RING_SAMPLES];
 
-    if (sizes[RING_SAMPLES] <= refusal_least_ring(counters->events->items))
+    if (size <= refusal_least_ring(counters->events->items))
         return say("even the smallest rings exceed the allowance of locked memory; "
                    "raise ulimit -l or the sysctl kernel.perf_event_mlock_kb");
-    sizes[RING_SAMPLES] /= 2;
-    for (unsigned kind = RING_TRACKING; kind < RING_KINDS; kind++)
-        if (sizes[kind] > sizes[RING_SAMPLES])
-            sizes[kind] = sizes[RING_SAMPLES];
+    counters_size_rings(counters, size / 2);
     return true;
 }
 

@@ -10,7 +10,6 @@
 enum {
     KIB = 1024,
     DEFAULT_FREQUENCY = 1000,
-    SIDE_RING_SIZE = 32 * KIB,
     RING_SIZE_MAX = 1 << 30,
     /* The kernel trims a stack copy until the sample just fits 16 bits, and no field more. */
     STACK_COPY_WITH_ROOM = 48 * KIB,
@@ -233,12 +232,8 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
         return false;
     configure(counters, options, settings);
     add_helpers(events, options);
-    sizes[RING_SAMPLES] = wanted = choose_ring_size(events->items, settings);
-    /* Whoever needs a larger ring for samples has a busy system. */
-    sizes[RING_TRACKING] = wanted / 16 > SIDE_RING_SIZE ? wanted / 16 : SIDE_RING_SIZE;
-    if (sizes[RING_TRACKING] < (unsigned)getpagesize())
-        sizes[RING_TRACKING] = (unsigned)getpagesize();
-    sizes[RING_SWITCHES] = sizes[RING_TRACKING];
+    wanted = choose_ring_size(events->items, settings);
+    counters_size_rings(counters, wanted);
 
     if (!counters_open(counters) || !check_events(counters, &changed))
         return false;
