@@ -1,0 +1,117 @@
+#include "tests/unit/target/fake_kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "target/counters/ring.h"
+
+enum { RINGS = 3, WORDS_MAX = 60 };
+
+static struct rings rings;
+static uint64_t written, taken;
+
+/* `position` is where all rings start, as if that much had gone through them. */
+static void map_rings(uint64_t position)
+{
+    rings.count = RINGS;
+    rings.time_from_end = 8;
+    written = taken = 0;
+    for (unsigned i = 0; i < RINGS; i++) {
+        struct ring *ring = &rings.items[i];
+
+        fake.events[0].task = 1;
+        assert_true(ring_map(ring, 0, (uint32_t)getpagesize()));
+        ring->control->data_head = ring->control->data_tail = position;
+        ring->tail = (uint32_t)position;
+    }
+}
+
+/* As the kernel would, if there is room. Every word after the header is the record's time. */
+static void write_record(struct ring *ring, uint32_t type, unsigned words)
+{
+    struct perf_event_header header = {type, 0, (uint16_t)(8 * words)};
+    uint64_t head = ring->control->data_head, *data = (uint64_t *)ring->data;
+
+    if ((uint32_t)(head - ring->control->data_tail) + header.size >= ring->size)
+        return;
+    written++;
+    memcpy(&data[head % ring->size / 8], &header, 8);
+    for (unsigned i = 1; i < words; i++)
+        data[(head + 8 * i) % ring->size / 8] = written;
+    ring->control->data_head = head + header.size;
+}
+
+static void take_next(const struct ring *ring, const struct perf_event_header *record)
+{
+    taken++;
+    assert_int_equal(ring->time, taken);
+    for (unsigned i = 1; i < record->size / 8; i++)
+        assert_int_equal(((const uint64_t *)record)[i], taken);
+}
+
+TEST(records_come_whole_and_in_order_across_every_wrap)
+{
+    map_rings(UINT32_MAX - 20000 + 1);
+    srand(1);
+    for (unsigned round = 0; round < 300; round++) {
+        for (int i = rand() % 50; i > 0; i--)
+            write_record(&rings.items[rand() % RINGS],
+                         rand() % 2 ? PERF_RECORD_SAMPLE : PERF_RECORD_COMM,
+                         4 + (unsigned)rand() % WORDS_MAX);
+        rings_drain(&rings, take_next);
+        assert_int_equal(taken, written);
+    }
+    assert_true(rings.items[0].control->data_head > UINT32_MAX);
+}
+
+static void take_and_write(const struct ring *ring, const struct perf_event_header *record)
+{
+    take_next(ring, record);
+    write_record(&rings.items[1], PERF_RECORD_SAMPLE, 5);
+}
+
+TEST(a_drain_ends_though_records_keep_coming)
+{
+    map_rings(0);
+    write_record(&rings.items[0], PERF_RECORD_SAMPLE, 5);
+    rings_drain(&rings, take_and_write);
+    assert_int_equal(taken, 1);
+    assert_false(rings_are_half_full(&rings));
+}
+
+TEST(a_record_of_no_size_empties_its_ring)
+{
+    map_rings(0);
+    rings.items[0].control->data_head = 64;
+    write_record(&rings.items[1], PERF_RECORD_SAMPLE, 5);
+    rings_drain(&rings, take_next);
+    assert_int_equal(taken, 1);
+    assert_int_equal(rings.items[0].control->data_tail, 64);
+}
+
+TEST(a_field_is_inserted_also_into_a_copy)
+{
+    struct {
+        struct perf_event_header header;
+        uint64_t words[2];
+    } record = {{PERF_RECORD_SAMPLE, 0, 24}, {1, 4}};
+    const uint64_t expected[] = {1, 2, 3, 4};
+    const struct perf_event_header *longer =
+        ring_insert_field(ring_insert_field(&record.header, 16, 3), 16, 2);
+
+    assert_int_equal(longer->size, 40);
+    assert_memory_equal(longer + 1, expected, sizeof expected);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FAKE_KERNEL_TEST(records_come_whole_and_in_order_across_every_wrap),
+        FAKE_KERNEL_TEST(a_drain_ends_though_records_keep_coming),
+        FAKE_KERNEL_TEST(a_record_of_no_size_empties_its_ring),
+        FAKE_KERNEL_TEST(a_field_is_inserted_also_into_a_copy),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
