@@ -141,11 +141,14 @@ static void tell_findings(const struct diff *diff)
                diff->names[skip->side]);
     vec_each(event, &diff->events) {
         vec_each(row, &event->rows) {
-            if (!row->regressed)
+            if (!diff->options.gates || row->change <= diff->options.limit)
                 continue;
             line.count = 0;
             diff_add_regression(&line, event, row);
-            notice("regression: %s", buffer_text(&line));
+            if (row->regressed)
+                notice("regression: %s", buffer_text(&line));
+            else
+                notice("too few samples to tell: %s; record for longer", buffer_text(&line));
         }
     }
     vec_deinit(&line);

@@ -20,7 +20,9 @@ struct off_cpu {
     const struct event *switches, *timer; /* The latter may be NULL. */
     struct event *wall_time, *on_cpu, *blocked, *preempted;
     struct table runners; /* By tid. */
-    uint64_t now;
+    uint64_t now, clock_period;
+    bool
+        misses_switches; /* Records were lost, or the agent thinned samples and dropped switches. */
     off_cpu_emit_fn *emit;
     void *context;
 };
@@ -123,12 +125,18 @@ static void emit_run(struct off_cpu *off_cpu, struct runner *runner, struct reso
 {
     const struct perf_event_attr *attr = &sample.event->attr;
 
-    if (!is_clock(attr)) {
+    if (is_clock(attr)) {
+        off_cpu->misses_switches |= off_cpu->clock_period && sample.period != off_cpu->clock_period;
+        off_cpu->clock_period = sample.period;
+    } else {
         sample.period = attr->freq && attr->sample_freq ? 1000000000 / attr->sample_freq : 0;
-        if (runner && (runner->running_since || runner->run_time)) {
-            stop_running(runner, sample.time);
-            sample.period = runner->run_time;
-        }
+    }
+    /* A clock skips the ticks that fall while interrupts are off or an emulator isn't running, and
+     * its samples don't say so. The switches give the true time, unless some are missing. */
+    if (runner && (runner->running_since || runner->run_time) &&
+        !(is_clock(attr) && off_cpu->misses_switches)) {
+        stop_running(runner, sample.time);
+        sample.period = runner->run_time;
     }
     if (runner) {
         runner->run_time = 0;
@@ -160,6 +168,7 @@ void off_cpu_take_sample(struct off_cpu *off_cpu, const struct resolved_sample *
         emit_run(off_cpu, runner, *sample);
     } else if (sample->event == off_cpu->switches && runner) {
         stop_running(runner, sample->time);
+        off_cpu->misses_switches |= sample->period > 1;
         runner->wait = *sample;
         runner->wait.user = NULL;
         runner->ip = sample->record->sample.ip;
@@ -190,6 +199,8 @@ void off_cpu_take_record(struct off_cpu *off_cpu, const struct record *record)
             take_switch(off_cpu, runner, record);
     } else if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK) {
         free(table_remove(&off_cpu->runners, (uint32_t)record->tid, NULL));
+    } else if (record->type == PERF_RECORD_LOST) {
+        off_cpu->misses_switches = true;
     }
 }
 

@@ -69,7 +69,7 @@ def test_an_even_slowdown_shows_in_the_total(pair, diff):
 
 def test_few_samples_prove_nothing(pair, diff):
     result = diff(*pair({"a": 8, "b": 12}, {"a": 12, "b": 8}), "--fail-above", "5", "--json")
-    assert result.returncode == 0
+    assert result.returncode == 0 and "too few samples to tell: a grew" in result.stderr
     assert functions(result)["a"]["noise"] > functions(result)["a"]["change"] == 20
 
 

@@ -91,6 +91,18 @@ def test_cycles_are_turned_into_the_time_spent_running(times):
     assert times(data, "on-cpu")["on-cpu", WORK] == 300 + 100 + 400
 
 
+@pytest.mark.parametrize("lost, expected", [(False, 100 + 100 + 900), (True, 300)])
+def test_ticks_that_a_clock_skipped_still_count(times, lost, expected):
+    data = recording()
+    data.sample(data.timer, 7, WORK, period=100, time=1000)
+    wait(data, 1050, 2000)
+    data.sample(data.timer, 7, WORK, period=100, time=2050)
+    if lost:
+        data.lost(5, time=2900)
+    data.sample(data.timer, 7, WORK, period=100, time=2950)
+    assert times(data, "on-cpu")["on-cpu", WORK] == expected
+
+
 def test_a_time_filter_cuts_waits_to_its_range(times):
     data = recording()
     wait(data, 10**9, 9 * 10**9)

@@ -26,7 +26,7 @@ struct weight event_total(const struct profile *profile, const struct event *eve
 
 void amount_print(struct buffer *out, uint64_t amount, bool is_time)
 {
-    if (!is_time)
+    if (!is_time || !amount)
         buffer_printf(out, "%" PRIu64, amount);
     else if (amount >= 1000000000)
         buffer_printf(out, "%.3f s", (double)amount / 1e9);
