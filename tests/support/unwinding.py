@@ -1,6 +1,7 @@
 """Real code with and without its tables, and the unwinder's accuracy on it."""
 
 import functools
+import re
 import shutil
 from collections import namedtuple
 
@@ -110,3 +111,39 @@ def compare_stacks(arch, capture, program, folder):
         equal=share(a == b for a, b in zip(said, found, strict=True)),
         invented=share(b.frames != a.frames[:len(b.frames)] for a, b in zip(said, found)),
         lean_alike=share(a == b for a, b in zip(said + found, said_lean + found_lean, strict=True)))
+
+
+SCENES = ["signals", "sorting", "recursion", "thread", "shapes"]
+SHAPES = "shapes;with_alloca;with_varargs;with_large_frame;with_floats;with_early_return;with_switch"
+# What follows the C library's start-up code, as patterns. The library's own frames may be any.
+PATHS = {
+    "in_handler": r"main;signals;(interrupted|.*ualarm.*);[^;]+;handler",
+    "in_info_handler": r"main;signals;(interrupted|.*ualarm.*);[^;]+;info_handler",
+    "in_comparison": r"main;sorting(;[^;]+){1,5};compare",
+    "at_bottom": r"main;recursion(;descend){21}",
+    "in_thread": r"thread_main",
+    "in_shapes": f"main;{SHAPES}",
+    "in_dead_end": r"main;dead_end",
+}
+
+
+def build_paths(arch, flags="-O2", libc="musl", more=()):
+    return tools.compile_program(arch, ["unwind/paths.c", *more], f"{flags} {WITH_CFI} -pthread",
+                                 libc=libc)
+
+
+def folded(phost, recording, *roots):
+    """How many samples each stack has, as root;...;leaf without the command."""
+    symfs = [word for root in roots for word in ("--symfs", root)]
+    text = phost("export", "--format", "folded", "-o", "-", "-i", recording, *symfs).stdout
+    lines = (line.rsplit(" ", 1) for line in text.splitlines())
+    return {stack.split(";", 1)[1]: int(count) for stack, count in lines}
+
+
+def assert_known_paths(stacks, leaves=PATHS):
+    """Every stack that ends in one of the leaves is whole, and is just the path that leads there."""
+    for leaf in leaves:
+        found = [stack for stack in stacks if stack.endswith(";" + leaf)]
+        assert found, f"no stack ends in {leaf}: {list(stacks)}"
+        for stack in found:
+            assert re.fullmatch(r"([^;[]+;){1,4}" + f"{PATHS[leaf]};{leaf}", stack), stack

@@ -1,0 +1,225 @@
+/* Spends its time in leaves whose callers are known. Each word on the command line runs one scene.
+ * No call is a tail call unless its name says so. */
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define FUNCTION __attribute__((noinline))
+#else
+#define FUNCTION __attribute__((noipa))
+#endif
+#define LEAF(name) \
+    FUNCTION void name(void) \
+    { \
+        for (unsigned i = 0; i < 100000; i++) \
+            sink += i ^ __LINE__; \
+    }
+
+enum { SCENE_MILLISECONDS = 60 };
+
+static volatile unsigned sink;
+static volatile sig_atomic_t handled;
+static volatile int size = 40;
+static char *volatile escaped;
+
+LEAF(in_handler)
+LEAF(in_info_handler)
+LEAF(in_comparison)
+LEAF(at_bottom)
+LEAF(in_thread)
+LEAF(in_shapes)
+LEAF(in_dead_end)
+
+FUNCTION void handler(int number)
+{
+    in_handler();
+    handled = number;
+}
+
+FUNCTION void info_handler(int number, siginfo_t *info, void *context)
+{
+    in_info_handler();
+    handled = number + (info == context);
+}
+
+/* The signal comes at any instruction of a function that has no frame. */
+FUNCTION void interrupted(void)
+{
+    while (!handled)
+        sink++;
+}
+
+FUNCTION void signals(void)
+{
+    static struct sigaction actions[] = {{.sa_handler = handler},
+                                         {.sa_sigaction = info_handler, .sa_flags = SA_SIGINFO}};
+
+    for (int i = 0; i < 2; i++) {
+        sigaction(SIGALRM, &actions[i], NULL);
+        handled = 0;
+        ualarm(500, 0);
+        interrupted();
+    }
+}
+
+FUNCTION int compare(const void *a, const void *b)
+{
+    in_comparison();
+    return *(const int *)a - *(const int *)b;
+}
+
+FUNCTION void sorting(void)
+{
+    int numbers[] = {5, 3, 8, 1, 9, 2};
+
+    qsort(numbers, sizeof numbers / sizeof *numbers, sizeof *numbers, compare);
+    sink += numbers[0];
+}
+
+FUNCTION void descend(int depth)
+{
+    if (depth)
+        descend(depth - 1);
+    else
+        at_bottom();
+    sink++;
+}
+
+FUNCTION void recursion(void)
+{
+    descend(20);
+    sink++;
+}
+
+FUNCTION void *thread_main(void *unused)
+{
+    for (int i = 0; i < 10; i++)
+        in_thread();
+    return unused;
+}
+
+FUNCTION void thread(void)
+{
+    pthread_t other;
+
+    pthread_create(&other, NULL, thread_main, NULL);
+    pthread_join(other, NULL);
+    sink++;
+}
+
+FUNCTION void clock_reads(void)
+{
+    struct timespec now;
+
+    for (int i = 0; i < 2000; i++)
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+}
+
+FUNCTION int with_switch(int choice)
+{
+    switch (choice) {
+    case 1:
+        return sink * 3;
+    case 2:
+        sink = 9;
+        break;
+    case 3:
+        in_shapes();
+        break;
+    case 4:
+        sink ^= 77;
+        break;
+    case 5:
+        sink += with_switch(1);
+        break;
+    case 6:
+        sink <<= 2;
+        break;
+    }
+    return sink + 1;
+}
+
+FUNCTION int with_early_return(int choice)
+{
+    if (choice < 0)
+        return 0;
+    return with_switch(choice) + choice;
+}
+
+FUNCTION double with_floats(double a, double b)
+{
+    return a * with_early_return(3) + b;
+}
+
+FUNCTION int with_large_frame(void)
+{
+    char room[5000];
+
+    escaped = room;
+    return (int)with_floats(size, 2.5) + room[size];
+}
+
+FUNCTION int with_varargs(int count, ...)
+{
+    va_list list;
+    int sum = with_large_frame();
+
+    va_start(list, count);
+    while (count--)
+        sum += va_arg(list, int);
+    va_end(list);
+    return sum;
+}
+
+FUNCTION int with_alloca(int count)
+{
+    for (int i = 0; i < 2; i++) {
+        escaped = alloca(count);
+        sink += with_varargs(3, 1, 2, count);
+    }
+    return count;
+}
+
+FUNCTION void shapes(void)
+{
+    sink += with_alloca(size);
+}
+
+FUNCTION long now_milliseconds(void)
+{
+    return (long)(clock() / (CLOCKS_PER_SEC / 1000));
+}
+
+FUNCTION _Noreturn void dead_end(void)
+{
+    for (long end = now_milliseconds() + SCENE_MILLISECONDS; now_milliseconds() < end;)
+        in_dead_end();
+    exit(0);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} scenes[] = {
+    {"signals", signals}, {"sorting", sorting},         {"recursion", recursion},
+    {"thread", thread},   {"clock_reads", clock_reads}, {"shapes", shapes},
+};
+
+int main(int count, char **words)
+{
+    for (int word = 1; word < count; word++) {
+        for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
+            long end = now_milliseconds() + SCENE_MILLISECONDS;
+
+            while (strcmp(words[word], scenes[i].name) == 0 && now_milliseconds() < end)
+                scenes[i].run();
+        }
+    }
+    dead_end();
+}
