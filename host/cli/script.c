@@ -69,6 +69,7 @@ static bool check(void *context, struct error *error)
                           (request->mappings ? TYPE(MMAP) | TYPE(MMAP2) : 0) |
                           (request->switches ? TYPE(SWITCH) | TYPE(SWITCH_CPU_WIDE) : 0) |
                           (request->losses ? TYPE(LOST) | TYPE(LOST_SAMPLES) : 0);
+    request->input.pipeline.passing = true;
     request->input.pipeline.leaf_only = style->hide_chains || request->debug || request->dump;
     return true;
 }

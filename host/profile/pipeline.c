@@ -8,9 +8,21 @@
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
 enum { MISC_DROPPED_BY_FILTER = 1 << 15 };
 
+enum { RECENT_THREADS = 16, CATCH_UP_INTERVAL = 256 };
+
+/* What was last looked up for a thread. It holds until the next record that is no sample. */
+struct recent {
+    uint64_t epoch;
+    int32_t pid, tid;
+    const struct thread *thread;
+    const struct task *task;
+    const struct mapping *mapping; /* Or NULL. */
+};
+
 struct pipeline {
     const struct recording *recording;
-    bool leaf_only, inlines;
+    bool leaf_only, by_command;
+    struct stack_style style;
     size_t max_stack;
     struct resolver *resolver;
     struct machine *machine;
@@ -23,6 +35,8 @@ struct pipeline {
     uint64_t last_time, lost_in_rings, lost_by_events;
     struct table counters; /* Their last values, for leader sampling. */
     struct arena counter_values;
+    uint64_t epoch, samples;
+    struct recent recent[RECENT_THREADS];
     VEC(struct site *) chain;
     struct unwound_stack user;
 };
@@ -38,8 +52,19 @@ static inline void emit(void *context, struct resolved_sample *sample, bool last
         vec_resize(&pipeline->counts.unfiltered, pipeline->recording->events.count);
     pipeline->counts.unfiltered.items[event].samples++;
     pipeline->counts.unfiltered.items[event].period += sample->period;
-    if (pipeline->sink->sample && (!pipeline->filter || filter_shows(pipeline->filter, sample)))
-        pipeline->sink->sample(pipeline->sink->context, sample);
+    if (!pipeline->sink->sample || (pipeline->filter && !filter_shows(pipeline->filter, sample)))
+        return;
+
+    const struct task *task = sample->task;
+    int32_t cpu = sample->cpu;
+
+    if (pipeline->by_command) {
+        sample->task = task->command;
+        sample->cpu = NO_CPU;
+    }
+    pipeline->sink->sample(pipeline->sink->context, sample);
+    sample->task = task;
+    sample->cpu = cpu;
 }
 
 struct pipeline *pipeline_create(struct recording *recording,
@@ -48,10 +73,14 @@ struct pipeline *pipeline_create(struct recording *recording,
     struct pipeline *pipeline = memory_alloc(1, sizeof *pipeline);
 
     pipeline->recording = recording;
+    pipeline->epoch = 1;
     pipeline->leaf_only = options->leaf_only;
-    pipeline->inlines = options->inlines;
+    pipeline->by_command = options->by_command;
     pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
     pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
+    /* A wait keeps its stack until it ends. */
+    pipeline->style = (struct stack_style){options->inlines, options->by_function,
+                                           options->passing && !pipeline->off_cpu};
     if (!(pipeline->filter = filter_create(&options->filter, recording, error)) ||
         (options->inlines && !resolver_require_source("--inline", error)) ||
         !(pipeline->resolver = resolver_create(&options->symbols, error))) {
@@ -64,7 +93,7 @@ struct pipeline *pipeline_create(struct recording *recording,
     }
     pipeline->machine = machine_create(recording, pipeline->resolver);
     pipeline->unwinder = unwinder_create(recording);
-    pipeline->store = stack_store_create(pipeline->unwinder, options->inlines);
+    pipeline->store = stack_store_create(pipeline->unwinder, pipeline->style);
     vec_resize(&pipeline->counts.unfiltered, recording->events.count);
     return pipeline;
 }
@@ -94,19 +123,24 @@ static struct site *kernel_site(struct pipeline *pipeline, uint64_t ip, bool is_
                             true, is_return);
 }
 
-static struct site *user_site(struct pipeline *pipeline, const struct thread *thread, uint64_t ip,
-                              bool is_return)
+static inline struct site *user_site(struct pipeline *pipeline, struct recent *recent, uint64_t ip,
+                                     bool is_return)
 {
-    return stack_store_site(pipeline->store, address_space_find(thread->space, ip), ip, false,
-                            is_return);
+    const struct mapping *mapping = recent->mapping;
+
+    if (!mapping || ip - mapping->placement.start >= mapping->placement.length) {
+        mapping = address_space_find(recent->thread->space, ip);
+        recent->mapping = mapping ? mapping : recent->mapping;
+    }
+    return stack_store_site(pipeline->store, mapping, ip, false, is_return);
 }
 
 /* Nothing is known of the code of a guest or a hypervisor. */
-static inline struct site *site_in_mode(struct pipeline *pipeline, const struct thread *thread,
+static inline struct site *site_in_mode(struct pipeline *pipeline, struct recent *recent,
                                         unsigned mode, uint64_t ip, bool is_return)
 {
     if (mode == PERF_RECORD_MISC_USER)
-        return user_site(pipeline, thread, ip, is_return);
+        return user_site(pipeline, recent, ip, is_return);
     if (mode == PERF_RECORD_MISC_KERNEL)
         return kernel_site(pipeline, ip, is_return);
     return stack_store_site(pipeline->store, NULL, ip, mode == PERF_RECORD_MISC_GUEST_KERNEL,
@@ -128,7 +162,7 @@ static unsigned mode_after(uint64_t marker)
 }
 
 /* Puts the user's part of the kernel's chain into `user`, and the part before it into `chain`. */
-static void split_chain(struct pipeline *pipeline, const struct thread *thread,
+static void split_chain(struct pipeline *pipeline, struct recent *recent,
                         const struct record *record)
 {
     const struct recording *recording = pipeline->recording;
@@ -154,50 +188,52 @@ static void split_chain(struct pipeline *pipeline, const struct thread *thread,
             user->frames[user->count++] = (struct unwound_frame){ip & address_bits, is_return};
         else
             vec_push(&pipeline->chain,
-                     site_in_mode(pipeline, thread, mode, ip & address_bits, is_return));
+                     site_in_mode(pipeline, recent, mode, ip & address_bits, is_return));
         is_return = true;
     }
 }
 
-static const struct stack *resolve_callers(struct pipeline *pipeline, const struct thread *thread,
-                                           const struct record *record, struct site *leaf)
+static __attribute__((noinline)) const struct stack *resolve_callers(struct pipeline *pipeline,
+                                                                     struct recent *recent,
+                                                                     const struct record *record,
+                                                                     struct site *leaf)
 {
     const struct sample_fields *sample = &record->sample;
     struct unwound_stack *user = &pipeline->user;
 
     pipeline->chain.count = user->count = 0;
     user->end = STACK_NOT_UNWOUND;
-    split_chain(pipeline, thread, record);
+    split_chain(pipeline, recent, record);
     if (sample->lean ? sample->lean->abi : sample->registers && sample->stack)
-        unwind_sample(pipeline->unwinder, thread->space, record, user);
+        unwind_sample(pipeline->unwinder, recent->thread->space, record, user);
     else if (sample->registers && user->count)
-        unwind_mend_chain(pipeline->unwinder, thread->space, record, user);
+        unwind_mend_chain(pipeline->unwinder, recent->thread->space, record, user);
     if (!pipeline->chain.count && (!user->count || site_frame(leaf)->kernel))
         vec_push(&pipeline->chain, leaf);
     vec_reserve(&pipeline->chain, pipeline->chain.count + user->count);
     for (const struct unwound_frame *frame = user->frames; frame < user->frames + user->count;
          frame++)
         pipeline->chain.items[pipeline->chain.count++] =
-            user_site(pipeline, thread, frame->ip, frame->is_return);
+            user_site(pipeline, recent, frame->ip, frame->is_return);
     if (pipeline->chain.count > pipeline->max_stack)
         pipeline->chain.count = pipeline->max_stack;
     return stack_store_stack(pipeline->store, leaf, pipeline->chain.items, pipeline->chain.count,
                              user->end);
 }
 
-static inline void resolve(struct pipeline *pipeline, const struct thread *thread,
+static inline void resolve(struct pipeline *pipeline, struct recent *recent,
                            struct resolved_sample *sample)
 {
     const struct record *record = sample->record;
     const struct sample_fields *fields = &record->sample;
-    struct site *leaf = site_in_mode(pipeline, thread, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+    struct site *leaf = site_in_mode(pipeline, recent, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
                                      fields->ip, false);
 
-    sample->task = stack_store_task(pipeline->store, thread->pid, thread->tid, thread->comm);
+    sample->task = recent->task;
     if (pipeline->leaf_only || !(fields->chain_length || fields->stack || fields->lean)) {
         sample->stack = stack_store_lone(pipeline->store, leaf);
     } else {
-        sample->stack = resolve_callers(pipeline, thread, record, leaf);
+        sample->stack = resolve_callers(pipeline, recent, record, leaf);
         sample->user = fields->registers || fields->lean ? &pipeline->user : NULL;
     }
 }
@@ -249,7 +285,26 @@ static void deliver_counters(struct pipeline *pipeline, struct resolved_sample *
     }
 }
 
-static void take_sample(struct pipeline *pipeline, const struct record *record)
+static inline struct recent *recall(struct pipeline *pipeline, int32_t pid, int32_t tid)
+{
+    struct recent *recent = &pipeline->recent[(uint32_t)tid % RECENT_THREADS];
+
+    if (recent->epoch != pipeline->epoch || recent->tid != tid || recent->pid != pid) {
+        /* Only a thread with this tid can be replaced here, and that had this same slot. */
+        const struct thread *thread = machine_thread(pipeline->machine, pid, tid);
+
+        *recent = (struct recent){
+            pipeline->epoch,
+            pid,
+            tid,
+            thread,
+            stack_store_task(pipeline->store, thread->pid, thread->tid, thread->comm),
+            NULL};
+    }
+    return recent;
+}
+
+static inline void take_sample(struct pipeline *pipeline, const struct record *record)
 {
     if (!record->event) {
         pipeline->counts.unknown_ids++;
@@ -270,14 +325,14 @@ static void take_sample(struct pipeline *pipeline, const struct record *record)
         !filter_covers(pipeline->filter, &sample, false))
         return;
 
-    const struct thread *thread = machine_thread(pipeline->machine, record->pid, record->tid);
+    struct recent *recent = recall(pipeline, record->pid, record->tid);
 
     if (pipeline->sink->sample)
-        resolve(pipeline, thread, &sample);
+        resolve(pipeline, recent, &sample);
     if (has_counters)
-        deliver_counters(pipeline, &sample, thread);
+        deliver_counters(pipeline, &sample, recent->thread);
     else
-        deliver(pipeline, &sample, thread);
+        deliver(pipeline, &sample, recent->thread);
 }
 
 /* A recorder may sum up at the end, event by event, what the rings had reported already. */
@@ -293,9 +348,22 @@ static void count_losses(struct pipeline *pipeline, const struct record *record)
                                 : pipeline->lost_by_events;
 }
 
+static void rename_thread(struct pipeline *pipeline, const struct record *record)
+{
+    const struct thread *thread = machine_thread(pipeline->machine, record->pid, record->tid);
+    struct thread before = *thread;
+
+    machine_apply(pipeline->machine, record);
+    if (!before.named)
+        stack_store_name_task(pipeline->store, &before, thread->comm);
+}
+
 static void take_sideband(struct pipeline *pipeline, const struct record *record)
 {
-    machine_apply(pipeline->machine, record);
+    if (record->type == PERF_RECORD_COMM)
+        rename_thread(pipeline, record);
+    else
+        machine_apply(pipeline->machine, record);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         count_losses(pipeline, record);
     pipeline->counts.throttles += record->type == PERF_RECORD_THROTTLE;
@@ -303,9 +371,9 @@ static void take_sideband(struct pipeline *pipeline, const struct record *record
         off_cpu_take_record(pipeline->off_cpu, record);
 }
 
-static inline void catch_up(struct pipeline *pipeline, const struct pipeline_sink *sink)
+static void catch_up(struct pipeline *pipeline)
 {
-    pipeline->sink = sink;
+    pipeline->epoch++;
     if (machine_catch_up(pipeline->machine))
         stack_store_name_again(pipeline->store);
 }
@@ -313,7 +381,9 @@ static inline void catch_up(struct pipeline *pipeline, const struct pipeline_sin
 void pipeline_feed(struct pipeline *pipeline, const struct record *record,
                    const struct pipeline_sink *sink)
 {
-    catch_up(pipeline, sink);
+    pipeline->sink = sink;
+    if (record->type != PERF_RECORD_SAMPLE || pipeline->samples++ % CATCH_UP_INTERVAL == 0)
+        catch_up(pipeline);
     if (record->type != PERF_RECORD_SAMPLE)
         take_sideband(pipeline, record);
     if (sink->record)
@@ -329,14 +399,15 @@ void pipeline_count_malformed(struct pipeline *pipeline)
 
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink)
 {
-    catch_up(pipeline, sink);
+    pipeline->sink = sink;
+    catch_up(pipeline);
     if (pipeline->off_cpu)
         off_cpu_flush(pipeline->off_cpu);
 }
 
 void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *context)
 {
-    struct stack_store *fresh = stack_store_create(pipeline->unwinder, pipeline->inlines);
+    struct stack_store *fresh = stack_store_create(pipeline->unwinder, pipeline->style);
 
     if (keep)
         keep(context, fresh);
@@ -344,6 +415,7 @@ void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *con
         off_cpu_move(pipeline->off_cpu, fresh);
     stack_store_destroy(pipeline->store);
     pipeline->store = fresh;
+    pipeline->epoch++;
 }
 
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)
@@ -358,7 +430,7 @@ bool pipeline_keeps_callers(const struct pipeline *pipeline)
 
 const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid)
 {
-    return machine_thread(pipeline->machine, pid, tid)->comm;
+    return recall(pipeline, pid, tid)->thread->comm;
 }
 
 const struct frame *pipeline_kernel_frame(struct pipeline *pipeline, uint64_t ip)

@@ -14,7 +14,11 @@ struct pipeline_options {
     struct filter_options filter;
     uint64_t max_stack; /* 0 for no limit. */
     bool inlines;
-    bool leaf_only; /* The caller has no use for callers. */
+    /* What the caller has no use for, which makes for far fewer distinct stacks and rows. */
+    bool leaf_only;   /* Callers. */
+    bool by_function; /* Addresses within a function: a frame may have its function's start. */
+    bool by_command;  /* Threads and CPUs: a sample has its task's `command`, and no CPU. */
+    bool passing; /* Frames and stacks after their sample: they may be neither kept nor numbered. */
 };
 
 /* A group's leader that samples with :S gives one of these for each member. A wait, which is a

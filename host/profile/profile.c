@@ -5,7 +5,8 @@
 
 struct indexed_profile {
     struct profile public;
-    struct table index; /* The rows move, so its values are their numbers, counted from 1. */
+    struct table index;      /* The rows move, so its values are their numbers, counted from 1. */
+    VEC(uint32_t) last_rows; /* The same, by stack: a guess that mostly spares the look-up. */
     uint64_t chance;
 };
 
@@ -29,23 +30,27 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     table_deinit(&((struct indexed_profile *)profile)->index);
+    vec_deinit(&((struct indexed_profile *)profile)->last_rows);
     vec_deinit(&profile->rows);
     vec_deinit(&profile->totals);
     vec_deinit(&profile->moments);
     free(profile);
 }
 
-static bool same_row(const void *value, const void *context)
+static inline bool is_row_of(const struct profile_row *row, const struct resolved_sample *sample)
 {
-    const struct wanted_row *wanted = context;
-    const struct profile_row *row = &wanted->rows[(uintptr_t)value - 1];
-    const struct resolved_sample *sample = wanted->sample;
-
     return row->stack == sample->stack && row->task == sample->task &&
            row->event == sample->event && row->cpu == sample->cpu;
 }
 
-static inline size_t row_of(struct profile *profile, const struct resolved_sample *sample)
+static bool same_row(const void *value, const void *context)
+{
+    const struct wanted_row *wanted = context;
+
+    return is_row_of(&wanted->rows[(uintptr_t)value - 1], wanted->sample);
+}
+
+static size_t intern_row(struct profile *profile, const struct resolved_sample *sample)
 {
     struct table *index = &((struct indexed_profile *)profile)->index;
     const struct event *event = sample->event;
@@ -64,6 +69,22 @@ static inline size_t row_of(struct profile *profile, const struct resolved_sampl
     profile->has_callers |=
         event->lean || (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
     return profile->rows.count - 1;
+}
+
+static inline size_t row_of(struct profile *profile, const struct resolved_sample *sample)
+{
+    struct indexed_profile *indexed = (struct indexed_profile *)profile;
+    size_t stack = sample->stack->id;
+
+    if (stack >= indexed->last_rows.count)
+        vec_resize(&indexed->last_rows, 2 * stack + 1);
+
+    uint32_t *last = &indexed->last_rows.items[stack];
+
+    if (!*last || *last > profile->rows.count ||
+        !is_row_of(&profile->rows.items[*last - 1], sample))
+        *last = (uint32_t)intern_row(profile, sample) + 1;
+    return *last - 1;
 }
 
 static inline size_t add_weight(struct profile *profile, const struct resolved_sample *sample,

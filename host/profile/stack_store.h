@@ -8,11 +8,19 @@ struct stack_store;
 /* An address, in any process that maps it: its frame, and the calls inlined there. */
 struct site;
 
-struct stack_store *stack_store_create(struct unwinder *unwinder, bool inlines);
+/* As in struct pipeline_options. */
+struct stack_style {
+    bool inlines, by_function, passing;
+};
+
+struct stack_store *stack_store_create(struct unwinder *unwinder, struct stack_style style);
 void stack_store_destroy(struct stack_store *store);
 
 const struct task *stack_store_task(struct stack_store *store, int32_t pid, int32_t tid,
                                     const char *comm);
+/* Gives the samples so far of a thread that had no name the first name that it gets. */
+void stack_store_name_task(struct stack_store *store, const struct thread *before,
+                           const char *comm);
 /* `mapping` is NULL for an address outside any. */
 struct site *stack_store_site(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
                               bool kernel, bool is_return);

@@ -6,19 +6,33 @@
 
 struct site {
     struct frame frame; /* First, so that a real function's frame leads back to its site. */
-    uint64_t key;
+    uint64_t key, span; /* It is the site of `span` keys from this one on, if it is a function's. */
     const struct stack *lone;
     unsigned inlined_count;
     const struct frame *inlined; /* Innermost first. */
 };
 
+/* Of one object and kind of frame, so that keys are exact. */
+struct site_index {
+    struct table by_key;
+    struct table by_block; /* A function's site, under each block of keys that was hit. */
+};
+
+enum {
+    BLOCK_BITS = 8,
+    PASSING_SITES = 4 * UNWIND_DEPTH_MAX, /* A ring that holds more than one sample's. */
+};
+
 struct stack_store {
     struct unwinder *unwinder;
-    bool inlines;
+    struct stack_style style;
     struct arena arena;
-    VEC(struct table) sites; /* One for each object and kind of frame, so that keys are exact. */
+    VEC(struct site_index) sites;
     struct table stacks, tasks;
     unsigned frame_count, stack_count;
+    struct site *passing_sites;
+    size_t passed;
+    struct buffer passing_stack;
     VEC(const struct frame *) frames; /* Of the stack being looked up. */
     VEC(struct site *) chain;         /* Of the stack being adopted. */
 };
@@ -41,12 +55,16 @@ const struct frame *site_frame(const struct site *site)
     return &site->frame;
 }
 
-struct stack_store *stack_store_create(struct unwinder *unwinder, bool inlines)
+struct stack_store *stack_store_create(struct unwinder *unwinder, struct stack_style style)
 {
     struct stack_store *store = memory_alloc(1, sizeof *store);
 
     store->unwinder = unwinder;
-    store->inlines = inlines;
+    store->style = style;
+    /* A passing frame is its function's, moved to the address. */
+    store->style.by_function = (style.by_function || style.passing) && !style.inlines;
+    if (style.passing)
+        store->passing_sites = memory_alloc(PASSING_SITES, sizeof *store->passing_sites);
     return store;
 }
 
@@ -54,11 +72,15 @@ void stack_store_destroy(struct stack_store *store)
 {
     if (!store)
         return;
-    vec_each(table, &store->sites)
-        table_deinit(table);
+    vec_each(index, &store->sites) {
+        table_deinit(&index->by_key);
+        table_deinit(&index->by_block);
+    }
     vec_deinit(&store->sites);
     table_deinit(&store->stacks);
     table_deinit(&store->tasks);
+    free(store->passing_sites);
+    vec_deinit(&store->passing_stack);
     vec_deinit(&store->frames);
     vec_deinit(&store->chain);
     arena_deinit(&store->arena);
@@ -72,19 +94,40 @@ static bool same_task(const void *value, const void *wanted)
     return a->pid == b->pid && a->tid == b->tid && a->comm == b->comm;
 }
 
+static uint64_t hash_task(const struct task *task)
+{
+    return hash_mix((uintptr_t)task->comm, (uint64_t)task->pid << 32 | (uint32_t)task->tid);
+}
+
+static inline struct task *intern_task(struct stack_store *store, const struct task *wanted)
+{
+    struct task *task = table_find(&store->tasks, hash_task(wanted), same_task, wanted);
+
+    if (!task) {
+        task = arena_copy(&store->arena, wanted, sizeof *wanted);
+        task->id = (unsigned)store->tasks.count;
+        table_add(&store->tasks, hash_task(task), task);
+    }
+    return task;
+}
+
 const struct task *stack_store_task(struct stack_store *store, int32_t pid, int32_t tid,
                                     const char *comm)
 {
-    struct task wanted = {(unsigned)store->tasks.count, pid, tid, comm};
-    uint64_t key = hash_mix((uintptr_t)comm, (uint64_t)pid << 32 | (uint32_t)tid);
-    struct task *task = table_find(&store->tasks, key, same_task, &wanted);
+    struct task *task = intern_task(store, &(struct task){.pid = pid, .tid = tid, .comm = comm});
 
-    if (!task) {
-        task = arena_new(&store->arena, struct task);
-        *task = wanted;
-        table_add(&store->tasks, key, task);
-    }
+    if (!task->command)
+        task->command = intern_task(store, &(struct task){.pid = -1, .tid = -1, .comm = comm});
     return task;
+}
+
+void stack_store_name_task(struct stack_store *store, const struct thread *before, const char *comm)
+{
+    struct task wanted = {.pid = before->pid, .tid = before->tid, .comm = before->comm};
+    struct task *task = table_find(&store->tasks, hash_task(&wanted), same_task, &wanted);
+
+    if (task)
+        task->comm = ((struct task *)task->command)->comm = comm;
 }
 
 static uint64_t instruction_of(const struct frame *frame)
@@ -110,15 +153,27 @@ static void add_inlined_frames(struct stack_store *store, struct site *site)
     }
 }
 
+/* The kernel's entry code sets the return address by hand, to the start of its exit code. */
+static bool returns_to_kernel_exit(const struct frame *frame)
+{
+    const struct symbol *symbol = object_symbol(frame->object, frame->address);
+
+    return symbol && symbol->start == frame->address &&
+           (strstr(symbol->name, "ret_f") || strstr(symbol->name, "ret_to_") ||
+            strstr(symbol->name, "_return"));
+}
+
 static void name_frame(const struct stack_store *store, struct frame *frame)
 {
+    if (frame->kernel && frame->is_return && returns_to_kernel_exit(frame))
+        frame->is_return = false;
     frame->symbol = object_symbol(frame->object, instruction_of(frame));
     if (!frame->symbol && !frame->kernel)
         frame->symbol = unwind_find_function(store->unwinder, frame->object, instruction_of(frame));
 }
 
-static inline struct table *sites_of(struct stack_store *store, const struct object *object,
-                                     bool kernel, bool is_return)
+static inline struct site_index *sites_of(struct stack_store *store, const struct object *object,
+                                          bool kernel, bool is_return)
 {
     size_t index = (object ? (size_t)object->id + 1 : 0) * 4 + (kernel ? 2 : 0) + is_return;
 
@@ -127,16 +182,81 @@ static inline struct table *sites_of(struct stack_store *store, const struct obj
     return &store->sites.items[index];
 }
 
-static struct site *add_site(struct stack_store *store, const struct frame *frame, uint64_t key)
+static struct site *intern_site(struct stack_store *store, struct site_index *index,
+                                const struct frame *frame, uint64_t key)
 {
-    struct site *site = arena_new(&store->arena, struct site);
+    struct site *site = table_get(&index->by_key, key);
 
+    if (site)
+        return site;
+    site = arena_new(&store->arena, struct site);
     site->frame = *frame;
     site->frame.id = store->frame_count++;
     site->key = key;
-    if (store->inlines && frame->object)
+    if (store->style.inlines && frame->object)
         add_inlined_frames(store, site);
-    table_add(sites_of(store, frame->object, frame->kernel, frame->is_return), key, site);
+    table_add(&index->by_key, key, site);
+    return site;
+}
+
+/* Whether all of a function's addresses have its name. A JIT's functions overlay each other. */
+static bool is_undivided(const struct symbol *symbol)
+{
+    const struct symbol *before, *after;
+
+    if (symbol->object->kind == OBJECT_ANONYMOUS || !symbol->size)
+        return false;
+    object_neighbours(symbol->object, symbol->start + symbol->size - 1, &before, &after);
+    return !before || before->start <= symbol->start;
+}
+
+static struct site *function_site(struct stack_store *store, struct site_index *index,
+                                  const struct frame *frame, uint64_t key)
+{
+    uint64_t inside = instruction_of(frame) - frame->symbol->start;
+    struct site *site = table_get(&index->by_key, key - inside);
+    struct frame start = *frame;
+
+    if (inside >= frame->symbol->size ||
+        (site ? !site->span || site->frame.symbol != frame->symbol : !is_undivided(frame->symbol)))
+        return intern_site(store, index, frame, key);
+    start.address -= inside;
+    start.offset -= inside;
+    site = intern_site(store, index, &start, key - inside);
+    site->span = frame->symbol->size;
+    table_add(&index->by_block, key >> BLOCK_BITS, site);
+    return site;
+}
+
+static __attribute__((noinline)) struct site *add_site(struct stack_store *store,
+                                                       struct site_index *index, struct frame frame,
+                                                       const struct mapping *mapping, uint64_t key)
+{
+    bool is_return = frame.is_return;
+
+    if (frame.object) {
+        frame.address = object_address(frame.object, &mapping->placement, frame.address);
+        name_frame(store, &frame);
+    }
+    if (store->style.by_function && frame.symbol && frame.is_return == is_return)
+        return function_site(store, index, &frame, key);
+    return intern_site(store, index, &frame, key);
+}
+
+static bool spans(const void *value, const void *key)
+{
+    const struct site *site = value;
+
+    return *(const uint64_t *)key - site->key < site->span;
+}
+
+static struct site *pass(struct stack_store *store, const struct frame *frame, uint64_t shift)
+{
+    struct site *site = &store->passing_sites[store->passed++ % PASSING_SITES];
+
+    site->frame = *frame;
+    site->frame.address += shift;
+    site->frame.offset += shift;
     return site;
 }
 
@@ -149,28 +269,27 @@ struct site *stack_store_site(struct stack_store *store, const struct mapping *m
                           : ip;
     /* The kernel's symbols go by where a module lies, not by its file. */
     uint64_t key = kernel ? ip : offset;
-    struct site *site = table_get(sites_of(store, object, kernel, is_return), key);
+    struct frame bare = {.kernel = kernel,
+                         .is_return = is_return,
+                         .object = object,
+                         .address = ip,
+                         .offset = offset};
 
-    if (site)
-        return site;
+    if (store->style.passing && !object)
+        return pass(store, &bare, 0);
 
-    struct frame frame = {.kernel = kernel,
-                          .is_return = is_return,
-                          .object = object,
-                          .address = ip,
-                          .offset = offset};
+    struct site_index *index = sites_of(store, object, kernel, is_return);
+    struct site *site = table_find(&index->by_block, key >> BLOCK_BITS, spans, &key);
 
-    if (object) {
-        frame.address = object_address(object, &mapping->placement, ip);
-        name_frame(store, &frame);
-    }
-    return add_site(store, &frame, key);
+    if (!site && !(site = table_get(&index->by_key, key)))
+        site = add_site(store, index, bare, mapping, key);
+    return store->style.passing && site->span ? pass(store, &site->frame, key - site->key) : site;
 }
 
 void stack_store_name_again(struct stack_store *store)
 {
-    vec_each(table, &store->sites) {
-        table_each(slot, table) {
+    vec_each(index, &store->sites) {
+        table_each(slot, &index->by_key) {
             struct frame *frame = slot->value;
 
             if (!frame->object || !(frame->kernel || frame->object->kind == OBJECT_VDSO))
@@ -200,7 +319,12 @@ static bool same_stack(const void *value, const void *wanted)
 static struct stack *add_stack(struct stack_store *store, const struct wanted_stack *wanted)
 {
     size_t frames_size = wanted->depth * sizeof(void *);
-    struct stack *stack = arena_alloc(&store->arena, sizeof *stack + frames_size);
+    size_t size = sizeof(struct stack) + frames_size;
+
+    store->passing_stack.count = 0;
+
+    struct stack *stack = store->style.passing ? buffer_extend(&store->passing_stack, size)
+                                               : arena_alloc(&store->arena, size);
 
     stack->id = store->stack_count++;
     stack->end = wanted->end;
@@ -214,7 +338,7 @@ static struct wanted_stack describe(struct stack_store *store, const struct site
                                     struct site *const *chain, size_t length, enum stack_end end)
 {
     /* Without inlined calls the sites are the frames. */
-    if (!store->inlines)
+    if (!store->style.inlines)
         return (struct wanted_stack){&leaf->frame, (const struct frame *const *)chain, length, end};
     store->frames.count = 0;
     for (size_t i = 0; i < length; i++) {
@@ -227,7 +351,7 @@ static struct wanted_stack describe(struct stack_store *store, const struct site
 
 const struct stack *stack_store_lone(struct stack_store *store, struct site *leaf)
 {
-    if (!leaf->lone) {
+    if (store->style.passing || !leaf->lone) {
         struct wanted_stack wanted = describe(store, leaf, &leaf, 1, STACK_NOT_UNWOUND);
 
         leaf->lone = add_stack(store, &wanted);
@@ -244,6 +368,8 @@ const struct stack *stack_store_stack(struct stack_store *store, const struct si
     struct wanted_stack wanted = describe(store, leaf, chain, length, end);
     uint64_t key = hash_mix(end, (uintptr_t)leaf);
 
+    if (store->style.passing)
+        return add_stack(store, &wanted);
     for (size_t i = 0; i < length; i++)
         key = hash_mix(key, (uintptr_t)chain[i]);
 
@@ -258,11 +384,8 @@ const struct stack *stack_store_stack(struct stack_store *store, const struct si
 
 static struct site *adopt_site(struct stack_store *store, const struct frame *frame)
 {
-    uint64_t key = ((const struct site *)frame)->key;
-    struct site *site =
-        table_get(sites_of(store, frame->object, frame->kernel, frame->is_return), key);
-
-    return site ? site : add_site(store, frame, key);
+    return intern_site(store, sites_of(store, frame->object, frame->kernel, frame->is_return),
+                       frame, ((const struct site *)frame)->key);
 }
 
 const struct stack *stack_store_adopt(struct stack_store *store, const struct stack *stack)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support import perfdata
+from support import perfdata, reports
 from support.perfdata import PerfData
 from support.samples import samples
 
@@ -124,3 +124,24 @@ def test_leader_sampling_gives_each_member_what_it_gained(phost, tmp_path):
     assert [(s.event, s.period) for s in samples(phost, data.write(tmp_path / "perf.data"))] == [
         ("cpu-clock", 10), ("page-faults", 2), ("cpu-clock", 15), ("cpu-clock", 20),
         ("page-faults", 7)]
+
+
+def test_a_threads_first_name_also_holds_for_its_earlier_samples(phost, data, tmp_path):
+    for name in ("first", "second"):
+        data.sample(data.clock, 44, 0x1000)
+        data.comm(44, name)
+    (_, rows), = reports.weights(phost, "-i", data.write(tmp_path / "perf.data"), sort="comm")
+    assert rows == {("first",): (2, 2)}
+
+
+def test_a_kernel_caller_at_a_functions_start(phost, data, tmp_path):
+    """It is the last call of the function before, unless entry code put the address there."""
+    text = perfdata.KERNEL_START
+    names = ("_text", "never_comes_back", "next", "ret_fast_syscall", "_etext")
+    (tmp_path / "kallsyms").write_text(
+        "".join(f"{text + 16 * index:x} T {name}\n" for index, name in enumerate(names)))
+    data.mmap(-1, text, 64, "[kernel.kallsyms]_text", text)
+    data.sample(data.event("task-clock", chains=True), 7, [text + 4, text + 32, text + 48])
+    result = phost("script", "-F", "ip,sym", "--kallsyms", tmp_path / "kallsyms", "-i",
+                   data.write(tmp_path / "perf.data"))
+    assert result.stdout.split()[3::2] == ["never_comes_back", "ret_fast_syscall"]
