@@ -187,7 +187,7 @@ static bool needs_text(const struct report_options *options)
            options->fields || options->quiet;
 }
 
-/* Also tells the pipeline how much of a stack the report needs. */
+/* Also tells the pipeline how much detail the report needs. */
 static bool check(void *context, struct error *error)
 {
     struct request *request = context;
@@ -199,9 +199,11 @@ static bool check(void *context, struct error *error)
         return error_set(error, "--json goes with neither -D nor --header-only");
     if (!report_options_style(options, true, &style, error))
         return false;
-    if ((sort_order_has(&style.histogram.order, "srcline") ||
-         sort_order_has(&style.histogram.order, "srcfile") ||
-         style.histogram.call_key == CALLS_BY_LINE) &&
+
+    const struct sort_order *order = &style.histogram.order;
+    bool by_line = sort_order_has(order, "srcline") || sort_order_has(order, "srcfile");
+
+    if ((by_line || style.histogram.call_key == CALLS_BY_LINE) &&
         !resolver_require_source("srcline or srcfile", error))
         return false;
     request->browses = !needs_text(options) && browser_available();
@@ -211,6 +213,11 @@ static bool check(void *context, struct error *error)
     pipeline->leaf_only =
         options->dump || options->stats ||
         (!request->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);
+    if (!request->browses && !options->dump) {
+        pipeline->by_function = !by_line && style.histogram.call_key == CALLS_BY_FUNCTION;
+        pipeline->by_command = !sort_order_has(order, "pid") && !sort_order_has(order, "tid") &&
+                               !sort_order_has(order, "cpu");
+    }
     return true;
 }
 

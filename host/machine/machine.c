@@ -19,6 +19,7 @@ struct machine {
     struct buffer text;
     struct table threads, spaces; /* By tid, and by pid. */
     struct table build_ids;       /* By interned path. */
+    struct table embedded_files;  /* By interned path. Each has symbols until it is hit. */
     struct address_space kernel;
     struct mapping kernel_beyond; /* The kernel proper, where no record has mapped it. */
     uint64_t clock;               /* Gives out versions and births. */
@@ -82,13 +83,17 @@ static struct address_space *space_of(struct machine *machine, int32_t pid)
     return space ? space : create_space(machine, pid);
 }
 
-static void name_by_number(struct machine *machine, struct thread *thread)
+/* Names are never freed, so a thread gets a made-up one only when it is asked for. */
+const char *machine_comm(struct machine *machine, struct thread *thread)
 {
     char name[16];
 
-    snprintf(name, sizeof name, ":%d", thread->tid);
-    thread->named = !thread->tid;
-    thread->comm = intern(machine, thread->tid ? name : "swapper");
+    if (!thread->comm) {
+        snprintf(name, sizeof name, ":%d", thread->tid);
+        thread->named = !thread->tid;
+        thread->comm = intern(machine, thread->tid ? name : "swapper");
+    }
+    return thread->comm;
 }
 
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
@@ -96,10 +101,8 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
     struct thread *thread = table_get(&machine->threads, (uint32_t)tid);
 
     /* Under another pid, the tid was reused unseen. An exiting thread may have lost its pid. */
-    if (!thread || (thread->pid != pid && pid != -1)) {
+    if (!thread || (thread->pid != pid && pid != -1))
         thread = create_thread(machine, pid, tid, space_of(machine, pid));
-        name_by_number(machine, thread);
-    }
     return thread;
 }
 
@@ -121,9 +124,7 @@ static void apply_fork(struct machine *machine, const struct record *record)
     struct thread *child = create_thread(machine, record->pid, record->tid, space);
 
     child->named = parent.named;
-    child->comm = parent.comm;
-    if (!parent.named)
-        name_by_number(machine, child);
+    child->comm = parent.named ? parent.comm : NULL;
 }
 
 static void apply_comm(struct machine *machine, const struct record *record)
@@ -164,15 +165,40 @@ static struct object *find_object(struct machine *machine, const char *path,
     return resolver_object(machine->resolver, path, build_id, kernel, pid);
 }
 
+static void hand_over_symbols(struct machine *machine, const struct mapping *mapping)
+{
+    struct embedded_file *file = table_get(&machine->embedded_files, (uintptr_t)mapping->path);
+
+    if (!file)
+        return;
+
+    const struct placement *placement = &mapping->placement;
+    uint64_t shift = file->layout == EMBEDDED_IN_MEMORY ? 0 : placement->start - file->address;
+
+    if (file->layout == EMBEDDED_AT_OFFSET)
+        shift += file->offset - placement->offset;
+    for (size_t i = 0; i < file->symbol_count; i++) {
+        const struct kernel_symbol *symbol =
+            &machine->recording->embedded_symbols.items[file->first_symbol + i];
+
+        object_add_symbol(mapping->object,
+                          object_address(mapping->object, placement, symbol->start + shift),
+                          symbol->size, symbol->name);
+    }
+    file->symbol_count = 0;
+}
+
 /* Objects are never freed, and anonymous memory has one for each process. So a mapping gets its
  * object only when it is hit. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip)
 {
     struct mapping *mapping = address_space_lookup(space, ip);
 
-    if (mapping && !mapping->object)
+    if (mapping && !mapping->object) {
         mapping->object = find_object(space->machine, mapping->path, NULL,
                                       space == &space->machine->kernel, mapping->pid);
+        hand_over_symbols(space->machine, mapping);
+    }
     return mapping;
 }
 
@@ -345,6 +371,9 @@ struct machine *machine_create(const struct recording *recording, struct resolve
     machine->recording = recording;
     machine->resolver = resolver;
     machine->kernel.machine = machine;
+    vec_each(file, &recording->embedded_files)
+        table_put(&machine->embedded_files, (uintptr_t)intern(machine, file->path),
+                  arena_copy(&machine->names, file, sizeof *file));
     machine_catch_up(machine);
     return machine;
 }
@@ -359,6 +388,7 @@ void machine_destroy(struct machine *machine)
     table_deinit(&machine->threads);
     table_deinit(&machine->spaces);
     table_deinit(&machine->build_ids);
+    table_deinit(&machine->embedded_files);
     vec_deinit(&machine->text);
     arena_deinit(&machine->names);
     free(machine);

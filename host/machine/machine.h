@@ -21,7 +21,7 @@ uint64_t address_space_version(const struct address_space *space);
 
 struct thread {
     int32_t pid, tid;
-    const char *comm; /* Equal names are the same pointer, valid as long as the machine. */
+    const char *comm; /* May be NULL unless `named`: see machine_comm(). */
     struct address_space *space;
     uint64_t birth; /* Tells apart the threads that had one tid. */
     bool named, exited;
@@ -39,5 +39,7 @@ void machine_apply(struct machine *machine, const struct record *record);
 
 /* Made up if no record has described it. Valid until the next record is applied. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
+/* ":TID" for a thread without a name. Equal names are one pointer, valid as long as the machine. */
+const char *machine_comm(struct machine *machine, struct thread *thread);
 /* The kernel's or a module's mapping that holds `ip`, or NULL. */
 const struct mapping *machine_kernel_mapping(struct machine *machine, uint64_t ip);

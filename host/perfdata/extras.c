@@ -25,13 +25,6 @@ static void put_text(struct buffer *out, const char *text)
     buffer_add(out, text, strlen(text) + 1);
 }
 
-static const char *take_text(struct recording *recording, struct cursor *in)
-{
-    const char *text = cursor_string(in);
-
-    return recording_text(recording, text, strlen(text));
-}
-
 static void put_losses(struct buffer *out, const struct losses *losses)
 {
     buffer_add_uleb(out, (losses->at_least ? LOSSES_AT_LEAST : 0) | (losses->cut ? LOSSES_CUT : 0));
@@ -74,8 +67,8 @@ static void take_kernel_symbols(struct cursor *in, struct recording *recording)
     for (struct kernel_symbol symbol = {0}; cursor_left(in);) {
         symbol.start += zigzag_decode(cursor_uleb(in));
         symbol.size = cursor_uleb(in);
-        symbol.name = take_text(recording, in);
-        symbol.module = take_text(recording, in);
+        symbol.name = section_text(recording, in);
+        symbol.module = section_text(recording, in);
         if (!in->failed)
             vec_push(&recording->kernel_symbols, symbol);
     }
@@ -132,7 +125,7 @@ static void take_part(struct cursor *in, uint64_t tag, struct recording *recordi
         break;
     case PART_NOTICES:
         while (cursor_left(in))
-            vec_push(&recording->notices, take_text(recording, in));
+            vec_push(&recording->notices, section_text(recording, in));
         break;
     case PART_KERNEL_SYMBOLS:
         take_kernel_symbols(in, recording);

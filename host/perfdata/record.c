@@ -300,8 +300,9 @@ static void decode_mmap(struct cursor *in, struct record *record)
         mmap->flags = cursor_u32(in);
     }
     /* Some recorders leave the protection out of the records that they make up. */
-    mmap->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
-                       (!mmap->protection || (mmap->protection & PROT_EXEC));
+    mmap->executable =
+        !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
+        (!(mmap->protection & (PROT_READ | PROT_WRITE)) || (mmap->protection & PROT_EXEC));
     mmap->path = cursor_string(in);
 }
 

@@ -24,6 +24,8 @@ void recording_deinit(struct recording *recording)
     vec_deinit(&recording->command_line);
     vec_deinit(&recording->files);
     vec_deinit(&recording->kernel_symbols);
+    vec_deinit(&recording->embedded_files);
+    vec_deinit(&recording->embedded_symbols);
     vec_deinit(&recording->vdso);
     vec_deinit(&recording->tracepoint_systems);
     vec_deinit(&recording->tracepoint_formats);

@@ -30,6 +30,18 @@ struct recorded_file {
     bool kernel;
 };
 
+/* The functions that were hit in a file, as simpleperf and hiperf store them. */
+struct embedded_file {
+    const char *path;
+    enum {
+        EMBEDDED_AT_OFFSET, /* `address` lies at `offset` in the file, */
+        EMBEDDED_AT_START,  /* or at the start of the mapping; */
+        EMBEDDED_IN_MEMORY, /* or the symbols have the process's own addresses. */
+    } layout;
+    uint64_t address, offset;
+    size_t first_symbol, symbol_count; /* In recording.embedded_symbols. */
+};
+
 /* What the agent and the link know of samples that aren't in the recording. */
 struct losses {
     bool known;            /* False in a recording that our agent didn't make. */
@@ -63,10 +75,12 @@ struct recording {
     struct table events_by_id;
     VEC(struct recorded_file) files;
     VEC(struct kernel_symbol) kernel_symbols;
-    struct buffer vdso;                   /* The ELF image, or empty. */
-    VEC(const char *) tracepoint_systems; /* "sched", */
-    VEC(const char *) tracepoint_formats; /* and the text of an event's `format` file. */
-    VEC(const char *) notices;            /* What the agent told its user. */
+    VEC(struct embedded_file) embedded_files;
+    VEC(struct kernel_symbol) embedded_symbols; /* Their `module` is unused. */
+    struct buffer vdso;                         /* The ELF image, or empty. */
+    VEC(const char *) tracepoint_systems;       /* "sched", */
+    VEC(const char *) tracepoint_formats;       /* and the text of an event's `format` file. */
+    VEC(const char *) notices;                  /* What the agent told its user. */
     struct losses losses;
     struct storage storage;
 };

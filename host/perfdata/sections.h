@@ -11,6 +11,10 @@
 /* False for a feature that section_read() has no use for. */
 bool section_is_read(unsigned feature);
 void section_read(struct recording *recording, unsigned feature, struct cursor *in);
+/* A size of 32 bits and that many bytes, as cleaned text. */
+const char *section_string(struct recording *recording, struct cursor *in);
+/* The same, for one that ends with a NUL and has no size. */
+const char *section_text(struct recording *recording, struct cursor *in);
 /* One entry of FEATURE_BUILD_ID, which in pipe mode is a record. */
 void section_read_build_id(struct recording *recording, struct cursor *in);
 
@@ -23,6 +27,11 @@ void section_write_attr(const struct recording *recording, const struct event *e
 /* FEATURE_TRACING_DATA: the formats of tracepoints. */
 void tracing_data_read(struct recording *recording, struct cursor *in);
 void tracing_data_write(const struct recording *recording, struct buffer *out);
+
+/* FEATURE_SIMPLEPERF_FILE, FEATURE_SIMPLEPERF_FILE2 and FEATURE_HIPERF_SYMBOLS. */
+void embedded_read_simpleperf(struct recording *recording, struct cursor *in);
+void embedded_read_simpleperf2(struct recording *recording, struct cursor *in);
+void embedded_read_hiperf(struct recording *recording, struct cursor *in);
 
 /* FEATURE_PTARGET: what perf has no place for. Reading gives the compressed lean stacks. They
  * come last, and the writer's caller appends them. */

@@ -1,11 +1,18 @@
 #include "host/perfdata/sections.h"
 
-static const char *take_string(struct recording *recording, struct cursor *in)
+const char *section_string(struct recording *recording, struct cursor *in)
 {
     uint32_t size = cursor_u32(in);
     const uint8_t *text = cursor_take(in, size);
 
     return text ? recording_text(recording, text, size) : "";
+}
+
+const char *section_text(struct recording *recording, struct cursor *in)
+{
+    const char *text = cursor_string(in);
+
+    return recording_text(recording, text, strlen(text));
 }
 
 void section_read_build_id(struct recording *recording, struct cursor *in)
@@ -42,22 +49,22 @@ static void read_build_ids(struct recording *recording, struct cursor *in)
 
 static void read_hostname(struct recording *recording, struct cursor *in)
 {
-    recording->hostname = take_string(recording, in);
+    recording->hostname = section_string(recording, in);
 }
 
 static void read_os_release(struct recording *recording, struct cursor *in)
 {
-    recording->os_release = take_string(recording, in);
+    recording->os_release = section_string(recording, in);
 }
 
 static void read_version(struct recording *recording, struct cursor *in)
 {
-    recording->recorder_version = take_string(recording, in);
+    recording->recorder_version = section_string(recording, in);
 }
 
 static void read_arch(struct recording *recording, struct cursor *in)
 {
-    recording_set_arch(recording, take_string(recording, in));
+    recording_set_arch(recording, section_string(recording, in));
 }
 
 static void read_cpu_counts(struct recording *recording, struct cursor *in)
@@ -68,12 +75,12 @@ static void read_cpu_counts(struct recording *recording, struct cursor *in)
 
 static void read_cpu_description(struct recording *recording, struct cursor *in)
 {
-    recording->cpu_description = take_string(recording, in);
+    recording->cpu_description = section_string(recording, in);
 }
 
 static void read_cpu_id(struct recording *recording, struct cursor *in)
 {
-    recording->cpu_id = take_string(recording, in);
+    recording->cpu_id = section_string(recording, in);
 }
 
 static void read_memory(struct recording *recording, struct cursor *in)
@@ -90,7 +97,7 @@ static void read_command_line(struct recording *recording, struct cursor *in)
     /* hiperf writes one string in place of the list. */
     for (uint32_t count = first && first == cursor_left(&peek) ? 1 : cursor_u32(in);
          count && !in->failed; count--)
-        vec_push(&recording->command_line, take_string(recording, in));
+        vec_push(&recording->command_line, section_string(recording, in));
 }
 
 static void read_event_descriptions(struct recording *recording, struct cursor *in)
@@ -102,7 +109,7 @@ static void read_event_descriptions(struct recording *recording, struct cursor *
         cursor_take(in, attr_size);
 
         uint32_t id_count = cursor_u32(in);
-        const char *name = take_string(recording, in);
+        const char *name = section_string(recording, in);
         const uint8_t *ids = cursor_take_array(in, id_count, 8);
 
         if (in->failed)
@@ -124,7 +131,7 @@ static void read_groups(struct recording *recording, struct cursor *in)
     size_t first_free = 0;
 
     for (uint32_t count = cursor_u32(in); count && !in->failed; count--) {
-        const char *name = take_string(recording, in);
+        const char *name = section_string(recording, in);
         uint32_t leader = cursor_u32(in);
         uint32_t members = cursor_u32(in);
 
@@ -161,6 +168,9 @@ static void (*const readers[FEATURES])(struct recording *recording, struct curso
     [FEATURE_EVENT_DESCRIPTIONS] = read_event_descriptions,
     [FEATURE_GROUPS] = read_groups,
     [FEATURE_SAMPLE_TIME] = read_sample_time,
+    [FEATURE_SIMPLEPERF_FILE] = embedded_read_simpleperf,
+    [FEATURE_SIMPLEPERF_FILE2] = embedded_read_simpleperf2,
+    [FEATURE_HIPERF_SYMBOLS] = embedded_read_hiperf,
 };
 
 bool section_is_read(unsigned feature)

@@ -291,15 +291,15 @@ static inline struct recent *recall(struct pipeline *pipeline, int32_t pid, int3
 
     if (recent->epoch != pipeline->epoch || recent->tid != tid || recent->pid != pid) {
         /* Only a thread with this tid can be replaced here, and that had this same slot. */
-        const struct thread *thread = machine_thread(pipeline->machine, pid, tid);
+        struct thread *thread = machine_thread(pipeline->machine, pid, tid);
+        const char *comm = machine_comm(pipeline->machine, thread);
 
-        *recent = (struct recent){
-            pipeline->epoch,
-            pid,
-            tid,
-            thread,
-            stack_store_task(pipeline->store, thread->pid, thread->tid, thread->comm),
-            NULL};
+        *recent = (struct recent){pipeline->epoch,
+                                  pid,
+                                  tid,
+                                  thread,
+                                  stack_store_task(pipeline->store, thread->pid, thread->tid, comm),
+                                  NULL};
     }
     return recent;
 }

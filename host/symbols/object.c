@@ -230,6 +230,15 @@ const struct symbol *object_symbol(struct object *object, uint64_t address)
     return stub || !entry ? stub : hand_out(state, entry, false);
 }
 
+void object_add_symbol(struct object *object, uint64_t start, uint64_t size, const char *name)
+{
+    struct object_state *state = object_state(object);
+    struct symbol_table *table = object_table(state);
+
+    if (!state->complete)
+        symbol_table_add(table, (struct symbol_entry){.start = start, .size = size, .name = name});
+}
+
 const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
                                            bool thumb)
 {

@@ -41,6 +41,9 @@ struct source_place {
 uint64_t object_address(struct object *object, const struct placement *placement, uint64_t ip);
 /* NULL if no symbol holds the address. */
 const struct symbol *object_symbol(struct object *object, uint64_t address);
+/* A name that the recording holds. It counts only where the desk has no full symbols, and must
+ * last as long as the object. */
+void object_add_symbol(struct object *object, uint64_t start, uint64_t size, const char *name);
 /* The one symbol for a function without a name that starts at `start`. */
 const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
                                            bool thumb);

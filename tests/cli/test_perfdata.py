@@ -80,6 +80,19 @@ def test_no_file_of_the_corpus_is_called_damaged(phost, testdata):
         assert "warning" not in result.stderr and "Left out" not in result.stdout, row
 
 
+@pytest.mark.parametrize("name, function, least_named", [
+    ("simpleperf/perf_no_unwind.data", "__arch_copy_to_user", 100),
+    ("simpleperf/perf_with_add_counter.data", "_dl_addr", 8),
+    ("simpleperf/perf_with_callchain_record.data", "__dl__rs_stir_if_needed", 99),
+    ("simpleperf/perf_with_trace_offcpu_v2.data", "art::interpreter::DoCall<false, false>", 99),
+    ("hiperf/report_test.data", "finish_task_switch", 95)])
+def test_symbols_that_the_recorder_embedded(phost, testdata, name, function, least_named):
+    text = phost("script", "-G", "-F", "ip,sym", "-i", testdata / "corpus" / name).stdout
+    names = [line.split(None, 1)[1] for line in text.splitlines()]
+    assert function in names
+    assert 100 - 100 * names.count("[unknown]") / len(names) >= least_named
+
+
 def test_a_big_endian_boards_recordings(phost, testdata):
     for name in ("flat.data", "pipe.data"):
         found = samples(phost, testdata / "recordings/mips" / name)
