@@ -12,14 +12,10 @@ from support import tools
 from support.board import free_port, profiling_board
 from support.links import SPLIT, Ends, finish, shares_in
 from support.relay import BAUD_115200, SerialRelay, closing
+from support.verdicts import Verdicts
 
 SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
-verdicts = []
-
-
-def row(holds, text):
-    verdicts.append(holds)
-    print(f"{'ok  ' if holds else 'MISS'} {text}", flush=True)
+row = Verdicts()
 
 
 def over_the_line(ends, board, options, command, **faults):
@@ -89,7 +85,7 @@ def main():
         overload(ends, split)
         keep_up(ends, split, "flat", [])
         keep_up(ends, split, "-g", ["-g"])
-    return 0 if all(verdicts) else 1
+    return row.status()
 
 
 if __name__ == "__main__":

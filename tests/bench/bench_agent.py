@@ -1,0 +1,98 @@
+"""What the agent costs, beside stock perf on the same ARM board, and natively."""
+
+import re
+import statistics
+import sys
+import tempfile
+
+from support import tools
+from support.board import profiling_board
+from support.verdicts import Verdicts
+
+SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
+RATE = ["-e", "cpu-clock", "-F", 1000]
+# The agent's options, perf's for the same stack copies, and the limit on memory in KiB.
+MODES = {"flat": ([], [], 768), "-g": (["-g"], ["--call-graph", "dwarf,16384"], 2048)}
+ROUNDS = 5
+row = Verdicts()
+
+
+def agent(options):
+    return ["ptarget", "record", *RATE, *options, "-o", "/dev/null", "--"]
+
+
+def perf(options):
+    """With no build-id pass at the end, and so at its cheapest."""
+    return ["perf", "record", "-z", "-B", "-N", *RATE, *options, "-o", "/tmp/perf.data", "--"]
+
+
+def measure(run, stopwatch, recorder, workload, mode="outer"):
+    said = run(stopwatch, mode, *recorder, stopwatch, "inner", *workload).stdout
+    figures = {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", said)}
+    figures["start"] = figures["began"] - figures["launched"]
+    return figures
+
+
+def size():
+    kib = tools.agent("armv7").stat().st_size / 1024
+    row(kib <= 96, f"the armv7 agent is {kib:.1f} KiB (limit 96, goal 64)")
+
+
+def memory(board, name):
+    def peak(recorder, seconds):
+        got = measure(board.run, "stopwatch", recorder, ["split", seconds, 1], "peak")
+        return got["peak"] - got["rings_resident"] + got["rings"], got["rings"]
+
+    ours, theirs, limit = MODES[name]
+    (short, rings), (long, _) = peak(agent(ours), 2), peak(agent(ours), 20)
+    stock, stock_rings = peak(perf(theirs), 2)
+    row(long <= limit and long <= 1.05 * short,
+        f"{name}: {short:.0f} KiB at the peak, {rings:.0f} of them rings, and {long:.0f} after ten "
+        f"times the samples (limit {limit}); perf {stock:.0f} KiB, {stock_rings:.0f} of them rings")
+
+
+def times(board, name):
+    """The three take turns, so that the machine's moods fall on all alike."""
+    ours, theirs, _ = MODES[name]
+    rounds = [[measure(board.run, "stopwatch", recorder, SQLITE)
+               for recorder in ([], agent(ours), perf(theirs))] for _ in range(ROUNDS)]
+
+    def medians(figure):
+        return [statistics.median(run[figure] for run in runs) for runs in zip(*rounds)]
+
+    _, cpu, stock_cpu = medians("cpu")
+    _, start, stock_start = medians("start")
+    alone, took, stock_took = medians("took")
+    spread = statistics.stdev(runs[0]["took"] for runs in rounds)
+    row(cpu < stock_cpu, f"{name}: {cpu:.2f} s of CPU, {cpu / stock_cpu:.2f} of perf -z's")
+    row(start <= stock_start / 10,
+        f"{name}: the workload starts after {1000 * start:.0f} ms, {start / stock_start:.3f} of perf's")
+    row(took <= stock_took + spread,
+        f"{name}: sqlite3 takes {took / alone:.3f} times as long, and {stock_took / alone:.3f} under "
+        f"perf; alone {alone:.2f} s, give or take {spread / alone:.1%}")
+
+
+def native():
+    arch = tools.native_arch()
+    with tempfile.TemporaryDirectory() as folder:
+        got = measure(tools.run, tools.compile_program(arch, "stopwatch.c"),
+                      [tools.agent(arch), "record", *RATE, "-o", f"{folder}/capture", "--"],
+                      [tools.compile_program(arch, "split.c"), 10])
+    share = got["cpu"] / got["took"]
+    row(share < 0.01, f"natively, flat at 1 kHz: {share:.2%} of a core (limit 1%)")
+
+
+def main():
+    size()
+    native()
+    with profiling_board("armv7", roots=[tools.debian_binary("linux-perf", "armv7")],
+                         options=["--memory", 1024]) as board:
+        board.put(tools.compile_program("armv7", "stopwatch.c"))
+        for name in MODES:
+            memory(board, name)
+            times(board, name)
+    return row.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
