@@ -163,13 +163,13 @@ static void watch_sp(struct pass *pass, struct value before)
         unsigned source = operation->a == REGISTER_NONE ? operation->b : operation->a;
 
         if (operation->kind != OPERATION_STORE && operation->target == cpu->sp)
-            pass->walked->moves_sp |=
-                !is_in_frame(pass, sp) ||
-                (source != REGISTER_NONE && cpu->frame_pointers & BIT(source));
+            pass->walked->moves_sp |= !is_in_frame(pass, sp) || (source != REGISTER_NONE &&
+                                                                 cpu->frame_pointers & BIT(source));
         /* PowerPC's epilogue goes by way of another register. */
         if (operation->kind == OPERATION_ADD && source != REGISTER_NONE && cpu->link_area &&
             cpu->frame_pointers & BIT(source) &&
-            value_equal(pass->explorer.path.state.registers[operation->target], value_at_start(cpu->sp, 0)))
+            value_equal(pass->explorer.path.state.registers[operation->target],
+                        value_at_start(cpu->sp, 0)))
             pass->walked->moves_sp = true;
     }
 }

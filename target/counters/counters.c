@@ -48,7 +48,8 @@ static bool reserve_descriptors(const struct counters *counters)
         return say("%u counters are more than %d; name fewer threads, CPUs or events, or use -a",
                    needed, COUNTERS_MAX);
     needed += SPARE_DESCRIPTORS;
-    if (prlimit(0, RLIMIT_NOFILE, NULL, &limit) != 0 || limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
+    if (prlimit(0, RLIMIT_NOFILE, NULL, &limit) != 0 ||
+        limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
         return true;
     if (limit.rlim_max < needed)
         limit.rlim_max = needed;

@@ -103,8 +103,10 @@ static void compare_at(struct comparison *comparison, uint64_t address, bool is_
     if (place_equal(&said.cfa, &found.cfa) &&
         (place_equal(&said.return_address, &return_address) ||
          /* It is back in its register, and still in its slot as well. */
-         (place_equal(&comparison->slot, &return_address) && said.cfa.base != comparison->full->cpu->sp) ||
-         (place_equal(&comparison->slot, &return_address) && said.cfa.offset >= -return_address.offset) ||
+         (place_equal(&comparison->slot, &return_address) &&
+          said.cfa.base != comparison->full->cpu->sp) ||
+         (place_equal(&comparison->slot, &return_address) &&
+          said.cfa.offset >= -return_address.offset) ||
          (!is_return &&
           cfi_catches_up(comparison->full, address, &said.return_address, &return_address)))) {
         tally->same++;

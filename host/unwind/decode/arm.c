@@ -242,7 +242,8 @@ static unsigned count_cases(const struct code *code, uint64_t address)
 {
     uint32_t word;
 
-    for (unsigned back = 4; back <= CHECK_DISTANCE && code_fetch32(code, address - back, &word); back += 4)
+    for (unsigned back = 4; back <= CHECK_DISTANCE && code_fetch32(code, address - back, &word);
+         back += 4)
         if ((word & 0xfff0f000) == 0xe3500000)
             return (uint32_t)rotated_number(word) + 1;
     return 0;

@@ -2,7 +2,7 @@
 #include "host/unwind/decode/arm.h"
 
 /* The first halfwords of Thumb-2's PUSH and POP, and of its LDM and STM that count up. */
-enum { WIDE_PUSH = 0xe92d, WIDE_POP = 0xe8bd, WIDE_STM = 0xe8a0};
+enum { WIDE_PUSH = 0xe92d, WIDE_POP = 0xe8bd, WIDE_STM = 0xe8a0 };
 enum { NOP = 0xbf00, OLD_NOP = 0x46c0, FIRST_WIDE = 0xe800 };
 
 static void decode_arithmetic(uint32_t half, struct instruction *out)
@@ -220,8 +220,8 @@ bool decode_thumb(const struct code *code, uint64_t address, struct instruction 
     if (!code_fetch16(code, address, &half))
         return false;
     if (half < FIRST_WIDE ? !decode_narrow(code, address, half, out)
-                      : !code_fetch16(code, address + 2, &second) ||
-                            !decode_thumb2(code, address, half << 16 | second, out))
+                          : !code_fetch16(code, address + 2, &second) ||
+                                !decode_thumb2(code, address, half << 16 | second, out))
         return false;
     if (out->flow == FLOW_TABLE)
         out->table.count = count_cases(code, address);

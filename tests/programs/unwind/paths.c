@@ -14,11 +14,11 @@
 #else
 #define FUNCTION __attribute__((noipa))
 #endif
-#define LEAF(name) \
-    FUNCTION void name(void) \
-    { \
+#define LEAF(name)                            \
+    FUNCTION void name(void)                  \
+    {                                         \
         for (unsigned i = 0; i < 100000; i++) \
-            sink += i ^ __LINE__; \
+            sink += i ^ __LINE__;             \
     }
 
 enum { SCENE_MILLISECONDS = 60 };

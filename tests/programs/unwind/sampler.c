@@ -38,6 +38,7 @@ static void take_sample(int number, siginfo_t *info, void *context)
 __attribute__((constructor)) static void start_sampling(void)
 {
     stack_top = (char *)environ;
-    sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO},
+              NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
 }
