@@ -12,7 +12,7 @@ AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections 
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
 # What we can ask of our own compilers, but not of every SDK's.
 AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-constants \
-	-Wl,-z,norelro,-z,noseparate-code,--sort-section=alignment
+	-Wl,-z,norelro,-z,noseparate-code,-z,common-page-size=16,--sort-section=alignment
 
 ifneq ($(origin CROSS_COMPILE),undefined)
 SDK_CC := $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
@@ -36,7 +36,7 @@ agent-sizes: agents
 	@$(foreach arch,$(ARCHES), \
 		toolchains/check-size $(BUILD)/$(arch)/ptarget $(AGENT_SIZE_LIMIT_$(arch)) &&) true
 
-# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS
+# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS,MORE SOURCES
 # `compiler` holds the whole command and is rewritten when that changes, which rebuilds all.
 define agent_rules
 $(BUILD)/$1/compiler: export FLAGS = $$(AGENT_FLAGS)
@@ -50,7 +50,7 @@ $(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
 	@echo "CC $$< ($1)"
 	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
 
-$(BUILD)/$1/ptarget.debug: $(AGENT_SOURCES:%.c=$(BUILD)/$1/obj/%.o)
+$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES) $5)
 	@echo "LD $$@"
 	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ -lz
 
@@ -64,7 +64,9 @@ musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf %s \
 	"$$$$(toolchains/describe $1 CROSS)gcc @$$$$sysroot/flags $$$$FLAGS $(AGENT_MUSL_FLAGS)"
 musl_strip = "$$$$(toolchains/describe $1 CROSS)strip"
 $(foreach arch,$(filter-out $(if $(SDK_CC),$(AGENT_ARCH)),$(ARCHES)),$(eval \
-	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)))))
+	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)),, \
+		toolchains/stand_ins.c)))
+$(BUILD)/%/obj/toolchains/stand_ins.o: private OBJECT_FLAGS = -fno-lto
 
 ifdef SDK_CC
 STRIP ?= $(CROSS_COMPILE)strip
