@@ -2,4 +2,6 @@
 TRIPLET=mips-linux-gnu
 CPU_FLAGS=(-EL -march=mips32 -msoft-float -mno-shared -mplt)
 OWN_RUNTIME=yes
+# musl's assembly wants its own address in t9. Marked as PIC, it gets that from a stub.
+MUSL_AS_FLAGS="-fpic -mshared"
 QEMU_USER=qemu-mipsel

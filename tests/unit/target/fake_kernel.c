@@ -104,7 +104,7 @@ static int private_tracefs(void)
 
 static uint64_t now(void)
 {
-    return fake.clock += 10000;
+    return fake.clock += MILLISECOND;
 }
 
 void fake_bytes(const char *path, const void *bytes, size_t size)
