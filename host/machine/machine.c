@@ -288,11 +288,6 @@ void machine_apply(struct machine *machine, const struct record *record)
     case PERF_RECORD_KSYMBOL:
         apply_kernel_code(machine, record);
         break;
-    case PERF_RECORD_LOST:
-        if (record->misc & RECORD_MISC_MAPPING_GAP)
-            table_each(slot, &machine->threads)
-                address_space_clear(((struct thread *)slot->value)->space);
-        break;
     default:
         break;
     }

@@ -48,9 +48,6 @@ enum {
     RECORD_FIRST_OF_RECORDER = RECORD_ATTR,
 };
 
-/* In the `misc` of a LOST record: mapping records were lost too, so none that came before holds. */
-enum { RECORD_MISC_MAPPING_GAP = 1 << 12 };
-
 enum {
     FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID,

@@ -79,14 +79,6 @@ def test_unknown_threads_go_by_number(data, places):
     assert places() == [(":44", "[unknown]"), ("swapper", "[unknown]")]
 
 
-def test_no_mapping_is_trusted_after_a_gap_in_the_mapping_records(data, places):
-    data.lost(1)
-    data.sample(data.clock, 7, 0x1000)
-    data.lost(1, misc=1 << 12)
-    data.sample(data.clock, 7, 0x1000)
-    assert [dso for _, dso in places()] == ["/bin/shell", "[unknown]"]
-
-
 def test_names_stay_text(data, places):
     data.comm(7, "a\x1b[2J\nb")
     data.mmap(7, 0x1000, 0x1000, b"/\xff\x07")
