@@ -143,7 +143,7 @@ void receiver_destroy(struct receiver *receiver)
 
 static void answer(struct receiver *receiver)
 {
-    uint8_t payload[FRAME_PAYLOAD_MAX], wire[2 * FRAME_WIRE_MAX];
+    uint8_t payload[FRAME_PAYLOAD_MAX], wire[2 * FRAME_WIRE_MAX + 1];
     const struct decoder *decoder = receiver->decoder;
     bool lacks_key = receiver->key_requests || (decoder->next && !decoder->in_step);
     struct frame_header header = {FRAME_ACK, false, receiver->channel.stream,
@@ -159,7 +159,11 @@ static void answer(struct receiver *receiver)
     /* Nothing answers a goodbye, so it goes twice. */
     if (receiver->flags & ACK_BYE)
         size += frame_encode(wire + size, &header, payload, (size_t)(end - payload));
-    channel_write(&receiver->channel, wire, size);
+    wire[size] = '\0';
+    if (receiver->options.answer)
+        receiver->options.answer(receiver->options.context, (const char *)wire);
+    else
+        channel_write(&receiver->channel, wire, size);
     receiver->key_requests -= receiver->key_requests > 0;
     receiver->answer_due = false;
 }

@@ -24,6 +24,8 @@ struct receiver_options {
     /* Bytes between the frames: the workload's output, kernel messages. Untrusted. Without this
      * function they go to receiver_show_text(). */
     void (*text)(void *context, const char *bytes, size_t size);
+    /* Writes an acknowledgement, which holds no NUL, in the receiver's place. */
+    void (*answer)(void *context, const char *frame);
     void *context;
 };
 

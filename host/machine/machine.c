@@ -133,6 +133,7 @@ static void apply_comm(struct machine *machine, const struct record *record)
 
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
         address_space_clear(thread->space);
+    thread->in_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
     thread->comm = intern(machine, record->comm);
     thread->named = true;
     /* A thread that calls exec takes over the tid of its leader, which has just exited. */

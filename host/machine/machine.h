@@ -25,6 +25,7 @@ struct thread {
     struct address_space *space;
     uint64_t birth; /* Tells apart the threads that had one tid. */
     bool named, exited;
+    bool in_exec; /* Set at an exec, for whoever sees it running again to clear. */
 };
 
 struct machine;

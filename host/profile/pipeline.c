@@ -14,7 +14,7 @@ enum { RECENT_THREADS = 16, CATCH_UP_INTERVAL = 256 };
 struct recent {
     uint64_t epoch;
     int32_t pid, tid;
-    const struct thread *thread;
+    struct thread *thread;
     const struct task *task;
     const struct mapping *mapping; /* Or NULL. */
 };
@@ -193,6 +193,23 @@ static void split_chain(struct pipeline *pipeline, struct recent *recent,
     }
 }
 
+/* Until an exec has finished, the user's registers are those of a program that has gone: they point
+ * to no stack, or to no code. A command's first samples come even before its name. */
+static void drop_stale_frames(struct thread *thread, const struct record *record,
+                              struct unwound_stack *user)
+{
+    const struct sample_fields *sample = &record->sample;
+    bool has_stack = sample->lean ? sample->lean->size : sample->stack_size;
+
+    thread->in_exec = (thread->in_exec || !thread->named) &&
+                      (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+                      (!has_stack || (user->count == 1 && user->end == STACK_NO_MAPPING));
+    if (thread->in_exec) {
+        user->count = 0;
+        user->end = STACK_NOT_UNWOUND;
+    }
+}
+
 static __attribute__((noinline)) const struct stack *resolve_callers(struct pipeline *pipeline,
                                                                      struct recent *recent,
                                                                      const struct record *record,
@@ -204,10 +221,12 @@ static __attribute__((noinline)) const struct stack *resolve_callers(struct pipe
     pipeline->chain.count = user->count = 0;
     user->end = STACK_NOT_UNWOUND;
     split_chain(pipeline, recent, record);
-    if (sample->lean ? sample->lean->abi : sample->registers && sample->stack)
+    if (sample->lean ? sample->lean->abi : sample->registers && sample->stack) {
         unwind_sample(pipeline->unwinder, recent->thread->space, record, user);
-    else if (sample->registers && user->count)
+        drop_stale_frames(recent->thread, record, user);
+    } else if (sample->registers && user->count) {
         unwind_mend_chain(pipeline->unwinder, recent->thread->space, record, user);
+    }
     if (!pipeline->chain.count && (!user->count || site_frame(leaf)->kernel))
         vec_push(&pipeline->chain, leaf);
     vec_reserve(&pipeline->chain, pipeline->chain.count + user->count);

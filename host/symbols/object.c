@@ -283,6 +283,15 @@ const struct symbol *object_inlined_symbol(struct object_state *state, const cha
     return symbol;
 }
 
+/* A start has one symbol, so the file's entry must not take the place of kallsyms' there. */
+static const struct symbol *symbol_of_entry(struct object *object, const struct symbol_entry *entry)
+{
+    const struct symbol *symbol = object_symbol(object, entry->start);
+
+    return symbol && symbol->start == entry->start ? symbol
+                                                   : hand_out(object_state(object), entry, false);
+}
+
 void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
                        const struct symbol **after)
 {
@@ -292,8 +301,8 @@ void object_neighbours(struct object *object, uint64_t address, const struct sym
 
     *before = object_symbol(object, address);
     if (rank && (!*before || (*before)->start < entries[rank - 1].start))
-        *before = hand_out(state, &entries[rank - 1], false);
-    *after = rank < state->table.entries.count ? hand_out(state, &entries[rank], false) : NULL;
+        *before = symbol_of_entry(object, &entries[rank - 1]);
+    *after = rank < state->table.entries.count ? symbol_of_entry(object, &entries[rank]) : NULL;
 }
 
 void object_deinit(struct object_state *state)

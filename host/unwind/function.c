@@ -256,8 +256,13 @@ bool function_is_entry_point(struct code *code, uint64_t address)
     state_init(&state, code);
     /* A library's entry point may be any function, and the next may follow without a break. */
     for (unsigned i = 0; i < ENTRY_LENGTH && run_straight(code, &position, &state, &instruction);
-         i++)
+         i++) {
         if (has_made_frame(code, &state) || position.address >= address)
             return position.address == address;
+        /* MIPS code finds its constants by a call that leaps over them. */
+        if (instruction.flow == FLOW_CALL && instruction.target > position.address &&
+            instruction.target < address)
+            position.address = instruction.target;
+    }
     return false;
 }

@@ -1,6 +1,7 @@
 #include "host/unwind/walk.h"
 
 enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 };
+enum { LOOK_ABOVE = 128 }; /* Words. */
 
 static struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
 
@@ -128,6 +129,23 @@ static bool checks_out(const struct walk *walk, const struct rule *rule, struct 
     return site_calls(caller, walk->site) != CALL_ELSEWHERE;
 }
 
+/* Start-up code may reach its last function by jumps, with what the kernel left in the link
+ * register. That function never returns, and nothing above its frame is a return address. */
+static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t cfa)
+{
+    const struct thread_state *thread = &walk->thread;
+    uint64_t word;
+
+    if (rule->method == METHOD_GUESS || !site_never_returns(walk->site))
+        return false;
+    for (unsigned i = 0; i < LOOK_ABOVE && thread_read(thread, cfa, &word); i++) {
+        if (word && walk_site(walk, word, SITE_RETURN)->after_call)
+            return false;
+        cfa += thread->word_size;
+    }
+    return true;
+}
+
 enum stack_end walk_step(struct walk *walk, const struct rule *rule)
 {
     struct thread_state *thread = &walk->thread;
@@ -152,7 +170,7 @@ enum stack_end walk_step(struct walk *walk, const struct rule *rule)
                                                                               : STACK_BAD_RETURN;
     caller = rule->signal ? interrupted_site(walk, rule, ip) : walk_site(walk, ip, SITE_RETURN);
     if (!checks_out(walk, rule, caller))
-        return STACK_BAD_RETURN;
+        return is_first_frame(walk, rule, cfa) ? STACK_WHOLE : STACK_BAD_RETURN;
     restore_registers(thread, rule);
     thread->pc = ip;
     walk->site = caller;

@@ -93,6 +93,13 @@ static void set_stacks(struct event *event, const struct record_settings *settin
         event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     if (settings->call_graph >= CALL_GRAPH_DWARF)
         features_ask_for_stack(&event->attr, bytes);
+#ifdef __aarch64__
+    /* A leaf has no frame, so the kernel's walk skips its caller, whom the link register names. */
+    if (settings->call_graph == CALL_GRAPH_FP && features_have(FEATURE_STACK_COPIES)) {
+        event->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+        event->attr.sample_regs_user = 1U << 30;
+    }
+#endif
 }
 
 /* With :S only the leader samples, and each sample has the counts of the whole group. */

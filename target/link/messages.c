@@ -11,7 +11,7 @@
 #if defined(__arm__) || defined(__aarch64__)
 enum { SP = 13, PC = 15, IS_ARM = true };
 #elif defined(__mips__)
-enum { SP = 27, PC = 0, IS_ARM = false };
+enum { SP = 29, PC = 0, IS_ARM = false };
 #elif defined(__powerpc__)
 enum { SP = 1, PC = 32, IS_ARM = false };
 #elif defined(__riscv)

@@ -88,7 +88,7 @@ def test_llvm_lists_the_same_shares(annotate, arch, flags):
     gnu = annotate(recording, program=split(arch, flags))
     llvm = annotate(recording, "--objdump", "llvm-objdump")
     assert_same_shares(parse(llvm.stdout), parse(gnu.stdout))
-    assert "unknown" not in llvm.stdout and "sink = sink * 33 + i;" in llvm.stdout
+    assert "unknown" not in llvm.stdout and "sum = sum * sum + i;" in llvm.stdout
 
 
 def test_each_event_is_listed_alone_and_objdump_runs_once_a_function(annotate, tmp_path):
@@ -116,7 +116,7 @@ def test_source_raw_bytes_and_style(annotate):
     def text(*options):
         return annotate(recording, "leaf_ten", *options, program=split("x86_64")).stdout
     recording = scattered(split("x86_64"))
-    assert re.search(r": 26 +for \(unsigned i = 0; i < 100000; i\+\+\)\n +[\d.]+ : ", text())
+    assert re.search(r": 35 +for \(unsigned i = 0; i < 100000; i\+\+\)\n +[\d.]+ : ", text())
     assert "unsigned" not in text("--no-source") and "split.c" not in text("--no-source")
     assert re.search(r": +c3 +ret", text("--asm-raw")) and not re.search(r"c3 +ret", text())
     assert text("--asm-raw", "--no-asm-raw") == text()
@@ -138,10 +138,10 @@ def test_prefix_finds_sources_that_were_built_elsewhere(annotate, tmp_path, objd
     (tmp_path / "tree/src/split.c").write_bytes(source.encode())
 
     lost = annotate(recording, "--objdump", objdump, program=program)
-    assert "/builder/job/src/split.c:15" in lost.stdout and "* 33" not in lost.stdout
+    assert "/builder/job/src/split.c:18" in lost.stdout and "* sum" not in lost.stdout
     assert lost.stderr.count("--prefix") == 2 and "/builder/job/src/split.c" in lost.stderr
     found = annotate(recording, "--objdump", objdump, "--prefix", "tree", "--prefix-strip", 2)
-    assert "                sink = sink * 33 + i;\n" in found.stdout and found.stderr == ""
+    assert "                sum = sum * sum + i;\n" in found.stdout and found.stderr == ""
 
 
 def test_filters_choose_the_samples(annotate):
@@ -210,7 +210,7 @@ def test_names_and_source_come_from_a_separate_debug_file(annotate, root, arch):
             "--only-keep-debug", arch=arch)
     apart = annotate(recording).stdout
     assert list(map(mnemonics, parse(apart))) == list(map(mnemonics, parse(whole)))
-    assert "<middle_a>" in apart and "sink = sink * 33 + i;" in apart
+    assert "<middle_a>" in apart and "sum = sum * sum + i;" in apart
 
 
 @pytest.mark.parametrize("slide", [0, kernels.SLIDE])
@@ -338,7 +338,7 @@ def test_lines_need_no_other_program(annotate, tmp_path):
     spy = listings.spy(tmp_path, shutil.which("objdump"))
     result = annotate(scattered(split("x86_64")), "-l", "leaf_ten", "--objdump", spy,
                       program=split("x86_64"), env={"PATH": "/nowhere"})
-    assert "split.c:27" in result.stdout and (tmp_path / "runs").read_text().count("\n") == 1
+    assert "split.c:36" in result.stdout and (tmp_path / "runs").read_text().count("\n") == 1
 
 
 @pytest.mark.parametrize("file", [HOSTILE, "-x", "@x"])

@@ -176,7 +176,7 @@ def test_annotation_by_keys(browse, phost, tmp_path):
     terminal.press("BSpace").expect_cursor("jne")
     terminal.press("o").expect(r"c3 +← ret")
     terminal.press("t").expect("Period")
-    terminal.press("l").expect(r"[\d.]+ split.c:15")
+    terminal.press("l").expect(r"[\d.]+ split.c:18")
     terminal.press("q", "q").expect("Self")
     terminal.press("a").expect("jne")
     assert (tmp_path / "runs").read_text().count("\n") == 1

@@ -63,8 +63,8 @@ def test_through_debians_stripped_c_library(phost, board, tmp_path, flags):
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_through_the_vdso(phost, board, tmp_path, name):
-    # musl doesn't find RISC-V's vDSO.
-    program = build_paths(name, "-O2 -static", "glibc" if name == "riscv64" else "musl")
+    # musl doesn't use the vDSO of ARM and RISC-V.
+    program = build_paths(name, "-O2 -static", "glibc" if name in ("armv7", "riscv64") else "musl")
     capture = record(board(name), tmp_path, program, "clock_reads", options=["-g"])
     root = without_tables(name, program, tmp_path)
     script = phost("script", "-i", capture, "--symfs", root).stdout

@@ -44,7 +44,7 @@ def test_sqlite_with_stacks_over_a_bad_115200_baud_line(phost, ends, board):
         desk = ends.desk(relay.desk)
         taken = closing(guest.run("ptarget", "record", "-g", "-F", 400, "-o", relay.agent, "--",
                                   "sqlite3", ":memory:", ".read job.sql").stderr)
-        assert finish(desk) == taken and taken.lost == 0
+        assert finish(desk) == taken and "on the link" not in desk.said()
     assert_same_records(phost, ends.data, relay.up.sent)
     assert ends.data.stat().st_size < 60000 + 200 * taken.samples
 

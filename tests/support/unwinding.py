@@ -117,8 +117,8 @@ SCENES = ["signals", "sorting", "recursion", "thread", "shapes"]
 SHAPES = "shapes;with_alloca;with_varargs;with_large_frame;with_floats;with_early_return;with_switch"
 # What follows the C library's start-up code, as patterns. The library's own frames may be any.
 PATHS = {
-    "in_handler": r"main;signals;(interrupted|.*ualarm.*);[^;]+;handler",
-    "in_info_handler": r"main;signals;(interrupted|.*ualarm.*);[^;]+;info_handler",
+    "in_handler": r"main;signals(;interrupted|;.*ualarm.*|;.*setitimer.*|;sigaction.*)?;[^;]+;handler",
+    "in_info_handler": r"main;signals(;interrupted|;.*ualarm.*|;.*setitimer.*|;sigaction.*)?;[^;]+;info_handler",
     "in_comparison": r"main;sorting(;[^;]+){1,5};compare",
     "at_bottom": r"main;recursion(;descend){21}",
     "in_thread": r"thread_main",
@@ -128,7 +128,7 @@ PATHS = {
 
 
 def build_paths(arch, flags="-O2", libc="musl", more=()):
-    return tools.compile_program(arch, ["unwind/paths.c", *more], f"{flags} {WITH_CFI} -pthread",
+    return tools.compile_program(arch, ["unwind/paths.c", *more], f"{flags} {WITH_CFI} -lpthread",
                                  libc=libc)
 
 
@@ -145,5 +145,6 @@ def assert_known_paths(stacks, leaves=PATHS):
     for leaf in leaves:
         found = [stack for stack in stacks if stack.endswith(";" + leaf)]
         assert found, f"no stack ends in {leaf}: {list(stacks)}"
+        assert "handler" not in leaf or any(";interrupted;" in stack for stack in found), found
         for stack in found:
             assert re.fullmatch(r"([^;[]+;){1,4}" + f"{PATHS[leaf]};{leaf}", stack), stack

@@ -171,6 +171,12 @@ static void pass_text(void *context, const char *bytes, size_t size)
     }
 }
 
+/* A console that overran during the upload would lose the end of each acknowledgement too. */
+static void type_answer(void *context, const char *frame)
+{
+    wire_write(&((struct launch *)context)->wire, frame);
+}
+
 void launch_connect(struct launch *launch, struct receiver_options *receiver)
 {
     launch->user = *receiver;
@@ -179,6 +185,7 @@ void launch_connect(struct launch *launch, struct receiver_options *receiver)
     receiver->out_fd = launch->wire.out_fd;
     receiver->record = receiver->record ? pass_record : NULL;
     receiver->text = pass_text;
+    receiver->answer = launch->wire.pace ? type_answer : NULL;
     receiver->context = launch;
 }
 

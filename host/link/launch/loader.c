@@ -19,6 +19,7 @@ enum {
     SILENCE_MS = 30000,
     QUIT_MS = 3000,
     FAILURES_MOST = 60,
+    SUCCESSES_LEAST = 8,
 };
 
 /* A line is "#SUM COMMAND". The quotes keep the console's echo from looking like an answer. */
@@ -73,14 +74,29 @@ static void adapt(struct loader *loader, bool success)
 {
     size_t most = loader->wire->baud ? PIECE_MOST_ON_CONSOLE : PIECE_MOST_ON_PIPE;
 
-    loader->successes = success ? loader->successes + 1 : 0;
+    loader->successes += success;
     loader->failures = success ? 0 : loader->failures + 1;
     loader->piece_size = success ? MIN(most, loader->piece_size * 5 / 4)
                                  : MAX(PIECE_LEAST, loader->piece_size * 2 / 3);
-    if (success && loader->successes % 8 == 0)
-        wire_speed_up(loader->wire);
-    if (!success && loader->failures % 4 == 0)
+    if (success && loader->on_trial)
+        loader->successes_wanted = SUCCESSES_LEAST;
+    if (!success && loader->failures % 4 == 0) {
         wire_slow_down(loader->wire);
+        loader->successes_wanted *= loader->on_trial ? 4 : 1;
+        loader->successes = 0;
+    }
+    loader->on_trial &= !success && loader->failures < 4;
+}
+
+/* Noise looks like an overrun at first, but spoils no more at a faster pace. An overrun spoils all.
+ */
+static void try_faster(struct loader *loader)
+{
+    if (loader->successes < loader->successes_wanted || !loader->wire->pace)
+        return;
+    wire_speed_up(loader->wire);
+    loader->successes = 0;
+    loader->on_trial = true;
 }
 
 static bool may_go_on(const struct loader *loader, int64_t sent, struct error *error)
@@ -110,6 +126,7 @@ static bool try_once(struct loader *loader, const char *command, const char **va
     struct wire *wire = loader->wire;
     char sum[MD5_TEXT_SIZE], tag[32];
 
+    try_faster(loader);
     loader_md5(sum, command, strlen(command));
     snprintf(tag, sizeof tag, LOADER_ANSWER "%.*s ", SUM_DIGITS, sum);
 
@@ -228,6 +245,7 @@ bool loader_init(struct loader *loader, struct wire *wire, struct error *error)
 
     *loader = (struct loader){.wire = wire,
                               .patience_ms = SILENCE_MS,
+                              .successes_wanted = SUCCESSES_LEAST,
                               .piece_size = wire->baud ? 256 : PIECE_MOST_ON_PIPE};
     for (const char *line = board_side; *line;) {
         line += strspn(line, " \n");

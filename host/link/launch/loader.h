@@ -18,9 +18,12 @@ enum { MD5_TEXT_SIZE = 33 };
 struct loader {
     struct wire *wire;
     struct buffer answer;
-    size_t piece_size;            /* Follows the line's quality, as does the wire's pace. */
-    unsigned successes, failures; /* In a row. */
-    int patience_ms;              /* With a console that gives no answer. */
+    size_t piece_size;         /* Follows the line's quality, as does the wire's pace. */
+    unsigned failures;         /* In a row. */
+    unsigned successes;        /* At this pace. */
+    unsigned successes_wanted; /* Before a faster one is tried. */
+    bool on_trial;             /* Nothing has arrived since it got faster. */
+    int patience_ms;           /* With a console that gives no answer. */
 };
 
 /* Teaches a running loader the functions of board_side.sh. */

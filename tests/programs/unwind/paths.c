@@ -65,6 +65,7 @@ FUNCTION void signals(void)
         handled = 0;
         ualarm(500, 0);
         interrupted();
+        sink++;
     }
 }
 
