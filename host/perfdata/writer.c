@@ -111,8 +111,11 @@ struct perfdata_writer *perfdata_writer_create(int fd, const char *name,
 {
     struct perfdata_writer *writer = memory_alloc(1, sizeof *writer);
 
-    *writer = (struct perfdata_writer){
-        .fd = fd, .name = name, .recording = recording, .attrs = {FILE_HEADER_SIZE}, .lean_fd = -1};
+    *writer = (struct perfdata_writer){.fd = fd,
+                                       .name = name,
+                                       .recording = recording,
+                                       .attrs = {FILE_HEADER_SIZE, 0},
+                                       .lean_fd = -1};
     vec_each(event, &recording->events) {
         writer->attrs.offset += (*event)->ids.count * 8;
         writer->attrs.size += (*event)->derived ? 0 : ATTR_WRITTEN_SIZE + SECTION_SIZE;

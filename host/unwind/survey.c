@@ -194,7 +194,7 @@ struct survey *survey_find(struct code *code, uint64_t address)
                               arena_alloc(&code->arena, (extent.end - extent.start) / unit + 1)};
     table_add(&code->surveys, extent.start, survey);
     mark(survey, code_plain(code, code->image->entry),
-         MARK_CALLED | (code->image->entry & code->cpu->has_mode_bit ? MARK_THUMB : 0));
+         MARK_CALLED | ((code->image->entry & code->cpu->has_mode_bit) ? MARK_THUMB : 0));
     sweep_all(&(struct sweep){code, survey, 0},
               code->image->cpu == CPU_ARM && (before ? before->thumb : code->image->entry & 1));
     return survey;

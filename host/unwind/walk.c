@@ -129,21 +129,29 @@ static bool checks_out(const struct walk *walk, const struct rule *rule, struct 
     return site_calls(caller, walk->site) != CALL_ELSEWHERE;
 }
 
-/* Start-up code may reach its last function by jumps, with what the kernel left in the link
- * register. That function never returns, and nothing above its frame is a return address. */
-static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t cfa)
+static bool has_no_return_address_above(struct walk *walk, uint64_t address)
 {
     const struct thread_state *thread = &walk->thread;
     uint64_t word;
 
-    if (rule->method == METHOD_GUESS || !site_never_returns(walk->site))
-        return false;
-    for (unsigned i = 0; i < LOOK_ABOVE && thread_read(thread, cfa, &word); i++) {
+    for (unsigned i = 0; i < LOOK_ABOVE && thread_read(thread, address, &word); i++) {
         if (word && walk_site(walk, word, SITE_RETURN)->after_call)
             return false;
-        cfa += thread->word_size;
+        address += thread->word_size;
     }
     return true;
+}
+
+/* For a frame without a caller. Start-up code may reach its later functions by jumps, with zero in
+ * the link register, or with whatever the kernel left there. */
+static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t cfa, bool no_code)
+{
+    if (rule->method == METHOD_GUESS)
+        return false;
+    if (site_never_returns(walk->site))
+        return no_code || has_no_return_address_above(walk, cfa);
+    return no_code && !walk->site->is_doubtful && !walk->interrupted &&
+           has_no_return_address_above(walk, cfa);
 }
 
 enum stack_end walk_step(struct walk *walk, const struct rule *rule)
@@ -166,11 +174,11 @@ enum stack_end walk_step(struct walk *walk, const struct rule *rule)
     if (fetched == FETCH_ABOVE_COPY || (fetched == FETCH_BELOW_COPY && sp < thread->stack_start))
         return STACK_COPY_TOO_SHORT;
     if (!ip)
-        return rule->method != METHOD_GUESS && site_never_returns(walk->site) ? STACK_WHOLE
-                                                                              : STACK_BAD_RETURN;
+        return is_first_frame(walk, rule, cfa, true) ? STACK_WHOLE : STACK_BAD_RETURN;
     caller = rule->signal ? interrupted_site(walk, rule, ip) : walk_site(walk, ip, SITE_RETURN);
     if (!checks_out(walk, rule, caller))
-        return is_first_frame(walk, rule, cfa) ? STACK_WHOLE : STACK_BAD_RETURN;
+        return is_first_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE
+                                                                      : STACK_BAD_RETURN;
     restore_registers(thread, rule);
     thread->pc = ip;
     walk->site = caller;

@@ -164,12 +164,12 @@ def test_annotation_by_keys(browse, phost, tmp_path):
     ranked = sorted(listings.hits(listings.parse(text)[0]).items(), key=lambda hit: -float(hit[1][0]))
     hot = [rf"{share} │.* {address:x}: " for address, (share,) in ranked]
 
-    terminal.press("a").expect(r"^leaf_sixty ", r"15 +sink = sink \* 33 \+ i;", r"▸ +\w+: +mov")
+    terminal.press("a").expect(r"^leaf_sixty ", r"18 +sum = sum \* sum \+ i;", r"▸ +\w+: +mov")
     terminal.expect_cursor(hot[0])
     assert re.search(r"\x1b\[31m +[\d.]+", terminal.coloured())
     for key, rank in (("Tab", 1), ("Tab", 2), ("H", 0), ("BTab", -1), ("Tab", 0)):
         terminal.press(key).expect_cursor(hot[rank])
-    terminal.press("s").expect(without=["sink ="])
+    terminal.press("s").expect(without=["sum ="])
     terminal.type("/jne").press("Enter").expect(r"┌▸ ", r"└ .*↑ jne")
     target = re.search(r"jne +(\w+)", terminal.screen())[1]
     terminal.press("Enter").expect_cursor(rf"▸ +{target}:")

@@ -29,7 +29,7 @@ def test_known_paths_with_and_without_tables(phost, board, tmp_path, isa):
 @pytest.mark.parametrize("isa", ON_BOARDS)
 def test_stripped_real_code_unwinds_as_by_its_cfi(board, tmp_path, isa):
     program = unwinding.build_zlib(isa, "-O2")
-    capture = record(board(ISAS[isa].board), tmp_path, program, 500)
+    capture = record(board(ISAS[isa].board), tmp_path, program, 1200)
     accuracy = unwinding.compare_stacks(ISAS[isa].arch, capture, program, tmp_path)
     assert accuracy.samples > 50
     assert accuracy.whole >= 0.99 and accuracy.equal >= 0.95 and accuracy.invented < 0.005, accuracy

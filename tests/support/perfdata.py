@@ -43,6 +43,7 @@ class Event:
     sample_type: int
     read_format: int
     flags: tuple
+    registers: int = 0
 
 
 def padded(text, alignment=8):
@@ -148,15 +149,16 @@ class PerfData:
         return self.pack(f"{len(entries) + 1}Q", len(entries), *entries)
 
     def sample(self, event, pid, stack, period=1, tid=None, cpu=0, time=None, read=(), raw=b"",
-               id=None):
-        """stack: an address, or several with the leaf first. Other fields get filler."""
+               id=None, parts=()):
+        """stack: an address, or several with the leaf first. Fields not in `parts` get filler."""
         stack = [stack] if isinstance(stack, int) else stack
         raw += bytes((4 - len(raw)) % 8)
         parts = self.identity(pid, tid, time, cpu, id or event.id) | {
             IP: self.pack("Q", stack[0]), PERIOD: self.pack("Q", period),
             SAMPLE_READ: self.pack(f"{len(read)}Q", *read), CALLCHAIN: self.chain(stack),
             RAW: self.pack("I", len(raw)) + raw, BRANCH_STACK: self.pack("4Q", 1, 16, 32, 0),
-            AUX: self.pack("QQ", 8, 7), **dict.fromkeys((REGS_USER, STACK_USER), bytes(8))}
+            AUX: self.pack("QQ", 8, 7), **dict.fromkeys((REGS_USER, STACK_USER), bytes(8)),
+            **dict(parts)}
         self.record(SAMPLE, b"".join(parts.get(field, self.pack("Q", 1)) for field in SAMPLE_LAYOUT
                                      if event.sample_type & field), mode_of(stack[0]))
 
@@ -180,8 +182,9 @@ class PerfData:
 
     def attr(self, event):
         flags = sum(1 << (63 - bit if self.order == ">" else bit) for bit in event.flags)
-        return self.pack("IIQQQQQ", event.type, self.attr_size, event.config, 1, event.sample_type,
-                         event.read_format, flags).ljust(self.attr_size, b"\0")
+        return self.pack("IIQQQQQ32xQ", event.type, self.attr_size, event.config, 1,
+                         event.sample_type, event.read_format, flags,
+                         event.registers).ljust(self.attr_size, b"\0")[:self.attr_size]
 
     def string(self, text):
         raw = padded(text, 64)

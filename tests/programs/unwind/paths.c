@@ -21,7 +21,8 @@
             sink += i ^ __LINE__;             \
     }
 
-enum { SCENE_MILLISECONDS = 60 };
+/* An emulator's clock may leap, so a scene has a least number of rounds too. */
+enum { SCENE_MILLISECONDS = 60, SCENE_ROUNDS = 50 };
 
 static volatile unsigned sink;
 static volatile sig_atomic_t handled;
@@ -199,7 +200,9 @@ FUNCTION long now_milliseconds(void)
 
 FUNCTION _Noreturn void dead_end(void)
 {
-    for (long end = now_milliseconds() + SCENE_MILLISECONDS; now_milliseconds() < end;)
+    long end = now_milliseconds() + SCENE_MILLISECONDS;
+
+    for (int round = 0; round < SCENE_ROUNDS || now_milliseconds() < end; round++)
         in_dead_end();
     exit(0);
 }
@@ -218,7 +221,9 @@ int main(int count, char **words)
         for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
             long end = now_milliseconds() + SCENE_MILLISECONDS;
 
-            while (strcmp(words[word], scenes[i].name) == 0 && now_milliseconds() < end)
+            if (strcmp(words[word], scenes[i].name) != 0)
+                continue;
+            for (int round = 0; round < SCENE_ROUNDS || now_milliseconds() < end; round++)
                 scenes[i].run();
         }
     }
