@@ -146,9 +146,12 @@ static bool show(const struct request *request, const struct input *input,
     }
     if (options->header)
         event_text_print_header(stdout, input->recording);
-    elide_column(&style, "dso", "dso", filter->objects);
+    /* The callers of what a filter kept have rows too, and other names. */
+    if (!style.histogram.children)
+        elide_column(&style, "dso", "dso", filter->objects);
     elide_column(&style, "comm", "comm", filter->comms);
-    elide_column(&style, "sym", "symbol", filter->symbols);
+    if (!style.histogram.children)
+        elide_column(&style, "sym", "symbol", filter->symbols);
     report_print_text(stdout, profile, &style);
     if (collection->threads.threads.count)
         thread_counts_print(stdout, &collection->threads, input->recording);

@@ -58,10 +58,21 @@ static bool guess_by_layout(struct walk *walk, const struct frame_layout *layout
     return true;
 }
 
+/* The vDSO calls nothing outside, so a return to it is from a signal handler. A frame pointer would
+ * lead past the interrupted function. */
+static bool returns_to_vdso(const struct walk *walk)
+{
+    const struct mapping *mapping = address_space_find(walk->space, walk->thread.pc);
+
+    return !walk->interrupted && mapping && mapping->object->kind == OBJECT_VDSO;
+}
+
 bool walk_guess(struct walk *walk)
 {
     const struct unwind_cpu *cpu = walk->thread.cpu;
 
+    if (returns_to_vdso(walk))
+        return false;
     if (walk->interrupted && guess_no_frame(walk))
         return true;
     for (unsigned i = 0; i < cpu->layout_count; i++)

@@ -31,7 +31,7 @@ def rules(isa):
             seconds += time.perf_counter() - start
     total = {name: Tally(*map(sum, zip(*(each[name] for each in tallies)))) for name in tallies[0]}
     instructions = total["instructions"]
-    row(instructions.share >= 0.99 or not ISAS[isa].board,
+    row(instructions.share >= unwinding.LEAST_AGREEMENT[isa],
         f"{isa}: the rule is CFI's at {instructions.share:.2%} of {sum(instructions)} instructions "
         f"and {total['returns'].share:.2%} of returns; {total['functions'].share:.1%} of functions "
         f"have their true bounds; {1e6 * seconds / sum(instructions):.0f} us an instruction")

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from support import perfdata, tools, unwinding
-from support.naming import segments
+from support.naming import code_segment
 from support.unwinding import PATHS, SCENES, assert_known_paths, build_paths, folded
 
 COPY_SIZE, REGISTERS = 8192, 37  # As in sampler.c.
@@ -16,18 +16,29 @@ def share_with(stacks, name):
         stacks.values())
 
 
-@pytest.mark.parametrize("arch, flags, libc", [
-    ("x86_64", "-O2", "glibc"), ("x86_64", "-O2", "musl"), ("i386", "-O2 -static", "glibc")])
-@pytest.mark.parametrize("mode", ["lean", "dwarf"])
-def test_known_paths_on_x86(phost, ptarget, tmp_path, arch, flags, libc, mode):
-    program = build_paths(arch, flags, libc)
+def record(agent_arch, capture, program, mode):
     try:
         tools.run(program)
     except OSError:
-        pytest.skip(f"this kernel runs no {arch} programs")
-    ptarget("record", "-e", "cpu-clock", "-F", 4000, "--call-graph", mode, "-o", tmp_path / "cap",
-            "--", program, *SCENES)
+        pytest.skip(f"this kernel can't run {program}")
+    tools.run(tools.agent(agent_arch), "record", "-e", "cpu-clock", "-F", 4000, "--call-graph", mode,
+              "-o", capture, "--", program, *SCENES)
+
+
+@pytest.mark.parametrize("arch, flags, libc", [
+    ("x86_64", "-O2", "glibc"), ("x86_64", "-O2", "musl"), ("i386", "-O2 -static", "glibc")])
+@pytest.mark.parametrize("mode", ["lean", "dwarf"])
+def test_known_paths_on_x86(phost, tmp_path, arch, flags, libc, mode):
+    record(arch, tmp_path / "cap", build_paths(arch, flags, libc), mode)
     assert_known_paths(folded(phost, tmp_path / "cap"))
+
+
+def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, tmp_path):
+    record("x86_64", tmp_path / "cap", build_paths("i386", "-O2 -static", "glibc"), "lean")
+    stacks = folded(phost, tmp_path / "cap")
+    assert_known_paths(stacks, [leaf for leaf in PATHS if "handler" not in leaf])
+    assert [stack for stack in stacks if stack.endswith(";in_handler")] == [
+        "[incomplete];[vdso];handler;in_handler"]
 
 
 @pytest.mark.parametrize("arch, machine, registers", [("powerpc", "ppc", 37), ("mipsel", "mips", 32)])
@@ -40,8 +51,8 @@ def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch, machine, reg
     event = data.event("cpu-clock", fields=perfdata.REGS_USER | perfdata.STACK_USER)
     event.registers = (1 << registers) - 1
     data.comm(1, "paths")
-    for start, length, offset in segments(program):
-        data.mmap(1, start, length, str(program), offset)
+    offset, start, length = code_segment(program)
+    data.mmap(1, start, length, str(program), offset)
     for words, stack in ((fields[:-1], fields[-1]) for fields in
                          struct.iter_unpack(f"{data.order}{REGISTERS}Q{COPY_SIZE}s", dump)):
         data.sample(event, 1, words[32 if arch == "powerpc" else 0], parts={
@@ -56,7 +67,7 @@ def test_the_analysed_rule_is_the_compilers_at_every_instruction(tmp_path, isa):
     program = unwinding.build_zlib(isa, "-O2")
     tallies, _ = unwinding.compare_rules(unwinding.ISAS[isa].arch, program, tmp_path)
     assert sum(tallies["instructions"]) > 5000
-    assert tallies["instructions"].share >= (0.99 if unwinding.ISAS[isa].board else 0.95), tallies
+    assert tallies["instructions"].share >= unwinding.LEAST_AGREEMENT[isa], tallies
 
 
 def test_stripped_sqlite_reaches_the_start_of_main(phost, testdata, rootfs):

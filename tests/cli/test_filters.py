@@ -3,6 +3,7 @@
 import pytest
 
 from support import perfdata, reports
+from support.named import Named
 from support.perfdata import PerfData
 from support.samples import samples
 
@@ -79,3 +80,10 @@ def test_a_filter_that_the_recording_cannot_answer(phost, tmp_path, options, adv
     data.sample(data.event("cpu-clock"), 7, 0x1000)
     result = phost("report", "--stdio", "-i", data.write(tmp_path / "x"), *options, check=False)
     assert result.returncode == 1 and advice in result.stderr
+
+
+def test_the_callers_of_a_chosen_function_keep_their_names(phost, tmp_path):
+    app = Named(tmp_path, ["main", "work"])
+    app.add("main;work")
+    report = phost("report", "--stdio", "-g", "none", "-S", "work", *app.arguments()).stdout
+    assert reports.shares(report) == {"main": 100, "work": 100}

@@ -20,6 +20,9 @@ ISAS = {
     "i386": Isa("i386", "", None),
     "x86-64": Isa("x86_64", "", None),
 }
+# How often the analysed rule must be CFI's. GCC's CFI leaves out Thumb-1 epilogues, so there the
+# right rule differs. PowerPC and x86 code nearly always has tables.
+LEAST_AGREEMENT = dict.fromkeys(ISAS, 0.99) | dict.fromkeys(["Thumb-1", "PowerPC", "i386", "x86-64"], 0.95)
 TABLES = [".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".ARM.extab"]
 ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split()
 HEADERS = tools.PROGRAMS / "unwind/include"
