@@ -66,10 +66,11 @@ def times(board, name):
     spread = statistics.stdev(runs[0]["took"] for runs in rounds)
     row(cpu < stock_cpu, f"{name}: {cpu:.2f} s of CPU, {cpu / stock_cpu:.2f} of perf -z's")
     row(start <= stock_start / 10,
-        f"{name}: the workload starts after {1000 * start:.0f} ms, {start / stock_start:.3f} of perf's")
+        f"{name}: the workload starts after {1000 * start:.0f} ms, "
+        f"{start / stock_start:.3f} of perf's")
     row(took <= stock_took + spread,
-        f"{name}: sqlite3 takes {took / alone:.3f} times as long, and {stock_took / alone:.3f} under "
-        f"perf; alone {alone:.2f} s, give or take {spread / alone:.1%}")
+        f"{name}: sqlite3 takes {took / alone:.3f} times as long, and {stock_took / alone:.3f} "
+        f"under perf; alone {alone:.2f} s, give or take {spread / alone:.1%}")
 
 
 def native():

@@ -34,7 +34,8 @@ KEYS = [("down", DOWN), ("page down", PAGE_DOWN), ("end", END), ("home", HOME),
         ("collapse all", "C"), ("next event", "\t"), ("previous event", "\x1b[Z"),
         ("search", "/p"), ("end the search", "\x15\r"), ("zoom into a thread", HOME + "t"),
         ("zoom out of it", "t"), ("zoom into an object", "d"), ("zoom out of that", "d"),
-        ("own time only", "o"), ("annotate (objdump ran before)", "a"), ("next hot instruction", "\t"),
+        ("own time only", "o"), ("annotate (objdump ran before)", "a"),
+        ("next hot instruction", "\t"),
         ("back", "q"), ("with children", "o"), ("warnings", "w"), ("close them", "q")]
 
 
@@ -106,7 +107,8 @@ def keys(folder):
 
 def top_memory():
     """Short-lived processes, whose stacks lie at ever new addresses."""
-    work = f"while :; do {listings.split(tools.native_arch())} 0.01; ls -lR /usr/include/linux; done"
+    split = listings.split(tools.native_arch())
+    work = f"while :; do {split} 0.01; ls -lR /usr/include/linux; done"
     agent = tools.Program(tools.agent(tools.native_arch())).start(
         "record", "-g", "-F", 4000, "--duration", TOP_SECONDS + 5, "-o", "-", "--",
         "timeout", TOP_SECONDS + 5, "sh", "-c", f"{work} >/dev/null", stderr=subprocess.DEVNULL)
@@ -115,7 +117,8 @@ def top_memory():
     peaks = []
     for _ in range(3):
         time.sleep(TOP_SECONDS / 3)
-        peaks.append(int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{top.pid}/status").read_text())[1]))
+        peaks.append(int(re.search(r"VmHWM:\s+(\d+)",
+                                   Path(f"/proc/{top.pid}/status").read_text())[1]))
     top.wait()
     agent.wait()
     print(f"top's peak memory after each third of {TOP_SECONDS:.0f} s: {peaks} kB; "

@@ -1,6 +1,6 @@
 """`--inline` on a large C++ program, beside stock perf: GoogleMock running its own tests.
 
-It is built here, because addr2line can't read Debian's debug files, which leaves perf nothing to do.
+It is built here, because addr2line can't read Debian's debug files, which leaves perf idle.
 """
 
 import sys
@@ -31,7 +31,8 @@ def prepare(folder):
 def main():
     folder = tools.cached("bench-inline", repr((SOURCES, FLAGS, SECONDS, RATE)).encode(), prepare)
     path = folder / "perf.data"
-    print(f"{count_samples(path)} samples of a program of {(folder / 'tests').stat().st_size >> 20} MB")
+    print(f"{count_samples(path)} samples of a program of "
+          f"{(folder / 'tests').stat().st_size >> 20} MB")
     for arguments in (["report", "--stdio", "--no-inline"], ["report", "--stdio", "--inline"],
                       ["script", "--inline"]):
         print(" ".join(arguments))

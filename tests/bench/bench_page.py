@@ -18,7 +18,8 @@ from support.named import PID, Named
 
 MEGABYTES_MAX, SECONDS_MAX = 10, 2
 SAMPLES, FUNCTIONS, CALLEES, THREADS = 1_000_000, 20_000, 6, 16
-AFTER_PAINT = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+AFTER_PAINT = ("new Promise(done => "
+               "requestAnimationFrame(() => setTimeout(() => done(performance.now()))))")
 
 
 def make_worst(folder):
@@ -30,7 +31,8 @@ def make_worst(folder):
         stack = [names[0]]
         for _ in range(generator.randrange(6, 24)):
             stack.append(callees[stack[-1]][int(CALLEES * generator.random() ** 3)])
-        app.add(stack, offset=generator.randrange(14), period=generator.randrange(900_000, 1_100_000),
+        app.add(stack, offset=generator.randrange(14),
+                period=generator.randrange(900_000, 1_100_000),
                 tid=PID + generator.randrange(THREADS))
     app.write()
 
@@ -38,7 +40,8 @@ def make_worst(folder):
 def inputs(part):
     if part == "real":
         return recording("chains"), "/"
-    folder = tools.cached("bench-page", repr((SAMPLES, FUNCTIONS, CALLEES, THREADS)).encode(), make_worst)
+    folder = tools.cached("bench-page", repr((SAMPLES, FUNCTIONS, CALLEES, THREADS)).encode(),
+                          make_worst)
     return folder / "perf.data", folder / "root"
 
 
@@ -55,8 +58,10 @@ def measure(part, browser, page):
     print(f"{part}: {count_samples(data)} samples, exported in {time.monotonic() - start:.1f} s")
     megabytes = page.stat().st_size / 1e6
     seconds = sorted(browser.open(page).value(AFTER_PAINT) / 1000 for _ in range(3))[1]
-    print(f"  {megabytes:.1f} MB (goal {MEGABYTES_MAX}), drawn after {seconds:.2f} s (goal {SECONDS_MAX})")
-    for name, action in (("invert", lambda: browser.press("i")), ("table", lambda: browser.press("2")),
+    print(f"  {megabytes:.1f} MB (goal {MEGABYTES_MAX}), "
+          f"drawn after {seconds:.2f} s (goal {SECONDS_MAX})")
+    for name, action in (("invert", lambda: browser.press("i")),
+                         ("table", lambda: browser.press("2")),
                          ("range", lambda: browser.drag("#plots", 0.2, 0.7)),
                          ("annotation", lambda: browser.press("3"))):
         print(f"  {name}: {response(browser, action):.2f} s", flush=True)

@@ -84,8 +84,9 @@ def test_stat_counts_what_perf_counts(ptarget, split):
 
 
 def test_stat_takes_inherit_for_each_event(ptarget):
+    script = "for i in 1 2 3 4 5 6 7 8 9; do /bin/ls >/dev/null; done"
     counts = counts_of(ptarget("stat", "-x,", "-e", "faults,minor-faults/no-inherit/", "--", "sh",
-                               "-c", "for i in 1 2 3 4 5 6 7 8 9; do /bin/ls >/dev/null; done").stderr)
+                               "-c", script).stderr)
     assert counts["faults"] > 2 * counts["minor-faults/no-inherit/"] > 0
 
 

@@ -98,7 +98,8 @@ def test_each_event_is_listed_alone_and_objdump_runs_once_a_function(annotate, t
     assert [(each.event, each.name) for each in found] == [
         (event, name) for event in ("cpu-clock", "task-clock") for name in LEAVES]
     assert hits(found[0]) != hits(found[3])
-    ranges = re.findall(r"--start-address=(\w+) --stop-address=(\w+)", (tmp_path / "runs").read_text())
+    ranges = re.findall(r"--start-address=(\w+) --stop-address=(\w+)",
+                        (tmp_path / "runs").read_text())
     assert [(int(start, 16), int(stop, 16) - int(start, 16)) for start, stop in ranges] == [
         symbols(program)[name] for name in LEAVES]
 
@@ -153,7 +154,8 @@ def test_filters_choose_the_samples(annotate):
     code = list(instructions(program, "leaf_ten", "x86_64"))
     for cpu in (0, 1):
         recording.sample(clock, PID, bias + code[cpu], cpu=cpu)
-    assert hits(parse(annotate(recording, "-C", 1, program=program).stdout)[0]) == {code[1]: ["100.00"]}
+    assert hits(parse(annotate(recording, "-C", 1, program=program).stdout)[0]) == \
+        {code[1]: ["100.00"]}
     assert parse(annotate(recording, "-d", "app").stdout)
     assert annotate(recording, "-d", "libc.so.6").stdout == ""
 
@@ -351,19 +353,22 @@ def test_hostile_names_stay_text(phost, tmp_path, file):
             f"--redefine-sym=leaf_ten={HOSTILE}")
     recording.write(tmp_path / "perf.data")
     result = phost("annotate", "--symfs", ".", "-lP", cwd=tmp_path)
-    assert len(parse(result.stdout)) == 3 and "<a'\"$(touch pwned);`touch pwned` ?]" in result.stdout
+    assert len(parse(result.stdout)) == 3 and "<a'\"$(touch pwned);`touch pwned` ?]" in \
+        result.stdout
     assert not re.search("[\x1b\x07]", result.stdout + result.stderr)
     assert not list(tmp_path.glob("**/pwned"))
 
 
 def test_html_and_gtk_write_the_page(annotate, tmp_path):
     recording = scattered(split("x86_64"))
-    assert annotate(recording, "--html", "page.html", "leaf_ten", program=split("x86_64")).stdout == ""
+    assert annotate(recording, "--html", "page.html", "leaf_ten",
+                    program=split("x86_64")).stdout == ""
     page = (tmp_path / "page.html").read_text()
     viewer = listings.script(tmp_path / "viewer", f'/bin/cp "$1" {tmp_path}/seen.html')
     annotate(recording, "--gtk", "leaf_ten",
              env={"BROWSER": str(viewer), "TMPDIR": str(tmp_path), "PATH": "/usr/bin"})
     assert "<html" in page and (tmp_path / "seen.html").read_text() == page
 
-    failed = annotate(recording, "--gtk", check=False, env={"TMPDIR": str(tmp_path), "PATH": "/none"})
+    failed = annotate(recording, "--gtk", check=False, env={"TMPDIR": str(tmp_path),
+                                                            "PATH": "/none"})
     assert failed.returncode == 1 and re.search(r"xdg-open.* open \S+\.html", failed.stderr)

@@ -22,7 +22,8 @@ def browse(phost, tmp_path):
     with ExitStack() as stack:
         def start(recording, *options, command="report", ready=r"\? keys", **settings):
             recording.write(tmp_path / "perf.data")
-            terminal = stack.enter_context(Terminal(phost, command, *options, cwd=tmp_path, **settings))
+            terminal = stack.enter_context(Terminal(phost, command, *options, cwd=tmp_path,
+                                                    **settings))
             terminal.expect(ready)
             return terminal
         yield start
@@ -48,7 +49,8 @@ def three_events(grouped=False):
 
 def test_the_list_and_its_help(browse):
     terminal = browse(staged.split(chains=False))
-    terminal.expect(r"^Samples: 10 of event 'cpu-clock'", r"Overhead +Command +Shared Object +Symbol",
+    terminal.expect(r"^Samples: 10 of event 'cpu-clock'",
+                    r"Overhead +Command +Shared Object +Symbol",
                     r"60.00% +split +split +\[.\] leaf_sixty\n +30.00% .* leaf_thirty\n +10.00%")
     terminal.press("Down").expect_cursor("leaf_thirty")
     terminal.press("End").expect_cursor("leaf_ten")
@@ -87,7 +89,8 @@ def test_a_tree_has_the_shares_of_the_text_report(browse, phost, tmp_path, order
     terminal = browse(staged.tangle(3), "-g", order, "-s", "sym", rows=50)
     arrow = "→" if order == "caller" else "←"
     screen = terminal.type("/middle_a").press("Enter", "Enter").expect(arrow)
-    stacks = phost("report", "--no-children", "-s", "sym", "-g", "folded,0,caller,period", cwd=tmp_path)
+    stacks = phost("report", "--no-children", "-s", "sym", "-g", "folded,0,caller,period",
+                   cwd=tmp_path)
     paths = [(int(period), path.split(";")) for period, path in
              re.findall(r"^(\d+) (\S+)$", stacks.stdout, re.M)]
     total, sums = sum(period for period, _ in paths), {}
@@ -118,7 +121,8 @@ def test_zooms_into_a_thread_and_an_object(browse):
     data.sample(data.events[0], 8, staged.stack("outer"), period=2000)
     data.sample(data.events[0], 8, 0x5010, period=1000)
     terminal = browse(data)
-    terminal.press("t").expect(r"Thread: worker \(8\)", "50.00% .* outer", "libother", without=["leaf_"])
+    terminal.press("t").expect(r"Thread: worker \(8\)", "50.00% .* outer", "libother",
+                               without=["leaf_"])
     terminal.press("F").expect("66.67% .* outer")
     terminal.press("d").expect("DSO: split", "100.00% .* outer", without=["libother"])
     terminal.press("t").expect("leaf_sixty", without=["Thread:", "libother"])
@@ -161,7 +165,8 @@ def test_time_off_the_cpu(browse):
 def test_annotation_by_keys(browse, phost, tmp_path):
     terminal = browse(annotated(), "--objdump", listings.spy(tmp_path), "-s", "sym")
     text = phost("annotate", "leaf_sixty", cwd=tmp_path).stdout
-    ranked = sorted(listings.hits(listings.parse(text)[0]).items(), key=lambda hit: -float(hit[1][0]))
+    ranked = sorted(listings.hits(listings.parse(text)[0]).items(),
+                    key=lambda hit: -float(hit[1][0]))
     hot = [rf"{share} │.* {address:x}: " for address, (share,) in ranked]
 
     terminal.press("a").expect(r"^leaf_sixty ", r"18 +sum = sum \* sum \+ i;", r"▸ +\w+: +mov")
@@ -198,8 +203,9 @@ def test_annotate_opens_on_the_hottest_function_and_switches_events(browse):
 
 
 def test_what_cannot_be_annotated_is_explained(browse, tmp_path):
-    (tmp_path / "kallsyms").write_text(f"{kernels.TEXT:x} T _text\n{kernels.TEXT + 16:x} T schedule\n"
-                                       f"{kernels.TEXT + 64:x} T _etext\n")
+    (tmp_path / "kallsyms").write_text(
+        f"{kernels.TEXT:x} T _text\n{kernels.TEXT + 16:x} T schedule\n"
+        f"{kernels.TEXT + 64:x} T _etext\n")
     recording = kernels.kernel_recording(kernels.TEXT, [20])
     terminal = browse(recording, "--kallsyms=kallsyms")
     terminal.press("a").expect("Can't annotate", "--vmlinux")
@@ -281,7 +287,8 @@ def test_text_where_there_is_to_be_no_browser(browse, options, env):
 
 def test_random_keys_break_nothing(browse):
     chance = random.Random(7)
-    keys = [*"aceEC+-tdkgoFnpVimwsjlbHON<>.,012", "Up", "Down", "Down", "Down", "NPage", "PPage", "End",
+    keys = [*"aceEC+-tdkgoFnpVimwsjlbHON<>.,012", "Up", "Down", "Down", "Down", "NPage", "PPage",
+            "End",
             "Home", "Left", "Right", "Enter", "Tab", "BTab", "BSpace"]
     for recording in (staged.tangle(1), annotated(members=["task-clock"])):
         terminal = browse(recording, columns=60, rows=12)

@@ -21,7 +21,8 @@ def record(agent_arch, capture, program, mode):
         tools.run(program)
     except OSError:
         pytest.skip(f"this kernel can't run {program}")
-    tools.run(tools.agent(agent_arch), "record", "-e", "cpu-clock", "-F", 4000, "--call-graph", mode,
+    tools.run(tools.agent(agent_arch), "record", "-e", "cpu-clock", "-F", 4000, "--call-graph",
+              mode,
               "-o", capture, "--", program, *SCENES)
 
 
@@ -41,7 +42,8 @@ def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, t
         "[incomplete];[vdso];handler;in_handler"]
 
 
-@pytest.mark.parametrize("arch, machine, registers", [("powerpc", "ppc", 37), ("mipsel", "mips", 32)])
+@pytest.mark.parametrize("arch, machine, registers", [("powerpc", "ppc", 37),
+                                                      ("mipsel", "mips", 32)])
 def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch, machine, registers):
     """The program samples itself, and the test makes a recording of that."""
     program = build_paths(arch, more=["unwind/sampler.c"])
@@ -75,7 +77,8 @@ def test_stripped_sqlite_reaches_the_start_of_main(phost, testdata, rootfs):
     assert share_with(stacks, "__libc_start_main") >= 0.95
 
 
-@pytest.mark.parametrize("name", ["armv7/stack", "armv7/stack-exidx", "mips/stack", "riscv64/stack"])
+@pytest.mark.parametrize("name", ["armv7/stack", "armv7/stack-exidx", "mips/stack",
+                                  "riscv64/stack"])
 def test_stock_perfs_stack_copies_give_the_true_paths(phost, testdata, rootfs, name):
     stacks = folded(phost, testdata / f"recordings/{name}.data", rootfs(name.split("/")[0]))
     for leaf, middle in ("sixty", "a"), ("thirty", "b"), ("ten", "c"):
@@ -85,7 +88,8 @@ def test_stock_perfs_stack_copies_give_the_true_paths(phost, testdata, rootfs, n
 
 
 def test_a_sample_within_an_exec_has_no_frames_of_the_old_program(phost, ptarget, tmp_path):
-    ptarget("record", "-e", "cpu-clock", "-F", 10000, "-g", "-o", tmp_path / "cap", "--", "sh", "-c",
+    ptarget("record", "-e", "cpu-clock", "-F", 10000, "-g", "-o", tmp_path / "cap", "--", "sh",
+            "-c",
             "for i in $(seq 200); do /bin/true; done")
     inside = [stack for stack in folded(phost, tmp_path / "cap") if "load_elf_binary" in stack]
     assert inside and not [stack for stack in inside if "[incomplete];[unknown]" in stack]

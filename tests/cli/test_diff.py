@@ -52,7 +52,8 @@ def test_a_planted_slowdown_fails_the_gate(pair, diff):
 
 
 def test_json_has_every_function(pair, diff):
-    result = diff(*pair({**USUAL, "main;old": 1}, {**SLOWER, "main;new": 1}), "--json", "--fail-above=5")
+    result = diff(*pair({**USUAL, "main;old": 1}, {**SLOWER, "main;new": 1}), "--json",
+                  "--fail-above=5")
     document, rows = json.loads(result.stdout), functions(result)
     assert (result.returncode, document["regressions"], document["fail_above"]) == (3, 1, 5)
     assert list(rows)[0] == "parse" and rows["parse"]["regression"]
@@ -100,10 +101,12 @@ def test_unchanged_pairs_pass_and_slowed_ones_fail(tmp_path, diff):
 
 
 def test_names_outlast_what_a_rebuild_changes(pair, diff):
-    before = {"fill.constprop.0": 300, "scan": 200, "scan.cold": 100, "app::run::h0123456789abcdef": 50}
+    before = {"fill.constprop.0": 300, "scan": 200, "scan.cold": 100,
+              "app::run::h0123456789abcdef": 50}
     after = {"fill.isra.0": 300, "scan.part.0": 300, "app::run::hfedcba9876543210": 50}
     rows = functions(diff(*pair(before, after, program="app-2.0"), "--json"))
-    assert {name: row["change"] for name, row in rows.items()} == {"fill": 0, "scan": 0, "app::run": 0}
+    assert {name: row["change"] for name, row in rows.items()} == {"fill": 0, "scan": 0,
+                                                                   "app::run": 0}
 
 
 def test_unnamed_code_is_compared_by_object(pair, diff):

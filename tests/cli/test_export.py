@@ -63,7 +63,8 @@ def pprof(*arguments):
 
 def pprof_stacks(path, *arguments):
     found = Counter()
-    for trace in pprof("-traces", "-sample_index=samples", *arguments, path).split("-----------+")[1:-1]:
+    for trace in pprof("-traces", "-sample_index=samples", *arguments,
+                       path).split("-----------+")[1:-1]:
         count, names = re.search(r"^ +(\d+)   (.*)", trace, re.M | re.S).groups()
         found[";".join(reversed([name.strip() for name in names.splitlines()]))] += int(count)
     return found
@@ -86,7 +87,8 @@ def firefox_stacks(document):
         assert {len(each) for each in table.values() if isinstance(each, list)} == {table["length"]}
     stacks = []
     for prefix, frame in zip(shared["stackTable"]["prefix"], shared["stackTable"]["frame"]):
-        name = shared["stringArray"][shared["funcTable"]["name"][shared["frameTable"]["func"][frame]]]
+        name = shared["stringArray"][
+            shared["funcTable"]["name"][shared["frameTable"]["func"][frame]]]
         stacks.append(name if prefix is None else f"{stacks[prefix]};{name}")
     found = Counter()
     for samples in (thread["samples"] for thread in document["threads"]):
@@ -105,13 +107,15 @@ def svg_boxes(path):
 
 def perf_stacks(path, *arguments):
     text = reports.perf("script", "-i", path, "-F", "ip,sym", "--no-inline", *arguments).stdout
-    return Counter(";".join(reversed([line.split(None, 1)[1] for line in sample.strip().splitlines()]))
+    return Counter(";".join(reversed([line.split(None, 1)[1]
+                                      for line in sample.strip().splitlines()]))
                    for sample in text.split("\n\n") if sample.strip())
 
 
 def test_folded_has_the_command_the_stack_and_the_samples(app, export):
     assert folded(export("folded", *app.arguments())) == {
-        "app;main;parse;read": 50, "app;main;parse": 20, "app;main;draw": 25, "server;serve;read": 5}
+        "app;main;parse;read": 50, "app;main;parse": 20, "app;main;draw": 25,
+        "server;serve;read": 5}
 
 
 def test_folded_counts_periods_on_request(app, export):
@@ -125,7 +129,8 @@ def test_folded_keeps_events_apart(app, export):
     stacks = folded(export("folded", *app.arguments()))
     assert stacks["app;[cpu-clock];main;draw"] == 25
     assert stacks["app;[page-faults];main;draw"] == 3
-    assert folded(export("folded", "--event", "page-faults", *app.arguments())) == {"app;main;draw": 3}
+    assert folded(export("folded", "--event", "page-faults",
+                         *app.arguments())) == {"app;main;draw": 3}
 
 
 def test_code_without_symbols_is_named_after_its_object(app, export):
@@ -152,7 +157,8 @@ def test_pprof_reads_stacks_labels_and_mappings(app, export):
 
 
 def test_speedscope_fits_its_own_schema(app, export, node_modules):
-    schema = json.loads((node_modules / "speedscope/dist/release/file-format-schema.json").read_text())
+    schema = json.loads(
+        (node_modules / "speedscope/dist/release/file-format-schema.json").read_text())
     for options, unit in (([], 1), (["--period"], MILLISECOND)):
         document = json.loads(export("speedscope", *options, *app.arguments()).read_text())
         jsonschema.validate(document, schema)
@@ -245,7 +251,8 @@ def test_hostile_names_stay_names(app, export):
     assert pprof_stacks(export("pprof", *arguments))[stack] == 100
     assert speedscope_stacks(json.loads(export("speedscope", *arguments).read_text()))[stack] == 100
     assert firefox_stacks(json.loads(export("firefox", *arguments).read_text()))[stack] == 100
-    assert f"{HOSTILE} (100 samples, 50.00%)" in [box[0] for box in svg_boxes(export("svg", *arguments))]
+    assert f"{HOSTILE} (100 samples, 50.00%)" in [box[0]
+                                                  for box in svg_boxes(export("svg", *arguments))]
     assert "<img" not in export("html", *arguments).read_text()
 
 
@@ -266,7 +273,8 @@ def test_waits_are_exported_as_time(app, export):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_empty_recording_exports(tmp_path, phost, format):
-    result = phost("export", "--format", format, *Named(tmp_path, ["main"]).arguments(), cwd=tmp_path)
+    result = phost("export", "--format", format, *Named(tmp_path, ["main"]).arguments(),
+                   cwd=tmp_path)
     assert "no samples" in result.stderr
 
 
@@ -308,14 +316,17 @@ def test_a_bad_input_leaves_an_earlier_export(phost, tmp_path):
 
 def test_binary_formats_spare_the_terminal(app, phost):
     ends = pty.openpty()
-    result = phost("export", "-f", "pprof", "-o", "-", *app.arguments(), stdout=ends[1], check=False)
+    result = phost("export", "-f", "pprof", "-o", "-", *app.arguments(), stdout=ends[1],
+                   check=False)
     for end in ends:
         os.close(end)
     assert result.returncode == 2 and "terminal" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["armv7/stack", "armv7/group", "armv7/switches", "armv7/tracepoint",
-                                  "armv7/sqlite-stack", "mips/stack", "mips/pipe", "x86_64/threads"])
+@pytest.mark.parametrize("name", ["armv7/stack", "armv7/group", "armv7/switches",
+                                  "armv7/tracepoint",
+                                  "armv7/sqlite-stack", "mips/stack", "mips/pipe",
+                                  "x86_64/threads"])
 def test_every_format_keeps_the_sample_total(phost, testdata, rootfs, export, name):
     arguments = ["-i", testdata / f"recordings/{name}.data", "--symfs", rootfs(name.split("/")[0])]
     total = reports.record_counts(phost("report", "--stats", *arguments).stdout)["SAMPLE"]
@@ -323,7 +334,8 @@ def test_every_format_keeps_the_sample_total(phost, testdata, rootfs, export, na
     assert sum(pprof_stacks(export("pprof", *arguments)).values()) == total
     for format, stacks in (("speedscope", speedscope_stacks), ("firefox", firefox_stacks)):
         assert sum(stacks(json.loads(export(format, *arguments).read_text())).values()) == total
-    assert sum(map(int, re.findall(r"<title>all \((\d+)", export("svg", *arguments).read_text()))) == total
+    assert sum(map(int, re.findall(r"<title>all \((\d+)",
+                                   export("svg", *arguments).read_text()))) == total
     stats = reports.perf("report", "--stats", "-i", export("perf", *arguments))
     assert reports.record_counts(stats.stdout)["SAMPLE"] == total and not stats.stderr
 
@@ -332,7 +344,8 @@ def test_every_format_keeps_the_sample_total(phost, testdata, rootfs, export, na
 def test_stock_perf_shows_our_stacks(testdata, rootfs, export, arch):
     arguments = ["-i", testdata / f"recordings/{arch}/stack.data", "--symfs", rootfs(arch)]
     path = "main;outer;middle_a;leaf_sixty"
-    ours = sum(n for stack, n in folded(export("folded", *arguments)).items() if stack.endswith(path))
+    ours = sum(n for stack, n in folded(export("folded", *arguments)).items()
+               if stack.endswith(path))
     theirs = perf_stacks(export("perf", *arguments), "--symfs", rootfs(arch))
     assert sum(n for stack, n in theirs.items() if stack.endswith(path)) == ours > 100
     assert re.search(r"leaf_sixty \S*split\.c:1\d", pprof("-raw", export("pprof", *arguments)))

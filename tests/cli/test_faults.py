@@ -76,7 +76,8 @@ def test_report_with_every_source_of_names(phost, tmp_path, kind, cause):
     recording.compress()
 
     # The plain copy of compressed DWARF is written to a file in memory.
-    report = sweep_report(phost, tmp_path, kind, f"{cause}|memory", "-i", recording.write(tmp_path / "data"),
+    report = sweep_report(phost, tmp_path, kind, f"{cause}|memory", "-i",
+                          recording.write(tmp_path / "data"),
                           "--symfs", root, "--kallsyms", root / "kallsyms", "--inline")
     assert all(name in report for name in ("shapes::middle", "cold_function", "start_kernel",
                                            "jitted"))
@@ -113,7 +114,8 @@ def play_agent(desk, frames):
             desk.stdin.write(b"".join(part))
         except BrokenPipeError:
             break
-        wanted = max((sequence_of(frame) + 1 for frame in part if body_of(frame)[0] <= KEY), default=0)
+        wanted = max((sequence_of(frame) + 1 for frame in part if body_of(frame)[0] <= KEY),
+                     default=0)
         # An acknowledgement that fails to be written is no reason to stop.
         while acknowledged_in(answers) < wanted and select.select([desk.stdout], [], [], 1)[0]:
             answers += (more := desk.stdout.read(4096))

@@ -229,7 +229,8 @@ def test_hostile_names_stay_text(tmp_path, show):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_theme_follows_the_system_and_the_user(app, show, scheme):
     def is_dark():
-        return int(page.each("body", "getComputedStyle(e).backgroundColor.match(/\\d+/)[0]")[0]) < 99
+        return int(page.each("body",
+                             "getComputedStyle(e).backgroundColor.match(/\\d+/)[0]")[0]) < 99
 
     page = show(app, scheme=scheme)
     assert is_dark() == (scheme == "dark")
@@ -292,6 +293,7 @@ def test_a_comparison_is_coloured_by_change(tmp_path, phost, browser):
     assert boxes(page)[1] == [(HOSTILE, 50), ("parse", 40), ("serve", 10)]
     page.press("2")
     row = page.rows("#change-table tbody tr")[0]
-    assert row[:3] + row[4:8] == ["40.00%", "66.67%", "+26.67", "Regression", "400 ms", "1 s", "parse"]
+    assert row[:3] + row[4:8] == ["40.00%", "66.67%", "+26.67", "Regression", "400 ms", "1 s",
+                                  "parse"]
     page.press("Enter")
     assert page.texts(".box.match") == ["parse"]

@@ -39,7 +39,8 @@ def test_a_coarse_report_is_the_sum_of_a_fine_one(phost, testdata, rootfs, name)
     options = ("-i", testdata / f"recordings/{name}.data", "--symfs", root, "--kallsyms",
                root.kallsyms)
     (_, coarse), = reports.weights(phost, *options, sort="comm,sym")
-    (_, fine), = reports.weights(phost, *options, "-g", "none,0,caller,address", sort="comm,sym,tid")
+    (_, fine), = reports.weights(phost, *options, "-g", "none,0,caller,address",
+                                 sort="comm,sym,tid")
     summed = Counter()
     for key, (samples, _) in fine.items():
         summed[key[:2]] += samples

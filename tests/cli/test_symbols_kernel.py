@@ -27,7 +27,8 @@ EXPECTED = ["startup_64", "__do_softirq", "__do_softirq", "schedule", None, None
 
 
 def saved(tmp_path, contents=KALLSYMS):
-    (tmp_path / "kallsyms").write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    (tmp_path / "kallsyms").write_bytes(contents.encode() if isinstance(contents, str)
+                                        else contents)
     return f"--kallsyms={tmp_path}/kallsyms"
 
 
@@ -41,11 +42,13 @@ def test_kallsyms(names, tmp_path, contents):
 
 
 def test_kallsyms_from_a_pipe(names):
-    assert names(kernel_recording(TEXT, OFFSETS), "--kallsyms=/dev/stdin", input=KALLSYMS) == EXPECTED
+    assert names(kernel_recording(TEXT, OFFSETS), "--kallsyms=/dev/stdin",
+                 input=KALLSYMS) == EXPECTED
 
 
 def test_a_damaged_line_of_kallsyms_is_named(names, tmp_path):
-    names(kernel_recording(TEXT, OFFSETS), saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
+    names(kernel_recording(TEXT, OFFSETS),
+          saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
     assert "kallsyms: line 7 is no symbol" in names.stderr
 
 
@@ -54,7 +57,8 @@ def test_a_damaged_line_of_kallsyms_is_named(names, tmp_path):
     ("", "no line names a function"), (KALLSYMS.encode("utf-16"), "plain ASCII text")],
     ids=["zeroed", "empty", "UTF-16"])
 def test_useless_kallsyms_is_refused(names, tmp_path, contents, advice):
-    result = names.run("report", kernel_recording(TEXT, OFFSETS), saved(tmp_path, contents), check=False)
+    result = names.run("report", kernel_recording(TEXT, OFFSETS), saved(tmp_path, contents),
+                       check=False)
     assert result.returncode == 1 and advice in result.stderr
 
 
@@ -103,7 +107,8 @@ def test_a_boot_image_or_a_stripped_vmlinux_is_an_error(names, tmp_path):
     (tmp_path / "zImage").write_bytes(bytes(4096))
     install(vmlinux(), tmp_path / "stripped", "--strip-all")
     for file, cause in [("zImage", "not a boot image"), ("stripped", "it is stripped")]:
-        result = names.run("report", kernel_recording(TEXT, OFFSETS), "-k", tmp_path / file, check=False)
+        result = names.run("report", kernel_recording(TEXT, OFFSETS), "-k", tmp_path / file,
+                           check=False)
         assert result.returncode == 1 and cause in result.stderr
 
 

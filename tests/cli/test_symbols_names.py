@@ -115,7 +115,8 @@ def test_plt_stubs(names, tmp_path, arch, flags):
 
 
 def every_name_in(names, root, program, section, arch):
-    row = re.search(rf" {section} +\w+ +(\w+) \w+ (\w+)", tools.run("readelf", "-SW", program).stdout)
+    row = re.search(rf" {section} +\w+ +(\w+) \w+ (\w+)", tools.run("readelf", "-SW",
+                                                                    program).stdout)
     recording = Recording(arch)
     start = recording.load(install(program, root / "usr/bin/app")) + int(row[1], 16)
     return set(names(recording.hit(*range(start, start + int(row[2], 16), 4)), "--symfs", root))

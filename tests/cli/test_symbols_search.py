@@ -61,7 +61,8 @@ def test_an_unstripped_copy_in_a_staging_root(names, tmp_path, flags):
 def test_verbose_lists_the_paths_tried(names, tmp_path):
     program = build()
     split(program, tmp_path / "a/usr/bin/app", tmp_path / "b/usr/bin/.debug/app")
-    names(recording_of(program, "hidden"), "--symfs", tmp_path / "a", "--symfs", tmp_path / "b", "-v")
+    names(recording_of(program, "hidden"), "--symfs", tmp_path / "a", "--symfs", tmp_path / "b",
+          "-v")
 
     assert f"{tmp_path}/a/usr/lib/debug/{by_build_id(program)}.debug: no such file" in names.stderr
     assert f"{tmp_path}/a/usr/bin/app: found" in names.stderr
@@ -256,7 +257,8 @@ def test_files_without_samples_are_not_opened(names, tmp_path):
 
 def test_the_real_vdso_of_a_recording_by_stock_perf(phost, tmp_path):
     source = tmp_path / "clock.c"
-    source.write_text("#include <time.h>\nint main(void) { for (int i = 0; i < 4e7; i++) time(0); }")
+    source.write_text(
+        "#include <time.h>\nint main(void) { for (int i = 0; i < 4e7; i++) time(0); }")
     program = tools.compile_program("x86_64", source, libc="glibc")
     tools.run("perf", "record", "-N", "-e", "cpu-clock:u", "-o", tmp_path / "perf.data", program)
     report = phost("report", "--stdio", "-i", tmp_path / "perf.data", "-d", "[vdso]").stdout

@@ -29,7 +29,8 @@ def check_hot_spot(names, program, root):
     assert names.stderr == ""
 
 
-@pytest.mark.parametrize("flags", ["-gdwarf-5", "-gdwarf-4", "-gdwarf-2", "-no-pie", "-gsplit-dwarf",
+@pytest.mark.parametrize("flags", ["-gdwarf-5", "-gdwarf-4", "-gdwarf-2", "-no-pie",
+                                   "-gsplit-dwarf",
                                    "-fuse-ld=lld -ffunction-sections -Wl,--gc-sections"])
 def test_inlined_calls(names, tmp_path, flags):
     check_hot_spot(names, install(build("inlined.cc", flags), tmp_path / "usr/bin/app"), tmp_path)

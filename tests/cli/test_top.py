@@ -33,7 +33,8 @@ def top(phost, stack, tmp_path):
 def agent(ptarget, stack, tmp_path):
     """Starts an agent on a shell command, in which `early` and `late` are copies of split."""
     def start(link, command, *options):
-        process = ptarget.start("record", "-e", "cpu-clock:u", *options, "-o", link, "--", "sh", "-c",
+        process = ptarget.start("record", "-e", "cpu-clock:u", *options, "-o", link, "--", "sh",
+                                "-c",
                                 command, cwd=tmp_path, start_new_session=True)
         stack.callback(end, process)
         return process
@@ -104,7 +105,8 @@ def test_an_idle_board_fades_to_nothing(top, agent, tmp_path):
     terminal.press("a").expect("^leaf_sixty ")
     (tmp_path / "next").touch()
     terminal.expect("^leaf_sixty ", without=["samples of"])
-    terminal.press("Tab", "l", "q", "e", ">", "q", "t", "a", "Enter").expect("No recent samples", "^Live")
+    terminal.press("Tab", "l", "q", "e", ">", "q", "t", "a", "Enter").expect("No recent samples",
+                                                                             "^Live")
 
 
 def test_a_board_that_dies_leaves_its_profile_on_the_screen(phost, top, agent, tmp_path):
@@ -161,7 +163,8 @@ def test_a_link_that_fails_is_told_on_the_plain_terminal(top):
     assert terminal.status() == 1 and "no-such-port" in terminal.screen()
 
 
-@pytest.mark.parametrize("options", [[], ["a", "b"], ["a", "-F", "99"], ["a", "-d", "0"], ["a", "-KU"],
+@pytest.mark.parametrize("options", [[], ["a", "b"], ["a", "-F", "99"], ["a", "-d", "0"],
+                                     ["a", "-KU"],
                                      ["a", "--half-life", "x"], ["a", "-s", "x"], ["tcp:"]])
 def test_usage_errors(phost, options):
     assert phost("top", *options, check=False).returncode == 2

@@ -92,12 +92,14 @@ def test_mips16_needs_tables_and_says_so(phost, board, tmp_path):
                if re.search(r";main;recursion(;descend){21};at_bottom$", stack)) > 5
     report = phost("report", "--stdio", "-i", capture,
                    "--symfs", without_tables("mips", program, tmp_path))
-    assert re.search(r"paths: MIPS16e and microMIPS code needs tables", report.stdout + report.stderr)
+    assert re.search(r"paths: MIPS16e and microMIPS code needs tables",
+                     report.stdout + report.stderr)
 
 
 def test_the_leafs_caller_is_put_back_into_an_aarch64_chain(phost, board, tmp_path):
     program = build_paths("aarch64", "-O2 -fno-omit-frame-pointer")
-    capture = record(board("aarch64"), tmp_path, program, "recursion", options=["--call-graph", "fp"])
+    capture = record(board("aarch64"), tmp_path, program, "recursion", options=["--call-graph",
+                                                                                "fp"])
     for root in (board("aarch64").root, without_tables("aarch64", program, tmp_path)):
         found = [stack for stack in folded(phost, capture, root) if stack.endswith(";at_bottom")]
         assert found

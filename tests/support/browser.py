@@ -72,7 +72,8 @@ class Browser:
         assert "exceptionDetails" not in answer, (expression, answer)
         return answer["result"].get("value")
 
-    def open(self, path, scheme="light", size=(1280, 800), ready="'ready' in document.body.dataset"):
+    def open(self, path, scheme="light", size=(1280, 800),
+             ready="'ready' in document.body.dataset"):
         self.call("Page.navigate", url="about:blank")
         self.call("Emulation.setDeviceMetricsOverride", width=size[0], height=size[1],
                   deviceScaleFactor=1, mobile=False)
@@ -128,7 +129,8 @@ class Browser:
     def drag(self, selector, start, end):
         """Between two fractions of an element's width."""
         box = self.box(selector)
-        for action, across in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
+        for action, across in (("mousePressed", start), ("mouseMoved", end),
+                               ("mouseReleased", end)):
             self.mouse(action, box, across, button="left", clickCount=1)
 
     def press(self, *keys, shift=False):

@@ -49,7 +49,8 @@ def allocation_faults(folder):
     mark = folder / "struck"
     return sweep(lambda number: Fault(
         f"allocation {number}",
-        ["env", f"LD_PRELOAD={library}", f"FAIL_ALLOCATION={number}", f"FAIL_MARK={mark}"], mark, ""))
+        ["env", f"LD_PRELOAD={library}", f"FAIL_ALLOCATION={number}", f"FAIL_MARK={mark}"], mark,
+        ""))
 
 
 def call_faults(folder, calls, error):

@@ -26,7 +26,7 @@ def assemble(names, path):
 
 
 class Named:
-    """`data` is the PerfData, and `event` its first event. The names' order sets their addresses."""
+    """`data` is the PerfData, and `event` its first event. Addresses follow the names' order."""
 
     def __init__(self, folder, names, program="app", event="cpu-clock", **options):
         self.root, self.path = folder / "root", folder / "perf.data"

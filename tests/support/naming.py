@@ -56,7 +56,8 @@ def build_id(path):
 
 
 def code_segment(path):
-    row = re.search(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R.E", tools.run("readelf", "-lW", path).stdout)
+    row = re.search(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R.E", tools.run("readelf", "-lW",
+                                                                      path).stdout)
     return Segment(*(int(field, 16) for field in row.groups()))
 
 

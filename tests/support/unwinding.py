@@ -22,7 +22,8 @@ ISAS = {
 }
 # How often the analysed rule must be CFI's. GCC's CFI leaves out Thumb-1 epilogues, so there the
 # right rule differs. PowerPC and x86 code nearly always has tables.
-LEAST_AGREEMENT = dict.fromkeys(ISAS, 0.99) | dict.fromkeys(["Thumb-1", "PowerPC", "i386", "x86-64"], 0.95)
+LEAST_AGREEMENT = dict.fromkeys(ISAS, 0.99) | dict.fromkeys(["Thumb-1", "PowerPC", "i386",
+                                                             "x86-64"], 0.95)
 TABLES = [".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".ARM.extab"]
 ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split()
 HEADERS = tools.PROGRAMS / "unwind/include"
@@ -57,7 +58,8 @@ def build_lua(isa, flags):
     sources = sorted(each for each in (tools.debian_source("lua5.4") / "src").glob("*.c")
                      if each.name != "luac.c")
     return tools.compile_program(
-        ISAS[isa].arch, sources, f"{ISAS[isa].flags} {flags} {WITH_CFI} -DLUA_USE_POSIX -I{HEADERS} -lm",
+        ISAS[isa].arch, sources,
+        f"{ISAS[isa].flags} {flags} {WITH_CFI} -DLUA_USE_POSIX -I{HEADERS} -lm",
         name="lua")
 
 
@@ -102,7 +104,7 @@ Accuracy = namedtuple("Accuracy", "samples whole equal invented lean_alike")
 
 
 def compare_stacks(arch, capture, program, folder):
-    """Unwinds one capture of /job/PROGRAM with the program's CFI, and without any table or symbol."""
+    """Unwinds one capture of /job/PROGRAM with its CFI, and without any table or symbol."""
     (folder / "full/job").mkdir(parents=True)
     shutil.copy(program, folder / "full/job")
     strip(arch, program, folder / "stripped/job" / program.name)
@@ -117,15 +119,17 @@ def compare_stacks(arch, capture, program, folder):
 
 
 SCENES = ["signals", "sorting", "recursion", "thread", "shapes"]
-SHAPES = "shapes;with_alloca;with_varargs;with_large_frame;with_floats;with_early_return;with_switch"
+SHAPES = "with_alloca;with_varargs;with_large_frame;with_floats;with_early_return;with_switch"
+# The alarm may come early.
+SIGNALLED = r"main;signals(;interrupted|;.*ualarm.*|;.*setitimer.*|;sigaction.*)?;[^;]+"
 # What follows the C library's start-up code, as patterns. The library's own frames may be any.
 PATHS = {
-    "in_handler": r"main;signals(;interrupted|;.*ualarm.*|;.*setitimer.*|;sigaction.*)?;[^;]+;handler",
-    "in_info_handler": r"main;signals(;interrupted|;.*ualarm.*|;.*setitimer.*|;sigaction.*)?;[^;]+;info_handler",
+    "in_handler": f"{SIGNALLED};handler",
+    "in_info_handler": f"{SIGNALLED};info_handler",
     "in_comparison": r"main;sorting(;[^;]+){1,5};compare",
     "at_bottom": r"main;recursion(;descend){21}",
     "in_thread": r"thread_main",
-    "in_shapes": f"main;{SHAPES}",
+    "in_shapes": f"main;shapes;{SHAPES}",
     "in_dead_end": r"main;dead_end",
 }
 
@@ -144,7 +148,7 @@ def folded(phost, recording, *roots):
 
 
 def assert_known_paths(stacks, leaves=PATHS):
-    """Every stack that ends in one of the leaves is whole, and is just the path that leads there."""
+    """Every stack that ends in one of the leaves is whole, and just the path that leads there."""
     for leaf in leaves:
         found = [stack for stack in stacks if stack.endswith(";" + leaf)]
         assert found, f"no stack ends in {leaf}: {list(stacks)}"
