@@ -19,7 +19,7 @@ const char *section_text(struct recording *recording, struct cursor *in);
 void section_read_build_id(struct recording *recording, struct cursor *in);
 
 /* Appends a standard section, or nothing if the recording has nothing for it. */
-void section_write(const struct recording *recording, unsigned feature, struct buffer *out);
+void section_write(const struct recording *recording, unsigned feature, struct buffer *bytes);
 /* The attributes as a file states them. */
 void section_write_attr(const struct recording *recording, const struct event *event,
                         struct buffer *out);

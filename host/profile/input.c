@@ -171,17 +171,17 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
     return true;
 }
 
-void input_close(struct input *public)
+void input_close(struct input *input)
 {
-    struct open_input *input = (struct open_input *)public;
+    struct open_input *open = (struct open_input *)input;
 
-    if (!input)
+    if (!open)
         return;
-    pipeline_destroy(public->pipeline);
-    perfdata_reader_destroy(input->reader);
-    source_deinit(&input->source);
-    recording_deinit(&input->recording);
-    if (input->fd >= 0)
-        close(input->fd);
-    free(input);
+    pipeline_destroy(input->pipeline);
+    perfdata_reader_destroy(open->reader);
+    source_deinit(&open->source);
+    recording_deinit(&open->recording);
+    if (open->fd >= 0)
+        close(open->fd);
+    free(open);
 }

@@ -58,7 +58,7 @@ static inline void emit(void *context, struct resolved_sample *sample, bool last
     const struct task *task = sample->task;
     int32_t cpu = sample->cpu;
 
-    if (pipeline->by_command) {
+    if (pipeline->by_command && task) {
         sample->task = task->command;
         sample->cpu = NO_CPU;
     }

@@ -63,6 +63,7 @@ static bool read_section_header(const struct image *image, size_t index, GElf_Sh
 {
     Elf_Scn *section = elf_getscn(elf_of(image), index);
 
+    *header = (GElf_Shdr){0};
     return succeeded(section && gelf_getshdr(section, header));
 }
 

@@ -140,7 +140,9 @@ static bool is_powerpc_pic_stub(struct cursor code)
 
     if (first >> 16 != 0x817e && (first >> 16 != 0x3d7e || cursor_u32(&code) >> 16 != 0x816b))
         return false;
-    return cursor_u32(&code) == 0x7d6903a6 && cursor_u32(&code) == 0x4e800420;
+    if (cursor_u32(&code) != 0x7d6903a6)
+        return false;
+    return cursor_u32(&code) == 0x4e800420;
 }
 
 /* They lie in the order of their slots, just before the code that the first slot starts out

@@ -72,6 +72,12 @@ def test_the_analysed_rule_is_the_compilers_at_every_instruction(tmp_path, isa):
     assert tallies["instructions"].share >= unwinding.LEAST_AGREEMENT[isa], tallies
 
 
+def test_a_long_thumb1_function_jumps_by_bl(tmp_path):
+    """Lua's interpreter loop is one of 10 KiB."""
+    tallies, _ = unwinding.compare_rules("armv5", unwinding.build_lua("Thumb-1", "-Os"), tmp_path)
+    assert tallies["instructions"].share >= 0.99 and tallies["returns"].share >= 0.98, tallies
+
+
 def test_stripped_sqlite_reaches_the_start_of_main(phost, testdata, rootfs):
     stacks = folded(phost, testdata / "recordings/armv7/sqlite-stack.data", rootfs("armv7"))
     assert share_with(stacks, "__libc_start_main") >= 0.95

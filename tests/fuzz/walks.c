@@ -6,7 +6,7 @@
 #include "host/unwind/cpu.h"
 #include "host/unwind/unwind.h"
 
-enum { PID = 7, BASE = 0x10000000, STACK = 0x70000000, WORDS = 64, STARTS = 48 };
+enum { PID = 7, BASE = 0x10000000, STACK = 0x70000000, WORDS = 64, STARTS = 12 };
 
 struct scene {
     const struct image *image;

@@ -29,6 +29,9 @@ bool decode_thumb(const struct code *code, uint64_t address, struct instruction 
 bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
                    struct instruction *out);
 
+/* Whether the BL at `address` leads into the body of a function. Neither has its mode bit. */
+bool thumb_is_far_jump(const struct code *code, uint64_t address, uint64_t target);
+
 /* The constant of a Thumb-2 data-processing instruction. */
 int32_t thumb2_number(uint32_t word);
 

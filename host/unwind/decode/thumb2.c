@@ -52,8 +52,10 @@ static bool decode_branch(const struct code *code, uint64_t address, uint32_t wo
         2 * sign_extend(sign << 19 | j2 << 18 | j1 << 17 | bits(word, 21, 16) << 11 | low, 20);
 
     if (bit(word, 12)) {
-        emit_flow(out, bit(word, 14) ? FLOW_CALL : FLOW_JUMP, address + 5 + far);
-        if (bit(word, 14))
+        bool is_call = bit(word, 14) && !thumb_is_far_jump(code, address, address + 4 + far);
+
+        emit_flow(out, is_call ? FLOW_CALL : FLOW_JUMP, address + 5 + far);
+        if (is_call)
             find_switch_helper(code, address + 4, out);
     } else if (bit(word, 14)) {
         emit_flow(out, FLOW_CALL, ((address + 4) & ~(uint64_t)3) + far);
