@@ -224,15 +224,19 @@ struct image_symbol image_symbol(const struct image *image, const struct image_s
     union {
         Elf32_Sym narrow;
         Elf64_Sym wide;
-    } entry;
+    } stored, entry;
     size_t size = image->word_size == 8 ? sizeof entry.wide : sizeof entry.narrow;
-    Elf_Data data = {.d_buf = &entry, .d_type = ELF_T_SYM, .d_size = size, .d_version = EV_CURRENT};
+    Elf_Data from = {
+        .d_buf = &stored, .d_type = ELF_T_SYM, .d_size = size, .d_version = EV_CURRENT};
+    Elf_Data to = {.d_buf = &entry, .d_size = size, .d_version = EV_CURRENT};
 
     if (index >= symbols->count)
         return (struct image_symbol){.name = ""};
-    memcpy(&entry, symbols->entries + index * size, size);
+    memcpy(&stored, symbols->entries + index * size, size);
+    entry = stored;
+    /* elftoolchain's wants two descriptors. */
     if (image->big_endian != NATIVE_BIG_ENDIAN)
-        gelf_xlatetom(elf_of(image), &data, &data, image->big_endian ? ELFDATA2MSB : ELFDATA2LSB);
+        gelf_xlatetom(elf_of(image), &to, &from, image->big_endian ? ELFDATA2MSB : ELFDATA2LSB);
 
     GElf_Sym symbol = image->word_size == 8 ? entry.wide
                                             : (GElf_Sym){.st_name = entry.narrow.st_name,
