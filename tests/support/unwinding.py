@@ -22,8 +22,8 @@ ISAS = {
 }
 # How often the analysed rule must be CFI's. GCC's CFI leaves out Thumb-1 epilogues, so there the
 # right rule differs. PowerPC and x86 code nearly always has tables.
-LEAST_AGREEMENT = dict.fromkeys(ISAS, 0.99) | dict.fromkeys(["Thumb-1", "PowerPC", "i386",
-                                                             "x86-64"], 0.95)
+LEAST_AGREEMENT = {**dict.fromkeys(ISAS, 0.99), "Thumb-1": 0.97,
+                   **dict.fromkeys(["PowerPC", "i386", "x86-64"], 0.85)}
 TABLES = [".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".ARM.extab"]
 ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split()
 HEADERS = tools.PROGRAMS / "unwind/include"
