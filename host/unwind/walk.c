@@ -150,8 +150,7 @@ static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t 
         return false;
     if (site_never_returns(walk->site))
         return no_code || has_no_return_address_above(walk, cfa);
-    return no_code && !walk->site->is_doubtful && !walk->interrupted &&
-           has_no_return_address_above(walk, cfa);
+    return no_code && !walk->site->is_doubtful && has_no_return_address_above(walk, cfa);
 }
 
 enum stack_end walk_step(struct walk *walk, const struct rule *rule)

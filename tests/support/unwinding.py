@@ -93,7 +93,7 @@ def share(flags):
     return sum(flags) / len(flags)
 
 
-def record(board, folder, program, *arguments, options=("--call-graph", "dwarf,16384")):
+def record(board, folder, program, *arguments, options=("--call-graph", "dwarf")):
     """Runs a program on a board under ptarget. Returns the capture; board.root is its --symfs."""
     board.run("ptarget", "record", "-e", "cpu-clock", "-F", 997, *options, "-o", "unwind.cap", "--",
               board.put(program), *arguments)

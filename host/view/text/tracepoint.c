@@ -63,9 +63,11 @@ static struct tep_event *find_format(struct tracepoints *tracepoints, const stru
 
     for (; tracepoints->parsed < recording->tracepoint_formats.count; tracepoints->parsed++) {
         const char *text = recording->tracepoint_formats.items[tracepoints->parsed];
+        size_t length = tracepoint_safe_length(text);
 
-        tep_parse_event(tracepoints->formats, text, tracepoint_safe_length(text),
-                        recording->tracepoint_systems.items[tracepoints->parsed]);
+        if (length)
+            tep_parse_event(tracepoints->formats, text, length,
+                            recording->tracepoint_systems.items[tracepoints->parsed]);
     }
     if (event->attr.type != PERF_TYPE_TRACEPOINT || !tep_get_events_count(tracepoints->formats))
         return NULL;

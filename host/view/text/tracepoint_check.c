@@ -1,5 +1,6 @@
 #include "host/view/text/tracepoint_check.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,11 +32,42 @@ static bool divides_safely(const char *at)
     return true;
 }
 
+/* The parser crashes on a declaration that breaks off, so each must be whole and plain. */
+static bool is_whole_field(const char *line)
+{
+    char declaration[256];
+    int end = 0;
+    bool in_brackets = false;
+
+    if (sscanf(line, "field:%255[^;\n\"']; offset:%*[0-9]; size:%*[0-9];%n", declaration, &end) !=
+            1 ||
+        !end)
+        return false;
+    for (const char *at = declaration; *at; at++) {
+        if (*at == (in_brackets ? '[' : ']'))
+            return false;
+        in_brackets ^= *at == '[' || *at == ']';
+    }
+    return !in_brackets;
+}
+
+static bool has_whole_fields(const char *text, const char *end)
+{
+    for (; (text = memmem(text, (size_t)(end - text), "field", 5)); text = strchrnul(text, '\n'))
+        if (!is_whole_field(text) || strchrnul(text, '\n') >= end)
+            return false;
+    return true;
+}
+
 size_t tracepoint_safe_length(const char *text)
 {
     size_t length = strnlen(text, FORMAT_SIZE_MAX);
     const char *print = memmem(text, length, "\nprint", 6);
+    const char *fields = memmem(text, length, "\nformat", 7);
 
+    if (!fields || (print && print < fields) ||
+        !has_whole_fields(fields, print ? print + 1 : text + length))
+        return 0;
     if (print && (length == FORMAT_SIZE_MAX || !divides_safely(print)))
         return (size_t)(print - text) + 1;
     return length;

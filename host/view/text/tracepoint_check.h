@@ -9,7 +9,7 @@
 /* The most that a checked format reads from where one of its fields begins. */
 enum { TRACEPOINT_READ_MAX = 1 << 16 };
 
-/* How much of a format's text may be parsed: all of it, or only as far as its fields go. */
+/* How much of a format's text may be parsed: all, as far as its fields go, or none. */
 size_t tracepoint_safe_length(const char *text);
 /* Whether a sample of this size holds every field. */
 bool tracepoint_fields_fit(const struct tep_event *format, size_t size);
