@@ -118,6 +118,12 @@ def test_a_format_may_divide(run):
     assert run("script", data).stdout.endswith(": 025%\n")
 
 
+@pytest.mark.parametrize("rest", ["", "\n", "]", ";\toffset:"])
+def test_a_format_that_breaks_off_is_not_used(run, monkeypatch, rest):
+    monkeypatch.setattr(staged, "WAKEUP_FORMAT", staged.WAKEUP_FORMAT.split("char[")[0] + "char[")
+    assert "has no format" in run("script", staged.tracepoint(print_format=rest)).stdout
+
+
 def test_a_tracepoint_without_a_format_says_so(run):
     data = PerfData()
     event = data.event("sched:gone", type=perfdata.TRACEPOINT, config=9, fields=perfdata.RAW)
