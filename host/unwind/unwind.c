@@ -1,11 +1,13 @@
 #include "host/unwind/unwind.h"
 
+#include <sys/param.h>
+
 #include "host/base/memory.h"
 #include "host/unwind/function.h"
 #include "host/unwind/walk.h"
 
-/* A record's size has 16 bits, so the kernel copies no more. */
-enum { COPY_MAX = 1 << 16 };
+/* A record's size has 16 bits, so the kernel copies no more, and trims a copy to make room. */
+enum { COPY_MAX = 1 << 16, COPY_UNTRIMMED = 56 << 10 };
 
 struct unwinder *unwinder_create(const struct recording *recording)
 {
@@ -150,6 +152,9 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
     if (lean)
         spread_words(&walk, lean, false);
     stack->end = walk_up(&walk, stack);
+    if (stack->end == STACK_COPY_TOO_SHORT && sample->event &&
+        walk.thread.stack_size < MIN(sample->event->attr.sample_stack_user, COPY_UNTRIMMED))
+        stack->end = STACK_COPY_HAS_HOLE;
     if (lean)
         spread_words(&walk, lean, true);
 }
@@ -199,6 +204,8 @@ const char *stack_end_text(enum stack_end end)
         [STACK_WHOLE] = "whole",
         [STACK_COPY_TOO_SHORT] = "the stack is deeper than its copy; record with a larger size, as "
                                  "in --call-graph lean,65528",
+        [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as "
+                                "in a large unused array; mlockall() in the program avoids that",
         [STACK_NO_MAPPING] =
             "the address is in no recorded mapping; if records were lost, raise -m",
         [STACK_NO_FILE] =

@@ -10,6 +10,7 @@ enum stack_end {
     STACK_NOT_UNWOUND, /* No stack was recorded, or the kernel walked it. */
     STACK_WHOLE,
     STACK_COPY_TOO_SHORT,
+    STACK_COPY_HAS_HOLE,
     STACK_NO_MAPPING,
     STACK_NO_FILE,
     STACK_NO_RULE,

@@ -44,11 +44,11 @@ def stacks(isa, board):
         with tempfile.TemporaryDirectory() as folder:
             capture = unwinding.record(board, Path(folder), program, *arguments)
             found.append(unwinding.compare_stacks(ISAS[isa].arch, capture, program, Path(folder)))
-    samples, whole, equal, invented, lean = zip(*found)
+    samples, holes, whole, equal, invented, lean = zip(*found)
     row(min(whole) >= 0.99 and min(equal) >= 0.95 and max(invented) < 0.005 and min(lean) >= 0.999,
         f"{isa}, {sum(samples)} samples: {min(whole):.2%} whole with CFI; stripped, "
         f"{min(equal):.2%} equal and {max(invented):.2%} with a wrong frame; "
-        f"{min(lean):.2%} alike when lean")
+        f"{min(lean):.2%} alike when lean; {max(holes):.1%} cut short by the kernel")
 
 
 def main():

@@ -31,7 +31,12 @@ def soak(ends, board, seconds):
         start = time.monotonic()
         while len(peaks) < ROWS:
             time.sleep(CUT_EVERY - CUT_SECONDS)
-            relay.cut(CUT_SECONDS)
+            try:
+                relay.cut(CUT_SECONDS)
+            except AssertionError:
+                print(desk.said()[-2000:], board.sh("dmesg | tail; free; ps | tail").stdout,
+                      agent.wait(check=False, timeout=60).stderr)
+                raise
             if time.monotonic() - start >= seconds * (len(peaks) + 1) / ROWS:
                 peaks.append((peak_kib(board.read(f"/proc/{agent.pid}/status")),
                               peak_kib(Path(f"/proc/{desk.pid}/status").read_bytes())))

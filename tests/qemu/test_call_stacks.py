@@ -116,6 +116,12 @@ def test_a_short_copy_is_marked_with_its_reason(phost, board, tmp_path):
     assert "paths: the stack is deeper than its copy" in report.stdout + report.stderr
 
 
+def test_a_copy_that_ends_at_an_untouched_page_is_told_apart(phost, board, tmp_path):
+    capture = record(board("armv7"), tmp_path, build_paths("armv7"), "untouched", options=["-g"])
+    report = phost("report", "--stdio", "-i", capture, "--symfs", board("armv7").root).stdout
+    assert "a stack page that isn't in memory" in report and "deeper than its copy" not in report
+
+
 def test_a_library_that_is_missing_costs_no_invented_caller(phost, board, tmp_path):
     program = build_paths("armv7", "-O2", "glibc")
     capture = record(board("armv7"), tmp_path, program, "sorting", options=["-g"])

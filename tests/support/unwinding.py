@@ -37,7 +37,7 @@ class Tally(namedtuple("Tally", "same missing different")):
         return self.same / sum(self)
 
 
-Stack = namedtuple("Stack", "whole frames")
+Stack = namedtuple("Stack", "end frames")
 
 
 @functools.cache
@@ -84,7 +84,7 @@ def read_stacks(recording, symfs):
     stacks = {"recorded": [], "lean": []}
     for line in probe()("stacks", recording, symfs).stdout.splitlines():
         kind, end, *frames = line.split()
-        stacks[kind].append(Stack(end == "whole", frames))
+        stacks[kind].append(Stack(end, frames))
     return stacks["recorded"], stacks["lean"]
 
 
@@ -100,7 +100,7 @@ def record(board, folder, program, *arguments, options=("--call-graph", "dwarf")
     return board.get("unwind.cap", folder / "unwind.cap")
 
 
-Accuracy = namedtuple("Accuracy", "samples whole equal invented lean_alike")
+Accuracy = namedtuple("Accuracy", "samples holes whole equal invented lean_alike")
 
 
 def compare_stacks(arch, capture, program, folder):
@@ -112,7 +112,8 @@ def compare_stacks(arch, capture, program, folder):
     found, found_lean = read_stacks(capture, folder / "stripped")
     return Accuracy(
         samples=len(said),
-        whole=share(stack.whole for stack in said),
+        holes=share(stack.end == "hole" for stack in said),
+        whole=share(stack.end == "whole" for stack in said if stack.end != "hole"),
         equal=share(a == b for a, b in zip(said, found, strict=True)),
         invented=share(b.frames != a.frames[:len(b.frames)] for a, b in zip(said, found)),
         lean_alike=share(a == b for a, b in zip(said + found, said_lean + found_lean, strict=True)))

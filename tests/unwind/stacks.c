@@ -66,7 +66,10 @@ static void make_lean(struct mirror *mirror, const struct record *record, struct
 
 static void print_stack(const char *kind, const struct unwound_stack *stack)
 {
-    printf("%s %s", kind, stack->end == STACK_WHOLE ? "whole" : "cut");
+    printf("%s %s", kind,
+           stack->end == STACK_WHOLE           ? "whole"
+           : stack->end == STACK_COPY_HAS_HOLE ? "hole"
+                                               : "cut");
     for (size_t i = 0; i < stack->count; i++)
         printf(" %" PRIx64, stack->frames[i].ip);
     putchar('\n');

@@ -44,7 +44,7 @@ static bool is_whole_field(const char *line)
         !end)
         return false;
     for (const char *at = declaration; *at; at++) {
-        if (*at == (in_brackets ? '[' : ']'))
+        if (*at < ' ' || *at > '~' || *at == (in_brackets ? '[' : ']'))
             return false;
         in_brackets ^= *at == '[' || *at == ']';
     }

@@ -35,6 +35,7 @@ LEAF(in_comparison)
 LEAF(at_bottom)
 LEAF(in_thread)
 LEAF(in_shapes)
+LEAF(in_untouched)
 LEAF(in_dead_end)
 
 FUNCTION void handler(int number)
@@ -163,6 +164,7 @@ FUNCTION int with_large_frame(void)
 {
     char room[5000];
 
+    memset(room, 0, sizeof room);
     escaped = room;
     return (int)with_floats(size, 2.5) + room[size];
 }
@@ -193,6 +195,16 @@ FUNCTION void shapes(void)
     sink += with_alloca(size);
 }
 
+/* The kernel's copy of the stack ends within the array. */
+FUNCTION void untouched(void)
+{
+    char room[16000];
+
+    escaped = room;
+    in_untouched();
+    escaped = NULL;
+}
+
 FUNCTION long now_milliseconds(void)
 {
     return (long)(clock() / (CLOCKS_PER_SEC / 1000));
@@ -211,8 +223,9 @@ static const struct {
     const char *name;
     void (*run)(void);
 } scenes[] = {
-    {"signals", signals}, {"sorting", sorting},         {"recursion", recursion},
-    {"thread", thread},   {"clock_reads", clock_reads}, {"shapes", shapes},
+    {"signals", signals},     {"sorting", sorting},         {"recursion", recursion},
+    {"thread", thread},       {"clock_reads", clock_reads}, {"shapes", shapes},
+    {"untouched", untouched},
 };
 
 int main(int count, char **words)
