@@ -1,7 +1,6 @@
 #include "host/unwind/walk.h"
 
 enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 };
-enum { LOOK_ABOVE = 128 }; /* Words. */
 
 static struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
 
@@ -134,10 +133,11 @@ static bool has_no_return_address_above(struct walk *walk, uint64_t address)
     const struct thread_state *thread = &walk->thread;
     uint64_t word;
 
-    for (unsigned i = 0; i < LOOK_ABOVE && thread_read(thread, address, &word); i++) {
-        if (word && walk_site(walk, word, SITE_RETURN)->after_call)
+    for (; thread_read(thread, address, &word); address += thread->word_size) {
+        const struct site *site = word ? walk_site(walk, word, SITE_RETURN) : &no_mapping;
+
+        if (site->after_call || site == &no_file)
             return false;
-        address += thread->word_size;
     }
     return true;
 }
@@ -148,9 +148,9 @@ static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t 
 {
     if (rule->method == METHOD_GUESS)
         return false;
-    if (site_never_returns(walk->site))
-        return no_code || has_no_return_address_above(walk, cfa);
-    return no_code && !walk->site->is_doubtful && has_no_return_address_above(walk, cfa);
+    if (no_code && site_never_returns(walk->site))
+        return true;
+    return !walk->site->is_doubtful && has_no_return_address_above(walk, cfa);
 }
 
 enum stack_end walk_step(struct walk *walk, const struct rule *rule)
