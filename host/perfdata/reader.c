@@ -21,6 +21,8 @@ enum {
 
 enum step { STEP_ON, STEP_END, STEP_FAILED };
 
+enum { DECODED_AHEAD = 32 };
+
 struct perfdata_reader {
     struct source *source;
     struct recording *recording;
@@ -70,16 +72,26 @@ static inline size_t record_size(const struct perfdata_reader *reader, const uin
 static void deliver(void *context, const struct queued_record *queued, size_t count)
 {
     const struct perfdata_reader *reader = context;
-    struct record record;
+    const struct record_sink *sink = reader->sink;
+    struct record records[DECODED_AHEAD];
 
-    for (; count; count--, queued++) {
-        bool whole = record_decode(reader->recording, queued->bytes,
-                                   record_size(reader, queued->bytes), &record);
+    for (const struct queued_record *end = queued + count; queued < end;) {
+        size_t decoded = 0;
+        bool whole = true;
 
-        record.file_offset = queued->file_offset;
-        if (record.type == PERF_RECORD_SAMPLE)
-            record.sample.lean = queued->lean;
-        reader->sink->record(reader->sink->context, &record, whole);
+        for (; whole && decoded < DECODED_AHEAD && queued < end; queued++) {
+            struct record *record = &records[decoded++];
+
+            whole = record_decode(reader->recording, queued->bytes,
+                                  record_size(reader, queued->bytes), record);
+            record->file_offset = queued->file_offset;
+            if (record->type == PERF_RECORD_SAMPLE)
+                record->sample.lean = queued->lean;
+        }
+        if (sink->foresee)
+            sink->foresee(sink->context, records, decoded - !whole);
+        for (size_t i = 0; i < decoded; i++)
+            sink->record(sink->context, &records[i], whole || i + 1 < decoded);
     }
 }
 

@@ -13,6 +13,8 @@ struct record_sink {
     void (*progress)(void *context, uint64_t done, uint64_t total); /* May be NULL. */
     void *context;
     bool file_order; /* Else in order of time, where the records have times. */
+    /* Shows the whole records that come next, so as to warm caches. May be NULL. */
+    void (*foresee)(void *context, const struct record *records, size_t count);
 };
 
 /* Whether the source begins as a perf.data does. It takes nothing from it. */

@@ -149,6 +149,11 @@ static void take_record(void *context, const struct record *record, bool whole)
         pipeline_count_malformed(input->public.pipeline);
 }
 
+static void foresee(void *context, const struct record *records, size_t count)
+{
+    pipeline_foresee(((const struct input *)context)->pipeline, records, count);
+}
+
 static void show_progress(void *context, uint64_t done, uint64_t total)
 {
     const struct input *input = context;
@@ -160,7 +165,8 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 bool input_run(struct input *public, const struct pipeline_sink *sink, struct error *error)
 {
     struct open_input *input = (struct open_input *)public;
-    struct record_sink records = {take_record, show_progress, input, public->file_order};
+    struct record_sink records = {take_record, show_progress, input, public->file_order,
+                                  sink->sample ? foresee : NULL};
 
     input->sink = sink;
     if (!perfdata_read(input->reader, &records, error))

@@ -411,6 +411,20 @@ void pipeline_feed(struct pipeline *pipeline, const struct record *record,
         take_sample(pipeline, record);
 }
 
+/* Finding a sample's site is two cache misses in a row. Here those of many samples overlap. */
+void pipeline_foresee(struct pipeline *pipeline, const struct record *records, size_t count)
+{
+    for (unsigned pass = 0; pass < 2; pass++) {
+        for (const struct record *record = records; record < records + count; record++) {
+            const struct recent *recent = &pipeline->recent[(uint32_t)record->tid % RECENT_THREADS];
+
+            if (record->type == PERF_RECORD_SAMPLE && recent->epoch == pipeline->epoch &&
+                recent->mapping)
+                stack_store_warm(pipeline->store, recent->mapping, record->sample.ip, pass);
+        }
+    }
+}
+
 void pipeline_count_malformed(struct pipeline *pipeline)
 {
     pipeline->counts.malformed++;

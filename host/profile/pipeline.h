@@ -60,6 +60,8 @@ void pipeline_destroy(struct pipeline *pipeline);
 /* Records come in order of time. */
 void pipeline_feed(struct pipeline *pipeline, const struct record *record,
                    const struct pipeline_sink *sink);
+/* Warms the CPU's caches for records that will be fed next. It changes no result. */
+void pipeline_foresee(struct pipeline *pipeline, const struct record *records, size_t count);
 /* In place of a record that record_decode() refused. */
 void pipeline_count_malformed(struct pipeline *pipeline);
 /* Gives the waits that still go on, as far as they have come. More records may follow. */

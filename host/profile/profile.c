@@ -3,6 +3,8 @@
 #include "host/base/memory.h"
 #include "host/profile/stack_store.h"
 
+enum { BATCH_SIZE = 64 };
+
 struct indexed_profile {
     struct profile public;
     struct table index;      /* The rows move, so its values are their numbers, counted from 1. */
@@ -113,16 +115,49 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample)
                  (struct profile_moment){sample->time, sample->period, (uint32_t)row});
 }
 
+/* A sample's stack, the guess at its row and that row are each a cache miss, and each leads to the
+ * next. Taken a batch at a time, the misses of many samples overlap. */
+struct batch {
+    struct indexed_profile *profile;
+    size_t count;
+    struct resolved_sample samples[BATCH_SIZE];
+};
+
+static void add_batch(struct batch *batch)
+{
+    struct indexed_profile *profile = batch->profile;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        size_t stack = batch->samples[i].stack->id;
+        uint32_t row = stack < profile->last_rows.count ? profile->last_rows.items[stack] : 0;
+
+        if (row && row <= profile->public.rows.count) {
+            __builtin_prefetch(&profile->public.rows.items[row - 1]);
+            __builtin_prefetch(&profile->public.rows.items[row - 1].weight.period);
+        }
+    }
+    for (size_t i = 0; i < batch->count; i++)
+        profile_add(&profile->public, &batch->samples[i]);
+    batch->count = 0;
+}
+
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
-    profile_add(context, sample);
+    struct batch *batch = context;
+
+    __builtin_prefetch(sample->stack);
+    batch->samples[batch->count++] = *sample;
+    if (batch->count == BATCH_SIZE)
+        add_batch(batch);
 }
 
 bool profile_load(struct profile *profile, struct input *input, struct error *error)
 {
+    struct batch batch = {.profile = (struct indexed_profile *)profile};
     bool ok =
-        input_run(input, &(struct pipeline_sink){.sample = take_sample, .context = profile}, error);
+        input_run(input, &(struct pipeline_sink){.sample = take_sample, .context = &batch}, error);
 
+    add_batch(&batch);
     vec_resize(&profile->totals, profile->recording->events.count);
     return ok;
 }

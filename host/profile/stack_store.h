@@ -24,6 +24,9 @@ void stack_store_name_task(struct stack_store *store, const struct thread *befor
 /* `mapping` is NULL for an address outside any. */
 struct site *stack_store_site(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
                               bool kernel, bool is_return);
+/* Prefetches where a sampled address is looked up; or, once that has come, its site. */
+void stack_store_warm(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
+                      bool the_site);
 const struct frame *site_frame(const struct site *site);
 /* The stack of a sample that has no callers. */
 const struct stack *stack_store_lone(struct stack_store *store, struct site *leaf);

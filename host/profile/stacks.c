@@ -286,6 +286,23 @@ struct site *stack_store_site(struct stack_store *store, const struct mapping *m
     return store->style.passing && site->span ? pass(store, &site->frame, key - site->key) : site;
 }
 
+void stack_store_warm(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
+                      bool the_site)
+{
+    const struct table *table = &sites_of(store, mapping->object, false, false)->by_block;
+    uint64_t block = (ip - mapping->placement.start + mapping->placement.offset) >> BLOCK_BITS;
+
+    if (!table->capacity)
+        return;
+
+    const struct table_slot *slot = &table->slots[table_home(table, block)];
+
+    if (!the_site)
+        __builtin_prefetch(slot);
+    else if (slot->value)
+        __builtin_prefetch(&((const struct site *)slot->value)->span);
+}
+
 void stack_store_name_again(struct stack_store *store)
 {
     vec_each(index, &store->sites) {
