@@ -216,6 +216,7 @@ static bool check(void *context, struct error *error)
     pipeline->leaf_only =
         options->dump || options->stats ||
         (!request->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);
+    pipeline->joins_strays = style.histogram.call_key == CALLS_BY_FUNCTION;
     if (!request->browses && !options->dump) {
         pipeline->by_function = !by_line && style.histogram.call_key == CALLS_BY_FUNCTION;
         pipeline->by_command = !sort_order_has(order, "pid") && !sort_order_has(order, "tid") &&

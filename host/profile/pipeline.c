@@ -21,7 +21,7 @@ struct recent {
 
 struct pipeline {
     const struct recording *recording;
-    bool leaf_only, by_command;
+    bool leaf_only, by_command, joins_strays;
     struct stack_style style;
     size_t max_stack;
     struct resolver *resolver;
@@ -76,6 +76,7 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->epoch = 1;
     pipeline->leaf_only = options->leaf_only;
     pipeline->by_command = options->by_command;
+    pipeline->joins_strays = options->joins_strays;
     pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
     pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
     /* A wait keeps its stack until it ends. */
@@ -131,6 +132,8 @@ static inline struct site *user_site(struct pipeline *pipeline, struct recent *r
     if (!mapping || ip - mapping->placement.start >= mapping->placement.length) {
         mapping = address_space_find(recent->thread->space, ip);
         recent->mapping = mapping ? mapping : recent->mapping;
+        if (!mapping && is_return && pipeline->joins_strays)
+            ip = 0;
     }
     return stack_store_site(pipeline->store, mapping, ip, false, is_return);
 }

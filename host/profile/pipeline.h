@@ -18,6 +18,9 @@ struct pipeline_options {
     bool leaf_only;   /* Callers. */
     bool by_function; /* Addresses within a function: a frame may have its function's start. */
     bool by_command;  /* Threads and CPUs: a sample has its task's `command`, and no CPU. */
+    /* Callers outside any mapping all become address 0. They are what a kernel's walk found in a
+     * register that was no frame pointer, and a large recording has them by the million. */
+    bool joins_strays;
     bool passing; /* Frames and stacks after their sample: they may be neither kept nor numbered. */
 };
 

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from support import reports, tools
+from support.named import PID, Named
 from support.perfdata import PerfData
 
 OWNERS = [("before", 0), ("outer", 16), ("inner", 32), ("outer", 16), ("after", 64)]
@@ -45,3 +46,15 @@ def test_a_coarse_report_is_the_sum_of_a_fine_one(phost, testdata, rootfs, name)
     for key, (samples, _) in fine.items():
         summed[key[:2]] += samples
     assert summed == {key: samples for key, (samples, _) in coarse.items()}
+
+
+def test_callers_outside_any_mapping_share_a_row(phost, tmp_path):
+    app = Named(tmp_path, ["work"])
+    for stray in 0x1234, 0x5678:
+        app.data.sample(app.event, PID, [app.addresses["work"], stray])
+
+    def shares(*options):
+        return reports.shares(phost("report", "--stdio", *options, *app.arguments()).stdout)
+
+    assert list(shares().values()) == [100, 100]
+    assert sorted(shares("-g", "address").values()) == [50, 50, 100]
