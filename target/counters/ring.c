@@ -8,7 +8,7 @@
 
 typedef uint32_t __attribute__((may_alias)) position;
 
-/* For a record that wraps around its ring's end. */
+/* For a record that wraps around its ring's end, or isn't aligned. */
 static union {
     struct perf_event_header header;
     uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t) + 1];
@@ -59,39 +59,43 @@ static void release(struct ring *ring, uint32_t size)
     *low_half(&ring->control->data_tail) = ring->tail;
 }
 
-/* Records are aligned to 8 bytes, so neither a header nor a field is ever split. */
-static const void *at_offset(const struct ring *ring, uint32_t offset)
+/* Records should be aligned to 8 bytes. But a 32-bit kernel that cuts a stack copy off at the top
+ * of the address space leaves it any size, and from then on any field may be split by the ring's
+ * end. */
+static void copy_out(const struct ring *ring, uint32_t offset, void *to, uint32_t size)
 {
-    return ring->data + ((ring->tail + offset) & (ring->size - 1));
+    uint32_t at = (ring->tail + offset) & (ring->size - 1);
+    uint32_t before_end = ring->size - at < size ? ring->size - at : size;
+
+    memcpy(mempcpy(to, ring->data + at, before_end), ring->data, size - before_end);
 }
 
 static void find_time(const struct rings *rings, struct ring *ring)
 {
-    const struct perf_event_header *record = at_offset(ring, 0);
-    uint32_t offset;
+    struct perf_event_header header;
 
     if (ring->tail == ring->head)
         return;
+    copy_out(ring, 0, &header, sizeof header);
     /* Past a size that makes no sense, there is no telling where records start. */
-    if (record->size < sizeof *record || record->size % 8 ||
-        record->size > ring->head - ring->tail) {
+    if (header.size < sizeof header || header.size > ring->head - ring->tail) {
         release(ring, ring->head - ring->tail);
         return;
     }
-    offset = record->type == PERF_RECORD_SAMPLE ? offsetof(struct sample_start, time)
-                                                : record->size - rings->time_from_end;
-    ring->time = *(const uint64_t *)at_offset(ring, offset);
+    ring->next_size = header.size;
+    copy_out(ring,
+             header.type == PERF_RECORD_SAMPLE ? offsetof(struct sample_start, time)
+                                               : header.size - rings->time_from_end,
+             &ring->time, sizeof ring->time);
 }
 
 static const struct perf_event_header *next_record(const struct ring *ring)
 {
-    const struct perf_event_header *record = at_offset(ring, 0);
-    uint32_t before_end = ring->size - (ring->tail & (ring->size - 1));
+    uint32_t at = ring->tail & (ring->size - 1);
 
-    if (record->size <= before_end)
-        return record;
-    memcpy(&whole, record, before_end);
-    memcpy((uint8_t *)&whole + before_end, ring->data, record->size - before_end);
+    if (at % 8 == 0 && ring->next_size <= ring->size - at)
+        return (const void *)(ring->data + at);
+    copy_out(ring, 0, &whole, ring->next_size);
     return &whole.header;
 }
 
@@ -124,11 +128,8 @@ void rings_drain(struct rings *rings,
         if (ring_has_records(ring))
             find_time(rings, ring);
     while ((ring = earliest(rings))) {
-        const struct perf_event_header *record = next_record(ring);
-        uint32_t size = record->size;
-
-        take(ring, record);
-        release(ring, size);
+        take(ring, next_record(ring));
+        release(ring, ring->next_size);
         find_time(rings, ring);
     }
 }

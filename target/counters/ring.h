@@ -10,10 +10,11 @@ struct ring {
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     uint32_t size;
-    uint32_t tail; /* Where the next record starts. */
-    uint32_t head; /* Where the records end that are known to be written. */
-    uint32_t due;  /* What lies before this is read in the current round. */
-    uint64_t time; /* Of the record at `tail`, if there is one. */
+    uint32_t tail;      /* Where the next record starts. */
+    uint32_t head;      /* Where the records end that are known to be written. */
+    uint32_t due;       /* What lies before this is read in the current round. */
+    uint64_t time;      /* Of the record at `tail`, if there is one. */
+    uint32_t next_size; /* Of that record. */
     int fd, cpu;
     enum ring_kind kind;
     unsigned watched; /* For the owner: the first of its counters that may still be alive. */

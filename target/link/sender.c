@@ -223,6 +223,8 @@ static bool put_sample(const struct perf_event_header *record, unsigned event)
         encoder.counts[COUNT_THINNED]++;
         return false;
     }
+    /* The kernel may have left the record unaligned; see ring.c. */
+    parts.stack_room = (parts.stack_room + 7) & ~7U;
     before_item();
     if (known)
         codec_put_sample(codec, event, &parts, &encoder.filter);

@@ -141,6 +141,18 @@ def test_several_events_and_a_sampling_leader(phost, board, record):
         "report", "--stdio", "--group", "-i", capture, "--symfs", guest.root).stdout)
 
 
+@pytest.mark.parametrize("mode", ["lean", "dwarf"])
+def test_a_stack_at_the_top_of_the_address_space(phost, board, record, tmp_path, mode):
+    """The kernel then writes samples whose size is no multiple of 8."""
+    guest = board("armv7", options=["--append", "norandmaps"])
+    program = guest.put(tools.compile_program("armv7", "odd_stack.c"))
+    capture, said = record(guest, "--call-graph", mode, "-F", 400, "--", program)
+    assert closing(said).samples > 100
+    phost("receive", capture, "-o", tmp_path / "perf.data")
+    for reader in phost, reports.perf:
+        assert shares_in(reader, tmp_path / "perf.data", "--symfs", guest.root)["main"] > 50
+
+
 def test_a_rate_above_the_limit_is_clamped(board, record):
     guest = board("armv7", fresh=True)
     guest.sh("echo 300 >/proc/sys/kernel/perf_event_max_sample_rate")

@@ -65,6 +65,36 @@ TEST(records_come_whole_and_in_order_across_every_wrap)
     assert_true(rings.items[0].control->data_head > UINT32_MAX);
 }
 
+static void take_unaligned(const struct ring *ring, const struct perf_event_header *record)
+{
+    assert_int_equal((uintptr_t)record % 8, 0);
+    take_next(ring, record);
+}
+
+/* As a 32-bit kernel writes samples whose stack is near the top of the address space. */
+TEST(records_of_any_size_come_whole)
+{
+    struct ring *ring = &rings.items[0];
+
+    map_rings(0);
+    srand(2);
+    for (unsigned round = 0; round < 5000; round++) {
+        union {
+            struct perf_event_header header;
+            uint64_t words[8];
+        } record;
+
+        written++;
+        for (unsigned i = 0; i < 8; i++)
+            record.words[i] = written;
+        record.header = (struct perf_event_header){PERF_RECORD_SAMPLE, 0, 32 + 4 * (rand() % 8)};
+        for (unsigned i = 0; i < record.header.size; i++)
+            ring->data[ring->control->data_head++ % ring->size] = ((uint8_t *)&record)[i];
+        rings_drain(&rings, take_unaligned);
+        assert_int_equal(taken, written);
+    }
+}
+
 static void take_and_write(const struct ring *ring, const struct perf_event_header *record)
 {
     take_next(ring, record);
@@ -108,6 +138,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FAKE_KERNEL_TEST(records_come_whole_and_in_order_across_every_wrap),
+        FAKE_KERNEL_TEST(records_of_any_size_come_whole),
         FAKE_KERNEL_TEST(a_drain_ends_though_records_keep_coming),
         FAKE_KERNEL_TEST(a_record_of_no_size_empties_its_ring),
         FAKE_KERNEL_TEST(a_field_is_inserted_also_into_a_copy),
