@@ -10,6 +10,7 @@
 #include "shared/trail.h"
 
 enum { CODEC_SOURCES = 29, CODEC_READ_WORDS = 32, CODEC_SHADOW_BYTES = 1 << 16 };
+enum { CODEC_KEPT_STACKS = 2, CODEC_KEPT_BYTES = CODEC_SHADOW_BYTES / CODEC_KEPT_STACKS };
 
 /* What many samples have in common: an event, a thread and a CPU. */
 struct sample_source {
@@ -29,12 +30,20 @@ struct codec {
         uint64_t identity[SAMPLE_WORDS], time, address;
         uint64_t read[CODEC_READ_WORDS], registers[USER_REGISTERS_MAX];
         uint64_t stack_room, stack_top;
+        /* The last lean stacks: the encoder has their bytes, and the decoder their words. */
+        struct kept_stack {
+            uint64_t top;
+            uint32_t size, word_size;
+            uint32_t word_count;   /* The decoder's. */
+            uint32_t code_changes; /* The encoder's: its filter's at the time. */
+        } kept[CODEC_KEPT_STACKS];
+        unsigned kept_count;
         struct places places;
     } history;
     /* These are left untouched, and so take no memory, unless the samples need them. */
     bool used_trails, used_shadow;
     struct trail_memory trails;
-    uint8_t shadow[CODEC_SHADOW_BYTES];
+    _Alignas(8) uint8_t shadow[CODEC_SHADOW_BYTES];
 };
 
 void codec_reset(struct codec *codec);
@@ -59,6 +68,7 @@ struct codec_item {
     uint8_t record[1 << 16], chain[1 << 16], read[1 << 16], stack[1 << 16];
     uint8_t registers[8 * USER_REGISTERS_MAX];
     struct stack_word words[1 << 14];
+    struct stack_word kept_words[CODEC_KEPT_STACKS][CODEC_KEPT_BYTES / 4];
 };
 
 /* False at the end of the columns, or with columns.failed set. */

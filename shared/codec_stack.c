@@ -3,6 +3,8 @@
 
 #include "shared/codec.h"
 
+enum { KEPT_STEP = 512 };
+
 static struct trail start_trail(struct codec *codec, enum trail_kind kind, uint64_t ip, uint64_t sp,
                                 unsigned word_size)
 {
@@ -192,6 +194,103 @@ static uint32_t code_copy_size(struct codec *codec, const struct lean_view *view
     return (uint32_t)size;
 }
 
+static bool same_16_bytes(const uint8_t *a, const uint8_t *b)
+{
+    uint32_t x[4], y[4];
+
+    __builtin_memcpy(x, __builtin_assume_aligned(a, 4), sizeof x);
+    __builtin_memcpy(y, __builtin_assume_aligned(b, 4), sizeof y);
+    return !((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]));
+}
+
+/* The slot of the stack with this top, or else the next in turn, emptied. NULL if it can't be kept.
+ */
+static struct kept_stack *find_kept(struct codec *codec, const struct lean_view *view,
+                                    uint32_t size)
+{
+    struct codec_history *history = &codec->history;
+    struct kept_stack *kept;
+
+    if (size > CODEC_KEPT_BYTES || size < KEPT_STEP || (size | view->sp) % view->word_size)
+        return NULL;
+    for (kept = history->kept; kept < history->kept + CODEC_KEPT_STACKS; kept++)
+        if (kept->top == view->sp + size && kept->word_size == view->word_size)
+            return kept;
+    kept = &history->kept[history->kept_count++ % CODEC_KEPT_STACKS];
+    *kept = (struct kept_stack){.top = view->sp + size, .word_size = view->word_size};
+    return kept;
+}
+
+/* Keeps a copy. Returns the offset from which it has the same words to send as the one before. */
+static uint32_t keep_bytes(struct codec *codec, struct kept_stack *kept,
+                           const struct lean_view *view)
+{
+    uint32_t size = view->stack.size, at = size;
+    uint32_t floor = size > kept->size ? size - kept->size : 0;
+    uint8_t *old = codec->shadow + (kept - codec->history.kept + 1) * CODEC_KEPT_BYTES - size;
+    const uint8_t *now = view->stack.bytes;
+
+    codec->used_shadow = true;
+    while (kept->code_changes == view->filter->changes && at >= floor + 16 &&
+           same_16_bytes(old + at - 16, now + at - 16))
+        at -= 16;
+    memcpy(old, now, at);
+    kept->code_changes = view->filter->changes;
+    /* The choice of a word depends on a few below it. A round address is easy to predict. */
+    return ((uint32_t)view->sp + at + 32 + KEPT_STEP - 1) / KEPT_STEP * KEPT_STEP -
+           (uint32_t)view->sp;
+}
+
+/* Appends the kept stack's words that lie above the last one decoded. */
+static void add_kept_words(struct codec_item *item, const struct stack_word *words,
+                           const struct kept_stack *kept, uint32_t size)
+{
+    uint32_t last = item->lean.word_count ? item->words[item->lean.word_count - 1].offset : 0;
+
+    for (uint32_t i = 0; i < kept->word_count; i++) {
+        int64_t offset = (int64_t)words[i].offset + size - kept->size;
+
+        if (offset > last)
+            item->words[item->lean.word_count++] =
+                (struct stack_word){(uint32_t)offset, words[i].value};
+    }
+}
+
+/* A stack's outer frames seldom change, and most of its words are theirs. So the words travel only
+ * up to the first in the unchanged part, and a bit says that the rest is as before. */
+static void code_lean_words(struct codec *codec, uint64_t ip, const struct lean_view *view,
+                            uint32_t size, struct codec_item *item)
+{
+    struct trail trail = start_trail(codec, TRAIL_STACK, ip, view->sp, view->word_size);
+    struct kept_stack *kept = find_kept(codec, view, size);
+    uint32_t same_from = kept && !item ? keep_bytes(codec, kept, view) : UINT32_MAX;
+    uint32_t position = 0;
+    uint64_t value = 0;
+    bool rest_is_same = false;
+
+    for (; trail_code(&trail, !item && !rest_is_same && lean_next_word(view, &position, &value),
+                      &position, &value);
+         position++) {
+        rest_is_same = position * view->word_size >= same_from;
+        codec->columns.failed |= (position + 1) * view->word_size > size;
+        if (item && !codec->columns.failed)
+            item->words[item->lean.word_count++] =
+                (struct stack_word){position * view->word_size, value};
+    }
+    if (!kept)
+        return;
+    rest_is_same = kept->size && column_bits(&codec->columns, rest_is_same, 1);
+    if (item) {
+        struct stack_word *words = item->kept_words[kept - codec->history.kept];
+
+        if (rest_is_same)
+            add_kept_words(item, words, kept, size);
+        kept->word_count = item->lean.word_count;
+        memcpy(words, item->words, kept->word_count * sizeof *words);
+    }
+    kept->size = size;
+}
+
 void codec_code_lean(struct codec *codec, const struct sample_layout *layout,
                      const struct sample_parts *parts, const struct lean_filter *filter,
                      struct codec_item *item)
@@ -207,18 +306,8 @@ void codec_code_lean(struct codec *codec, const struct sample_layout *layout,
     code_lean_registers(codec, layout, parts, &view, item);
 
     uint32_t size = code_copy_size(codec, &view);
-    struct trail trail =
-        start_trail(codec, TRAIL_STACK, parts->words[WORD_IP], view.sp, view.word_size);
-    uint32_t position = 0;
-    uint64_t value = 0;
 
-    for (; trail_code(&trail, !item && lean_next_word(&view, &position, &value), &position, &value);
-         position++) {
-        codec->columns.failed |= (position + 1) * view.word_size > size;
-        if (item && !codec->columns.failed)
-            item->words[item->lean.word_count++] =
-                (struct stack_word){position * view.word_size, value};
-    }
+    code_lean_words(codec, parts->words[WORD_IP], &view, size, item);
     if (item) {
         item->lean.size = size;
         item->lean.known |= (uint64_t)1 << layout->sp_register;

@@ -47,6 +47,7 @@ void lean_add_code(struct lean_filter *filter, uint64_t start, uint64_t length)
     struct lean_range *ranges = filter->ranges;
     unsigned at = range_at(filter, start);
 
+    filter->changes++;
     for (uint32_t i = 0; i < LEAN_ZONES && i <= (length + (start & 0xffff)) >> 16; i++)
         filter->zones[(zone_of((uint32_t)start) + i) % LEAN_ZONES] = true;
     filter->zones[zone_of(ARM_VECTORS_PAGE << 12)] |= filter->cpu.is_arm;

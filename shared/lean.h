@@ -17,6 +17,7 @@ struct lean_cpu {
 struct lean_filter {
     struct lean_cpu cpu;
     unsigned count;
+    uint32_t changes;
     struct lean_range {
         uint64_t start, end;
     } ranges[LEAN_RANGES + 1];

@@ -199,6 +199,8 @@ static void run(void)
     /* What changes while we describe the running tasks must not slip through. */
     counters_enable(&session.counters, RING_TRACKING);
     describe_begin(&session.counters);
+    if (sender_writes_file())
+        kernel_symbols_defer();
     describe_fully(DESCRIBE_LAYOUT);
     if (signals_interrupts || sender_should_stop())
         return;

@@ -17,7 +17,7 @@
 
 enum { PIECE_SIZE = 2048 };
 
-#define SLICE MILLISECOND
+#define SLICE (4 * MILLISECOND)
 /* Repeating the facts can take seconds of a slow line. */
 #define BETWEEN_REPEATS (15 * SECOND)
 

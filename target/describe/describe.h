@@ -19,5 +19,5 @@ void describe_afresh(bool facts_too);
 /* Takes note of a kernel's record that was sent. `attr` is a sample's, and else NULL. */
 void describe_note(const struct perf_event_header *record, const struct perf_event_attr *attr,
                    uint64_t time);
-/* Works for a millisecond or so. */
+/* Works for a few milliseconds. */
 enum describe_state describe_slice(enum describe_need need);

@@ -54,6 +54,11 @@ void kernel_symbols_init(void)
     next_pass = kernel.now() + SHORTEST_REST;
 }
 
+void kernel_symbols_defer(void)
+{
+    next_pass = kernel.now() + LONGEST_REST / 2;
+}
+
 void kernel_symbols_hit(uint64_t address)
 {
     has_news |= kernel_hits_add(address);

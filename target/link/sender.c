@@ -176,6 +176,11 @@ bool sender_open(const struct sender_options *options)
     return line_open(options);
 }
 
+bool sender_writes_file(void)
+{
+    return line.channel.address.kind == LINK_FILE;
+}
+
 bool sender_owns_stdout(void)
 {
     enum link_kind kind = line.channel.address.kind;

@@ -62,6 +62,7 @@ void sender_kernel_lost(uint64_t samples, bool exact);
 bool sender_take_gap(void);
 /* The host asked for the recording to end, or is gone for good. */
 bool sender_should_stop(void);
+bool sender_writes_file(void);
 
 /* Fills in every entry (unused ones with -1), and returns the longest wait in milliseconds. Call
  * sender_service() after every poll, however it ended. */

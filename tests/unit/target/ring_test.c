@@ -89,7 +89,8 @@ TEST(records_of_any_size_come_whole)
             record.words[i] = written;
         record.header = (struct perf_event_header){PERF_RECORD_SAMPLE, 0, 32 + 4 * (rand() % 8)};
         for (unsigned i = 0; i < record.header.size; i++)
-            ring->data[ring->control->data_head++ % ring->size] = ((uint8_t *)&record)[i];
+            ((uint8_t *)ring->data)[ring->control->data_head++ % ring->size] =
+                ((uint8_t *)&record)[i];
         rings_drain(&rings, take_unaligned);
         assert_int_equal(taken, written);
     }
