@@ -5,7 +5,6 @@
 
 volatile int signals_interrupts, signals_dumps;
 static volatile int arrived;
-static sigset_t caught;
 
 static void take_note(int signal)
 {
@@ -20,6 +19,7 @@ void signals_catch(void)
 {
     static const unsigned char signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR2, SIGCHLD};
     struct sigaction action = {.sa_handler = SIG_IGN}, hangup;
+    sigset_t caught = {0};
 
     /* The write that would raise one of these fails instead, and is reported. */
     sigaction(SIGPIPE, &action, NULL);
@@ -37,18 +37,13 @@ void signals_catch(void)
     sigprocmask(SIG_UNBLOCK, &caught, NULL);
 }
 
-void signals_poll(struct pollfd *fds, unsigned count, int milliseconds)
+bool signals_poll(struct pollfd *fds, unsigned count, int milliseconds)
 {
-    struct timespec wait = {0};
-    sigset_t usual;
+    int ready = poll(fds, count, arrived ? 0 : milliseconds);
+    bool signalled = arrived;
 
-    sigprocmask(SIG_BLOCK, &caught, &usual);
-    if (!arrived && milliseconds > 0)
-        wait = (struct timespec){.tv_sec = milliseconds / 1000,
-                                 .tv_nsec = milliseconds % 1000 * 1000000L};
     arrived = false;
-    if (ppoll(fds, count, &wait, &usual) < 0)
-        for (unsigned i = 0; i < count; i++)
-            fds[i].revents = 0;
-    sigprocmask(SIG_SETMASK, &usual, NULL);
+    for (unsigned i = 0; ready < 0 && i < count; i++)
+        fds[i].revents = 0;
+    return ready > 0 && !signalled;
 }

@@ -9,5 +9,6 @@ extern volatile int signals_dumps;      /* How often SIGUSR2 came. */
 
 /* Call it after the workload is forked, which must not inherit what is ignored here. */
 void signals_catch(void);
-/* poll(), but it also ends at once if a signal has come since the last call. */
-void signals_poll(struct pollfd *fds, unsigned count, int milliseconds);
+/* poll(), but it also ends at once if a signal has come since the last call. One that comes just as
+ * it begins waits for the timeout, so keep that short. True if a descriptor alone ended it. */
+bool signals_poll(struct pollfd *fds, unsigned count, int milliseconds);

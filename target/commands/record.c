@@ -19,6 +19,7 @@ enum {
     COMMAND_LINE_WORDS = 128,
     /* After a gap, samples wait in their rings for at most this many slices. */
     CATCH_UP_SLICES = 50,
+    DRAIN_ONLY_MS = 50,
 };
 
 /* How long facts wait for room on a link whose desk has left or has asked us to stop. */
@@ -89,6 +90,31 @@ static void catch_up(void)
             break;
 }
 
+static bool only_samples_call(const struct rings *rings)
+{
+    for (int i = -SENDER_POLL_FDS; i < (int)rings->count; i++)
+        if (fds[SENDER_POLL_FDS + i].revents &
+            ~(i >= 0 && rings->items[i].kind == RING_SAMPLES ? POLLIN : 0))
+            return false;
+    return true;
+}
+
+/* Stack copies fill a ring within milliseconds, and the rest of a turn is a dozen system calls. So
+ * for a while it only drains the rings and sleeps on. */
+static void sleep_and_drain(int milliseconds)
+{
+    struct rings *rings = &session.counters.rings;
+    int most = milliseconds < DRAIN_ONLY_MS ? milliseconds : DRAIN_ONLY_MS;
+    uint64_t until = kernel.now() + (unsigned)most * MILLISECOND, now;
+
+    counters_watch(&session.counters, fds + SENDER_POLL_FDS);
+    while (signals_poll(fds, SENDER_POLL_FDS + rings->count, milliseconds) &&
+           only_samples_call(rings) && (now = kernel.now()) < until) {
+        rings_drain(rings, take_record);
+        milliseconds = (int)((until - now) / MILLISECOND) + 1;
+    }
+}
+
 /* One round: drain the rings, describe a little, and sleep unless there is more to describe. With
  * a `need` that is being waited for, it doesn't sleep once that is met either. */
 static enum describe_state turn(enum describe_need need)
@@ -106,8 +132,7 @@ static enum describe_state turn(enum describe_need need)
         patience = 0;
     else if (link_patience >= 0 && link_patience < patience)
         patience = link_patience;
-    counters_watch(&session.counters, fds + SENDER_POLL_FDS);
-    signals_poll(fds, SENDER_POLL_FDS + session.counters.rings.count, patience);
+    sleep_and_drain(patience);
     sender_service();
     return state;
 }
