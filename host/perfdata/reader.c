@@ -75,11 +75,11 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
     const struct record_sink *sink = reader->sink;
     struct record records[DECODED_AHEAD];
 
-    for (const struct queued_record *end = queued + count; queued < end;) {
+    while (count) {
         size_t decoded = 0;
         bool whole = true;
 
-        for (; whole && decoded < DECODED_AHEAD && queued < end; queued++) {
+        for (; whole && decoded < DECODED_AHEAD && count; queued++, count--) {
             struct record *record = &records[decoded++];
 
             whole = record_decode(reader->recording, queued->bytes,
