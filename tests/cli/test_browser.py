@@ -169,7 +169,7 @@ def test_annotation_by_keys(browse, phost, tmp_path):
                     key=lambda hit: -float(hit[1][0]))
     hot = [rf"{share} │.* {address:x}: " for address, (share,) in ranked]
 
-    terminal.press("a").expect(r"^leaf_sixty ", r"18 +sum = sum \* sum \+ i;", r"▸ +\w+: +mov")
+    terminal.press("a").expect(r"^leaf_sixty ", r"18 +sum = sum \* sum \+ i;", r"▸ +\w+: +imul")
     terminal.expect_cursor(hot[0])
     assert re.search(r"\x1b\[31m +[\d.]+", terminal.coloured())
     for key, rank in (("Tab", 1), ("Tab", 2), ("H", 0), ("BTab", -1), ("Tab", 0)):

@@ -50,7 +50,7 @@ def recording(testdata, rootfs):
     return options
 
 
-@pytest.mark.parametrize("row", CORPUS, ids=lambda row: row["file"])
+@pytest.mark.parametrize("row", CORPUS, ids=[row["file"] for row in CORPUS])
 def test_corpus_file_gives_its_count_and_a_report(phost, testdata, row):
     path, expected = testdata / "corpus" / row["file"], int(row["samples"])
     counts = reports.record_counts(phost("report", "-i", path, "--stats").stdout)

@@ -87,7 +87,7 @@ def test_trees_zooms_and_annotation_stay_while_it_refreshes(top, agent):
     after_refreshes().expect_cursor("→ middle_")
     terminal.expect("Thread: early")
     terminal.type("/sixty").press("Enter", "a")
-    after_refreshes().expect("^leaf_sixty ", "sink = sink", r"\d+\.\d\d │")
+    after_refreshes().expect("^leaf_sixty ", "sink = sum", r"\d+\.\d\d │")
     terminal.press("q", "f").expect("^Frozen")
     frozen = terminal.screen().splitlines()[:-2]
     terminal.expect(without=[re.search(r"Frozen +\d+ ", terminal.screen())[0]])
