@@ -82,6 +82,10 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
         for (; whole && decoded < DECODED_AHEAD && count; queued++, count--) {
             struct record *record = &records[decoded++];
 
+            /* A round is larger than the cache, so its bytes have left it since they were queued.
+             */
+            if (count > DECODED_AHEAD)
+                __builtin_prefetch(queued[DECODED_AHEAD].bytes + RECORD_HEADER_SIZE);
             whole = record_decode(reader->recording, queued->bytes,
                                   record_size(reader, queued->bytes), record);
             record->file_offset = queued->file_offset;

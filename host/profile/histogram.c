@@ -2,15 +2,17 @@
 
 #include "host/base/memory.h"
 
-/* What the keys of tasks and CPUs say of a row. Entries that differ only in their frame share one.
- */
+/* An entry is a context and a place: what the keys of tasks and CPUs say of a row, and what the
+ * other keys say of a frame. So the keys are asked once for each task and once for each frame. The
+ * first entry that is made for a place stands for it. */
 struct context {
     struct histogram_entry example;
+    struct table entries; /* By place, but for those that stand for theirs. */
 };
 
 struct entry {
     struct histogram_entry public;
-    const struct context *context;
+    struct context *context;
     uint32_t last_row;  /* One more than the last row counted, so that recursion counts once. */
     uint32_t row_count; /* In the first column. */
     size_t index_end;   /* Its rows end here in the index. */
@@ -22,19 +24,14 @@ struct task_slot {
     int32_t cpu;
 };
 
-struct frame_slot {
-    const struct context *context;
-    struct entry *entry;
-};
-
 struct summary {
     struct histogram public;
     struct arena arena;
-    struct table contexts, entries;
-    VEC(struct task_slot) by_task;   /* The last answer for each task's id, */
-    VEC(struct frame_slot) by_frame; /* and for each frame's. */
-    VEC(int) column_of;              /* By event; -1 if it has none. */
-    size_t row_count;                /* The profile may grow afterwards. */
+    struct table contexts, places;
+    VEC(struct task_slot) by_task; /* The last answer for each task's id. */
+    VEC(struct entry *) by_frame;  /* The place of each frame's id. */
+    VEC(int) column_of;            /* By event; -1 if it has none. */
+    size_t row_count;              /* The profile may grow afterwards. */
     bool keys_see_frames, keys_see_cpus;
     uint32_t *index; /* Each entry's rows. Made when the first tree is asked for. */
 };
@@ -42,16 +39,16 @@ struct summary {
 /* The values of either the frame's keys or the others. */
 struct wanted {
     const struct sort_order *order;
-    const struct context *context; /* NULL when a context is wanted. */
+    bool of_frame;
     struct sort_value values[SORT_KEYS_MAX];
 };
 
 static uint64_t describe(struct wanted *wanted, const struct histogram_entry *example)
 {
-    uint64_t hash = (uintptr_t)wanted->context;
+    uint64_t hash = 0;
 
     for (size_t i = 0; i < wanted->order->count; i++) {
-        if (wanted->order->keys[i]->of_frame != (wanted->context != NULL))
+        if (wanted->order->keys[i]->of_frame != wanted->of_frame)
             continue;
 
         struct sort_value value = wanted->order->keys[i]->value(example);
@@ -69,10 +66,8 @@ static bool is_wanted(const void *candidate, const void *context)
 {
     const struct wanted *wanted = context;
 
-    if (wanted->context && ((const struct entry *)candidate)->context != wanted->context)
-        return false;
     for (size_t i = 0; i < wanted->order->count; i++) {
-        if (wanted->order->keys[i]->of_frame != (wanted->context != NULL))
+        if (wanted->order->keys[i]->of_frame != wanted->of_frame)
             continue;
 
         struct sort_value value = wanted->order->keys[i]->value(candidate);
@@ -91,7 +86,7 @@ static bool names_better(const struct task *task, const struct task *than)
     return is_main != (than->pid == than->tid) ? is_main : task->id > than->id;
 }
 
-static const struct context *find_context(struct summary *summary, const struct profile_row *row)
+static struct context *find_context(struct summary *summary, const struct profile_row *row)
 {
     if (row->task->id >= summary->by_task.count)
         vec_resize(&summary->by_task, (size_t)row->task->id + 1);
@@ -117,35 +112,47 @@ static const struct context *find_context(struct summary *summary, const struct 
     return context;
 }
 
-static struct entry *intern_entry(struct summary *summary, const struct context *context,
-                                  const struct profile_row *row, const struct frame *frame)
+static struct entry *add_entry(struct summary *summary, struct context *context,
+                               const struct profile_row *row, const struct frame *frame)
 {
-    struct histogram_entry example = {.task = row->task, .frame = frame, .cpu = row->cpu};
-    struct wanted wanted;
-
-    wanted.order = &summary->public.options.order;
-    wanted.context = context;
-
-    uint64_t hash = describe(&wanted, &example);
-    struct entry *entry = table_find(&summary->entries, hash, is_wanted, &wanted);
     size_t columns = summary->public.columns.count;
     bool children = summary->public.options.children;
+    struct entry *entry = arena_alloc(
+        &summary->arena, sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
 
-    if (entry)
-        return entry;
-    entry = arena_alloc(&summary->arena,
-                        sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
-    entry->public = example;
+    entry->public = (struct histogram_entry){.task = row->task, .frame = frame, .cpu = row->cpu};
     entry->public.self = entry->weights;
     entry->public.children = entry->weights + (children ? columns : 0);
     entry->context = context;
-    table_add(&summary->entries, hash, entry);
     vec_push(&summary->public.entries, &entry->public);
     return entry;
 }
 
+static struct entry *intern_place(struct summary *summary, struct context *context,
+                                  const struct profile_row *row, const struct frame *frame)
+{
+    struct wanted wanted;
+
+    wanted.order = &summary->public.options.order;
+    wanted.of_frame = true;
+
+    uint64_t hash = describe(&wanted, &(struct histogram_entry){.frame = frame});
+    struct entry *place = table_find(&summary->places, hash, is_wanted, &wanted);
+
+    if (!place) {
+        place = add_entry(summary, context, row, frame);
+        table_add(&summary->places, hash, place);
+    }
+    return place;
+}
+
+static inline struct entry *entry_at(const struct context *context, struct entry *place)
+{
+    return place->context == context ? place : table_get(&context->entries, (uintptr_t)place);
+}
+
 /* NULL if the frame is outside the zoom. */
-static inline struct entry *find_entry(struct summary *summary, const struct context *context,
+static inline struct entry *find_entry(struct summary *summary, struct context *context,
                                        const struct profile_row *row, const struct frame *frame)
 {
     const struct object *only = summary->public.options.only_object;
@@ -155,11 +162,18 @@ static inline struct entry *find_entry(struct summary *summary, const struct con
     if (frame->id >= summary->by_frame.count)
         vec_resize(&summary->by_frame, 2 * (size_t)frame->id + 1);
 
-    struct frame_slot *slot = &summary->by_frame.items[frame->id];
+    struct entry **place = &summary->by_frame.items[frame->id];
 
-    if (slot->context != context)
-        *slot = (struct frame_slot){context, intern_entry(summary, context, row, frame)};
-    return slot->entry;
+    if (!*place)
+        *place = intern_place(summary, context, row, frame);
+
+    struct entry *entry = entry_at(context, *place);
+
+    if (!entry) {
+        entry = add_entry(summary, context, row, frame);
+        table_add(&context->entries, (uintptr_t)*place, entry);
+    }
+    return entry;
 }
 
 /* -1 if the row has no part in the histogram. */
@@ -200,7 +214,7 @@ static void add_row(struct summary *summary, uint32_t number, int column)
 {
     const struct histogram_options *options = &summary->public.options;
     const struct profile_row *row = &summary->public.profile->rows.items[number];
-    const struct context *context = find_context(summary, row);
+    struct context *context = find_context(summary, row);
     const struct stack *stack = row->stack;
     struct entry *entry = find_entry(summary, context, row, stack->leaf);
 
@@ -288,8 +302,10 @@ void histogram_destroy(struct histogram *histogram)
     vec_deinit(&summary->by_task);
     vec_deinit(&summary->by_frame);
     vec_deinit(&summary->column_of);
+    table_each(slot, &summary->contexts)
+        table_deinit(&((struct context *)slot->value)->entries);
     table_deinit(&summary->contexts);
-    table_deinit(&summary->entries);
+    table_deinit(&summary->places);
     arena_deinit(&summary->arena);
     free(summary->index);
     free(summary);
@@ -300,11 +316,15 @@ const struct histogram_entry *histogram_find(const struct histogram *histogram,
 {
     const struct summary *summary = (const struct summary *)histogram;
     struct wanted wanted = {.order = &histogram->options.order};
+    const struct context *context =
+        table_find(&summary->contexts, describe(&wanted, example), is_wanted, &wanted);
 
-    wanted.context = table_find(&summary->contexts, describe(&wanted, example), is_wanted, &wanted);
-    return wanted.context
-               ? table_find(&summary->entries, describe(&wanted, example), is_wanted, &wanted)
-               : NULL;
+    wanted.of_frame = true;
+
+    struct entry *place =
+        table_find(&summary->places, describe(&wanted, example), is_wanted, &wanted);
+
+    return context && place ? (const struct histogram_entry *)entry_at(context, place) : NULL;
 }
 
 static void index_row(struct summary *summary, struct entry *entry, uint32_t number)
@@ -332,7 +352,7 @@ static void build_index(struct summary *summary)
         if (column_of(summary, row) != 0)
             continue;
 
-        const struct context *context = find_context(summary, row);
+        struct context *context = find_context(summary, row);
 
         index_row(summary, find_entry(summary, context, row, row->stack->leaf), number);
         for (unsigned i = 0, count = caller_count(summary, row->stack); i < count; i++)

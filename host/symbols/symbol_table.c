@@ -132,17 +132,16 @@ size_t symbol_table_rank(struct symbol_table *table, uint64_t address)
         table->sorted = true;
     }
 
-    size_t low = 0, high = table->entries.count;
+    const struct symbol_entry *items = table->entries.items;
+    size_t low = 0, left = table->entries.count;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (table->entries.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
+    /* With no branch to mispredict, and both next steps on their way from memory. */
+    for (; left > 1; left -= left / 2) {
+        __builtin_prefetch(&items[low + left / 4]);
+        __builtin_prefetch(&items[low + left / 2 + left / 4]);
+        low += items[low + left / 2].start <= address ? left / 2 : 0;
     }
-    return low;
+    return low + (left && items[low].start <= address);
 }
 
 const struct symbol_entry *symbol_table_find(struct symbol_table *table, uint64_t address)

@@ -13,7 +13,7 @@ SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
 RATE = ["-e", "cpu-clock", "-F", 1000]
 # The agent's options, perf's for the same stack copies, and the limit on memory in KiB.
 MODES = {"flat": ([], [], 768), "-g": (["-g"], ["--call-graph", "dwarf,24576"], 2048)}
-ROUNDS = 5
+ROUNDS = 9
 row = Verdicts()
 
 
@@ -62,8 +62,10 @@ def times(board, name):
 
     _, cpu, stock_cpu = medians("cpu")
     _, start, stock_start = medians("start")
-    alone, took, stock_took = medians("took")
-    spread = statistics.stdev(runs[0]["took"] for runs in rounds)
+    # An emulator's neighbours only ever add time, so each side's best runs tell the most.
+    best = [sorted(run["took"] for run in runs)[:3] for runs in zip(*rounds)]
+    alone, took, stock_took = map(statistics.mean, best)
+    spread = max(map(statistics.stdev, best))
     row(cpu < stock_cpu, f"{name}: {cpu:.2f} s of CPU, {cpu / stock_cpu:.2f} of perf -z's")
     row(start <= stock_start / 10,
         f"{name}: the workload starts after {1000 * start:.0f} ms, "

@@ -1,7 +1,7 @@
 """phost against stock perf and samply, on recordings of a compiler and an interpreter at work.
 
 BENCH_SCALE=0.1 takes a tenth of the samples, for tuning. BENCH_PARTS=flat,chains,... chooses among
-flat, chains, copies, script, scaling and huge. At full size perf needs 14 GB for `chains`.
+flat, chains, copies, script, scaling and huge. At full size perf needs gigabytes for `chains`.
 """
 
 import os
@@ -86,12 +86,17 @@ def cost_of(command):
         return Cost(seconds, sum(after[2:4]) - sum(before[2:4]), int(peak.read_text()) / 1024)
 
 
+def measure_in_turns(*commands):
+    """Each one's median of seven runs, or of three if slow. They take turns, so that the machine's
+    moods fall on all alike."""
+    rounds, start = [], time.perf_counter()
+    while len(rounds) < 3 or (len(rounds) < 7 and time.perf_counter() - start < 45):
+        rounds.append([cost_of(command) for command in commands])
+    return [sorted(costs)[len(costs) // 2] for costs in zip(*rounds)]
+
+
 def measure(*command):
-    """The best of up to five runs; fewer of a slow command."""
-    costs = [cost_of(command)]
-    while len(costs) < 5 and sum(cost.seconds for cost in costs) < 10:
-        costs.append(cost_of(command))
-    return min(costs)
+    return measure_in_turns(command)[0]
 
 
 def show(name, cost):
@@ -111,8 +116,10 @@ def judge(what, value, must, goal=None, at_most=False):
 def race(arguments, name, must, goal):
     path = recording(name)
     print(f"{arguments[0]}, {name}: {count_samples(path)} samples, {path.stat().st_size >> 20} MB")
-    ours = show("phost", measure(PHOST, *arguments, "-i", path))
-    theirs = show("perf", measure("perf", *arguments, "-i", path))
+    ours, theirs = measure_in_turns([PHOST, *arguments, "-i", path],
+                                    ["perf", *arguments, "-i", path])
+    show("phost", ours)
+    show("perf", theirs)
     judge("times faster than perf", theirs.seconds / ours.seconds, must, goal)
     return ours, theirs
 
@@ -127,14 +134,15 @@ def chains():
 
 
 def copies():
-    ours, _ = race(REPORT, "copies", 12, 60)
+    race(REPORT, "copies", 12, 60)
     if not shutil.which("samply"):
         print("  samply isn't on PATH; conda-forge has it")
         return
     with tempfile.TemporaryDirectory() as folder:
-        samply = show("samply import", measure("samply", "import", "--save-only", "-o",
-                                               f"{folder}/profile.json", recording("copies")))
-    judge("times faster than samply", samply.seconds / ours.seconds, 2)
+        ours, samply = measure_in_turns(
+            [PHOST, *REPORT, "-i", recording("copies")],
+            ["samply", "import", "--save-only", "-o", f"{folder}/out.json", recording("copies")])
+    judge("times faster than samply", show("samply import", samply).seconds / ours.seconds, 2)
 
 
 def script():
@@ -178,8 +186,8 @@ def repeated(name, times):
         print(f"report, {name} {times} times over: {samples} samples, "
               f"{longer.stat().st_size >> 20} MB")
         assert samples == times * count_samples(path)
-        return (show("once", measure(PHOST, *REPORT, "-i", path)),
-                show(f"{times} times", measure(PHOST, *REPORT, "-i", longer)))
+        once, often = measure_in_turns([PHOST, *REPORT, "-i", path], [PHOST, *REPORT, "-i", longer])
+        return show("once", once), show(f"{times} times", often)
 
 
 def scaling():

@@ -79,8 +79,8 @@ void tables_rebuild(struct browser *browser)
         histogram_event_sets(browser->profile, browser->options.group, &browser->sets);
     browser->set = find_set(browser, shown);
     vec_resize(&browser->whole, browser->set_count);
-    /* Together they cost one pass over the rows, and then Tab costs none. */
-    for (size_t i = 0; !browser->options.live && i < browser->set_count; i++)
+    /* While loading, sum them all, so that Tab costs nothing. After a key, only the one shown. */
+    for (size_t i = 0; !shown && !browser->options.live && i < browser->set_count; i++)
         browser->whole.items[i] = sum(browser, i, NULL);
     tables_select(browser);
 }
