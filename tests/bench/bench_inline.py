@@ -1,6 +1,6 @@
 """`--inline` on a large C++ program, beside stock perf: GoogleMock running its own tests.
 
-It is built here, because addr2line can't read Debian's debug files, which leaves perf idle.
+The last line says whether perf found any inlined frames. If not, its times are for less work.
 """
 
 import sys
