@@ -3,7 +3,7 @@
 
 #include "shared/codec.h"
 
-enum { KEPT_STEP = 512 };
+enum { KEPT_STEP = 256, KEPT_TOP_STEP = 64 };
 
 static struct trail start_trail(struct codec *codec, enum trail_kind kind, uint64_t ip, uint64_t sp,
                                 unsigned word_size)
@@ -194,13 +194,11 @@ static uint32_t code_copy_size(struct codec *codec, const struct lean_view *view
     return (uint32_t)size;
 }
 
-static bool same_16_bytes(const uint8_t *a, const uint8_t *b)
+/* The part of a copy that is kept. Where the kernel's copy runs into the top of a stack, its end
+ * varies by a few words. */
+static uint32_t kept_size(const struct lean_view *view, uint32_t size)
 {
-    uint32_t x[4], y[4];
-
-    __builtin_memcpy(x, __builtin_assume_aligned(a, 4), sizeof x);
-    __builtin_memcpy(y, __builtin_assume_aligned(b, 4), sizeof y);
-    return !((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]));
+    return size - 1 - ((uint32_t)view->sp + size - 1) % KEPT_TOP_STEP;
 }
 
 /* The slot of the stack with this top, or else the next in turn, emptied. NULL if it can't be kept.
@@ -209,86 +207,120 @@ static struct kept_stack *find_kept(struct codec *codec, const struct lean_view 
                                     uint32_t size)
 {
     struct codec_history *history = &codec->history;
+    uint64_t top = view->sp + kept_size(view, size);
     struct kept_stack *kept;
 
-    if (size > CODEC_KEPT_BYTES || size < KEPT_STEP || (size | view->sp) % view->word_size)
+    if (size > CODEC_KEPT_BYTES || size < KEPT_STEP || view->sp % view->word_size)
         return NULL;
     for (kept = history->kept; kept < history->kept + CODEC_KEPT_STACKS; kept++)
-        if (kept->top == view->sp + size && kept->word_size == view->word_size)
+        if (kept->top == top && kept->word_size == view->word_size)
             return kept;
     kept = &history->kept[history->kept_count++ % CODEC_KEPT_STACKS];
-    *kept = (struct kept_stack){.top = view->sp + size, .word_size = view->word_size};
+    *kept = (struct kept_stack){.top = top, .word_size = view->word_size};
     return kept;
 }
 
-/* Keeps a copy. Returns the offset from which it has the same words to send as the one before. */
-static uint32_t keep_bytes(struct codec *codec, struct kept_stack *kept,
-                           const struct lean_view *view)
+/* The offset of the first difference from `at` on, or `size`. */
+static __attribute__((noinline)) uint32_t find_change(const uint8_t *old, const uint8_t *now,
+                                                      uint32_t at, uint32_t size)
 {
-    uint32_t size = view->stack.size, at = size;
-    uint32_t floor = size > kept->size ? size - kept->size : 0;
-    uint8_t *old = codec->shadow + (kept - codec->history.kept + 1) * CODEC_KEPT_BYTES - size;
-    const uint8_t *now = view->stack.bytes;
+    typedef const uint32_t __attribute__((may_alias)) word;
+    word *a = (word *)(old + at), *b = (word *)(now + at);
 
-    codec->used_shadow = true;
-    while (kept->code_changes == view->filter->changes && at >= floor + 16 &&
-           same_16_bytes(old + at - 16, now + at - 16))
-        at -= 16;
-    memcpy(old, now, at);
-    kept->code_changes = view->filter->changes;
-    /* The choice of a word depends on a few below it. A round address is easy to predict. */
-    return ((uint32_t)view->sp + at + 32 + KEPT_STEP - 1) / KEPT_STEP * KEPT_STEP -
-           (uint32_t)view->sp;
+    for (; at + 32 <= size; at += 32, a += 8, b += 8)
+        if (a[0] != b[0] || a[1] != b[1] || a[2] != b[2] || a[3] != b[3] || a[4] != b[4] ||
+            a[5] != b[5] || a[6] != b[6] || a[7] != b[7])
+            break;
+    while (at < size && *a++ == *b++)
+        at += 4;
+    return at;
 }
 
-/* Appends the kept stack's words that lie above the last one decoded. */
-static void add_kept_words(struct codec_item *item, const struct stack_word *words,
-                           const struct kept_stack *kept, uint32_t size)
+/* Most of a stack is as it was in the last sample, so its words travel only where it changed. */
+static void put_lean_words(struct codec *codec, struct trail *trail, const struct lean_view *view,
+                           struct kept_stack *kept)
 {
-    uint32_t last = item->lean.word_count ? item->words[item->lean.word_count - 1].offset : 0;
+    const uint8_t *now = view->stack.bytes;
+    uint32_t size = kept_size(view, view->stack.size), position = 0, stored = 0,
+             compare_from = UINT32_MAX;
+    uint8_t *old = NULL;
+    uint64_t value;
 
-    for (uint32_t i = 0; i < kept->word_count; i++) {
-        int64_t offset = (int64_t)words[i].offset + size - kept->size;
+    if (kept) {
+        old = codec->shadow + (kept - codec->history.kept + 1) * CODEC_KEPT_BYTES - size;
+        if (kept->code_changes == view->filter->changes)
+            compare_from = (size > kept->size ? size - kept->size : 0) + LEAN_LOOK_BACK;
+        kept->code_changes = view->filter->changes;
+        codec->used_shadow = true;
+    }
+    for (; lean_next_word(view, &position, &value); position++) {
+        uint32_t at = (position + 1) * view->word_size, end;
 
-        if (offset > last)
-            item->words[item->lean.word_count++] =
-                (struct stack_word){(uint32_t)offset, words[i].value};
+        trail_code(trail, true, &position, &value);
+        if (at < compare_from || at >= size)
+            continue;
+        end = find_change(old, now, at - LEAN_LOOK_BACK, size);
+        compare_from = end + LEAN_LOOK_BACK;
+        if (end < at + KEPT_STEP)
+            continue;
+        /* A span that ends at a round address is easy to predict. */
+        if (end < size)
+            end -= ((uint32_t)view->sp + end) % KEPT_STEP;
+        memcpy(old + stored, now + stored, at - stored);
+        stored = end;
+        position = end / view->word_size - 1;
+        value = 0;
+        trail_code(trail, true, &position, &value);
+    }
+    trail_code(trail, false, &position, &value);
+    if (old)
+        memcpy(old + stored, now + stored, size - stored);
+}
+
+static void take_lean_words(struct codec *codec, struct trail *trail, const struct lean_view *view,
+                            uint32_t size, struct kept_stack *kept, struct codec_item *item)
+{
+    struct stack_word *old = item->kept_words[kept ? kept - codec->history.kept : 0];
+    uint32_t position = 0, count = 0, passed = 0, from = 0;
+    uint64_t value = 0;
+
+    while (trail_code(trail, false, &position, &value)) {
+        uint32_t offset = position * trail->word_size;
+
+        codec->columns.failed |= offset + trail->word_size > size || (!value && !kept);
+        if (codec->columns.failed)
+            break;
+        if (value)
+            item->words[count++] = (struct stack_word){offset, value};
+        for (; !value && passed < kept->word_count; passed++) {
+            int64_t moved = (int64_t)old[passed].offset + kept_size(view, size) - kept->size;
+
+            if (moved > offset)
+                break;
+            if (moved >= from)
+                item->words[count++] = (struct stack_word){(uint32_t)moved, old[passed].value};
+        }
+        from = offset + trail->word_size;
+    }
+    item->lean.word_count = count;
+    if (kept) {
+        kept->word_count = count;
+        memcpy(old, item->words, count * sizeof *old);
     }
 }
 
-/* A stack's outer frames seldom change, and most of its words are theirs. So the words travel only
- * up to the first in the unchanged part, and a bit says that the rest is as before. */
 static void code_lean_words(struct codec *codec, uint64_t ip, const struct lean_view *view,
                             uint32_t size, struct codec_item *item)
 {
     struct trail trail = start_trail(codec, TRAIL_STACK, ip, view->sp, view->word_size);
     struct kept_stack *kept = find_kept(codec, view, size);
-    uint32_t same_from = kept && !item ? keep_bytes(codec, kept, view) : UINT32_MAX;
-    uint32_t position = 0;
-    uint64_t value = 0;
-    bool rest_is_same = false;
 
-    for (; trail_code(&trail, !item && !rest_is_same && lean_next_word(view, &position, &value),
-                      &position, &value);
-         position++) {
-        rest_is_same = position * view->word_size >= same_from;
-        codec->columns.failed |= (position + 1) * view->word_size > size;
-        if (item && !codec->columns.failed)
-            item->words[item->lean.word_count++] =
-                (struct stack_word){position * view->word_size, value};
-    }
-    if (!kept)
-        return;
-    rest_is_same = kept->size && column_bits(&codec->columns, rest_is_same, 1);
-    if (item) {
-        struct stack_word *words = item->kept_words[kept - codec->history.kept];
-
-        if (rest_is_same)
-            add_kept_words(item, words, kept, size);
-        kept->word_count = item->lean.word_count;
-        memcpy(words, item->words, kept->word_count * sizeof *words);
-    }
-    kept->size = size;
+    if (item)
+        take_lean_words(codec, &trail, view, size, kept, item);
+    else
+        put_lean_words(codec, &trail, view, kept);
+    if (kept)
+        kept->size = kept_size(view, size);
 }
 
 void codec_code_lean(struct codec *codec, const struct sample_layout *layout,

@@ -121,8 +121,10 @@ static bool is_arm_status(const struct lean_view *view, uint32_t position, uint6
            is_frame(word_at(view, position - 3), view->sp + (uint64_t)position * 4);
 }
 
-/* Most of the agent's time with stacks is spent here, so it looks only at the words' low halves. */
-static uint32_t skip_plain_words(const struct lean_view *view, uint32_t position, uint32_t count)
+/* Most of the agent's time with stacks is spent here, so it looks only at the words' low halves.
+ * Inlined, it would run out of registers. */
+static __attribute__((noinline)) uint32_t skip_plain_words(const struct lean_view *view,
+                                                           uint32_t position, uint32_t count)
 {
     const bool *zones = view->filter->zones;
     const size_t step = view->word_size;

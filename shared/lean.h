@@ -7,6 +7,7 @@
 #include "shared/sample_parts.h"
 
 enum { LEAN_RANGES = 192, LEAN_ZONES = 4096 };
+enum { LEAN_LOOK_BACK = 12 }; /* The choice of a word depends on this many bytes below it. */
 
 struct lean_cpu {
     uint8_t pc_register; /* PERF_REG_* */

@@ -7,6 +7,7 @@ enum step_kind {
     STEP_IP,       /* The sample's own address. */
     STEP_RELATIVE, /* Into the stack: words above the pointer's own address. */
     STEP_PLACE,
+    STEP_SPAN, /* No pointer, but this many further positions that the caller knows of. */
     STEP_KINDS,
 };
 
@@ -44,6 +45,8 @@ static uint32_t describe(const struct trail *trail, uint32_t position, uint64_t 
     unsigned gap = position - trail->next;
     uint64_t above = value - relative_base(trail, position);
 
+    if (trail->kind == TRAIL_STACK && !value)
+        return step_make(STEP_SPAN, gap, 0);
     if (gap > GAP_MAX)
         return step_make(STEP_SKIP, 0, 0);
     if (value == trail->ip)
@@ -106,16 +109,20 @@ static void remember(const struct trail *trail, uint32_t hash, uint32_t step)
 {
     uint16_t tag;
     struct trail_bucket *bucket = bucket_of(trail, hash, &tag);
-    unsigned way = 0;
+    uint16_t moving_tag = tag;
+    uint32_t moving = step;
 
-    while (way < TRAIL_WAYS - 1 && (bucket->tags[way] != tag || bucket->steps[way] != step))
-        way++;
-    for (; way; way--) {
-        bucket->tags[way] = bucket->tags[way - 1];
-        bucket->steps[way] = bucket->steps[way - 1];
+    for (unsigned way = 0; way < TRAIL_WAYS; way++) {
+        uint16_t old_tag = bucket->tags[way];
+        uint32_t old = bucket->steps[way];
+
+        bucket->tags[way] = moving_tag;
+        bucket->steps[way] = moving;
+        if (old_tag == tag && old == step)
+            break;
+        moving_tag = old_tag;
+        moving = old;
     }
-    bucket->tags[0] = tag;
-    bucket->steps[0] = step;
 }
 
 /* Right guesses travel as the length of their run, plus one; 0 runs to the end of the trail. */
@@ -149,7 +156,7 @@ static uint32_t code_surprise(struct trail *trail, const struct guesses *guesses
     }
     if (choice <= STEP_SKIP)
         return step_make(choice, 0, 0);
-    if (choice == STEP_RELATIVE)
+    if (choice == STEP_RELATIVE || choice == STEP_SPAN)
         operand = (uint32_t)column_noisy(columns, COLUMN_SIZE, step_operand(step)) % PLACE_UNKNOWN;
     else if (choice == STEP_PLACE)
         operand = place_code(trail->places, columns, PLACE_CALLER, value);
@@ -198,9 +205,12 @@ bool trail_code(struct trail *trail, bool more, uint32_t *position, uint64_t *va
         trail_finish(trail);
         return false;
     }
-    *position = trail->next + (step & GAP_MAX);
+    *position =
+        trail->next + (step >> KIND_SHIFT == STEP_SPAN ? step_operand(step) : step & GAP_MAX);
     trail->next = *position + 1;
-    if (step >> KIND_SHIFT == STEP_PLACE)
+    if (step >> KIND_SHIFT == STEP_SPAN)
+        *value = 0;
+    else if (step >> KIND_SHIFT == STEP_PLACE)
         *value = place_address(trail->places, step_operand(step));
     else if (step >> KIND_SHIFT == STEP_RELATIVE)
         *value = relative_base(trail, *position) + (uint64_t)step_operand(step) * 4;

@@ -38,7 +38,7 @@ struct trail {
 };
 
 /* Codes the next pointer, or with `more` false the end. Returns false at the end. Decoding fills in
- * the position and the value. */
+ * the position and the value. On a stack, the value 0 stands for all positions since the last. */
 bool trail_code(struct trail *trail, bool more, uint32_t *position, uint64_t *value);
 /* In place of the end, where both sides know that no more follows. */
 void trail_finish(struct trail *trail);

@@ -145,6 +145,9 @@ static void put_user_state(struct stream_maker *maker, const struct sample_layou
     size_t room = abi ? 2048 : 0;
     size_t copied = sizeof maker->stack - depth < room ? sizeof maker->stack - depth : room;
 
+    /* A copy that runs into the top of the stack may stop a little short of it. */
+    if (copied < room && copied > 32)
+        copied -= 4 * maker_random(maker, 8);
     if (layout->sample_type & PERF_SAMPLE_REGS_USER) {
         put(maker, abi, 8);
         for (unsigned i = 0; abi && i < 64; i++)
@@ -154,6 +157,14 @@ static void put_user_state(struct stream_maker *maker, const struct sample_layou
     for (unsigned i = 0; i < 4; i++)
         bytes_store(maker->stack + 8 * maker_random(maker, sizeof maker->stack / 8),
                     some_word(maker, sp), 8, maker->big_endian);
+    /* Parts of ARM's signal frames: a stack pointer, and two words on a pc and the status. */
+    for (unsigned i = 0; i < 3; i++) {
+        const uint64_t parts[] = {0x7e001000, 0, MAKER_CODE + 4, 0x10};
+        uint64_t word = maker_random(maker, sizeof maker->stack / 4) & ~UINT64_C(0x3c);
+
+        bytes_store(maker->stack + 4 * word, maker_random(maker, 4) ? parts[word % 4] : 0, 4,
+                    maker->big_endian);
+    }
     if (!(layout->sample_type & PERF_SAMPLE_STACK_USER))
         return;
     put(maker, room, 8);
