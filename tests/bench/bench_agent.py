@@ -13,7 +13,6 @@ SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
 RATE = ["-e", "cpu-clock", "-F", 1000]
 # The agent's options, perf's for the same stack copies, and the limit on memory in KiB.
 MODES = {"flat": ([], [], 768), "-g": (["-g"], ["--call-graph", "dwarf,24576"], 2048)}
-ROUNDS = 9
 row = Verdicts()
 
 
@@ -51,28 +50,40 @@ def memory(board, name):
         f"times the samples (limit {limit}); perf {stock:.0f} KiB, {stock_rings:.0f} of them rings")
 
 
-def times(board, name):
-    """The three take turns, so that the machine's moods fall on all alike."""
+def medians(board, name, rounds):
+    """Each figure alone, under the agent and under perf. The three take turns, so that the
+    machine's moods fall on all alike."""
     ours, theirs, _ = MODES[name]
-    rounds = [[measure(board.run, "stopwatch", recorder, SQLITE)
-               for recorder in ([], agent(ours), perf(theirs))] for _ in range(ROUNDS)]
+    runs = [[measure(board.run, "stopwatch", recorder, SQLITE)
+             for recorder in ([], agent(ours), perf(theirs))] for _ in range(rounds)]
+    return {figure: [statistics.median(run[figure] for run in each) for each in zip(*runs)]
+            for figure in ("cpu", "start", "took", "ran")}
 
-    def medians(figure):
-        return [statistics.median(run[figure] for run in runs) for runs in zip(*rounds)]
 
-    _, cpu, stock_cpu = medians("cpu")
-    _, start, stock_start = medians("start")
-    # An emulator's neighbours only ever add time, so each side's best runs tell the most.
-    best = [sorted(run["took"] for run in runs)[:3] for runs in zip(*rounds)]
-    alone, took, stock_took = map(statistics.mean, best)
-    spread = max(map(statistics.stdev, best))
+def times(board, name):
+    got = medians(board, name, 5)
+    (_, cpu, stock_cpu), (_, start, stock_start) = got["cpu"], got["start"]
     row(cpu < stock_cpu, f"{name}: {cpu:.2f} s of CPU, {cpu / stock_cpu:.2f} of perf -z's")
     row(start <= stock_start / 10,
         f"{name}: the workload starts after {1000 * start:.0f} ms, "
         f"{start / stock_start:.3f} of perf's")
-    row(took <= stock_took + spread,
-        f"{name}: sqlite3 takes {took / alone:.3f} times as long, and {stock_took / alone:.3f} "
-        f"under perf; alone {alone:.2f} s, give or take {spread / alone:.1%}")
+
+
+def slowdown(board, name):
+    """With a core to spare, the workload pays only for what the kernel does in its own time."""
+    got = medians(board, name, 1)
+    ran, stock_ran, took, stock_took = (round(each / got[figure][0], 3)
+                                        for figure in ("ran", "took") for each in got[figure][1:])
+    row(ran <= stock_ran,
+        f"{name}: sqlite3's own CPU time is {ran:.3f} times as long, and {stock_ran:.3f} under "
+        f"perf; sharing one core it takes {took:.3f} times as long, and {stock_took:.3f} under perf")
+
+
+def arm_board(*options):
+    board = profiling_board("armv7", roots=[tools.debian_binary("linux-perf", "armv7")],
+                            options=["--memory", 1024, *options])
+    board.put(tools.compile_program("armv7", "stopwatch.c"))
+    return board
 
 
 def native():
@@ -88,12 +99,14 @@ def native():
 def main():
     size()
     native()
-    with profiling_board("armv7", roots=[tools.debian_binary("linux-perf", "armv7")],
-                         options=["--memory", 1024]) as board:
-        board.put(tools.compile_program("armv7", "stopwatch.c"))
+    with arm_board() as board:
         for name in MODES:
             memory(board, name)
             times(board, name)
+    # The emulator's speed varies by more than a recorder costs, so here time counts instructions.
+    with arm_board("--icount", 1, "--append", "nosmp") as board:
+        for name in MODES:
+            slowdown(board, name)
     return row.status()
 
 

@@ -74,7 +74,8 @@ int main(int count, char **words)
         printf("peak=%ld\n", watch_peak(pid));
     waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT);
     if (strcmp(words[1], "inner") == 0) {
-        printf("began=%.6f took=%.6f\n", start, seconds(CLOCK_MONOTONIC) - start);
+        printf("began=%.6f took=%.6f ran=%.6f\n", start, seconds(CLOCK_MONOTONIC) - start,
+               seconds(clock));
         print_rings(getppid());
     } else {
         printf("launched=%.6f cpu=%.6f\n", start, seconds(clock));

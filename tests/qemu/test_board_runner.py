@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import select
 import signal
 import socket
@@ -97,3 +98,13 @@ def test_the_mips_board_has_no_fpu():
 def test_the_aarch64_board_runs_32_bit_programs():
     program = tools.compile_program("armv7", "split.c")
     assert runner("aarch64", "--file", program, "--", "split", "0.01").returncode == 0
+
+
+def test_icount_makes_time_a_count_of_instructions():
+    def seconds(shift):
+        said = runner("armv7", "--icount", shift, "--append", "nosmp", "--file",
+                      tools.compile_program("armv7", "stopwatch.c"), "--", "./stopwatch", "inner",
+                      "sh", "-c", "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done").stdout
+        return float(re.search(r"took=([\d.]+)", said)[1])
+
+    assert seconds(3) / seconds(1) == pytest.approx(4, rel=0.1)
