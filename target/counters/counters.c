@@ -8,6 +8,9 @@
 #include "target/events/pmu.h"
 #include "target/notice.h"
 
+/* More samples at once could fill the link's buffer before the desk has answered. */
+enum { WATERMARK_MAX = 128 * 1024 };
+
 enum { SPARE_DESCRIPTORS = 32, ATTACH_ATTEMPTS = 3, SIDE_RING_SIZE = 32768 };
 
 static unsigned all_events(const struct counters *counters)
@@ -71,6 +74,8 @@ static int open_event(const struct counters *counters, const struct attempt *att
     attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
     attr.watermark = true;
     attr.wakeup_watermark = counters->ring_sizes[event->ring] / 4;
+    if (attr.wakeup_watermark > WATERMARK_MAX)
+        attr.wakeup_watermark = WATERMARK_MAX;
     if (event->lacks_period)
         attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
     for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {

@@ -329,6 +329,13 @@ TEST(rings_shrink_alike_to_fit_the_allowance)
     assert_fails("-g", "kernel.perf_event_mlock_kb");
 }
 
+TEST(a_large_ring_is_drained_in_small_parts)
+{
+    assert_records("-m 4M", "");
+    assert_int_equal(counters.rings.items[0].size, 4 << 20);
+    assert_int_equal(opened(0, 0)->attr.wakeup_watermark, 128 * 1024);
+}
+
 TEST(a_ring_always_holds_two_stack_copies)
 {
     assert_records("-g -m 1", "too small");
