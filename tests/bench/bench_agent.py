@@ -70,13 +70,14 @@ def times(board, name):
 
 
 def slowdown(board, name):
-    """With a core to spare, the workload pays only for what the kernel does in its own time."""
+    """With a core to spare, the workload pays only for what the kernel does in its own time. Here
+    that includes the switches to the recorder, which is what the margin is for."""
     got = medians(board, name, 1)
-    ran, stock_ran, took, stock_took = (round(each / got[figure][0], 3)
+    ran, stock_ran, took, stock_took = (each / got[figure][0]
                                         for figure in ("ran", "took") for each in got[figure][1:])
-    row(ran <= stock_ran,
-        f"{name}: sqlite3's own CPU time is {ran:.3f} times as long, and {stock_ran:.3f} under "
-        f"perf; sharing one core it takes {took:.3f} times as long, and {stock_took:.3f} under perf")
+    row(ran <= stock_ran + 0.002,
+        f"{name}: sqlite3's own CPU time is {ran:.3f} times as long, under perf {stock_ran:.3f} "
+        f"(margin 0.002); sharing one core it takes {took:.3f}, under perf {stock_took:.3f}")
 
 
 def arm_board(*options):
