@@ -448,6 +448,7 @@ int main(void)
         CASE(enosys_names_the_kernel_option),
         CASE(many_threads_raise_the_limit_on_descriptors),
         CASE(rings_shrink_alike_to_fit_the_allowance),
+        CASE(a_large_ring_is_drained_in_small_parts),
         CASE(a_ring_always_holds_two_stack_copies),
         CASE(attaching_copes_with_tasks_that_come_and_go),
         CASE(offline_cpus_are_left_out),
