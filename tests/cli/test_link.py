@@ -27,7 +27,7 @@ def make_relay(kind, **options):
 
 
 def test_a_capture_file_reads_directly_and_through_receive(phost, ends, split):
-    taken = finish(ends.agent("run.cap", "-F", 10000, "--", split, 2))
+    taken = finish(ends.agent("run.cap", "-F", 10000, "-m", "1M", "--", split, 2))
     ends.data.write_text("an earlier recording")
     assert finish(ends.desk("run.cap")) == taken and taken.lost == 0
     assert (ends.folder / "perf.data.old").read_text() == "an earlier recording"
@@ -72,7 +72,7 @@ def test_a_serial_desk_that_starts_after_the_workload_ended_gets_it_all(ends, sp
 def test_damage_in_both_directions_costs_nothing(phost, ends, split, kind):
     with make_relay(kind, rate=BAUD_115200, damage=2000) as relay:
         desk = ends.desk(relay.desk)
-        agent = ends.agent(relay.agent, "-g", "-F", 2000, "--", split, 3)
+        agent = ends.agent(relay.agent, "-g", "-F", 2000, "-m", "32M", "--", split, 3)
         assert finish(agent) == finish(desk) and finish(desk).lost == 0
     assert relay.up.faults > 0
     assert_same_records(phost, ends.data, relay.up.sent)

@@ -54,7 +54,7 @@ def test_a_new_run_on_the_line_ends_the_old_one(phost, ends, split):
 def test_a_killed_desk_leaves_a_capture_and_can_take_up_again(phost, ends, split):
     port = free_port()
     desk = ends.desk(f"listen:{port}")
-    agent = ends.agent(f"tcp:127.0.0.1:{port}", "-F", 5000, "--", split, 4)
+    agent = ends.agent(f"tcp:127.0.0.1:{port}", "-F", 5000, "-m", "1M", "--", split, 4)
     ends.wait_for_data(12000)
     desk.kill()
     desk.wait()

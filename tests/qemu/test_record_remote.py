@@ -68,7 +68,8 @@ def test_uploads_over_a_bad_console_once_and_gives_the_shell_back(phost, arm, co
     arm.sh("rm -rf /tmp/.ptarget-0")
     console.to_board = console.to_desk = (
         lambda data: bytes(byte for byte in data if dice.randrange(2000)))
-    command = ["record", "--console", console.path, "-g", "-F", 400, "--"]
+    # The rings are large, so that a stall of the emulator loses nothing.
+    command = ["record", "--console", console.path, "-g", "-F", 400, "-m", "8M", "--"]
 
     first = phost(*command, "./split", 2, cwd=tmp_path, timeout=600)
     assert "sending" in first.stderr and re.search(r"\d+ samples.* 0 lost", first.stderr)
