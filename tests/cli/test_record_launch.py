@@ -168,6 +168,7 @@ def test_a_killed_agent_ends_the_recording_and_the_terminal_is_restored(record, 
         modes = console.ask("stty -g")
         result = record("--console", console.path, "sh", "-c", "sleep 1; kill -9 $PPID")
         assert result.returncode == 1
+        console.clear_line()
         assert console.ask("stty -g") == modes
 
 

@@ -6,6 +6,7 @@ import pty
 import select
 import signal
 import threading
+import time
 import tty
 
 from support import tools
@@ -52,6 +53,12 @@ class Console:
             os.write(self._master, self.to_desk(data))
         except BlockingIOError:
             pass  # As on a UART, what nobody reads is lost.
+
+    def clear_line(self):
+        """Presses Ctrl-C: acknowledgements on their way to a killed agent reach the shell."""
+        time.sleep(0.5)
+        os.write(self._far, b"\x03")
+        time.sleep(0.5)
 
     def ask(self, command):
         """Types a command at the shell, past the filters, and returns its output."""
