@@ -163,12 +163,18 @@ def test_the_loader_of_a_killed_phost_is_taken_over(phost, record, shell, tmp_pa
         assert console.ask("echo $$") == str(console.pid)
 
 
-def test_a_killed_agent_ends_the_recording_and_the_terminal_is_restored(record, shell, tmp_path):
-    with shell() as console:
+@pytest.mark.parametrize("command", [DASH, BASH])
+def test_a_killed_agent_ends_the_recording_and_leaves_a_clean_shell(record, shell, command):
+    def acknowledge_late(data):
+        if b"stopped42" in data:
+            console.type(b"\xf5'\xf0")
+        return data
+
+    script = "sleep 1; kill -STOP $PPID; echo stopped$((6*7)); sleep 0.5; kill -9 $PPID"
+    with shell(command, to_desk=acknowledge_late) as console:
         modes = console.ask("stty -g")
-        result = record("--console", console.path, "sh", "-c", "sleep 1; kill -9 $PPID")
-        assert result.returncode == 1
-        console.clear_line()
+        assert record("--console", console.path, "sh", "-c", script).returncode == 1
+        assert b"stopped42" in console.shown
         assert console.ask("stty -g") == modes
 
 

@@ -6,7 +6,6 @@ import pty
 import select
 import signal
 import threading
-import time
 import tty
 
 from support import tools
@@ -54,16 +53,14 @@ class Console:
         except BlockingIOError:
             pass  # As on a UART, what nobody reads is lost.
 
-    def clear_line(self):
-        """Presses Ctrl-C: acknowledgements on their way to a killed agent reach the shell."""
-        time.sleep(0.5)
-        os.write(self._far, b"\x03")
-        time.sleep(0.5)
+    def type(self, data):
+        """Past the filters."""
+        os.write(self._far, data)
 
     def ask(self, command):
-        """Types a command at the shell, past the filters, and returns its output."""
+        """Types a command at the shell, and returns its output."""
         start = len(self.shown)
-        os.write(self._far, f'echo "<""<$({command})>"">"\r'.encode())
+        self.type(f'echo "<""<$({command})>"">"\r'.encode())
         tools.wait_for(lambda: b"<<" in self.shown[start:] and b">>" in self.shown[start:],
                        f"the shell's answer to {command}")
         return self.shown[start:].split(b"<<")[1].split(b">>")[0].decode().replace("\r", "")

@@ -5,6 +5,7 @@ import random
 import re
 import select
 import socket
+import tempfile
 import threading
 import time
 import tty
@@ -105,26 +106,32 @@ class Relay:
 
 
 class SerialRelay(Relay):
-    """Two ptys, or one and a board's port. Give `agent` and `desk` to the programs as LINK."""
+    """Two ptys, or one and a board's port. Give `agent` and `desk` to the programs as LINK.
+
+    The ports have names of their own. A program that outlives the relay opens its port again, and
+    under the kernel's name it would find another test's pty.
+    """
 
     def __init__(self, board_port=None, **options):
         super().__init__(**options)
-        self._fds = []
+        self._fds, self._ports = [], tempfile.TemporaryDirectory(prefix="ports-")
         if board_port:
             self._agent = os.open(board_port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
             self._fds.append(self._agent)
             tty.setraw(self._agent)
             self.agent = "serial:/dev/desk"
         else:
-            self._agent, self.agent = self._make_pty()
-        self._desk, self.desk = self._make_pty()
+            self._agent, self.agent = self._make_pty("agent")
+        self._desk, self.desk = self._make_pty("desk")
 
-    def _make_pty(self):
+    def _make_pty(self, name):
         master, slave = os.openpty()
         tty.setraw(slave)
         os.set_blocking(master, False)
         self._fds += [master, slave]
-        return master, f"serial:{os.ttyname(slave)},115200"
+        port = os.path.join(self._ports.name, name)
+        os.symlink(os.ttyname(slave), port)
+        return master, f"serial:{port},115200"
 
     def _run(self):
         while self._running:
@@ -143,6 +150,7 @@ class SerialRelay(Relay):
         time.sleep(seconds)
 
     def _close(self):
+        self._ports.cleanup()
         for fd in self._fds:
             os.close(fd)
 

@@ -295,6 +295,15 @@ bool console_start_loader(const struct console *console, struct wire *wire, stru
     return ok;
 }
 
+void console_cancel_line(struct wire *wire)
+{
+    struct buffer heard = {0};
+
+    hear(wire, &heard, wire_now(), NULL);
+    hear(wire, &heard, wire_write(wire, CTRL_C), NULL);
+    vec_deinit(&heard);
+}
+
 void console_close(const struct console *console, struct wire *wire)
 {
     wire_interrupted = 0;

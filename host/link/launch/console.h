@@ -21,5 +21,7 @@ bool console_open(struct console *console, const char *text, struct wire *wire,
 /* Makes sure that a shell listens, and has it start the loader. */
 bool console_start_loader(const struct console *console, struct wire *wire, struct error *error);
 bool console_has_shell(struct wire *wire);
+/* Presses Ctrl-C, for stray bytes that the shell has read already, where erasing can't reach. */
+void console_cancel_line(struct wire *wire);
 /* Erases whatever is left on the shell's input line. */
 void console_close(const struct console *console, struct wire *wire);
