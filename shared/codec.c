@@ -131,6 +131,15 @@ static void code_sample(struct codec *codec, unsigned head, const struct sample_
         codec_code_copy(codec, layout, parts, item);
 }
 
+/* A small C library's memcmp() takes a byte at a time. */
+static bool is_same_source(const uint64_t *one, const uint64_t *other)
+{
+    for (const uint64_t *end = one + SAMPLE_WORDS; one < end; one++, other++)
+        if (*one != *other)
+            return false;
+    return true;
+}
+
 static unsigned put_source(struct codec *codec, unsigned event, const struct sample_parts *parts,
                            bool in_kernel)
 {
@@ -142,8 +151,7 @@ static unsigned put_source(struct codec *codec, unsigned event, const struct sam
     identity[IDENTITY_MISC] = parts->misc ^ (in_kernel ? USER_OR_KERNEL : 0);
     identity[WORD_ADDRESS] = identity[WORD_PERIOD] = 0;
     for (unsigned slot = 0; slot < CODEC_SOURCES && slot < history->source_count; slot++)
-        if (history->sources[slot].identity[WORD_TID] == identity[WORD_TID] &&
-            memcmp(history->sources[slot].identity, identity, sizeof identity) == 0)
+        if (is_same_source(history->sources[slot].identity, identity))
             return slot;
     column_byte(&codec->columns, COLUMN_HEAD, HEAD_SOURCE);
     return code_source(codec, identity);

@@ -123,19 +123,6 @@ void codec_code_copy(struct codec *codec, const struct sample_layout *layout,
                &parts->stack, item);
 }
 
-static uint64_t register_value(const struct codec *codec, const struct sample_layout *layout,
-                               const struct sample_parts *parts, unsigned number)
-{
-    size_t offset = 0;
-
-    for (uint64_t below = layout->registers_mask & (((uint64_t)1 << number) - 1); below;
-         below &= below - 1)
-        offset += 8;
-    return offset < parts->registers.size
-               ? bytes_u64(parts->registers.bytes + offset, codec->big_endian)
-               : 0;
-}
-
 /* The stack pointer comes first, since the rest is told from there. Its position is the ABI, and a
  * kernel thread has none. */
 static bool code_stack_pointer(struct codec *codec, const struct sample_parts *parts,
@@ -328,8 +315,8 @@ void codec_code_lean(struct codec *codec, const struct sample_layout *layout,
                      struct codec_item *item)
 {
     struct lean_view view = {filter, parts->stack,
-                             register_value(codec, layout, parts, layout->sp_register), 0,
-                             codec->big_endian};
+                             sample_register(layout, parts, layout->sp_register, codec->big_endian),
+                             0, codec->big_endian};
 
     if (item)
         item->lean = (struct lean_stack){.words = item->words};

@@ -6,11 +6,22 @@
 
 enum { FORMAT_LOST = 1 << 4 }; /* Older headers lack PERF_FORMAT_LOST. */
 
+/* Bit N stands for word N. */
+static unsigned words_present(const struct sample_layout *layout)
+{
+    uint32_t type = (uint32_t)layout->sample_type;
+
+    return !!(type & PERF_SAMPLE_IDENTIFIER) << WORD_IDENTIFIER |
+           (type & (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR))
+               << WORD_IP |
+           !!(type & PERF_SAMPLE_ID) << WORD_ID |
+           !!(type & PERF_SAMPLE_STREAM_ID) << WORD_STREAM_ID |
+           !!(type & PERF_SAMPLE_CPU) << WORD_CPU | !!(type & PERF_SAMPLE_PERIOD) << WORD_PERIOD;
+}
+
 bool sample_has_word(const struct sample_layout *layout, enum sample_word word)
 {
-    static const uint8_t bits[SAMPLE_WORDS] = {16, 0, 1, 2, 3, 6, 9, 7, 8};
-
-    return (uint32_t)layout->sample_type >> bits[word] & 1;
+    return words_present(layout) >> word & 1;
 }
 
 static struct sample_span take(struct cursor *in, uint64_t count, unsigned size)
@@ -59,16 +70,27 @@ static void take_stack(struct cursor *in, struct sample_parts *parts)
 bool sample_split(const struct sample_layout *layout, const uint8_t *record, size_t size,
                   bool big_endian, struct sample_parts *parts)
 {
-    struct cursor in = cursor_over(record, size, big_endian);
+    const uint8_t *at = record + sizeof(struct perf_event_header), *end = record + size;
     uint32_t type = (uint32_t)layout->sample_type;
-    bool is_sample = cursor_u32(&in) == PERF_RECORD_SAMPLE;
+    uint64_t *word = parts->words;
 
-    *parts = (struct sample_parts){.misc = cursor_u16(&in)};
-    if (!is_sample || cursor_u16(&in) != size || (type & PERF_SAMPLE_BRANCH_STACK))
+    *parts = (struct sample_parts){0};
+    if (at > end || bytes_u32(record, big_endian) != PERF_RECORD_SAMPLE ||
+        bytes_u16(record + 6, big_endian) != size || (type & PERF_SAMPLE_BRANCH_STACK))
         return false;
-    for (unsigned word = 0; word < SAMPLE_WORDS; word++)
-        if (sample_has_word(layout, word))
-            parts->words[word] = cursor_u64(&in);
+    parts->misc = bytes_u16(record + 4, big_endian);
+    /* Most samples have nothing else, and a cursor would take three times as long over these. */
+    for (unsigned present = words_present(layout); present; present >>= 1, word++) {
+        if (!(present & 1))
+            continue;
+        if (end - at < 8)
+            return false;
+        *word = bytes_u64(at, big_endian);
+        at += 8;
+    }
+
+    struct cursor in = cursor_over(at, (size_t)(end - at), big_endian);
+
     if (type & PERF_SAMPLE_READ)
         parts->read = take_read(&in, layout->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
@@ -82,6 +104,15 @@ bool sample_split(const struct sample_layout *layout, const uint8_t *record, siz
     if (type & PERF_SAMPLE_STACK_USER)
         take_stack(&in, parts);
     return !in.failed && !cursor_left(&in) && parts->abi <= PERF_SAMPLE_REGS_ABI_64;
+}
+
+uint64_t sample_register(const struct sample_layout *layout, const struct sample_parts *parts,
+                         unsigned number, bool big_endian)
+{
+    size_t offset = (size_t)8 * count_bits(layout->registers_mask & (((uint64_t)1 << number) - 1));
+
+    return offset < parts->registers.size ? bytes_u64(parts->registers.bytes + offset, big_endian)
+                                          : 0;
 }
 
 struct joiner {

@@ -45,6 +45,9 @@ bool sample_has_word(const struct sample_layout *layout, enum sample_word word);
 /* False if the record has other fields, or doesn't match the layout. */
 bool sample_split(const struct sample_layout *layout, const uint8_t *record, size_t size,
                   bool big_endian, struct sample_parts *parts);
+/* By its PERF_REG_* number; 0 if the sample has no registers. */
+uint64_t sample_register(const struct sample_layout *layout, const struct sample_parts *parts,
+                         unsigned number, bool big_endian);
 /* The record, without registers and stack for a lean event. The part of a stack copy that the
  * kernel left unwritten is zeroed. Returns its size; 0 if that is over 65535. */
 size_t sample_join(const struct sample_layout *layout, const struct sample_parts *parts,

@@ -12,6 +12,7 @@
 #include "target/link/sender.h"
 #include "target/notice.h"
 #include "target/signals.h"
+#include "target/stack_pages.h"
 
 enum {
     /* A ring holds stack copies for some 20 ms, so we must not queue behind the workload. */
@@ -269,7 +270,8 @@ int record_main(char **arguments)
                                           {record_sampling_specs, options},
                                           {record_output_specs, options},
                                           {0}};
-    struct sender_options link = {.interrupts = &signals_interrupts};
+    struct sender_options link = {.interrupts = &signals_interrupts,
+                                  .short_copy = stack_pages_fill};
     char *command_line[COMMAND_LINE_WORDS];
     int status;
 

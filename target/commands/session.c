@@ -4,8 +4,8 @@
 #include "target/say.h"
 #include "target/signals.h"
 
-/* Short enough for a live view on the desk. */
-#define LONGEST_SLEEP (200 * MILLISECOND)
+/* A command's end is signalled, but that of tasks which we attached to has to be looked for. */
+#define BETWEEN_LOOKS (200 * MILLISECOND)
 
 struct session session;
 
@@ -55,17 +55,18 @@ bool session_is_over(void)
         return true;
     if (now < session.next_look || session.workload.pid)
         return false;
-    session.next_look = now + LONGEST_SLEEP / 2;
+    session.next_look = now + BETWEEN_LOOKS / 2;
     return targets_have_ended(&session.targets);
 }
 
 int session_patience(uint64_t until)
 {
     uint64_t now = kernel.now(), end = deadline();
+    uint64_t latest = now + (session.workload.pid ? SECOND : BETWEEN_LOOKS);
 
     if (end > now && end < until)
         until = end;
-    if (until > now + LONGEST_SLEEP)
-        until = now + LONGEST_SLEEP;
+    if (until > latest)
+        until = latest;
     return until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0;
 }

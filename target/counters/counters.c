@@ -64,6 +64,14 @@ static bool reserve_descriptors(const struct counters *counters)
                targets->task_count, cpus, needed, needed);
 }
 
+/* Half of a default ring then lasts most of a second. */
+static bool fills_slowly(const struct event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+
+    return attr->freq && attr->sample_freq <= 1000 && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+}
+
 static int open_event(const struct counters *counters, const struct attempt *attempt, int group)
 {
     const struct event *event = attempt->event;
@@ -73,7 +81,7 @@ static int open_event(const struct counters *counters, const struct attempt *att
     attr.disabled = group < 0;
     attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
     attr.watermark = true;
-    attr.wakeup_watermark = counters->ring_sizes[event->ring] / 4;
+    attr.wakeup_watermark = counters->ring_sizes[event->ring] / (fills_slowly(event) ? 2 : 4);
     if (attr.wakeup_watermark > WATERMARK_MAX)
         attr.wakeup_watermark = WATERMARK_MAX;
     if (event->lacks_period)

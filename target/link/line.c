@@ -12,6 +12,7 @@ enum {
     PROBE_SOON_MS = 150, /* With frames unanswered and nothing to send. */
     PROBE_MS = 1000,
     FAREWELL_MS = 1500,
+    FILE_TICK_MS = 1000, /* Nobody watches a file live, and each waking costs the workload. */
     /* For a host that starts late, and below the level at which thinning begins. */
     UNANSWERED_FRAMES = 192,
     /* A terminal takes this much whole, and keeps room for the workload's output. */
@@ -166,6 +167,8 @@ int line_poll(struct pollfd fds[CHANNEL_POLL_FDS])
     bool writing = outgoing_done != outgoing_size;
 
     channel_poll(&line.channel, fds, writing);
+    if (!writing && line.channel.address.kind == LINK_FILE && probe == UINT64_MAX)
+        return FILE_TICK_MS;
     if (writing || !can_speak() || probe > now + CHANNEL_TICK_MS)
         return line.channel.connected ? CHANNEL_TICK_MS : CHANNEL_TICK_MS / 5;
     return probe > now ? (int)(probe - now) : 0;

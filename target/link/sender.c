@@ -33,6 +33,7 @@ enum {
 
 struct encoder encoder;
 
+static void (*short_copy)(const struct sample_layout *, const struct sample_parts *);
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
@@ -165,6 +166,7 @@ void encoder_commit(void)
 
 bool sender_open(const struct sender_options *options)
 {
+    short_copy = options->short_copy;
     encoder.overwrite = options->overwrite;
     encoder.stacks = options->stacks;
     encoder.packer.codec.big_endian = NATIVE_BIG_ENDIAN;
@@ -228,6 +230,8 @@ static bool put_sample(const struct perf_event_header *record, unsigned event)
         encoder.counts[COUNT_THINNED]++;
         return false;
     }
+    if (known && parts.stack.size < parts.stack_room && short_copy)
+        short_copy(&codec->layouts[event], &parts);
     /* The kernel may have left the record unaligned; see ring.c. */
     parts.stack_room = (parts.stack_room + 7) & ~7U;
     before_item();

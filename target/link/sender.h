@@ -11,6 +11,7 @@
 
 #include "shared/build_id.h"
 #include "shared/kernel_symbol.h"
+#include "shared/sample_parts.h"
 
 enum { SENDER_EVENTS_MAX = 32, SENDER_POLL_FDS = 8, NOT_A_SAMPLE = -1 };
 
@@ -22,6 +23,8 @@ struct sender_options {
     bool overwrite;           /* Flight recorder: nothing is sent before sender_dump(). */
     /* Set by the caller's signal handler, to end a wait for the host. */
     const volatile int *interrupts;
+    /* Is shown each sample with less of a stack than was asked for; or NULL. */
+    void (*short_copy)(const struct sample_layout *layout, const struct sample_parts *parts);
 };
 
 /* Waits for the host where the link has one. Says why, and returns false, if it fails. */

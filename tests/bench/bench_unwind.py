@@ -48,7 +48,7 @@ def stacks(isa, board):
     row(min(whole) >= 0.99 and min(equal) >= 0.95 and max(invented) < 0.005 and min(lean) >= 0.999,
         f"{isa}, {sum(samples)} samples: {min(whole):.2%} whole with CFI; stripped, "
         f"{min(equal):.2%} equal and {max(invented):.2%} with a wrong frame; "
-        f"{min(lean):.2%} alike when lean; {max(holes):.1%} cut short by the kernel")
+        f"{min(lean):.2%} alike when lean; {max(holes):.2%} cut short by the kernel")
 
 
 def main():

@@ -113,7 +113,7 @@ def compare_stacks(arch, capture, program, folder):
     return Accuracy(
         samples=len(said),
         holes=share(stack.end == "hole" for stack in said),
-        whole=share(stack.end == "whole" for stack in said if stack.end != "hole"),
+        whole=share(stack.end == "whole" for stack in said),
         equal=share(a == b for a, b in zip(said, found, strict=True)),
         invented=share(b.frames != a.frames[:len(b.frames)] for a, b in zip(said, found)),
         lean_alike=share(a == b for a, b in zip(said + found, said_lean + found_lean, strict=True)))
