@@ -1,44 +1,44 @@
 #include "target/stack_pages.h"
 
 #include <errno.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-enum { REMEMBERED = 61 };
+#include "target/files.h"
 
-/* Most copies end at the top of their stack, where there is nothing to read. */
-static uintptr_t tops[REMEMBERED];
-/* Each refusal may cost a message on the console. */
+enum {
+    REMEMBERED = 251,
+    /* The kernel copies in blocks, so a copy may end this far before the page that stopped it. */
+    REACH = 128,
+};
+
+/* Each thread's page is tried once: most copies end at the top of their stack, for good. */
+static uint32_t tried[REMEMBERED];
+/* Each refusal may put a message on the console. */
 static bool refused;
 
-/* Unlike /proc/PID/mem, this leaves alone guard pages and a device's registers. */
-static bool touch(pid_t thread, uintptr_t address)
-{
-    char byte;
-    struct iovec here = {&byte, 1}, there = {(void *)address, 1};
-
-    if (process_vm_readv(thread, &here, 1, &there, 1, 0) == 1)
-        return true;
-    refused = errno == EPERM || errno == ENOSYS;
-    return false;
-}
-
+/* Only the page that the kernel itself wanted, since what lies beyond may be a device's registers.
+ * process_vm_readv() would leave those alone, but small kernels don't have it. */
 void stack_pages_fill(const struct sample_layout *layout, const struct sample_parts *parts)
 {
     uint64_t sp = sample_register(layout, parts, layout->sp_register, NATIVE_BIG_ENDIAN);
-    pid_t thread = (pid_t)(parts->words[WORD_TID] >> (NATIVE_BIG_ENDIAN ? 0 : 32));
-    uintptr_t page = (uintptr_t)getpagesize();
-    /* A copy may stop a little short of the page. */
-    uintptr_t at = ((uintptr_t)sp + parts->stack.size + page / 16) & -page;
-    uintptr_t key = at + (uintptr_t)thread, *top = &tops[key % REMEMBERED];
+    int thread = (int)(parts->words[WORD_TID] >> (NATIVE_BIG_ENDIAN ? 0 : 32));
+    uint64_t end = sp + parts->stack.size;
+    uint32_t page_mask = -(uint32_t)getpagesize();
+    uint32_t key =
+        ((uint32_t)end & page_mask) + ((uint32_t)(end + REACH - 1) & page_mask) + (uint32_t)thread;
+    uint32_t *slot = &tried[key % REMEMBERED];
+    char bytes[REACH];
 
-    if (*top == key || refused || (uintptr_t)sp != sp)
+    if (*slot == key || refused)
         return;
-    if (!touch(thread, at)) {
-        *top = key;
+    *slot = key;
+
+    int memory = file_open("/proc/%d/mem", thread);
+
+    if (memory < 0) {
+        refused = errno == EACCES;
         return;
     }
-    do
-        at += page;
-    while (at - (uintptr_t)sp < parts->stack_room && touch(thread, at));
+    (void)!pread(memory, bytes, sizeof bytes, (off_t)end);
+    close(memory);
 }

@@ -4,6 +4,6 @@
 
 #include "shared/sample_parts.h"
 
-/* Reads a byte from each page that the sample's copy lacks. The kernel then maps its shared page of
- * zeros there, which takes no memory, and the thread's later copies get past. */
+/* Reads a little past the end of a short copy. The kernel then maps its shared page of zeros
+ * there, which takes no memory, and the thread's later copies get past. */
 void stack_pages_fill(const struct sample_layout *layout, const struct sample_parts *parts);

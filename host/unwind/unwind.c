@@ -205,7 +205,8 @@ const char *stack_end_text(enum stack_end end)
         [STACK_COPY_TOO_SHORT] = "the stack is deeper than its copy; record with a larger size, as "
                                  "in --call-graph lean,65528",
         [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as "
-                                "in a large unused array; mlockall() in the program avoids that",
+                                "in a large unused array; ptarget maps it for later samples, and "
+                                "mlockall() in the program for all",
         [STACK_NO_MAPPING] =
             "the address is in no recorded mapping; if records were lost, raise -m",
         [STACK_NO_FILE] =

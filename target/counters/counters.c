@@ -1,6 +1,7 @@
 #include "target/counters/counters.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -64,12 +65,14 @@ static bool reserve_descriptors(const struct counters *counters)
                targets->task_count, cpus, needed, needed);
 }
 
-/* Half of a default ring then lasts most of a second. */
-static bool fills_slowly(const struct event *event)
+/* A quarter of the ring leaves the most time to drain it. But each waking costs the workload, so
+ * stack copies that would ask for over a hundred a second wait longer, up to half of the ring. */
+static uint32_t choose_watermark(const struct perf_event_attr *attr, uint32_t ring_size)
 {
-    const struct perf_event_attr *attr = &event->attr;
+    uint32_t usual = MIN(ring_size / 4, WATERMARK_MAX);
+    uint32_t rate = attr->freq ? (uint32_t)attr->sample_freq : 0;
 
-    return attr->freq && attr->sample_freq <= 1000 && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+    return attr->sample_stack_user * (rate / 100) > usual ? 2 * usual : usual;
 }
 
 static int open_event(const struct counters *counters, const struct attempt *attempt, int group)
@@ -81,9 +84,7 @@ static int open_event(const struct counters *counters, const struct attempt *att
     attr.disabled = group < 0;
     attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
     attr.watermark = true;
-    attr.wakeup_watermark = counters->ring_sizes[event->ring] / (fills_slowly(event) ? 2 : 4);
-    if (attr.wakeup_watermark > WATERMARK_MAX)
-        attr.wakeup_watermark = WATERMARK_MAX;
+    attr.wakeup_watermark = choose_watermark(&attr, counters->ring_sizes[event->ring]);
     if (event->lacks_period)
         attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
     for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {

@@ -116,10 +116,16 @@ def test_a_short_copy_is_marked_with_its_reason(phost, board, tmp_path):
     assert "paths: the stack is deeper than its copy" in report.stdout + report.stderr
 
 
-def test_a_copy_that_ends_at_an_untouched_page_is_told_apart(phost, board, tmp_path):
-    capture = record(board("armv7"), tmp_path, build_paths("armv7"), "untouched", options=["-g"])
-    report = phost("report", "--stdio", "-i", capture, "--symfs", board("armv7").root).stdout
+@pytest.mark.parametrize("name", BOARDS)
+def test_an_untouched_page_cuts_only_the_first_copies_and_is_named(phost, board, tmp_path, name):
+    capture = record(board(name), tmp_path, build_paths(name), *["untouched"] * 12, options=["-g"])
+    options = ["-i", capture, "--symfs", board(name).root]
+    report = phost("report", "--stdio", *options).stdout
     assert "a stack page that isn't in memory" in report and "deeper than its copy" not in report
+    samples = [each for each in phost("script", *options).stdout.split("\n\n")
+               if " in_untouched+" in each]
+    assert "[incomplete]" in samples[0]
+    assert all(" main+" in each for each in samples[len(samples) // 2:])
 
 
 def test_a_library_that_is_missing_costs_no_invented_caller(phost, board, tmp_path):
