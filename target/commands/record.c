@@ -105,15 +105,13 @@ static bool only_samples_call(const struct rings *rings)
 static void sleep_and_drain(int milliseconds)
 {
     struct rings *rings = &session.counters.rings;
-    int most = milliseconds < DRAIN_ONLY_MS ? milliseconds : DRAIN_ONLY_MS;
-    uint64_t until = kernel.now() + (unsigned)most * MILLISECOND, now;
+    int most = milliseconds < DRAIN_ONLY_MS ? milliseconds : DRAIN_ONLY_MS, slept = 0;
+    uint64_t start = kernel.now();
 
     counters_watch(&session.counters, fds + SENDER_POLL_FDS);
-    while (signals_poll(fds, SENDER_POLL_FDS + rings->count, milliseconds) &&
-           only_samples_call(rings) && (now = kernel.now()) < until) {
+    while (signals_poll(fds, SENDER_POLL_FDS + rings->count, milliseconds - slept) &&
+           only_samples_call(rings) && (slept = (int)((kernel.now() - start) / MILLISECOND)) < most)
         rings_drain(rings, take_record);
-        milliseconds = (int)((until - now) / MILLISECOND) + 1;
-    }
 }
 
 /* One round: drain the rings, describe a little, and sleep unless there is more to describe. With
