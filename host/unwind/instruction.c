@@ -66,7 +66,7 @@ bool instruction_call_before(const struct code *code, uint64_t address, struct i
         struct position position = {.address = address - size};
 
         if (instruction_next(code, &position, &tried) && tried.size == size &&
-            (tried.flow == FLOW_CALL || tried.is_millicode) &&
+            (tried.flow == FLOW_CALL || tried.is_millicode || instruction_is_switch_call(&tried)) &&
             (!tried.target || code_bytes(code, code_plain(code, tried.target), 1))) {
             *call = tried;
             found = true;

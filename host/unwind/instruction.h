@@ -81,6 +81,12 @@ static inline bool instruction_ends_run(const struct instruction *instruction)
            !instruction->is_millicode;
 }
 
+/* Thumb-1's switch calls a helper, the target, which returns to a case instead of the table. */
+static inline bool instruction_is_switch_call(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_TABLE && instruction->target;
+}
+
 /* Reads a jump table. Without a count, it ends at the first place that an entry leads to. */
 struct table_reader {
     struct jump_table table;

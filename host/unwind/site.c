@@ -23,6 +23,12 @@ enum confidence site_analyse(struct code *code, uint64_t address, bool is_return
     struct instruction call;
     struct rule other;
 
+    /* What follows is no code, and the frame is the same as before the call. */
+    if (is_return && instruction_call_before(code, address, &call) &&
+        instruction_is_switch_call(&call)) {
+        address -= call.size;
+        is_return = false;
+    }
     if (!is_return && forward_rule(code, address, false, REACH_NO_CALLS, rule) == FORWARD_EXACT)
         return CONFIDENCE_HIGH;
     if (function_find(code, code_plain(code, address) - is_return, &function))
@@ -39,6 +45,19 @@ enum confidence site_analyse(struct code *code, uint64_t address, bool is_return
     return back ? CONFIDENCE_LOW : CONFIDENCE_NONE;
 }
 
+/* GCC's CFI for Thumb-1 goes on describing the whole frame while an epilogue takes it down. */
+static void mend_thumb_epilogue(struct code *code, uint64_t plain, struct rule *rule)
+{
+    unsigned sp = code->cpu->sp;
+    struct rule seen;
+
+    if (!rule->signal && !rule->outermost && function_mode_at(code, plain) &&
+        forward_rule(code, plain | 1, false, REACH_NO_CALLS, &seen) == FORWARD_EXACT &&
+        seen.cfa.kind == PLACE_VALUE && seen.cfa.base == sp &&
+        (rule->cfa.base != sp || seen.cfa.offset < rule->cfa.offset))
+        *rule = seen;
+}
+
 static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rule)
 {
     struct code *code = site->code;
@@ -47,8 +66,13 @@ static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rul
     enum confidence confidence;
     struct rule table;
 
-    if (trampoline_rule(code, plain, is_return, rule) || cfi_rule(code, plain - is_return, rule))
+    if (trampoline_rule(code, plain, is_return, rule))
         return true;
+    if (cfi_rule(code, plain - is_return, rule)) {
+        if (!is_return)
+            mend_thumb_epilogue(code, plain, rule);
+        return true;
+    }
     if (is_compressed_mips(code, site->address)) {
         site->end = STACK_NEEDS_TABLES;
         return false;

@@ -66,16 +66,34 @@ static bool looks_like_thumb(const struct sweep *sweep, uint64_t address, bool w
 static bool choose_mode(const struct sweep *sweep, uint64_t address, bool was_thumb)
 {
     unsigned marks = *survey_mark(sweep->survey, address);
-    char said;
+    char said = image_arm_mode(sweep->code->image, address);
 
-    if (sweep->code->image->cpu != CPU_ARM)
-        return false;
-    said = image_arm_mode(sweep->code->image, address);
     if (said == 'a' || said == 't')
         return said == 't';
     if (address & 2 || marks & MARK_CALLED)
         return address & 2 || marks & MARK_THUMB;
     return address <= sweep->reach ? was_thumb : looks_like_thumb(sweep, address, was_thumb);
+}
+
+/* A call may never return, and the next function be in the other mode. Its PUSH gives it away. */
+static bool pushes_in_other_mode(const struct sweep *sweep, uint64_t address, bool is_thumb)
+{
+    uint32_t bits;
+
+    if (is_thumb)
+        return code_fetch32(sweep->code, address, &bits) && (bits & 0xffffe000) == 0xe92d4000;
+    return code_fetch16(sweep->code, address, &bits) && bits >> 8 == 0xb5;
+}
+
+static bool may_change_mode(const struct sweep *sweep, uint64_t address, bool is_thumb,
+                            unsigned pending)
+{
+    unsigned marks = *survey_mark(sweep->survey, address);
+
+    if (sweep->code->image->cpu != CPU_ARM || !pending || marks & MARK_DATA)
+        return false;
+    return pending == MARK_RUN || marks & MARK_CALLED ||
+           pushes_in_other_mode(sweep, address, is_thumb);
 }
 
 static void reach_to(struct sweep *sweep, uint64_t address, uint64_t target)
@@ -91,17 +109,18 @@ static void note_instruction(struct sweep *sweep, uint64_t address,
     uint64_t target = code_plain(code, instruction->target);
 
     mark_data(sweep->survey, instruction->literal, instruction->literal_size);
-    if (instruction->flow == FLOW_CALL && target) {
+    if ((instruction->flow == FLOW_CALL && target) || instruction_is_switch_call(instruction)) {
         bool is_thumb = target > address && instruction->target != target;
 
         mark(sweep->survey, target, MARK_CALLED | (is_thumb ? MARK_THUMB : 0));
-    } else if (instruction->flow == FLOW_TABLE) {
+    }
+    if (instruction->flow == FLOW_TABLE) {
         struct table_reader reader = table_reader_start(code, instruction, address);
 
         while (table_reader_next(code, &reader, &target))
             reach_to(sweep, address, target);
         mark_data(sweep->survey, reader.table.start, reader.at - reader.table.start);
-    } else if (target && !instruction_ends_run(instruction)) {
+    } else if (target && instruction->flow != FLOW_CALL && !instruction_ends_run(instruction)) {
         reach_to(sweep, address, target);
     }
 }
@@ -118,7 +137,7 @@ static void sweep_all(struct sweep *sweep, bool is_thumb)
         bool is_valid =
             !(*marks & MARK_DATA) && instruction_next(sweep->code, &position, &instruction);
 
-        if (!(*marks & MARK_DATA) && (pending == MARK_RUN || (pending && *marks & MARK_CALLED)) &&
+        if (may_change_mode(sweep, address, is_thumb, pending) &&
             !(is_valid && instruction.is_padding) &&
             choose_mode(sweep, address, is_thumb) != is_thumb) {
             is_thumb = !is_thumb;

@@ -135,10 +135,11 @@ void line_service(void)
 
     uint64_t now = clock_ms();
 
-    for (size_t written = 1; written && can_speak();) {
+    /* A port's driver may send at once and on our CPU, so the rings get a turn after each burst. */
+    for (size_t written = 1, turns = 0; written && can_speak(); turns++) {
         if (outgoing_done == outgoing_size)
             fill_outgoing(now);
-        if (!outgoing_size)
+        if (!outgoing_size || (turns && line.channel.baud))
             break;
         written =
             channel_write(&line.channel, outgoing + outgoing_done, outgoing_size - outgoing_done);

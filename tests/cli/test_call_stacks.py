@@ -37,7 +37,7 @@ def test_known_paths_on_x86(phost, tmp_path, arch, flags, libc, mode):
 def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, tmp_path):
     record("x86_64", tmp_path / "cap", build_paths("i386", "-O2 -static", "glibc"), "lean")
     stacks = folded(phost, tmp_path / "cap")
-    assert_known_paths(stacks, [leaf for leaf in PATHS if "handler" not in leaf])
+    assert_known_paths(stacks, {leaf: PATHS[leaf] for leaf in PATHS if "handler" not in leaf})
     assert [stack for stack in stacks if stack.endswith(";in_handler")] == [
         "[incomplete];[vdso];handler;in_handler"]
 
@@ -60,8 +60,8 @@ def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch, machine, reg
         data.sample(event, 1, words[32 if arch == "powerpc" else 0], parts={
             perfdata.REGS_USER: data.pack(f"{registers + 1}Q", 1, *words[:registers]),
             perfdata.STACK_USER: data.pack(f"Q{COPY_SIZE}sQ", COPY_SIZE, stack, COPY_SIZE)})
-    leaves = [leaf for leaf in PATHS if "handler" not in leaf and "thread" not in leaf]
-    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), leaves)
+    paths = {leaf: PATHS[leaf] for leaf in PATHS if "handler" not in leaf and "thread" not in leaf}
+    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), paths)
 
 
 @pytest.mark.parametrize("isa", unwinding.ISAS)
@@ -76,6 +76,8 @@ def test_a_long_thumb1_function_jumps_by_bl(tmp_path):
     """Lua's interpreter loop is one of 10 KiB."""
     tallies, _ = unwinding.compare_rules("armv5", unwinding.build_lua("Thumb-1", "-Os"), tmp_path)
     assert tallies["instructions"].share >= 0.99 and tallies["returns"].share >= 0.98, tallies
+    # Its main() follows ARM code that ends in a call, and nothing calls it directly.
+    assert not tallies["modes"].different, tallies
 
 
 def test_stripped_sqlite_reaches_the_start_of_main(phost, testdata, rootfs):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import unwinding
+from support import tools, unwinding
 from support.board import BOARDS, sqlite_root
 from support.unwinding import ISAS, SCENES, assert_known_paths, build_paths, folded, record
 
@@ -82,6 +82,14 @@ def test_signed_return_addresses(phost, board, tmp_path):
     capture = record(signing, tmp_path, program, *SCENES, options=["-g"])
     assert_known_paths(folded(phost, capture, signing.root))
     assert_known_paths(folded(phost, capture, without_tables("aarch64", program, tmp_path)))
+
+
+def test_thumb1_switch_helpers_and_epilogues(phost, board, tmp_path):
+    program = tools.compile_program("armv5", "unwind/thumb1.c", "-Os -mthumb -g1")
+    capture = record(board("armv7"), tmp_path, program, options=["-g"])
+    for root in (board("armv7").root, without_tables("armv5", program, tmp_path)):
+        assert_known_paths(folded(phost, capture, root), {
+            "__gnu_thumb1_case_uqi": "main;work;chooses", "lingers": "main;work"})
 
 
 def test_mips16_needs_tables_and_says_so(phost, board, tmp_path):

@@ -148,11 +148,11 @@ def folded(phost, recording, *roots):
     return {stack.split(";", 1)[1]: int(count) for stack, count in lines}
 
 
-def assert_known_paths(stacks, leaves=PATHS):
+def assert_known_paths(stacks, paths=PATHS):
     """Every stack that ends in one of the leaves is whole, and just the path that leads there."""
-    for leaf in leaves:
+    for leaf, path in paths.items():
         found = [stack for stack in stacks if stack.endswith(";" + leaf)]
         assert found, f"no stack ends in {leaf}: {list(stacks)}"
         assert "handler" not in leaf or any(";interrupted;" in stack for stack in found), found
         for stack in found:
-            assert re.fullmatch(r"([^;[]+;){1,4}" + f"{PATHS[leaf]};{leaf}", stack), stack
+            assert re.fullmatch(r"([^;[]+;){1,4}" + f"{path};{leaf}", stack), stack

@@ -1,13 +1,17 @@
-/* The parts of a link that need no other end: frames, addresses, the outbox and thinning. */
+/* The parts of a link that need no other end: frames, addresses, the outbox, bursts, thinning. */
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
 #include "shared/lean.h"
 #include "shared/link_address.h"
+#include "target/link/line.h"
 #include "target/link/outbox.h"
 #include "target/link/thinning.h"
 
@@ -166,6 +170,33 @@ static void a_full_lean_filter_forgets_no_code(void **state)
     assert_false(lean_keeps_register(&view, 14, 0xffffff));
 }
 
+static void a_port_gets_one_burst_at_a_time_and_the_next_without_delay(void **state)
+{
+    static uint8_t bytes[3000];
+    int master = posix_openpt(O_RDWR | O_NOCTTY);
+    struct pollfd fds[CHANNEL_POLL_FDS];
+    char link[64];
+
+    (void)state;
+    assert_true(master >= 0 && unlockpt(master) == 0);
+    snprintf(link, sizeof link, "serial:%s", ptsname(master));
+    memset(bytes, 'x', sizeof bytes);
+    memset(&outbox, 0, sizeof outbox);
+    outbox_init(OUTBOX_FRAMES);
+    assert_true(line_open(&(struct sender_options){.link = link}));
+    outbox_append(bytes, sizeof bytes);
+    assert_true(outbox_commit(0));
+    outbox.released = outbox.committed;
+    line_service();
+    assert_in_range(outbox.bytes_sent, 1, sizeof bytes / 2);
+    line_poll(fds);
+    assert_true(fds[1].fd >= 0 && fds[1].events == POLLOUT);
+    line_service();
+    line_service();
+    assert_true(outbox.bytes_sent > sizeof bytes);
+    channel_close(&line.channel);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +206,7 @@ int main(void)
         cmocka_unit_test(the_outbox_resends_only_what_is_lost),
         cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
         cmocka_unit_test(a_full_lean_filter_forgets_no_code),
+        cmocka_unit_test(a_port_gets_one_burst_at_a_time_and_the_next_without_delay),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
