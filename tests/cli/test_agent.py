@@ -76,11 +76,13 @@ def test_ctrl_c_ends_a_recording_of_the_system(phost, ends):
     assert "cut" not in phost("report", "--stats", "-i", ends.folder / "all.cap").stderr
 
 
-def test_stat_counts_what_perf_counts(ptarget, split):
-    arguments = ["stat", "-x,", "-e", "{task-clock,faults}", "--", split, 0.1, 3]
+def test_stat_counts_what_perf_counts(ptarget):
+    """One program's faults vary by a quarter with its random addresses, so there are many."""
+    script = "for i in $(seq 100); do /bin/true; done"
+    arguments = ["stat", "-x,", "-e", "{task-clock,faults}", "--", "sh", "-c", script]
     ours, theirs = counts_of(ptarget(*arguments).stderr), counts_of(reports.perf(*arguments).stderr)
     assert ours.keys() == theirs.keys() and ours["task-clock"] > 0
-    assert ours["faults"] == pytest.approx(theirs["faults"], rel=0.2)
+    assert ours["faults"] == pytest.approx(theirs["faults"], rel=0.05)
 
 
 def test_stat_takes_inherit_for_each_event(ptarget):

@@ -16,6 +16,8 @@ from support import tools
 RUNNER = tools.ROOT / "tests/qemu/board"
 BOARDS = ["armv7", "aarch64", "mips", "riscv64"]
 SERVER_PORT = 7
+# Once in a long while, the RISC-V board hangs between its firmware and its kernel's first words.
+BOOT_SECONDS = 180
 _claims = []
 
 
@@ -114,7 +116,8 @@ class Board:
             "--file", f"{server}:/sbin/board_server", "--", "board_server", SERVER_PORT]
         self.runner = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL,
                                        stdout=subprocess.PIPE)
-        if self.runner.stdout.readline() != b"ready\n":
+        if not select.select([self.runner.stdout], [], [], BOOT_SECONDS)[0] or \
+                self.runner.stdout.readline() != b"ready\n":
             self.close()
             raise AssertionError(f"the {arch} board did not boot")
 
