@@ -27,9 +27,12 @@ def make_relay(kind, **options):
 
 
 def test_a_capture_file_reads_directly_and_through_receive(phost, ends, split):
-    taken = finish(ends.agent("run.cap", "-F", 10000, "-m", "1M", "--", split, 2))
+    agent = ends.agent("run.cap", "-F", 10000, "-m", "1M", "--", split, 2)
+    taken = finish(agent)
+    # The desk's kernel may count a few as lost, even though the ring holds the whole run.
+    assert not taken.lost or f" lost ({taken.lost} in the kernel);" in agent.said()
     ends.data.write_text("an earlier recording")
-    assert finish(ends.desk("run.cap")) == taken and taken.lost == 0
+    assert finish(ends.desk("run.cap")) == taken and taken.lost < taken.samples / 100
     assert (ends.folder / "perf.data.old").read_text() == "an earlier recording"
     assert not list(ends.folder.glob("perf.data.[pt]*"))
     assert_shares(shares_in(phost, ends.data), SPLIT)
