@@ -27,12 +27,11 @@ def make_relay(kind, **options):
 
 
 def test_a_capture_file_reads_directly_and_through_receive(phost, ends, split):
-    agent = ends.agent("run.cap", "-F", 10000, "-m", "1M", "--", split, 2)
-    taken = finish(agent)
-    # The desk's kernel may count a few as lost, even though the ring holds the whole run.
-    assert not taken.lost or f" lost ({taken.lost} in the kernel);" in agent.said()
+    taken = finish(ends.agent("run.cap", "-F", 10000, "-m", "1M", "--", split, 2))
     ends.data.write_text("an earlier recording")
-    assert finish(ends.desk("run.cap")) == taken and taken.lost < taken.samples / 100
+    desk = ends.desk("run.cap")
+    assert finish(desk) == taken
+    ends.assert_whole(desk)
     assert (ends.folder / "perf.data.old").read_text() == "an earlier recording"
     assert not list(ends.folder.glob("perf.data.[pt]*"))
     assert_shares(shares_in(phost, ends.data), SPLIT)
@@ -68,7 +67,9 @@ def test_a_serial_desk_that_starts_after_the_workload_ended_gets_it_all(ends, sp
         tools.wait_for((ends.folder / "over").exists)
         time.sleep(0.3)
         relay.up.wired = True
-        assert finish(ends.desk(relay.desk)) == finish(agent) and finish(agent).lost == 0
+        desk = ends.desk(relay.desk)
+        assert finish(desk) == finish(agent)
+    ends.assert_whole(desk)
 
 
 @pytest.mark.parametrize("kind", ["serial", "tcp"])
@@ -76,7 +77,8 @@ def test_damage_in_both_directions_costs_nothing(phost, ends, split, kind):
     with make_relay(kind, rate=BAUD_115200, damage=2000) as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "-g", "-F", 2000, "-m", "32M", "--", split, 3)
-        assert finish(agent) == finish(desk) and finish(desk).lost == 0
+        assert finish(agent) == finish(desk)
+    ends.assert_whole(desk)
     assert relay.up.faults > 0
     assert_same_records(phost, ends.data, relay.up.sent)
 
@@ -99,7 +101,8 @@ def test_twenty_cuts_cost_nothing(phost, ends, split, kind):
             relay.cut()
         agent.send_signal(signal.SIGINT)
         agent.wait(timeout=100)
-        assert closing(agent.said()) == finish(desk) and finish(desk).lost == 0
+        assert closing(agent.said()) == finish(desk)
+    ends.assert_whole(desk)
     assert_same_records(phost, ends.data, relay.up.sent)
 
 

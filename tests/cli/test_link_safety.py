@@ -61,7 +61,9 @@ def test_a_killed_desk_leaves_a_capture_and_can_take_up_again(phost, ends, split
     refused = phost("report", "--stdio", cwd=ends.folder, check=False)
     assert refused.returncode == 1 and "perf.data.part" in refused.stderr
     assert shares_in(phost, ends.part).most_common(1)[0][0] == "leaf_sixty"
-    assert finish(ends.desk(f"listen:{port}")) == finish(agent) and finish(agent).lost == 0
+    desk = ends.desk(f"listen:{port}")
+    assert finish(desk) == finish(agent)
+    ends.assert_whole(desk)
     assert samples_in(phost, ends.data) == finish(agent).samples
 
 
@@ -113,7 +115,8 @@ def test_strangers_get_no_data_and_disturb_nothing(ends, split):
     ends.wait_for_data(500)
     silent.append(connect(port))
     silent[-1].sendall(b"GET / HTTP/1.0\r\n\r\n")
-    assert finish(agent) == finish(desk) and finish(desk).lost == 0
+    assert finish(agent) == finish(desk)
+    ends.assert_whole(desk)
     for connection in silent:
         with connection:
             assert connection.recv(100) == b""
