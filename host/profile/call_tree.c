@@ -7,6 +7,8 @@
 
 const struct frame call_frame_incomplete = {.id = UINT32_MAX};
 
+enum { PREFETCH_AHEAD = 16 };
+
 struct wanted_child {
     const struct call_node *parent;
     const struct frame *frame;
@@ -24,6 +26,7 @@ void call_tree_destroy(struct call_tree *tree)
         return;
     arena_deinit(&tree->arena);
     table_deinit(&tree->children);
+    vec_deinit(&tree->paths);
     free(tree);
 }
 
@@ -78,38 +81,61 @@ static struct call_node *descend(struct call_tree *tree, struct call_node *paren
     return node;
 }
 
-static struct call_node *descend_path(struct call_tree *tree, struct call_node *node,
-                                      const struct stack *stack, unsigned first, unsigned last,
-                                      struct weight weight)
-{
-    for (unsigned i = first;; i = first < last ? i + 1 : i - 1) {
-        node = descend(tree, node, stack->frames[i], weight);
-        if (i == last)
-            return node;
-    }
-}
-
 void call_tree_add(struct call_tree *tree, const struct stack *stack, unsigned first, unsigned last,
                    struct weight weight)
 {
     weight_add(&tree->root.total, weight);
-    weight_add(&descend_path(tree, &tree->root, stack, first, last, weight)->self, weight);
+    vec_push(&tree->paths, (struct call_path){&tree->root, stack->frames + first, weight,
+                                              (int)last - (int)first, false});
 }
 
 void call_tree_add_marked(struct call_tree *tree, const struct stack *stack, unsigned inner,
                           unsigned outer, bool outward, struct weight weight)
 {
-    bool marked = outer >= stack->depth - 1 && call_stack_is_incomplete(stack);
-    struct call_node *node = &tree->root;
+    call_tree_add(tree, stack, outward ? inner : outer, outward ? outer : inner, weight);
+    if (outer < stack->depth - 1 || !call_stack_is_incomplete(stack))
+        return;
+    if (outward)
+        vec_last(&tree->paths)->ends_marked = true;
+    else
+        vec_last(&tree->paths)->node = descend(tree, &tree->root, &call_frame_incomplete, weight);
+}
 
-    weight_add(&node->total, weight);
-    if (marked && !outward)
-        node = descend(tree, node, &call_frame_incomplete, weight);
-    node =
-        descend_path(tree, node, stack, outward ? inner : outer, outward ? outer : inner, weight);
-    if (marked && outward)
-        node = descend(tree, node, &call_frame_incomplete, weight);
-    weight_add(&node->self, weight);
+/* Takes one frame. False if it was the last. */
+static bool advance(struct call_tree *tree, struct call_path *path)
+{
+    int step = path->to_last < 0 ? -1 : 1;
+
+    path->node = descend(tree, path->node, *path->frame, path->weight);
+    if (path->to_last) {
+        path->frame += step;
+        path->to_last -= step;
+        return true;
+    }
+    if (path->ends_marked)
+        path->node = descend(tree, path->node, &call_frame_incomplete, path->weight);
+    weight_add(&path->node->self, path->weight);
+    return false;
+}
+
+/* All paths go down in step, so a node has its whole weight before any path goes past it. */
+void call_tree_grow(struct call_tree *tree, uint64_t least_period)
+{
+    while (tree->paths.count) {
+        struct call_path *paths = tree->paths.items;
+        size_t kept = 0;
+
+        for (size_t i = 0, count = tree->paths.count; i < count; i++) {
+            struct call_path path = paths[i];
+
+            if (i + PREFETCH_AHEAD < count)
+                __builtin_prefetch(paths[i + PREFETCH_AHEAD].frame);
+            if (path.node->total.period >= least_period && advance(tree, &path))
+                paths[kept++] = path;
+        }
+        tree->paths.count = kept;
+    }
+    vec_deinit(&tree->paths);
 }
 
 struct call_node *call_node_next(const struct call_node *node)

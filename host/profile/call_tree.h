@@ -13,11 +13,20 @@ struct call_node {
     struct weight total; /* With its children. */
 };
 
+struct call_path {
+    struct call_node *node; /* As far as it has come. */
+    const struct frame *const *frame;
+    struct weight weight;
+    int to_last; /* From `frame`, in either direction. */
+    bool ends_marked;
+};
+
 struct call_tree {
     struct call_node root;
     struct arena arena;
     struct table children;
-    enum call_key key; /* Set before adding. */
+    VEC(struct call_path) paths; /* Added, and not yet grown. */
+    enum call_key key;           /* Set before adding. */
 };
 
 /* Stands for the missing callers of a stack that stops early. It has no object and no symbol. */
@@ -45,7 +54,10 @@ void call_tree_add(struct call_tree *tree, const struct stack *stack, unsigned f
  * callers, else the other way. */
 void call_tree_add_marked(struct call_tree *tree, const struct stack *stack, unsigned inner,
                           unsigned outer, bool outward, struct weight weight);
-/* Heaviest children first. No path may be added afterwards. */
+/* Makes the nodes of the paths, once all are added. One lighter than `least_period` gets no
+ * children, which spares most of the work. */
+void call_tree_grow(struct call_tree *tree, uint64_t least_period);
+/* Heaviest children first. */
 void call_tree_sort(struct call_tree *tree);
 /* The node after this one in depth-first order, or NULL. */
 struct call_node *call_node_next(const struct call_node *node);

@@ -132,7 +132,7 @@ void histogram_destroy(struct histogram *histogram);
 /* The entry that the sort keys don't tell apart from `example`, or NULL. */
 const struct histogram_entry *histogram_find(const struct histogram *histogram,
                                              const struct histogram_entry *example);
-/* The first column's calls under an entry, unsorted. It costs only that entry's rows. Stacks that
- * stop early end in call_frame_incomplete. */
+/* The first column's calls under an entry, not yet grown. It costs only that entry's rows. Stacks
+ * that stop early end in call_frame_incomplete. */
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,
                                   enum call_order order);

@@ -6,7 +6,6 @@
 
 #include <cmocka.h>
 
-#include "host/base/memory.h"
 #include "host/view/text/call_graph.h"
 #include "host/view/text/format.h"
 
@@ -41,14 +40,13 @@ static struct call_tree *tree_of(const struct path *paths, enum stack_end end, b
 
     for (; paths->calls; paths++) {
         unsigned depth = (unsigned)strlen(paths->calls);
-        struct stack *stack = memory_alloc(1, sizeof *stack + depth * sizeof(void *));
+        struct stack *stack = arena_alloc(&tree->arena, sizeof *stack + depth * sizeof(void *));
 
         stack->depth = depth;
         stack->end = end;
         for (unsigned i = 0; i < depth; i++)
             stack->frames[depth - 1 - i] = &frames[paths->calls[i] - 'a'];
         call_tree_add_marked(tree, stack, 0, depth - 1, outward, (struct weight){1, paths->period});
-        free(stack);
     }
     return tree;
 }
@@ -165,6 +163,37 @@ static void a_stack_that_stops_early_is_marked_at_its_outer_end(void **state)
                        "25.00% [incomplete];a;x\n");
 }
 
+static void pruning_while_growing_changes_no_output(void **state)
+{
+    enum { PATHS = 40, DEPTH = 6 };
+    unsigned seed = 1;
+
+    (void)state;
+    for (unsigned round = 0; round < 400; round++) {
+        struct graph_style style = {.mode = round % GRAPH_NONE, .least_percent = round % 11};
+        enum stack_end end = rand_r(&seed) % 2 ? STACK_WHOLE : STACK_NO_RULE;
+        bool outward = rand_r(&seed) % 2;
+        char calls[PATHS][DEPTH + 1] = {0};
+        struct path paths[PATHS + 1] = {0};
+        struct buffer expected = {0};
+
+        for (unsigned i = 0; i < PATHS; i++) {
+            for (int at = rand_r(&seed) % DEPTH; at >= 0; at--)
+                calls[i][at] = (char)('a' + rand_r(&seed) % 3);
+            paths[i] = (struct path){calls[i], 1 + (uint64_t)rand_r(&seed) % 5};
+        }
+
+        struct call_tree *whole = tree_of(paths, end, outward);
+
+        call_tree_grow(whole, 0);
+        call_graph_print(&expected, whole, &style,
+                         &(struct graph_heading){TOTAL, whole->root.total, NULL});
+        assert_tree_prints(tree_of(paths, end, outward), style, NULL, buffer_text(&expected));
+        vec_deinit(&expected);
+        call_tree_destroy(whole);
+    }
+}
+
 static void an_empty_tree_prints_nothing(void **state)
 {
     (void)state;
@@ -199,6 +228,7 @@ int main(void)
         cmocka_unit_test(values_and_the_limit_on_branches),
         cmocka_unit_test(the_function_of_the_heading_is_not_repeated),
         cmocka_unit_test(a_stack_that_stops_early_is_marked_at_its_outer_end),
+        cmocka_unit_test(pruning_while_growing_changes_no_output),
         cmocka_unit_test(an_empty_tree_prints_nothing),
         cmocka_unit_test(percentages_round_as_printf_does),
     };

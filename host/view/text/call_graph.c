@@ -37,6 +37,7 @@ static struct weight weight_of_children(const struct call_node *node)
 
 void call_graph_arrange(struct call_tree *tree, const struct graph_style *style, uint64_t total)
 {
+    call_tree_grow(tree, style->mode == GRAPH_FRACTAL ? 0 : least_period(style, total));
     for (struct call_node *node = &tree->root; node; node = call_node_next(node)) {
         uint64_t least = least_period(
             style, style->mode == GRAPH_FRACTAL ? weight_of_children(node).period : total);

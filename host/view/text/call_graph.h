@@ -30,8 +30,8 @@ struct graph_heading {
 
 /* False if everything under this heading is too small, so that its tree needn't be built. */
 bool call_graph_may_show(const struct graph_style *style, const struct graph_heading *heading);
-/* Prunes and sorts the tree, as call_graph_print() does. */
+/* Grows, prunes and sorts the tree, as call_graph_print() does. */
 void call_graph_arrange(struct call_tree *tree, const struct graph_style *style, uint64_t total);
-/* Takes an unsorted tree, which it changes. */
+/* Takes a tree that has only its paths, and changes it. */
 void call_graph_print(struct buffer *out, struct call_tree *tree, const struct graph_style *style,
                       const struct graph_heading *heading);
