@@ -72,6 +72,29 @@ static uint64_t time_surprise(const struct codec *codec, const struct sample_sou
     return zigzag_encode(time - (after_any ? codec->history.time : source->time) - interval);
 }
 
+/* A board's clock is coarser than the nanoseconds that it is told in, so the error of the guess is
+ * counted in ticks. A zero says that this interval is no multiple of the tick. */
+static uint64_t code_interval(struct codec *codec, uint64_t guess, uint64_t interval)
+{
+    uint32_t tick = codec->history.tick;
+    uint64_t guessed_ticks = tick ? (uint32_t)guess / tick : 0;
+    bool divides = tick && interval <= UINT32_MAX && (uint32_t)interval % tick == 0;
+    uint64_t error = divides ? 1 + zigzag_encode((uint32_t)interval / tick - guessed_ticks) : 0;
+
+    error = column_noisy(&codec->columns, COLUMN_SIZE, error);
+    if (error)
+        return (guessed_ticks + zigzag_decode(error - 1)) * tick;
+    error = column_noisy(&codec->columns, COLUMN_SIZE, zigzag_encode(interval - guess));
+    interval = guess + zigzag_decode(error);
+    for (uint32_t rest = interval <= UINT32_MAX ? (uint32_t)interval : 0; rest;) {
+        uint32_t next = codec->history.tick % rest;
+
+        codec->history.tick = rest;
+        rest = next;
+    }
+    return interval;
+}
+
 static void code_read(struct codec *codec, struct sample_span *read, struct codec_item *item)
 {
     unsigned count = (unsigned)column_number(&codec->columns, COLUMN_DATA, read->size / 8) % 8192;
@@ -100,9 +123,8 @@ static void code_words(struct codec *codec, unsigned head, const struct sample_l
 
     uint64_t interval = layout->is_clock ? source->period : source->interval;
     uint64_t base = head & HEAD_AFTER_ANY ? history->time : source->time;
-    uint64_t surprise = zigzag_encode(words[WORD_TIME] - base - interval);
 
-    source->interval = interval + zigzag_decode(column_noisy(columns, COLUMN_SIZE, surprise));
+    source->interval = code_interval(codec, interval, words[WORD_TIME] - base);
     words[WORD_TIME] = history->time = source->time = base + source->interval;
     words[WORD_IP] = place_address(
         &history->places, place_code(&history->places, columns, PLACE_LEAF, words[WORD_IP]));

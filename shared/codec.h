@@ -27,6 +27,7 @@ struct codec {
     struct codec_history {
         struct sample_source sources[CODEC_SOURCES];
         unsigned source_count;
+        uint32_t tick; /* Of the clock: the greatest common divisor of the intervals so far. */
         uint64_t identity[SAMPLE_WORDS], time, address;
         uint64_t read[CODEC_READ_WORDS], registers[USER_REGISTERS_MAX];
         uint64_t stack_room, stack_top;

@@ -77,6 +77,7 @@ struct stream_maker *maker_create(uint64_t seed, bool big_endian, bool lean)
     uint8_t system[] = "?\4\100\2\2\100armv7l\0006.1\0board\0000.1";
 
     maker->random = seed;
+    maker->tick = 1;
     maker->packer.codec.big_endian = maker->big_endian = big_endian;
     system[0] = big_endian;
     maker->filter.cpu = (struct lean_cpu){15, true};
@@ -195,7 +196,7 @@ static uint64_t sample_word(struct stream_maker *maker, enum sample_word word, u
     if (!maker_random(maker, 30))
         return maker_random(maker, 0);
     if (word == WORD_TIME)
-        return maker->time += 1000000 + maker_random(maker, 5000);
+        return maker->time += (1000000 + maker_random(maker, 5000)) / maker->tick * maker->tick;
     if (word == WORD_PERIOD)
         return 1000000 * (1 + maker_random(maker, 3));
     return word == WORD_IP || word == WORD_ADDRESS ? some_word(maker, 0) : maker_random(maker, 2);

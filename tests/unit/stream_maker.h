@@ -11,6 +11,7 @@ enum { MAKER_EVENTS = 3, MAKER_CODE = 0x400000, MAKER_CODE_SIZE = 0x40000, MAKER
 
 struct stream_maker {
     uint64_t random, time;
+    uint64_t tick; /* Of the clock, in nanoseconds. */
     bool big_endian, key_due;
     struct lean_filter filter;
     struct buffer facts, packed, record;

@@ -75,6 +75,9 @@ static void check_round_trip(uint64_t seed, bool big_endian, bool lean)
         decoder_create("test", &(struct decoder_sink){collect, .context = &decoded});
 
     for (unsigned i = 0; i < 1500; i++) {
+        /* Each change leaves the tick that the codec has learned. */
+        maker->tick = (uint64_t[]){1000, 16, 1}[(seed + i / 500) % 3];
+
         bool is_sample = maker_random(maker, 6);
         unsigned event = is_sample ? maker_add_sample(maker) : (maker_add_other(maker), 0);
 
@@ -111,6 +114,28 @@ static void a_lean_stack_has_all_that_the_filter_keeps(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 12; seed++)
         check_round_trip(seed, seed & 2, true);
+}
+
+static size_t bytes_with_a_tick_of(uint64_t tick, unsigned samples)
+{
+    struct stream_maker *maker = maker_create(5, false, true);
+    size_t size = 0;
+
+    maker->tick = tick;
+    while (samples--)
+        maker_add_sample(maker);
+    maker_finish(maker);
+    vec_each(frame, &maker->frames)
+        size += frame->size;
+    maker_destroy(maker);
+    return size;
+}
+
+static void a_coarse_clock_takes_fewer_bytes(void **state)
+{
+    (void)state;
+    /* Four bits a sample, less what the maker's wild times cost. */
+    assert_true(bytes_with_a_tick_of(16, 2000) + 2000 * 3 / 8 < bytes_with_a_tick_of(1, 2000));
 }
 
 static struct stream_maker *make_stretches(unsigned stretches, unsigned samples)
@@ -247,6 +272,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_comes_back_bit_for_bit),
         cmocka_unit_test(a_lean_stack_has_all_that_the_filter_keeps),
+        cmocka_unit_test(a_coarse_clock_takes_fewer_bytes),
         cmocka_unit_test(a_missing_frame_costs_one_stretch_and_is_counted),
         cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),
         cmocka_unit_test(a_log_with_repeats_and_frames_out_of_order_reads_whole),
