@@ -192,6 +192,8 @@ def firefox_profiler(node_modules, path):
         with program.start("--daemon", path, "--session", "test", "--symbol-server",
                            f"http://127.0.0.1:{server.getsockname()[1]}", env=env) as daemon:
             try:
+                # A client that finds no session yet deletes the daemon's socket as a stale one.
+                tools.wait_for(lambda: os.path.exists(f"{folder}/current.txt"), "the daemon")
                 tools.wait_for(lambda: ask("profile", "info", check=False), "the profile to load")
                 yield ask
             finally:
