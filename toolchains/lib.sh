@@ -26,7 +26,7 @@ cpu_load() {
     [[ -f $TOOLCHAINS/cpus/$1.sh ]] ||
         die "unknown CPU '$1'; choose from $(basename -s .sh "$TOOLCHAINS"/cpus/*.sh | xargs)"
     # shellcheck disable=SC2034
-    CPU_FLAGS=() OWN_RUNTIME='' MUSL_AS_FLAGS='' KERNEL_ARCH='' KERNEL_PACKAGE='' QEMU=()
+    CPU_FLAGS=() OWN_RUNTIME='' MUSL_AS_FLAGS='' KERNEL_ARCH='' KERNEL_PACKAGE='' FIRMWARE='' QEMU=()
     # shellcheck source=toolchains/cpus/armv7.sh
     . "$TOOLCHAINS/cpus/$1.sh"
     CROSS=$TRIPLET-

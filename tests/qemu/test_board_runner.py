@@ -108,3 +108,11 @@ def test_icount_makes_time_a_count_of_instructions():
         return float(re.search(r"took=([\d.]+)", said)[1])
 
     assert seconds(3) / seconds(1) == pytest.approx(4, rel=0.1)
+
+
+def test_the_risc_v_firmware_is_not_the_one_that_hangs(board):
+    """OpenSBI 1.1, which comes with QEMU 7.2, sometimes fails to start the second CPU."""
+    guest = board("riscv64")
+    version = re.search(r"SBI implementation ID=0x1 Version=(\w+)", guest.run("dmesg").stdout)
+    assert int(version[1], 16) >= 0x10006
+    assert guest.run("nproc").stdout == "2\n"

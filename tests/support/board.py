@@ -16,7 +16,6 @@ from support import tools
 RUNNER = tools.ROOT / "tests/qemu/board"
 BOARDS = ["armv7", "aarch64", "mips", "riscv64"]
 SERVER_PORT = 7
-# Once in a long while, the RISC-V board hangs between its firmware and its kernel's first words.
 BOOT_SECONDS = 180
 _claims = []
 
@@ -95,7 +94,7 @@ class Board:
     board_port  the desk's tcp:127.0.0.1:PORT reaches the board's listen:0.0.0.0:PORT
     desk_port   the board's tcp:10.0.2.100:PORT, or desk:PORT, reaches the desk's listen:PORT
     root        a folder with all that was put, for --symfs
-    kernel      the folder with its image and config, and on mips and riscv64 its vmlinux
+    kernel      the folder with its image and config, and on mips its vmlinux
     """
 
     def __init__(self, arch, roots=(), console=False, options=()):
