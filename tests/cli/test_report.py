@@ -1,6 +1,7 @@
 """`phost report` on recordings whose every sample is known."""
 
 import json
+import os
 import re
 
 import pytest
@@ -75,6 +76,18 @@ def test_text_is_perfs(phost, tmp_path, options):
                     for program in (phost, perf))
     assert reports.body(ours) == reports.body(theirs)
     assert set(ours.splitlines()) <= set(theirs.splitlines()) or "--hierarchy" in options
+
+
+@pytest.mark.parametrize("leftover", [0x55, 0xaa])
+def test_what_the_heap_held_before_changes_no_report(phost, tmp_path, leftover):
+    path = staged.tangle(1).write(tmp_path / "perf.data")
+    # The C library fills each new block with this byte's complement, if its cache is off.
+    dirty = {**os.environ,
+             "GLIBC_TUNABLES": f"glibc.malloc.tcache_count=0:glibc.malloc.perturb={leftover}"}
+    ours, theirs = (program("report", "-i", path, "--stdio", "-g", "fractal", env=dirty).stdout
+                    for program in (phost, perf))
+    assert "--[...]\n" in ours
+    assert reports.body(ours) == reports.body(theirs)
 
 
 @pytest.mark.parametrize("order", ["caller", "callee"])

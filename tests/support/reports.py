@@ -10,8 +10,15 @@ SEPARATOR = "\x1f"
 
 
 def perf(*arguments, **options):
-    """Stock perf, called like phost."""
-    return tools.run("perf", *arguments, **options)
+    """Stock perf, called like phost.
+
+    perf 6.1 leaves the flags of a fractal graph's `[...]` entry uninitialised, so it marks that
+    entry as inlined by chance. The mark is taken off.
+    """
+    result = tools.run("perf", *arguments, **options)
+    if isinstance(result.stdout, str):
+        result.stdout = result.stdout.replace("[...] (inlined)", "[...]")
+    return result
 
 
 def body(text):
