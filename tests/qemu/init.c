@@ -69,6 +69,17 @@ static void mount_all(void)
     mkdir("/bin", 0755);
 }
 
+/* On a busy desk, QEMU 7.2 loses interrupts of a MIPS CPU's own timer, and nothing is sampled or
+ * woken until its counter wraps, 27 s later. Unbound, it gives way to the Malta's PIT. Any other
+ * kernel refuses the write. */
+static void leave_mips_timer(void)
+{
+    int fd = open("/sys/devices/system/clockevents/clockevent0/unbind_device", O_WRONLY);
+
+    dprintf(fd, "MIPS");
+    close(fd);
+}
+
 static void load_modules(void)
 {
     glob_t found;
@@ -236,6 +247,7 @@ int main(void)
     command = read_list("/.board/command");
     wanted = read_list("/.board/get");
     mount_all();
+    leave_mips_timer();
     load_modules();
     connect_to_desk();
     place_files(given);

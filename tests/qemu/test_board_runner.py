@@ -116,3 +116,9 @@ def test_the_risc_v_firmware_is_not_the_one_that_hangs(board):
     version = re.search(r"SBI implementation ID=0x1 Version=(\w+)", guest.run("dmesg").stdout)
     assert int(version[1], 16) >= 0x10006
     assert guest.run("nproc").stdout == "2\n"
+
+
+def test_the_mips_timer_is_not_the_one_that_loses_interrupts(board):
+    """On a busy desk, the CPU's own timer leaves holes of up to 27 s in a recording."""
+    timer = board("mips").read("/sys/devices/system/clockevents/clockevent0/current_device")
+    assert timer == b"pit\n"
