@@ -51,6 +51,7 @@ struct unwind_cpu {
     uint8_t longest_call; /* In bytes, with its delay slot. */
     uint8_t syscall_register;
     uint16_t exit_syscall;
+    uint64_t stale_in_syscall; /* The kernel doesn't save these, so a sample has older values. */
 
     const struct trampoline *trampolines;
     unsigned trampoline_count;

@@ -30,6 +30,7 @@ const struct unwind_cpu unwind_mips = {
     .longest_call = 8,
     .syscall_register = 2,
     .exit_syscall = 4001,
+    .stale_in_syscall = BIT_RANGE(16, 23) | BIT(30),
     .trampolines = trampolines,
     .trampoline_count = COUNT_OF(trampolines),
 };

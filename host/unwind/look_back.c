@@ -15,6 +15,7 @@ struct frame_shape {
 struct walked_function {
     struct function function;
     bool moves_sp;   /* By an amount that isn't fixed, or back to a frame pointer. */
+    bool grows;      /* Below its frame pointer, once that is set. */
     bool is_unsound; /* A return didn't go to the caller, so the start may be none. */
     bool has_tail_call;
     /* For each place where an instruction can start: the frame before it, and after a call. */
@@ -153,6 +154,9 @@ static void watch_sp(struct pass *pass, struct value before)
     const struct unwind_cpu *cpu = pass->explorer.code->cpu;
     struct value sp = pass->explorer.path.state.registers[cpu->sp];
 
+    if (!value_equal(sp, before) && (!is_in_frame(pass, sp) || sp.offset < before.offset) &&
+        cfa_by_frame_pointer(pass).kind == PLACE_VALUE)
+        pass->walked->grows = true;
     /* Only x86 pushes arguments. Elsewhere a frame is complete before its first call. */
     if (sp.offset < before.offset && pass->explorer.path.calls && cpu->link != REGISTER_NONE &&
         !pass->is_assuming && cfa_by_frame_pointer(pass).kind == PLACE_VALUE)
@@ -306,13 +310,21 @@ static const struct walked_function *walk_once(struct code *code, const struct f
     return walked;
 }
 
+static const struct frame_shape *shape_at(const struct code *code,
+                                          const struct walked_function *walked, uint64_t address,
+                                          bool after_call)
+{
+    const struct frame_shape **slot =
+        walked ? shape_slot(code, walked, code_plain(code, address), after_call) : NULL;
+
+    return slot ? *slot : NULL;
+}
+
 enum look_back_result look_back_rule(struct code *code, const struct function *function,
                                      uint64_t address, bool after_call, struct rule *rule)
 {
     const struct walked_function *walked = walk_once(code, function);
-    const struct frame_shape **slot =
-        walked ? shape_slot(code, walked, code_plain(code, address), after_call) : NULL;
-    const struct frame_shape *shape = slot ? *slot : NULL;
+    const struct frame_shape *shape = shape_at(code, walked, address, after_call);
 
     if (!shape)
         return LOOK_BACK_NOTHING;
@@ -323,6 +335,18 @@ enum look_back_result look_back_rule(struct code *code, const struct function *f
     if (rule->cfa.kind == PLACE_UNKNOWN || rule->return_address.kind == PLACE_UNKNOWN)
         return LOOK_BACK_NOTHING;
     return shape->is_assumed || walked->is_unsound ? LOOK_BACK_ASSUMED : LOOK_BACK_SOUND;
+}
+
+bool look_back_rule_by_sp(struct code *code, const struct function *function, uint64_t address,
+                          bool after_call, struct rule *rule)
+{
+    const struct walked_function *walked = walk_once(code, function);
+    const struct frame_shape *shape = shape_at(code, walked, address, after_call);
+
+    if (!shape || walked->grows || walked->is_unsound)
+        return false;
+    memcpy(rule, shape->rule, rule_size(shape->rule));
+    return rule->cfa.kind == PLACE_VALUE && rule->return_address.kind != PLACE_UNKNOWN;
 }
 
 bool look_back_has_tail_call(struct code *code, const struct function *function)

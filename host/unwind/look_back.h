@@ -13,5 +13,8 @@ enum look_back_result {
 
 enum look_back_result look_back_rule(struct code *code, const struct function *function,
                                      uint64_t address, bool after_call, struct rule *rule);
+/* A rule that needs no frame pointer. False unless the frame's size is fixed. */
+bool look_back_rule_by_sp(struct code *code, const struct function *function, uint64_t address,
+                          bool after_call, struct rule *rule);
 /* Whether a function may hand over to another by a jump. */
 bool look_back_has_tail_call(struct code *code, const struct function *function);

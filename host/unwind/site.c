@@ -120,6 +120,21 @@ struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
     return site;
 }
 
+static bool is_syscall(const struct code *code, uint64_t address)
+{
+    struct position position = {.address = address};
+    struct instruction instruction;
+
+    return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_SYSCALL;
+}
+
+/* The kernel moves the saved PC past the instruction, and back to restart it. */
+bool site_may_be_in_syscall(const struct site *site)
+{
+    return !site->code || is_syscall(site->code, site->address) ||
+           is_syscall(site->code, site->address - site->code->cpu->alignment);
+}
+
 bool site_never_returns(struct site *site)
 {
     struct rule rule;
@@ -152,6 +167,18 @@ static bool function_of(const struct site *site, struct function *function)
 {
     return function_find(site->code, code_plain(site->code, site->address) - site->is_return,
                          function);
+}
+
+const struct rule *site_rule_by_sp(struct site *site)
+{
+    struct function function;
+    struct rule rule;
+
+    if (!site->rule_by_sp && !is_compressed_mips(site->code, site->address) &&
+        function_of(site, &function) &&
+        look_back_rule_by_sp(site->code, &function, site->address, site->is_return, &rule))
+        site->rule_by_sp = rule_keep(&site->code->arena, &rule);
+    return site->rule_by_sp;
 }
 
 static enum call_match match_call(const struct site *caller, const struct site *callee)

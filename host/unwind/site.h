@@ -25,10 +25,15 @@ struct site {
     enum { RETURNS_UNASKED, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
     enum call_match last_match;
     const struct site *last_callee;
+    const struct rule *rule_by_sp;
 };
 
 /* Worked out once, and valid as long as the code. */
 struct site *site_find(struct code *code, uint64_t address, enum site_kind kind);
+/* Whether a sample taken in the kernel may have come from here by a system call. */
+bool site_may_be_in_syscall(const struct site *site);
+/* For when the frame pointer is unknown. NULL if there is no such rule. */
+const struct rule *site_rule_by_sp(struct site *site);
 /* Whether the function never returns, as the first of a process or a thread doesn't. */
 bool site_never_returns(struct site *site);
 /* Whether the call before `caller` leads to the function that `callee` is in. */

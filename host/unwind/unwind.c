@@ -113,11 +113,33 @@ static void spread_words(struct walk *walk, const struct lean_stack *lean, bool 
     }
 }
 
-static enum stack_end walk_up(struct walk *walk, struct unwound_stack *stack)
+/* Returns the registers that it made unknown. */
+static uint64_t forget_stale_registers(struct walk *walk, const struct record *sample)
 {
-    uint64_t mode_bit = walk->thread.cpu->has_mode_bit;
+    uint64_t stale = walk->thread.cpu->stale_in_syscall;
+
+    if (!stale || (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
+        !site_may_be_in_syscall(walk->site))
+        return 0;
+    for (uint64_t left = stale; left; left &= left - 1)
+        walk->thread.registers[__builtin_ctzll(left)] = 0;
+    return stale;
+}
+
+/* A frame further down may have saved the register, which makes it known again. */
+static bool needs_forgotten(const struct walk *walk, const struct rule *rule, uint64_t forgotten)
+{
+    return rule->cfa.kind == PLACE_VALUE && forgotten & BIT(rule->cfa.base) &&
+           !walk->thread.registers[rule->cfa.base];
+}
+
+static enum stack_end walk_up(struct walk *walk, const struct record *sample,
+                              struct unwound_stack *stack)
+{
+    uint64_t mode_bit = walk->thread.cpu->has_mode_bit, forgotten;
 
     walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
+    forgotten = forget_stale_registers(walk, sample);
     while (stack->count < UNWIND_DEPTH_MAX) {
         const struct rule *rule = walk->site->rule;
         /* A handler returns to the first instruction of its trampoline, with no call before it. */
@@ -126,6 +148,10 @@ static enum stack_end walk_up(struct walk *walk, struct unwound_stack *stack)
 
         stack->frames[stack->count++] =
             (struct unwound_frame){walk->thread.pc & ~mode_bit, is_return};
+        if (forgotten && rule && needs_forgotten(walk, rule, forgotten)) {
+            rule = site_rule_by_sp(walk->site);
+            end = STACK_NO_FRAME_POINTER;
+        }
         if (rule) {
             if (walk->sp_is_vague)
                 walk_recover_sp(walk, rule);
@@ -151,7 +177,7 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
         return;
     if (lean)
         spread_words(&walk, lean, false);
-    stack->end = walk_up(&walk, stack);
+    stack->end = walk_up(&walk, sample, stack);
     if (stack->end == STACK_COPY_TOO_SHORT && sample->event &&
         walk.thread.stack_size < MIN(sample->event->attr.sample_stack_user, COPY_UNTRIMMED))
         stack->end = STACK_COPY_HAS_HOLE;
@@ -217,6 +243,8 @@ const char *stack_end_text(enum stack_end end)
                                "-fasynchronous-unwind-tables",
         [STACK_BAD_RETURN] = "the return address did not check out; build the file with -g, and "
                              "see that it is the one that ran",
+        [STACK_NO_FRAME_POINTER] = "alloca() hides the frame's size, and a MIPS kernel doesn't "
+                                   "save the frame pointer in a system call",
         [STACK_TOO_DEEP] = "it has more than 1024 frames",
     };
 

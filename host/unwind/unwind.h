@@ -16,6 +16,7 @@ enum stack_end {
     STACK_NO_RULE,
     STACK_NEEDS_TABLES, /* MIPS16e and microMIPS */
     STACK_BAD_RETURN,
+    STACK_NO_FRAME_POINTER,
     STACK_TOO_DEEP,
     STACK_ENDS,
 };

@@ -52,6 +52,25 @@ def test_other_ways_to_build(phost, board, tmp_path, name, arch, flags, libc):
     assert_known_paths(folded(phost, capture, without_tables(arch, program, tmp_path)))
 
 
+@pytest.mark.parametrize("name, flags", [*((name, "-O0") for name in BOARDS),
+                                         ("mips", "-O2 -fno-omit-frame-pointer")])
+def test_out_of_system_calls_into_code_with_frame_pointers(phost, board, tmp_path, name, flags):
+    program = build_paths(name, flags)
+    capture = record(board(name), tmp_path, program, *["system_calls"] * 8, options=["-g"])
+    for root in (board(name).root, without_tables(name, program, tmp_path)):
+        found = [stack for stack in folded(phost, capture, root) if ";getppid;" in stack]
+        callers = {re.sub(r"^[^[]*;main;", "main;", stack.split(";getppid;")[0]) for stack in found}
+        whole = {"main;system_calls;asks_kernel", "main;system_calls;asks_above_alloca"}
+        if name != "mips":
+            assert callers == whole
+            continue
+        # Only its frame pointer leads past alloca(), and a MIPS system call doesn't save that.
+        cut = "[incomplete];asks_above_alloca"
+        assert {"main;system_calls;asks_kernel", cut} <= callers <= whole | {cut}
+        report = phost("report", "--stdio", "-i", capture, "--symfs", root)
+        assert "paths: alloca() hides the frame's size" in report.stdout + report.stderr
+
+
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -marm -funwind-tables", "-O2 -funwind-tables"])
 def test_through_debians_stripped_c_library(phost, board, tmp_path, flags):
     program = build_paths("armv7", flags, "glibc")

@@ -205,6 +205,29 @@ FUNCTION void untouched(void)
     escaped = NULL;
 }
 
+FUNCTION void asks_kernel(void)
+{
+    for (int i = 0; i < 200; i++)
+        sink += getppid();
+}
+
+FUNCTION void asks_above_alloca(void)
+{
+    escaped = alloca(size);
+    for (int i = 0; i < 200; i++)
+        sink += getppid();
+}
+
+/* The interrupts that come in between leave other functions' registers with the kernel. */
+FUNCTION void system_calls(void)
+{
+    descend(1);
+    asks_kernel();
+    descend(2);
+    asks_above_alloca();
+    sink++;
+}
+
 FUNCTION long now_milliseconds(void)
 {
     return (long)(clock() / (CLOCKS_PER_SEC / 1000));
@@ -223,9 +246,9 @@ static const struct {
     const char *name;
     void (*run)(void);
 } scenes[] = {
-    {"signals", signals},     {"sorting", sorting},         {"recursion", recursion},
-    {"thread", thread},       {"clock_reads", clock_reads}, {"shapes", shapes},
-    {"untouched", untouched},
+    {"signals", signals},     {"sorting", sorting},           {"recursion", recursion},
+    {"thread", thread},       {"clock_reads", clock_reads},   {"shapes", shapes},
+    {"untouched", untouched}, {"system_calls", system_calls},
 };
 
 int main(int count, char **words)
