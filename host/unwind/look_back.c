@@ -15,7 +15,7 @@ struct frame_shape {
 struct walked_function {
     struct function function;
     bool moves_sp;   /* By an amount that isn't fixed, or back to a frame pointer. */
-    bool grows;      /* Below its frame pointer, once that is set. */
+    bool grows;      /* Below the frame pointer, which on MIPS marks a fixed frame's bottom. */
     bool is_unsound; /* A return didn't go to the caller, so the start may be none. */
     bool has_tail_call;
     /* For each place where an instruction can start: the frame before it, and after a call. */
@@ -154,9 +154,6 @@ static void watch_sp(struct pass *pass, struct value before)
     const struct unwind_cpu *cpu = pass->explorer.code->cpu;
     struct value sp = pass->explorer.path.state.registers[cpu->sp];
 
-    if (!value_equal(sp, before) && (!is_in_frame(pass, sp) || sp.offset < before.offset) &&
-        cfa_by_frame_pointer(pass).kind == PLACE_VALUE)
-        pass->walked->grows = true;
     /* Only x86 pushes arguments. Elsewhere a frame is complete before its first call. */
     if (sp.offset < before.offset && pass->explorer.path.calls && cpu->link != REGISTER_NONE &&
         !pass->is_assuming && cfa_by_frame_pointer(pass).kind == PLACE_VALUE)
@@ -176,6 +173,20 @@ static void watch_sp(struct pass *pass, struct value before)
                         value_at_start(cpu->sp, 0)))
             pass->walked->moves_sp = true;
     }
+}
+
+/* Within a straight line of code, the stack pointer is known wherever it goes. */
+static void watch_growth(struct pass *pass)
+{
+    struct place by_pointer, by_sp;
+
+    if (pass->explorer.instruction.flow == FLOW_NEXT ||
+        pass->explorer.instruction.flow == FLOW_SYSCALL)
+        return;
+    by_pointer = cfa_by_frame_pointer(pass);
+    by_sp = cfa_by(pass, pass->explorer.code->cpu->sp);
+    pass->walked->grows |= by_pointer.kind == PLACE_VALUE &&
+                           (by_sp.kind != PLACE_VALUE || by_sp.offset > by_pointer.offset);
 }
 
 static void check_exit(struct pass *pass)
@@ -221,6 +232,7 @@ static void take_step(struct pass *pass)
         instruction->flow = FLOW_JUMP;
     step = explorer_run(explorer);
     watch_sp(pass, sp);
+    watch_growth(pass);
     if (instruction->flow == FLOW_CALL) {
         /* Where a call never returns, the next instruction has another frame, or none. */
         state_call(&explorer->path.state, explorer->code->cpu);

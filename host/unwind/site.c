@@ -58,6 +58,37 @@ static void mend_thumb_epilogue(struct code *code, uint64_t plain, struct rule *
         *rule = seen;
 }
 
+static bool is_syscall(const struct code *code, uint64_t address)
+{
+    struct position position = {.address = address};
+    struct instruction instruction;
+
+    return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_SYSCALL;
+}
+
+/* The kernel moves the saved PC past the instruction, and back to restart it. */
+bool site_may_be_in_syscall(const struct site *site)
+{
+    return !site->code || is_syscall(site->code, site->address) ||
+           is_syscall(site->code, site->address - site->code->cpu->alignment);
+}
+
+/* A MIPS system call takes its fifth argument on the stack, and C libraries make room for it in
+ * inline assembly, behind the back of the CFI. */
+static void mend_mips_syscall(struct site *site, struct rule *rule)
+{
+    struct code *code = site->code;
+    struct rule seen;
+
+    if (code->image->cpu == CPU_MIPS && !rule->signal && !rule->outermost &&
+        rule->cfa.base == code->cpu->sp && !is_compressed_mips(code, site->address) &&
+        site_may_be_in_syscall(site) &&
+        site_analyse(code, site->address, false, &seen) == CONFIDENCE_HIGH &&
+        seen.cfa.kind == PLACE_VALUE && seen.cfa.base == code->cpu->sp &&
+        seen.cfa.offset > rule->cfa.offset)
+        *rule = seen;
+}
+
 static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rule)
 {
     struct code *code = site->code;
@@ -69,8 +100,10 @@ static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rul
     if (trampoline_rule(code, plain, is_return, rule))
         return true;
     if (cfi_rule(code, plain - is_return, rule)) {
-        if (!is_return)
+        if (!is_return) {
             mend_thumb_epilogue(code, plain, rule);
+            mend_mips_syscall(site, rule);
+        }
         return true;
     }
     if (is_compressed_mips(code, site->address)) {
@@ -118,21 +151,6 @@ struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
     site->after_call |=
         (site->rule && site->rule->signal) || (is_compressed_mips(code, address) && address & 1);
     return site;
-}
-
-static bool is_syscall(const struct code *code, uint64_t address)
-{
-    struct position position = {.address = address};
-    struct instruction instruction;
-
-    return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_SYSCALL;
-}
-
-/* The kernel moves the saved PC past the instruction, and back to restart it. */
-bool site_may_be_in_syscall(const struct site *site)
-{
-    return !site->code || is_syscall(site->code, site->address) ||
-           is_syscall(site->code, site->address - site->code->cpu->alignment);
 }
 
 bool site_never_returns(struct site *site)

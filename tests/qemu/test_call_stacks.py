@@ -111,6 +111,15 @@ def test_thumb1_switch_helpers_and_epilogues(phost, board, tmp_path):
             "__gnu_thumb1_case_uqi": "main;work;chooses", "lingers": "main;work"})
 
 
+@pytest.mark.parametrize("flags", ["-O2", "-O0"])
+def test_mips_system_call_arguments_that_the_cfi_omits(phost, board, tmp_path, flags):
+    program = tools.compile_program("mips", "unwind/mips_arguments.c", f"{flags} -g1")
+    capture = record(board("mips"), tmp_path, program, options=["-g"])
+    for root in (board("mips").root, without_tables("mips", program, tmp_path)):
+        found = [stack for stack in folded(phost, capture, root) if ";asks_kernel;" in stack]
+        assert found and all(";main;work;asks_kernel;" in stack for stack in found), found
+
+
 def test_mips16_needs_tables_and_says_so(phost, board, tmp_path):
     program = build_paths("mips", "-O2 -mips16 -minterlink-mips16")
     capture = record(board("mips"), tmp_path, program, "recursion", options=["-g"])
