@@ -222,7 +222,10 @@ static bool put_sample(const struct perf_event_header *record, unsigned event)
                               NATIVE_BIG_ENDIAN, &parts);
 
     if (blind || pressure() >= PRESSURE_NO_SAMPLES || (!known && codec->layouts[event].lean)) {
-        encoder.counts[COUNT_DROPPED]++;
+        uint32_t given_up = thinning_forget(&thinnings[event]);
+
+        encoder.counts[COUNT_THINNED] -= given_up;
+        encoder.counts[COUNT_DROPPED] += given_up + 1;
         return false;
     }
     if (known && !thinning_keeps(&thinnings[event], excess < 0 ? 0 : 1 + excess / PRESSURE_STEP,

@@ -188,6 +188,9 @@ def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
         assert finish(agent) == finish(desk) and "dropped" in agent.said()
     report = phost("report", "--stdio", "-i", ends.data).stdout
     assert "mapping" in report
+    # What was thinned before the hole is the shell's weight, and must not fall to split.
+    periods = phost("script", "-i", ends.data, "--comms", "split", "-F", "period").stdout.split()
+    assert periods[0] == "100000"
     assert_shares(shares_in(phost, ends.data, "-c", "split", "--percentage", "relative"), SPLIT, 6)
 
 

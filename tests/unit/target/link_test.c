@@ -154,6 +154,21 @@ static void thinning_keeps_each_phase_and_loop_its_weight(void **state)
     assert_in_range(kept, 190000 / 20, 190000 / 14);
 }
 
+static void thinning_carries_no_weight_over_a_hole(void **state)
+{
+    struct thinning thinning = {0};
+    uint64_t period = 1000;
+
+    (void)state;
+    assert_true(thinning_keeps(&thinning, 12, &period));
+    for (unsigned i = 0; i < 500; i++)
+        assert_false(thinning_keeps(&thinning, 12, &period));
+    assert_int_equal(thinning_forget(&thinning), 500);
+    assert_int_equal(thinning_forget(&thinning), 0);
+    assert_true(thinning_keeps(&thinning, 12, &period));
+    assert_int_equal(period, 1000);
+}
+
 static void a_full_lean_filter_forgets_no_code(void **state)
 {
     static struct lean_filter filter = {.cpu.pc_register = 15};
@@ -205,6 +220,7 @@ int main(void)
         cmocka_unit_test(link_addresses_are_parsed_or_explained),
         cmocka_unit_test(the_outbox_resends_only_what_is_lost),
         cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
+        cmocka_unit_test(thinning_carries_no_weight_over_a_hole),
         cmocka_unit_test(a_full_lean_filter_forgets_no_code),
         cmocka_unit_test(a_port_gets_one_burst_at_a_time_and_the_next_without_delay),
     };
