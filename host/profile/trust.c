@@ -1,7 +1,5 @@
 #include "host/profile/trust.h"
 
-#include <inttypes.h>
-
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
 
@@ -30,67 +28,9 @@ struct survey {
     struct findings unresolved, stopped, flat;
 };
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
-static void describe_losses(const struct profile *profile, uint64_t kept, struct buffer *lines)
-{
-    struct losses losses = trust_losses(profile);
-    const struct {
-        uint64_t count;
-        const char *place, *fix;
-    } places[] = {
-        {losses.kernel, "in the kernel", "record with larger rings (-m) or a lower rate (-F)"},
-        {losses.agent, "in the agent", "use a faster link or a lower rate (-F)"},
-        {losses.link, "on the link", "use a two-way link, which sends damaged frames again"},
-    };
-    uint64_t all = kept + trust_lost_samples(profile) + losses.thinned;
-
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (places[i].count)
-            buffer_printf(lines, "Lost %s: %s%" PRIu64 " sample%s (%.2f%%); %s\n", places[i].place,
-                          losses.at_least ? "at least " : "", places[i].count,
-                          plural(places[i].count), percent(places[i].count, all), places[i].fix);
-    if (losses.thinned)
-        buffer_printf(lines,
-                      "Thinned in the agent: %" PRIu64
-                      " sample%s (%.2f%%), whose weight the others "
-                      "carry; for finer detail use a faster link or a lower rate (-F)\n",
-                      losses.thinned, plural(losses.thinned), percent(losses.thinned, all));
-    if (losses.mapping_gaps)
-        buffer_printf(lines,
-                      "Mapping records may have been lost %" PRIu64
-                      " time%s, so some code may have "
-                      "no name; record with larger rings (-m)\n",
-                      losses.mapping_gaps, plural(losses.mapping_gaps));
-    if (losses.cut)
-        buffer_add_text(lines,
-                        "The recording stopped before its end; what came after is missing\n");
-}
-
-static void describe_records(const struct pipeline_counts *counts, struct buffer *lines)
-{
-    if (counts->throttles)
-        buffer_printf(lines,
-                      "The kernel throttled sampling %" PRIu64 " time%s, so busy stretches are "
-                      "under-counted; lower the rate (-F) or raise "
-                      "kernel.perf_event_max_sample_rate\n",
-                      counts->throttles, plural(counts->throttles));
-    if (counts->unknown_ids)
-        buffer_printf(lines,
-                      "Left out: %" PRIu64 " sample%s with an unknown id, which no event in the "
-                      "header has\n",
-                      counts->unknown_ids, plural(counts->unknown_ids));
-    if (counts->malformed)
-        buffer_printf(lines, "Left out: %" PRIu64 " malformed record%s; the file is damaged\n",
-                      counts->malformed, plural(counts->malformed));
 }
 
 static struct finding *find(struct findings *findings, const struct frame *frame,
@@ -240,21 +180,6 @@ static void findings_deinit(struct findings *findings)
     table_deinit(&findings->table);
 }
 
-struct losses trust_losses(const struct profile *profile)
-{
-    if (profile->recording->losses.known || !profile->pipeline)
-        return profile->recording->losses;
-    /* A ring that is still full at the end never reports what it dropped. */
-    return (struct losses){.kernel = pipeline_counts(profile->pipeline)->lost, .at_least = true};
-}
-
-uint64_t trust_lost_samples(const struct profile *profile)
-{
-    struct losses losses = trust_losses(profile);
-
-    return losses.kernel + losses.agent + losses.link;
-}
-
 struct stack_tally trust_stacks(const struct profile *profile)
 {
     struct stack_tally tally = {0};
@@ -271,7 +196,6 @@ struct stack_tally trust_stacks(const struct profile *profile)
 void trust_describe(const struct profile *profile, struct buffer *lines)
 {
     struct survey survey = {0};
-    uint64_t kept = 0;
 
     /* Derived events repeat the recorded samples, so they count only where they stand alone. */
     for (size_t i = 0; i < profile->rows.count; i++) {
@@ -283,16 +207,7 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
     if (!survey.unresolved.out_of)
         vec_each(row, &profile->rows)
             survey_row(&survey, row);
-    if (profile->pipeline) {
-        const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
-
-        for (size_t i = 0; i < counts->unfiltered.count; i++)
-            if (!profile->recording->events.items[i]->derived)
-                kept += counts->unfiltered.items[i].samples;
-    }
-    describe_losses(profile, kept, lines);
-    if (profile->pipeline)
-        describe_records(pipeline_counts(profile->pipeline), lines);
+    trust_describe_losses(profile, lines);
     if (survey.unresolved.samples) {
         buffer_printf(lines, "Unresolved: %.2f%% of samples have no symbol name\n",
                       percent(survey.unresolved.samples, survey.unresolved.out_of));

@@ -5,6 +5,8 @@
 
 /* Appends a line for each finding, with its reason and its fix. */
 void trust_describe(const struct profile *profile, struct buffer *lines);
+/* Only the lines about lost samples and records. */
+void trust_describe_losses(const struct profile *profile, struct buffer *lines);
 
 /* The agent's own account where there is one, else what the kernel's LOST records say. */
 struct losses trust_losses(const struct profile *profile);
