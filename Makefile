@@ -1,6 +1,6 @@
 # `make` builds phost and this machine's agent. docs/building.md lists the other targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?= /usr/local
 

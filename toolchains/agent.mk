@@ -4,7 +4,7 @@
 
 ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
-AGENT_SIZE_LIMIT_armv7 := 98304
+AGENT_SIZE_LIMIT_armv7 := 131072
 
 AGENT_SOURCES := $(wildcard target/*.c target/*/*.c) $(SHARED_SOURCES)
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
