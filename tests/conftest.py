@@ -10,8 +10,6 @@ from support import naming, tools
 from support.board import profiling_board
 from support.links import Ends
 
-pytest_plugins = ["support.second_try"]
-
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
