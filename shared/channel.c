@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -24,6 +25,8 @@ const char *channel_problem(const struct channel *channel)
     case ECONNREFUSED:
         return "connection refused; start the other end with listen:PORT";
     case EBUSY:
+        if (channel->address.kind == LINK_FILE)
+            return "another recording is writing it; choose another -o";
         return serial ? "another program holds the port; close it"
                       : "the other end is busy with another recording";
     case ENOTTY:
@@ -49,6 +52,16 @@ static void open_serial(struct channel *channel)
     channel->baud = channel->address.number;
     channel->shares_output = true;
     channel->cause = errno;
+    tcgetattr(channel->in, &channel->claimed);
+}
+
+/* Devices such as /dev/null are for all, and a file system without locks is taken as it is. */
+static bool lock_file(int fd)
+{
+    bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat status;
+
+    return fstat(fd, &status) != 0 || S_ISCHR(status.st_mode) || !is_held;
 }
 
 /* The agent empties its file only once it has something to put there. */
@@ -58,10 +71,35 @@ static void open_file(struct channel *channel)
     int fd = open(channel->address.text, flags | O_CLOEXEC | O_NOCTTY, 0600);
 
     channel->cause = errno;
+    if (fd >= 0 && channel->is_agent && !lock_file(fd)) {
+        close(fd);
+        fd = -1;
+        channel->cause = EBUSY;
+    }
     *(channel->is_agent ? &channel->out : &channel->in) = fd;
     channel->connected = fd >= 0;
     if (fd >= 0)
         fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+bool channel_begin_file(const struct channel *channel)
+{
+    struct stat status;
+
+    if (fstat(channel->out, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    (void)!ftruncate(channel->out, 0);
+    return !(status.st_mode & (S_IRWXG | S_IRWXO)) || fchmod(channel->out, 0600) == 0;
+}
+
+void channel_keep_modes(struct channel *channel)
+{
+    struct termios modes = channel->claimed;
+
+    if (channel->is_terminal && tcgetattr(channel->in, &modes) == 0 &&
+        (modes.c_iflag != channel->claimed.c_iflag || modes.c_lflag != channel->claimed.c_lflag ||
+         modes.c_cflag != channel->claimed.c_cflag))
+        tcsetattr(channel->in, TCSANOW, &channel->claimed);
 }
 
 /* The descriptors are shared with the shell and the workload, so they can't be made non-blocking.
@@ -77,6 +115,7 @@ static void adopt_descriptors(struct channel *channel)
     if (!channel->is_agent)
         return;
     channel->is_terminal = channel->in >= 0 && serial_line_claim(channel->in, 0, &channel->saved);
+    tcgetattr(channel->in, &channel->claimed);
     if (tcgetattr(channel->out, &modes) == 0) {
         int own = open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 

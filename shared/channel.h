@@ -31,7 +31,7 @@ struct visitor {
 struct channel {
     /* Set by the caller, in a zeroed channel. */
     struct link_address address;
-    const char *token; /* Or NULL. A listener beyond loopback makes one. */
+    const char *token; /* If NULL or empty: $PTARGET_TOKEN, or made up beyond loopback. */
     bool is_agent;
     uint16_t stream; /* Keep it up to date: only this stream may replace a live connection. */
     int in, out;     /* For LINK_PIPE and LINK_STDIO; -1 for a direction that isn't there. */
@@ -44,7 +44,7 @@ struct channel {
     char made_token[25];
 
     bool is_terminal, shares_output;
-    struct termios saved;
+    struct termios saved, claimed;
     union {
         struct sockaddr any;
         struct sockaddr_in v4;
@@ -61,6 +61,10 @@ uint64_t clock_ms(void);
 /* Returns the cause of a failure, with its fix, or NULL. */
 const char *channel_open(struct channel *channel);
 void channel_close(struct channel *channel);
+/* Empties the agent's file and makes it private. False, with errno, if others can still read it. */
+bool channel_begin_file(const struct channel *channel);
+/* Sets a terminal's modes again if another program has changed them. */
+void channel_keep_modes(struct channel *channel);
 /* What channel->cause means, with its fix. */
 const char *channel_problem(const struct channel *channel);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -70,8 +71,15 @@ static bool make_token(struct channel *channel)
     return ok;
 }
 
+/* An empty token, as from a shell variable that isn't set, would let in a caller that has none. */
+static const char *unless_empty(const char *token)
+{
+    return token && *token ? token : NULL;
+}
+
 const char *channel_tcp_open(struct channel *channel)
 {
+    channel->token = unless_empty(channel->token) ?: unless_empty(getenv("PTARGET_TOKEN"));
     if (channel->token && strlen(channel->token) > CHANNEL_TOKEN_MAX)
         return "the token is longer than 200 bytes";
     errno = 0;

@@ -12,6 +12,7 @@ struct output {
     char *text;
     size_t size, used;
     int fd;
+    int error; /* Of a write that failed. */
 };
 
 struct conversion {
@@ -29,8 +30,10 @@ static void flush(struct output *out)
 
         if (written < 0 && errno == EINTR)
             continue;
-        if (written <= 0)
+        if (written <= 0) {
+            out->error = written ? errno : ENOSPC;
             break;
+        }
         at += written;
         out->used -= (size_t)written;
     }
@@ -127,7 +130,7 @@ static void put_format(struct output *out, const char *at, va_list *arguments)
 bool say(const char *format, ...)
 {
     char line[LINE_SIZE] = "ptarget: ";
-    struct output out = {line, sizeof line, strlen(line), STDERR_FILENO};
+    struct output out = {line, sizeof line, strlen(line), STDERR_FILENO, 0};
     va_list arguments;
 
     va_start(arguments, format);
@@ -138,21 +141,28 @@ bool say(const char *format, ...)
     return false;
 }
 
-void say_to(int fd, const char *format, ...)
+int say_list_to(int fd, const char *format, va_list *arguments)
 {
     char line[LINE_SIZE];
-    struct output out = {line, sizeof line, 0, fd};
+    struct output out = {line, sizeof line, 0, fd, 0};
+
+    put_format(&out, format, arguments);
+    flush(&out);
+    return out.error;
+}
+
+void say_to(int fd, const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    put_format(&out, format, &arguments);
+    say_list_to(fd, format, &arguments);
     va_end(arguments);
-    flush(&out);
 }
 
 char *say_list_into(char *out, size_t size, const char *format, va_list *arguments)
 {
-    struct output text = {out, size - 1, 0, -1};
+    struct output text = {out, size - 1, 0, -1, 0};
 
     put_format(&text, format, arguments);
     out[text.used] = '\0';

@@ -12,6 +12,8 @@
 bool say(const char *format, ...) SAY_FORMAT(1);
 /* As it is, to any descriptor. */
 void say_to(int fd, const char *format, ...) SAY_FORMAT(2);
+/* Returns 0, or the errno of a write that failed. */
+int say_list_to(int fd, const char *format, va_list *arguments);
 /* Always terminated; cut if it doesn't fit. Returns `out`. */
 char *say_into(char *out, size_t size, const char *format, ...) SAY_FORMAT(3);
 char *say_list_into(char *out, size_t size, const char *format, va_list *arguments);

@@ -3,12 +3,13 @@
 #include <signal.h>
 #include <stddef.h>
 
-volatile int signals_interrupts, signals_dumps;
+volatile int signals_interrupts, signals_hangups, signals_dumps;
 static volatile int arrived;
 
 static void take_note(int signal)
 {
     arrived = true;
+    signals_hangups += signal == SIGHUP;
     if (signal == SIGUSR2)
         signals_dumps++;
     else if (signal != SIGCHLD)

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 
 extern volatile int signals_interrupts; /* How often we were asked to stop. */
-extern volatile int signals_dumps;      /* How often SIGUSR2 came. */
+extern volatile int signals_hangups;    /* How many of those were SIGHUP, which nobody asks for. */
+extern volatile int signals_dumps;      /* How often SIGUSR2 came, here or on the desk. */
 
 /* Call it after the workload is forked, which must not inherit what is ignored here. */
 void signals_catch(void);

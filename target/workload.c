@@ -64,7 +64,7 @@ static _Noreturn void wait_and_run(int gate, const char *path, char **words)
     _exit(CANNOT_EXECUTE);
 }
 
-bool workload_prepare(struct workload *workload, char **words)
+bool workload_prepare(struct workload *workload, char **words, const char *link)
 {
     char path[PATH_MAX];
     int gate[2];
@@ -74,7 +74,9 @@ bool workload_prepare(struct workload *workload, char **words)
         return true;
     if (!find_program(words[0], path))
         return false;
-    if (pipe(gate) != 0 || (workload->pid = fork()) < 0)
+    workload->is_relayed = output_relay_is_needed(link);
+    if (pipe(gate) != 0 ||
+        (workload->pid = workload->is_relayed ? output_relay_fork(&workload->relay) : fork()) < 0)
         return say("cannot run %s: %m", words[0]);
     if (workload->pid == 0) {
         close(gate[1]);
@@ -93,6 +95,7 @@ void workload_start(struct workload *workload, unsigned char without)
     if (write(workload->gate, &without, 1) != 1)
         say("cannot start the command: %m");
     close(workload->gate);
+    workload->has_started = true;
 }
 
 bool workload_has_ended(struct workload *workload)
@@ -102,8 +105,9 @@ bool workload_has_ended(struct workload *workload)
     return workload->has_ended;
 }
 
-int workload_finish(struct workload *workload)
+int workload_finish(struct workload *workload, bool recording_failed)
 {
+    bool is_asked = signals_interrupts > signals_hangups || !(recording_failed || signals_hangups);
     uint64_t deadline = kernel.now() + GRACE;
 
     if (!workload->pid)
@@ -113,10 +117,33 @@ int workload_finish(struct workload *workload)
             return WEXITSTATUS(workload->status);
         return signals_interrupts ? 0 : 128 + WTERMSIG(workload->status);
     }
+    if (workload->has_started && !is_asked)
+        return 0;
     kill(workload->pid, SIGTERM);
     while (!workload_has_ended(workload) && kernel.now() < deadline)
         signals_poll(NULL, 0, 100);
     if (!workload->has_ended)
         kill(workload->pid, SIGKILL);
+    workload->has_ended = true;
+    workload->status = 0;
     return 0;
+}
+
+bool workload_output_is_pending(struct workload *workload)
+{
+    return workload->is_relayed && workload->has_ended && !output_relay_flush(&workload->relay);
+}
+
+int workload_leave(struct workload *workload, int status)
+{
+    bool waits = !workload->is_relayed && !signals_hangups;
+
+    if (!workload->pid || workload->has_ended)
+        return status;
+    if (!workload_has_ended(workload))
+        say("the command runs on unrecorded, as process %d%s", workload->pid,
+            waits ? "; waiting for it (Ctrl-C ends it)" : "");
+    while (waits && !workload_has_ended(workload) && !signals_interrupts)
+        signals_poll(NULL, 0, 1000);
+    return workload_finish(workload, true) ?: status;
 }

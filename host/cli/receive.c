@@ -26,6 +26,7 @@ static int run(char **argv)
         error_set(&error, "%s: %s", settings.link, problem);
     if (problem || !receive_options_apply(&options, &settings, &error))
         return command_misused(&receive_command, &error);
+    receiver_catch_dump_signal();
 
     struct receiver *receiver = receiver_create(&settings, &error);
 

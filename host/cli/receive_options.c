@@ -39,14 +39,12 @@ static void fetch(const void *settings, struct receiver *receiver, const char *c
 bool receive_options_apply(const struct receive_options *options, struct receiver_options *receiver,
                            struct error *error)
 {
-    const char *token = options->token ?: getenv("PTARGET_TOKEN");
-
     if (options->fetch && !options->output)
         return error_set(error, "--fetch needs -o, since it looks at the whole recording");
     if (options->link_timeout > TIMEOUT_SECONDS_MAX)
         return error_set(error, "--link-timeout is at most %d seconds", TIMEOUT_SECONDS_MAX);
     receiver->output = options->output;
-    receiver->token = token && *token ? token : NULL;
+    receiver->token = options->token;
     receiver->timeout_seconds = options->link_timeout;
     receiver->fetch = options->fetch ? fetch : NULL;
     receiver->fetch_settings = &options->symbols;

@@ -1,7 +1,6 @@
 #include "host/cli/command.h"
 #include "host/cli/launch_options.h"
 #include "host/cli/receive_options.h"
-#include "host/link/store.h"
 
 extern const struct command record_command;
 
@@ -31,20 +30,6 @@ static int receive(struct launch *launch, struct receiver_options *options)
     return status < 0 ? STATUS_FAILURE : status;
 }
 
-/* The board shouldn't start a workload whose recording has nowhere to go. */
-static bool check_output(const char *output, struct error *error)
-{
-    struct store store;
-
-    if (strcmp(output, "/dev/null") == 0)
-        return true;
-
-    bool ok = store_init(&store, output, error);
-
-    store_deinit(&store);
-    return ok;
-}
-
 static int run(char **argv)
 {
     struct launch_request request = {0};
@@ -65,8 +50,8 @@ static int run(char **argv)
     if (!launch_request_check(&request, parsed.operands, &error) ||
         !receive_options_apply(&receiving, &options, &error))
         return command_misused(&record_command, &error);
-    if (!check_output(receiving.output, &error))
-        return command_fail(&error);
+    receiver_catch_dump_signal();
+    request.launch.output = receiving.output;
 
     struct launch *launch = launch_request_start(&request, parsed.operands, &error);
 

@@ -185,6 +185,8 @@ static int run(char **argv)
     if (!check_view(&request, &view, &error) || !check_source(&request, &parsed, &error) ||
         !filter_options_check(&request.live.pipeline.filter, &error))
         return command_misused(&top_command, &error);
+    receiver_catch_dump_signal();
+    request.launch.launch.output = request.receiving.output;
 
     /* A wrong --symfs or -k should show now, and not when the board has been started. */
     struct resolver *trial = resolver_create(&request.live.pipeline.symbols, &error);

@@ -340,6 +340,7 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
 
     if (receiver->state >= RECEIVER_ENDED)
         return receiver->state;
+    receiver_pass_dump_request(receiver);
     if (!receiver->answer_due || !receiver->two_way)
         wait_for_bytes(receiver, timeout_ms, wake_fd);
 

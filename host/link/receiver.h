@@ -45,6 +45,8 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
                                   struct error *error);
 /* Asks the agent to end the recording. False if the link has no way back to one. */
 bool receiver_stop_agent(struct receiver *receiver);
+/* From this call on, SIGUSR2 asks the agent's flight recorder for its last moments. */
+void receiver_catch_dump_signal(void);
 /* Steps to the end, with progress on a terminal. The first SIGINT or SIGTERM stops the agent, and
  * a second stops waiting for it. */
 bool receiver_run(struct receiver *receiver, struct error *error);

@@ -13,12 +13,40 @@ enum {
     FILE_SIZE_MAX = 1 << 30,
 };
 
-static volatile sig_atomic_t interrupts;
+static volatile sig_atomic_t interrupts, dump_signals;
 
 static void count_interrupt(int signal_number)
 {
     (void)signal_number;
     interrupts++;
+}
+
+static void count_dump_signal(int signal_number)
+{
+    (void)signal_number;
+    dump_signals++;
+}
+
+void receiver_catch_dump_signal(void)
+{
+    signal(SIGUSR2, count_dump_signal);
+}
+
+/* The request travels in every acknowledgement from here on, so damage can't lose it. */
+void receiver_pass_dump_request(struct receiver *receiver)
+{
+    unsigned count = (receiver->flags & ACK_DUMP_MASK) / ACK_DUMP_ONE;
+
+    if (receiver->dump_signals == dump_signals)
+        return;
+    receiver->dump_signals = dump_signals;
+    receiver->flags =
+        (uint8_t)((receiver->flags & ~ACK_DUMP_MASK) | (count % 3 + 1) * ACK_DUMP_ONE);
+    receiver->answer_due = true;
+    if (!receiver->two_way || receiver->unheard_since) {
+        receiver_clear_progress();
+        notice("%s has no way back; send SIGUSR2 to ptarget on the board", receiver->name);
+    }
 }
 
 void receiver_take_file(void *context, struct cursor body)

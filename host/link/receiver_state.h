@@ -29,6 +29,7 @@ struct receiver {
 
     uint8_t flags; /* For the acknowledgements. */
     bool answer_due;
+    int dump_signals; /* How many of them were dealt with. */
     uint32_t probe_stamp;
     unsigned key_requests;
     uint64_t opened_at, heard_at;
@@ -44,4 +45,5 @@ struct receiver {
 void receiver_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void receiver_clear_progress(void);
 /* receiver_run.c */
+void receiver_pass_dump_request(struct receiver *receiver);
 void receiver_take_file(void *context, struct cursor body);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,29 +13,81 @@
 
 enum { CLAIM_STEP = 1 << 16 };
 
-bool store_init(struct store *store, const char *output, struct error *error)
+static const struct flock whole_file = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+static bool check_name(const char *output, struct error *error)
 {
     struct stat status;
 
+    if (!*output || strcmp(output, "-") == 0 ||
+        (stat(output, &status) == 0 && !S_ISREG(status.st_mode)))
+        return error_set(error, "'%s' is not a regular file; give -o one to write perf.data to",
+                         output);
+    return true;
+}
+
+static bool refuse_taken(const char *output, struct error *error)
+{
+    return error_set(error, "%s: another phost is writing it; choose another -o", output);
+}
+
+static bool check_temporary(const char *path, const char *output, struct error *error)
+{
+    struct flock lock = whole_file;
+    int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+    if (fd < 0)
+        return errno == ENOENT || error_set(error, "%s: %m", path);
+
+    bool is_taken = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+
+    close(fd);
+    return !is_taken || refuse_taken(output, error);
+}
+
+bool store_check(const char *output, struct error *error)
+{
+    if (!output || strcmp(output, "/dev/null") == 0)
+        return true;
+
+    char *temporary = memory_printf("%s.tmp", output);
+    bool ok = check_name(output, error) && check_temporary(temporary, output, error) &&
+              (access(dirname(temporary), W_OK | X_OK) == 0 || error_set(error, "%s: %m", output));
+
+    free(temporary);
+    return ok;
+}
+
+static bool is_named(int fd, const char *path)
+{
+    struct stat opened, named;
+
+    return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+bool store_init(struct store *store, const char *output, struct error *error)
+{
     *store = (struct store){.output = output,
                             .part = memory_printf("%s.part", output),
                             .temporary = memory_printf("%s.tmp", output),
                             .part_fd = -1,
                             .temporary_fd = -1};
-    if (!*output || strcmp(output, "-") == 0 ||
-        (stat(output, &status) == 0 && !S_ISREG(status.st_mode)))
-        return error_set(error, "'%s' is not a regular file; give -o one to write perf.data to",
-                         output);
+    if (!check_name(output, error))
+        return false;
 
     int fd = open(store->temporary, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
     if (fd < 0)
         return error_set(error, "%s: %m", output);
-    if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+    /* If its last holder renamed it before we had the lock, this is that one's finished OUTPUT. */
+    if ((fcntl(fd, F_OFD_SETLK, &whole_file) < 0 && errno == EAGAIN) ||
+        !is_named(fd, store->temporary)) {
         close(fd);
-        return error_set(error, "%s: another phost is writing it; choose another -o", output);
+        return refuse_taken(output, error);
     }
     store->temporary_fd = fd;
+    fchmod(fd, 0600); /* It may have been there already. */
     return ftruncate(fd, 0) == 0 || error_set(error, "%s: %m", store->temporary);
 }
 
@@ -67,13 +120,22 @@ static bool note_stream(void *context, const struct link_frame *frame, struct er
     return false;
 }
 
+/* It is a capture file, so it has the lock that keeps an agent out of one. */
+static int open_part(const struct store *store, int flags)
+{
+    int fd = open(store->part, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd >= 0)
+        flock(fd, LOCK_EX | LOCK_NB);
+    return fd;
+}
+
 bool store_begin(struct store *store, uint16_t stream, frame_take_fn *replay, void *context,
                  struct error *error)
 {
-    const int flags = O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
     uint16_t earlier = 0;
 
-    store->part_fd = open(store->part, flags);
+    store->part_fd = open_part(store, 0);
     if (store->part_fd >= 0) {
         capture_read(store->part_fd, store->part, NULL, 0, note_stream, &earlier, error);
         lseek(store->part_fd, 0, SEEK_SET);
@@ -85,7 +147,7 @@ bool store_begin(struct store *store, uint16_t stream, frame_take_fn *replay, vo
             return false;
         notice("%s was left by an earlier recording, and is now %s.old", store->part, store->part);
     }
-    store->part_fd = open(store->part, flags | O_CREAT | O_EXCL, 0600);
+    store->part_fd = open_part(store, O_CREAT | O_EXCL);
     return store->part_fd >= 0 || error_set(error, "%s: %m", store->part);
 }
 
@@ -140,7 +202,9 @@ void store_discard(struct store *store)
 {
     if (store->part_fd < 0)
         return;
-    unlink(store->part);
+    /* Once OUTPUT is written, the name may be the next recording's. */
+    if (is_named(store->part_fd, store->part))
+        unlink(store->part);
     close(store->part_fd);
     store->part_fd = -1;
 }

@@ -13,6 +13,9 @@ struct store {
     struct buffer pending;
 };
 
+/* Whether store_init() would work now. It takes no lock, so it is in no one's way. NULL and
+ * /dev/null, which keep nothing, pass. */
+bool store_check(const char *output, struct error *error);
 /* Touches neither OUTPUT nor OUTPUT.part. Deinit it even if this fails. */
 bool store_init(struct store *store, const char *output, struct error *error);
 void store_deinit(struct store *store);

@@ -1,5 +1,4 @@
 /* ptarget record: from the kernel's rings to the sender. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -9,6 +8,7 @@
 #include "target/describe/describe.h"
 #include "target/describe/kernel_symbols.h"
 #include "target/files.h"
+#include "target/link/line.h"
 #include "target/link/sender.h"
 #include "target/notice.h"
 #include "target/signals.h"
@@ -247,18 +247,30 @@ static void run(void)
     }
 }
 
-/* As the recording shows it: before parsing reorders it, and without the token. */
-static void keep_command_line(char **arguments, char **line)
+/* The command's last output goes ahead of the stream's end, after which the desk hears no more. */
+static int finish_workload(void)
 {
-    char **end = line + COMMAND_LINE_WORDS - 1;
+    int status = workload_finish(&session.workload, line.gone);
+    int interrupts = signals_interrupts;
 
-    for (*line++ = "ptarget"; *arguments && line < end; arguments++) {
+    while (workload_output_is_pending(&session.workload) && !line.gone &&
+           signals_interrupts == interrupts)
+        line_service();
+    return status;
+}
+
+/* As the recording shows it: before parsing reorders it, and without the token. */
+static void keep_command_line(char **arguments, char **kept)
+{
+    char **end = kept + COMMAND_LINE_WORDS - 1;
+
+    for (*kept++ = "ptarget"; *arguments && kept < end; arguments++) {
         if (strcmp(*arguments, "--token") == 0 && arguments[1])
             arguments++;
         else if (strncmp(*arguments, "--token=", 8) != 0)
-            *line++ = *arguments;
+            *kept++ = *arguments;
     }
-    *line = NULL;
+    *kept = NULL;
 }
 
 int record_main(char **arguments)
@@ -280,7 +292,7 @@ int record_main(char **arguments)
     if (!sampling_open(&session.counters, options, &session.settings))
         return EXIT_FAILED;
     link.link = options->output ?: "ptarget.cap";
-    link.token = options->token ?: getenv("PTARGET_TOKEN");
+    link.token = options->token;
     link.timeout_seconds = options->link_timeout;
     link.stacks = session.settings.call_graph >= CALL_GRAPH_DWARF;
     link.overwrite = options->overwrite;
@@ -291,10 +303,13 @@ int record_main(char **arguments)
     run();
     counters_disable(&session.counters);
     drain_and_count_lost();
-    status = workload_finish(&session.workload);
+    status = finish_workload();
     if (options->thread_counts && !saw_thread_counts)
         notice("-s: the kernel sent no READ records, so there are no counts per thread; it sends "
                "them, if at all, for threads and children that start and end during the recording");
     describe_fully(DESCRIBE_EVERYTHING);
-    return sender_finish(status) || status != 0 ? status : EXIT_FAILED;
+    if (!sender_finish(status) && status == 0)
+        status = EXIT_FAILED;
+    counters_close(&session.counters);
+    return workload_leave(&session.workload, status);
 }

@@ -24,7 +24,7 @@ int session_prepare(char **command)
     for (unsigned i = 0; i < options->events.count; i++)
         if (!event_list_parse(&session.events, options->events.items[i]))
             return EXIT_USAGE;
-    if (!workload_prepare(&session.workload, command))
+    if (!workload_prepare(&session.workload, command, options->output))
         return EXIT_FAILED;
     signals_catch();
     session.counters.events = &session.events;

@@ -1,4 +1,5 @@
 /* ptarget stat: counts events, and prints them in the layouts of perf stat. */
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -44,7 +45,27 @@ static const struct ratio {
 };
 
 static int out = STDERR_FILENO;
+static int write_error; /* The first errno. Nothing is written after it. */
 static struct counts before[EVENTS_MAX], counts[EVENTS_MAX];
+
+static SAY_FORMAT(1) void print(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (!write_error)
+        write_error = say_list_to(out, format, &arguments);
+    va_end(arguments);
+}
+
+/* A network file system may tell of a full disk only on closing. */
+static bool close_output(void)
+{
+    if (options.output && close(out) != 0 && !write_error)
+        write_error = errno;
+    return !write_error || say("%s: %s, so the counts there are incomplete",
+                               options.output ?: "standard error", strerror(write_error));
+}
 
 /* `value` counts in units of the last of `places` decimals. */
 static char *decimal(char text[NUMBER_SIZE], uint64_t value, unsigned places)
@@ -118,14 +139,14 @@ static void print_event(const struct event *event, const struct counts *count, u
     else if ((ratio_unit = find_ratio(event, count->value, elapsed, &ratio)))
         ratio_text = decimal(texts[2], ratio, 3);
     if (between) {
-        say_to(out, "%s%s%s%s%s%s%llu%s%s%s%s%s%s\n", value, between, unit, between, event->name,
-               between, (unsigned long long)count->running, between, percent, between, ratio_text,
-               between, ratio_unit ?: "");
+        print("%s%s%s%s%s%s%llu%s%s%s%s%s%s\n", value, between, unit, between, event->name, between,
+              (unsigned long long)count->running, between, percent, between, ratio_text, between,
+              ratio_unit ?: "");
         return;
     }
-    say_to(out, ratio_unit ? "%18s %-4s %-32s # %8s %s" : "%18s %-4s %s", value, unit, event->name,
-           ratio_text, ratio_unit);
-    say_to(out, share < WHOLE_SHARE ? "  (%s%%)\n" : "\n", percent);
+    print(ratio_unit ? "%18s %-4s %-32s # %8s %s" : "%18s %-4s %s", value, unit, event->name,
+          ratio_text, ratio_unit);
+    print(share < WHOLE_SHARE ? "  (%s%%)\n" : "\n", percent);
 }
 
 /* Prints what was counted since the last call, which was `elapsed` ago. */
@@ -145,8 +166,7 @@ static void print_counts(uint64_t now, uint64_t elapsed)
     }
     for (unsigned i = 0; i < session.events.count; i++) {
         if (options.interval)
-            say_to(out, "%16s%s", decimal(time, now - session.started, 9),
-                   options.separator ?: " ");
+            print("%16s%s", decimal(time, now - session.started, 9), options.separator ?: " ");
         print_event(&session.events.items[i], &counts[i], elapsed);
     }
 }
@@ -157,14 +177,14 @@ static void print_title(char **command)
     const struct option_list *tasks = named->pids.count ? &named->pids : &named->tids;
     const char *kind = named->pids.count ? "process id " : "thread id ";
 
-    say_to(out, "\n Performance counter stats for %s'", tasks->count ? kind : "");
+    print("\n Performance counter stats for %s'", tasks->count ? kind : "");
     for (unsigned i = 0; i < tasks->count; i++)
-        say_to(out, i ? ",%s" : "%s", tasks->items[i]);
+        print(i ? ",%s" : "%s", tasks->items[i]);
     if (session.targets.kind == TARGET_SYSTEM)
-        say_to(out, named->cpus ? "CPU(s) %s" : "system wide", named->cpus);
+        print(named->cpus ? "CPU(s) %s" : "system wide", named->cpus);
     for (unsigned i = 0; session.targets.kind == TARGET_COMMAND && command[i]; i++)
-        say_to(out, i ? " %s" : "%s", command[i]);
-    say_to(out, "':\n\n");
+        print(i ? " %s" : "%s", command[i]);
+    print("':\n\n");
 }
 
 static void say_notice(const char *text)
@@ -201,12 +221,12 @@ static uint64_t run(void)
     uint64_t printed, interval = options.interval * MILLISECOND, next = UINT64_MAX;
 
     if (interval && !options.separator)
-        say_to(out, "#           time             counts unit events\n");
+        print("#           time             counts unit events\n");
     session_start(0);
     printed = session.started;
     if (interval)
         next = printed + interval;
-    while (!session_is_over()) {
+    while (!session_is_over() && !write_error) {
         uint64_t now = kernel.now();
 
         if (interval && now >= next) {
@@ -241,11 +261,14 @@ int stat_main(char **arguments)
     printed = run();
     counters_disable(&session.counters);
     now = kernel.now();
-    status = workload_finish(&session.workload);
+    status = workload_finish(&session.workload, write_error);
     if (is_table)
         print_title(command);
     print_counts(now, now - printed);
     if (is_table)
-        say_to(out, "\n%18s seconds time elapsed\n\n", decimal(time, now - session.started, 9));
-    return status;
+        print("\n%18s seconds time elapsed\n\n", decimal(time, now - session.started, 9));
+    if (!close_output() && status == 0)
+        status = EXIT_FAILED;
+    counters_close(&session.counters);
+    return workload_leave(&session.workload, status);
 }

@@ -7,6 +7,7 @@
 
 #include "target/link/outbox.h"
 #include "target/say.h"
+#include "target/signals.h"
 
 enum {
     PROBE_SOON_MS = 150, /* With frames unanswered and nothing to send. */
@@ -36,10 +37,13 @@ static struct frame_splitter splitter = {piece, sizeof piece, 0, false};
 static void take_acknowledgement(const struct link_frame *frame)
 {
     struct cursor in = cursor_over(frame->payload, frame->size, false);
+    uint8_t flags = cursor_u8(&in);
 
     line.heard = true;
     heard_at = clock_ms();
-    line.flags = cursor_u8(&in);
+    if (flags & ACK_DUMP_MASK && (flags ^ line.flags) & ACK_DUMP_MASK)
+        signals_dumps++;
+    line.flags = flags;
 
     uint32_t probe_stamp = (uint32_t)cursor_uleb(&in);
 
@@ -89,6 +93,8 @@ static size_t put_probe(uint8_t *wire, struct frame_header header, uint64_t now)
         ending.sent++;
     }
     probed_at = now;
+    /* The answer can't be read if a program has set the terminal's modes meanwhile. */
+    channel_keep_modes(&line.channel);
     return frame_encode(wire, &header, payload, (size_t)(end - payload));
 }
 

@@ -202,8 +202,8 @@ bool sender_owns_stdin(void)
 
 void sender_start(void)
 {
-    if (line.channel.address.kind == LINK_FILE)
-        (void)!ftruncate(line.channel.out, 0);
+    if (line.channel.address.kind == LINK_FILE && !channel_begin_file(&line.channel))
+        say("%s: other users can read it, and chmod fails: %m", line.channel.address.text);
     archive.facts_size = archive.size;
     encoder.started = true;
     encoder_commit();

@@ -81,12 +81,13 @@ def test_a_wrong_baud_rate_is_named(record):
                        "9600 baud", "baud rate is probably wrong")
 
 
-def test_a_silent_line_and_a_boot_loader(phost):
+def test_a_silent_line_and_a_boot_loader(phost, tmp_path):
     def boot_loader(typed):
         return typed.replace(b"\r", b"\r\n=> ")
 
     with Console(to_board=lambda typed: b"") as silent, Console(to_board=boot_loader) as other:
-        runs = [phost.start("record", "--console", each.path, "true") for each in (silent, other)]
+        runs = [phost.start("record", "--console", each.path, "-o", tmp_path / name, "true")
+                for name, each in (("silent.data", silent), ("other.data", other))]
         assert "no answer at 115200 baud" in runs[0].communicate()[1]
         assert "no shell answers, only '=>'" in runs[1].communicate()[1]
 

@@ -28,11 +28,12 @@ static void write_command(struct buffer *out, const struct launch_options *optio
     text_add_shell_word(out, loader_command);
 }
 
-/* Ctrl-C reaches the client too, which must live on to carry the end of the recording. It stays in
- * our process group so that it can ask for a password. */
+/* Ctrl-C, and a SIGUSR2 for the job, reach the client too, which must live on to carry the
+ * recording. It stays in our process group so that it can ask for a password. */
 static _Noreturn void become_client(const char *command, int in, int out)
 {
     signal(SIGINT, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     dup2(in, STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     execl("/bin/sh", "phost", "-c", command, (char *)NULL);

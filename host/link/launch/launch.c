@@ -8,6 +8,7 @@
 #include "host/link/launch/client.h"
 #include "host/link/launch/console.h"
 #include "host/link/launch/upload.h"
+#include "host/link/store.h"
 
 enum { AGENT_EXIT_MS = 300, SHELL_TRIES = 4, NOT_FOUND = 127, KILLED = 128 };
 
@@ -67,8 +68,9 @@ static bool run_loader(struct launch *launch, const struct launch_options *optio
     if (options->console && !console_start_loader(&launch->console, &launch->wire, error))
         return false;
 
+    /* Another recording may have taken the output during the upload. */
     bool ok = loader_init(&loader, &launch->wire, error) && upload_agent(&loader, options, error) &&
-              start_agent(&loader, arguments, error);
+              store_check(options->output, error) && start_agent(&loader, arguments, error);
 
     if (!ok)
         loader_quit(&loader);
@@ -122,7 +124,8 @@ struct launch *launch_start(const struct launch_options *options, char *const *a
 
     launch->receiver_fd = launch->empty_fd = launch->agent_status = -1;
     catch_signals(saved);
-    if (!connect_and_start(launch, options, arguments, error)) {
+    if (!store_check(options->output, error) ||
+        !connect_and_start(launch, options, arguments, error)) {
         destroy(launch);
         launch = NULL;
     }

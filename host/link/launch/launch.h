@@ -19,6 +19,7 @@ struct launch_options {
     const char *client;     /* The ssh or adb command with options of its own, for /bin/sh. */
     const char *agent;      /* A ptarget to send, in place of the installed one for that CPU. */
     const char *remote_dir; /* Where to keep it, in place of the first usual folder that works. */
+    const char *output;     /* No agent is started unless this perf.data can be written; or NULL. */
 };
 
 struct launch;
