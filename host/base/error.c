@@ -5,6 +5,12 @@
 
 #include "host/base/text.h"
 
+/* Its size is fixed, since running out of memory is a notice too. */
+static struct {
+    char text[256 << 10];
+    size_t size, left_out;
+} notice_log;
+
 bool error_set(struct error *error, const char *format, ...)
 {
     va_list arguments;
@@ -27,14 +33,42 @@ bool error_prefix(struct error *error, const char *format, ...)
     return error_set(error, "%s: %s", prefix, cause.text);
 }
 
-void notice(const char *format, ...)
+static void print_notice(bool logs, const char *format, va_list arguments)
 {
     char text[2048];
+
+    vsnprintf(text, sizeof text, format, arguments);
+    text_clean(text);
+    fprintf(stderr, "phost: %s\n", text);
+    if (logs && notice_log.size + strlen(text) + sizeof "\n" > sizeof notice_log.text)
+        notice_log.left_out++;
+    else if (logs)
+        notice_log.size += (size_t)sprintf(notice_log.text + notice_log.size, "%s\n", text);
+}
+
+void notice(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    print_notice(true, format, arguments);
     va_end(arguments);
-    text_clean(text);
-    fprintf(stderr, "phost: %s\n", text);
+}
+
+void notice_unlogged(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_notice(false, format, arguments);
+    va_end(arguments);
+}
+
+void notice_take_log(struct buffer *lines)
+{
+    buffer_add(lines, notice_log.text, notice_log.size);
+    if (notice_log.left_out)
+        buffer_printf(lines, "and %zu more warnings, which only the terminal showed\n",
+                      notice_log.left_out);
+    notice_log.size = notice_log.left_out = 0;
 }

@@ -15,5 +15,13 @@ bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts "PREFIX: " before the text. */
 bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Prints "phost: TEXT" on standard error, as one line with control characters made visible. */
+/* Prints "phost: TEXT" on standard error, as one line with control characters made visible. The
+ * line is also logged, so that an export can carry it. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
+/* The same, for what is no warning or reaches an export by another way. */
+void notice_unlogged(const char *format, ...) PRINTF_LIKE(1, 2);
+
+struct buffer;
+
+/* Appends the lines that were logged since the last call. */
+void notice_take_log(struct buffer *lines);

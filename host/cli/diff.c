@@ -40,6 +40,7 @@ struct side {
     struct input *input;
     struct profile *profile;
     char *name;
+    struct buffer notes;
 };
 
 static bool parse_points(const char *option, const char *text, double *points, struct error *error)
@@ -91,7 +92,10 @@ static bool side_load(struct side *side, const char *path, struct error *error)
     side->name = text_clean(memory_strdup(side->input->name));
     side->profile = profile_create(side->input->recording, side->input->pipeline);
     side->profile->keep_moments = true;
-    return profile_load(side->profile, side->input, error);
+    if (!profile_load(side->profile, side->input, error))
+        return false;
+    notes_gather(side->profile, &side->notes);
+    return true;
 }
 
 static void side_deinit(struct side *side)
@@ -100,6 +104,7 @@ static void side_deinit(struct side *side)
     if (side->input)
         input_close(side->input);
     free(side->name);
+    vec_deinit(&side->notes);
 }
 
 static bool write_page(struct diff *diff, const char *path, struct error *error)
@@ -134,8 +139,8 @@ static void tell_findings(const struct diff *diff)
 {
     struct buffer line = {0};
 
-    export_report_limits(diff->profiles[BEFORE], "before: ");
-    export_report_limits(diff->profiles[AFTER], "after: ");
+    notes_print(diff->profiles[BEFORE], "before: ");
+    notes_print(diff->profiles[AFTER], "after: ");
     vec_each(skip, &diff->skipped)
         notice("skipped the event '%s': only %s has samples of it", skip->event->name,
                diff->names[skip->side]);
@@ -205,6 +210,7 @@ static int run(char **argv)
         sides[side].options = options_of(&arguments, side);
         ok = side_load(&sides[side], parsed.operands[side], &error);
         diff.names[side] = sides[side].name;
+        diff.notes[side] = buffer_text(&sides[side].notes);
         diff.profiles[side] = sides[side].profile;
     }
     status = ok ? compare(&diff, &arguments, percent_limit) : command_fail(&error);

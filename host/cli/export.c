@@ -9,6 +9,7 @@ extern const struct command export_command;
 
 struct arguments {
     const char *format, *path;
+    bool by_period;
     struct export_options options;
 };
 
@@ -17,8 +18,9 @@ static const struct option_spec specs[] = {
     {'f', OPTION_TEXT, AT(format), "format", "FORMAT",
      "html, folded, svg, pprof, speedscope, firefox or perf"},
     {'o', OPTION_TEXT, AT(path), "output", "FILE", "where to write; - is standard output"},
-    {0, OPTION_FLAG, AT(options.by_period), "period", NULL,
-     "count periods, not samples (folded, speedscope, firefox)"},
+    {0, OPTION_FLAG, AT(options.counts_samples), "samples", NULL,
+     "count samples, whatever their weight (not html or perf)"},
+    {0, OPTION_FLAG, AT(by_period), "period", NULL, "go by weight, which is the default"},
     {0, OPTION_LIST, AT(options.labels), "label", "KEY=VALUE", "label every sample (pprof)"},
     {0},
 };
@@ -34,12 +36,26 @@ static bool check_labels(const struct option_list *labels, struct error *error)
     return true;
 }
 
+static bool check_counting(const struct arguments *arguments, const struct export_format *format,
+                           struct error *error)
+{
+    if (!arguments->options.counts_samples)
+        return true;
+    if (arguments->by_period)
+        return error_set(error, "give --samples or --period, not both");
+    if (!(format->traits & EXPORT_CAN_COUNT))
+        return error_set(error,
+                         "--samples: the %s format holds both weights and counts; leave it out",
+                         format->name);
+    return true;
+}
+
 static bool check_output(const struct export_format *format, const char *path,
                          const char *input_path, struct error *error)
 {
     if (strcmp(path, "-") != 0)
         return export_spares_input(path, input_path ? input_path : "perf.data", error);
-    if (format->binary && isatty(STDOUT_FILENO))
+    if ((format->traits & EXPORT_IS_BINARY) && isatty(STDOUT_FILENO))
         return error_set(error, "the %s format is binary, and standard output is a terminal",
                          format->name);
     return true;
@@ -71,6 +87,7 @@ static int run(char **argv)
     const char *path = arguments.path ? arguments.path : format->default_path;
 
     if (!check_labels(&arguments.options.labels, &error) ||
+        !check_counting(&arguments, format, &error) ||
         !filter_options_check(&source.pipeline.filter, &error) ||
         !check_output(format, path, source.path, &error))
         return command_misused(&export_command, &error);

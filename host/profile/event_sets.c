@@ -1,5 +1,6 @@
 /* Which events share a table. */
 #include "host/base/memory.h"
+#include "host/profile/filter.h"
 #include "host/profile/histogram.h"
 
 static bool has_groups(const struct recording *recording)
@@ -20,6 +21,15 @@ static bool is_dummy(const struct event *event)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY &&
            !event->derived;
+}
+
+/* A column of zeros says that an event didn't occur, which isn't so of one that --event hides. */
+static bool gets_column(const struct profile *profile, const struct event *event)
+{
+    const struct filter *filter = profile->pipeline ? pipeline_filter(profile->pipeline) : NULL;
+
+    return has_samples(profile, event->index) ||
+           (!is_dummy(event) && (!filter || filter_shows_event(filter, event)));
 }
 
 /* The index of the event whose table this one is in. The parts of a derived whole stand beside it
@@ -49,7 +59,7 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
 
         for (size_t i = 0; i < event_count; i++) {
             if (table_of(profile, events[i], group, all_in_one) == table &&
-                (has_samples(profile, i) || !is_dummy(events[i]))) {
+                gets_column(profile, events[i])) {
                 set.events[set.count++] = events[i];
                 sampled |= has_samples(profile, i);
             }

@@ -4,6 +4,9 @@
 
 #include "host/base/file.h"
 #include "host/base/memory.h"
+#include "host/base/text.h"
+
+enum { LIST_FILE_MIB_MAX = 16 };
 
 static const uint64_t second = 1000000000;
 
@@ -17,10 +20,11 @@ typedef VEC(const char *) word_list;
 /* An empty list or table lets everything through. */
 struct filter {
     struct arena arena;
-    bool is_set;
+    struct buffer text; /* Empty if no option was given. */
     range_list times, cpus, pids, tids;
     struct table comms, objects, symbols; /* Sets of names. */
     struct table events;                  /* By index. */
+    VEC(struct weight) uncovered;         /* By event. */
 };
 
 static void add_word(struct filter *filter, word_list *words, const char *start, const char *end)
@@ -33,6 +37,19 @@ static void add_word(struct filter *filter, word_list *words, const char *start,
         vec_push(words, arena_copy(&filter->arena, start, (size_t)(end - start)));
 }
 
+static bool check_list_file(const struct mapped_file *file, const char *path, struct error *error)
+{
+    if (file->size > (size_t)LIST_FILE_MIB_MAX << 20)
+        return error_set(error,
+                         "%s: it has %zu bytes, and a list may have %d MiB at most; name a text "
+                         "file with one entry a line",
+                         path, file->size, LIST_FILE_MIB_MAX);
+    if (memchr(file->bytes, '\0', file->size))
+        return error_set(error, "%s: it holds NUL bytes; name a UTF-8 file with one entry a line",
+                         path);
+    return true;
+}
+
 static bool add_lines(struct filter *filter, word_list *words, const char *path,
                       struct error *error)
 {
@@ -40,6 +57,10 @@ static bool add_lines(struct filter *filter, word_list *words, const char *path,
 
     if (!file_map(&file, path, error))
         return false;
+    if (!check_list_file(&file, path, error)) {
+        file_unmap(&file);
+        return false;
+    }
 
     const char *at = (const char *)file.bytes, *end = at + file.size;
 
@@ -231,6 +252,15 @@ static bool parse_times(range_list *times, const char *text, const struct record
     return true;
 }
 
+static void add_option_text(struct filter *filter, const char *option, const char *value)
+{
+    if (!value)
+        return;
+    buffer_printf(&filter->text, "%s%s %s", filter->text.count ? " " : "", option, value);
+    text_clean(buffer_text(&filter->text));
+    filter->text.count = strlen(filter->text.items);
+}
+
 static bool parse_lists(struct filter *filter, const struct filter_options *options,
                         const struct recording *recording, struct error *error)
 {
@@ -256,7 +286,7 @@ static bool parse_lists(struct filter *filter, const struct filter_options *opti
             ok = lists[i].numbers ? add_range(lists[i].numbers, words.items[n], error)
                  : lists[i].names ? add_name(lists[i].names, words.items[n])
                                   : add_event(filter, recording, words.items[n], error);
-        filter->is_set |= words.count > 0;
+        add_option_text(filter, lists[i].option, lists[i].list);
         vec_deinit(&words);
         if (!ok)
             return error_prefix(error, "%s", lists[i].option);
@@ -278,7 +308,7 @@ struct filter *filter_create(const struct filter_options *options,
 {
     struct filter *filter = memory_alloc(1, sizeof *filter);
 
-    filter->is_set = options->time;
+    add_option_text(filter, "--time", options->time);
     if (parse_lists(filter, options, recording, error) &&
         (!options->time || parse_times(&filter->times, options->time, recording, error)) &&
         (!options->cpus || !recording || check_cpus(recording, error)))
@@ -291,6 +321,8 @@ void filter_destroy(struct filter *filter)
 {
     if (!filter)
         return;
+    vec_deinit(&filter->text);
+    vec_deinit(&filter->uncovered);
     vec_deinit(&filter->times);
     vec_deinit(&filter->cpus);
     vec_deinit(&filter->pids);
@@ -305,7 +337,12 @@ void filter_destroy(struct filter *filter)
 
 bool filter_is_set(const struct filter *filter)
 {
-    return filter->is_set;
+    return filter->text.count;
+}
+
+const char *filter_text(const struct filter *filter)
+{
+    return filter->text.count ? filter->text.items : "";
 }
 
 static bool allows(const range_list *ranges, uint64_t number)
@@ -334,13 +371,37 @@ static bool cut_to(const range_list *times, struct resolved_sample *sample)
     return sample->period > 0;
 }
 
-bool filter_covers(const struct filter *filter, struct resolved_sample *sample, bool lasts)
+static bool covers(const struct filter *filter, struct resolved_sample *sample, bool lasts)
 {
     if (!allows(&filter->cpus, (uint64_t)sample->cpu))
         return false;
     if (lasts && filter->times.count)
         return cut_to(&filter->times, sample);
     return !sample->time || allows(&filter->times, sample->time);
+}
+
+bool filter_covers(struct filter *filter, struct resolved_sample *sample, bool lasts)
+{
+    unsigned event = sample->event->index;
+    uint64_t period = sample->period;
+    bool covered = covers(filter, sample, lasts);
+
+    if (event >= filter->uncovered.count)
+        vec_resize(&filter->uncovered, event + 1);
+    filter->uncovered.items[event].samples += !covered;
+    filter->uncovered.items[event].period += period - (covered ? sample->period : 0);
+    return covered;
+}
+
+struct weight filter_uncovered(const struct filter *filter, const struct event *event)
+{
+    return event->index < filter->uncovered.count ? filter->uncovered.items[event->index]
+                                                  : (struct weight){0};
+}
+
+bool filter_shows_event(const struct filter *filter, const struct event *event)
+{
+    return !filter->events.count || table_get(&filter->events, event->index);
 }
 
 static bool shows_object(const struct filter *filter, const struct frame *leaf)
@@ -365,7 +426,7 @@ static bool shows_symbol(const struct filter *filter, const struct stack *stack)
 
 bool filter_shows(const struct filter *filter, const struct resolved_sample *sample)
 {
-    return (!filter->events.count || table_get(&filter->events, sample->event->index)) &&
+    return filter_shows_event(filter, sample->event) &&
            allows(&filter->pids, (uint64_t)sample->task->pid) &&
            allows(&filter->tids, (uint64_t)sample->task->tid) &&
            (!filter->comms.count || has_name(&filter->comms, sample->task->comm)) &&

@@ -4,8 +4,6 @@
 
 #include "host/profile/pipeline.h"
 
-struct filter;
-
 /* With a NULL recording it only checks the syntax. */
 struct filter *filter_create(const struct filter_options *options,
                              const struct recording *recording, struct error *error);
@@ -13,7 +11,12 @@ void filter_destroy(struct filter *filter);
 
 /* False if it lets every sample through. */
 bool filter_is_set(const struct filter *filter);
+/* The options that made it, as in "--dsos libc.so.6 --time 10%-20%". */
+const char *filter_text(const struct filter *filter);
 /* Looks at the sample's time and CPU only. Cuts a sample that lasts, as a wait does, to the time
  * that was asked for. */
-bool filter_covers(const struct filter *filter, struct resolved_sample *sample, bool lasts);
+bool filter_covers(struct filter *filter, struct resolved_sample *sample, bool lasts);
+/* What filter_covers() has refused or cut off so far. */
+struct weight filter_uncovered(const struct filter *filter, const struct event *event);
+bool filter_shows_event(const struct filter *filter, const struct event *event);
 bool filter_shows(const struct filter *filter, const struct resolved_sample *sample);

@@ -172,7 +172,8 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
     if (!perfdata_read(input->reader, &records, error))
         return false;
     pipeline_flush(public->pipeline, sink);
-    if (perfdata_reader_warning(input->reader))
+    input->recording.storage.incomplete = perfdata_reader_warning(input->reader);
+    if (input->recording.storage.incomplete)
         notice("warning: %s: %s", public->name, perfdata_reader_warning(input->reader));
     return true;
 }

@@ -1,6 +1,7 @@
 #include "host/profile/pipeline.h"
 
 #include "host/base/memory.h"
+#include "host/perfdata/derived.h"
 #include "host/profile/filter.h"
 #include "host/profile/off_cpu.h"
 #include "shared/bytes.h"
@@ -46,6 +47,9 @@ static inline void emit(void *context, struct resolved_sample *sample, bool last
     struct pipeline *pipeline = context;
     unsigned event = sample->event->index;
 
+    sample->lasts = lasts;
+    if (pipeline->sink->unfiltered)
+        pipeline->sink->unfiltered(pipeline->sink->context, sample);
     if (pipeline->filter && !filter_covers(pipeline->filter, sample, lasts))
         return;
     if (event >= pipeline->counts.unfiltered.count)
@@ -78,7 +82,8 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->by_command = options->by_command;
     pipeline->joins_strays = options->joins_strays;
     pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
-    pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
+    if (!derived_events_restore(recording))
+        pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
     /* A wait keeps its stack until it ends. */
     pipeline->style = (struct stack_style){options->inlines, options->by_function,
                                            options->passing && !pipeline->off_cpu};
@@ -263,7 +268,7 @@ static inline void resolve(struct pipeline *pipeline, struct recent *recent,
 static inline void deliver(struct pipeline *pipeline, struct resolved_sample *sample,
                            const struct thread *thread)
 {
-    emit(pipeline, sample, false);
+    emit(pipeline, sample, derived_sample_lasts(sample->record));
     if (pipeline->off_cpu)
         off_cpu_take_sample(pipeline->off_cpu, sample, thread);
 }
@@ -343,7 +348,7 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
     bool has_counters = record->sample.read && (record->event->attr.read_format & PERF_FORMAT_ID);
 
     /* A sample outside the range is spared its unwinding, unless later ones build on it. */
-    if (pipeline->filter && !has_counters && !pipeline->off_cpu &&
+    if (pipeline->filter && !has_counters && !pipeline->off_cpu && !record->event->derived &&
         !filter_covers(pipeline->filter, &sample, false))
         return;
 
@@ -457,6 +462,11 @@ void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *con
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)
 {
     return &pipeline->counts;
+}
+
+const struct filter *pipeline_filter(const struct pipeline *pipeline)
+{
+    return pipeline->filter;
 }
 
 bool pipeline_keeps_callers(const struct pipeline *pipeline)

@@ -35,13 +35,16 @@ struct resolved_sample {
     const struct unwound_stack *user; /* Raw addresses, if it was unwound or mended; else NULL. */
     uint64_t time, period;
     int32_t cpu;
+    bool lasts; /* It stands for the time from `time` to `time + period`, as a wait does. */
 };
 
-/* Either function may be NULL. `record` sees every record, before its samples. */
+/* Any function may be NULL. `record` sees every record, before its samples. `unfiltered` sees each
+ * resolved sample before the filters do. */
 struct pipeline_sink {
     void (*record)(void *context, const struct record *record);
     void (*sample)(void *context, const struct resolved_sample *sample);
     void *context;
+    void (*unfiltered)(void *context, const struct resolved_sample *sample);
 };
 
 struct weight {
@@ -54,6 +57,7 @@ struct pipeline_counts {
     VEC(struct weight) unfiltered; /* By event. perf's shares are of these. */
 };
 
+struct filter;
 struct pipeline;
 
 /* The recording may grow meanwhile, and gets the derived events. */
@@ -70,6 +74,8 @@ void pipeline_count_malformed(struct pipeline *pipeline);
 /* Gives the waits that still go on, as far as they have come. More records may follow. */
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink);
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);
+/* NULL if it lets every sample through. */
+const struct filter *pipeline_filter(const struct pipeline *pipeline);
 /* False if the options cut every stack down to its leaf. */
 bool pipeline_keeps_callers(const struct pipeline *pipeline);
 

@@ -127,7 +127,7 @@ static const char *judge_debug(struct search *search, const struct image *image)
 static void trace(const struct search *search, const char *path, const char *outcome)
 {
     if (search->resolver->options.verbose)
-        notice("%s: tried %s: %s", search->state->object.name, path, outcome);
+        notice_unlogged("%s: tried %s: %s", search->state->object.name, path, outcome);
 }
 
 static void reject(struct search *search, const char *text)

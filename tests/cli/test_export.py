@@ -8,21 +8,19 @@ import select
 import socket
 import struct
 import tempfile
-from collections import Counter
 from contextlib import contextmanager
-from xml.etree import ElementTree
 
 import jsonschema
 import pytest
 
 from support import perfdata, reports, tools
+from support.exports import (FORMATS, firefox_stacks, folded, perf_periods, perf_stacks, pprof,
+                             pprof_stacks, speedscope_stacks, svg_boxes)
 from support.named import MILLISECOND, PID, Named
 
 NODE_MODULES = tools.ROOT / "tests/node/node_modules"
-FORMATS = ["html", "folded", "svg", "pprof", "speedscope", "firefox", "perf"]
 HOSTILE = "</script><img onerror=alert(1) src=x>\"&'{{data}}; é"
 STACKS = {"main;parse;read": 50, "main;parse": 20, "main;draw": 25, "serve;read": 5}
-SVG = "{http://www.w3.org/2000/svg}"
 
 
 @pytest.fixture
@@ -50,87 +48,38 @@ def node_modules():
     return NODE_MODULES
 
 
-def folded(path):
-    lines = [line.rsplit(" ", 1) for line in path.read_text().splitlines()]
-    assert len({stack for stack, _ in lines}) == len(lines)
-    return {stack: int(count) for stack, count in lines}
+@pytest.mark.parametrize("options, unit", [([], MILLISECOND), (["--period"], MILLISECOND),
+                                           (["--samples"], 1)])
+def test_folded_has_the_command_the_stack_and_the_weight(app, export, options, unit):
+    assert folded(export("folded", *options, *app.arguments())) == {
+        "app;main;parse;read": 50 * unit, "app;main;parse": 20 * unit, "app;main;draw": 25 * unit,
+        "server;serve;read": 5 * unit}
 
 
-def pprof(*arguments):
-    result = tools.run("go", "tool", "pprof", *arguments)
-    return result.stdout
+def test_samples_are_counted_on_request(app, export):
+    app.add("main", period=900 * MILLISECOND)
+    assert "main (96 samples, 99.50%)" in [box[0]
+                                           for box in svg_boxes(export("svg", *app.arguments()))]
+    counting = ["--samples", *app.arguments()]
+    assert "main (96 samples, 95.05%)" in [box[0] for box in svg_boxes(export("svg", *counting))]
+    assert "of 101 total" in pprof("-top", export("pprof", *counting))
 
 
-def pprof_stacks(path, *arguments):
-    found = Counter()
-    for trace in pprof("-traces", "-sample_index=samples", *arguments,
-                       path).split("-----------+")[1:-1]:
-        count, names = re.search(r"^ +(\d+)   (.*)", trace, re.M | re.S).groups()
-        found[";".join(reversed([name.strip() for name in names.splitlines()]))] += int(count)
-    return found
-
-
-def speedscope_stacks(document):
-    names = [frame["name"] for frame in document["shared"]["frames"]]
-    found = Counter()
-    for profile in document["profiles"]:
-        assert sum(profile["weights"]) == profile["endValue"]
-        for stack, weight in zip(profile["samples"], profile["weights"], strict=True):
-            found[";".join(names[frame] for frame in stack)] += weight
-    return found
-
-
-def firefox_stacks(document):
-    shared = document["shared"]
-    tables = [table for table in shared.values() if isinstance(table, dict)]
-    for table in tables + [thread["samples"] for thread in document["threads"]]:
-        assert {len(each) for each in table.values() if isinstance(each, list)} == {table["length"]}
-    stacks = []
-    for prefix, frame in zip(shared["stackTable"]["prefix"], shared["stackTable"]["frame"]):
-        name = shared["stringArray"][
-            shared["funcTable"]["name"][shared["frameTable"]["func"][frame]]]
-        stacks.append(name if prefix is None else f"{stacks[prefix]};{name}")
-    found = Counter()
-    for samples in (thread["samples"] for thread in document["threads"]):
-        assert samples["time"] == sorted(samples["time"])
-        for stack, weight in zip(samples["stack"], samples["weight"] or [1] * samples["length"]):
-            found[stacks[stack]] += weight
-    return found
-
-
-def svg_boxes(path):
-    """(title, x, y, width) of each box."""
-    return [(box.find(f"{SVG}title").text,
-             *(float(box.find(f"{SVG}rect").get(key)) for key in ("x", "y", "width")))
-            for box in ElementTree.parse(path).iter(f"{SVG}g")]
-
-
-def perf_stacks(path, *arguments):
-    text = reports.perf("script", "-i", path, "-F", "ip,sym", "--no-inline", *arguments).stdout
-    return Counter(";".join(reversed([line.split(None, 1)[1]
-                                      for line in sample.strip().splitlines()]))
-                   for sample in text.split("\n\n") if sample.strip())
-
-
-def test_folded_has_the_command_the_stack_and_the_samples(app, export):
-    assert folded(export("folded", *app.arguments())) == {
-        "app;main;parse;read": 50, "app;main;parse": 20, "app;main;draw": 25,
-        "server;serve;read": 5}
-
-
-def test_folded_counts_periods_on_request(app, export):
-    app.add("main", period=7)
-    stacks = folded(export("folded", "--period", *app.arguments()))
-    assert (stacks["app;main"], stacks["app;main;draw"]) == (7, 25 * MILLISECOND)
+def test_samples_without_a_period_are_counted(tmp_path, export):
+    app = Named(tmp_path, ["main"])
+    app.add("main", 3, period=0)
+    assert folded(export("folded", *app.arguments())) == {"app;main": 3}
+    for format, stacks in (("speedscope", speedscope_stacks), ("firefox", firefox_stacks)):
+        assert stacks(json.loads(export(format, *app.arguments()).read_text())) == {"main": 3}
 
 
 def test_folded_keeps_events_apart(app, export):
-    app.add("main;draw", 3, event=app.data.event("page-faults", chains=True))
+    app.add("main;draw", 3, event=app.data.event("page-faults", chains=True), period=4)
     stacks = folded(export("folded", *app.arguments()))
-    assert stacks["app;[cpu-clock];main;draw"] == 25
-    assert stacks["app;[page-faults];main;draw"] == 3
+    assert stacks["app;[cpu-clock];main;draw"] == 25 * MILLISECOND
+    assert stacks["app;[page-faults];main;draw"] == 12
     assert folded(export("folded", "--event", "page-faults",
-                         *app.arguments())) == {"app;main;draw": 3}
+                         *app.arguments())) == {"app;main;draw": 12}
 
 
 def test_code_without_symbols_is_named_after_its_object(app, export):
@@ -159,7 +108,7 @@ def test_pprof_reads_stacks_labels_and_mappings(app, export):
 def test_speedscope_fits_its_own_schema(app, export, node_modules):
     schema = json.loads(
         (node_modules / "speedscope/dist/release/file-format-schema.json").read_text())
-    for options, unit in (([], 1), (["--period"], MILLISECOND)):
+    for options, unit in ((["--samples"], 1), ([], MILLISECOND)):
         document = json.loads(export("speedscope", *options, *app.arguments()).read_text())
         jsonschema.validate(document, schema)
         assert speedscope_stacks(document) == {stack: n * unit for stack, n in STACKS.items()}
@@ -202,8 +151,9 @@ def firefox_profiler(node_modules, path):
 
 
 def test_the_firefox_profiler_loads_it(app, export, node_modules):
-    app.add("main;draw", 3, event=app.data.event("page-faults", chains=True))
-    with firefox_profiler(node_modules, export("firefox", *app.arguments())) as ask:
+    app.add("main;draw", 3, event=app.data.event("page-faults", chains=True), period=2)
+    path = export("firefox", "--comms", "app,server", *app.arguments())
+    with firefox_profiler(node_modules, path) as ask:
         threads = [ask("thread", "functions", "--thread", f"t-{i}") for i in range(3)]
     assert {thread["friendlyThreadName"]: {
         row["nameWithLibrary"]: (row["selfSamples"], row["totalSamples"])
@@ -211,7 +161,7 @@ def test_the_firefox_profiler_loads_it(app, export, node_modules):
         "app": {"app!read": (50, 50), "app!draw": (25, 25), "app!parse": (20, 70),
                 "app!main": (0, 95)},
         "server": {"app!read": (5, 5), "app!serve": (0, 5)},
-        "app (page-faults)": {"app!draw": (3, 3), "app!main": (0, 3)}}
+        "app (page-faults)": {"app!draw": (6, 6), "app!main": (0, 6)}}
 
 
 def test_svg_boxes_stand_on_their_callers(app, export):
@@ -248,29 +198,97 @@ def test_perf_keeps_the_fields_around_a_stack_copy(tmp_path, export):
 
 def test_hostile_names_stay_names(app, export):
     app.add(["main", HOSTILE], 100)
-    arguments, stack = app.arguments(), f"main;{HOSTILE}"
+    arguments, stack = ["--samples", *app.arguments()], f"main;{HOSTILE}"
     assert folded(export("folded", *arguments))["app;main;" + HOSTILE.replace(";", ":")] == 100
     assert pprof_stacks(export("pprof", *arguments))[stack] == 100
     assert speedscope_stacks(json.loads(export("speedscope", *arguments).read_text()))[stack] == 100
     assert firefox_stacks(json.loads(export("firefox", *arguments).read_text()))[stack] == 100
     assert f"{HOSTILE} (100 samples, 50.00%)" in [box[0]
                                                   for box in svg_boxes(export("svg", *arguments))]
-    assert "<img" not in export("html", *arguments).read_text()
+    assert "<img" not in export("html", *app.arguments()).read_text()
 
 
 def test_waits_are_exported_as_time(app, export):
     app.wait(app.data.event("off-cpu", chains=True, config=3), "main;parse;read", 300 * MILLISECOND)
     arguments = app.arguments()
-    wall = folded(export("folded", "--period", *arguments))
+    wall = folded(export("folded", *arguments))
     assert wall["app;main;parse;read"] == 350 * MILLISECOND
     assert sum(wall.values()) == 400 * MILLISECOND
     assert folded(export("folded", "--period", "--event", "blocked", *arguments)) == {
         "app;main;parse;read": 300 * MILLISECOND}
-    assert sum(folded(export("folded", *arguments)).values()) == 101
+    assert sum(folded(export("folded", "--samples", *arguments)).values()) == 101
     assert "of 400ms total" in pprof("-top", export("pprof", *arguments))
     assert sum(pprof_stacks(export("pprof", *arguments)).values()) == 101
-    again = export("perf", *arguments)
-    assert folded(export("folded", "--period", "-i", again, "--symfs", app.root)) == wall
+
+
+def waiting_app(folder, **options):
+    """Between the start and the end of its long wait lie several rounds of another's records."""
+    app = Named(folder, ["main", "work", "nap", "other"], **options)
+    switches = app.data.event("off-cpu", chains=True, config=3)
+    app.thread(PID + 1, "other")
+    app.add("main;work", 200)
+    app.wait(switches, "main;work", 100 * MILLISECOND, preempted=True)
+    app.add("main;nap", event=switches, period=1, time=2 * 10**9)
+    app.data.switch(PID, perfdata.MISC_SWITCH_OUT, time=2 * 10**9)
+    app.add("other", 4000, tid=PID + 1)
+    app.data.switch(PID, time=7 * 10**9)
+    return app
+
+
+@pytest.fixture
+def waiter(tmp_path):
+    return waiting_app(tmp_path)
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_stock_perf_reads_time_off_the_cpu(tmp_path, export, big_endian):
+    waiter = waiting_app(tmp_path, big_endian=big_endian)
+    path = export("perf", "--comms", "app", *waiter.arguments())
+    found = perf_periods(path, "--symfs", waiter.root)
+    assert found["blocked"] == {"main;nap": 5 * 10**9}
+    assert found["preempted"] == {"main;work": 100 * MILLISECOND}
+    assert found["on-cpu"]["main;work"] == pytest.approx(200 * MILLISECOND, abs=MILLISECOND)
+    assert found["wall-time"] == found["blocked"] + found["preempted"] + found["on-cpu"]
+    report = reports.perf("report", "--stdio", "-i", path)
+    assert "of event 'wall-time'" in report.stdout and "order" not in report.stderr
+
+
+@pytest.mark.parametrize("before, after", [
+    ([], []), (["--event", "wall-time"], []), (["--event", "blocked"], []), (["-S", "nap"], []),
+    (["--time", "3,4"], []), ([], ["--time", "3,4"]), ([], ["--event", "blocked"])])
+def test_an_exported_wait_reads_as_it_was_recorded(waiter, phost, export, before, after):
+    def tables(*arguments):
+        result = phost("report", "--json", "--percentage", "relative", *arguments)
+        assert not result.stderr
+        return json.loads(result.stdout)["tables"]
+
+    once = export("perf", *before, *waiter.arguments()).rename(waiter.path.with_name("once.data"))
+    twice = export("perf", "-i", once, "--symfs", waiter.root)
+    for path in once, twice:
+        assert tables("-i", path, "--symfs", waiter.root, *after) == tables(
+            *waiter.arguments(), *before, *after) != []
+
+
+@pytest.mark.parametrize("events, columns", [("wall-time", []),
+                                             ("wall-time,blocked", ["wall-time", "blocked"])])
+def test_an_event_that_is_filtered_out_has_no_column_of_zeros(waiter, phost, events, columns):
+    [table] = json.loads(phost("report", "--json", "--event", events,
+                               *waiter.arguments()).stdout)["tables"]
+    assert [column["event"] for column in table.get("group", [])] == columns
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_perf_export_is_as_private_as_perf_data(app, phost, tmp_path, exists):
+    path = tmp_path / "out.data"
+    if exists:
+        path.write_bytes(bytes(10**6))
+        path.chmod(0o666)
+    phost("export", "-o", path, *app.arguments(), umask=0o022)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert path.read_bytes() == phost("export", "-f", "perf", "-o", "-", *app.arguments(),
+                                      text=False).stdout
+    phost("export", "-o", tmp_path / "page.html", *app.arguments(), umask=0o022)
+    assert (tmp_path / "page.html").stat().st_mode & 0o777 == 0o644
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -302,7 +320,8 @@ def test_the_file_name_tells_the_format(app, phost, tmp_path):
 
 @pytest.mark.parametrize("arguments, complaint", [
     (["--format", "png"], "not one of html, folded"), (["-o", "a.bin"], "doesn't tell the format"),
-    (["--label", "site"], "KEY=VALUE"), (["-o", "perf.data"], "the recording itself")])
+    (["--label", "site"], "KEY=VALUE"), (["-o", "perf.data"], "the recording itself"),
+    (["--samples"], "html format"), (["-f", "svg", "--samples", "--period"], "not both")])
 def test_misuse_is_refused(app, phost, tmp_path, arguments, complaint):
     result = phost("export", *arguments, *app.arguments(), cwd=tmp_path, check=False)
     assert result.returncode == 2 and complaint in result.stderr
@@ -332,10 +351,11 @@ def test_binary_formats_spare_the_terminal(app, phost):
 def test_every_format_keeps_the_sample_total(phost, testdata, rootfs, export, name):
     arguments = ["-i", testdata / f"recordings/{name}.data", "--symfs", rootfs(name.split("/")[0])]
     total = reports.record_counts(phost("report", "--stats", *arguments).stdout)["SAMPLE"]
-    assert sum(folded(export("folded", *arguments)).values()) == total
+    counting = ["--samples", *arguments]
+    assert sum(folded(export("folded", *counting)).values()) == total
     assert sum(pprof_stacks(export("pprof", *arguments)).values()) == total
     for format, stacks in (("speedscope", speedscope_stacks), ("firefox", firefox_stacks)):
-        assert sum(stacks(json.loads(export(format, *arguments).read_text())).values()) == total
+        assert sum(stacks(json.loads(export(format, *counting).read_text())).values()) == total
     assert sum(map(int, re.findall(r"<title>all \((\d+)",
                                    export("svg", *arguments).read_text()))) == total
     stats = reports.perf("report", "--stats", "-i", export("perf", *arguments))
@@ -346,7 +366,7 @@ def test_every_format_keeps_the_sample_total(phost, testdata, rootfs, export, na
 def test_stock_perf_shows_our_stacks(testdata, rootfs, export, arch):
     arguments = ["-i", testdata / f"recordings/{arch}/stack.data", "--symfs", rootfs(arch)]
     path = "main;outer;middle_a;leaf_sixty"
-    ours = sum(n for stack, n in folded(export("folded", *arguments)).items()
+    ours = sum(n for stack, n in folded(export("folded", "--samples", *arguments)).items()
                if stack.endswith(path))
     theirs = perf_stacks(export("perf", *arguments), "--symfs", rootfs(arch))
     assert sum(n for stack, n in theirs.items() if stack.endswith(path)) == ours > 100

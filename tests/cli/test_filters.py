@@ -53,6 +53,20 @@ def test_a_list_may_come_from_a_file(phost, path, tmp_path):
     assert len(samples(phost, path, "-c", f"file://{tmp_path}/names")) == 5
 
 
+@pytest.mark.parametrize("size, complaint", [(700 << 20, "16 MiB at most"), (1 << 40, "16 MiB"),
+                                             (1000, "NUL bytes")])
+def test_a_disk_image_is_no_list(phost, path, tmp_path, size, complaint):
+    with open(tmp_path / "image", "wb") as image:
+        image.truncate(size)
+    result = phost("report", "-i", path, "-S", f"file://{tmp_path}/image", check=False)
+    assert result.returncode == 2 and complaint in result.stderr and "/image" in result.stderr
+
+
+def test_a_list_may_be_as_long_as_stated(phost, path, tmp_path):
+    (tmp_path / "names").write_bytes(b"even".rjust(16 << 20, b"\n"))
+    assert len(samples(phost, path, "-c", f"file://{tmp_path}/names")) == 5
+
+
 @pytest.mark.parametrize("options", [["-C", "1"], ["-c", "even"], ["--time", "2,5"],
                                      ["--dsos", "high.so"], ["--pid", "7"]])
 def test_shares_under_a_filter_are_perfs(phost, path, options):

@@ -27,7 +27,7 @@ def record(board, tmp_path):
 def test_seventy_asleep_and_thirty_at_work(phost, record):
     capture = record(tools.compile_program("armv7", "sleeper.c"), "--off-cpu", seconds=4)
     shares = Counter()
-    for line in phost("export", "-f", "folded", "--period", "-i", capture, "--symfs",
+    for line in phost("export", "-f", "folded", "-i", capture, "--symfs",
                       record.root).stdout.splitlines():
         stack, period = line.rsplit(" ", 1)
         shares.update(dict.fromkeys(stack.split(";"), int(period)))

@@ -143,8 +143,8 @@ def build_paths(arch, flags="-O2", libc="musl", more=()):
 def folded(phost, recording, *roots):
     """How many samples each stack has, as root;...;leaf without the command."""
     symfs = [word for root in roots for word in ("--symfs", root)]
-    text = phost("export", "--format", "folded", "-o", "-", "-i", recording, *symfs).stdout
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
+    text = phost("export", "--format", "folded", "--samples", "-i", recording, *symfs).stdout
+    lines = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("# "))
     return {stack.split(";", 1)[1]: int(count) for stack, count in lines}
 
 

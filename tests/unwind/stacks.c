@@ -106,7 +106,8 @@ int probe_stacks(const char *recording, const char *symfs)
         mirror.recording = input->recording;
         mirror.machine = machine_create(input->recording, resolver);
         mirror.unwinder = unwinder_create(input->recording);
-        done = input_run(input, &(struct pipeline_sink){take_record, take_sample, &mirror}, &error);
+        done = input_run(input, &(struct pipeline_sink){take_record, take_sample, &mirror, NULL},
+                         &error);
         unwinder_destroy(mirror.unwinder);
         machine_destroy(mirror.machine);
         resolver_destroy(resolver);

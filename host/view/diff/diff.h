@@ -36,6 +36,7 @@ struct diff_skip {
 struct diff {
     struct diff_options options;
     const char *names[SIDES];
+    const char *notes[SIDES]; /* As notes_gather() gives them. */
     const struct profile *profiles[SIDES];
     struct path_table paths;
     VEC(struct diff_event) events;

@@ -1,9 +1,12 @@
 #include "host/view/export/export.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/base/file.h"
-#include "host/profile/trust.h"
+#include "host/base/memory.h"
+#include "host/view/export/amounts.h"
 #include "host/view/page/page.h"
 
 enum { DRAIN_SIZE = 1 << 16 };
@@ -16,15 +19,17 @@ static bool export_html(struct export_job *job, struct error *error)
 }
 
 const struct export_format export_formats[] = {
-    {"html", ".html", "profile.html", EXPORT_FROM_MOMENTS, false, export_html},
-    {"folded", ".folded", "-", EXPORT_FROM_ROWS, false, export_folded},
-    {"svg", ".svg", "profile.svg", EXPORT_FROM_ROWS, false, export_svg},
-    {"pprof", ".gz", "profile.pb.gz", EXPORT_FROM_ROWS, true, export_pprof},
-    {"speedscope", ".speedscope.json", "profile.speedscope.json", EXPORT_FROM_MOMENTS, false,
-     export_speedscope},
-    {"firefox", ".firefox.json", "profile.firefox.json", EXPORT_FROM_MOMENTS, false,
+    {"html", ".html", "profile.html", EXPORT_FROM_MOMENTS, 0, export_html},
+    {"folded", ".folded", "-", EXPORT_FROM_ROWS, EXPORT_CAN_COUNT, export_folded},
+    {"svg", ".svg", "profile.svg", EXPORT_FROM_ROWS, EXPORT_CAN_COUNT, export_svg},
+    {"pprof", ".gz", "profile.pb.gz", EXPORT_FROM_ROWS, EXPORT_IS_BINARY | EXPORT_CAN_COUNT,
+     export_pprof},
+    {"speedscope", ".speedscope.json", "profile.speedscope.json", EXPORT_FROM_MOMENTS,
+     EXPORT_CAN_COUNT, export_speedscope},
+    {"firefox", ".firefox.json", "profile.firefox.json", EXPORT_FROM_MOMENTS, EXPORT_CAN_COUNT,
      export_firefox},
-    {"perf", ".data", "profile.data", EXPORT_FROM_INPUT, true, export_perf},
+    {"perf", ".data", "profile.data", EXPORT_FROM_INPUT, EXPORT_IS_BINARY | EXPORT_IS_PRIVATE,
+     export_perf},
     {0},
 };
 
@@ -75,26 +80,53 @@ void export_drain(struct export_job *job)
     job->out.count = 1;
 }
 
-void export_report_limits(const struct profile *profile, const char *prefix)
+char *export_notes(struct export_job *job)
 {
-    struct buffer lines = {0};
-    char *rest;
+    notes_gather(job->profile, &job->notes);
+    return buffer_text(&job->notes);
+}
 
-    if (!profile->rows.count)
-        notice("%sno samples: the recording has none, or the filters left none", prefix);
-    trust_describe(profile, &lines);
-    for (char *line = strtok_r(buffer_text(&lines), "\n", &rest); line;
-         line = strtok_r(NULL, "\n", &rest))
-        notice("%s%s", prefix, line);
-    vec_deinit(&lines);
+char *export_title(const struct export_job *job, const char *name)
+{
+    bool is_part =
+        pipeline_filter(job->profile->pipeline) || notes_tell_of_filters(job->profile->recording);
+
+    return memory_printf("%s%s", name, is_part ? " (filtered)" : "");
+}
+
+bool export_weighs(const struct export_job *job, const struct event *event)
+{
+    return !job->options->counts_samples && event_total(job->profile, event).period;
+}
+
+/* A file that is there already loses its old contents only once others can't read it. */
+static FILE *open_private(const char *path, struct error *error)
+{
+    static const mode_t owner_only = S_IRUSR | S_IWUSR;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, owner_only);
+    struct stat status;
+    FILE *file = NULL;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        error_set(error, "%s: %m", path);
+    /* A file of our own that refuses is on a file system without permissions, such as FAT. */
+    else if (S_ISREG(status.st_mode) && fchmod(fd, owner_only) < 0 && status.st_uid != geteuid())
+        error_set(error, "%s: it can't be made private: %m; remove it, or write to another file",
+                  path);
+    else if ((S_ISREG(status.st_mode) && ftruncate(fd, 0) < 0) || !(file = fdopen(fd, "w")))
+        error_set(error, "%s: it can't be written: %m", path);
+    if (!file && fd >= 0)
+        close(fd);
+    return file;
 }
 
 static bool write_file(const struct export_format *format, struct export_job *job, const char *path,
                        struct error *error)
 {
     struct error later;
+    bool is_private = (format->traits & EXPORT_IS_PRIVATE) && strcmp(path, "-") != 0;
 
-    job->file = output_open(path, error);
+    job->file = is_private ? open_private(path, error) : output_open(path, error);
     if (!job->file)
         return false;
 
@@ -102,6 +134,7 @@ static bool write_file(const struct export_format *format, struct export_job *jo
 
     fwrite(buffer_text(&job->out), 1, job->out.count, job->file);
     vec_deinit(&job->out);
+    vec_deinit(&job->notes);
     return output_close(job->file, path, ok ? error : &later) && ok;
 }
 
@@ -117,7 +150,7 @@ bool export_run(const struct export_format *format, struct input *input,
               write_file(format, &job, path, error);
 
     if (ok)
-        export_report_limits(profile, "");
+        notes_print(profile, "");
     profile_destroy(profile);
     return ok;
 }

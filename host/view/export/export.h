@@ -4,9 +4,10 @@
 #include <stdio.h>
 
 #include "host/profile/annotation.h"
+#include "host/profile/notes.h"
 
 struct export_options {
-    bool by_period;            /* Where a format has one number a stack: periods, not samples. */
+    bool counts_samples;       /* Else they count by their weight. */
     struct option_list labels; /* KEY=VALUE */
     struct annotate_options annotate;
 };
@@ -16,7 +17,8 @@ struct export_job {
     struct profile *profile;
     const struct export_options *options;
     FILE *file;
-    struct buffer out; /* What is still to be written to `file`. */
+    struct buffer out;   /* What is still to be written to `file`. */
+    struct buffer notes; /* See export_notes(). */
 };
 
 enum export_source {
@@ -25,12 +27,18 @@ enum export_source {
     EXPORT_FROM_INPUT,   /* The format runs the input, and fills the profile, by itself. */
 };
 
+enum {
+    EXPORT_IS_BINARY = 1,
+    EXPORT_CAN_COUNT = 2,  /* It has a use for `counts_samples`. */
+    EXPORT_IS_PRIVATE = 4, /* It holds all that perf.data does, so only its owner may read it. */
+};
+
 struct export_format {
     const char *name;
     const char *ending; /* Of its files. */
     const char *default_path;
     enum export_source source;
-    bool binary;
+    unsigned traits; /* EXPORT_IS_BINARY and so on. */
     bool (*write)(struct export_job *job, struct error *error);
 };
 
@@ -46,11 +54,15 @@ bool export_run(const struct export_format *format, struct input *input,
 
 /* Fails if writing `path` would destroy the input. */
 bool export_spares_input(const char *path, const char *input_path, struct error *error);
-/* Says on standard error what limits a profile, with `prefix` before each line. */
-void export_report_limits(const struct profile *profile, const char *prefix);
 
 /* For the formats: keeps `job->out` small. A failed write is noticed when the file is closed. */
 void export_drain(struct export_job *job);
+/* For the formats: the lines of notes_gather(), which each of them must carry. Call it once. */
+char *export_notes(struct export_job *job);
+/* `name`, marked if filters have made the profile a part. The caller frees it. */
+char *export_title(const struct export_job *job, const char *name);
+/* Whether an event's samples count by their periods. Some recorders give them all the period 0. */
+bool export_weighs(const struct export_job *job, const struct event *event);
 
 bool export_firefox(struct export_job *job, struct error *error);
 bool export_folded(struct export_job *job, struct error *error);

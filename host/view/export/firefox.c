@@ -33,6 +33,28 @@ static double interval_of(const struct tracks *tracks)
     return attr->freq && attr->sample_freq ? 1000 / (double)attr->sample_freq : 1;
 }
 
+/* The profile's info panel shows these. */
+static void add_notes(struct export_job *job)
+{
+    struct buffer *out = &job->out;
+
+    json_open(out, "extra", '[');
+    if (*export_notes(job)) {
+        json_open(out, NULL, '{');
+        json_text(out, "label", "What limits this profile");
+        json_open(out, "entries", '[');
+        notes_each(line, buffer_text(&job->notes)) {
+            json_open(out, NULL, '{');
+            json_text(out, "label", *line == ' ' ? "Of that" : "Note");
+            json_text(out, "format", "string");
+            json_text(out, "value", line);
+            json_close(out, '}');
+        }
+        buffer_add_text(out, "]}");
+    }
+    json_close(out, ']');
+}
+
 static void add_meta(struct export_job *job, const struct tracks *tracks)
 {
     static const char *const categories[][2] = {[CATEGORY_OTHER] = {"Other", "grey"},
@@ -42,13 +64,15 @@ static void add_meta(struct export_job *job, const struct tracks *tracks)
     struct buffer *out = &job->out;
     double duration = milliseconds(tracks->last_time - tracks->first_time);
     double written = (double)recording->storage.modified * 1000;
+    char *product =
+        export_title(job, *recording->hostname ? recording->hostname : job->input->name);
 
     json_open(out, "meta", '{');
     json_value(out, "version", "%d", GECKO_VERSION);
     json_value(out, "preprocessedProfileVersion", "%d", PROCESSED_VERSION);
     json_value(out, "interval", "%.6f", interval_of(tracks));
     json_value(out, "startTime", "%.0f", written > 0 ? written - duration : 0);
-    json_text(out, "product", *recording->hostname ? recording->hostname : job->input->name);
+    json_text(out, "product", product);
     json_text(out, "importedFrom", "phost " VERSION);
     json_text(out, "abi", recording->arch);
     json_text(out, "CPUName", recording->cpu_description);
@@ -57,11 +81,13 @@ static void add_meta(struct export_job *job, const struct tracks *tracks)
                          "\"symbolicated\":true,\"symbolicationNotSupported\":true,"
                          "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
                          "\"keepProfileThreadOrder\":true");
+    add_notes(job);
     json_open(out, "categories", '[');
     for (size_t i = 0; i < COUNT_OF(categories); i++)
         json_value(out, NULL, "{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
                    categories[i][0], categories[i][1]);
     buffer_add_text(out, "]}");
+    free(product);
 }
 
 static void add_constants(struct buffer *out, const char *key, const char *value, size_t count)
@@ -196,7 +222,7 @@ static void add_samples(struct export_job *job, const struct track *track,
                         struct path *const *paths, uint64_t first_time)
 {
     struct buffer *out = &job->out;
-    bool by_period = job->options->by_period || track->event->derived;
+    bool by_period = export_weighs(job, track->event) || track->event->derived;
     bool is_time = by_period && event_is_clock(track->event);
 
     open_table(out, "samples", track->moments.count);

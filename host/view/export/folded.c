@@ -1,4 +1,4 @@
-/* One line a stack: "command;outermost;...;leaf COUNT". */
+/* One line a stack: "command;outermost;...;leaf WEIGHT". */
 #include <inttypes.h>
 
 #include "host/base/memory.h"
@@ -7,10 +7,15 @@
 #include "host/view/export/paths.h"
 
 /* The format has no escapes, and Rust's array types have semicolons in them. */
+static void add_frame_text(struct buffer *out, const char *text)
+{
+    for (; *text; text++)
+        vec_push(out, *text == ';' ? ':' : *text);
+}
+
 static void print_name(struct buffer *out, const struct function *function)
 {
-    for (const char *at = function->name; *at; at++)
-        vec_push(out, *at == ';' ? ':' : *at);
+    add_frame_text(out, function->name);
 }
 
 /* Derived events retell recorded ones, and wall time retells its members, so that not all may be
@@ -20,7 +25,7 @@ static bool is_written(const struct export_job *job, const struct event_list *ev
 {
     const struct event *first = events->items[0];
 
-    if (!job->options->by_period && !(*vec_last(events))->derived)
+    if (job->options->counts_samples && !(*vec_last(events))->derived)
         return !event->derived;
     if (first->derived)
         return first->leader == first->index ? event == first : event->derived;
@@ -39,24 +44,58 @@ static struct path *path_of_event(struct path_table *table, const struct profile
     return path_of_stack(table, path, row->stack);
 }
 
+/* Returns how many events are written. */
+static size_t tell_of_events(const struct export_job *job, const struct event_list *events)
+{
+    const struct event *first = events->count ? events->items[0] : NULL;
+    size_t count = 0;
+
+    vec_each(event, events)
+        count += is_written(job, events, *event);
+    if (count > 1)
+        notice("the stacks of %zu events are marked [EVENT]; --event NAME picks one", count);
+    if (!first || !first->derived)
+        return count;
+    if (job->options->counts_samples)
+        notice("these are counts of samples, however long a wait took; leave out --samples for "
+               "the time");
+    else if (count == 1 && !(*vec_last(events))->derived)
+        notice("these are the stacks of %s; --event NAME picks another event", first->name);
+    return count;
+}
+
+/* A path's `period` becomes the number to write. */
 static void add_rows(const struct export_job *job, struct path_table *table)
 {
     struct event_list events;
-    size_t count = 0;
 
     event_list_init(&events, job->profile);
-    vec_each(event, &events)
-        count += is_written(job, &events, *event);
-    if (count > 1)
-        notice("the stacks of %zu events are marked [EVENT]; --event NAME picks one", count);
-    if (count && events.items[0]->derived && !job->options->by_period)
-        notice("these are counts of samples, however long a wait took; --period gives the time");
-    vec_each(row, &job->profile->rows)
-        if (is_written(job, &events, row->event))
-            path_add_weight(count > 1 ? path_of_event(table, row)
-                                      : path_of_row(table, table->root, row),
-                            row->weight);
+
+    bool marks_events = tell_of_events(job, &events) > 1;
+
+    vec_each(row, &job->profile->rows) {
+        struct weight weight = row->weight;
+
+        if (!is_written(job, &events, row->event))
+            continue;
+        if (!export_weighs(job, row->event))
+            weight.period = weight.samples;
+        path_add_weight(marks_events ? path_of_event(table, row)
+                                     : path_of_row(table, table->root, row),
+                        weight);
+    }
     vec_deinit(&events);
+}
+
+/* Not every reader knows comments, so each note is also a stack that weighs nothing. The bracket
+ * keeps a number at its end from being read as a second weight. */
+static void add_notes(struct export_job *job)
+{
+    notes_each(line, export_notes(job)) {
+        buffer_add_text(&job->out, "# [");
+        add_frame_text(&job->out, line);
+        buffer_add_text(&job->out, "] 0\n");
+    }
 }
 
 bool export_folded(struct export_job *job, struct error *error)
@@ -68,15 +107,13 @@ bool export_folded(struct export_job *job, struct error *error)
     add_rows(job, &table);
     path_table_sort(&table);
     vec_each(path, &table.paths) {
-        struct weight self = (*path)->self;
-
-        if (!self.samples)
+        if (!(*path)->self.samples)
             continue;
         path_print(&job->out, *path, ';', print_name);
-        buffer_printf(&job->out, " %" PRIu64 "\n",
-                      job->options->by_period ? self.period : self.samples);
+        buffer_printf(&job->out, " %" PRIu64 "\n", (*path)->self.period);
         export_drain(job);
     }
+    add_notes(job);
     path_table_deinit(&table);
     return true;
 }

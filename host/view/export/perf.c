@@ -1,31 +1,66 @@
-/* A perf.data whose stack copies have become call chains, so that stock perf shows our stacks. */
+/* A perf.data whose stack copies have become call chains, and whose derived events have samples of
+ * their own, so that stock perf shows our stacks and our times. */
 #include <unistd.h>
 
 #include "host/base/file.h"
+#include "host/perfdata/derived.h"
 #include "host/perfdata/rechain.h"
 #include "host/perfdata/writer.h"
+#include "host/profile/filter.h"
 #include "host/view/export/export.h"
+#include "host/view/export/perf_derived.h"
+
+static const char temporary_name[] = "a temporary file in TMPDIR";
+
+/* Stands before each record in the spool. */
+struct spooled {
+    uint64_t time, size;
+};
 
 struct conversion {
     struct profile *profile;
-    struct recording recording; /* The input's, but for its events. It owns only those. */
-    struct arena events;
-    struct perfdata_writer *writer;
+    struct recording recording; /* The input's, but for its events and its command line. */
+    struct arena arena;
+    FILE *spool; /* The records that are kept, until the derived samples are all known. */
+    struct derived_samples derived;
+    bool stores_derived;
     bool sample_written; /* Of the current record, which may give one for each of a group. */
     VEC(uint64_t) user;
     struct buffer record;
-    struct error *error;
-    bool failed;
 };
+
+static void store_derived_event(struct conversion *conversion, const struct recording *source,
+                                struct event *event)
+{
+    const struct filter *filter = pipeline_filter(conversion->profile->pipeline);
+    uint64_t id = 1;
+
+    /* A part that --event leaves out must not stand beside its whole as a column of zeros. */
+    if (filter && !filter_shows_event(filter, event))
+        event->leader = event->index;
+    derived_event_store(event);
+    conversion->stores_derived = true;
+    if (event->ids.count)
+        return;
+    while (table_get(&source->events_by_id, id) ||
+           table_get(&conversion->recording.events_by_id, id))
+        id++;
+    event->ids.items = arena_copy(&conversion->arena, &id, sizeof id);
+    event->ids.count = 1;
+}
 
 static void copy_events(struct conversion *conversion, const struct recording *source)
 {
     struct recording *recording = &conversion->recording;
 
     vec_each(each, &source->events) {
-        struct event *event = arena_copy(&conversion->events, *each, sizeof **each);
+        struct event *event = arena_copy(&conversion->arena, *each, sizeof **each);
 
-        if (rechain_applies(event))
+        if (event->derived && derived_event_can_be_stored(event))
+            store_derived_event(conversion, source, event);
+        else if (event->derived)
+            event->leader = event->index;
+        else if (rechain_applies(event))
             rechain_event(event);
         vec_push(&recording->events, event);
         vec_each(id, &event->ids)
@@ -41,20 +76,35 @@ static void copy_facts(struct recording *recording, const struct recording *sour
     *recording = *source;
     recording->events = own.events;
     recording->events_by_id = own.events_by_id;
+    recording->command_line = own.command_line;
+    recording->losses.cut |= source->storage.incomplete;
     vec_each(each, &recording->events) {
         const struct event *original = source->events.items[(*each)->index];
 
         (*each)->name = original->name;
-        (*each)->leader = original->leader;
         (*each)->group_name = original->group_name;
+        if (!original->derived)
+            (*each)->leader = original->leader;
     }
 }
 
-static void write_record(struct conversion *conversion, const void *bytes, size_t size)
+static void copy_command_line(struct conversion *conversion, struct export_job *job)
 {
-    if (!conversion->failed)
-        conversion->failed =
-            !perfdata_write(conversion->writer, bytes, size, NULL, conversion->error);
+    struct recording *recording = &conversion->recording;
+
+    vec_each(word, &job->input->recording->command_line)
+        if (!notes_in_word(*word))
+            vec_push(&recording->command_line, *word);
+    notes_each(line, export_notes(job))
+        vec_push(&recording->command_line, notes_make_word(&conversion->arena, line));
+}
+
+/* A failed write is noticed when the spool is read back. */
+static void spool_record(struct conversion *conversion, uint64_t time, const void *bytes,
+                         size_t size)
+{
+    fwrite(&(struct spooled){time, size}, sizeof(struct spooled), 1, conversion->spool);
+    fwrite(bytes, 1, size, conversion->spool);
 }
 
 static void take_record(void *context, const struct record *record)
@@ -63,61 +113,139 @@ static void take_record(void *context, const struct record *record)
 
     conversion->sample_written = false;
     if (record->type != PERF_RECORD_SAMPLE && record->type < RECORD_FIRST_OF_RECORDER)
-        write_record(conversion, record->bytes, record->size);
+        spool_record(conversion, record->time, record->bytes, record->size);
 }
 
-/* perf names a caller by its address as it stands, so that must lie within the call: after one
- * that never returns, the next function may begin. */
-static void list_addresses(struct conversion *conversion, const struct unwound_stack *user)
+/* Puts the sample's record, as the export has it, into `conversion->record`. */
+static void convert_sample(struct conversion *conversion, const struct resolved_sample *sample)
 {
-    conversion->user.count = 0;
+    const struct unwound_stack *user = sample->user;
+    const struct record *record = sample->record;
+
+    conversion->record.count = conversion->user.count = 0;
+    if (!rechain_applies(record->event)) {
+        buffer_add(&conversion->record, record->bytes, record->size);
+        return;
+    }
+    /* perf names a caller by its address as it stands, so that must lie within the call: after one
+     * that never returns, the next function may begin. */
     for (size_t i = 0; user && i < user->count; i++)
         vec_push(&conversion->user, user->frames[i].ip - user->frames[i].is_return);
+    rechain_sample(&conversion->record, &conversion->recording, record, conversion->user.items,
+                   conversion->user.count);
+}
+
+/* The filters may drop a switch and keep its wait. */
+static void note_chain(void *context, const struct resolved_sample *sample)
+{
+    struct conversion *conversion = context;
+    struct record converted;
+
+    if (!conversion->stores_derived || sample->event != sample->record->event ||
+        !sample->record->bytes)
+        return;
+    convert_sample(conversion, sample);
+    if (record_decode(&conversion->recording, conversion->record.items, conversion->record.count,
+                      &converted))
+        derived_samples_note_chain(&conversion->derived, sample, &converted);
 }
 
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
     struct conversion *conversion = context;
-    const struct record *record = sample->record;
 
-    if (sample->event->derived)
-        return;
     profile_add(conversion->profile, sample);
-    if (conversion->sample_written)
-        return;
-    conversion->sample_written = true;
-    if (!rechain_applies(record->event)) {
-        write_record(conversion, record->bytes, record->size);
-        return;
+    if (sample->event->derived) {
+        if (derived_event_can_be_stored(sample->event))
+            derived_samples_add(&conversion->derived, sample);
+    } else if (!conversion->sample_written) {
+        conversion->sample_written = true;
+        convert_sample(conversion, sample);
+        spool_record(conversion, sample->time, conversion->record.items, conversion->record.count);
     }
-    list_addresses(conversion, sample->user);
-    conversion->record.count = 0;
-    rechain_sample(&conversion->record, &conversion->recording, record, conversion->user.items,
-                   conversion->user.count);
-    write_record(conversion, conversion->record.items, conversion->record.count);
+}
+
+/* Writes the derived samples from `*next` on, up to `time`. */
+static bool write_derived(struct conversion *conversion, struct perfdata_writer *writer,
+                          size_t *next, uint64_t time, struct error *error)
+{
+    const struct derived_samples *derived = &conversion->derived;
+    struct buffer *record = &conversion->record;
+
+    for (; *next < derived->list.count && derived->list.items[*next].time < time; ++*next) {
+        record->count = 0;
+        derived_samples_encode(record, &conversion->recording, &derived->list.items[*next]);
+        if (!perfdata_write(writer, record->items, record->count, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+static bool write_merged(struct conversion *conversion, int fd, struct error *error)
+{
+    struct mapped_file spool;
+
+    if (fflush(conversion->spool) != 0 || ferror(conversion->spool))
+        return error_set(error, "%s: a write failed; set TMPDIR to a folder with room",
+                         temporary_name);
+    if (!file_map_fd(&spool, fileno(conversion->spool), temporary_name, error))
+        return false;
+
+    struct perfdata_writer *writer =
+        perfdata_writer_create(fd, temporary_name, &conversion->recording);
+    struct spooled entry;
+    size_t next = 0;
+    bool ok = true;
+
+    derived_samples_sort(&conversion->derived);
+    for (size_t at = 0; ok && at < spool.size; at += sizeof entry + entry.size) {
+        memcpy(&entry, spool.bytes + at, sizeof entry);
+        ok = write_derived(conversion, writer, &next, entry.time, error) &&
+             perfdata_write(writer, spool.bytes + at + sizeof entry, entry.size, NULL, error);
+    }
+    ok = ok && write_derived(conversion, writer, &next, UINT64_MAX, error) &&
+         perfdata_writer_finish(writer, error);
+    perfdata_writer_destroy(writer);
+    file_unmap(&spool);
+    return ok;
+}
+
+static FILE *open_spool(struct error *error)
+{
+    int fd = file_temporary(error);
+    FILE *spool = fd < 0 ? NULL : fdopen(fd, "w");
+
+    if (fd >= 0 && !spool) {
+        error_set(error, "%s: %m", temporary_name);
+        close(fd);
+    }
+    return spool;
 }
 
 static bool convert(struct export_job *job, int fd, struct error *error)
 {
     const struct recording *source = job->input->recording;
-    struct conversion conversion = {.profile = job->profile, .error = error};
-    const struct pipeline_sink sink = {take_record, take_sample, &conversion};
+    struct conversion conversion = {.profile = job->profile, .spool = open_spool(error)};
+    const struct pipeline_sink sink = {take_record, take_sample, &conversion, note_chain};
 
+    if (!conversion.spool)
+        return false;
     copy_events(&conversion, source);
     copy_facts(&conversion.recording, source);
-    conversion.writer =
-        perfdata_writer_create(fd, "a temporary file in TMPDIR", &conversion.recording);
 
-    bool ok = input_run(job->input, &sink, error) && !conversion.failed;
+    bool ok = input_run(job->input, &sink, error);
 
     copy_facts(&conversion.recording, source);
-    ok = ok && perfdata_writer_finish(conversion.writer, error);
-    perfdata_writer_destroy(conversion.writer);
+    copy_command_line(&conversion, job);
+    ok = ok && write_merged(&conversion, fd, error);
+    fclose(conversion.spool);
+    derived_samples_deinit(&conversion.derived);
     vec_deinit(&conversion.record);
     vec_deinit(&conversion.user);
+    vec_deinit(&conversion.recording.command_line);
     vec_deinit(&conversion.recording.events);
     table_deinit(&conversion.recording.events_by_id);
-    arena_deinit(&conversion.events);
+    arena_deinit(&conversion.arena);
     return ok;
 }
 
@@ -130,7 +258,7 @@ bool export_perf(struct export_job *job, struct error *error)
     if (fd < 0)
         return false;
 
-    bool ok = convert(job, fd, error) && file_map_fd(&finished, fd, "a temporary file", error);
+    bool ok = convert(job, fd, error) && file_map_fd(&finished, fd, temporary_name, error);
 
     if (ok) {
         fwrite(finished.bytes, 1, finished.size, job->file);

@@ -21,7 +21,8 @@ enum {
     PROFILE_DURATION,
     PROFILE_PERIOD_TYPE,
     PROFILE_PERIOD,
-    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+    PROFILE_COMMENT,
+    PROFILE_DEFAULT_SAMPLE_TYPE,
 };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
@@ -299,7 +300,7 @@ static void put_type(struct pprof *pprof, unsigned field, const char *name, bool
     put_message(&pprof->out, field, &pprof->message);
 }
 
-static void put_heading(struct pprof *pprof)
+static void put_heading(struct pprof *pprof, const struct export_job *job)
 {
     const struct profile *profile = pprof->profile;
     uint64_t duration = profile->rows.count ? profile->last_time - profile->first_time : 0;
@@ -316,7 +317,8 @@ static void put_heading(struct pprof *pprof)
 
         put_type(pprof, PROFILE_PERIOD_TYPE, type_name(pprof, first), event_is_clock(first));
         put_number(&pprof->out, PROFILE_PERIOD, total.period / total.samples);
-        put_string(pprof, &pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE, type_name(pprof, first));
+        put_string(pprof, &pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+                   export_weighs(job, first) ? type_name(pprof, first) : "samples");
     }
 }
 
@@ -329,10 +331,12 @@ bool export_pprof(struct export_job *job, struct error *error)
     event_list_init(&pprof.columns, job->profile);
     /* The first string must be the empty one. */
     string_index(&pprof, "");
-    put_heading(&pprof);
+    put_heading(&pprof, job);
     put_board_labels(&pprof, &board_labels, &job->options->labels);
     put_samples(&pprof, &board_labels);
     put_mappings(&pprof);
+    notes_each(line, export_notes(job))
+        put_string(&pprof, &pprof.out, PROFILE_COMMENT, line);
 
     bool ok = gzip_add(&job->out, &pprof.out, error);
 

@@ -37,13 +37,14 @@ static void add_frames(struct export_job *job, const struct path_table *table)
 static void add_track(struct export_job *job, const struct track *track, struct path *const *paths)
 {
     struct buffer *out = &job->out;
-    bool by_period = job->options->by_period || track->event->derived;
+    bool by_period = export_weighs(job, track->event) || track->event->derived;
     char *name =
         memory_printf("%s %d, %s", track->task->comm, track->task->tid, track->event->name);
+    char *title = export_title(job, name);
 
     json_open(out, NULL, '{');
     json_text(out, "type", "sampled");
-    json_text(out, "name", name);
+    json_text(out, "name", title);
     json_text(out, "unit", by_period && event_is_clock(track->event) ? "nanoseconds" : "none");
     json_value(out, "startValue", "0");
     json_value(out, "endValue", "%" PRIu64,
@@ -63,7 +64,20 @@ static void add_track(struct export_job *job, const struct track *track, struct 
     }
     json_close(out, ']');
     json_close(out, '}');
+    free(title);
     free(name);
+}
+
+/* The format has no place for notes but the name, which speedscope shows as the window's title. */
+static void add_name(struct export_job *job)
+{
+    struct buffer name = {0};
+
+    buffer_add_text(&name, job->input->name);
+    notes_each(line, export_notes(job))
+        buffer_printf(&name, " | %s", line);
+    json_text(&job->out, "name", buffer_text(&name));
+    vec_deinit(&name);
 }
 
 bool export_speedscope(struct export_job *job, struct error *error)
@@ -80,14 +94,15 @@ bool export_speedscope(struct export_job *job, struct error *error)
     json_open(&job->out, NULL, '{');
     json_text(&job->out, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_text(&job->out, "exporter", "phost@" VERSION);
-    json_text(&job->out, "name", job->input->name);
     json_open(&job->out, "shared", '{');
     add_frames(job, &table);
     json_close(&job->out, '}');
     json_open(&job->out, "profiles", '[');
     vec_each(track, &tracks)
         add_track(job, *track, paths);
-    buffer_add_text(&job->out, "]}\n");
+    json_close(&job->out, ']');
+    add_name(job);
+    buffer_add_text(&job->out, "}\n");
     free(paths);
     tracks_deinit(&tracks);
     path_table_deinit(&table);

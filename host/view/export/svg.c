@@ -1,4 +1,4 @@
-/* A flame graph for each event, as a picture that needs no script. Widths follow periods. */
+/* A flame graph for each event, as a picture that needs no script. The notes stand above them. */
 #include <inttypes.h>
 
 #include "host/base/memory.h"
@@ -16,15 +16,15 @@ struct graph {
     const struct event *event;
     struct path_table table;
     unsigned rows;
+    bool by_period;
 };
 
 static double share_of(const struct graph *graph, const struct path *path)
 {
     struct weight all = graph->table.root->total;
 
-    /* Some recorders give every sample the period 0. */
-    return all.period ? (double)path->total.period / (double)all.period
-                      : (double)path->total.samples / (double)all.samples;
+    return graph->by_period ? (double)path->total.period / (double)all.period
+                            : (double)path->total.samples / (double)all.samples;
 }
 
 static double width_of(const struct graph *graph, const struct path *path)
@@ -138,23 +138,64 @@ static void add_graph(struct export_job *job, const struct graph *graph, unsigne
     free(edges);
 }
 
+/* How much of a text fits in a row: whole words if possible, and always whole characters. */
+static size_t row_length(const char *text, size_t room)
+{
+    if (strlen(text) <= room)
+        return strlen(text);
+
+    const char *space = memrchr(text, ' ', room);
+
+    if (space)
+        return (size_t)(space + 1 - text);
+    while (room > 1 && (text[room] & 0xc0) == 0x80)
+        room--;
+    return room;
+}
+
+/* Appends a row of text for each note, or several for a long one. Returns the height of them all.
+ */
+static unsigned add_notes(struct buffer *out, char *notes)
+{
+    size_t room = (size_t)((WIDTH - 2 * MARGIN) / glyph_width);
+    unsigned height = 0;
+
+    notes_each(line, notes) {
+        buffer_add_text(out, "<text class=\"note\" fill=\"#a3360a\" xml:space=\"preserve\">");
+        while (*line) {
+            size_t length = row_length(line, room);
+            char *row = memory_printf("%.*s", (int)length, line);
+
+            height += ROW;
+            buffer_printf(out, "<tspan x=\"%d\" y=\"%u\">", MARGIN, height);
+            text_add_xml(out, row);
+            buffer_add_text(out, "</tspan>");
+            free(row);
+            line += length;
+        }
+        buffer_add_text(out, "</text>\n");
+    }
+    return height;
+}
+
 bool export_svg(struct export_job *job, struct error *error)
 {
     VEC(struct graph) graphs = {0};
     struct event_list events;
-    unsigned height = 0;
-    unsigned top = 0;
+    struct buffer notes = {0};
+    unsigned top = add_notes(&notes, export_notes(job));
+    unsigned height = top;
 
     (void)error;
     event_list_init(&events, job->profile);
     vec_each(event, &events)
-        vec_push(&graphs, (struct graph){.event = *event});
+        vec_push(&graphs, (struct graph){.event = *event, .by_period = export_weighs(job, *event)});
     vec_deinit(&events);
     vec_each(graph, &graphs) {
         graph_init(graph, job->profile);
         height += height_of(graph);
     }
-    height = height ? height : HEADING;
+    height += graphs.count ? 0 : HEADING;
     buffer_printf(&job->out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                   "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
@@ -162,14 +203,16 @@ bool export_svg(struct export_job *job, struct error *error)
                   "fill=\"#1c2028\">\n<style>g:hover rect { stroke: #1c2028 }</style>\n"
                   "<path d=\"M0 0H%dV%uH0z\" fill=\"#fff\"/>\n",
                   WIDTH, height, WIDTH, height, WIDTH, height);
+    buffer_add(&job->out, notes.items, notes.count);
     if (!graphs.count)
-        buffer_printf(&job->out, "<text x=\"%d\" y=\"%d\">No samples</text>\n", MARGIN, ROW);
+        buffer_printf(&job->out, "<text x=\"%d\" y=\"%u\">No samples</text>\n", MARGIN, top + ROW);
     vec_each(graph, &graphs) {
         add_graph(job, graph, top);
         top += height_of(graph);
         path_table_deinit(&graph->table);
     }
     buffer_add_text(&job->out, "</svg>\n");
+    vec_deinit(&notes);
     vec_deinit(&graphs);
     return true;
 }

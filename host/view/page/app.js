@@ -60,6 +60,7 @@ class App {
     byId("show-keys").onclick = showKeys;
     byId("search").oninput = () => this.update({ query: byId("search").value });
     byId("timeline").hidden = !this.timeline;
+    showPart(model);
     if (model.diff) showVerdict(model.diff);
     matchMedia("(prefers-color-scheme: dark)").onchange = onresize = () => this.update({});
   }
@@ -139,8 +140,11 @@ class App {
     const { events, diff } = this.model;
     const chosen = events[this.state.event];
     if (diff || !chosen.lasts || WALL_TIME_COLOURS[chosen.name]) return [];
-    return events.flatMap(({ name, lasts }, event) =>
+    const parts = events.flatMap(({ name, lasts }, event) =>
       lasts && WALL_TIME_COLOURS[name] ? [{ event, name, colour: WALL_TIME_COLOURS[name] }] : []);
+    // Where --event has left out a part, the others don't add up to the whole.
+    const samples = events.reduce((sum, each) => sum + (each.group === chosen.group ? each.samples : 0), 0);
+    return samples < 2 * chosen.samples ? [] : parts;
   }
 
   comparedEvent() {

@@ -53,9 +53,9 @@ void page_add_track(struct page_content *content, size_t event, const struct tas
 /* Adds an item to the open array of events. */
 void page_add_event(struct page_content *content, const struct profile *profile,
                     const struct event *event);
-/* Adds an item to the open array of recordings: the board's facts, and what limits the trust. */
+/* Adds an item to the open array of recordings: the board's facts, and the profile's notes. */
 void page_add_facts(struct page_content *content, const struct profile *profile, const char *name,
-                    bool trimmed);
+                    const char *notes, bool trimmed);
 
 /* The annotated functions. Their lines are numbered together, from 1. */
 struct page_listings {

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "host/base/text.h"
+#include "host/profile/notes.h"
 #include "host/profile/trust.h"
 #include "host/view/export/amounts.h"
 #include "host/view/export/json.h"
@@ -56,6 +57,35 @@ static void add_event(struct facts *facts, const struct profile *profile, const 
     add_fact(facts, event->name, "");
 }
 
+static bool is_cut(const struct recording *recording)
+{
+    return recording->storage.incomplete || recording->losses.cut;
+}
+
+static void add_lost_samples(struct facts *facts, const struct profile *profile)
+{
+    uint64_t lost = trust_lost_samples(profile);
+
+    if (is_cut(profile->recording))
+        buffer_add_text(&facts->value, "Unknown, since the recording is incomplete");
+    if (!facts->value.count)
+        buffer_printf(&facts->value, "%s%" PRIu64,
+                      lost && trust_losses(profile).at_least ? "At least " : "", lost);
+    else if (lost)
+        buffer_printf(&facts->value, "; at least %" PRIu64, lost);
+    add_fact(facts, "Samples reported lost", "");
+}
+
+/* The lines of the banner that says that this is not the whole. */
+static void add_part(struct facts *facts, const struct profile *profile)
+{
+    if (is_cut(profile->recording))
+        buffer_add_text(&facts->value, "The recording is cut short or damaged\n");
+    notes_describe_filters(profile, &facts->value);
+    json_text(facts->json, "part", buffer_text(&facts->value));
+    facts->value.count = 0;
+}
+
 static void add_recording(struct facts *facts, const struct profile *profile, const char *name)
 {
     const struct recording *recording = profile->recording;
@@ -69,13 +99,13 @@ static void add_recording(struct facts *facts, const struct profile *profile, co
         strftime(date, sizeof date, "%Y-%m-%d %H:%M UTC", &parts);
     add_fact(facts, "Written", date);
     vec_each(word, &recording->command_line)
-        buffer_printf(&facts->value, "%s%s", facts->value.count ? " " : "", *word);
+        if (!notes_in_word(*word))
+            buffer_printf(&facts->value, "%s%s", facts->value.count ? " " : "", *word);
     add_fact(facts, "Command line", "");
     add_fact(facts, "Recorder", recording->recorder_version);
     vec_each(event, &recording->events)
         add_event(facts, profile, *event);
-    buffer_printf(&facts->value, "%" PRIu64, trust_lost_samples(profile));
-    add_fact(facts, "Samples reported lost", "");
+    add_lost_samples(facts, profile);
     json_close(facts->json, ']');
 }
 
@@ -97,7 +127,7 @@ static void add_objects(struct facts *facts, const struct profile *profile)
 }
 
 void page_add_facts(struct page_content *content, const struct profile *profile, const char *name,
-                    bool trimmed)
+                    const char *notes, bool trimmed)
 {
     struct facts facts = {.json = &content->json};
 
@@ -106,11 +136,8 @@ void page_add_facts(struct page_content *content, const struct profile *profile,
     add_recording(&facts, profile, name);
     add_objects(&facts, profile);
     json_bool(facts.json, "hasCallers", profile->has_callers);
-    json_open(facts.json, "notices", '[');
-    vec_each(text, &profile->recording->notices)
-        json_text(facts.json, NULL, *text);
-    json_close(facts.json, ']');
-    trust_describe(profile, &facts.value);
+    add_part(&facts, profile);
+    buffer_add_text(&facts.value, notes);
     if (trimmed)
         buffer_add_text(&facts.value,
                         "Too many distinct stacks for one page: the middle of the rarest is shown "

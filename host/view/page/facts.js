@@ -5,8 +5,18 @@
  * @param {Recording} recording
  */
 function limitsOf(recording) {
-  return [...recording.limits.split("\n").filter(Boolean),
-          ...recording.notices.map(notice => `The agent said: ${notice}`)];
+  return recording.limits.split("\n").filter(Boolean);
+}
+
+/**
+ * Says above every view that the page has only a part of a recording.
+ * @param {Model} model
+ */
+function showPart({ recordings, diff }) {
+  const lines = recordings.flatMap(({ part }, i) => part.split("\n").filter(Boolean)
+    .map(line => el("p", {}, diff ? `${["Before", "After"][i]}: ${line}` : line)));
+  byId("part").hidden = !lines.length;
+  fill(byId("part"), [el("strong", {}, "The shares on this page are of a part, not of the whole."), ...lines]);
 }
 
 /** @param {Model} model */

@@ -24,6 +24,10 @@ static struct listing *listing_of(const struct page_listings *listings, const st
 
 static void weigh_symbols(struct page_listings *listings, const struct profile *profile)
 {
+    bool has_recorded = false;
+
+    vec_each(event, &profile->recording->events)
+        has_recorded |= !(*event)->derived && event_total(profile, *event).samples;
     vec_each(row, &profile->rows) {
         const struct frame *leaf = row->stack->leaf;
         struct listing *listing = listing_of(listings, leaf->symbol);
@@ -35,9 +39,13 @@ static void weigh_symbols(struct page_listings *listings, const struct profile *
             listing->frame = leaf;
             table_add(&listings->by_symbol, leaf->symbol->id, listing);
         }
-        if (!row->event->derived)
-            listing->share +=
-                (double)row->weight.samples / (double)event_total(profile, row->event).samples;
+
+        struct weight all = event_total(profile, row->event);
+
+        /* Derived events repeat the recorded samples, so they count only where they stand alone. */
+        if (!row->event->derived || !has_recorded)
+            listing->share += all.period ? (double)row->weight.period / (double)all.period
+                                         : (double)row->weight.samples / (double)all.samples;
     }
 }
 

@@ -22,7 +22,7 @@
  * @property {string[][]} recording as are these
  * @property {string[][]} objects and these.
  * @property {boolean} hasCallers
- * @property {string[]} notices
+ * @property {string} part Lines that say why it isn't the whole, if it isn't.
  * @property {string} limits
  *
  * @typedef {{samples: number, period: number, share: number}} Side

@@ -4,6 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
+#include "host/profile/notes.h"
 #include "host/view/diff/diff.h"
 #include "host/view/export/amounts.h"
 #include "host/view/export/json.h"
@@ -90,6 +91,7 @@ bool page_write(const struct profile *profile, const struct page_options *option
     struct page_listings listings;
     struct event_list events;
     struct path_table table;
+    struct buffer notes = {0};
 
     path_table_init(&table, FUNCTIONS_BY_SYMBOL);
     event_list_init(&events, profile);
@@ -110,10 +112,12 @@ bool page_write(const struct profile *profile, const struct page_options *option
     json_close(&content.json, ']');
     add_tracks(&content, &stacks, &events, &listings);
     json_open(&content.json, "recordings", '[');
-    page_add_facts(&content, profile, options->input_name, trimmed);
+    notes_gather(profile, &notes);
+    page_add_facts(&content, profile, options->input_name, buffer_text(&notes), trimmed);
     json_close(&content.json, ']');
     page_listings_deinit(&listings);
     free(stacks.paths);
+    vec_deinit(&notes);
     vec_deinit(&events);
     path_table_deinit(&table);
     return page_content_write(&content, out, error);
@@ -164,7 +168,8 @@ bool page_write_diff(struct diff *diff, FILE *out, struct error *error)
     add_compared_events(&content, diff, stacks);
     json_open(&content.json, "recordings", '[');
     for (enum diff_side side = BEFORE; side < SIDES; side++) {
-        page_add_facts(&content, diff->profiles[side], diff->names[side], trimmed);
+        page_add_facts(&content, diff->profiles[side], diff->names[side], diff->notes[side],
+                       trimmed);
         free(stacks[side].paths);
     }
     json_close(&content.json, ']');

@@ -2,6 +2,7 @@
  * new version. */
 #include <inttypes.h>
 
+#include "host/profile/notes.h"
 #include "host/profile/trust.h"
 #include "host/view/export/json.h"
 #include "host/view/text/format.h"
@@ -177,7 +178,6 @@ static void add_trust(struct document *document, const struct profile *profile)
     const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
     struct losses losses = trust_losses(profile);
     struct stack_tally stacks = trust_stacks(profile);
-    char *rest;
 
     json_open(&document->out, "trust", '{');
     json_open(&document->out, "lost", '{');
@@ -194,10 +194,9 @@ static void add_trust(struct document *document, const struct profile *profile)
     add_number(document, "whole", stacks.whole);
     json_close(&document->out, '}');
     document->text.count = 0;
-    trust_describe(profile, &document->text);
+    notes_describe(profile, &document->text);
     json_open(&document->out, "notes", '[');
-    for (char *line = strtok_r(buffer_text(&document->text), "\n", &rest); line;
-         line = strtok_r(NULL, "\n", &rest))
+    notes_each(line, buffer_text(&document->text))
         json_text(&document->out, NULL, line);
     json_close(&document->out, ']');
     json_close(&document->out, '}');

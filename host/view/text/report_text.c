@@ -2,6 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/profile/hierarchy.h"
+#include "host/profile/notes.h"
 #include "host/profile/trust.h"
 #include "host/view/text/format.h"
 #include "host/view/text/report.h"
@@ -336,7 +337,7 @@ static void add_trust(struct buffer *out, const struct profile *profile)
     struct stack_tally stacks = trust_stacks(profile);
     struct buffer lines = {0};
 
-    trust_describe(profile, &lines);
+    notes_describe_limits(profile, &lines);
     if (stacks.unwound && stacks.whole == stacks.unwound)
         buffer_add_text(&lines, "Stacks: 100.00% are whole\n");
     if (lines.count)

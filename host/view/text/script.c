@@ -52,7 +52,8 @@ static struct layout *layout_of(struct script *script, const struct event *event
 {
     while (script->layouts.count < script->recording->events.count) {
         const struct event *next = script->recording->events.items[script->layouts.count];
-        struct layout layout = {.fields = script_fields_of(&script->style.fields, next)};
+        struct layout layout = {
+            .fields = script_fields_of(&script->style.fields, script->recording, next)};
 
         if (script->style.lines)
             layout.fields = FIELD_IP | FIELD_SYM | FIELD_DSO;

@@ -104,20 +104,24 @@ static enum event_class class_of(const struct event *event)
     }
 }
 
-static unsigned default_fields(const struct event *event)
+static unsigned default_fields(const struct recording *recording, const struct event *event)
 {
     unsigned common = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
     unsigned place = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
 
+    /* Once some are thinned, a tracepoint's sample no longer stands for one hit. */
     if (class_of(event) == CLASS_TRACE)
-        return common | FIELD_TRACE | (event_has_callers(event) ? place : 0);
+        return common | FIELD_TRACE | (recording->losses.thinned ? FIELD_PERIOD : 0) |
+               (event_has_callers(event) ? place : 0);
     return common | FIELD_PERIOD | place;
 }
 
-unsigned script_fields_of(const struct script_fields *fields, const struct event *event)
+unsigned script_fields_of(const struct script_fields *fields, const struct recording *recording,
+                          const struct event *event)
 {
     const struct field_choice *choice = &fields->by_class[class_of(event)];
-    unsigned chosen = (choice->replaces_default ? 0 : default_fields(event)) | choice->added;
+    unsigned chosen =
+        (choice->replaces_default ? 0 : default_fields(recording, event)) | choice->added;
 
     for (size_t i = 0; i < COUNT_OF(known_fields); i++)
         if (known_fields[i].needs & ~event->attr.sample_type)
@@ -133,7 +137,7 @@ bool script_fields_check(const struct script_fields *fields, const struct record
 
     vec_each(event, &recording->events) {
         asked |= fields->by_class[class_of(*event)].added;
-        held |= script_fields_of(fields, *event);
+        held |= script_fields_of(fields, recording, *event);
     }
     for (size_t i = 0; i < COUNT_OF(known_fields); i++)
         if (asked & ~held & known_fields[i].field)

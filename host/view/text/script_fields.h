@@ -36,7 +36,8 @@ struct script_fields {
 /* Applies one -F: "[CLASS:]FIELD,…", "[CLASS:]+FIELD,-FIELD", or "CLASS:" to hide a class. */
 bool script_fields_parse(struct script_fields *fields, const char *text, struct error *error);
 /* Without those that the event didn't record. 0 hides its samples. */
-unsigned script_fields_of(const struct script_fields *fields, const struct event *event);
+unsigned script_fields_of(const struct script_fields *fields, const struct recording *recording,
+                          const struct event *event);
 /* Fails if a field was asked for by name and none of the events that it is for recorded it. */
 bool script_fields_check(const struct script_fields *fields, const struct recording *recording,
                          struct error *error);

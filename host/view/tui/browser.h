@@ -26,7 +26,7 @@ struct browser_options {
 bool browser_available(void);
 /* profile_load(), with a progress line on the terminal if it takes long. */
 bool browser_load(struct profile *profile, struct input *input, struct error *error);
-/* Until the user quits. It shows what trust_describe() says by itself. Without a sample in the
+/* Until the user quits. It shows what notes_describe() says by itself. Without a sample in the
  * profile, print the text report instead. */
 bool browser_run(const struct profile *profile, const struct browser_options *options,
                  struct error *error);

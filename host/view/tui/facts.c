@@ -1,7 +1,7 @@
 /* The dialogs that only tell: the keys, an entry's details and the warnings. */
 #include <inttypes.h>
 
-#include "host/profile/trust.h"
+#include "host/profile/notes.h"
 #include "host/view/tui/dialog.h"
 #include "host/view/tui/live.h"
 
@@ -85,7 +85,7 @@ void facts_list_warnings(const struct browser *browser, struct buffer *lines)
     if (browser->options.live)
         live_warnings(browser->options.live, lines);
     else
-        trust_describe(browser->profile, lines);
+        notes_describe(browser->profile, lines);
 }
 
 void facts_show_warnings(struct browser *browser, int key)

@@ -1,0 +1,98 @@
+#include "host/perfdata/derived.h"
+
+/* A software event has no use for config1 and config2. They hold this mark and the leader. */
+static const uint64_t stored_mark = 0x64657269766564; /* "derived" */
+
+/* A reader finds an id by its position, so the fields around it stay as in the other events. */
+static const uint64_t kept_fields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                    PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                                    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+
+bool derived_event_can_be_stored(const struct event *event)
+{
+    return event->attr.sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID);
+}
+
+void derived_event_store(struct event *event)
+{
+    const struct perf_event_attr source = event->attr;
+
+    event->attr = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .config1 = stored_mark,
+        .config2 = event->leader,
+        .sample_period = 1,
+        .sample_type =
+            (source.sample_type & kept_fields) | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
+        .read_format = source.read_format,
+        .sample_id_all = source.sample_id_all,
+        .use_clockid = source.use_clockid,
+        .clockid = source.clockid,
+    };
+    event->leader = event->index;
+    event->derived = event->lean = false;
+}
+
+void derived_sample_store(struct buffer *out, const struct recording *recording,
+                          const struct record *sample)
+{
+    const struct {
+        uint64_t field, value;
+        unsigned size;
+    } layout[] = {
+        {PERF_SAMPLE_IDENTIFIER, sample->id, 8},
+        {PERF_SAMPLE_IP, sample->sample.ip, 8},
+        {PERF_SAMPLE_TID, (uint32_t)sample->pid, 4},
+        {PERF_SAMPLE_TID, (uint32_t)sample->tid, 4},
+        {PERF_SAMPLE_TIME, sample->time, 8},
+        {PERF_SAMPLE_ADDR, 0, 8},
+        {PERF_SAMPLE_ID, sample->id, 8},
+        {PERF_SAMPLE_STREAM_ID, sample->id, 8},
+        {PERF_SAMPLE_CPU, (uint32_t)sample->cpu, 4},
+        {PERF_SAMPLE_CPU, 0, 4},
+        {PERF_SAMPLE_PERIOD, sample->sample.period, 8},
+    };
+    size_t count = sizeof layout / sizeof *layout;
+    uint64_t fields = sample->event->attr.sample_type;
+    bool big_endian = recording->big_endian;
+    size_t size = RECORD_HEADER_SIZE + 8;
+
+    for (size_t i = 0; i < count; i++)
+        size += fields & layout[i].field ? layout[i].size : 0;
+
+    size_t room = (UINT16_MAX - size) / 8;
+    size_t length = sample->sample.chain_length < room ? sample->sample.chain_length : room;
+
+    buffer_add_int(out, PERF_RECORD_SAMPLE, 4, big_endian);
+    buffer_add_int(out, sample->misc, 2, big_endian);
+    buffer_add_int(out, size + 8 * length, 2, big_endian);
+    for (size_t i = 0; i < count; i++)
+        if (fields & layout[i].field)
+            buffer_add_int(out, layout[i].value, layout[i].size, big_endian);
+    buffer_add_int(out, length, 8, big_endian);
+    buffer_add(out, sample->sample.chain, 8 * length);
+}
+
+static bool is_stored(const struct event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config1 == stored_mark;
+}
+
+bool derived_events_restore(struct recording *recording)
+{
+    bool found = false;
+
+    vec_each(each, &recording->events) {
+        struct event *event = *each;
+        uint64_t leader = event->attr.config2;
+
+        if (!is_stored(event))
+            continue;
+        found = event->derived = true;
+        event->leader = leader < event->index && is_stored(recording->events.items[leader])
+                            ? (unsigned)leader
+                            : event->index;
+    }
+    return found;
+}

@@ -1,0 +1,90 @@
+#include "host/view/export/perf_derived.h"
+
+#include "host/perfdata/derived.h"
+
+struct derived_chain {
+    size_t length;
+    uint8_t entries[]; /* In the recording's byte order. */
+};
+
+static uint64_t chain_key(const struct resolved_sample *sample)
+{
+    return (uint64_t)sample->stack->id << 32 | (uint32_t)sample->task->pid;
+}
+
+void derived_samples_note_chain(struct derived_samples *samples,
+                                const struct resolved_sample *sample, const struct record *record)
+{
+    const struct derived_chain *known = table_get(&samples->chains, chain_key(sample));
+    size_t length = record->sample.chain_length;
+
+    if (!length || (known && known->length == length &&
+                    memcmp(known->entries, record->sample.chain, 8 * length) == 0))
+        return;
+
+    struct derived_chain *chain = arena_alloc(&samples->arena, sizeof *chain + 8 * length);
+
+    chain->length = length;
+    memcpy(chain->entries, record->sample.chain, 8 * length);
+    table_put(&samples->chains, chain_key(sample), chain);
+}
+
+void derived_samples_add(struct derived_samples *samples, const struct resolved_sample *sample)
+{
+    uint16_t mode = sample->record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+    vec_push(&samples->list,
+             (struct derived_sample){.time = sample->time,
+                                     .period = sample->period,
+                                     .ip = sample->record->sample.ip,
+                                     .chain = table_get(&samples->chains, chain_key(sample)),
+                                     .pid = sample->task->pid,
+                                     .tid = sample->task->tid,
+                                     .cpu = sample->cpu,
+                                     .event = (uint16_t)sample->event->index,
+                                     .misc = mode | (sample->lasts ? MISC_DERIVED_LASTS : 0)});
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct derived_sample *a = left;
+    const struct derived_sample *b = right;
+
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    if (a->tid != b->tid)
+        return a->tid < b->tid ? -1 : 1;
+    return a->event - b->event;
+}
+
+void derived_samples_sort(struct derived_samples *samples)
+{
+    vec_sort(&samples->list, compare_samples);
+}
+
+void derived_samples_encode(struct buffer *out, const struct recording *recording,
+                            const struct derived_sample *sample)
+{
+    const struct event *event = recording->events.items[sample->event];
+    struct record record = {.misc = sample->misc,
+                            .event = event,
+                            .time = sample->time,
+                            .id = event->ids.items[0],
+                            .pid = sample->pid,
+                            .tid = sample->tid,
+                            .cpu = sample->cpu,
+                            .sample = {.ip = sample->ip, .period = sample->period}};
+
+    if (sample->chain) {
+        record.sample.chain = sample->chain->entries;
+        record.sample.chain_length = sample->chain->length;
+    }
+    derived_sample_store(out, recording, &record);
+}
+
+void derived_samples_deinit(struct derived_samples *samples)
+{
+    vec_deinit(&samples->list);
+    table_deinit(&samples->chains);
+    arena_deinit(&samples->arena);
+}
