@@ -29,7 +29,7 @@ static void feed(struct live *live, int32_t pid, struct record record)
     record.time = ++live->time;
     record.event = record.event ? record.event : live->recording.events.items[0];
     pipeline_feed(live->pipeline, &record,
-                  &(struct pipeline_sink){NULL, take_sample, live->profile});
+                  &(struct pipeline_sink){.sample = take_sample, .context = live->profile});
 }
 
 static void feed_sample(struct live *live, int32_t pid, unsigned event, uint16_t mode, uint64_t ip)
