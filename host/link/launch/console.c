@@ -15,7 +15,16 @@
 #define CTRL_Q "\021"
 #define CTRL_U "\025"
 
-enum { GREETINGS = 4, TYPING_TRIES = 16, ANSWER_MS = 2000, ECHO_MS = 1000, QUIET_MS = 150 };
+#define SHELL_ANSWER "@phost42"
+
+enum {
+    GREETINGS = 4,
+    PATIENT_GREETINGS = 15,
+    TYPING_TRIES = 16,
+    ANSWER_MS = 2000,
+    ECHO_MS = 1000,
+    QUIET_MS = 150,
+};
 
 /* Who is at the other end. */
 enum listener { NOBODY, GARBLE, STRANGER, LOGIN, AGENT, LOADER, SHELL };
@@ -117,7 +126,10 @@ static bool type_line(struct wire *wire, struct buffer *heard, const char *text,
 
         while (*expected && (byte = wire_read(wire, deadline)) >= 0) {
             vec_push(heard, (char)byte);
-            expected += byte == *expected;
+            if (byte == *expected) {
+                expected++;
+                deadline = MAX(deadline, wire_now() + ECHO_MS);
+            }
         }
         if (!wire_interrupted && (!*expected || heard->count == before)) {
             wire_write(wire, "\r");
@@ -133,7 +145,7 @@ static bool type_line(struct wire *wire, struct buffer *heard, const char *text,
 static bool ask_for_shell(struct wire *wire, struct buffer *heard, int tries)
 {
     return type_line(wire, heard, " echo @phost$((6*7))", tries) &&
-           hear(wire, heard, wire_now(), "@phost42");
+           hear(wire, heard, wire_now(), SHELL_ANSWER);
 }
 
 bool console_has_shell(struct wire *wire)
@@ -189,6 +201,8 @@ static enum listener identify(const struct buffer *heard)
         return AGENT;
     if (mentions(heard, LOADER_REFUSAL))
         return LOADER;
+    if (mentions(heard, SHELL_ANSWER)) /* A busy shell's, to an earlier greeting. */
+        return SHELL;
     if (mentions(heard, "assword:") || mentions(heard, "sername:") ||
         (mentions(heard, "ogin:") && !mentions(heard, "ast login:")))
         return LOGIN;
@@ -246,27 +260,34 @@ static bool explain(const struct wire *wire, enum listener listener, struct buff
     default:
         return error_set(error,
                          "%s: no shell answers, only '%.80s'; end the program or boot "
-                         "loader that has the console",
+                         "loader that has the console, or lighten the board's load",
                          wire->name, last_line(heard));
     }
 }
 
-/* Each Enter gets a refusal from a loader that runs, and starts one whose own Enter was lost. */
+/* Each Enter gets a refusal from a loader that runs, and starts one whose own Enter was lost.
+ * The first round soon gives up on a damaged command, and the second waits for a loaded board. */
 static bool type_loader(struct wire *wire, struct buffer *heard, struct error *error)
 {
     char *line = memory_printf(" %s", loader_command);
-    bool running = false;
+    bool running = false, typed = true;
 
     for (int round = 0; round < 2 && !running; round++) {
         hear(wire, heard, wire_now(), NULL);
-        if (!type_line(wire, heard, line, TYPING_TRIES))
+        typed = type_line(wire, heard, line, TYPING_TRIES);
+        if (!typed)
             break;
-        for (int i = 0; i < GREETINGS && !running; i++)
+        for (int i = 0; i < (round ? PATIENT_GREETINGS : GREETINGS) && !running; i++)
             running = hear(wire, heard, wire_write(wire, "\r"), LOADER_REFUSAL);
         if (!running)
             wire_write(wire, CTRL_C);
     }
     free(line);
+    if (typed && !running)
+        return error_set(error,
+                         "%s: the shell did not start 'sh' within %d seconds; check that the board "
+                         "has it, and lighten its load",
+                         wire->name, PATIENT_GREETINGS * ANSWER_MS / 1000);
     return running || error_set(error,
                                 "%s: the shell gets no command undamaged; check the "
                                 "wiring, or try a lower baud rate",

@@ -63,8 +63,10 @@ static int other_user(const char *device)
         const char *process = processes.gl_pathv[i];
         int pid = atoi(process + strlen("/proc/"));
 
+        /* The second look is for a child of that program, which closes both ends as it starts. */
         if (pid != getpid() && has_open(process, device) &&
-            !(is_pty && (has_open(process, "/dev/ptmx") || has_open(process, "/dev/pts/ptmx"))))
+            !(is_pty && (has_open(process, "/dev/ptmx") || has_open(process, "/dev/pts/ptmx"))) &&
+            has_open(process, device))
             found = pid;
     }
     globfree(&processes);

@@ -12,20 +12,31 @@ void *md5_buffer(const char *bytes, size_t size, void *digest);
 
 enum {
     SUM_DIGITS = 8,
-    PIECE_LEAST = 24,
-    PIECE_MOST_ON_CONSOLE = 960, /* Times four, it still fits a terminal's line of 4095. */
-    PIECE_MOST_ON_PIPE = 24576,
-    NUDGE_MS = 1000,
+    PIECE_LEAST = 32,
+    PIECE_MOST_ON_CONSOLE = 3840, /* With its command, it fits a terminal's line of 4095. */
+    PIECE_MOST_ON_PIPE = 32768,
+    SHORT_COMMAND = 160, /* Gets through a noisy line without being cut into pieces. */
+    PROBE_MS = 1000,
+    SLOW_MS = 1000,
     SILENCE_MS = 30000,
     QUIT_MS = 3000,
+    /* A command that runs several programs may take this many times as long as any before it. */
+    SLOWEST_FACTOR = 10,
     FAILURES_MOST = 60,
     SUCCESSES_LEAST = 8,
+    PROBE_NUMBERS = 1000,
 };
 
-/* A line is "#SUM COMMAND". The quotes keep the console's echo from looking like an answer. */
+/* A line is "#SUM COMMAND". A refusal names the line's first word, and a line with no more than
+ * that is refused without starting md5sum. The quotes keep the console's echo from looking like an
+ * answer.
+ */
 const char loader_command[] =
-    "sh -c 'while read -r _s _c;do case ${#_s}$(printf %s \"$_c\"|md5sum) in 9\"${_s#?}\"*)"
-    "eval \"$_c\";;*)echo \"@phost\"\"? Ctrl-D quits\";esac;done'";
+    "sh -c 'while read -r _s _c;do case ${#_s}${_c:+$(printf %s \"$_c\"|md5sum)} in "
+    "9\"${_s#?}\"?*)eval \"$_c\";;*)printf \"@phost\"\"? Ctrl-D quits %.9s\\n\" \"$_s\";esac;done'";
+
+#define REFUSAL_LEAD LOADER_REFUSAL " Ctrl-D quits "
+#define PROBE_LEAD "#probe"
 
 /* An answer names its line's sum, and has the value twice. One flipped bit can make a Ctrl-C. */
 static const char first_lesson[] =
@@ -39,8 +50,9 @@ extern const char board_side[] __attribute__((visibility("hidden")));
 
 /* How bytes become a command that appends them. */
 struct encoding {
-    const char *before, *after;
-    void (*encode)(struct buffer *out, const uint8_t *bytes, size_t size);
+    const char *reset, *before, *after;
+    /* Adds about `room` characters at most, and returns how many bytes they stand for. */
+    size_t (*encode)(struct buffer *out, const uint8_t *bytes, size_t size, size_t room);
     bool progress;
 };
 
@@ -76,8 +88,11 @@ static void adapt(struct loader *loader, bool success)
 
     loader->successes += success;
     loader->failures = success ? 0 : loader->failures + 1;
-    loader->piece_size = success ? MIN(most, loader->piece_size * 5 / 4)
-                                 : MAX(PIECE_LEAST, loader->piece_size * 2 / 3);
+    loader->saw_damage |= !success;
+    if (success)
+        loader->piece_size = MIN(most, loader->piece_size * (loader->saw_damage ? 5 : 8) / 4);
+    else
+        loader->piece_size = MAX(PIECE_LEAST, loader->piece_size * 2 / 3);
     if (success && loader->on_trial)
         loader->successes_wanted = SUCCESSES_LEAST;
     if (!success && loader->failures % 4 == 0) {
@@ -114,9 +129,78 @@ static bool may_go_on(const struct loader *loader, int64_t sent, struct error *e
                          "a lower baud rate",
                          wire->name);
     if (wire->baud && wire_now() > sent + loader->patience_ms)
-        return error_set(error, "%s: the board stopped answering; the last it said was '%s'",
-                         wire->name, wire->last_line);
+        return error_set(error,
+                         "%s: the board's shell gave no answer for %d seconds, and the last line "
+                         "was '%s'; check that the board is up, and lighten its load",
+                         wire->name, loader->patience_ms / 1000, wire->last_line);
     return wire_check(wire, error);
+}
+
+/* On a loaded board, the waits follow the time that its shell takes. */
+static void note_round_trip(struct loader *loader, int took_ms)
+{
+    if (took_ms >= SLOW_MS && loader->round_trip_ms >= SLOW_MS && !loader->told_of_slowness) {
+        notice("%s: the board's shell takes %.1f s over each line, so the start will take a while",
+               loader->wire->name, took_ms / 1000.0);
+        loader->told_of_slowness = true;
+    }
+    loader->round_trip_ms = took_ms;
+    loader->patience_ms = MAX(loader->patience_ms, SLOWEST_FACTOR * took_ms);
+}
+
+/* The shell takes its lines in order. So if it refuses a probe while the line before that is still
+ * unanswered, that line or its answer was lost; mere silence shows only that the board is busy. A
+ * probe also ends a line whose end was lost, and has an XON for output that a bad byte stopped. */
+static int64_t send_probe(struct loader *loader)
+{
+    char line[16];
+
+    loader->probes = (loader->probes + 1) % PROBE_NUMBERS;
+    snprintf(line, sizeof line, PROBE_LEAD "%03u\021\r", loader->probes);
+    return wire_write(loader->wire, line) + MAX(PROBE_MS, 2 * loader->round_trip_ms);
+}
+
+/* Whether `word` is one of the last `count` probes. */
+static bool is_recent_probe(const struct loader *loader, const char *word, unsigned count)
+{
+    unsigned number;
+
+    return sscanf(word, PROBE_LEAD "%3u", &number) == 1 && strlen(word) == strlen(PROBE_LEAD) + 3 &&
+           (loader->probes + PROBE_NUMBERS - number) % PROBE_NUMBERS < count;
+}
+
+/* False if the wait failed. `*value` stays NULL if the line with this sum was damaged or lost. */
+static bool await_answer(struct loader *loader, const char *sum, int64_t sent, const char **value,
+                         struct error *error)
+{
+    struct wire *wire = loader->wire;
+    int64_t probe_at = wire->baud ? sent + MAX(PROBE_MS, 2 * loader->round_trip_ms) : INT64_MAX;
+    unsigned probes = 0;
+    char tag[32];
+
+    snprintf(tag, sizeof tag, LOADER_ANSWER "%.*s ", SUM_DIGITS, sum);
+    *value = NULL;
+    while (may_go_on(loader, sent, error)) {
+        if (!wire_read_line(wire, &loader->answer, probe_at)) {
+            probe_at = send_probe(loader);
+            probes++;
+            continue;
+        }
+        if ((*value = value_in(loader->answer.items, tag)))
+            return true;
+
+        const char *word = strstr(loader->answer.items, REFUSAL_LEAD);
+
+        if (!word)
+            continue;
+        word += strlen(REFUSAL_LEAD);
+        if (memmem(word, strlen(word), sum, SUM_DIGITS) || is_recent_probe(loader, word, probes))
+            return true;
+        /* That was ours with a damaged sum, or a late word on an earlier line. */
+        if (wire->baud && !probes && !strstr(word, PROBE_LEAD))
+            probe_at = 0;
+    }
+    return false;
 }
 
 /* Sends the command once. `*value` is NULL if it arrived damaged. */
@@ -124,29 +208,21 @@ static bool try_once(struct loader *loader, const char *command, const char **va
                      struct error *error)
 {
     struct wire *wire = loader->wire;
-    char sum[MD5_TEXT_SIZE], tag[32];
+    char sum[MD5_TEXT_SIZE];
 
     try_faster(loader);
     loader_md5(sum, command, strlen(command));
-    snprintf(tag, sizeof tag, LOADER_ANSWER "%.*s ", SUM_DIGITS, sum);
 
     char *line = memory_printf("#%.*s %s%c", SUM_DIGITS, sum, command, wire->baud ? '\r' : '\n');
-    int64_t sent = wire_write(wire, line), nudged = sent;
+    int64_t sent = wire_write(wire, line);
 
     free(line);
-    while (may_go_on(loader, sent, error)) {
-        if (!wire_read_line(wire, &loader->answer, wire->baud ? nudged + NUDGE_MS : INT64_MAX)) {
-            /* The line's end was lost, or the answer; or a damaged byte stopped the output. */
-            nudged = wire_write(wire, "\021\r");
-            continue;
-        }
-        *value = value_in(loader->answer.items, tag);
-        if (*value || strstr(loader->answer.items, LOADER_REFUSAL)) {
-            adapt(loader, *value);
-            return true;
-        }
-    }
-    return false;
+    if (!await_answer(loader, sum, sent, value, error))
+        return false;
+    if (*value && wire->baud)
+        note_round_trip(loader, (int)(wire_now() - sent));
+    adapt(loader, *value);
+    return true;
 }
 
 const char *loader_ask(struct loader *loader, const char *command, struct error *error)
@@ -160,20 +236,24 @@ const char *loader_ask(struct loader *loader, const char *command, struct error 
 }
 
 /* As a format for printf, within single quotes. */
-static void encode_octal(struct buffer *out, const uint8_t *bytes, size_t size)
+static size_t encode_octal(struct buffer *out, const uint8_t *bytes, size_t size, size_t room)
 {
-    for (size_t i = 0; i < size; i++) {
+    size_t end = out->count + room, i;
+
+    for (i = 0; i < size && out->count < end; i++) {
         if (isprint(bytes[i]) && isascii(bytes[i]) && !strchr("'\\%@-", bytes[i]))
             vec_push(out, (char)bytes[i]);
         else
             buffer_printf(out, "\\%03o", bytes[i]);
     }
+    return i;
 }
 
-static void encode_base64(struct buffer *out, const uint8_t *bytes, size_t size)
+static size_t encode_base64(struct buffer *out, const uint8_t *bytes, size_t size, size_t room)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+    size = MIN(size, room / 4 * 3);
     for (size_t at = 0; at < size; at += 3) {
         size_t count = MIN(3, size - at);
         uint32_t group = 0;
@@ -183,23 +263,30 @@ static void encode_base64(struct buffer *out, const uint8_t *bytes, size_t size)
         for (size_t i = 0; i < 4; i++)
             vec_push(out, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
     }
+    return size;
 }
 
-/* The board counts what it has in $_n, and takes a piece only if it starts there. */
+/* The board counts what it has in $_n, and takes a piece only if it starts there. The first
+ * piece starts the count. */
 static bool send_pieces(struct loader *loader, const void *bytes, size_t size,
                         const struct encoding *encoding, struct error *error)
 {
     bool progress = encoding->progress && isatty(STDERR_FILENO);
-    bool ok = loader_ask(loader, "_n=0 _t=;_answer", error);
+    bool ok = true;
     struct buffer command = {0};
 
     for (size_t done = 0; ok && done < size;) {
-        size_t piece = MIN(loader->piece_size, size - done);
         const char *value;
 
         command.count = 0;
-        buffer_printf(&command, "[ $_n = %zu ]&&%s'", done, encoding->before);
-        encoding->encode(&command, (const uint8_t *)bytes + done, piece);
+        if (done)
+            buffer_printf(&command, "[ $_n = %zu ]&&%s'", done, encoding->before);
+        else
+            buffer_printf(&command, "_n=0;%s&&%s'", encoding->reset, encoding->before);
+
+        size_t piece = encoding->encode(&command, (const uint8_t *)bytes + done, size - done,
+                                        loader->piece_size);
+
         buffer_printf(&command, "'%s&&_n=%zu;_answer $_n", encoding->after, done + piece);
         ok = try_once(loader, buffer_text(&command), &value, error);
         if (!ok || !value)
@@ -223,17 +310,28 @@ bool loader_send_file(struct loader *loader, const struct buffer *bytes, bool ba
                       struct error *error)
 {
     static const struct encoding encodings[] = {
-        {"printf ", ">>\"$_part\"", encode_octal, true},
-        {"echo ", "|base64 -d>>\"$_part\"", encode_base64, true},
+        {"true>\"$_part\"", "printf ", ">>\"$_part\"", encode_octal, true},
+        {"true>\"$_part\"", "echo ", "|base64 -d>>\"$_part\"", encode_base64, true},
     };
 
     return send_pieces(loader, bytes->items, bytes->count, &encodings[base64], error);
 }
 
+/* A terminal passes it as it is, and its echo can't be taken for an answer. */
+static bool is_plain(const char *command)
+{
+    for (; *command; command++)
+        if (!isascii(*command) || !isprint(*command) || *command == '@')
+            return false;
+    return true;
+}
+
 const char *loader_run(struct loader *loader, const char *command, struct error *error)
 {
-    static const struct encoding into_variable = {"_t=$_t", "", encode_octal, false};
+    static const struct encoding into_variable = {"_t=", "_t=$_t", "", encode_octal, false};
 
+    if (is_plain(command) && strlen(command) <= MIN(loader->piece_size, SHORT_COMMAND))
+        return loader_ask(loader, command, error);
     if (!send_pieces(loader, command, strlen(command), &into_variable, error))
         return NULL;
     return loader_ask(loader, "eval \"$(printf \"$_t\")\"", error);
@@ -279,6 +377,6 @@ void loader_quit(struct loader *loader)
         return;
     wire_interrupted = 0;
     loader->failures = 0;
-    loader->patience_ms = QUIT_MS;
+    loader->patience_ms = QUIT_MS + 3 * loader->round_trip_ms;
     loader_ask(loader, "[ \"$_part\" ]&&rm -f \"$_part\";_answer;exit", &ignored);
 }

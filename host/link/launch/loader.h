@@ -18,12 +18,16 @@ enum { MD5_TEXT_SIZE = 33 };
 struct loader {
     struct wire *wire;
     struct buffer answer;
-    size_t piece_size;         /* Follows the line's quality, as does the wire's pace. */
-    unsigned failures;         /* In a row. */
-    unsigned successes;        /* At this pace. */
+    size_t piece_size;  /* In characters. Follows the line's quality, as does the wire's pace. */
+    bool saw_damage;    /* Until then, pieces grow quickly. */
+    unsigned failures;  /* In a row. */
+    unsigned successes; /* At this pace. */
     unsigned successes_wanted; /* Before a faster one is tried. */
     bool on_trial;             /* Nothing has arrived since it got faster. */
     int patience_ms;           /* With a console that gives no answer. */
+    int round_trip_ms;         /* Of the last line that a console answered. */
+    bool told_of_slowness;
+    unsigned probes; /* The number of the last one. */
 };
 
 /* Teaches a running loader the functions of board_side.sh. */
