@@ -23,6 +23,9 @@ enum step { STEP_ON, STEP_END, STEP_FAILED };
 
 enum { DECODED_AHEAD = 32 };
 
+/* simpleperf cuts a record of over 64 KiB, header and all, into SPLIT records. */
+enum { SIMPLEPERF_SPLIT = 32772, SIMPLEPERF_SPLIT_END, SIMPLEPERF_TRACING_DATA = 32777 };
+
 struct perfdata_reader {
     struct source *source;
     struct recording *recording;
@@ -37,6 +40,7 @@ struct perfdata_reader {
     struct arena preamble_arena;
     struct inflater inflater;
     struct lean_decoder *lean_decoder;
+    struct buffer split_record;
     struct error warning;
 };
 
@@ -214,12 +218,42 @@ static enum step take_tracing_data(struct perfdata_reader *reader, uint32_t size
     return STEP_ON;
 }
 
+/* simpleperf's tracing data lies inside its record, where perf's follows it. False for any other. */
+static bool take_inner_tracing_data(struct recording *recording, struct cursor record)
+{
+    uint32_t type = cursor_u32(&record);
+
+    cursor_u32(&record);
+
+    struct cursor data = cursor_slice(&record, cursor_u32(&record));
+
+    if ((type != RECORD_TRACING_DATA && type != SIMPLEPERF_TRACING_DATA) || record.failed)
+        return false;
+    tracing_data_read(recording, &data);
+    recording_name_tracepoints(recording);
+    return true;
+}
+
+static void take_split(struct perfdata_reader *reader, struct cursor piece, bool is_end)
+{
+    struct buffer *whole = &reader->split_record;
+
+    if (is_end) {
+        take_inner_tracing_data(reader->recording,
+                                cursor_over(whole->items, whole->count, piece.big_endian));
+        vec_deinit(whole);
+    } else if (whole->count < SECTION_SIZE_MAX) {
+        buffer_add(whole, piece.at, cursor_left(&piece));
+    }
+}
+
 /* Some of the recorder's records hold others, and some are followed by bytes beyond their size. */
 static enum step step_over_recorder_record(struct perfdata_reader *reader, size_t size,
                                            struct error *error)
 {
     struct source *source = reader->source;
     struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
+    bool had_tracing_data = take_inner_tracing_data(reader->recording, in);
     uint32_t type = cursor_u32(&in);
     enum step step = STEP_ON;
 
@@ -231,8 +265,10 @@ static enum step step_over_recorder_record(struct perfdata_reader *reader, size_
     if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
         step = in.failed ? warn_damaged(reader, "a compressed record has an impossible size")
                          : take_compressed(reader, in.at, cursor_left(&in), error);
+    if (type == SIMPLEPERF_SPLIT || type == SIMPLEPERF_SPLIT_END)
+        take_split(reader, in, type == SIMPLEPERF_SPLIT_END);
     source_advance(source, size);
-    if (type == RECORD_TRACING_DATA)
+    if (type == RECORD_TRACING_DATA && !had_tracing_data)
         return take_tracing_data(reader, cursor_u32(&in), error);
     if (type == RECORD_AUXTRACE && !source_skip(source, cursor_u64(&in)))
         return warn_cut(reader);
@@ -433,6 +469,7 @@ void perfdata_reader_destroy(struct perfdata_reader *reader)
     order_deinit(&reader->order);
     vec_deinit(&reader->preamble);
     arena_deinit(&reader->preamble_arena);
+    vec_deinit(&reader->split_record);
     inflater_deinit(&reader->inflater);
     lean_decoder_destroy(reader->lean_decoder);
     free(reader);
