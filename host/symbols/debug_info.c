@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "host/base/rank.h"
 #include "host/symbols/image_parts.h"
+#include "host/symbols/line_table.h"
 
 /* A module is placed above 0, which is where the linker puts code that it has discarded. */
 enum { MODULE_BASE = 0x10000, SCOPE_DEPTH_MAX = 256 };
@@ -17,6 +19,7 @@ enum { MODULE_BASE = 0x10000, SCOPE_DEPTH_MAX = 256 };
  * doesn't write, and walk a whole unit for each address. */
 struct span {
     uint64_t start, end;
+    uint64_t reach; /* The highest end among this span and those sorted before it. */
     Dwarf_Die die;
 };
 
@@ -25,6 +28,7 @@ typedef VEC(struct span) span_list;
 struct unit {
     Dwarf_Die die; /* With -gsplit-dwarf, the one in the .dwo file. */
     span_list functions;
+    struct line_table lines;
 };
 
 struct debug_info {
@@ -33,7 +37,8 @@ struct debug_info {
     Dwfl_Module *module;
     Dwarf *dwarf, *shared;
     int shared_fd;
-    uint64_t bias;
+    uint64_t bias; /* The object's addresses minus the DWARF's. */
+    struct image_range line_section;
     uint64_t *section_bases; /* Where libdw put a module's sections, by index. */
     span_list unit_spans;
     struct table units; /* Those that were hit, by the address of their DIE. */
@@ -62,28 +67,55 @@ static int compare_spans(const void *left, const void *right)
     return (a->die.addr < b->die.addr) - (a->die.addr > b->die.addr);
 }
 
-static void add_spans(span_list *spans, Dwarf_Die *die)
+/* Linkers point the DWARF of dropped code at 0, 1 or -1. gold adds each function's offset in the
+ * dropped section, so some of its spans pass this test, and lie across those of other code. */
+static bool is_code(const void *context, uint64_t address)
+{
+    const struct debug_info *info = context;
+
+    if (info->section_bases)
+        return address >= MODULE_BASE;
+    return image_code_section_at(info->image, address + info->bias);
+}
+
+static void add_spans(const struct debug_info *info, span_list *spans, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
 
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start > 1 && start < end)
-            vec_push(spans, (struct span){start, end, *die});
+        if (start < end && is_code(info, start))
+            vec_push(spans, (struct span){.start = start, .end = end, .die = *die});
 }
 
-static struct span *find_span(const span_list *spans, uint64_t address)
+static void sort_spans(span_list *spans)
 {
-    size_t low = 0, high = spans->count;
+    uint64_t reach = 0;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
+    vec_sort(spans, compare_spans);
+    vec_each(span, spans)
+        span->reach = reach = span->end > reach ? span->end : reach;
+}
 
-        if (spans->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < spans->items[low - 1].end ? &spans->items[low - 1] : NULL;
+/* The spans that hold an address, from the last to start. `after` is NULL for the first. */
+static struct span *next_span(const span_list *spans, uint64_t address, const struct span *after)
+{
+    size_t left = after ? (size_t)(after - spans->items) : vec_rank(spans, address);
+
+    for (; left && address < spans->items[left - 1].reach; left--)
+        if (address < spans->items[left - 1].end)
+            return &spans->items[left - 1];
+    return NULL;
+}
+
+/* libdw's copy, which is uncompressed, and relocated in a module. */
+static struct image_range find_line_section(const struct debug_info *info)
+{
+    const struct image_section *section = image_find_section(info->image, ".debug_line");
+    size_t index = section ? (size_t)(section - image_parts(info->image)->sections) : SHN_UNDEF;
+    Elf_Data *data = elf_getdata(elf_getscn(dwarf_getelf(info->dwarf), index), NULL);
+
+    return data && data->d_buf ? (struct image_range){data->d_buf, 0, data->d_size}
+                               : (struct image_range){0};
 }
 
 static void find_section_bases(struct debug_info *info)
@@ -132,6 +164,8 @@ static bool open_dwarf(struct debug_info *info, const struct image *shared, stru
     if (!info->dwarf)
         return error_set(error, "libdw: %s", dwfl_errmsg(-1));
     dwarf_new_oom_handler(info->dwarf, out_of_memory);
+    info->bias += image->shift;
+    info->line_section = find_line_section(info);
     if (!shared)
         return true;
     info->shared_fd = image_open_plain(shared);
@@ -163,10 +197,10 @@ struct debug_info *debug_info_open(const struct image *image, const struct image
         /* libdw doesn't check the allocation of a unit's tables, and would crash on them. */
         check_memory();
         if (die.addr)
-            add_spans(&info->unit_spans, &die);
+            add_spans(info, &info->unit_spans, &die);
     }
     check_memory();
-    vec_sort(&info->unit_spans, compare_spans);
+    sort_spans(&info->unit_spans);
     return info;
 }
 
@@ -178,6 +212,7 @@ void debug_info_close(struct debug_info *info)
         struct unit *unit = slot->value;
 
         vec_deinit(&unit->functions);
+        line_table_deinit(&unit->lines);
         free(unit);
     }
     table_deinit(&info->units);
@@ -191,7 +226,8 @@ void debug_info_close(struct debug_info *info)
 }
 
 /* A function's code may be described inside another function, as a lambda's is, or a type. */
-static void list_functions(span_list *functions, Dwarf_Die *parent, unsigned depth)
+static void list_functions(const struct debug_info *info, span_list *functions, Dwarf_Die *parent,
+                           unsigned depth)
 {
     Dwarf_Die die;
 
@@ -202,7 +238,7 @@ static void list_functions(span_list *functions, Dwarf_Die *parent, unsigned dep
         case DW_TAG_subprogram:
             if (dwarf_hasattr(&die, DW_AT_declaration))
                 break;
-            add_spans(functions, &die);
+            add_spans(info, functions, &die);
             /* fall through */
         case DW_TAG_namespace:
         case DW_TAG_module:
@@ -211,7 +247,7 @@ static void list_functions(span_list *functions, Dwarf_Die *parent, unsigned dep
         case DW_TAG_structure_type:
         case DW_TAG_union_type:
         case DW_TAG_enumeration_type:
-            list_functions(functions, &die, depth + 1);
+            list_functions(info, functions, &die, depth + 1);
             break;
         default:
             break;
@@ -219,7 +255,19 @@ static void list_functions(span_list *functions, Dwarf_Die *parent, unsigned dep
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static struct unit *unit_of(struct debug_info *info, const Dwarf_Die *die)
+static void read_lines(const struct debug_info *info, Dwarf_Die *die, struct line_table *lines)
+{
+    struct cursor in = image_cursor(info->image, info->line_section);
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+
+    if (dwarf_formudata(dwarf_attr(die, DW_AT_stmt_list, &attribute), &offset) != 0)
+        return;
+    cursor_seek(&in, offset);
+    line_table_read(lines, in, is_code, info);
+}
+
+static struct unit *unit_of(struct debug_info *info, Dwarf_Die *die)
 {
     struct unit *unit = table_get(&info->units, (uintptr_t)die->addr);
     Dwarf_Die split;
@@ -232,8 +280,9 @@ static struct unit *unit_of(struct debug_info *info, const Dwarf_Die *die)
     if (dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
         type == DW_UT_skeleton && split.addr)
         unit->die = split;
-    list_functions(&unit->functions, &unit->die, 0);
-    vec_sort(&unit->functions, compare_spans);
+    list_functions(info, &unit->functions, &unit->die, 0);
+    sort_spans(&unit->functions);
+    read_lines(info, die, &unit->lines);
     table_add(&info->units, (uintptr_t)die->addr, unit);
     return unit;
 }
@@ -273,15 +322,21 @@ static const char *function_name(Dwarf_Die *die)
     return "??";
 }
 
+static const char *file_name(Dwarf_Die *unit, uint64_t index)
+{
+    Dwarf_Files *files;
+
+    return dwarf_getsrcfiles(unit, &files, NULL) == 0 ? dwarf_filesrc(files, index, NULL, NULL)
+                                                      : NULL;
+}
+
 static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_place *place)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Files *files;
     Dwarf_Word value;
 
-    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &value) == 0 &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        place->file = dwarf_filesrc(files, value, NULL, NULL);
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &value) == 0)
+        place->file = file_name(unit, value);
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &value) == 0)
         place->line = (unsigned)value;
 }
@@ -299,20 +354,51 @@ static uint64_t dwarf_address(const struct debug_info *info, uint64_t address)
            info->section_bases[section - image_parts(info->image)->sections];
 }
 
-size_t debug_info_find(struct debug_info *info, uint64_t address,
+/* The unit that has a line for an address. Others may claim it for code that was dropped. */
+static struct span *find_unit(struct debug_info *info, uint64_t address)
+{
+    struct span *span = next_span(&info->unit_spans, address, NULL);
+
+    while (span && !line_table_find(&unit_of(info, &span->die)->lines, address))
+        span = next_span(&info->unit_spans, address, span);
+    return span;
+}
+
+/* Where dropped functions may lie across it, the true one is that of the symbol's extent. */
+static const struct span *find_function(const struct debug_info *info, const struct unit *unit,
+                                        uint64_t address, const struct symbol *symbol)
+{
+    const struct span *first = next_span(&unit->functions, address, NULL), *span = first;
+
+    if (address >= unit->lines.dropped_end || !symbol)
+        return first;
+
+    uint64_t start = dwarf_address(info, symbol->start);
+    /* The DWARF of MIPS16e and Thumb code may have bit 0 set. */
+    uint64_t mode_bit = info->image->cpu == CPU_MIPS || info->image->cpu == CPU_ARM;
+
+    while (span && ((span->start & ~mode_bit) != start ||
+                    (span->end & ~mode_bit) != start + symbol->size))
+        span = next_span(&unit->functions, address, span);
+    return span;
+}
+
+size_t debug_info_find(struct debug_info *info, uint64_t address, const struct symbol *symbol,
                        struct debug_place places[INLINE_DEPTH_MAX])
 {
     address = dwarf_address(info, address);
+    errno = 0;
 
-    struct span *unit_span = find_span(&info->unit_spans, address);
+    struct span *unit_span = find_unit(info, address);
 
+    check_memory();
     if (!unit_span)
         return 0;
-    errno = 0;
 
     Dwarf_Attribute attribute;
     struct unit *unit = unit_of(info, &unit_span->die);
-    const struct span *function = find_span(&unit->functions, address);
+    const struct span *function = find_function(info, unit, address, symbol);
+    const struct line_row *row = line_table_find(&unit->lines, address);
     const char *folder = dwarf_formstring(dwarf_attr(&unit_span->die, DW_AT_comp_dir, &attribute));
     size_t count = 1;
 
@@ -325,16 +411,10 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
                 (struct debug_place){.inlined = function_name(&scope), .folder = folder};
         }
     }
-
-    Dwarf_Line *line = dwarf_getsrc_die(&unit_span->die, address);
-    int number;
-
-    if (line && dwarf_lineno(line, &number) == 0) {
-        places[count - 1].file = dwarf_linesrc(line, NULL, NULL);
-        places[count - 1].line = (unsigned)number;
-    }
+    places[count - 1].file = file_name(&unit_span->die, row->file);
+    places[count - 1].line = row->line;
     check_memory();
-    return line || count > 1 ? count : 0;
+    return count;
 }
 
 #endif

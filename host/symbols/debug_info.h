@@ -1,7 +1,7 @@
 /* DWARF lines and inlined calls, through libdw. A build with NO_LIBDW has none of this. */
 #pragma once
 
-#include "host/symbols/image.h"
+#include "host/symbols/object.h"
 
 enum { INLINE_DEPTH_MAX = 128 };
 
@@ -19,6 +19,6 @@ struct debug_info;
 struct debug_info *debug_info_open(const struct image *image, const struct image *shared,
                                    struct error *error);
 void debug_info_close(struct debug_info *info);
-/* Outermost first. Returns how many. */
-size_t debug_info_find(struct debug_info *info, uint64_t address,
+/* Outermost first. Returns how many. `symbol` is the one that holds the address, or NULL. */
+size_t debug_info_find(struct debug_info *info, uint64_t address, const struct symbol *symbol,
                        struct debug_place places[INLINE_DEPTH_MAX]);

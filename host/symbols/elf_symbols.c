@@ -110,7 +110,9 @@ struct image *elf_symbols_open_mini(const struct image *image)
         return NULL;
     if (unpack(packed.bytes, packed.size, &bytes, &error))
         mini = image_from_buffer(&bytes, &error);
-    if (!mini)
+    if (mini)
+        image_rebase(mini, image);
+    else
         notice("%s: MiniDebugInfo: %s", image->path ? image->path : "an ELF image", error.text);
     return mini;
 }

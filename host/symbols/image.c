@@ -245,10 +245,11 @@ struct image_symbol image_symbol(const struct image *image, const struct image_s
                                                          .st_value = entry.narrow.st_value,
                                                          .st_size = entry.narrow.st_size};
     const char *names = (const char *)symbols->names.bytes;
+    bool is_in_section = symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS;
 
     return (struct image_symbol){
         .name = symbol.st_name < symbols->names.size ? names + symbol.st_name : "",
-        .value = symbol.st_value,
+        .value = symbol.st_value + (is_in_section ? image->shift : 0),
         .size = symbol.st_size,
         .type = GELF_ST_TYPE(symbol.st_info),
         .binding = GELF_ST_BIND(symbol.st_info),

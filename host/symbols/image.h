@@ -28,6 +28,9 @@ struct image {
     bool big_endian;
     uint32_t flags; /* e_flags */
     uint64_t entry;
+    /* What image_rebase() added to the addresses of its segments, sections and symbols. Those
+     * within its contents, such as its DWARF's, lack it. */
+    uint64_t shift;
     struct build_id build_id;
     const struct image_segment *segments;
     size_t segment_count;
@@ -37,6 +40,9 @@ struct image *image_open(const char *path, struct error *error);
 /* The bytes stay the caller's. */
 struct image *image_from_memory(const void *bytes, size_t size, struct error *error);
 void image_destroy(struct image *image);
+/* Moves a debug file or an unstripped copy to the addresses of `program`, which differ if prelink
+ * has moved that since. Call it before anything is looked up by address. */
+void image_rebase(struct image *debug, const struct image *program);
 
 /* A section's contents, uncompressed. False if it is missing or has none. */
 bool image_section(const struct image *image, const char *name, struct image_range *range);

@@ -93,3 +93,8 @@ const char *image_import_name(const struct image *image, size_t index);
 struct build_id image_read_build_id(const struct image *image);
 /* Whether it is a debug file, which describes code that it doesn't hold. */
 bool image_lacks_code(const struct image *image);
+
+/* image_rebase.c */
+
+/* How far the code of one build lies higher in `to` than in `from`, modulo 2^64. */
+uint64_t image_distance(const struct image *from, const struct image *to);

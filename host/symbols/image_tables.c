@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "host/base/memory.h"
+#include "host/base/rank.h"
 #include "host/symbols/image_parts.h"
 #include "host/symbols/unpack.h"
 
@@ -308,15 +309,7 @@ char image_arm_mode(const struct image *image, uint64_t address)
     if (image->cpu == CPU_ARM && !parts->arm_marks_read)
         read_arm_marks(parts);
 
-    size_t low = 0, high = parts->arm_marks.count;
+    size_t rank = vec_rank(&parts->arm_marks, address);
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (parts->arm_marks.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? parts->arm_marks.items[low - 1].mode : 0;
+    return rank ? parts->arm_marks.items[rank - 1].mode : 0;
 }

@@ -28,6 +28,8 @@ const struct image *object_debug_image(struct object *object)
     if (!state->debug_sought && object->kind != OBJECT_ANONYMOUS &&
         !(image && image_has_section(image, ".debug_info") && image_has_section(image, ".symtab")))
         state->debug = search_debug_image(state);
+    if (!state->debug_sought && state->debug && image)
+        image_rebase(state->debug, image);
     state->debug_sought = true;
     return state->debug;
 }

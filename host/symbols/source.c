@@ -100,7 +100,8 @@ static const char *file_for(struct object_state *state, const struct debug_place
 static struct answer *work_out(struct object_state *state, uint64_t address)
 {
     struct debug_place found[INLINE_DEPTH_MAX];
-    size_t count = debug_info_find(state->source->info, address, found);
+    const struct symbol *symbol = object_symbol(&state->object, address);
+    size_t count = debug_info_find(state->source->info, address, symbol, found);
     struct answer *answer =
         arena_alloc(&state->resolver->arena, sizeof *answer + count * sizeof *answer->places);
 

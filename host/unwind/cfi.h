@@ -8,6 +8,7 @@ struct cfi_table {
     struct image_range range;
     bool is_eh, big_endian;
     unsigned word_size;
+    uint64_t shift; /* To add to its absolute addresses: see image_rebase(). */
 };
 
 /* An FDE, with what its CIE says. */

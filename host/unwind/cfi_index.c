@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "host/base/memory.h"
+#include "host/base/rank.h"
 #include "host/unwind/cfi.h"
 
 enum {
@@ -18,6 +19,8 @@ enum {
     ENCODING_PC_RELATIVE = 0x10,
     ENCODING_BASE = 0x70,
 };
+
+enum { FUNCTION_ALIGNMENT_MAX = 64 };
 
 struct indexed {
     uint64_t start, offset;
@@ -69,6 +72,8 @@ uint64_t cfi_read_address(const struct cfi_table *table, struct cursor *cursor, 
 
     if ((encoding & ENCODING_BASE) == ENCODING_PC_RELATIVE)
         value += here;
+    else
+        value += table->shift;
     return table->word_size == 4 ? (uint32_t)value : value;
 }
 
@@ -152,8 +157,32 @@ static bool read_fde(struct cursor body, struct cfi_entry *entry)
     if (entry->has_augmentation)
         cursor_take(&body, cursor_uleb(&body));
     entry->program = body;
-    /* The linker leaves the entries of the functions that it dropped, at address 0. */
-    return !body.failed && entry->extent.start && entry->extent.start < entry->extent.end;
+    return !body.failed && entry->extent.start < entry->extent.end;
+}
+
+/* Linkers leave the entries of dropped functions in .debug_frame, at address 0. gold adds each
+ * one's offset in its section, so an object's entries run on from 0 across the code that is there.
+ * `*dropped_end` is how far they have come, or 0. Below it only a symbol can vouch for an entry. */
+static bool is_dropped(struct code *code, const struct cfi_entry *entry, uint64_t *dropped_end)
+{
+    uint64_t start = code_plain(code, entry->extent.start);
+    uint64_t linked_start = start - entry->table->shift;
+    uint64_t size = entry->extent.end - entry->extent.start;
+
+    if (code->word_size == 4)
+        linked_start = (uint32_t)linked_start;
+    if (linked_start) {
+        if (!*dropped_end || linked_start > *dropped_end + FUNCTION_ALIGNMENT_MAX)
+            return false;
+
+        const struct symbol *symbol = object_symbol(code->object, start);
+
+        if (symbol && symbol->start == start && symbol->size == size)
+            return false;
+    }
+    if (!entry->table->is_eh && linked_start + size > *dropped_end)
+        *dropped_end = linked_start + size;
+    return true;
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -163,20 +192,22 @@ static int compare_starts(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-static void build_index(struct source *source)
+static void build_index(struct code *code, struct source *source)
 {
     struct header header;
     struct cfi_entry entry;
-    uint64_t cie = 0;
+    uint64_t cie = 0, dropped_end = 0;
     bool has_cie = false;
 
     for (uint64_t at = 0; read_header(&source->table, at, &header); at = header.next) {
         if (header.is_cie)
             continue;
-        if (!has_cie || header.cie != cie)
+        if (!has_cie || header.cie != cie) {
             has_cie = read_cie(&source->table, header.cie, &entry);
+            dropped_end = 0; /* Each object file brought its own CIE. */
+        }
         cie = header.cie;
-        if (has_cie && read_fde(header.body, &entry))
+        if (has_cie && read_fde(header.body, &entry) && !is_dropped(code, &entry, &dropped_end))
             vec_push(&source->index, (struct indexed){entry.extent.start, at});
     }
     vec_sort(&source->index, compare_starts);
@@ -200,7 +231,7 @@ static struct image_range eh_frame_by_segment(const struct code *code, struct cf
     return cursor.failed ? (struct image_range){0} : code_range_from(code, address);
 }
 
-static void load_source(const struct code *code, unsigned which, struct source *source)
+static void load_source(struct code *code, unsigned which, struct source *source)
 {
     const struct image *image =
         which == SOURCE_DEBUG_FILE ? object_debug_image(code->object) : code->image;
@@ -210,28 +241,21 @@ static void load_source(const struct code *code, unsigned which, struct source *
     table->is_eh = which == SOURCE_EH;
     table->big_endian = code->image->big_endian;
     table->word_size = code->word_size;
+    table->shift = image ? image->shift : 0;
     if (image && image_section(image, table->is_eh ? ".eh_frame" : ".debug_frame", &table->range)) {
-        build_index(source);
+        build_index(code, source);
     } else if (table->is_eh) {
         table->range = eh_frame_by_segment(code, *table);
-        build_index(source);
+        build_index(code, source);
     }
 }
 
 static bool find_in(const struct source *source, uint64_t address, struct cfi_entry *entry)
 {
-    size_t low = 0, high = source->index.count;
+    size_t rank = vec_rank(&source->index, address);
     struct header header;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (source->index.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && read_header(&source->table, source->index.items[low - 1].offset, &header) &&
+    return rank && read_header(&source->table, source->index.items[rank - 1].offset, &header) &&
            read_cie(&source->table, header.cie, entry) && read_fde(header.body, entry) &&
            address < entry->extent.end;
 }

@@ -79,6 +79,12 @@ def compare_rules(arch, program, folder):
     return {name: Tally(*map(int, counts)) for name, *counts in totals}, output
 
 
+def cfi_extents(symfs, path):
+    """The start and end of each CFI entry that the file's code is unwound by."""
+    lines = probe()("cfi", path, symfs).stdout.splitlines()
+    return [tuple(int(word, 16) for word in line.split()[1:]) for line in lines]
+
+
 def read_stacks(recording, symfs):
     """The stacks as recorded and, for full copies, as their lean forms unwind."""
     stacks = {"recorded": [], "lean": []}

@@ -6,3 +6,5 @@
 int probe_rules(const char *full, const char *bare);
 /* Prints each user stack of a recording, and how its lean form unwinds if it is a full copy. */
 int probe_stacks(const char *recording, const char *symfs);
+/* Prints the extent of each CFI entry that an address in a file's .text finds. */
+int probe_cfi(const char *path, const char *symfs);

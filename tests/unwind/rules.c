@@ -191,3 +191,26 @@ int probe_rules(const char *full, const char *bare)
     resolver_destroy(resolver);
     return 0;
 }
+
+int probe_cfi(const char *path, const char *symfs)
+{
+    struct error error;
+    struct resolver *resolver =
+        resolver_create(&(struct resolver_options){.symfs = {{symfs}, 1}}, &error);
+    struct code *code = code_create(resolver_object(resolver, path, NULL, false, 0));
+    struct extent last = {0};
+    struct image_range text;
+    struct cfi_entry entry;
+
+    if (!code || !image_section(code->image, ".text", &text))
+        return 1;
+    for (uint64_t at = text.address; at < text.address + text.size; at++) {
+        if (cfi_find(code, at, &entry) && memcmp(&entry.extent, &last, sizeof last) != 0) {
+            last = entry.extent;
+            printf("entry %" PRIx64 " %" PRIx64 "\n", last.start, last.end);
+        }
+    }
+    code_destroy(code);
+    resolver_destroy(resolver);
+    return 0;
+}
