@@ -6,7 +6,7 @@ from collections import namedtuple
 
 import pytest
 
-from support import naming, tools
+from support import naming, processes, tools
 from support.board import profiling_board
 from support.links import Ends
 
@@ -108,25 +108,28 @@ def shared_boards():
 def board(shared_boards):
     """board(arch): a booted Board with ptarget and split, which later tests use too.
 
+    With icount=SHIFT its clock counts instructions, so that the desk's load can't show in it.
+
     A test that changes the system, or resets it, gets one of its own by passing fresh=True or any
     of Board's options: roots=[folder], console=True, options=[the runner's].
     """
     own, borrowed = [], set()
 
-    def boot(arch, fresh=False, **options):
+    def boot(arch, fresh=False, icount=None, **options):
         if fresh or options:
-            own.append(profiling_board(arch, **options))
+            own.append(profiling_board(arch, icount=icount, **options))
             return own[-1]
-        if arch not in shared_boards or shared_boards[arch].runner.poll() is not None:
-            shared_boards[arch] = profiling_board(arch)
-        borrowed.add(arch)
-        return shared_boards[arch]
+        kind = arch, icount
+        if kind not in shared_boards or shared_boards[kind].runner.poll() is not None:
+            shared_boards[kind] = profiling_board(arch, icount=icount)
+        borrowed.add(kind)
+        return shared_boards[kind]
 
     yield boot
     for each in own:
         each.close()
-    for arch in borrowed:
-        shared_boards[arch].tidy()
+    for kind in borrowed:
+        shared_boards[kind].tidy()
 
 
 @pytest.fixture
@@ -135,3 +138,4 @@ def ends(phost, ptarget, tmp_path):
     started = Ends(phost, ptarget, tmp_path)
     yield started
     started.close()
+    processes.end_those_in(tmp_path)

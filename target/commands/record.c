@@ -256,7 +256,11 @@ static int finish_workload(void)
     while (workload_output_is_pending(&session.workload) && !line.gone &&
            signals_interrupts == interrupts)
         line_service();
-    return status;
+    if (!line.gone)
+        return status;
+    /* A desk that wakes may still find all of the stream in its buffers. */
+    sender_notice("the link failed, so the recording ended early");
+    return status ?: EXIT_FAILED;
 }
 
 /* As the recording shows it: before parsing reorders it, and without the token. */

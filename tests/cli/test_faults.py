@@ -13,8 +13,10 @@ import pytest
 
 from support import faults, kernels, naming, tools
 from support.board import free_port
+from support.frames import FRAME, KEY, acknowledged_in, sequence_of, type_of
 from support.links import samples_in
 from support.relay import closing
+from support.statistics import steady_split
 
 pytestmark = pytest.mark.skipif(bool(os.environ.get("SANITIZE")),
                                 reason="ASan has its own allocator, and doesn't run under strace")
@@ -30,8 +32,8 @@ def assert_clear_error(fault, status, stderr, cause, program="phost"):
 
 
 @pytest.fixture(scope="module")
-def split(compile_program):
-    return compile_program(tools.native_arch(), "split.c")
+def split():
+    return steady_split()
 
 
 @pytest.fixture(scope="module")
@@ -83,28 +85,6 @@ def test_report_with_every_source_of_names(phost, tmp_path, kind, cause):
                                            "jitted"))
 
 
-# The frames of docs/stream.md, as far as it takes to play an agent.
-FRAME = re.compile(rb"\xf5[^\xf5\xf6]*\xf6")
-KEY, ACK = 1, 4
-
-
-def body_of(frame):
-    return re.sub(rb"\xf7(.)", lambda found: bytes([found[1][0] ^ 0x40]), frame[1:-1], flags=re.S)
-
-
-def sequence_of(frame):
-    value = 0
-    for index, byte in enumerate(body_of(frame)[3:]):
-        value |= (byte & 0x7f) << 7 * index
-        if byte < 0x80:
-            return value
-
-
-def acknowledged_in(answers):
-    return max((sequence_of(frame) for frame in FRAME.findall(answers)
-                if body_of(frame)[0] == ACK), default=0)
-
-
 def play_agent(desk, frames):
     """Sends the frames in four parts, each once the last is acknowledged. Returns how many were."""
     answers, step = b"", -(-len(frames) // 4)
@@ -114,7 +94,7 @@ def play_agent(desk, frames):
             desk.stdin.write(b"".join(part))
         except BrokenPipeError:
             break
-        wanted = max((sequence_of(frame) + 1 for frame in part if body_of(frame)[0] <= KEY),
+        wanted = max((sequence_of(frame) + 1 for frame in part if type_of(frame) <= KEY),
                      default=0)
         # An acknowledgement that fails to be written is no reason to stop.
         while acknowledged_in(answers) < wanted and select.select([desk.stdout], [], [], 1)[0]:
@@ -132,7 +112,7 @@ def test_receive(phost, capture, tmp_path, kind, cause):
     @functools.cache
     def samples_of(count):
         (tmp_path / "start.cap").write_bytes(b"".join(
-            frame for frame in frames if body_of(frame)[0] <= KEY and sequence_of(frame) < count))
+            frame for frame in frames if type_of(frame) <= KEY and sequence_of(frame) < count))
         return samples_in(phost, tmp_path / "start.cap")
 
     for fault in kind(tmp_path):

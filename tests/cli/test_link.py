@@ -2,22 +2,21 @@
 
 import os
 import signal
-import subprocess
 import termios
-import time
 
 import pytest
 
-from support import tools
+from support import frames, processes, tools
 from support.board import free_port
-from support.links import (SPLIT, assert_same_records, assert_shares, assert_stock_perf_agrees,
-                           finish, samples_in, shares_in)
+from support.links import (assert_same_records, assert_stock_perf_agrees, finish, samples_in,
+                           shares_in)
 from support.relay import BAUD_115200, KERNEL_MESSAGE, SerialRelay, TcpRelay, closing
+from support.statistics import SPLIT, assert_true_shares, steady_split
 
 
 @pytest.fixture(scope="module")
-def split(compile_program):
-    return compile_program(tools.native_arch(), "split.c")
+def split():
+    return steady_split()
 
 
 def make_relay(kind, **options):
@@ -34,7 +33,7 @@ def test_a_capture_file_reads_directly_and_through_receive(phost, ends, split):
     ends.assert_whole(desk)
     assert (ends.folder / "perf.data.old").read_text() == "an earlier recording"
     assert not list(ends.folder.glob("perf.data.[pt]*"))
-    assert_shares(shares_in(phost, ends.data), SPLIT)
+    assert_true_shares(phost, ends.data, SPLIT)
     assert shares_in(phost, ends.folder / "run.cap") == shares_in(phost, ends.data)
     assert_stock_perf_agrees(phost, ends.data, taken.samples)
 
@@ -55,7 +54,7 @@ def test_either_end_may_listen_and_either_start_first(ends, split, listener, fir
     starts = {"agent": lambda: ends.agent(links["agent"], "--", split, 0.2),
               "desk": lambda: ends.desk(links["desk"])}
     early = starts.pop(first)()
-    time.sleep(0.3)
+    processes.wait_until_asleep(early)
     late = starts.popitem()[1]()
     assert finish(early) == finish(late) and finish(late).samples > 0
 
@@ -63,9 +62,8 @@ def test_either_end_may_listen_and_either_start_first(ends, split, listener, fir
 def test_a_serial_desk_that_starts_after_the_workload_ended_gets_it_all(ends, split):
     with SerialRelay() as relay:
         relay.up.wired = False
-        agent = ends.agent(relay.agent, "-F", 1000, "--", "sh", "-c", f"{split} 0.5; touch over")
-        tools.wait_for((ends.folder / "over").exists)
-        time.sleep(0.3)
+        agent = ends.agent(relay.agent, "-F", 1000, "--link-timeout", 600, "--", split, 0.5)
+        tools.wait_for(lambda: frames.END in frames.types_in(relay.up.sent))
         relay.up.wired = True
         desk = ends.desk(relay.desk)
         assert finish(desk) == finish(agent)
@@ -110,6 +108,7 @@ def test_a_line_with_only_tx_wired_loses_counted_stretches(phost, ends, split):
     with SerialRelay(damage=6000, seed=2) as relay:
         relay.down.wired = False
         desk = ends.desk(relay.desk)
+        processes.wait_until_asleep(desk)
         agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 8, "--", split, 3)
         arrived, taken = finish(desk), finish(agent)
     assert "never answered" in agent.said()
@@ -119,9 +118,7 @@ def test_a_line_with_only_tx_wired_loses_counted_stretches(phost, ends, split):
 
 def test_damage_to_a_file_costs_a_bounded_counted_stretch(phost, ends, split):
     taken = finish(ends.agent("run.cap", "-F", 10000, "--", split, 2))
-    capture = bytearray((ends.folder / "run.cap").read_bytes())
-    capture[len(capture) // 2:len(capture) // 2 + 3] = b"odd"
-    (ends.folder / "run.cap").write_bytes(capture)
+    frames.damage_middle_frame(ends.folder / "run.cap")
     arrived = finish(ends.desk("run.cap"))
     assert sum(arrived) == sum(taken) and 0 < arrived.lost - taken.lost < 4000
     assert "lost" in phost("report", "--stdio", "-i", ends.folder / "run.cap").stdout.lower()
@@ -136,20 +133,19 @@ def test_a_cooked_terminal_with_flow_control_passes_the_stream_and_is_restored(e
         modes[3] |= termios.ICANON | termios.ECHO | termios.ISIG
         termios.tcsetattr(line, termios.TCSANOW, modes)
         before = termios.tcgetattr(line)
+        relay.up.suffix = b"\x13\x11"
         desk = ends.desk(relay.desk)
         agent = ends.agent("stdio:", "--", "sh", "-c", f"echo from the workload; {split} 0.5",
                            stdin=line, stdout=line)
-        while agent.poll() is None:
-            relay.up.pending += b"\x13\x11"
-            time.sleep(0.01)
         assert finish(agent) == finish(desk) and "from the workload\n" in desk.said()
         assert termios.tcgetattr(line) == before
         os.close(line)
 
 
 def overload(ends, *command):
-    """Returns what arrived, after speeding the line up for what is left in the agent."""
-    with SerialRelay(rate=BAUD_115200) as relay:
+    """Returns what arrived, after speeding the line up for what is left in the agent. The line
+    is too slow even for a workload that gets a tenth of a CPU."""
+    with SerialRelay(rate=BAUD_115200 / 6) as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "-F", 40000, "--", "sh", "-c", '"$@"; touch over', "sh",
                            *command)
@@ -160,38 +156,41 @@ def overload(ends, *command):
     return finish(desk)
 
 
-def test_a_link_that_is_too_slow_keeps_the_shares(phost, ends, compile_program):
-    program = compile_program(tools.native_arch(), "split.c")
-    arrived = overload(ends, program, 6)
-    assert_shares(shares_in(phost, ends.data), SPLIT)
+def test_a_link_that_is_too_slow_keeps_the_shares(phost, ends, split):
+    arrived = overload(ends, split, 4)
+    assert_true_shares(phost, ends.data, SPLIT)
     assert_stock_perf_agrees(phost, ends.data, arrived.samples)
 
 
 def test_a_link_that_is_too_slow_keeps_a_busy_phase_its_share(phost, ends, compile_program):
     overload(ends, compile_program(tools.native_arch(), "phases.c"), 2)
-    assert_shares(shares_in(phost, ends.data), {"busy_phase": 80, "quiet_phase": 20})
+    assert_true_shares(phost, ends.data, {"busy_phase": 80, "quiet_phase": 20})
 
 
 def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
     with SerialRelay() as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 200, "--", "sh", "-c",
-                           f"while [ ! -e go ]; do sleep 0.02; done; i=0; while [ $i -lt 2500 ]; "
-                           f"do /bin/true; i=$((i + 1)); done; touch full; exec {split} 3")
-        tools.wait_for(lambda: relay.down.sent)
-        time.sleep(0.3)
+                           "echo $$ >pid; while [ ! -e go ]; do sleep 0.02; done; i=0; "
+                           "while [ $i -lt 2500 ]; do /bin/true; i=$((i + 1)); done; touch full; "
+                           f"exec {split} 600")
+        pid = processes.pid_in(ends.folder / "pid")
+        ends.wait_for_data(1000)
         relay.up.wired = False
         (ends.folder / "go").touch()
         tools.wait_for((ends.folder / "full").exists)
-        time.sleep(0.5)
+        processes.wait_for_work(pid, 0.5)
         relay.up.wired = True
+        tools.wait_for(lambda: phost("script", "-i", ends.part, "--comms", "split").stdout)
+        processes.wait_for_work(pid, 1)
+        agent.send_signal(signal.SIGINT)
         assert finish(agent) == finish(desk) and "dropped" in agent.said()
     report = phost("report", "--stdio", "-i", ends.data).stdout
     assert "mapping" in report
     # What was thinned before the hole is the shell's weight, and must not fall to split.
     periods = phost("script", "-i", ends.data, "--comms", "split", "-F", "period").stdout.split()
     assert periods[0] == "100000"
-    assert_shares(shares_in(phost, ends.data, "-c", "split", "--percentage", "relative"), SPLIT, 6)
+    assert_true_shares(phost, ends.data, SPLIT, "--comms", "split")
 
 
 def test_ctrl_c_on_the_desk_ends_the_recording_cleanly(ends, split):
@@ -203,24 +202,16 @@ def test_ctrl_c_on_the_desk_ends_the_recording_cleanly(ends, split):
         assert finish(desk) == closing(agent.said()) and "cut" not in desk.said()
 
 
-def test_the_agent_gives_up_on_a_dead_desk_and_says_what_is_missing(ends, split):
-    port = free_port()
-    desk = ends.desk(f"listen:{port}")
-    agent = ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 2, "-F", 5000, "--", split, 100)
-    ends.wait_for_data()
-    desk.send_signal(signal.SIGSTOP)
-    assert agent.wait(timeout=60) != 0
-    desk.kill()
-    assert "no answer from the desk for 2 seconds" in agent.said()
-    assert "undelivered" in agent.said() and closing(agent.said()).lost > 0
-
-
 def test_progress_shows_on_a_terminal_and_is_cleared(ends, split):
     master, slave = os.openpty()
-    agent = ends.agent("-", "--", split, 1.5)
+    agent = ends.agent("-", "--", split, 600)
     desk = ends.desk("-", stdin=agent.stdout, stderr=slave)
     os.close(slave)
-    screen = subprocess.run(["cat"], stdin=master, capture_output=True).stdout.decode()
+    screen = ""
+    while " KiB\x1b[K" not in screen:
+        screen += os.read(master, 4096).decode()
+    agent.terminate()
+    screen += tools.run("cat", stdin=master, check=False, text=False).stdout.decode()
     os.close(master)
-    assert desk.wait() == 0 and " KiB\x1b[K" in screen
+    assert desk.wait() == 0
     assert closing(screen.split("\r\x1b[K")[-1]) == finish(agent)

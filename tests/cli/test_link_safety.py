@@ -4,20 +4,21 @@ import os
 import re
 import resource
 import shutil
+import signal
 import socket
-import time
 
 import pytest
 
-from support import reports, tools
+from support import processes, reports, tools
 from support.board import free_port
 from support.links import assert_stock_perf_agrees, finish, samples_in, shares_in
 from support.relay import SerialRelay, closing
+from support.statistics import steady_split
 
 
 @pytest.fixture(scope="module")
-def split(compile_program):
-    return compile_program(tools.native_arch(), "split.c")
+def split():
+    return steady_split()
 
 
 def connect(port):
@@ -31,8 +32,8 @@ def connect(port):
 
 def test_a_killed_agent_leaves_a_recording(phost, ends, split):
     with SerialRelay() as relay:
-        desk = ends.desk(relay.desk, "--link-timeout", 2)
-        agent = ends.agent(relay.agent, "-F", 5000, "--", split, 4)
+        desk = ends.desk(relay.desk, "--link-timeout", 4)
+        agent = ends.agent(relay.agent, "-F", 5000, "--", split, 600)
         ends.wait_for_data(12000)
         agent.kill()
         arrived = finish(desk, status=1)
@@ -42,7 +43,7 @@ def test_a_killed_agent_leaves_a_recording(phost, ends, split):
 
 def test_a_new_run_on_the_line_ends_the_old_one(phost, ends, split):
     with SerialRelay() as relay:
-        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "-F", 5000, "--", split, 3)
+        desk, agent = ends.desk(relay.desk), ends.agent(relay.agent, "-F", 5000, "--", split, 600)
         ends.wait_for_data()
         agent.kill()
         agent.wait()
@@ -54,7 +55,7 @@ def test_a_new_run_on_the_line_ends_the_old_one(phost, ends, split):
 def test_a_killed_desk_leaves_a_capture_and_can_take_up_again(phost, ends, split):
     port = free_port()
     desk = ends.desk(f"listen:{port}")
-    agent = ends.agent(f"tcp:127.0.0.1:{port}", "-F", 5000, "-m", "1M", "--", split, 4)
+    agent = ends.agent(f"tcp:127.0.0.1:{port}", "-F", 5000, "-m", "1M", "--", split, 600)
     ends.wait_for_data(12000)
     desk.kill()
     desk.wait()
@@ -62,6 +63,8 @@ def test_a_killed_desk_leaves_a_capture_and_can_take_up_again(phost, ends, split
     assert refused.returncode == 1 and "perf.data.part" in refused.stderr
     assert shares_in(phost, ends.part).most_common(1)[0][0] == "leaf_sixty"
     desk = ends.desk(f"listen:{port}")
+    ends.wait_for_data(ends.part.stat().st_size + 1000)
+    agent.send_signal(signal.SIGINT)
     assert finish(desk) == finish(agent)
     ends.assert_whole(desk)
     assert samples_in(phost, ends.data) == finish(agent).samples
@@ -83,15 +86,17 @@ def limit_files(size):
 def test_a_full_disk_on_the_desk_leaves_a_perf_data(phost, ends, split):
     port = free_port()
     desk = ends.desk(f"listen:{port}", preexec_fn=limit_files(250000))
-    ends.agent(f"tcp:127.0.0.1:{port}", "--link-timeout", 1, "-F", 10000, "--", split, 30)
+    ends.agent(f"tcp:127.0.0.1:{port}", "-F", 10000, "--", split, 600)
     arrived = finish(desk, status=1)
     assert "File too large" in desk.said() and arrived.samples > 1000
     assert_stock_perf_agrees(phost, ends.data, arrived.samples)
 
 
 def test_a_full_disk_on_the_board_leaves_a_capture(phost, ends, split):
-    agent = ends.agent("run.cap", "-F", 10000, "--", split, 30, preexec_fn=limit_files(20000))
-    assert agent.wait(timeout=100) != 0 and "File too large" in agent.said()
+    agent = ends.agent("run.cap", "-F", 10000, "--", split, 600, preexec_fn=limit_files(20000))
+    tools.wait_for(lambda: "the command runs on" in agent.said())
+    agent.terminate()
+    assert agent.wait(timeout=100) == 1 and "File too large" in agent.said()
     assert samples_in(phost, ends.folder / "run.cap") > 1000
 
 
@@ -105,7 +110,7 @@ def test_a_recording_that_never_starts_leaves_the_last_one_alone(ends, split):
 def test_strangers_get_no_data_and_disturb_nothing(ends, split):
     port = free_port()
     link = f"tcp:127.0.0.1:{port}"
-    agent = ends.agent(f"listen:{port}", "--token", "sesame", "--", split, 2)
+    agent = ends.agent(f"listen:{port}", "--token", "sesame", "--", split, 600)
     silent = [connect(port) for _ in range(8)]
     wrong = ends.desk(link, "--token", "sesamE", "-o", "wrong.data")
     none = ends.desk(link, "-o", "none.data")
@@ -115,6 +120,10 @@ def test_strangers_get_no_data_and_disturb_nothing(ends, split):
     ends.wait_for_data(500)
     silent.append(connect(port))
     silent[-1].sendall(b"GET / HTTP/1.0\r\n\r\n")
+    silent[-1].shutdown(socket.SHUT_WR)
+    assert silent[-1].recv(100) == b""
+    ends.wait_for_data(ends.part.stat().st_size + 1000)
+    agent.send_signal(signal.SIGINT)
     assert finish(agent) == finish(desk)
     ends.assert_whole(desk)
     for connection in silent:
@@ -171,16 +180,16 @@ def test_what_is_no_recording_is_refused_in_one_line(phost, ends, source):
 def test_a_wrong_baud_rate_is_suspected(ends):
     with SerialRelay() as relay:
         desk = ends.desk(relay.desk)
-        while "baud" not in desk.said():
-            assert desk.poll() is None
-            relay.up.pending = b"\x00\xf8\x80\xfe\x1c\xe0" * 400
-            time.sleep(0.05)
+        processes.wait_until_asleep(desk)
+        relay.up.pending = b"\x00\xf8\x80\xfe\x1c\xe0" * 2000
+        tools.wait_for(lambda: "baud" in desk.said())
+        assert desk.poll() is None
     assert "\x1c" not in desk.said()
 
 
-def test_fetch_brings_the_files_that_were_hit(phost, ends, compile_program):
+def test_fetch_brings_the_files_that_were_hit(phost, ends):
     program = ends.folder / "app"
-    shutil.copy(compile_program(tools.native_arch(), "split.c", libc="glibc"), program)
+    shutil.copy(steady_split("glibc"), program)
     (ends.folder / "empty").mkdir()
     symbols = ["--symfs", ends.folder / "empty", "--buildid-dir", ends.folder / "cache"]
     with SerialRelay(damage=20000) as relay:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import termios
 
 import pytest
 
-from support import tools
+from support import processes, tools
 from support.consoles import Console, LocalShell, mock_adb
 
 BASIC_TOOLS = "sh uname dd grep md5sum id mkdir rmdir chmod rm mv cat".split()
@@ -34,8 +35,9 @@ def shell(tmp_path):
             (tmp_path / name).symlink_to(shutil.which(name))
         env = {"PATH": str(tmp_path) if only else "/usr/bin:/bin", "TMPDIR": str(tmp_path),
                "HOME": str(tmp_path), "TERM": "vt100"}
-        return LocalShell(command, env, **filters)
-    return start
+        return LocalShell(command, env, cwd=tmp_path, **filters)
+    yield start
+    processes.end_those_in(tmp_path)
 
 
 def assert_refused(result, *words, status=1):
@@ -142,6 +144,21 @@ def test_a_console_that_overruns_is_typed_to_slowly(record, shell, ptarget, tmp_
     assert "sending" not in result.stderr
 
 
+def test_a_shell_that_is_slower_than_the_probes_gets_each_line_once(record, shell, tmp_path):
+    """The first three checksums take longer than the desk waits before it asks again."""
+    (tmp_path / "md5sum").write_text(f"""#!/bin/sh
+echo >>sums; [ $({shutil.which("wc")} -l <sums) -gt 3 ] || {shutil.which("sleep")} 1.3
+exec {shutil.which("md5sum")}""")
+    (tmp_path / "md5sum").chmod(0o755)
+    with shell(only=[*set(BASIC_TOOLS) - {"md5sum"}, "echo", "base64"]) as console:
+        result = record("--console", f"{console.path},4000000", "echo", "it ran")
+    assert_ran(result)
+    assert "over each line" in result.stderr and b"#probe" in console.typed
+    lines = re.findall(rb"#[0-9a-f]{8} [^\r]*", console.typed)
+    # The agent's own sum is taken before and after the upload.
+    assert len(set(lines)) == len(lines) >= len((tmp_path / "sums").read_text()) - 2
+
+
 def test_ctrl_c_during_the_upload_leaves_a_shell_and_no_file(phost, ptarget, shell, tmp_path):
     def interrupt(data):
         if b"base64 -d>>" in data and not sent:
@@ -165,18 +182,19 @@ def test_the_loader_of_a_killed_phost_is_taken_over(phost, record, shell, tmp_pa
 
 
 @pytest.mark.parametrize("command", [DASH, BASH])
-def test_a_killed_agent_ends_the_recording_and_leaves_a_clean_shell(record, shell, command):
-    def acknowledge_late(data):
-        if b"stopped42" in data:
-            console.type(b"\xf5'\xf0")
-        return data
-
-    script = "sleep 1; kill -STOP $PPID; echo stopped$((6*7)); sleep 0.5; kill -9 $PPID"
-    with shell(command, to_desk=acknowledge_late) as console:
+def test_a_killed_agent_ends_the_recording_and_leaves_a_clean_shell(phost, ptarget, shell, command,
+                                                                    tmp_path):
+    with shell(command) as console:
         modes = console.ask("stty -g")
-        assert record("--console", console.path, "sh", "-c", script).returncode == 1
-        assert b"stopped42" in console.shown
-        assert console.ask("stty -g") == modes
+        run = phost.start("record", "--console", console.path, "sh", "-c",
+                          "echo $PPID >agent; exec sleep 600", cwd=tmp_path)
+        agent = processes.pid_in(tmp_path / "agent")
+        os.kill(agent, signal.SIGSTOP)
+        tools.wait_for(lambda: processes.stat_fields(agent)[0] == "T")
+        console.type(b"\xf5'\xf0")  # A late acknowledgement, which would open a quotation.
+        os.kill(agent, signal.SIGKILL)
+        run.communicate(timeout=120)
+        assert run.returncode == 1 and console.ask("stty -g") == modes
 
 
 def test_adb_gets_its_serial_and_the_status_comes_back(record, tmp_path):

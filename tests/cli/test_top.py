@@ -8,9 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import listings, reports, tools
+from support import frames, listings, reports, tools
 from support.board import free_port
 from support.consoles import LocalShell, mock_adb
+from support.statistics import steady_split
 from support.terminal import Terminal
 
 FAST = ["-d", "0.2", "--half-life", "0.2"]
@@ -34,8 +35,7 @@ def agent(ptarget, stack, tmp_path):
     """Starts an agent on a shell command, in which `early` and `late` are copies of split."""
     def start(link, command, *options):
         process = ptarget.start("record", "-e", "cpu-clock:u", *options, "-o", link, "--", "sh",
-                                "-c",
-                                command, cwd=tmp_path, start_new_session=True)
+                                "-c", command, cwd=tmp_path, start_new_session=True)
         stack.callback(end, process)
         return process
 
@@ -45,7 +45,7 @@ def agent(ptarget, stack, tmp_path):
         process.communicate()
 
     for name in ("early", "late"):
-        shutil.copy(listings.split(tools.native_arch()), tmp_path / name)
+        shutil.copy(steady_split("glibc"), tmp_path / name)
     return start
 
 
@@ -100,7 +100,7 @@ def test_an_idle_board_fades_to_nothing(top, agent, tmp_path):
     desk, board = loopback()
     terminal = top(desk, *FAST)
     terminal.expect("Waiting")
-    agent(board, "while [ ! -e next ]; do ./early 0.1; done; exec sleep 600")
+    agent(board, "while [ ! -e next ]; do ./early 0.1; done; exec sleep 600", "-F", 10000)
     terminal.expect(r"Symbol\n.*leaf_sixty")
     terminal.press("a").expect("^leaf_sixty ")
     (tmp_path / "next").touch()
@@ -122,9 +122,7 @@ def test_a_board_that_dies_leaves_its_profile_on_the_screen(phost, top, agent, t
 
 def test_losses_and_damage_are_in_the_status_line(top, agent, tmp_path):
     agent("capture", "./early 3", "-F", "4000").wait(120)
-    capture = bytearray((tmp_path / "capture").read_bytes())
-    capture[len(capture) // 2] ^= 0x55
-    (tmp_path / "capture").write_bytes(capture)
+    frames.damage_middle_frame(tmp_path / "capture")
     terminal = top("capture")
     terminal.expect(r"^Ended +\d+ samples +[1-9]\d* lost .* 1 bad frame", "leaf_sixty")
     terminal.press("w").expect("Lost")

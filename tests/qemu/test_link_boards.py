@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from support.links import (SPLIT, assert_same_records, assert_shares, assert_stock_perf_agrees,
-                           finish, shares_in)
+from support.links import assert_same_records, assert_stock_perf_agrees, finish, shares_in
 from support.relay import BAUD_115200, SerialRelay, closing
+from support.statistics import SPLIT, assert_true_shares
 
 
 @pytest.mark.parametrize("arch", ["armv7", "mips"])
 @pytest.mark.parametrize("link", ["serial", "tcp"])
 def test_split_over_a_link(phost, ends, board, arch, link):
-    guest = board(arch)
+    guest = board(arch, icount=3)
     desk_link, board_link = {
         "serial": (f"serial:{guest.serial}", "serial:/dev/desk"),
         "tcp": (f"listen:{guest.desk_port}", f"tcp:10.0.2.100:{guest.desk_port}"),
@@ -22,12 +22,12 @@ def test_split_over_a_link(phost, ends, board, arch, link):
     taken = closing(guest.run("ptarget", "record", "-F", 2000, "-o", board_link, "--",
                               "split", 4).stderr)
     assert finish(desk) == taken and taken.lost == 0
-    assert_shares(shares_in(phost, ends.data, "--symfs", guest.root), SPLIT)
+    assert_true_shares(phost, ends.data, SPLIT, "--symfs", guest.root)
     assert_stock_perf_agrees(phost, ends.data, taken.samples, "--symfs", guest.root)
 
 
 def test_a_listener_beyond_loopback_makes_a_token_and_prints_the_command(ends, board):
-    guest = board("armv7")
+    guest = board("armv7", icount=3)
     agent = guest.start("ptarget", "record", "-o", f"listen:0.0.0.0:{guest.board_port}", "--",
                         "split", 0.5)
     agent.wait_for("\n")
@@ -39,7 +39,7 @@ def test_a_listener_beyond_loopback_makes_a_token_and_prints_the_command(ends, b
 
 
 def test_sqlite_with_stacks_over_a_bad_115200_baud_line(phost, ends, board):
-    guest = board("armv7")
+    guest = board("armv7", icount=3)
     with SerialRelay(guest.serial, rate=BAUD_115200, damage=2000) as relay:
         desk = ends.desk(relay.desk)
         taken = closing(guest.run("ptarget", "record", "-g", "-F", 400, "-o", relay.agent, "--",
@@ -52,8 +52,8 @@ def test_sqlite_with_stacks_over_a_bad_115200_baud_line(phost, ends, board):
 def test_a_board_reset_leaves_a_recording(phost, ends, board):
     guest = board("mips", fresh=True)
     root = shutil.copytree(guest.root, ends.folder / "root")
-    desk = ends.desk(f"serial:{guest.serial}", "--link-timeout", 3)
-    guest.start("ptarget", "record", "-F", 1000, "-o", "serial:/dev/desk", "--", "split", 100)
+    desk = ends.desk(f"serial:{guest.serial}", "--link-timeout", 8)
+    guest.start("ptarget", "record", "-F", 1000, "-o", "serial:/dev/desk", "--", "split", 600)
     ends.wait_for_data()
     guest.runner.terminate()
     assert_stock_perf_agrees(phost, ends.data, finish(desk, status=1).samples, "--symfs", root)

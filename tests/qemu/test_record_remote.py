@@ -21,7 +21,7 @@ def arm():
     """A board with no agent on it."""
     tools.agent("armv7")
     root = tools.debian_binary("dropbear-bin", "armv7")
-    with Board("armv7", roots=[root], console=True) as board:
+    with Board("armv7", roots=[root], console=True, icount=2) as board:
         board.put(tools.compile_program("armv7", "split.c"))
         yield board
 
@@ -68,8 +68,7 @@ def test_uploads_over_a_bad_console_once_and_gives_the_shell_back(phost, arm, co
     arm.sh("rm -rf /tmp/.ptarget-0")
     console.to_board = console.to_desk = (
         lambda data: bytes(byte for byte in data if dice.randrange(2000)))
-    # The rings are large, so that a stall of the emulator loses nothing.
-    command = ["record", "--console", console.path, "-g", "-F", 400, "-m", "8M", "--"]
+    command = ["record", "--console", console.path, "-g", "-F", 400, "--"]
 
     first = phost(*command, "./split", 2, cwd=tmp_path, timeout=600)
     assert "sending" in first.stderr and re.search(r"\d+ samples.* 0 lost", first.stderr)
@@ -109,6 +108,35 @@ def test_ctrl_c_stops_cleanly(phost, arm, way, tmp_path):
     assert re.search(r"\d+ samples.* 0 lost", run.communicate(timeout=120)[1])
     assert_split(phost, arm, tmp_path)
     tools.wait_for(lambda: not arm.run("pidof", "split", "ptarget", check=False).stdout)
+
+
+def test_the_workload_survives_a_link_that_dies(phost, arm, way, tmp_path):
+    """The desk goes with its ssh. The workload then writes more than a link would buffer."""
+    arm.sh("rm -f /job/go /job/finished")
+    script = ("echo running; until [ -e /job/go ]; do sleep 0.1; done; "
+              "printf '%70000s\\n' ''; touch /job/finished")
+    run = phost.start("record", *way, "--link-timeout", 5, "--", "sh", "-ec",
+                      f"echo $PPID >/job/agent; {script}", cwd=tmp_path, start_new_session=True)
+    assert "running\n" in iter(run.stderr.readline, "")
+    os.killpg(run.pid, signal.SIGKILL)
+    run.communicate()
+    arm.sh("while [ -d /proc/$(cat agent) ]; do sleep 0.1; done; touch go")
+    tools.wait_for(lambda: not arm.run("pidof", "ptarget", check=False).stdout)
+    arm.run("test", "-e", "finished")
+
+
+@pytest.mark.parametrize("has_ptys", [True, False])
+def test_a_workload_cannot_take_the_console(phost, arm, console, tmp_path, has_ptys):
+    """Without ptys, it has a pipe and no terminal at all."""
+    modes = console.ask("stty -g")
+    script = "cat /dev/tty; stty sane </dev/tty; test -t 1; echo terminal $?; /job/split 1"
+    arm.sh("true" if has_ptys else "mv /dev/ptmx /dev/ptmx.away")
+    result = phost("record", "--console", console.path, "--", "sh", "-c", script, cwd=tmp_path,
+                   check=False, timeout=600)
+    arm.sh("true" if has_ptys else "mv /dev/ptmx.away /dev/ptmx")
+    assert result.returncode == 0 and f"terminal {int(not has_ptys)}\n" in result.stderr
+    assert_split(phost, arm, tmp_path)
+    assert console.ask("stty -g") == modes
 
 
 @pytest.mark.parametrize("mount", ["noexec", "ro", "size=16k"])

@@ -5,16 +5,16 @@ from collections import Counter
 
 import pytest
 
-from support import reports, tools
+from support import tools
 
-RUNS, SAMPLES = 7, 1500
+RUNS = 7
 USER_TIME = ("-e", "cpu-clock:u")
 
 
 @pytest.fixture
 def record(board, tmp_path):
     """record(program, *words): a capture on the desk. The board's root is record.root."""
-    arm = board("armv7")
+    arm = board("armv7", icount=3)
 
     def run(program, *options, seconds):
         arm.run("ptarget", "record", *options, "-o", "run.cap", "--", arm.put(program), seconds)
@@ -41,22 +41,15 @@ def test_the_gate_passes_unchanged_runs_and_catches_ten_points(phost, record, tm
         return phost("diff", before, after, "--symfs", record.root, "--fail-above", 5, "--json",
                      check=False)
 
-    def enough(program, seconds=2):
-        """On a busy machine the board gets fewer samples in a second."""
-        capture = record(program, *USER_TIME, seconds=seconds)
-        count = reports.record_counts(phost("report", "--stats", "-i", capture).stdout)["SAMPLE"]
-        return capture if count >= SAMPLES else enough(program, seconds * 1.3 * SAMPLES / count)
-
     source = (tools.PROGRAMS / "split.c").read_text()
     (tmp_path / "slower.c").write_text(source.replace("i < 100000", "i < 250000"))
     usual = tools.compile_program("armv7", "split.c")
-    baseline = enough(usual)
-    runs = [baseline] + [record(usual, *USER_TIME, seconds=2) for _ in range(RUNS - 1)]
-    slower = enough(tools.compile_program("armv7", tmp_path / "slower.c"))
+    runs = [record(usual, *USER_TIME, seconds=2) for _ in range(RUNS)]
+    slower = record(tools.compile_program("armv7", tmp_path / "slower.c"), *USER_TIME, seconds=2)
     pairs = [(before, after) for i, before in enumerate(runs) for after in runs[i + 1:]]
     assert len(pairs) >= 20
     assert [result.stderr for result in (gate(*pair) for pair in pairs) if result.returncode] == []
-    result = gate(baseline, slower)
+    result = gate(runs[0], slower)
     assert result.returncode == 3
     assert [row["name"] for row in json.loads(result.stdout)["events"][0]["functions"]
             if row["regression"]] == ["leaf_ten"]

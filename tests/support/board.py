@@ -97,7 +97,7 @@ class Board:
     kernel      the folder with its image and config, and on mips its vmlinux
     """
 
-    def __init__(self, arch, roots=(), console=False, options=()):
+    def __init__(self, arch, roots=(), console=False, icount=None, options=()):
         self.arch, self.jobs = arch, []
         self.kernel = Path(tools.toolchains("kernel", arch))
         self._temporary = tempfile.TemporaryDirectory(prefix="board-")
@@ -109,6 +109,7 @@ class Board:
         server = tools.compile_program(arch, "board_server.c", "-Os")
         command = [
             RUNNER, arch, "--timeout", 3600, "--serial", self.serial, *options,
+            *([] if icount is None else ["--icount", icount]),
             "--forward", f"{self._port}:{SERVER_PORT}", "--forward", self.board_port,
             "--reach", self.desk_port, *(["--console", self.console] if console else []),
             *(word for root in roots for word in ("--root", root)),

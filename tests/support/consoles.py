@@ -68,9 +68,12 @@ class Console:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def _stop_relay(self):
         os.write(self._stop[1], b"x")
         self._thread.join()
+
+    def __exit__(self, *_):
+        self._stop_relay()
         for fd in (self._master, self.port, *self._stop):
             os.close(fd)
 
@@ -78,16 +81,25 @@ class Console:
 class LocalShell(Console):
     """A console with a shell of this machine on it."""
 
-    def __init__(self, command, env, **filters):
+    def __init__(self, command, env, cwd=None, **filters):
         self.pid, fd = pty.fork()
         if self.pid == 0:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            for number in signal.SIGINT, signal.SIGHUP, signal.SIGPIPE:
+                signal.signal(number, signal.SIG_DFL)
+            os.chdir(cwd or ".")
             os.execve(command[0], command, env)
         super().__init__(fd, **filters)
 
+    def hang_up(self):
+        """As when a USB gadget's cable is pulled."""
+        self._stop_relay()
+        os.close(self._far)
+        self._far = None
+
     def __exit__(self, *_):
         super().__exit__()
-        os.close(self._far)
+        if self._far is not None:
+            os.close(self._far)
         os.kill(self.pid, signal.SIGKILL)
         os.waitpid(self.pid, 0)
 

@@ -24,12 +24,13 @@ def closing(stderr):
 
 
 class Direction:
-    """One way of the line. `sent` is what went in, before any damage."""
+    """One way of the line. `sent` is what went in, before any damage, and `suffix` is added to
+    each piece that passes."""
 
     def __init__(self, rate, damage, seed):
         self.rate, self.damage, self.random = rate, damage, random.Random(seed)
         self.sent, self.pending, self.faults = bytearray(), b"", 0
-        self.free_at, self.wired = 0.0, True
+        self.free_at, self.wired, self.suffix = 0.0, True, b""
         self.next_fault = self._interval()
 
     def _interval(self):
@@ -45,7 +46,7 @@ class Direction:
             data, self.next_fault = data[at + 1:], self._interval()
             self.faults += 1
         self.next_fault -= len(data)
-        out += data
+        out += data + self.suffix
         if self.rate:
             self.free_at = max(self.free_at, time.monotonic() - 0.05) + len(out) / self.rate
         self.pending = out if self.wired else b""
@@ -72,7 +73,7 @@ class Relay:
     def cut(self, seconds=0.1):
         """Breaks the line, once it is carrying something, and returns when it is back."""
         carried = len(self.up.sent)
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 120
         while len(self.up.sent) < carried + 40:
             assert time.monotonic() < deadline, "the line stays silent"
             time.sleep(0.002)

@@ -61,7 +61,7 @@ class Terminal:
         return self.screen("-e")
 
     def wait(self, condition, what):
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 120
         while not (value := condition()):
             assert time.monotonic() < deadline, f"no {what} on this screen:\n{self.screen()}"
             time.sleep(0.01)

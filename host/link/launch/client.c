@@ -34,6 +34,7 @@ static _Noreturn void become_client(const char *command, int in, int out)
 {
     signal(SIGINT, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
+    signal(SIGPIPE, SIG_DFL);
     dup2(in, STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     execl("/bin/sh", "phost", "-c", command, (char *)NULL);
