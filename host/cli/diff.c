@@ -4,23 +4,30 @@
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/cli/input_options.h"
+#include "host/view/diff/extent.h"
 #include "host/view/export/export.h"
 #include "host/view/page/page.h"
 
 extern const struct command diff_command;
 
+enum { SLOWER_MAX = 1000000 };
+
 struct arguments {
     struct option_list symfs[SIDES];
     const char *kallsyms[SIDES], *vmlinux[SIDES];
-    const char *fail_above, *percent_limit, *html;
+    const char *fail_above, *fail_slower, *by, *percent_limit, *html;
     bool json, children;
     struct pipeline_options pipeline;
 };
 
 #define AT(field) offsetof(struct arguments, field)
 static const struct option_spec specs[] = {
+    {0, OPTION_TEXT, AT(fail_slower), "fail-slower", "PERCENT",
+     "exit 3 if the total time or a function's grew by more than this"},
     {0, OPTION_TEXT, AT(fail_above), "fail-above", "POINTS",
-     "exit 3 if a function's share grew by more than this, and than the noise"},
+     "exit 3 if a function's share grew by more than this, and its time grew"},
+    {0, OPTION_TEXT, AT(by), "by", "time|share",
+     "what to judge by; default: time if both ran a whole command"},
     {0, OPTION_FLAG, AT(children), "children", NULL, "count a function's callees in its share"},
     {0, OPTION_FLAG, AT(json), "json", NULL, "print JSON"},
     {0, OPTION_TEXT, AT(html), "html", "FILE", "also write a differential flame graph"},
@@ -39,20 +46,38 @@ struct side {
     struct pipeline_options options;
     struct input *input;
     struct profile *profile;
+    struct extent extent;
     char *name;
     struct buffer notes;
 };
 
-static bool parse_points(const char *option, const char *text, double *points, struct error *error)
+static bool parse_number(const char *option, const char *text, int most, double *number,
+                         struct error *error)
 {
     char *end;
 
     if (!text)
         return true;
-    *points = strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "%") != 0) || !(*points >= 0 && *points <= 100))
-        return error_set(error, "--%s: '%s' is not a number from 0 to 100", option, text);
+    *number = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(*number >= 0 && *number <= most))
+        return error_set(error, "--%s: '%s' is not a number from 0 to %d", option, text, most);
     return true;
+}
+
+static bool parse_gates(const struct arguments *arguments, struct diff_options *options,
+                        struct error *error)
+{
+    const char *by = arguments->by;
+
+    options->above.is_set = arguments->fail_above;
+    options->slower.is_set = arguments->fail_slower;
+    if (by && strcmp(by, "time") != 0 && strcmp(by, "share") != 0)
+        return error_set(error, "--by: '%s' is neither time nor share", by);
+    if (by && strcmp(by, "share") == 0 && options->slower.is_set)
+        return error_set(error, "--fail-slower gates on time, so it doesn't go with --by share");
+    return parse_number("fail-above", arguments->fail_above, 100, &options->above.limit, error) &&
+           parse_number("fail-slower", arguments->fail_slower, SLOWER_MAX, &options->slower.limit,
+                        error);
 }
 
 static bool check_files(const struct arguments *arguments, char *const *paths, struct error *error)
@@ -84,15 +109,30 @@ static struct pipeline_options options_of(const struct arguments *arguments, enu
     return options;
 }
 
+static void take_record(void *context, const struct record *record)
+{
+    struct side *side = context;
+
+    extent_take_record(&side->extent, side->input->recording, record);
+}
+
+static void take_sample(void *context, const struct resolved_sample *sample)
+{
+    profile_add(((struct side *)context)->profile, sample);
+}
+
 static bool side_load(struct side *side, const char *path, struct error *error)
 {
+    const struct pipeline_sink sink = {
+        .record = take_record, .sample = take_sample, .context = side};
+
     side->input = input_open(path, &side->options, error);
     if (!side->input)
         return false;
     side->name = text_clean(memory_strdup(side->input->name));
     side->profile = profile_create(side->input->recording, side->input->pipeline);
     side->profile->keep_moments = true;
-    if (!profile_load(side->profile, side->input, error))
+    if (!input_run(side->input, &sink, error))
         return false;
     notes_gather(side->profile, &side->notes);
     return true;
@@ -105,6 +145,22 @@ static void side_deinit(struct side *side)
         input_close(side->input);
     free(side->name);
     vec_deinit(&side->notes);
+}
+
+/* Returns the sentence that says what was chosen, which the caller frees. */
+static char *choose_basis(const struct side *sides, const char *by, bool *by_time)
+{
+    *by_time = by && strcmp(by, "time") == 0;
+    if (by)
+        return memory_printf("Judged by %s, as --by asks", by);
+    for (const struct side *side = sides; side < sides + SIDES; side++) {
+        const char *reason = extent_why_partial(&side->extent, side->profile);
+
+        if (reason)
+            return memory_printf("Only shares can be compared, since %s %s", side->name, reason);
+    }
+    *by_time = true;
+    return memory_strdup("Judged by time, since both sides ran a whole command");
 }
 
 static bool write_page(struct diff *diff, const char *path, struct error *error)
@@ -137,48 +193,35 @@ static void print(const struct diff *diff, const struct arguments *arguments, do
 
 static void tell_findings(const struct diff *diff)
 {
-    struct buffer line = {0};
+    struct buffer lines = {0};
 
     notes_print(diff->profiles[BEFORE], "before: ");
     notes_print(diff->profiles[AFTER], "after: ");
-    vec_each(skip, &diff->skipped)
-        notice("skipped the event '%s': only %s has samples of it", skip->event->name,
-               diff->names[skip->side]);
-    vec_each(event, &diff->events) {
-        vec_each(row, &event->rows) {
-            if (!diff->options.gates || row->change <= diff->options.limit)
-                continue;
-            line.count = 0;
-            diff_add_regression(&line, event, row);
-            if (row->regressed)
-                notice("regression: %s", buffer_text(&line));
-            else
-                notice("too few samples to tell: %s; record for longer", buffer_text(&line));
-        }
-    }
-    vec_deinit(&line);
+    diff_add_findings(&lines, diff);
+    notes_each(line, buffer_text(&lines))
+        notice_unlogged("%s", line);
+    vec_deinit(&lines);
 }
 
-static int compare(struct diff *diff, const struct arguments *arguments, double percent_limit)
+static int compare(struct diff *diff, const struct side *sides, const struct arguments *arguments,
+                   double percent_limit)
 {
+    char *basis = choose_basis(sides, arguments->by, &diff->options.by_time);
     struct error error;
-    int status = STATUS_OK;
 
+    diff->options.basis = basis;
     diff_compare(diff);
     print(diff, arguments, percent_limit);
     tell_findings(diff);
-    if (diff->regressions)
-        status = STATUS_REGRESSION;
-    if (!diff->events.count) {
-        notice("nothing was compared: no event has samples in both recordings; record both with "
-               "the same -e");
-        /* A gate that saw nothing must not pass. */
-        if (diff->options.gates)
-            status = STATUS_FAILURE;
-    }
+
+    int status = diff->outcome == DIFF_FAILED      ? STATUS_REGRESSION
+                 : diff->outcome == DIFF_UNDECIDED ? STATUS_FAILURE
+                                                   : STATUS_OK;
+
     if (arguments->html && !write_page(diff, arguments->html, &error))
         status = command_fail(&error);
     diff_deinit(diff);
+    free(basis);
     return status;
 }
 
@@ -199,12 +242,11 @@ static int run(char **argv)
 
     if (!command_parse(&diff_command, groups, argv, &parsed, &status))
         return status;
-    if (!parse_points("fail-above", arguments.fail_above, &diff.options.limit, &error) ||
-        !parse_points("percent-limit", arguments.percent_limit, &percent_limit, &error) ||
+    if (!parse_gates(&arguments, &diff.options, &error) ||
+        !parse_number("percent-limit", arguments.percent_limit, 100, &percent_limit, &error) ||
         !filter_options_check(&arguments.pipeline.filter, &error) ||
         !check_files(&arguments, parsed.operands, &error))
         return command_misused(&diff_command, &error);
-    diff.options.gates = arguments.fail_above;
     diff.options.children = arguments.children;
     for (enum diff_side side = BEFORE; ok && side < SIDES; side++) {
         sides[side].options = options_of(&arguments, side);
@@ -213,7 +255,7 @@ static int run(char **argv)
         diff.notes[side] = buffer_text(&sides[side].notes);
         diff.profiles[side] = sides[side].profile;
     }
-    status = ok ? compare(&diff, &arguments, percent_limit) : command_fail(&error);
+    status = ok ? compare(&diff, sides, &arguments, percent_limit) : command_fail(&error);
     side_deinit(&sides[BEFORE]);
     side_deinit(&sides[AFTER]);
     return status;

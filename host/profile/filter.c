@@ -340,6 +340,11 @@ bool filter_is_set(const struct filter *filter)
     return filter->text.count;
 }
 
+bool filter_chooses_part(const struct filter *filter)
+{
+    return filter->times.count || filter->cpus.count;
+}
+
 const char *filter_text(const struct filter *filter)
 {
     return filter->text.count ? filter->text.items : "";

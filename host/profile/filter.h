@@ -11,6 +11,8 @@ void filter_destroy(struct filter *filter);
 
 /* False if it lets every sample through. */
 bool filter_is_set(const struct filter *filter);
+/* Whether it has times or CPUs. */
+bool filter_chooses_part(const struct filter *filter);
 /* The options that made it, as in "--dsos libc.so.6 --time 10%-20%". */
 const char *filter_text(const struct filter *filter);
 /* Looks at the sample's time and CPU only. Cuts a sample that lasts, as a wait does, to the time

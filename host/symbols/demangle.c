@@ -50,3 +50,20 @@ void demangle_name(struct buffer *out, const char *name)
     }
     buffer_add_text(out, name);
 }
+
+void demangle_parameters(struct buffer *out, const char *name)
+{
+    enum { OPTIONS = DMGL_NO_RECURSE_LIMIT | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP };
+    struct buffer mangled = {0}, plain = {0}, full = {0};
+
+    buffer_add(&mangled, name, strcspn(name, "@"));
+    name = buffer_text(&mangled);
+    demangle_name(&plain, name);
+    if (name[0] == '_' && mangled.count < MANGLED_MAX &&
+        attempt(cplus_demangle_v3_callback, OPTIONS, name, &full) && full.count > plain.count &&
+        memcmp(full.items, plain.items, plain.count) == 0 && full.items[plain.count] == '(')
+        buffer_add(out, full.items + plain.count, full.count - plain.count);
+    vec_deinit(&mangled);
+    vec_deinit(&plain);
+    vec_deinit(&full);
+}

@@ -14,8 +14,8 @@ import jsonschema
 import pytest
 
 from support import perfdata, reports, tools
-from support.exports import (FORMATS, firefox_stacks, folded, perf_periods, perf_stacks, pprof,
-                             pprof_stacks, speedscope_stacks, svg_boxes)
+from support.exports import (FORMATS, firefox_stacks, folded, notes, perf_periods, perf_stacks,
+                             pprof, pprof_stacks, speedscope_stacks, svg_boxes)
 from support.named import MILLISECOND, PID, Named
 
 NODE_MODULES = tools.ROOT / "tests/node/node_modules"
@@ -289,6 +289,45 @@ def test_a_perf_export_is_as_private_as_perf_data(app, phost, tmp_path, exists):
                                       text=False).stdout
     phost("export", "-o", tmp_path / "page.html", *app.arguments(), umask=0o022)
     assert (tmp_path / "page.html").stat().st_mode & 0o777 == 0o644
+
+
+def as_written(format, text):
+    """Folded stacks have no room for a semicolon, and stock perf escapes a quote."""
+    return text.replace(*{"folded": (";", ":"), "perf": ("'", "\\'")}.get(format, ("", "")))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_names_its_filters_and_what_they_kept(app, export, format):
+    app.add("main", 4, event=app.data.event("page-faults", chains=True))
+    assert "Filtered" not in notes(format, export(format, *app.arguments()))
+    path = export(format, "--time", "1.0445,", "-S", f"read,{HOSTILE}", *app.arguments())
+    wanted = (f"Filtered by --time 1.0445, --symbols read,{HOSTILE}, which kept 15.00% of "
+              "cpu-clock (15 of 100 samples), none of page-faults")
+    assert as_written(format, wanted) in notes(format, path)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_carries_every_warning_of_the_terminal(app, phost, tmp_path, format):
+    """Of the trust, of a file that won't do, and of the reader."""
+    (app.root / "bin/junk").write_text("no ELF file")
+    app.data.mmap(PID, 0x7000000, 0x1000, "/bin/junk")
+    app.data.sample(app.event, PID, 0x7000010, MILLISECOND)
+    app.data.lost(12)
+    app.add("main", 50)
+    app.path.write_bytes(app.data.file_bytes()[:-1500])
+    path = tmp_path / "exported"
+    said = phost("export", "-f", format, "-o", path, "-i", app.path, "--symfs", app.root).stderr
+    assert all(text in said for text in ("warning: ", "not used", "12 samples", "Unresolved"))
+    carried = notes(format, path)
+    for line in as_written(format, said).splitlines():
+        assert line.removeprefix("phost: ").strip() in carried
+
+
+def test_a_report_of_an_export_says_that_it_is_a_part(app, phost, export):
+    path = export("perf", "--comms", "server", *app.arguments())
+    assert ("# When it was exported: Filtered by --comms server, which kept 5.00% of cpu-clock"
+            in phost("report", "--stdio", "-i", path).stdout)
+    assert "which kept 5.00%" in notes("svg", export("svg", "-i", path))
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -297,3 +297,67 @@ def test_a_comparison_is_coloured_by_change(tmp_path, phost, browser):
                                   "parse"]
     page.press("Enter")
     assert page.texts(".box.match") == ["parse"]
+
+
+@pytest.fixture
+def compare_runs(tmp_path, phost, browser):
+    def compare(before, after, *options):
+        apps = [Named(tmp_path / side, NAMES) for side in ("before", "after")]
+        for app, counts in zip(apps, (before, after)):
+            for name, count in counts.items():
+                app.add(["main", name], count)
+        phost("diff", *(app.finish().write() for app in apps), "--symfs", apps[0].root, *options,
+              "--html", tmp_path / "diff.html", check=False)
+        return browser.open(tmp_path / "diff.html")
+
+    return compare
+
+
+def test_whole_runs_are_coloured_and_ordered_by_time(compare_runs):
+    page = compare_runs({"parse": 1790, "draw": 200, "serve": 500, "read": 700},
+                        {"parse": 2220, "draw": 4200, "serve": 510, "read": 400},
+                        "--fail-above", "5")
+    assert "Judged by time" in page.text("#basis") and "draw" in page.text("#verdict.bad")
+    colours = dict(page.each(".box", "[e.textContent, e.style.background]"))
+    assert "--worse" in colours["parse"] and "--better" in colours["read"]
+    assert colours["serve"] == "var(--unknown)"
+    page.hover(".box", "serve")
+    assert "+10 ms, within noise" in page.text("#tooltip")
+    page.press("2")
+    assert [[row[-2], row[2], row[5]] for row in page.rows("#change-table tbody tr")] == [
+        ["draw", "+4 s", "Regression"], ["parse", "+430 ms", "Grew"], ["read", "−300 ms", "Shrank"],
+        ["serve", "+10 ms", "Within noise"]]
+    assert page.texts("#change-table td.good") == ["−300 ms", "−42.9%", "Shrank"]
+
+
+def test_a_run_that_took_twice_as_long_is_not_green(compare_runs):
+    page = compare_runs({"parse": 500, "draw": 500}, {"parse": 1000, "draw": 1000},
+                        "--fail-above", "5")
+    assert page.text("#verdict.bad").startswith("Slower")
+
+
+def test_a_comparison_says_what_it_left_out(compare_runs):
+    page = compare_runs({"parse": 500, "draw": 500}, {"parse": 900, "draw": 100}, "--time", "0,9",
+                        "-S", "parse")
+    assert "Only shares can be compared" in page.text("#basis")
+    assert "After: Filtered by --time 0,9 --symbols parse, which kept 90.00%" in page.text("#part")
+
+
+def test_a_filtered_page_says_so_above_every_view(app, show):
+    assert not show(app).texts("#part p")
+    page = show(app, "-S", "draw")
+    for key in "1234":
+        page.press(key)
+        assert page.texts("#part p") == [
+            "Filtered by --symbols draw, which kept 40.00% of cpu-clock (400 of 1000 samples)"]
+
+
+def test_a_page_of_a_cut_file_does_not_claim_that_nothing_was_lost(app, phost, browser, tmp_path):
+    app.path.write_bytes(app.data.file_bytes()[:30001])
+    said = phost("export", "-o", tmp_path / "page.html", "-i", app.path, "--symfs", app.root).stderr
+    page = browser.open(tmp_path / "page.html")
+    assert "cut short" in page.text("#part")
+    page.press("4")
+    facts = dict(zip(page.texts("#view-facts dt"), page.texts("#view-facts dd")))
+    assert facts["Samples reported lost"].startswith("Unknown")
+    assert page.texts(".limit") == [line.removeprefix("phost: ") for line in said.splitlines()] != []

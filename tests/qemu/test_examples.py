@@ -14,20 +14,18 @@ def test_the_demo_shows_stacks_through_a_stripped_program():
     assert "record --console" in shown.split("These commands made it:")[1]
 
 
-def test_the_ci_example_keeps_a_page_and_catches_a_regression(tmp_path):
-    def job(source, results):
-        (tmp_path / "split.c").write_text(source)
-        (tmp_path / "root/bin").mkdir(parents=True, exist_ok=True)
-        shutil.copy(tools.compile_program("aarch64", tmp_path / "split.c"), tmp_path / "root/bin")
-        return tools.run(EXAMPLE, "aarch64", "root", results, "baseline", "split", 2, cwd=tmp_path,
-                         check=False, timeout=600)
+def test_the_ci_example_keeps_a_page_and_catches_an_even_slowdown(tmp_path):
+    def job(results, *sizes):
+        return tools.run(EXAMPLE, "aarch64", "root", results, "baseline", "stages", *sizes,
+                         cwd=tmp_path, check=False, timeout=600)
 
     tools.agent("aarch64")
-    source = (tools.PROGRAMS / "split.c").read_text()
-    first = job(source, "baseline")
+    (tmp_path / "root/bin").mkdir(parents=True)
+    shutil.copy(tools.compile_program("aarch64", "stages.c"), tmp_path / "root/bin")
+    first = job("baseline", 10, 20, 5)
     assert first.returncode == 0 and "no baseline" in first.stdout, first.stderr
     assert (tmp_path / "baseline/profile.html").stat().st_size > 10000
 
-    slower = job(source.replace("i < 100000", "i < 900000"), "slower")
-    assert slower.returncode == 3 and "leaf_ten" in slower.stdout, slower.stderr
+    slower = job("slower", 20, 40, 10)
+    assert slower.returncode == 3 and "regression: the total grew" in slower.stderr, slower.stderr
     assert (tmp_path / "slower/diff.html").exists()

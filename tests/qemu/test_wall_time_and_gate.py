@@ -1,55 +1,59 @@
-"""Off-CPU time and the regression gate, on recordings that the agent makes on the ARM board."""
+"""Off-CPU time and the regression gates, on recordings that the agent makes on the ARM board. It
+runs on the instruction clock, so the desk's load changes none of its times."""
 
+import itertools
 import json
 from collections import Counter
 
 import pytest
 
-from support import tools
+from support import exports, tools
+from support.board import profiling_board
 
-RUNS = 7
-USER_TIME = ("-e", "cpu-clock:u")
+
+@pytest.fixture(scope="module")
+def arm():
+    board = profiling_board("armv7", options=["--icount", 3, "--append", "nosmp"])
+    yield board
+    board.close()
 
 
 @pytest.fixture
-def record(board, tmp_path):
-    """record(program, *words): a capture on the desk. The board's root is record.root."""
-    arm = board("armv7", icount=3)
+def record(arm, tmp_path):
+    """record(source, *words, options=()): a capture on the desk."""
+    numbers = itertools.count()
 
-    def run(program, *options, seconds):
-        arm.run("ptarget", "record", *options, "-o", "run.cap", "--", arm.put(program), seconds)
-        return arm.get("run.cap", tmp_path / f"{len(list(tmp_path.glob('*.cap')))}.cap")
+    def run(source, *words, options=()):
+        program = arm.put(tools.compile_program("armv7", source))
+        arm.run("ptarget", "record", *options, "-o", "run.cap", "--", program, *words)
+        return arm.get("run.cap", tmp_path / f"{next(numbers)}.cap")
 
-    run.root = arm.root
     return run
 
 
-def test_seventy_asleep_and_thirty_at_work(phost, record):
-    capture = record(tools.compile_program("armv7", "sleeper.c"), "--off-cpu", seconds=4)
-    shares = Counter()
-    for line in phost("export", "-f", "folded", "-i", capture, "--symfs",
-                      record.root).stdout.splitlines():
-        stack, period = line.rsplit(" ", 1)
-        shares.update(dict.fromkeys(stack.split(";"), int(period)))
-    assert shares["wait_seventy"] / shares["sleeper"] == pytest.approx(0.7, abs=0.05)
-    assert shares["work_thirty"] / shares["sleeper"] == pytest.approx(0.3, abs=0.05)
+def test_seventy_asleep_and_thirty_at_work(phost, arm, record, tmp_path):
+    capture = record("sleeper.c", 1, options=["--off-cpu"])
+    for name in ("stacks.folded", "exported.data"):
+        phost("export", "-o", tmp_path / name, "-i", capture, "--symfs", arm.root)
+    in_perf = exports.perf_periods(tmp_path / "exported.data", "--symfs", arm.root)["wall-time"]
+    for stacks in exports.folded(tmp_path / "stacks.folded"), in_perf:
+        shares = Counter()
+        for stack, period in stacks.items():
+            shares.update(dict.fromkeys(stack.split(";"), period / sum(stacks.values())))
+        assert shares["wait_seventy"] == pytest.approx(0.7, abs=0.02)
+        assert shares["work_thirty"] == pytest.approx(0.3, abs=0.02)
 
 
-def test_the_gate_passes_unchanged_runs_and_catches_ten_points(phost, record, tmp_path):
-    """With 25 turns in place of 10, leaf_ten's share goes from 10 to 21.7 per cent."""
-    def gate(before, after):
-        return phost("diff", before, after, "--symfs", record.root, "--fail-above", 5, "--json",
-                     check=False)
+def test_the_gates_fail_only_what_got_slower(phost, arm, record):
+    def failures(*sizes):
+        result = phost("diff", baseline, record("stages.c", *sizes), "--symfs", arm.root, "--json",
+                       "--fail-above", 5, "--fail-slower", 10, check=False)
+        [event] = json.loads(result.stdout)["events"]
+        found = {row["name"] for row in [event, *event["functions"]] if row["regression"]}
+        assert result.returncode == (3 if found else 0), result.stderr
+        return found
 
-    source = (tools.PROGRAMS / "split.c").read_text()
-    (tmp_path / "slower.c").write_text(source.replace("i < 100000", "i < 250000"))
-    usual = tools.compile_program("armv7", "split.c")
-    runs = [record(usual, *USER_TIME, seconds=2) for _ in range(RUNS)]
-    slower = record(tools.compile_program("armv7", tmp_path / "slower.c"), *USER_TIME, seconds=2)
-    pairs = [(before, after) for i, before in enumerate(runs) for after in runs[i + 1:]]
-    assert len(pairs) >= 20
-    assert [result.stderr for result in (gate(*pair) for pair in pairs) if result.returncode] == []
-    result = gate(runs[0], slower)
-    assert result.returncode == 3
-    assert [row["name"] for row in json.loads(result.stdout)["events"][0]["functions"]
-            if row["regression"]] == ["leaf_ten"]
+    baseline = record("stages.c", 6, 12, 3)
+    assert failures(6, 12, 3) == failures(6, 1, 3) == set()
+    assert failures(6, 6, 9) == {"save"}
+    assert failures(12, 24, 6) == {"cpu-clock", "parse", "draw", "save"}

@@ -1,5 +1,8 @@
 """Reads each format of `phost export`. Stacks come as in the folded format."""
 
+import base64
+import gzip
+import json
 import re
 from collections import Counter
 from xml.etree import ElementTree
@@ -86,3 +89,24 @@ def perf_periods(path, *arguments):
         stack = ";".join(reversed([frame.split(None, 1)[1] for frame in frames]))
         found.setdefault(event.rstrip(":"), Counter())[stack] += int(period)
     return found
+
+
+def notes(format, path):
+    """The text that an export carries beside its samples, from where its readers show it."""
+    if format == "html":
+        packed = re.search(r'<script id="data".*?>(.*?)</script>', path.read_text())[1]
+        content = json.loads(gzip.decompress(base64.b64decode(packed)).split(b"\0")[0])
+        return content["recordings"][0]["limits"]
+    if format == "folded":
+        return "\n".join(re.findall(r"^# \[(.*)\] 0$", path.read_text(), re.M))
+    if format == "svg":
+        return "\n".join("".join(text.itertext())
+                         for text in ElementTree.parse(path).findall(f"{SVG}text[@class='note']"))
+    if format == "pprof":
+        return pprof("-comments", path)
+    if format == "speedscope":
+        return json.loads(path.read_text())["name"]
+    if format == "firefox":
+        return "\n".join(entry["value"] for section in json.loads(path.read_text())["meta"]["extra"]
+                         for entry in section["entries"])
+    return reports.perf("report", "--header-only", "-i", path).stdout

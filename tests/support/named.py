@@ -56,6 +56,12 @@ class Named:
         self.data.sideband(perfdata.SWITCH, b"", PID, misc=out, time=self.data.time)
         self.data.sideband(perfdata.SWITCH, b"", PID, time=self.data.time + nanoseconds)
 
+    def finish(self):
+        """Makes it the recording of a whole command, from its start to its exit."""
+        self.event.flags += (perfdata.ENABLE_ON_EXEC,)
+        self.data.exit(PID)
+        return self
+
     def write(self):
         return self.data.write(self.path)
 

@@ -4,13 +4,12 @@
 
 #include "host/base/memory.h"
 #include "host/profile/call_tree.h"
-#include "host/view/diff/noise.h"
 #include "host/view/export/amounts.h"
 
 const char *const diff_side_names[SIDES] = {"before", "after"};
 
-/* Without a limit, the changes that a reader looks for. */
-static const double least_change = 1;
+/* In nanoseconds, where no clock was recorded. */
+static const double default_tick = 1e6;
 
 /* Recorders spell one event differently: perf's "cpu-clock:pppH" is our "cpu-clock". The numbers of
  * tracepoints, though, change with the kernel. */
@@ -84,13 +83,36 @@ static void pair_events(struct diff *diff)
     vec_deinit(&after);
 }
 
-/* For each row, the sum of the squares of its samples' periods. The caller frees it. */
-static double *square_periods(const struct profile *profile)
+/* The mean period of the recorded clock. */
+static double tick_of(const struct profile *profile)
+{
+    const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
+
+    for (size_t i = 0; i < counts->unfiltered.count; i++) {
+        const struct event *event = profile->recording->events.items[i];
+        struct weight all = counts->unfiltered.items[i];
+
+        if (!event->derived && event_is_clock(event) && all.period)
+            return (double)all.period / (double)all.samples;
+    }
+    return default_tick;
+}
+
+/* For each row, the sum of the squares of its samples' periods. The caller frees it.
+ *
+ * A wait is measured, not sampled. So in a whole run a long one is no stroke of luck, and counts as
+ * the many samples that the clock would have taken of it. */
+static double *square_periods(const struct profile *profile, bool is_whole_run)
 {
     double *squares = memory_alloc(profile->rows.count + 1, sizeof *squares);
+    double tick = tick_of(profile);
 
-    vec_each(moment, &profile->moments)
-        squares[moment->row] += (double)moment->period * (double)moment->period;
+    vec_each(moment, &profile->moments) {
+        double period = (double)moment->period;
+        bool is_measured = is_whole_run && profile->rows.items[moment->row].event->derived;
+
+        squares[moment->row] += period * (is_measured ? fmin(period, tick) : period);
+    }
     return squares;
 }
 
@@ -107,8 +129,8 @@ static void add_side(struct diff *diff, struct diff_event *event, enum diff_side
 
         if (row->event != event->event[side])
             continue;
-        weight_add(&event->total[side], row->weight);
-        event->squares[side] += square;
+        weight_add(&event->total.weight[side], row->weight);
+        event->total.squares[side] += square;
         for (unsigned i = 0; i < (event->children ? stack->depth : 1); i++) {
             const struct function *function =
                 function_of_frame(&diff->paths, event->children ? stack->frames[i] : stack->leaf);
@@ -130,79 +152,72 @@ static void add_side(struct diff *diff, struct diff_event *event, enum diff_side
     vec_deinit(&last_counted);
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const struct diff_row *a, double a_change, const struct diff_row *b,
+                        double b_change)
 {
-    const struct diff_row *a = left;
-    const struct diff_row *b = right;
-
-    if (fabs(a->change) != fabs(b->change))
-        return fabs(a->change) > fabs(b->change) ? -1 : 1;
+    if (fabs(a_change) != fabs(b_change))
+        return fabs(a_change) > fabs(b_change) ? -1 : 1;
     if (a->share[AFTER] != b->share[AFTER])
         return a->share[AFTER] > b->share[AFTER] ? -1 : 1;
     return strcmp(a->function->name, b->function->name);
 }
 
-static void work_out_shares(struct diff_event *event)
+static int compare_by_share(const void *left, const void *right)
+{
+    const struct diff_row *a = left, *b = right;
+
+    return compare_rows(a, a->share_change, b, b->share_change);
+}
+
+static int compare_by_time(const void *left, const void *right)
+{
+    const struct diff_row *a = left, *b = right;
+
+    return compare_rows(a, a->period_change, b, b->period_change);
+}
+
+static void work_out_change(struct diff_row *row, const struct diff_row *total)
+{
+    for (enum diff_side side = BEFORE; side < SIDES; side++)
+        row->share[side] =
+            100 * (double)row->weight[side].period / (double)total->weight[side].period;
+    row->share_change = row->function ? row->share[AFTER] - row->share[BEFORE] : 0;
+    row->period_change = (double)row->weight[AFTER].period - (double)row->weight[BEFORE].period;
+}
+
+static void work_out_changes(struct diff_event *event, bool by_time)
 {
     size_t kept = 0;
 
+    work_out_change(&event->total, &event->total);
     vec_each(row, &event->rows) {
         if (!row->function)
             continue;
-        for (enum diff_side side = BEFORE; side < SIDES; side++)
-            row->share[side] =
-                100 * (double)row->weight[side].period / (double)event->total[side].period;
-        row->change = row->share[AFTER] - row->share[BEFORE];
+        work_out_change(row, &event->total);
         event->rows.items[kept++] = *row;
     }
     event->rows.count = kept;
-    vec_sort(&event->rows, compare_rows);
-}
-
-static struct noise_sums sums_of(const struct diff_event *event, const struct diff_row *row,
-                                 enum diff_side side)
-{
-    return (struct noise_sums){(double)row->weight[side].period, row->squares[side],
-                               (double)event->total[side].period, event->squares[side]};
-}
-
-/* A function too small to pass the limit, even with all its samples on one side, can raise no false
- * alarm, so it doesn't count among the tests. */
-static void judge(struct diff *diff)
-{
-    double limit = diff->options.gates ? diff->options.limit : least_change;
-    size_t tests = 0;
-
-    vec_each(event, &diff->events)
-        vec_each(row, &event->rows)
-            tests += row->share[BEFORE] + row->share[AFTER] > limit;
-
-    double factor = noise_factor(tests);
-
-    vec_each(event, &diff->events) {
-        vec_each(row, &event->rows) {
-            row->noise = 100 * noise_between(sums_of(event, row, BEFORE),
-                                             sums_of(event, row, AFTER), factor);
-            row->regressed = diff->options.gates && row->change > limit && row->change > row->noise;
-            diff->regressions += row->regressed;
-        }
-    }
+    vec_sort(&event->rows, by_time ? compare_by_time : compare_by_share);
 }
 
 void diff_compare(struct diff *diff)
 {
-    path_table_init(&diff->paths, FUNCTIONS_ACROSS_BUILDS);
+    for (enum diff_side side = BEFORE; side < SIDES; side++)
+        diff_names_add(&diff->function_names, diff->profiles[side], side);
+    path_table_init(&diff->paths, FUNCTIONS_BY_NAMER);
+    diff->paths.namer = diff_names_give;
+    diff->paths.namer_context = &diff->function_names;
     pair_events(diff);
     for (enum diff_side side = BEFORE; side < SIDES; side++) {
-        double *squares = square_periods(diff->profiles[side]);
+        double *squares = square_periods(diff->profiles[side], diff->options.by_time);
 
         vec_each(event, &diff->events)
             add_side(diff, event, side, squares);
         free(squares);
     }
     vec_each(event, &diff->events)
-        work_out_shares(event);
-    judge(diff);
+        work_out_changes(event, diff->options.by_time);
+    diff_judge(diff);
 }
 
 void diff_deinit(struct diff *diff)
@@ -212,9 +227,5 @@ void diff_deinit(struct diff *diff)
     vec_deinit(&diff->events);
     vec_deinit(&diff->skipped);
     path_table_deinit(&diff->paths);
-}
-
-double diff_total_change(const struct diff_event *event)
-{
-    return 100 * ((double)event->total[AFTER].period / (double)event->total[BEFORE].period - 1);
+    diff_names_deinit(&diff->function_names);
 }

@@ -1,30 +1,47 @@
-/* Two profiles, compared event by event and function by function. */
+/* Two profiles, compared event by event and function by function. Where both are of a whole
+ * command they are judged by time, which here stands for the summed periods of any event. Otherwise
+ * only their shares can be compared. */
 #pragma once
 
-#include "host/view/export/paths.h"
+#include "host/view/diff/names.h"
 
 enum diff_side { BEFORE, AFTER, SIDES };
 
-struct diff_options {
-    bool children; /* A function's share includes its callees'. */
-    bool gates;    /* There is a `limit`. */
-    double limit;  /* In points: a share from 0 to 100. */
+struct diff_gate {
+    bool is_set;
+    double limit;
 };
 
+struct diff_options {
+    bool children;           /* A function's share includes its callees'. */
+    bool by_time;            /* Else by share. */
+    const char *basis;       /* A sentence that says which, and why. */
+    struct diff_gate above;  /* In points of a share from 0 to 100. */
+    struct diff_gate slower; /* In per cent of the time before. */
+};
+
+enum diff_verdict { DIFF_WITHIN_NOISE, DIFF_GREW, DIFF_SHRANK };
+
+/* What a gate makes of a change. An unsure one is past the limit, but within the noise. */
+enum diff_finding { DIFF_PASSES, DIFF_UNSURE, DIFF_FAILS };
+
+/* A function, or an event's total. A change within its noise may be chance. */
 struct diff_row {
-    const struct function *function;
+    const struct function *function; /* NULL in the total. */
     struct weight weight[SIDES];
-    double squares[SIDES]; /* Of its samples' periods. */
-    double share[SIDES];   /* These, */
-    double change, noise;  /* and these are points. A change within `noise` may be chance. */
-    bool regressed;
+    double squares[SIDES];              /* Of its samples' periods. */
+    double share[SIDES];                /* These, */
+    double share_change, share_noise;   /* and these are points. */
+    double period_change, period_noise; /* These are in the event's unit. */
+    enum diff_verdict verdict;
+    enum diff_finding above, slower;
 };
 
 struct diff_event {
     const struct event *event[SIDES];
-    struct weight total[SIDES];
-    double squares[SIDES];
     bool children;
+    bool is_timed; /* --fail-slower looks at it. */
+    struct diff_row total;
     VEC(struct diff_row) rows; /* Largest change first, in either direction. */
 };
 
@@ -33,35 +50,52 @@ struct diff_skip {
     enum diff_side side; /* The one that has it. */
 };
 
+enum diff_outcome {
+    DIFF_UNGATED,
+    DIFF_PASSED,
+    DIFF_SLOWER, /* --fail-above passed, though a total time grew. */
+    DIFF_FAILED,
+    DIFF_UNDECIDED, /* A gate had nothing to go by. */
+};
+
 struct diff {
     struct diff_options options;
     const char *names[SIDES];
     const char *notes[SIDES]; /* As notes_gather() gives them. */
     const struct profile *profiles[SIDES];
+    struct diff_names function_names;
     struct path_table paths;
     VEC(struct diff_event) events;
     VEC(struct diff_skip) skipped;
-    size_t regressions;
+    size_t regressions; /* Rows and totals that fail a gate. */
+    enum diff_outcome outcome;
 };
 
 extern const char *const diff_side_names[SIDES];
 
-/* Fills in the rest, given the options, the names and the profiles with their moments. */
+/* Fills in the rest, given the options, the names, the notes and the profiles with their moments.
+ */
 void diff_compare(struct diff *diff);
 void diff_deinit(struct diff *diff);
+/* diff_compare() has done this: the noise, the verdicts and the outcome. */
+void diff_judge(struct diff *diff);
 
-static inline bool diff_is_significant(const struct diff_row *row)
+static inline bool diff_regressed(const struct diff_row *row)
 {
-    return row->change > row->noise || -row->change > row->noise;
+    return row->above == DIFF_FAILS || row->slower == DIFF_FAILS;
 }
 
-/* By how many per cent the sum of the periods grew. */
-double diff_total_change(const struct diff_event *event);
+/* An amount in the event's unit, in per cent of a row's before. That must not be 0. */
+static inline double diff_percent(const struct diff_row *row, double amount)
+{
+    return 100 * amount / (double)row->weight[BEFORE].period;
+}
 
 /* Leaves out rows whose shares both lie below `percent_limit`, unless they regressed. */
 void diff_add_text(struct buffer *out, const struct diff *diff, double percent_limit);
 /* `key` is as in json.h. */
 void diff_add_json(struct buffer *out, const char *key, const struct diff *diff);
-/* One line that says what grew by how much. */
-void diff_add_regression(struct buffer *out, const struct diff_event *event,
-                         const struct diff_row *row);
+/* The outcome in a sentence or two. Nothing without a gate. */
+void diff_add_summary(struct buffer *out, const struct diff *diff);
+/* A line for each regression, each change that is too close to tell and each skipped event. */
+void diff_add_findings(struct buffer *out, const struct diff *diff);

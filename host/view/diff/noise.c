@@ -39,7 +39,7 @@ static double ratio_variance(struct noise_sums sums)
 }
 
 /* A z-test of two proportions, with a continuity correction for small recordings. */
-double noise_between(struct noise_sums a, struct noise_sums b, double factor)
+double noise_between_shares(struct noise_sums a, struct noise_sums b, double factor)
 {
     double count_a = effective_count(a), count_b = effective_count(b);
     double pooled = (a.part / a.all * count_a + b.part / b.all * count_b) / (count_a + count_b);
@@ -47,4 +47,13 @@ double noise_between(struct noise_sums a, struct noise_sums b, double factor)
     double variance = fmax(pooled * (1 - pooled) * step, ratio_variance(a) + ratio_variance(b));
 
     return factor * sqrt(fmax(variance, 0)) + step / 2;
+}
+
+/* The number of samples is taken to be a Poisson variable, so the variance of their sum is the sum
+ * of their squares. The continuity correction is half a sample. */
+double noise_between_parts(struct noise_sums a, struct noise_sums b, double factor)
+{
+    double step = fmax(a.all_squares / a.all, b.all_squares / b.all);
+
+    return factor * sqrt(a.part_squares + b.part_squares) + step / 2;
 }

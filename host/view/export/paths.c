@@ -50,58 +50,21 @@ const struct function *function_named(struct path_table *table, const char *name
     return intern_function(table, (struct function){.kind = kind, .name = name});
 }
 
-/* Compilers name the copies and pieces of a function as they please, and rustc adds a hash. */
-static size_t lasting_symbol_length(const char *name)
-{
-    static const char *const suffixes[] = {" [clone .",  ".constprop.", ".isra.", ".part.",
-                                           ".lto_priv.", ".llvm.",      ".cold",  ".__uniq."};
-    enum { RUST_HASH_DIGITS = 16, RUST_HASH_LENGTH = 3 + RUST_HASH_DIGITS };
-    size_t length = strlen(name);
-
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *suffix = strstr(name, suffixes[i]);
-
-        if (suffix && suffix > name && (size_t)(suffix - name) < length)
-            length = (size_t)(suffix - name);
-    }
-    if (length > RUST_HASH_LENGTH && strncmp(name + length - RUST_HASH_LENGTH, "::h", 3) == 0 &&
-        strspn(name + length - RUST_HASH_DIGITS, "0123456789abcdef") == RUST_HASH_DIGITS)
-        length -= RUST_HASH_LENGTH;
-    return length;
-}
-
-/* A library's version follows ".so". */
-static size_t lasting_object_length(const char *name)
-{
-    const char *version = strstr(name, ".so.");
-
-    return version ? (size_t)(version - name) + strlen(".so") : strlen(name);
-}
-
-static void name_object(struct buffer *name, const struct frame *frame, bool lasting)
-{
-    const char *object = frame_object_name(frame);
-    int length = (int)(lasting ? lasting_object_length(object) : strlen(object));
-
-    buffer_printf(name, object[0] == '[' ? "%.*s" : "[%.*s]", length, object);
-}
-
 static struct function *describe_frame(struct path_table *table, const struct frame *frame)
 {
     const struct symbol *symbol = frame->symbol;
-    bool lasting = table->key == FUNCTIONS_ACROSS_BUILDS;
+    const char *object = frame_object_name(frame);
+    bool has_name = symbol && !(table->key == FUNCTIONS_BY_NAMER && symbol->unnamed);
     struct function wanted = {.frame = frame};
     struct buffer name = {0};
 
-    /* A name that was made from an address changes with every build. */
-    if (!symbol || (lasting && symbol->unnamed)) {
-        wanted.kind = FUNCTION_UNKNOWN;
-        name_object(&name, frame, lasting);
-    } else {
-        wanted.kind = frame->kernel ? FUNCTION_KERNEL : FUNCTION_USER;
-        buffer_add(&name, symbol->name,
-                   lasting ? lasting_symbol_length(symbol->name) : strlen(symbol->name));
-    }
+    wanted.kind = !has_name ? FUNCTION_UNKNOWN : frame->kernel ? FUNCTION_KERNEL : FUNCTION_USER;
+    if (table->key == FUNCTIONS_BY_NAMER)
+        wanted.owner = table->namer(table->namer_context, frame, &name);
+    else if (has_name)
+        buffer_add_text(&name, symbol->name);
+    else
+        buffer_printf(&name, object[0] == '[' ? "%s" : "[%s]", object);
     if (table->key == FUNCTIONS_BY_SYMBOL)
         wanted.owner = symbol ? (const void *)symbol : frame->object;
     wanted.name = buffer_text(&name);

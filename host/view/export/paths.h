@@ -17,8 +17,11 @@ enum function_kind {
 enum function_key {
     FUNCTIONS_BY_SYMBOL,
     FUNCTIONS_BY_NAME,
-    FUNCTIONS_ACROSS_BUILDS, /* By as much of the name as a rebuild keeps. */
+    FUNCTIONS_BY_NAMER, /* By what the table's `namer` says. */
 };
+
+/* Appends a frame's name, and returns what tells apart functions of that name, or NULL. */
+typedef const void *function_namer(void *context, const struct frame *frame, struct buffer *name);
 
 struct function {
     unsigned id; /* Its index in the table. */
@@ -37,6 +40,8 @@ struct path {
 
 struct path_table {
     enum function_key key;
+    function_namer *namer;
+    void *namer_context;
     struct path *root;
     VEC(struct function *) functions;
     VEC(struct path *) paths; /* By id. A caller comes before its callees. */

@@ -209,9 +209,11 @@ class App {
     const name = event.isTime ? "Total time" : "Total count";
     if (compared) {
       const { before, after } = compared;
+      const noise = ["Noise", `±${shareOf(compared.period_noise, before.period).toFixed(1)}%`];
       return [["Samples", `${formatCount(before.samples)} → ${formatCount(after.samples)}`],
               [name, `${formatAmount(before.period, event)} → ${formatAmount(after.period, event)}`],
-              ["Change", `${formatSigned(compared.total_change_percent, 1)}%`]];
+              ["Change", `${formatSigned(compared.total_change_percent, 1)}%`],
+              ...model.diff?.compared_by === "time" ? [noise] : []];
     }
     const ticks = state.range ? state.range.to - state.range.from : model.tickCount;
     return [["Samples", formatCount(totalSamples[0])], [name, formatAmount(all, event)],

@@ -1,5 +1,8 @@
 // A comparison's table of functions, and its verdict.
 
+const VERDICT_NAMES = { grew: "Grew", shrank: "Shrank", "within noise": "Within noise" };
+const VERDICT_TONES = { grew: "bad", shrank: "good", "within noise": "hint" };
+
 class ChangesView {
   /** @param {App} app */
   constructor(app) {
@@ -18,34 +21,65 @@ class ChangesView {
     const compared = /** @type {ComparedEvent} */ (this.app.comparedEvent());
     const amount = (/** @type {number} */ period) => formatAmount(period, model.events[state.event]);
     const finds = searchTest(state.query);
-    const tone = (/** @type {Change} */ row) => !row.significant ? "hint" : row.change > 0 ? "bad" : "good";
-    const verdict = (/** @type {Change} */ row) =>
-      row.regression ? "Regression" : !row.significant ? "Within noise" : row.change > 0 ? "Grew" : "Shrank";
+    const verdict = (/** @type {Change} */ row) => row.regression ? "Regression" : VERDICT_NAMES[row.verdict];
+    /** @type {(title: string, value: (row: Change) => number, text: (row: Change) => string) => Column<Change>} */
+    const judged = (title, value, text) =>
+      ({ title, value, cell: row => el("td", { class: `number ${VERDICT_TONES[row.verdict]}` }, text(row)) });
+    const verdictColumn = (/** @type {(row: Change) => number} */ change) =>
+      judged("Verdict", row => (row.verdict === "within noise" ? 0 : change(row)), verdict);
     /** @type {Column<Change>[]} */
-    const columns = [
-      shareColumn("Before", row => row.before.share),
-      shareColumn("After", row => row.after.share),
-      { title: "Change", value: row => Math.abs(row.change),
-        cell: row => el("td", { class: `number ${tone(row)}` }, formatSigned(row.change)) },
-      numberColumn("Noise", row => row.noise, noise => `±${noise.toFixed(2)}`),
-      { title: "Verdict", value: row => (row.significant ? row.change : 0),
-        cell: row => el("td", { class: `number ${tone(row)}` }, verdict(row)) },
-      numberColumn("Was", row => row.before.period, amount),
-      numberColumn("Now", row => row.after.period, amount),
-      ...nameColumns(),
-    ];
-    this.table.show(columns, compared.functions.filter(row => finds(row.name, row.object)), 2, () => false);
+    const shares = [shareColumn("Before", row => row.before.share), shareColumn("After", row => row.after.share)];
+    /** @type {Column<Change>[]} */
+    const amounts = [numberColumn("Was", row => row.before.period, amount),
+                     numberColumn("Now", row => row.after.period, amount)];
+    /** @type {Column<Change>[]} */
+    const columns = model.diff?.compared_by === "time"
+      ? [...amounts,
+         judged("Change", row => Math.abs(row.period_change),
+                row => formatSignedAmount(row.period_change, model.events[state.event])),
+         judged("Growth", growthOf, row => (row.before.period ? `${formatSigned(growthOf(row), 1)}%` : "new")),
+         numberColumn("Noise", row => row.period_noise, noise => `±${amount(noise)}`),
+         verdictColumn(row => row.period_change), ...shares]
+      : [...shares,
+         judged("Change", row => Math.abs(row.change), row => formatSigned(row.change)),
+         numberColumn("Noise", row => row.noise, noise => `±${noise.toFixed(2)}`),
+         verdictColumn(row => row.change), ...amounts];
+    this.table.show([...columns, ...nameColumns()], compared.functions.filter(row => finds(row.name, row.object)),
+                    2, () => false);
   }
 }
 
+/**
+ * In per cent of the time before.
+ * @param {Judged} row
+ */
+function growthOf({ before, period_change }) {
+  return before.period ? 100 * period_change / before.period : Infinity;
+}
+
+/**
+ * @param {number} change
+ * @param {ProfileEvent} event
+ */
+function formatSignedAmount(change, event) {
+  return (change < 0 ? "−" : change ? "+" : "") + formatAmount(Math.abs(change), event);
+}
+
+/**
+ * The change in time that noise explains in a part of an event. It goes with the root of the time.
+ * @param {ComparedEvent} event
+ * @param {number} periods The part's, before and after together.
+ */
+function noiseOf({ before, after, period_noise }, periods) {
+  return period_noise * Math.sqrt(periods / (before.period + after.period));
+}
+
 /** @param {Diff} diff */
-function showVerdict(diff) {
+function showVerdict({ outcome, summary, basis, findings }) {
   const verdict = byId("verdict");
-  const grown = diff.events.flatMap(event => event.functions.filter(row => row.regression)
-    .map(row => `${row.name} ${formatSigned(row.change)} (${event.name})`));
-  verdict.hidden = diff.fail_above === null || !diff.events.length;
-  verdict.className = grown.length ? "bad name" : "good name";
-  verdict.textContent = grown.length
-    ? `Failed. Grew by more than ${diff.fail_above} points and the noise: ${grown.join(", ")}`
-    : `Passed. No function's share grew by more than ${diff.fail_above} points and the noise.`;
+  verdict.hidden = outcome === "ungated";
+  verdict.className = outcome === "passed" ? "good" : "bad";
+  verdict.textContent = `${summary}.`;
+  byId("basis").hidden = false;
+  fill(byId("basis"), [`${basis}.`, ...findings].map(line => el("p", {}, line)));
 }

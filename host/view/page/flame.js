@@ -4,8 +4,12 @@ const BOX_ROW = 22;
 const LEAST_BOX_PIXELS = 2;
 const LEAST_LABEL_PIXELS = 28;
 const BOXES_MAX = 6000;
-/** The change, in points, that gets the full colour. */
+/** The change, in points or in per cent of the total time, that gets the full colour. */
 const FULL_CHANGE = 10;
+const CHANGE_LEGENDS = {
+  time: [["--worse", "Takes longer"], ["--better", "Takes less"], ["--unknown", "Within noise"]],
+  share: [["--worse", "Share grew"], ["--better", "Share shrank"]],
+};
 
 /**
  * @typedef {object} Box
@@ -125,12 +129,22 @@ class FlameView {
   }
 
   /**
-   * In a comparison, how many points a branch gained.
+   * In a comparison, what a branch gained: as a text, and as the points that choose its colour. A
+   * change in time that noise explains gets none.
    * @param {Branch} branch
    */
   changeOf(branch) {
-    const [shown, other] = this.sharesOf(branch);
-    return this.app.state.byBefore ? other - shown : shown - other;
+    const { model, state } = this.app;
+    const byTime = model.diff?.compared_by === "time";
+    const [shown, other] = byTime ? branch.values : this.sharesOf(branch);
+    const change = state.byBefore ? other - shown : shown - other;
+    if (!byTime) return { points: change, text: `${formatSigned(change)} points` };
+    const compared = /** @type {ComparedEvent} */ (this.app.comparedEvent());
+    const isNoise = Math.abs(change) <= noiseOf(compared, shown + other);
+    return {
+      points: isNoise ? 0 : shareOf(change, compared.before.period),
+      text: formatSignedAmount(change, this.series[0].event) + (isNoise ? ", within noise" : ""),
+    };
   }
 
   /**
@@ -150,7 +164,7 @@ class FlameView {
       el("td", { class: "number" }, formatAmount(branch.values[i], this.series[i].event))));
     const notes = [
       model.functions[branch.fn]?.object,
-      model.diff ? `${formatSigned(this.changeOf(branch))} points` : `${formatCount(branch.samples)} samples`,
+      model.diff ? this.changeOf(branch).text : `${formatCount(branch.samples)} samples`,
     ];
     fill(tooltip, [el("strong", {}, this.nameOf(branch)),
                    el("p", { class: "hint" }, notes.filter(Boolean).join(" · ")), el("table", {}, ...rows)]);
@@ -165,7 +179,8 @@ class FlameView {
   colourOf(branch) {
     const { model } = this.app;
     if (model.diff) {
-      const change = this.changeOf(branch);
+      const change = this.changeOf(branch).points;
+      if (!change) return "var(--unknown)";
       const strength = 100 * Math.min(1, Math.abs(change) / FULL_CHANGE) ** 0.7;
       return `color-mix(in srgb, var(${change > 0 ? "--worse" : "--better"}) ${strength.toFixed(1)}%, var(--unknown))`;
     }
@@ -232,7 +247,7 @@ class FlameView {
     byId("by-before").hidden = !model.diff;
     byId("flame-annotate").hidden = byId("flame-function").hidden = Boolean(model.diff);
     byId("unzoom").disabled = !state.zoom.length;
-    if (model.diff) showLegend("flame-legend", [["--worse", "Share grew"], ["--better", "Share shrank"]]);
+    if (model.diff) showLegend("flame-legend", CHANGE_LEGENDS[model.diff.compared_by]);
     else if (parts.length) showLegend("flame-legend", parts.map(([colour, name]) => [colour, `Mostly ${name}`]));
     else showLegend("flame-legend", [["--user", "User"], ["--kernel", "Kernel"], ["--unknown", "No symbol"]]);
   }

@@ -26,12 +26,20 @@
  * @property {string} limits
  *
  * @typedef {{samples: number, period: number, share: number}} Side
- * @typedef {{name: string, object: string, before: Side, after: Side, change: number,
- *            noise: number, significant: boolean, regression: boolean}} Change
- * @typedef {{name: string, children: boolean, before: Side, after: Side,
- *            total_change_percent: number, functions: Change[]}} ComparedEvent
- * @typedef {{fail_above: ?number, regressions: number, events: ComparedEvent[],
- *            skipped_events: {name: string, only_in: string}[]}} Diff As `phost diff --json` has it.
+ * @typedef {{before: Side, after: Side, period_change: number, period_noise: number,
+ *            verdict: "grew" | "shrank" | "within noise", regression: boolean}} Judged
+ * @typedef {Judged & {name: string, object: string, change: number, noise: number}} Change
+ * @typedef {Judged & {name: string, children: boolean, total_change_percent: number,
+ *                     functions: Change[]}} ComparedEvent
+ *
+ * @typedef {object} Diff As `phost diff --json` has it.
+ * @property {"time" | "share"} compared_by
+ * @property {string} basis
+ * @property {"ungated" | "passed" | "slower" | "failed" | "undecided"} outcome
+ * @property {string} summary
+ * @property {string[]} findings
+ * @property {ComparedEvent[]} events
+ * @property {{name: string, only_in: string}[]} skipped_events
  *
  * @typedef {object} Content
  * @property {string} firstView

@@ -1,0 +1,287 @@
+#include "host/view/diff/names.h"
+
+#include "host/base/memory.h"
+#include "host/base/text.h"
+#include "host/symbols/demangle.h"
+#include "host/symbols/functions.h"
+
+static const char lto_suffix[] = ".lto_priv.";
+
+/* The functions that share a lasting name, and in what some of one build differ. */
+struct group {
+    const char *name;
+    bool by_parameters, by_unit, by_number, by_object;
+    const char *objects[2]; /* For each side, the first in which it was sampled. */
+    /* While one object's table is read: its functions of this name. */
+    struct member *members;
+    bool is_listed;
+};
+
+/* Its texts are interned. */
+struct member {
+    struct object_function function;
+    const char *parameters;
+    bool is_clone;
+    struct member *next;
+};
+
+/* A symbol that occurs in a stack. Its texts are interned, and "" where they don't apply. */
+struct identity {
+    const struct symbol *symbol;
+    struct group *group;
+    const char *parameters, *unit, *object;
+    unsigned number; /* From 1, among those that agree in all else. */
+    struct identity *next_in_object;
+};
+
+struct listing {
+    struct diff_names *names;
+    struct buffer text;
+    bool demangles;
+};
+
+/* Compilers name the copies and pieces of a function as they please, and rustc adds a hash. */
+static size_t lasting_symbol_length(const char *name)
+{
+    static const char *const suffixes[] = {" [clone .", ".constprop.", ".isra.", ".part.",
+                                           lto_suffix,  ".llvm.",      ".cold",  ".__uniq."};
+    enum { RUST_HASH_DIGITS = 16, RUST_HASH_LENGTH = 3 + RUST_HASH_DIGITS };
+    size_t length = strlen(name);
+
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *suffix = strstr(name, suffixes[i]);
+
+        if (suffix && suffix > name && (size_t)(suffix - name) < length)
+            length = (size_t)(suffix - name);
+    }
+    if (length > RUST_HASH_LENGTH && strncmp(name + length - RUST_HASH_LENGTH, "::h", 3) == 0 &&
+        strspn(name + length - RUST_HASH_DIGITS, "0123456789abcdef") == RUST_HASH_DIGITS)
+        length -= RUST_HASH_LENGTH;
+    return length;
+}
+
+/* A library's version follows ".so". */
+static size_t lasting_object_length(const char *name)
+{
+    const char *version = strstr(name, ".so.");
+
+    return version ? (size_t)(version - name) + strlen(".so") : strlen(name);
+}
+
+static const char *intern_clean(struct diff_names *names, const char *text, size_t length)
+{
+    char *copy = memory_printf("%.*s", (int)length, text);
+    const char *interned = arena_intern(&names->arena, text_clean(copy));
+
+    free(copy);
+    return interned;
+}
+
+static bool is_group(const void *group, const void *name)
+{
+    return strcmp(((const struct group *)group)->name, name) == 0;
+}
+
+static struct group *find_group(const struct diff_names *names, const char *name)
+{
+    return table_find(&names->groups, hash_bytes(name, strlen(name)), is_group, name);
+}
+
+static struct identity *add_identity(struct diff_names *names, const struct symbol *symbol,
+                                     unsigned side)
+{
+    const char *name = intern_clean(names, symbol->name, lasting_symbol_length(symbol->name));
+    /* Code that was made at run time has an object for each process, which no other run has. */
+    const char *object = symbol->object->kind == OBJECT_ANONYMOUS ? "" : symbol->object->name;
+    struct identity *identity = arena_new(&names->arena, struct identity);
+    struct group *group = find_group(names, name);
+
+    if (!group) {
+        group = arena_new(&names->arena, struct group);
+        group->name = name;
+        table_add(&names->groups, hash_bytes(name, strlen(name)), group);
+    }
+    *identity = (struct identity){
+        symbol, group, "", "", intern_clean(names, object, lasting_object_length(object)), 1, NULL};
+    if (!group->objects[side])
+        group->objects[side] = identity->object;
+    group->by_object |= group->objects[side] != identity->object;
+    table_add(&names->symbols, (uintptr_t)symbol, identity);
+    return identity;
+}
+
+static void take_function(void *context, const struct object_function *function)
+{
+    struct listing *listing = context;
+    struct diff_names *names = listing->names;
+    struct buffer *text = &listing->text;
+
+    text->count = 0;
+    (listing->demangles ? demangle_name : buffer_add_text)(text, function->name);
+    text->count = lasting_symbol_length(text_clean(buffer_text(text)));
+
+    struct group *group = find_group(names, buffer_text(text));
+
+    if (!group || !group->is_listed)
+        return;
+
+    struct member *member = arena_new(&names->arena, struct member);
+    const char *lto = strstr(function->name, lto_suffix);
+    size_t length = lasting_symbol_length(function->name);
+
+    text->count = 0;
+    if (listing->demangles)
+        demangle_parameters(text, arena_copy(&names->arena, function->name, length));
+    *member = (struct member){*function, intern_clean(names, buffer_text(text), text->count),
+                              function->name[length] && !lto, group->members};
+    member->function.unit = intern_clean(names, function->unit, strlen(function->unit));
+    /* Link-time optimization forgets the files, and numbers the static functions of one name. */
+    if (lto) {
+        member->function.unit = intern_clean(names, "", 0);
+        member->function.unit_number = 1 + (unsigned)strtoul(lto + strlen(lto_suffix), NULL, 10);
+    }
+    group->members = member;
+}
+
+/* A clone is local even where its function is global, or stays in a file that has none of that
+ * name. It belongs to the function in its own file, else to the global one. */
+static void adopt_clone(struct member *clone, const struct member *members)
+{
+    const struct member *global = NULL;
+
+    for (const struct member *other = members; other; other = other->next) {
+        if (other->is_clone || other->parameters != clone->parameters)
+            continue;
+        if (other->function.unit_number == clone->function.unit_number)
+            return;
+        global = other->function.unit_number ? global : other;
+    }
+    if (global) {
+        clone->function.unit = global->function.unit;
+        clone->function.unit_number = 0;
+    }
+}
+
+static void compare_members(struct group *group)
+{
+    for (struct member *member = group->members; member; member = member->next)
+        if (member->is_clone)
+            adopt_clone(member, group->members);
+    for (const struct member *a = group->members; a; a = a->next) {
+        for (const struct member *b = a->next; b; b = b->next) {
+            if (a->parameters != b->parameters)
+                group->by_parameters = true;
+            else if (a->function.unit != b->function.unit)
+                group->by_unit = true;
+            else if (a->function.unit_number != b->function.unit_number)
+                group->by_number = true;
+        }
+    }
+}
+
+static unsigned number_of(const struct member *member, const struct member *members)
+{
+    struct table earlier_units = {0};
+
+    for (const struct member *other = members; other; other = other->next)
+        if (other->parameters == member->parameters &&
+            other->function.unit == member->function.unit &&
+            other->function.unit_number < member->function.unit_number)
+            table_put(&earlier_units, other->function.unit_number, (void *)other);
+
+    unsigned number = 1 + (unsigned)earlier_units.count;
+
+    table_deinit(&earlier_units);
+    return number;
+}
+
+static void identify(struct identity *identity)
+{
+    const struct member *members = identity->group->members;
+
+    for (const struct member *member = members; member; member = member->next) {
+        if (member->function.start == identity->symbol->start && !identity->symbol->inlined) {
+            identity->parameters = member->parameters;
+            identity->unit = member->function.unit;
+            identity->number = number_of(member, members);
+        }
+    }
+}
+
+/* Namesakes are sought in the whole table, since one may have samples in only one of the runs. */
+static void read_object(struct diff_names *names, struct identity *identities)
+{
+    struct object *object = identities->symbol->object;
+    struct listing listing = {.names = names, .demangles = object_demangles(object)};
+
+    for (struct identity *each = identities; each; each = each->next_in_object) {
+        each->group->members = NULL;
+        each->group->is_listed = true;
+    }
+    object_list_functions(object, take_function, &listing);
+    for (struct identity *each = identities; each; each = each->next_in_object) {
+        if (each->group->is_listed)
+            compare_members(each->group);
+        each->group->is_listed = false;
+        identify(each);
+    }
+    vec_deinit(&listing.text);
+}
+
+static bool has_lasting_name(const struct frame *frame)
+{
+    return frame->symbol && !frame->symbol->unnamed;
+}
+
+void diff_names_add(struct diff_names *names, const struct profile *profile, unsigned side)
+{
+    struct table by_object = {0};
+
+    vec_each(row, &profile->rows) {
+        const struct stack *stack = row->stack;
+
+        for (unsigned i = 0; i <= stack->depth; i++) {
+            const struct frame *frame = i < stack->depth ? stack->frames[i] : stack->leaf;
+
+            if (!has_lasting_name(frame) || table_get(&names->symbols, (uintptr_t)frame->symbol))
+                continue;
+
+            struct identity *identity = add_identity(names, frame->symbol, side);
+
+            identity->next_in_object = table_put(&by_object, frame->symbol->object->id, identity);
+        }
+    }
+    table_each(slot, &by_object)
+        read_object(names, slot->value);
+    table_deinit(&by_object);
+}
+
+void diff_names_deinit(struct diff_names *names)
+{
+    table_deinit(&names->symbols);
+    table_deinit(&names->groups);
+    arena_deinit(&names->arena);
+}
+
+const void *diff_names_give(void *names, const struct frame *frame, struct buffer *name)
+{
+    /* A name that was made from an address changes with every build. */
+    if (!has_lasting_name(frame)) {
+        const char *object = frame_object_name(frame);
+
+        buffer_printf(name, object[0] == '[' ? "%.*s" : "[%.*s]",
+                      (int)lasting_object_length(object), object);
+        return NULL;
+    }
+
+    const struct identity *identity =
+        table_get(&((struct diff_names *)names)->symbols, (uintptr_t)frame->symbol);
+    const struct group *group = identity->group;
+
+    buffer_printf(name, "%s%s", group->name, group->by_parameters ? identity->parameters : "");
+    if ((group->by_unit || group->by_number) && *identity->unit)
+        buffer_printf(name, " (%s)", identity->unit);
+    if (identity->number > 1)
+        buffer_printf(name, " #%u", identity->number);
+    return group->by_object ? identity->object : NULL;
+}

@@ -1,0 +1,20 @@
+/* The names by which functions are matched across builds. A name keeps only what a rebuild keeps.
+ * Where either build has several functions of that name, it gains what tells them apart: C++
+ * parameters, the source file of a static function, or the object. */
+#pragma once
+
+#include "host/view/export/paths.h"
+
+/* A zeroed one is empty. */
+struct diff_names {
+    struct table symbols; /* By address of the symbol. */
+    struct table groups;  /* By name. */
+    struct arena arena;
+};
+
+/* Takes in the functions of a profile's stacks. `side` tells the profiles apart. */
+void diff_names_add(struct diff_names *names, const struct profile *profile, unsigned side);
+void diff_names_deinit(struct diff_names *names);
+
+/* A function_namer for the frames of the profiles, once they have all been added. */
+const void *diff_names_give(void *names, const struct frame *frame, struct buffer *name);
