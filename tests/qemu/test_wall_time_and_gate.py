@@ -8,14 +8,11 @@ from collections import Counter
 import pytest
 
 from support import exports, tools
-from support.board import profiling_board
 
 
-@pytest.fixture(scope="module")
-def arm():
-    board = profiling_board("armv7", options=["--icount", 3, "--append", "nosmp"])
-    yield board
-    board.close()
+@pytest.fixture
+def arm(board):
+    return board("armv7", icount=3)
 
 
 @pytest.fixture
@@ -45,15 +42,16 @@ def test_seventy_asleep_and_thirty_at_work(phost, arm, record, tmp_path):
 
 
 def test_the_gates_fail_only_what_got_slower(phost, arm, record):
-    def failures(*sizes):
-        result = phost("diff", baseline, record("stages.c", *sizes), "--symfs", arm.root, "--json",
-                       "--fail-above", 5, "--fail-slower", 10, check=False)
+    def failures(before, after):
+        result = phost("diff", before, after, "--symfs", arm.root, "--json", "--fail-above", 5,
+                       "--fail-slower", 10, check=False)
         [event] = json.loads(result.stdout)["events"]
         found = {row["name"] for row in [event, *event["functions"]] if row["regression"]}
         assert result.returncode == (3 if found else 0), result.stderr
         return found
 
-    baseline = record("stages.c", 6, 12, 3)
-    assert failures(6, 12, 3) == failures(6, 1, 3) == set()
-    assert failures(6, 6, 9) == {"save"}
-    assert failures(12, 24, 6) == {"cpu-clock", "parse", "draw", "save"}
+    runs = [record("stages.c", 6, 12, 3) for _ in range(7)]
+    assert not any(failures(*pair) for pair in itertools.combinations(runs, 2))
+    assert failures(runs[0], record("stages.c", 6, 1, 3)) == set()
+    assert failures(runs[0], record("stages.c", 6, 6, 9)) == {"save"}
+    assert failures(runs[0], record("stages.c", 12, 24, 6)) == {"cpu-clock", "parse", "draw", "save"}
