@@ -108,7 +108,7 @@ def shared_boards():
 def board(shared_boards):
     """board(arch): a booted Board with ptarget and split, which later tests use too.
 
-    With icount=SHIFT its clock counts instructions, so that the desk's load can't show in it.
+    With icount=SHIFT it has one core, whose clock counts instructions and ignores the desk's load.
 
     A test that changes the system, or resets it, gets one of its own by passing fresh=True or any
     of Board's options: roots=[folder], console=True, options=[the runner's].

@@ -108,8 +108,9 @@ class Board:
         self._port, self.board_port, self.desk_port = free_port(), free_port(), free_port()
         server = tools.compile_program(arch, "board_server.c", "-Os")
         command = [
-            RUNNER, arch, "--timeout", 3600, "--serial", self.serial, *options,
-            *([] if icount is None else ["--icount", icount]),
+            RUNNER, arch, "--timeout", 3600, "--serial", self.serial,
+            # Under --icount the cores take turns, and one that spins for the other takes minutes.
+            *([] if icount is None else ["--icount", icount, "--append", "nosmp"]), *options,
             "--forward", f"{self._port}:{SERVER_PORT}", "--forward", self.board_port,
             "--reach", self.desk_port, *(["--console", self.console] if console else []),
             *(word for root in roots for word in ("--root", root)),
