@@ -1,6 +1,9 @@
 #include "shared/record_options.h"
 
 #include <string.h>
+#include <strings.h>
+
+enum { LINUX_CLOCK_MONOTONIC = 1, FIFO_PRIORITY_MAX = 99 };
 
 #define AT(field) offsetof(struct record_options, field)
 
@@ -24,6 +27,8 @@ const struct option_spec record_sampling_specs[] = {
     {'s', OPTION_FLAG, AT(thread_counts), "stat", NULL, "counts per thread"},
     {0, OPTION_FLAG, AT(sample_cpu), "sample-cpu", NULL, "each sample's CPU; -a and -C imply it"},
     {'m', OPTION_TEXT, AT(ring_size), "mmap-pages", "PAGES", "ring size per CPU, or 512K, 2M"},
+    {'k', OPTION_TEXT, AT(clock), "clockid", "CLOCK", "the clock of the times (default monotonic)"},
+    {'r', OPTION_TEXT, AT(priority), "realtime", "PRIORITY", "run the agent under SCHED_FIFO"},
     {0, OPTION_FLAG, AT(overwrite), "overwrite", NULL, "send only the last moments, on SIGUSR2"},
     {0, OPTION_TEXT, AT(token), "token", "TOKEN", "shared secret (default $PTARGET_TOKEN)"},
     {0, OPTION_NUMBER, AT(link_timeout), "link-timeout", "SECONDS", "give up on a silent desk"},
@@ -138,6 +143,50 @@ static bool read_call_graph(const char *text, struct record_settings *settings)
     return false;
 }
 
+static bool read_clock(const char *text, int *clock)
+{
+    /* By Linux's numbers, which are the same on every CPU. */
+    static const struct {
+        char name[15];
+        int8_t id;
+    } clocks[] = {
+        {"monotonic", 1},     {"mono", 1},
+        {"monotonic_raw", 4}, {"raw", 4},
+        {"realtime", 0},      {"real", 0},
+        {"boottime", 7},      {"boot", 7},
+        {"tai", 11},          {"perf", CLOCK_OF_PERF},
+    };
+    uint64_t number;
+    const char *end = options_number(text, &number);
+
+    if (strncasecmp(text, "CLOCK_", 6) == 0)
+        text += 6;
+    for (size_t i = 0; i < sizeof clocks / sizeof *clocks; i++) {
+        *clock = (int)clocks[i].id;
+        if (end ? !*end && *clock >= 0 && number == (unsigned)*clock
+                : strncasecmp(text, clocks[i].name, sizeof clocks[i].name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *check_timing(const struct record_options *options,
+                                struct record_settings *settings)
+{
+    uint64_t priority = 0;
+
+    settings->clock = LINUX_CLOCK_MONOTONIC;
+    if (options->clock && !read_clock(options->clock, &settings->clock))
+        return "-k takes monotonic, monotonic_raw, boottime, realtime, tai or perf";
+    if (options->off_cpu && settings->clock == CLOCK_OF_PERF)
+        return "--off-cpu needs a clock that the agent can read; leave out -k perf";
+    if (options->priority &&
+        (!read_positive(options->priority, &priority) || priority > FIFO_PRIORITY_MAX))
+        return "-r takes a SCHED_FIFO priority from 1 to 99";
+    settings->priority = (int)priority;
+    return NULL;
+}
+
 static const char *check_targets(const struct record_options *options)
 {
     if (options->cpus && !is_list(options->cpus, false))
@@ -169,5 +218,8 @@ const char *record_options_check(const struct record_options *options,
         return "-m takes a number of pages, or a size such as 512K";
     if (options->call_graph && !read_call_graph(options->call_graph, settings))
         return "--call-graph takes fp, dwarf[,BYTES] or lean[,BYTES], with BYTES up to 65528";
-    return check_targets(options);
+
+    const char *problem = check_timing(options, settings);
+
+    return problem ? problem : check_targets(options);
 }

@@ -11,13 +11,16 @@ enum {
     STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
 };
 
+/* Beside Linux's clock ids: the scheduler's clock, which perf events have unless told otherwise. */
+enum { CLOCK_OF_PERF = -1 };
+
 /* As typed: what wasn't given is NULL, false or 0. */
 struct record_options {
     struct option_list events, pids, tids;
     const char *cpus, *duration;
     bool all_cpus, no_inherit;
 
-    const char *frequency, *period, *call_graph, *ring_size;
+    const char *frequency, *period, *call_graph, *ring_size, *clock, *priority;
     bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
     const char *token;
     uint64_t link_timeout;
@@ -33,6 +36,8 @@ struct record_settings {
     enum call_graph_mode call_graph;
     bool call_graph_named; /* Else -g or --off-cpu chose it, and another mode will do. */
     uint32_t stack_bytes;
+    int clock;    /* The board's CLOCK_*, or CLOCK_OF_PERF. Never 0 by default, but monotonic. */
+    int priority; /* Under SCHED_FIFO. */
 };
 
 /* All three tables fill a struct record_options. */

@@ -55,6 +55,12 @@ void cpu_list_online(struct cpu_list *list)
         cpu_list_allowed(list);
 }
 
+void cpu_list_present(struct cpu_list *list)
+{
+    if (!cpu_list_parse(list, file_line("/sys/devices/system/cpu/present")))
+        cpu_list_online(list);
+}
+
 bool cpu_list_move_to(const struct cpu_list *list)
 {
     return syscall(SYS_sched_setaffinity, 0, sizeof *list, list) == 0;

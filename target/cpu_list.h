@@ -19,5 +19,7 @@ unsigned cpu_list_count(const struct cpu_list *list);
 /* The CPUs that this process may run on. */
 void cpu_list_allowed(struct cpu_list *list);
 void cpu_list_online(struct cpu_list *list);
+/* Those that are online, and those that may come online. */
+void cpu_list_present(struct cpu_list *list);
 /* Lets this process run only there. */
 bool cpu_list_move_to(const struct cpu_list *list);

@@ -10,3 +10,16 @@ void attr_encode(uint8_t raw[static ATTR_WRITTEN_SIZE], const struct perf_event_
                  bool big_endian);
 /* Appends the name that perf gives an event that was recorded without one. */
 void attr_describe(const struct perf_event_attr *attr, struct buffer *name);
+
+/* Its periods are nanoseconds. */
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* On any of a hybrid CPU's PMUs. */
+static inline bool attr_is_cycles(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+}

@@ -343,6 +343,16 @@ static bool decode_sideband(struct cursor in, const struct perf_event_attr *attr
         take_thread(&in, record);
         record->read.bytes = take_counters(&in, attr->read_format, &record->read.size);
         break;
+    case PERF_RECORD_SWITCH:
+        record->account.is_given =
+            cursor_left(&in) ==
+            sizeof(struct thread_time) + size_of_fields(attr->sample_type, TRAILER_FIELDS);
+        if (record->account.is_given) {
+            record->account.time.nanoseconds = cursor_u64(&in);
+            record->account.time.state = cursor_u32(&in);
+            record->account.time.kind = cursor_u32(&in);
+        }
+        break;
     case PERF_RECORD_SWITCH_CPU_WIDE:
         record->other.pid = (int32_t)cursor_u32(&in);
         record->other.tid = (int32_t)cursor_u32(&in);

@@ -5,6 +5,7 @@
 #include "host/perfdata/format.h"
 #include "host/perfdata/recording.h"
 #include "shared/stack_word.h"
+#include "shared/thread_time.h"
 
 enum { NO_CPU = -1 };
 
@@ -64,6 +65,10 @@ struct record {
         struct {
             int32_t pid, tid;
         } other; /* SWITCH_CPU_WIDE: the thread that comes next, or that came before. */
+        struct {
+            bool is_given;
+            struct thread_time time;
+        } account; /* SWITCH: what our agent tells of a thread's time, in place of a switch. */
         struct {
             uint64_t start, size;
             bool removed;

@@ -4,6 +4,7 @@
 #include "host/perfdata/derived.h"
 #include "host/profile/filter.h"
 #include "host/profile/off_cpu.h"
+#include "host/profile/unknown_time.h"
 #include "shared/bytes.h"
 
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
@@ -71,6 +72,8 @@ static inline void emit(void *context, struct resolved_sample *sample, bool last
     sample->cpu = cpu;
 }
 
+static off_cpu_resolve_fn resolve_made_up;
+
 struct pipeline *pipeline_create(struct recording *recording,
                                  const struct pipeline_options *options, struct error *error)
 {
@@ -83,7 +86,7 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->joins_strays = options->joins_strays;
     pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
     if (!derived_events_restore(recording))
-        pipeline->off_cpu = off_cpu_create(recording, emit, pipeline);
+        pipeline->off_cpu = off_cpu_create(recording, emit, resolve_made_up, pipeline);
     /* A wait keeps its stack until it ends. */
     pipeline->style = (struct stack_style){options->inlines, options->by_function,
                                            options->passing && !pipeline->off_cpu};
@@ -253,10 +256,16 @@ static inline void resolve(struct pipeline *pipeline, struct recent *recent,
 {
     const struct record *record = sample->record;
     const struct sample_fields *fields = &record->sample;
+
+    sample->task = recent->task;
+    if (unknown_time_is_in(record)) {
+        sample->stack = unknown_time_stack(pipeline->resolver, pipeline->store, sample->event);
+        return;
+    }
+
     struct site *leaf = site_in_mode(pipeline, recent, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
                                      fields->ip, false);
 
-    sample->task = recent->task;
     if (pipeline->leaf_only || !(fields->chain_length || fields->stack || fields->lean)) {
         sample->stack = stack_store_lone(pipeline->store, leaf);
     } else {
@@ -329,6 +338,14 @@ static inline struct recent *recall(struct pipeline *pipeline, int32_t pid, int3
                                   NULL};
     }
     return recent;
+}
+
+static void resolve_made_up(void *context, struct resolved_sample *sample)
+{
+    struct pipeline *pipeline = context;
+
+    if (pipeline->sink->sample)
+        resolve(pipeline, recall(pipeline, sample->record->pid, sample->record->tid), sample);
 }
 
 static inline void take_sample(struct pipeline *pipeline, const struct record *record)

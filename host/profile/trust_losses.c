@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/perfdata/attr.h"
+#include "host/profile/unknown_time.h"
 
 static const char *plural(uint64_t count)
 {
@@ -54,8 +56,8 @@ static void describe_records(const struct pipeline_counts *counts, struct buffer
 {
     if (counts->throttles)
         buffer_printf(lines,
-                      "The kernel throttled sampling %" PRIu64 " time%s, so busy stretches are "
-                      "under-counted; lower the rate (-F) or raise "
+                      "The kernel throttled sampling %" PRIu64 " time%s, and took no samples "
+                      "meanwhile; lower the rate (-F) or raise "
                       "kernel.perf_event_max_sample_rate\n",
                       counts->throttles, plural(counts->throttles));
     if (counts->unknown_ids)
@@ -66,6 +68,30 @@ static void describe_records(const struct pipeline_counts *counts, struct buffer
     if (counts->malformed)
         buffer_printf(lines, "Left out: %" PRIu64 " malformed record%s; the file is damaged\n",
                       counts->malformed, plural(counts->malformed));
+}
+
+static void describe_unknown_weight(const struct profile *profile, struct buffer *lines)
+{
+    size_t count = profile->recording->events.count;
+    uint64_t *unknown = memory_alloc(count + 1, sizeof *unknown);
+
+    vec_each(row, &profile->rows)
+        if (unknown_time_is_at(row->stack->leaf))
+            unknown[row->event->index] += row->weight.period;
+    for (size_t i = 0; i < count && i < profile->totals.count; i++) {
+        const struct event *event = profile->recording->events.items[i];
+        double share = percent(unknown[i], profile->totals.items[i].period);
+
+        /* A thread's first wait for a CPU has no stack, so wall time always has a little. */
+        if (!unknown[i] || (event->derived && (event->leader != i || share < 1)))
+            continue;
+        buffer_add_text(lines, "Unknown time: ");
+        if (attr_is_clock(&event->attr))
+            buffer_printf(lines, "%.3f s, ", (double)unknown[i] / 1e9);
+        buffer_printf(lines, "%.2f%% of %s, has no sample of its own, and is shown as %s\n", share,
+                      event->name, unknown_time_name(event));
+    }
+    free(unknown);
 }
 
 struct losses trust_losses(const struct profile *profile)
@@ -95,6 +121,7 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines)
                 kept += counts->unfiltered.items[i].samples;
     }
     describe_losses(profile, kept, lines);
+    describe_unknown_weight(profile, lines);
     if (profile->pipeline)
         describe_records(pipeline_counts(profile->pipeline), lines);
 }

@@ -1,7 +1,6 @@
 /* ptarget doctor: what this board can do, and what to change. */
 #include <sys/resource.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "target/commands/command.h"
@@ -13,7 +12,7 @@
 #include "target/events/tracepoint.h"
 
 /* The rings of --off-cpu for one CPU, with their control pages. */
-enum { RINGS_KIB = 512 + 2 * 32 + 3 * 4 };
+enum { RINGS_KIB = 512 + 128 + 2 * 32 + 4 * 4 };
 
 SAY_FORMAT(3) static void report(const char *topic, bool is_well, const char *format, ...)
 {
@@ -49,12 +48,11 @@ static void check_pmu(const char *name, const struct cpu_list *cpus)
 
 static void check_clock(void)
 {
-    struct timespec step = {0};
+    uint32_t tick = features_timer_tick();
 
-    clock_getres(CLOCK_MONOTONIC, &step);
-    if (step.tv_nsec > 1000)
-        report("cpu-clock", false,
-               "samples only at each tick; build with CONFIG_HIGH_RES_TIMERS=y");
+    if (tick)
+        report("cpu-clock", false, "up to %u Hz, the tick; build with CONFIG_HIGH_RES_TIMERS=y",
+               (unsigned)(SECOND / tick));
     else
         report("cpu-clock", true, "up to %d Hz (kernel.perf_event_max_sample_rate)",
                features_sysctl("perf_event_max_sample_rate", 1000));
@@ -112,6 +110,8 @@ int doctor_main(char **arguments)
     if (core_pmus.count == 0)
         check_pmu("cpu", &online);
     check_clock();
+    check_feature("times", FEATURE_CLOCK_CHOICE, "CLOCK_MONOTONIC, or the clock of -k",
+                  "the scheduler's clock; CLOCK_MONOTONIC needs Linux 4.1");
     check_feature("stack copies", FEATURE_STACK_COPIES, "-g is lean, and needs no frame pointers",
                   "-g follows frame pointers; build with -fno-omit-frame-pointer");
     check_feature("off-CPU", FEATURE_SWITCH_RECORDS, "the kernel reports context switches",

@@ -1,22 +1,27 @@
 /* ptarget record: from the kernel's rings to the sender. */
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/param.h>
 
 #include "target/commands/command.h"
 #include "target/commands/session.h"
 #include "target/counters/sampling.h"
 #include "target/describe/describe.h"
 #include "target/describe/kernel_symbols.h"
-#include "target/files.h"
 #include "target/link/line.h"
 #include "target/link/sender.h"
+#include "target/losses.h"
 #include "target/notice.h"
+#include "target/off_cpu/off_cpu.h"
+#include "target/priority.h"
 #include "target/signals.h"
 #include "target/stack_pages.h"
 
 enum {
-    /* A ring holds stack copies for some 20 ms, so we must not queue behind the workload. */
-    NICENESS = -15,
+    /* With -r, slow work rests this long between its slices, to leave the CPU to others. */
+    REST_MS = 8,
+    /* The sender's descriptors are followed by one for CPUs that come online, and the rings'. */
+    HOTPLUG_FD = SENDER_POLL_FDS,
+    FIRST_RING_FD,
     COMMAND_LINE_WORDS = 128,
     /* After a gap, samples wait in their rings for at most this many slices. */
     CATCH_UP_SLICES = 50,
@@ -26,27 +31,30 @@ enum {
 /* How long facts wait for room on a link whose desk has left or has asked us to stop. */
 #define PARTING_PATIENCE (5 * SECOND)
 
-struct lost_record {
-    struct perf_event_header header;
-    uint64_t id, count;
-};
-
-static uint64_t lost_samples;
 static bool saw_thread_counts, told_of_side_loss;
-static struct pollfd fds[SENDER_POLL_FDS + CPUS_MAX * RING_KINDS];
+static struct pollfd fds[FIRST_RING_FD + CPUS_MAX * RING_KINDS];
 
-static void take_sample(const struct perf_event_header *record, uint64_t time)
+static void take_sample(const struct ring *ring, const struct perf_event_header *record)
 {
-    unsigned index = counters_event_of(&session.counters, (const void *)record);
+    const struct sample_start *sample = (const void *)record;
+    uint64_t period = 0;
+
+    if (ring->kind == RING_BACKUP && !(sample = losses_stand_in(ring, record, &period)))
+        return;
+
+    unsigned index = counters_event_of(&session.counters, sample);
     const struct event *event = &session.events.items[index];
 
     /* The id and the CPU lie between the time and the period, just as they end a trailer. */
     if (event->lacks_period)
-        record = ring_insert_field(
+        sample = (const void *)ring_insert_field(
             record, offsetof(struct sample_start, time) + session.counters.rings.time_from_end,
             event->attr.sample_period);
-    if (sender_record(record, (int)index))
-        describe_note(record, &event->attr, time);
+    if (!period)
+        period = losses_weigh(ring, index, sample);
+    if (!off_cpu_take_sample(ring, sample, index, period) &&
+        sender_sample(&sample->header, index, period, true))
+        describe_note(&sample->header, &event->attr, ring->time);
 }
 
 /* What these rings lose are no samples, and mustn't be counted as such. */
@@ -63,21 +71,32 @@ static void take_side_loss(enum ring_kind kind)
 
 static void take_record(const struct ring *ring, const struct perf_event_header *record)
 {
+    record = counters_restore_ids(&session.counters, ring, record);
     if (record->type == PERF_RECORD_SAMPLE) {
-        take_sample(record, ring->time);
+        take_sample(ring, record);
         return;
     }
-    if (record->type == PERF_RECORD_LOST) {
-        if (ring->kind != RING_SAMPLES) {
-            take_side_loss(ring->kind);
-            return;
-        }
-        lost_samples += ((const struct lost_record *)record)->count;
-        sender_kernel_lost(lost_samples, false);
+    if (ring->kind == RING_BACKUP || off_cpu_take_record(ring, record) ||
+        (ring->kind == RING_SAMPLES && !losses_take_record(ring, record)))
+        return;
+    if (record->type == PERF_RECORD_LOST && ring->kind != RING_SAMPLES) {
+        take_side_loss(ring->kind);
+        return;
     }
     saw_thread_counts |= record->type == PERF_RECORD_READ;
     sender_record(record, NOT_A_SAMPLE);
     describe_note(record, NULL, ring->time);
+}
+
+/* Returns how many milliseconds may pass until the next. */
+static int drain(void)
+{
+    off_cpu_before_drain();
+    rings_drain(&session.counters.rings, take_record);
+
+    int for_losses = losses_settle(), for_waits = off_cpu_after_drain();
+
+    return MIN(for_losses, for_waits);
 }
 
 /* The mappings go ahead of further samples, for as long as the rings can hold those. The flight
@@ -93,9 +112,9 @@ static void catch_up(void)
 
 static bool only_samples_call(const struct rings *rings)
 {
-    for (int i = -SENDER_POLL_FDS; i < (int)rings->count; i++)
-        if (fds[SENDER_POLL_FDS + i].revents &
-            ~(i >= 0 && rings->items[i].kind == RING_SAMPLES ? POLLIN : 0))
+    for (int i = -FIRST_RING_FD; i < (int)rings->count; i++)
+        if (fds[FIRST_RING_FD + i].revents &
+            ~(i >= 0 && rings->items[i].kind != RING_TRACKING ? POLLIN : 0))
             return false;
     return true;
 }
@@ -108,8 +127,9 @@ static void sleep_and_drain(int milliseconds)
     int most = milliseconds < DRAIN_ONLY_MS ? milliseconds : DRAIN_ONLY_MS, slept = 0;
     uint64_t start = kernel.now();
 
-    counters_watch(&session.counters, fds + SENDER_POLL_FDS);
-    while (signals_poll(fds, SENDER_POLL_FDS + rings->count, milliseconds - slept) &&
+    fds[HOTPLUG_FD] = hotplug_poll(&session.hotplug);
+    counters_watch(&session.counters, fds + FIRST_RING_FD);
+    while (signals_poll(fds, FIRST_RING_FD + rings->count, milliseconds - slept) &&
            only_samples_call(rings) && (slept = (int)((kernel.now() - start) / MILLISECOND)) < most)
         rings_drain(rings, take_record);
 }
@@ -119,16 +139,18 @@ static void sleep_and_drain(int milliseconds)
 static enum describe_state turn(enum describe_need need)
 {
     enum describe_state state;
-    int patience, link_patience;
+    int drain_patience = drain(), patience, link_patience;
 
-    rings_drain(&session.counters.rings, take_record);
+    if (hotplug_follow(&session.hotplug, fds[HOTPLUG_FD].revents))
+        describe_afresh(false);
     if (sender_take_gap() && need != DESCRIBE_EVERYTHING)
         catch_up();
     state = describe_slice(need);
     patience = session_patience(UINT64_MAX);
+    patience = MIN(patience, drain_patience);
     link_patience = sender_poll(fds);
     if (state == DESCRIBE_HAS_MORE || (state == DESCRIBE_DONE && need != DESCRIBE_AS_IT_SUITS))
-        patience = 0;
+        patience = session.settings.priority && need == DESCRIBE_AS_IT_SUITS ? REST_MS : 0;
     else if (link_patience >= 0 && link_patience < patience)
         patience = link_patience;
     sleep_and_drain(patience);
@@ -148,6 +170,17 @@ static void describe_fully(enum describe_need need)
             had_room = kernel.now();
         else if (kernel.now() - had_room > PARTING_PATIENCE)
             break;
+    }
+}
+
+/* Gives up at the next Ctrl-C, or with the link. */
+static void finish_threads(void)
+{
+    int interrupts = signals_interrupts;
+
+    while (!off_cpu_finish() && !line.gone && signals_interrupts == interrupts) {
+        sender_take_gap();
+        turn(DESCRIBE_AS_IT_SUITS);
     }
 }
 
@@ -190,29 +223,20 @@ static void announce(char **command_line)
 {
     unsigned online = session.targets.online_count;
     struct cpu_list present;
-    bool knows_present = cpu_list_parse(&present, file_line("/sys/devices/system/cpu/present"));
 
-    sender_system(command_line, online, knows_present ? cpu_list_count(&present) : online);
+    cpu_list_present(&present);
+    sender_system(command_line, online, cpu_list_count(&present));
     for (unsigned i = 0; i < session.events.count; i++)
         announce_event(i);
     sender_start();
     notice_deliver_to(tell_both_ends);
 }
 
-/* A ring reports a loss only when it has room again, which at the end it may never have had. */
 static void drain_and_count_lost(void)
 {
-    const struct counters *counters = &session.counters;
-    bool exact = session.events.items[0].attr.read_format & FORMAT_LOST;
-    uint64_t total = 0;
-    struct counts counts;
-
-    rings_drain(&session.counters.rings, take_record);
-    for (unsigned i = 0; exact && i < counters->count; i++) {
-        exact = counters_read(counters, &counters->items[i], &counts);
-        total += exact ? counts.lost : 0;
-    }
-    sender_kernel_lost(total > lost_samples ? total : lost_samples, exact);
+    drain();
+    losses_count_all();
+    sender_flush_weights();
 }
 
 static void run(void)
@@ -220,6 +244,9 @@ static void run(void)
     int dumps = signals_dumps;
     bool dump_due = false;
 
+    losses_init(&session.counters);
+    if (session.options.off_cpu)
+        off_cpu_prepare(&session.counters, &session.counters.rings);
     /* What changes while we describe the running tasks must not slip through. */
     counters_enable(&session.counters, RING_TRACKING);
     describe_begin(&session.counters);
@@ -228,7 +255,8 @@ static void run(void)
     describe_fully(DESCRIBE_LAYOUT);
     if (signals_interrupts || sender_should_stop())
         return;
-    setpriority(PRIO_PROCESS, 0, NICENESS);
+    priority_raise(session.settings.priority);
+    off_cpu_start();
     session_start((sender_owns_stdout() ? WORKLOAD_NO_STDOUT | WORKLOAD_NO_STDIN : 0) |
                   (sender_owns_stdin() ? WORKLOAD_NO_STDIN : 0));
     while (!session_is_over() && !sender_should_stop()) {
@@ -293,7 +321,8 @@ int record_main(char **arguments)
     status = session_prepare(command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]"));
     if (status != 0)
         return status;
-    if (!sampling_open(&session.counters, options, &session.settings))
+    if (!priority_is_allowed(session.settings.priority) ||
+        !sampling_open(&session.counters, options, &session.settings))
         return EXIT_FAILED;
     link.link = options->output ?: "ptarget.cap";
     link.token = options->token;
@@ -306,12 +335,16 @@ int record_main(char **arguments)
 
     run();
     counters_disable(&session.counters);
+    session.hotplug.counters = NULL;
+    priority_leave_real_time(session.settings.priority);
     drain_and_count_lost();
+    off_cpu_finish();
     status = finish_workload();
     if (options->thread_counts && !saw_thread_counts)
         notice("-s: the kernel sent no READ records, so there are no counts per thread; it sends "
                "them, if at all, for threads and children that start and end during the recording");
     describe_fully(DESCRIBE_EVERYTHING);
+    finish_threads();
     if (!sender_finish(status) && status == 0)
         status = EXIT_FAILED;
     counters_close(&session.counters);

@@ -34,7 +34,9 @@ int session_prepare(char **command)
 
 void session_start(unsigned char without)
 {
+    hotplug_start(&session.hotplug, &session.counters);
     counters_enable(&session.counters, RING_SWITCHES);
+    counters_enable(&session.counters, RING_BACKUP);
     counters_enable(&session.counters, RING_SAMPLES);
     session.started = kernel.now();
     workload_start(&session.workload, without);
@@ -66,6 +68,8 @@ int session_patience(uint64_t until)
 
     if (end > now && end < until)
         until = end;
+    if (session.hotplug.counters && session.hotplug.next_check < until)
+        until = session.hotplug.next_check;
     if (until > latest)
         until = latest;
     return until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0;

@@ -1,7 +1,7 @@
 /* What `record` and `stat` have in common: events, targets, a command, and the time to stop. */
 #pragma once
 
-#include "target/counters/counters.h"
+#include "target/counters/hotplug.h"
 #include "target/workload.h"
 
 struct session {
@@ -12,6 +12,7 @@ struct session {
     struct event_list events;
     struct targets targets;
     struct counters counters;
+    struct hotplug hotplug;
 };
 
 /* There is one, and it is too large for a stack. */

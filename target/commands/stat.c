@@ -234,7 +234,11 @@ static uint64_t run(void)
             printed = now;
             next += ((now - next) / interval + 1) * interval;
         }
-        signals_poll(NULL, 0, session_patience(next));
+
+        struct pollfd uevents = hotplug_poll(&session.hotplug);
+
+        signals_poll(&uevents, 1, session_patience(next));
+        hotplug_follow(&session.hotplug, uevents.revents);
     }
     return printed;
 }

@@ -1,6 +1,7 @@
 #include "target/counters/counters.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,7 +13,12 @@
 /* More samples at once could fill the link's buffer before the desk has answered. */
 enum { WATERMARK_MAX = 128 * 1024 };
 
+enum { BACKUP_RING_SIZE = 128 * 1024 };
+
 enum { SPARE_DESCRIPTORS = 32, ATTACH_ATTEMPTS = 3, SIDE_RING_SIZE = 32768 };
+
+/* Any period well below a tick makes a coarse timer fire at each one. */
+enum { BELOW_A_TICK = 50000 };
 
 static unsigned all_events(const struct counters *counters)
 {
@@ -39,6 +45,7 @@ void counters_size_rings(struct counters *counters, uint32_t size)
         side /= 2;
     counters->ring_sizes[RING_SAMPLES] = size;
     counters->ring_sizes[RING_TRACKING] = counters->ring_sizes[RING_SWITCHES] = side;
+    counters->ring_sizes[RING_BACKUP] = MIN(MAX(size / 4, side), BACKUP_RING_SIZE);
 }
 
 static bool reserve_descriptors(const struct counters *counters)
@@ -85,6 +92,11 @@ static int open_event(const struct counters *counters, const struct attempt *att
     attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
     attr.watermark = true;
     attr.wakeup_watermark = choose_watermark(&attr, counters->ring_sizes[event->ring]);
+    /* Before Linux 3.9, a clock that is opened by its frequency gives every sample the period 1. */
+    if (event_is_clock(event) && attr.sample_period) {
+        attr.sample_period = event->tick ? BELOW_A_TICK : event_clock_period(event);
+        attr.freq = false;
+    }
     if (event->lacks_period)
         attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
     for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {
@@ -104,85 +116,122 @@ static int open_event(const struct counters *counters, const struct attempt *att
 }
 
 /* The first counter of each CPU and kind gets a ring, and the later ones write into it. */
-static bool connect_ring(struct counters *counters, struct counter *counter, int cpu)
+static bool connect_ring(struct counters *counters, struct counter *counter)
 {
     enum ring_kind kind = counters->events->items[counter->event].ring;
     struct rings *rings = &counters->rings;
     struct ring *ring = rings->items;
 
-    for (counter->ring = 0; counter->ring < rings->count; counter->ring++, ring++)
-        if (ring->cpu == cpu && ring->kind == kind)
-            return kernel.control(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
-    if (!ring_map(ring, counter->fd, counters->ring_sizes[kind]))
+    while (ring < rings->items + rings->count && (ring->cpu != counter->cpu || ring->kind != kind))
+        ring++;
+    counter->ring = (uint16_t)(ring - rings->items);
+    if (counter->ring == rings->count) {
+        ring_init(ring, counter->cpu, kind);
+        rings->count++;
+    }
+    if (counter->fd < 0)
+        return true;
+    if (ring->fd >= 0)
+        return kernel.control(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
+    return ring_map(ring, counter->fd, counters->ring_sizes[kind]);
+}
+
+/* `*group` is the descriptor of the last leader that was opened, or -1. */
+static bool open_counter(struct counters *counters, struct counter *counter,
+                         struct attempt *attempt, int *group)
+{
+    struct counts counts;
+
+    attempt->event = &counters->events->items[counter->event];
+    attempt->in_group = *group >= 0;
+    attempt->for_ring = false;
+    counter->fd = open_event(counters, attempt, *group);
+    if (counter->fd < 0)
         return false;
-    ring->cpu = cpu;
-    ring->kind = kind;
-    rings->count++;
+    if (*group < 0)
+        *group = counter->fd;
+    if (!counters->ring_sizes[RING_SAMPLES])
+        return true;
+    attempt->for_ring = true;
+    if (!counters_read(counters, counter, &counts) || !connect_ring(counters, counter))
+        return false;
+    counter->kernel_id = counts.id;
     return true;
 }
 
-/* All events for one task on one CPU. */
-static bool open_events(struct counters *counters, struct attempt *attempt)
+/* All events for one task on one CPU. The kernel opens a task's counters on a CPU that is offline,
+ * but not the CPU's own. Those get their ids and the places of their rings, and wait. */
+static bool open_events(struct counters *counters, struct attempt *attempt, bool is_online)
 {
     int group = -1;
 
     for (unsigned i = 0; i < all_events(counters); i++) {
-        struct event *event = &counters->events->items[i];
+        const struct event *event = &counters->events->items[i];
         struct counter *counter = &counters->items[counters->count];
-        struct counts counts;
 
         if (event->leader == i)
             group = -1;
         if (event->unavailable || (event->confined && attempt->cpu != ANY_CPU &&
                                    !cpu_list_has(&event->cpus, (unsigned)attempt->cpu)))
             continue;
-        attempt->event = event;
-        attempt->in_group = group >= 0;
-        attempt->for_ring = false;
-        *counter =
-            (struct counter){.fd = open_event(counters, attempt, group), .event = (uint8_t)i};
-        if (counter->fd < 0)
-            return false;
-        counters->count++;
-        if (group < 0)
-            group = counter->fd;
-        if (!counters->ring_sizes[RING_SAMPLES])
+        *counter = (struct counter){.fd = -1, .cpu = (int16_t)attempt->cpu, .event = (uint8_t)i};
+        if (!is_online && attempt->task == ANY_TASK) {
+            counter->id = counters->count++ ? counter[-1].id + 1 : 1;
+            if (counters->ring_sizes[RING_SAMPLES])
+                connect_ring(counters, counter);
             continue;
-        attempt->for_ring = true;
-        if (!counters_read(counters, counter, &counts) ||
-            !connect_ring(counters, counter, attempt->cpu))
+        }
+
+        bool opened = open_counter(counters, counter, attempt, &group);
+
+        counters->count += counter->fd >= 0;
+        counter->id = counter->kernel_id;
+        if (!opened)
             return false;
-        counter->id = counts.id;
     }
     return true;
 }
 
-/* A task may end at any moment, and a CPU go offline. */
+/* A task may end at any moment, and a CPU be offline. */
 static bool has_vanished(const struct attempt *attempt)
 {
     struct cpu_list online;
 
-    if (attempt->error != ENODEV || attempt->cpu == ANY_CPU)
-        return attempt->error == ESRCH;
+    if (attempt->error == ESRCH)
+        return true;
     cpu_list_online(&online);
-    return !cpu_list_has(&online, (unsigned)attempt->cpu);
+    return attempt->cpu != ANY_CPU && !attempt->for_ring &&
+           !cpu_list_has(&online, (unsigned)attempt->cpu);
 }
 
+static bool open_on_cpu(struct counters *counters, struct attempt *attempt, bool is_online)
+{
+    for (unsigned i = 0; i < counters->targets->task_count; i++) {
+        attempt->task = counters->targets->tasks[i].thread;
+        if (open_events(counters, attempt, is_online))
+            continue;
+        attempt->error = errno;
+        if (!has_vanished(attempt))
+            return false;
+    }
+    return true;
+}
+
+/* The CPUs that are online go first, so that the ids made up for the others follow the kernel's. */
 static bool open_all(struct counters *counters, struct attempt *attempt)
 {
-    const struct targets *targets = counters->targets;
-    bool per_cpu = counters_are_per_cpu(counters);
+    struct cpu_list online;
 
-    for (int cpu = 0; cpu < (per_cpu ? CPUS_MAX : 1); cpu++) {
-        if (per_cpu && !cpu_list_has(&targets->cpus, (unsigned)cpu))
-            continue;
-        for (unsigned i = 0; i < targets->task_count; i++) {
-            attempt->task = targets->tasks[i].thread;
-            attempt->cpu = per_cpu ? cpu : ANY_CPU;
-            if (open_events(counters, attempt))
-                continue;
-            attempt->error = errno;
-            if (!has_vanished(attempt))
+    attempt->cpu = ANY_CPU;
+    if (!counters_are_per_cpu(counters))
+        return open_on_cpu(counters, attempt, true);
+    cpu_list_online(&online);
+    for (int is_online = true; is_online >= false; is_online--) {
+        for (unsigned cpu = 0; cpu < CPUS_MAX; cpu++) {
+            attempt->cpu = (int)cpu;
+            if (cpu_list_has(&counters->targets->cpus, cpu) &&
+                cpu_list_has(&online, cpu) == is_online &&
+                !open_on_cpu(counters, attempt, is_online))
                 return false;
         }
     }
@@ -233,6 +282,96 @@ void counters_close(struct counters *counters)
         ring_unmap(&counters->rings.items[--counters->rings.count]);
     while (counters->count > 0)
         close(counters->items[--counters->count].fd);
+    memset(counters->retired, 0, sizeof counters->retired);
+}
+
+static void retire(struct counters *counters, struct counter *counter)
+{
+    struct counts last;
+
+    if (counters_read(counters, counter, &last))
+        counts_add(&counters->retired[counter->event], &last);
+    if (counters->rings.count)
+        ring_unmap(&counters->rings.items[counter->ring]);
+    close(counter->fd);
+    counter->fd = -1;
+}
+
+bool counters_reopen(struct counters *counters, int cpu)
+{
+    struct counter *counter, *end = counters->items + counters->count;
+    struct attempt attempt = {.task = ANY_TASK, .cpu = cpu};
+    int group = -1;
+
+    for (counter = counters->items; counter < end; counter++)
+        if (counter->cpu == cpu)
+            retire(counters, counter);
+    for (counter = counters->items; counter < end; counter++) {
+        if (counter->cpu != cpu)
+            continue;
+        if (counters->events->items[counter->event].leader == counter->event)
+            group = -1;
+        if (!open_counter(counters, counter, &attempt, &group))
+            return false;
+        counters->rings.items[counter->ring].has_new_ids = true;
+    }
+    /* The helpers come last, and no sample may come before its mappings. */
+    while (counter-- > counters->items)
+        if (counter->cpu == cpu)
+            kernel.control(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+    return true;
+}
+
+static void restore_id(const struct counters *counters, int cpu, uint8_t *field)
+{
+    for (unsigned i = 0; i < counters->count; i++) {
+        const struct counter *counter = &counters->items[i];
+
+        if (counter->cpu == cpu && memcmp(field, &counter->kernel_id, sizeof(uint64_t)) == 0) {
+            memcpy(field, &counter->id, sizeof(uint64_t));
+            return;
+        }
+    }
+}
+
+/* With :S the period is followed by the size of the group, perhaps two times, and for each member
+ * its count, its id and perhaps its losses. */
+static void restore_read_ids(const struct counters *counters, int cpu, uint64_t *read,
+                             uint64_t format)
+{
+    uint64_t members = format & PERF_FORMAT_GROUP ? *read++ : 1;
+
+    read += format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 3 : 1;
+    for (; members; members--, read += format & FORMAT_LOST ? 3 : 2)
+        restore_id(counters, cpu, (uint8_t *)read);
+}
+
+const struct perf_event_header *counters_restore_ids(const struct counters *counters,
+                                                     const struct ring *ring,
+                                                     const struct perf_event_header *record)
+{
+    const struct perf_event_attr *attr = &counters->events->items[0].attr;
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    size_t time = is_sample ? offsetof(struct sample_start, time)
+                            : record->size - counters->rings.time_from_end;
+
+    if (!ring->has_new_ids || !(attr->sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_READ)))
+        return record;
+
+    uint8_t *copy = ring_copy(record);
+
+    if (attr->sample_type & PERF_SAMPLE_ID)
+        restore_id(counters, ring->cpu, copy + time + sizeof(uint64_t));
+    if (is_sample) {
+        const struct event *event =
+            &counters->events->items[counters_event_of(counters, (void *)copy)];
+        uint64_t *period = (void *)(copy + time + counters->rings.time_from_end);
+
+        if (event->attr.sample_type & PERF_SAMPLE_READ && ring->kind == RING_SAMPLES)
+            restore_read_ids(counters, ring->cpu, period + !event->lacks_period,
+                             event->attr.read_format);
+    }
+    return (void *)copy;
 }
 
 void counters_enable(const struct counters *counters, enum ring_kind kind)
@@ -254,7 +393,7 @@ bool counters_read(const struct counters *counters, const struct counter *counte
     uint64_t format = counters->events->items[counter->event].attr.read_format;
     uint64_t words[3 + 3 * EVENTS_MAX] = {0}, *word = words;
 
-    if (kernel.read_counts(counter->fd, words, sizeof words) <= 0)
+    if (counter->fd < 0 || kernel.read_counts(counter->fd, words, sizeof words) <= 0)
         return false;
     *counts = (struct counts){.value = *word++};
     if (format & PERF_FORMAT_TOTAL_TIME_ENABLED) {
@@ -267,6 +406,14 @@ bool counters_read(const struct counters *counters, const struct counter *counte
     counts->id = *word++;
     counts->lost = format & FORMAT_LOST ? *word : 0;
     return true;
+}
+
+uint64_t counters_first_id(const struct counters *counters, unsigned event)
+{
+    for (unsigned i = 0; i < counters->count; i++)
+        if (counters->items[i].event == event)
+            return counters->items[i].id;
+    return 0;
 }
 
 unsigned counters_event_of(const struct counters *counters, const struct sample_start *sample)

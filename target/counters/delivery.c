@@ -34,7 +34,7 @@ static int open_cycles(unsigned cpu)
 static int await_sample(int fd)
 {
     uint64_t deadline = kernel.now() + PATIENCE;
-    struct ring ring;
+    struct ring ring = {0};
     bool delivered = false;
 
     if (!ring_map(&ring, fd, (uint32_t)getpagesize()))

@@ -1,6 +1,7 @@
 #include "target/counters/features.h"
 
 #include <errno.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "target/files.h"
@@ -21,6 +22,8 @@
 #define REGISTERS_OF_32_BITS REGISTERS_OF_64_BITS
 #endif
 
+enum { FINE_TIMER_NANOSECONDS = 100000 };
+
 /* The least that any kernel with perf events accepts from anyone who may use them. */
 static const struct perf_event_attr plain = {
     .type = PERF_TYPE_SOFTWARE,
@@ -37,6 +40,14 @@ int features_sysctl(const char *name, int fallback)
 int features_paranoia(void)
 {
     return features_sysctl("perf_event_paranoid", 2);
+}
+
+uint32_t features_timer_tick(void)
+{
+    struct timespec step = {0};
+
+    clock_getres(CLOCK_MONOTONIC, &step);
+    return step.tv_nsec > FINE_TIMER_NANOSECONDS ? (uint32_t)step.tv_nsec : 0;
 }
 
 bool features_accepts(const struct perf_event_attr *attr, int task, int cpu)
@@ -89,6 +100,9 @@ bool features_have(enum feature feature)
     attr.mmap2 = feature == FEATURE_MMAP2;
     attr.comm_exec = feature == FEATURE_COMM_EXEC;
     attr.context_switch = feature == FEATURE_SWITCH_RECORDS;
+    attr.use_clockid = feature == FEATURE_CLOCK_CHOICE;
+    if (attr.use_clockid)
+        attr.clockid = CLOCK_MONOTONIC;
     if (feature == FEATURE_DUMMY)
         attr.config = PERF_COUNT_SW_DUMMY;
     if (feature == FEATURE_LOST_COUNT)

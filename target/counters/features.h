@@ -17,6 +17,7 @@ enum feature {
     FEATURE_STACK_COPIES,
     FEATURE_SWITCH_RECORDS,
     FEATURE_INHERITED_READS,
+    FEATURE_CLOCK_CHOICE,
 };
 
 /* Says why, and returns false, if no event at all can be opened. */
@@ -31,3 +32,5 @@ void features_ask_for_stack(struct perf_event_attr *attr, uint32_t bytes);
 /* A number under /proc/sys/kernel. */
 int features_sysctl(const char *name, int fallback);
 int features_paranoia(void);
+/* The nanoseconds between the kernel's ticks if its timers fire only at those, and else 0. */
+uint32_t features_timer_tick(void);

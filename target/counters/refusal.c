@@ -2,10 +2,14 @@
 
 #include <errno.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "target/counters/features.h"
 #include "target/notice.h"
+
+/* For a kernel without the sysctl: its own limit, and what to try once it has refused more. */
+enum { KERNELS_USUAL_RATE_LIMIT = 100000, MODEST_RATE = 1000 };
 
 #define LOWER_PARANOIA "run as root, or: sysctl " PARANOID_SYSCTL "=%d"
 
@@ -69,9 +73,9 @@ static bool shrink_rings(struct counters *counters)
 }
 
 /* The limit is read only now because a slow board lowers it by itself, at any time. */
-static bool clamp_rate(struct perf_event_attr *attr)
+static bool clamp_rate(struct perf_event_attr *attr, int fallback)
 {
-    int limit = features_sysctl("perf_event_max_sample_rate", 1000);
+    int limit = features_sysctl("perf_event_max_sample_rate", fallback);
 
     if (!attr->freq || limit <= 0 || attr->sample_freq <= (unsigned)limit)
         return false;
@@ -81,6 +85,22 @@ static bool clamp_rate(struct perf_event_attr *attr)
                limit);
     attr->sample_freq = (unsigned)limit;
     return true;
+}
+
+void refusal_fit_clock_rate(struct event *event)
+{
+    uint32_t tick = features_timer_tick();
+
+    if (!event_is_clock(event) || !event->attr.sample_period)
+        return;
+    clamp_rate(&event->attr, KERNELS_USUAL_RATE_LIMIT);
+    if (event_clock_period(event) > tick)
+        return;
+    if (event_clock_period(event) < tick)
+        notice("sampling %s at %u Hz, the kernel's tick; for more, it needs high-resolution timers",
+               event->name, (unsigned)(SECOND / tick));
+    event->tick = tick;
+    event->attr.sample_period = event->attr.freq ? (SECOND + tick / 2) / tick : tick;
 }
 
 /* Some PMUs count in all modes or none. Their drivers say so with EPERM, EOPNOTSUPP or EINVAL. */
@@ -114,6 +134,18 @@ static bool lower_precision(struct event *event)
     return true;
 }
 
+/* An interrupt that can't be masked may read only the clocks that take no lock. */
+static bool lacks_clock(const struct attempt *attempt)
+{
+    struct perf_event_attr attr = attempt->event->attr;
+
+    if (!attr.use_clockid || attr.clockid == CLOCK_MONOTONIC)
+        return false;
+    attr.disabled = true;
+    attr.clockid = CLOCK_MONOTONIC;
+    return features_accepts(&attr, attempt->task, attempt->cpu);
+}
+
 const char *refusal_pmu_reason(int error)
 {
     if (error == ENOENT || error == ENODEV || error == ENXIO)
@@ -135,6 +167,7 @@ bool refusal_without_pmu(struct event *event, const char *reason)
     event->per_core = false;
     say_into(event->name, sizeof event->name, "cpu-clock%s",
              event->attr.exclude_kernel ? ":u" : "");
+    refusal_fit_clock_rate(event);
     return true;
 }
 
@@ -161,8 +194,12 @@ bool refusal_remedy(struct counters *counters, const struct attempt *attempt)
     /* A software event tells a want of permission from a driver's whim. */
     if (denied && !features_may_watch(attempt->task, attempt->cpu))
         return explain_forbidden(attempt);
-    if (error == EINVAL && clamp_rate(&event->attr))
+    if (error == EINVAL && clamp_rate(&event->attr, MODEST_RATE))
         return true;
+    if (error == EINVAL && lacks_clock(attempt))
+        return say("%s: its PMU's interrupt can't read the clock of -k; use monotonic or "
+                   "monotonic_raw, or -e cpu-clock",
+                   event->name);
     if (event_is_hardware(event)) {
         if (drop_exclusions(attempt) || (error != ENOENT && lower_precision(event)))
             return true;

@@ -18,6 +18,9 @@ bool refusal_remedy(struct counters *counters, const struct attempt *attempt);
 /* For a hardware event that can't sample: the default one becomes cpu-clock, and any other fails.
  */
 bool refusal_without_pmu(struct event *event, const char *reason);
+/* Lowers a clock's rate to what the kernel's limit and its timers allow. It would open at any
+ * period, and then fire less often than its samples say. */
+void refusal_fit_clock_rate(struct event *event);
 /* Why a hardware event can't sample, by the error it gave. */
 const char *refusal_pmu_reason(int error);
 /* Keeps events to user space if the kernel is forbidden. Those that happen only in the kernel are

@@ -19,20 +19,33 @@ static volatile position *low_half(__u64 *field)
     return (volatile position *)field + NATIVE_BIG_ENDIAN;
 }
 
+void ring_init(struct ring *ring, int cpu, enum ring_kind kind)
+{
+    static struct perf_event_mmap_page empty;
+
+    *ring = (struct ring){.control = &empty, .fd = -1, .cpu = cpu, .kind = kind};
+}
+
 bool ring_map(struct ring *ring, int fd, uint32_t size)
 {
     size_t page = (size_t)getpagesize();
     void *memory = kernel.map_ring(fd, page + size);
 
     if (memory)
-        *ring = (struct ring){
-            .control = memory, .data = (uint8_t *)memory + page, .size = size, .fd = fd};
+        *ring = (struct ring){.control = memory,
+                              .data = (uint8_t *)memory + page,
+                              .size = size,
+                              .fd = fd,
+                              .cpu = ring->cpu,
+                              .kind = ring->kind};
     return memory;
 }
 
 void ring_unmap(struct ring *ring)
 {
-    kernel.unmap_ring(ring->control, (size_t)getpagesize() + ring->size);
+    if (ring->fd >= 0)
+        kernel.unmap_ring(ring->control, (size_t)getpagesize() + ring->size);
+    ring_init(ring, ring->cpu, ring->kind);
 }
 
 bool ring_has_records(struct ring *ring)
@@ -49,6 +62,24 @@ bool rings_are_half_full(struct rings *rings)
         if (ring_has_records(ring) && ring->head - ring->tail > ring->size / 2)
             return true;
     return false;
+}
+
+bool ring_is_at_gap(const struct ring *ring)
+{
+    if (ring->tail != ring->head)
+        return ring->next.type == PERF_RECORD_LOST;
+    return ring->was_full && ring->tail == ring->full_at;
+}
+
+/* The kernel tells of a loss only with the next record that fits, which may be long in coming. */
+static void note_if_full(const struct rings *rings, struct ring *ring)
+{
+    uint32_t head = *low_half(&ring->control->data_head);
+
+    if (head - ring->tail + rings->largest_sample >= ring->size) {
+        ring->full_at = head;
+        ring->was_full = true;
+    }
 }
 
 static void release(struct ring *ring, uint32_t size)
@@ -82,7 +113,7 @@ static void find_time(const struct rings *rings, struct ring *ring)
         release(ring, ring->head - ring->tail);
         return;
     }
-    ring->next_size = header.size;
+    ring->next = header;
     copy_out(ring,
              header.type == PERF_RECORD_SAMPLE ? offsetof(struct sample_start, time)
                                                : header.size - rings->time_from_end,
@@ -93,10 +124,33 @@ static const struct perf_event_header *next_record(const struct ring *ring)
 {
     uint32_t at = ring->tail & (ring->size - 1);
 
-    if (at % 8 == 0 && ring->next_size <= ring->size - at)
+    if (at % 8 == 0 && ring->next.size <= ring->size - at)
         return (const void *)(ring->data + at);
-    copy_out(ring, 0, &whole, ring->next_size);
+    copy_out(ring, 0, &whole, ring->next.size);
     return &whole.header;
+}
+
+/* A coarse clock gives many records the same time. Of those at the rings' tails, the lowest rank
+ * goes first: a task is made, mapped and switched in before it is sampled, and leaves after. */
+static unsigned rank(const struct rings *rings, const struct ring *ring)
+{
+    enum { DESCRIBES, SWITCHES, SAMPLES, AWAITS_ITS_SAMPLE, EXITS };
+
+    if (ring->kind == RING_TRACKING)
+        return ring->next.type == PERF_RECORD_EXIT ? EXITS : DESCRIBES;
+    if (ring->kind != RING_SWITCHES)
+        return SAMPLES;
+    return ring->next.misc & PERF_RECORD_MISC_SWITCH_OUT && !rings->switch_was_sampled
+               ? AWAITS_ITS_SAMPLE
+               : SWITCHES;
+}
+
+static bool comes_before(const struct rings *rings, const struct ring *one,
+                         const struct ring *other)
+{
+    if (one->time != other->time)
+        return one->time < other->time;
+    return rank(rings, one) < rank(rings, other);
 }
 
 /* NULL when no ring has anything due. */
@@ -107,7 +161,7 @@ static struct ring *earliest(struct rings *rings)
 
     for (struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
         any_due |= (int32_t)(ring->due - ring->tail) > 0;
-        if (ring->tail != ring->head && (!best || ring->time < best->time))
+        if (ring->tail != ring->head && (!best || comes_before(rings, ring, best)))
             best = ring;
     }
     return any_due ? best : NULL;
@@ -129,9 +183,16 @@ void rings_drain(struct rings *rings,
             find_time(rings, ring);
     while ((ring = earliest(rings))) {
         take(ring, next_record(ring));
-        release(ring, ring->next_size);
+        note_if_full(rings, ring);
+        ring->last_time = ring->time;
+        release(ring, ring->next.size);
         find_time(rings, ring);
     }
+}
+
+void *ring_copy(const struct perf_event_header *record)
+{
+    return memmove(&whole, record, record->size);
 }
 
 const struct perf_event_header *ring_insert_field(const struct perf_event_header *record,

@@ -10,19 +10,26 @@ struct ring {
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     uint32_t size;
-    uint32_t tail;      /* Where the next record starts. */
-    uint32_t head;      /* Where the records end that are known to be written. */
-    uint32_t due;       /* What lies before this is read in the current round. */
-    uint64_t time;      /* Of the record at `tail`, if there is one. */
-    uint32_t next_size; /* Of that record. */
-    int fd, cpu;
+    uint32_t tail;                 /* Where the next record starts. */
+    uint32_t head;                 /* Where the records end that are known to be written. */
+    uint32_t due;                  /* What lies before this is read in the current round. */
+    uint64_t time;                 /* Of the record at `tail`, if there is one. */
+    uint64_t last_time;            /* Of the record before it. */
+    struct perf_event_header next; /* Of the record at `tail`. */
+    uint32_t full_at;              /* The head when the ring last had no room for a large record. */
+    bool was_full;                 /* `full_at` is valid. */
+    int fd, cpu;                   /* The descriptor is -1 while the ring isn't mapped. */
     enum ring_kind kind;
-    unsigned watched; /* For the owner: the first of its counters that may still be alive. */
+    /* For the owner. */
+    unsigned watched; /* The first of its counters that may still be alive. */
+    bool has_new_ids; /* Its counters were reopened. */
 };
 
 struct rings {
     unsigned count;
     unsigned time_from_end; /* Where a record other than a sample has its time, in bytes. */
+    uint32_t largest_sample;
+    bool switch_was_sampled; /* The sample that precedes a switch has been taken, and not it yet. */
     struct ring items[CPUS_MAX * RING_KINDS];
 };
 
@@ -34,10 +41,14 @@ struct sample_start {
     uint64_t time, id;
 };
 
+/* A ring that isn't mapped reads as empty. */
+void ring_init(struct ring *ring, int cpu, enum ring_kind kind);
 /* `size` is a power of two, and at least a page. */
 bool ring_map(struct ring *ring, int fd, uint32_t size);
 void ring_unmap(struct ring *ring);
 bool ring_has_records(struct ring *ring);
+/* Whether the kernel had no room in it after the last record that was taken. */
+bool ring_is_at_gap(const struct ring *ring);
 
 bool rings_are_half_full(struct rings *rings);
 /* Gives `take` the records that have been written so far, in order of time and each in one piece.
@@ -45,6 +56,8 @@ bool rings_are_half_full(struct rings *rings);
 void rings_drain(struct rings *rings,
                  void (*take)(const struct ring *ring, const struct perf_event_header *record));
 
-/* A copy of `record` with `value` put in at `offset`. It is valid until the next record is read. */
+/* These give a copy, which is valid until the next record is read: one that may be changed, and one
+ * with `value` put in at `offset`. */
+void *ring_copy(const struct perf_event_header *record);
 const struct perf_event_header *ring_insert_field(const struct perf_event_header *record,
                                                   size_t offset, uint64_t value);

@@ -1,5 +1,6 @@
 #include "target/counters/sampling.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "target/counters/delivery.h"
@@ -13,6 +14,13 @@ enum {
     RING_SIZE_MAX = 1 << 30,
     /* The kernel trims a stack copy until the sample just fits 16 bits, and no field more. */
     STACK_COPY_WITH_ROOM = 48 * KIB,
+    /* The backup ring holds a second of these, which is as long as real-time tasks may usually
+     * keep a CPU. The rate is a prime, to keep step with no loop. */
+    BACKUP_FREQUENCY = 97,
+    BACKUP_STACK_BYTES = 1 * KIB,
+    /* Beside its stack: a LOST record, registers, the longest call chain and a tracepoint's fields.
+     */
+    SAMPLE_WITHOUT_STACK = 2 * KIB,
 };
 
 static const uint32_t default_ring_sizes[] = {
@@ -46,6 +54,16 @@ static bool choose_call_graph(struct record_settings *settings)
            "build with -fno-omit-frame-pointer");
     settings->call_graph = CALL_GRAPH_FP;
     return true;
+}
+
+static bool choose_clock(const struct record_options *options, struct record_settings *settings)
+{
+    if (settings->clock == CLOCK_OF_PERF || features_have(FEATURE_CLOCK_CHOICE))
+        return true;
+    settings->clock = CLOCK_OF_PERF;
+    return !options->clock || say("-k %s: this kernel has only the scheduler's clock for perf "
+                                  "events, as others came with Linux 4.1; leave out -k",
+                                  options->clock);
 }
 
 /* The fields up to the period are the same for all events, so that one layout finds a sample's
@@ -140,6 +158,8 @@ static void configure(struct counters *counters, const struct record_options *op
         attr->sample_type = fields | (attr->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0);
         attr->read_format = format;
         attr->sample_id_all = true;
+        attr->use_clockid = settings->clock != CLOCK_OF_PERF;
+        attr->clockid = attr->use_clockid ? settings->clock : 0;
         attr->inherit_stat = options->thread_counts;
         if (!event->inherit_named)
             attr->inherit = targets_inherit(counters->targets);
@@ -147,7 +167,9 @@ static void configure(struct counters *counters, const struct record_options *op
         set_stacks(event, settings);
         if (leader->reads_group)
             set_group_reads(event, leader);
+        refusal_fit_clock_rate(event);
     }
+    counters->rings.largest_sample = events->items[0].attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
     /* The time is followed by the id and the CPU. */
     counters->rings.time_from_end =
         8 * (1 + !!(fields & PERF_SAMPLE_ID) + !!(fields & PERF_SAMPLE_CPU));
@@ -168,11 +190,37 @@ static struct perf_event_attr *add_helper(struct event_list *events, enum ring_k
     helper->attr.sample_type =
         events->items[0].attr.sample_type &
         (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU);
-    helper->attr.read_format = PERF_FORMAT_ID;
+    /* Its time stops when its CPU goes offline. */
+    helper->attr.read_format =
+        PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    helper->attr.use_clockid = events->items[0].attr.use_clockid;
+    helper->attr.clockid = events->items[0].attr.clockid;
     helper->attr.sample_id_all = helper->attr.exclude_kernel = true;
     for (unsigned i = 0; i < events->count; i++)
         helper->attr.inherit |= events->items[i].attr.inherit;
     return &helper->attr;
+}
+
+/* Stack copies fill a ring in some 20 ms, and a real-time task can keep us from it for far longer.
+ */
+static void add_backup(struct event_list *events)
+{
+    const struct event *timer = event_list_timer(events);
+
+    if (!timer || timer->attr.sample_stack_user <= BACKUP_STACK_BYTES ||
+        timer->attr.sample_type & PERF_SAMPLE_READ || !(timer->attr.freq || event_is_clock(timer)))
+        return;
+
+    struct perf_event_attr *backup =
+        add_helper(events, RING_BACKUP, (unsigned)(timer - events->items));
+    uint64_t least_period = SECOND / BACKUP_FREQUENCY;
+
+    *backup = timer->attr;
+    backup->type = PERF_TYPE_SOFTWARE;
+    backup->config = PERF_COUNT_SW_CPU_CLOCK;
+    backup->sample_period = MAX(event_clock_period(timer), least_period);
+    backup->freq = backup->precise_ip = backup->inherit_stat = 0;
+    backup->sample_stack_user = BACKUP_STACK_BYTES;
 }
 
 static void add_helpers(struct event_list *events, const struct record_options *options)
@@ -184,6 +232,7 @@ static void add_helpers(struct event_list *events, const struct record_options *
     tracking->comm_exec = features_have(FEATURE_COMM_EXEC);
     if (options->off_cpu)
         add_helper(events, RING_SWITCHES, events->count - 1)->context_switch = true;
+    add_backup(events);
 }
 
 static uint32_t choose_ring_size(const struct event *event, const struct record_settings *settings)
@@ -235,7 +284,8 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
     bool changed = false;
 
     if (!features_usable() || !choose_events(events, options) ||
-        !refusal_respect_paranoia(events, false) || !choose_call_graph(settings))
+        !refusal_respect_paranoia(events, false) || !choose_call_graph(settings) ||
+        !choose_clock(options, settings))
         return false;
     configure(counters, options, settings);
     add_helpers(events, options);

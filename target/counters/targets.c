@@ -63,21 +63,26 @@ static bool add_named(struct targets *targets, const struct option_list *lists, 
 
 static bool choose_cpus(struct targets *targets, const char *named)
 {
-    struct cpu_list online, wanted;
+    struct cpu_list online, present, wanted;
+    bool any_online = false;
 
     cpu_list_online(&online);
+    cpu_list_present(&present);
     targets->online_count = cpu_list_count(&online);
     targets->cpus = (struct cpu_list){0};
     if (named && !cpu_list_parse(&wanted, named))
         return say("-C %s: CPUs are numbered below %d", named, CPUS_MAX);
-    for (unsigned cpu = 0; cpu < CPUS_MAX; cpu++)
-        if (cpu_list_has(&online, cpu) && (!named || cpu_list_has(&wanted, cpu)))
-            cpu_list_add(&targets->cpus, cpu);
+    for (unsigned cpu = 0; cpu < CPUS_MAX; cpu++) {
+        if (!cpu_list_has(&present, cpu) || (named && !cpu_list_has(&wanted, cpu)))
+            continue;
+        cpu_list_add(&targets->cpus, cpu);
+        any_online |= cpu_list_has(&online, cpu);
+    }
     targets->cpu_count = cpu_list_count(&targets->cpus);
-    if (named && targets->cpu_count == 0)
+    if (named && !any_online)
         return say("-C %s: no such CPU is online; see /sys/devices/system/cpu/online", named);
     if (named && targets->cpu_count < cpu_list_count(&wanted))
-        notice("-C %s: going on without the CPUs that aren't online", named);
+        notice("-C %s: going on without the CPUs that aren't online and can't be", named);
     return true;
 }
 

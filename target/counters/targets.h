@@ -16,7 +16,7 @@ struct targets {
     enum target_kind kind;
     const struct record_options *options;
     unsigned task_count, cpu_count, online_count;
-    struct cpu_list cpus;
+    struct cpu_list cpus;         /* Also those that are offline for now. */
     struct task tasks[TASKS_MAX]; /* The whole system is one task: ANY_TASK. */
 };
 

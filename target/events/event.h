@@ -6,13 +6,14 @@
 
 enum {
     EVENTS_MAX = 32,
-    HELPER_EVENTS_MAX = 2,
+    HELPER_EVENTS_MAX = 3,
     EVENT_NAME_SIZE = 160,
     CORE_PMUS_MAX = 4,
 };
 
-/* A full ring drops records of every type, so those that must not be lost have their own. */
-enum ring_kind { RING_SAMPLES, RING_TRACKING, RING_SWITCHES, RING_KINDS };
+/* A full ring drops records of every type, so those that must not be lost have their own. The
+ * backup ring has a few small samples, which stand in for those that a full ring drops. */
+enum ring_kind { RING_SAMPLES, RING_TRACKING, RING_SWITCHES, RING_BACKUP, RING_KINDS };
 
 /* What an event is called on one kind of core of a big.LITTLE system. */
 struct core_code {
@@ -30,6 +31,7 @@ struct event {
     bool unavailable;  /* To `ptarget stat`, which goes on without it. */
     bool per_core;     /* `cores` is valid. */
     bool confined;     /* `cpus` is valid. */
+    uint32_t tick;     /* Of a clock that fires at each tick of the kernel: its samples' period. */
     struct perf_event_attr attr;
     struct core_code cores[CORE_PMUS_MAX];
     struct cpu_list cpus;
@@ -37,7 +39,8 @@ struct event {
     char tracepoint[EVENT_NAME_SIZE]; /* "system/name", or "". */
 };
 
-/* Helpers follow the events proper. They count nothing, and only ask the kernel for records. */
+/* Helpers follow the events proper. The desk never hears of them: what they ask the kernel for is
+ * filed under their owners. */
 struct event_list {
     unsigned count, helper_count;
     struct event items[EVENTS_MAX + HELPER_EVENTS_MAX];
@@ -59,6 +62,17 @@ static inline bool event_is_software(const struct event *event, unsigned config)
 static inline bool event_is_clock(const struct event *event)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* What places time among stacks: a clock, or else cycles. NULL if there is neither. */
+const struct event *event_list_timer(const struct event_list *list);
+
+/* A clock's period in nanoseconds. */
+static inline uint64_t event_clock_period(const struct event *event)
+{
+    if (event->tick)
+        return event->tick;
+    return event->attr.freq ? SECOND / event->attr.sample_freq : event->attr.sample_period;
 }
 
 static inline bool event_is_hardware(const struct event *event)

@@ -256,3 +256,17 @@ bool event_list_parse(struct event_list *list, const char *text)
     }
     return say("-e '%.*s': write events as in cycles:u,cs or {cycles,faults}:S", 200, text);
 }
+
+const struct event *event_list_timer(const struct event_list *list)
+{
+    const struct event *cycles = NULL;
+
+    for (const struct event *event = list->items; event < list->items + list->count; event++) {
+        if (event_is_clock(event))
+            return event;
+        if (!cycles && event->attr.type == PERF_TYPE_HARDWARE &&
+            event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
+            cycles = event;
+    }
+    return cycles;
+}

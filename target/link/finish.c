@@ -16,8 +16,6 @@ static void suggest_rate(uint32_t carried)
     uint64_t taken = counts[COUNT_SAMPLES] + counts[COUNT_THINNED] + counts[COUNT_DROPPED];
     uint64_t fitting = counts[COUNT_SAMPLES] * carried / 320 + 1; /* With a fifth to spare. */
 
-    if (encoder.dropped_switches)
-        notice("the link was too slow for every context switch, so off-CPU time is incomplete");
     if (taken == counts[COUNT_SAMPLES])
         return;
     notice("the link was too slow for every sample; %s %llu would fit", attr->freq ? "-F" : "-c",
@@ -39,6 +37,7 @@ static bool deliver(int exit_status)
     uint32_t carried = (uint32_t)((uint64_t)outbox.oldest * 256 / (outbox.filling + 1));
     bool alive = wait_for_room();
 
+    sender_flush_weights();
     sender_dump();
     encoder.overwrite = false;
     alive = alive && wait_for_room();

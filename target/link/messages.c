@@ -60,7 +60,7 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
 
     if (!codec->event_count)
         encoder.first_event = attr;
-    if (lean)
+    if (attr->sample_stack_user)
         encoder.filter.cpu = (struct lean_cpu){is_aarch64 ? AARCH64_PC : PC, IS_ARM};
     codec->layouts[codec->event_count++] = (struct sample_layout){
         attr->sample_type, attr->read_format, attr->sample_regs_user, fields[2], is_clock, lean};

@@ -10,6 +10,7 @@
 #include "target/link/line.h"
 #include "target/link/outbox.h"
 #include "target/link/thinning.h"
+#include "target/link/unknown_weight.h"
 #include "target/say.h"
 
 enum {
@@ -28,7 +29,8 @@ enum {
     PRESSURE_NO_FACTS = 424,
     PRESSURE_NO_SAMPLES = 448,
     PRESSURE_NO_RECORDS = 480,
-    RECORD_SWITCH = 14, /* And SWITCH_CPU_WIDE after it; older headers lack them. */
+    /* Fewer thinned samples than this, at the very end, are within any sample's usual error. */
+    THINNED_TAIL_MAX = 64,
 };
 
 struct encoder encoder;
@@ -151,7 +153,11 @@ void encoder_commit(void)
                                      (STREAM_COUNTS - COUNT_KERNEL) * sizeof(uint64_t)) != 0)
         put_counts();
     packer_flush(&encoder.packer);
-    if (outbox_commit((uint32_t)encoder.counts[COUNT_SAMPLES]))
+
+    bool fits = outbox_commit((uint32_t)encoder.counts[COUNT_SAMPLES]);
+
+    unknown_weight_end_batch(!fits);
+    if (fits)
         plan_next_stretch();
     else
         drop_batch();
@@ -213,23 +219,80 @@ void sender_start(void)
         encoder_commit();
 }
 
-static bool put_sample(const struct perf_event_header *record, unsigned event)
+unsigned sender_thinning_level(void)
+{
+    int excess = pressure() - PRESSURE_THIN;
+
+    return excess < 0 ? 0 : 1 + (unsigned)excess / PRESSURE_STEP;
+}
+
+bool sender_takes_samples(void)
+{
+    return !blind && pressure() < PRESSURE_NO_SAMPLES;
+}
+
+void sender_count_thinned(int samples)
+{
+    encoder.counts[COUNT_THINNED] += (uint64_t)samples;
+}
+
+static void put_parts(unsigned event, struct sample_parts *parts)
+{
+    before_item();
+    codec_put_sample(&encoder.packer.codec, event, parts, &encoder.filter);
+    unknown_weight_stake(event, parts->words[WORD_PERIOD]);
+    encoder.counts[COUNT_SAMPLES]++;
+}
+
+static void put_unknown_weight(unsigned event)
+{
+    struct sample_parts parts;
+
+    if (unknown_weight_take(event, &parts))
+        put_parts(event, &parts);
+}
+
+/* What follows a hole says nothing of what came before, and so must not get its weight. */
+static void give_up_thinned(unsigned event)
+{
+    unknown_weight_add(event, thinnings[event].carried);
+
+    uint32_t given_up = thinning_forget(&thinnings[event]);
+
+    encoder.counts[COUNT_THINNED] -= given_up;
+    encoder.counts[COUNT_DROPPED] += given_up;
+}
+
+void sender_flush_weights(void)
+{
+    for (unsigned event = 0; event < encoder.packer.codec.event_count; event++) {
+        if (thinnings[event].passed > THINNED_TAIL_MAX)
+            give_up_thinned(event);
+        if (pressure() < PRESSURE_NO_RECORDS)
+            put_unknown_weight(event);
+        after_item();
+    }
+}
+
+bool sender_sample(const struct perf_event_header *record, unsigned event, uint64_t period,
+                   bool may_thin)
 {
     struct codec *codec = &encoder.packer.codec;
-    int excess = pressure() - PRESSURE_THIN;
     struct sample_parts parts;
     bool known = sample_split(&codec->layouts[event], (const uint8_t *)record, record->size,
                               NATIVE_BIG_ENDIAN, &parts);
 
-    if (blind || pressure() >= PRESSURE_NO_SAMPLES || (!known && codec->layouts[event].lean)) {
-        uint32_t given_up = thinning_forget(&thinnings[event]);
-
-        encoder.counts[COUNT_THINNED] -= given_up;
-        encoder.counts[COUNT_DROPPED] += given_up + 1;
+    if (period)
+        parts.words[WORD_PERIOD] = period;
+    unknown_weight_note(event, &parts);
+    if (!sender_takes_samples() || (!known && codec->layouts[event].lean)) {
+        give_up_thinned(event);
+        unknown_weight_add(event, parts.words[WORD_PERIOD]);
+        encoder.counts[COUNT_DROPPED]++;
         return false;
     }
-    if (known && !thinning_keeps(&thinnings[event], excess < 0 ? 0 : 1 + excess / PRESSURE_STEP,
-                                 &parts.words[WORD_PERIOD])) {
+    if (known && may_thin &&
+        !thinning_keeps(&thinnings[event], sender_thinning_level(), &parts.words[WORD_PERIOD])) {
         encoder.counts[COUNT_THINNED]++;
         return false;
     }
@@ -237,12 +300,15 @@ static bool put_sample(const struct perf_event_header *record, unsigned event)
         short_copy(&codec->layouts[event], &parts);
     /* The kernel may have left the record unaligned; see ring.c. */
     parts.stack_room = (parts.stack_room + 7) & ~7U;
-    before_item();
-    if (known)
-        codec_put_sample(codec, event, &parts, &encoder.filter);
-    else
+    put_unknown_weight(event);
+    after_item();
+    if (known) {
+        put_parts(event, &parts);
+    } else {
+        before_item();
         codec_put_record(codec, record, record->size);
-    encoder.counts[COUNT_SAMPLES]++;
+        encoder.counts[COUNT_SAMPLES]++;
+    }
     after_item();
     return true;
 }
@@ -250,10 +316,9 @@ static bool put_sample(const struct perf_event_header *record, unsigned event)
 bool sender_record(const struct perf_event_header *record, int event)
 {
     if (event != NOT_A_SAMPLE)
-        return put_sample(record, (unsigned)event);
+        return sender_sample(record, (unsigned)event, 0, true);
 
     const uint64_t *words = (const uint64_t *)record;
-    bool is_switch = record->type - RECORD_SWITCH < 2;
     bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     bool is_vital =
         is_mapping || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
@@ -261,8 +326,7 @@ bool sender_record(const struct perf_event_header *record, int event)
     if (is_mapping && (record->misc & (PERF_RECORD_MISC_CPUMODE_MASK |
                                        PERF_RECORD_MISC_MMAP_DATA)) == PERF_RECORD_MISC_USER)
         lean_add_code(&encoder.filter, words[2], words[3]);
-    if (pressure() >= (is_switch ? PRESSURE_THIN : PRESSURE_NO_RECORDS)) {
-        encoder.dropped_switches |= is_switch;
+    if (pressure() >= PRESSURE_NO_RECORDS) {
         if (is_vital)
             lose_mappings();
         return false;

@@ -45,6 +45,15 @@ void sender_start(void);
 /* A whole record, aligned and in one piece, in order of time; made up or the kernel's. Samples
  * must have PERF_SAMPLE_PERIOD, and are given with their event. Returns false if it was dropped. */
 bool sender_record(const struct perf_event_header *record, int event);
+/* The same for a sample, which is sent with `period` unless that is 0. */
+bool sender_sample(const struct perf_event_header *record, unsigned event, uint64_t period,
+                   bool may_thin);
+/* For those who thin samples themselves. About one in 2^level fits the link. */
+unsigned sender_thinning_level(void);
+bool sender_takes_samples(void);
+void sender_count_thinned(int samples);
+/* Sends the weight that waits for a next sample, as unknown. */
+void sender_flush_weights(void);
 
 /* Facts that can wait are given only while this is true, at most 4 KiB of them at a time. */
 bool sender_has_room(void);

@@ -39,13 +39,9 @@ class Ends:
         tools.wait_for(lambda: self.part.exists() and self.part.stat().st_size >= size, "data")
 
     def assert_whole(self, desk):
-        """Linux 7.3 also counts as lost the periods that its clock missed on a stalled CPU. Unlike
-        a full ring, those leave no LOST record."""
-        samples, lost = finish(desk)
-        assert not lost or f" lost ({lost} in the kernel);" in desk.said()
+        assert finish(desk).lost == 0, desk.said()
         assert "LOST" not in reports.record_counts(
             self.phost("report", "--stats", "-i", self.data).stdout)
-        assert lost < samples / 100
 
     def close(self):
         for process in self.processes:

@@ -398,7 +398,7 @@ TEST(samples_find_their_event_by_id)
     assert_records("--off-cpu -e cycles,faults", "");
     assert_string_equal(events.items[2].name, OFF_CPU_NAME);
     assert_true(opened(4, 0)->attr.context_switch);
-    assert_int_equal(counters.rings.count, 6);
+    assert_int_equal(counters.rings.count, 2 * RING_KINDS);
     for (int cpu = 0; cpu < 2; cpu++) {
         for (unsigned event = 0; event < 3; event++) {
             struct sample_start sample = {.id = opened(event, cpu)->id};

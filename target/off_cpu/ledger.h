@@ -1,0 +1,26 @@
+/* What the desk is owed of each thread's time, and the records that pay it. While the link keeps
+ * up, the desk follows a thread by its SWITCH records and nothing is owed. Otherwise we add up its
+ * time here, and tell it at a rate that the link can carry. A refused record only delays that. */
+#pragma once
+
+#include "target/counters/counters.h"
+#include "target/off_cpu/threads.h"
+
+/* The time of the records that are made up. It never falls. */
+extern uint64_t ledger_now;
+
+void ledger_init(const struct counters *counters, unsigned off_cpu_event);
+/* A wait of this length is worth a sample of its own, at the link's present load. */
+uint64_t ledger_step(void);
+
+/* Books the thread's time up to `time`, and puts it in a new state. */
+void ledger_enter(struct watched_thread *thread, unsigned state, uint64_t time);
+/* Keeps a sample as the stack of the thread's present wait. False if there is no room. */
+bool ledger_hold(struct watched_thread *thread, const struct sample_start *sample);
+/* Has the desk follow a thread that runs, or whose wait has a stack. */
+void ledger_hand_over(struct watched_thread *thread);
+/* Before and after a sample of the timer is sent. */
+void ledger_before_timer(struct watched_thread *thread);
+void ledger_after_timer(struct watched_thread *thread);
+/* Ends a thread at `time`, unless it has ended, and pays as much of the rest as the link takes. */
+void ledger_close(struct watched_thread *thread, uint64_t time);
