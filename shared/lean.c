@@ -9,8 +9,10 @@ enum {
 
 /* The kernel's helpers and signal trampolines, which have no mapping record. */
 #define ARM_VECTORS_PAGE 0xffff0U
-#define AARCH64_ADDRESS_BITS 0xffffffffffffU
-#define AARCH64_SMALL_ADDRESS_BITS 0x7fffffffffU
+
+/* The widths of address that an AArch64 kernel may be built for. A signature fills the bits above.
+ * With 52, mappings stay within 48 bits unless a program asks. */
+static const uint8_t aarch64_widths[] = {36, 39, 42, 47, 48};
 
 static unsigned zone_of(uint32_t address)
 {
@@ -89,10 +91,10 @@ static bool is_code(const struct lean_view *view, uint64_t value)
         return false;
     if (view->word_size == 4)
         return value >> 12 == ARM_VECTORS_PAGE;
-    /* A signature fills the bits above an address of 48 or 39 bits. */
-    return value > AARCH64_SMALL_ADDRESS_BITS &&
-           (in_ranges(filter, value & AARCH64_ADDRESS_BITS) ||
-            in_ranges(filter, value & AARCH64_SMALL_ADDRESS_BITS));
+    for (unsigned i = 0; i < sizeof aarch64_widths && value >> aarch64_widths[i]; i++)
+        if (in_ranges(filter, value & (((uint64_t)1 << aarch64_widths[i]) - 1)))
+            return true;
+    return false;
 }
 
 /* A saved stack or frame pointer is aligned, and points above `floor`, to an older frame. */

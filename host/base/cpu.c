@@ -12,6 +12,8 @@ static const struct {
 } cpus[] = {
     {"aarch64*", EM_AARCH64, CPU_AARCH64},
     {"arm64", EM_AARCH64, CPU_AARCH64},
+    /* What a 64-bit kernel calls itself to a 32-bit system. */
+    {"armv8[lb]", EM_AARCH64, CPU_AARCH64},
     {"arm*", EM_ARM, CPU_ARM},
     {"mips*", EM_MIPS, CPU_MIPS},
     {"ppc*", EM_PPC, CPU_POWERPC},

@@ -24,6 +24,13 @@ static size_t first_reaching(const struct mapping_set *set, uint64_t ip)
     return low;
 }
 
+uint64_t address_space_top(const struct address_space *space)
+{
+    const struct mapping_set *set = space->set;
+
+    return set && set->mappings.count ? last_of(vec_last(&set->mappings)) : 0;
+}
+
 struct mapping *address_space_lookup(const struct address_space *space, uint64_t ip)
 {
     const struct mapping_set *set = space->set;

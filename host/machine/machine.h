@@ -16,6 +16,8 @@ struct address_space;
 
 /* The executable mapping that holds `ip`, or NULL. Valid until the next record is applied. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip);
+/* The highest address of any executable mapping; 0 if there is none. */
+uint64_t address_space_top(const struct address_space *space);
 /* Equal versions mean equal mappings, even across spaces. */
 uint64_t address_space_version(const struct address_space *space);
 

@@ -30,6 +30,7 @@ void rechain_event(struct event *event)
     event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     event->attr.sample_regs_user = event->attr.sample_stack_user = 0;
     event->attr.exclude_callchain_user = 0;
+    event->attr.sample_max_stack = UINT16_MAX; /* Our chains aren't bound by the kernel's limit. */
 }
 
 static struct layout layout_of(const struct recording *recording, const struct record *record)

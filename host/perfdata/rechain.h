@@ -3,6 +3,10 @@
 
 #include "host/perfdata/record.h"
 
+/* Ends the chain of a stack that stopped early. Other readers take it for a marker that changes
+ * nothing, and the kernel never writes two of them. */
+#define RECHAIN_CUT_MARK ((uint64_t)PERF_CONTEXT_USER)
+
 /* Whether an event's samples carry registers or stacks that a chain can replace. */
 bool rechain_applies(const struct event *event);
 /* Changes such an event's attributes to those of the rewritten samples. */

@@ -2,9 +2,12 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
+#include "host/perfdata/rechain.h"
+#include "host/profile/chain_limit.h"
 #include "host/profile/filter.h"
 #include "host/profile/off_cpu.h"
 #include "host/profile/unknown_time.h"
+#include "host/symbols/kuser.h"
 #include "shared/bytes.h"
 
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
@@ -40,6 +43,8 @@ struct pipeline {
     uint64_t epoch, samples;
     struct recent recent[RECENT_THREADS];
     VEC(struct site *) chain;
+    struct chain_limit chain_limit;
+    struct mapping kuser; /* Its object is NULL until it is hit. */
     struct unwound_stack user;
 };
 
@@ -132,13 +137,31 @@ static struct site *kernel_site(struct pipeline *pipeline, uint64_t ip, bool is_
                             true, is_return);
 }
 
+/* A process that was already running has the helpers' page as "[vectors]", and a new one doesn't.
+ */
+static const struct mapping *user_mapping(struct pipeline *pipeline, const struct thread *thread,
+                                          uint64_t ip)
+{
+    const struct mapping *mapping = address_space_find(thread->space, ip);
+
+    if (!kuser_holds(pipeline->recording->cpu, ip) ||
+        (mapping && strcmp(mapping->path, "[vectors]") != 0))
+        return mapping;
+    if (!pipeline->kuser.object)
+        pipeline->kuser =
+            (struct mapping){.placement = {KUSER_CMPXCHG64, KUSER_END - KUSER_CMPXCHG64,
+                                           KUSER_CMPXCHG64 - KUSER_PAGE},
+                             .object = kuser_object(pipeline->resolver)};
+    return &pipeline->kuser;
+}
+
 static inline struct site *user_site(struct pipeline *pipeline, struct recent *recent, uint64_t ip,
                                      bool is_return)
 {
     const struct mapping *mapping = recent->mapping;
 
     if (!mapping || ip - mapping->placement.start >= mapping->placement.length) {
-        mapping = address_space_find(recent->thread->space, ip);
+        mapping = user_mapping(pipeline, recent->thread, ip);
         recent->mapping = mapping ? mapping : recent->mapping;
         if (!mapping && is_return && pipeline->joins_strays)
             ip = 0;
@@ -172,14 +195,16 @@ static unsigned mode_after(uint64_t marker)
     }
 }
 
-/* Puts the user's part of the kernel's chain into `user`, and the part before it into `chain`. */
+/* Puts the user's part of the kernel's chain into `user`, and the part before it into `chain`.
+ * Sets `user->end` if the chain is known to stop early. */
 static void split_chain(struct pipeline *pipeline, struct recent *recent,
                         const struct record *record)
 {
     const struct recording *recording = pipeline->recording;
     struct unwound_stack *user = &pipeline->user;
     /* A return into Thumb code has bit 0 set. */
-    uint64_t address_bits = recording->cpu == CPU_ARM ? ~UINT64_C(1) : UINT64_MAX;
+    uint64_t address_bits =
+        recording->cpu == CPU_ARM || recording->cpu == CPU_AARCH64 ? ~UINT64_C(1) : UINT64_MAX;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     bool is_return = false;
 
@@ -187,6 +212,9 @@ static void split_chain(struct pipeline *pipeline, struct recent *recent,
         uint64_t ip = bytes_u64(record->sample.chain + 8 * i, recording->big_endian);
 
         if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
+            if (ip == RECHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && i &&
+                i + 1 == record->sample.chain_length)
+                user->end = STACK_CUT_BEFORE_EXPORT;
             mode = mode_after(ip);
             is_return = false;
             continue;
@@ -202,6 +230,11 @@ static void split_chain(struct pipeline *pipeline, struct recent *recent,
                      site_in_mode(pipeline, recent, mode, ip & address_bits, is_return));
         is_return = true;
     }
+    if (user->end == STACK_NOT_UNWOUND && record->sample.chain_length &&
+        chain_limit_reached(&pipeline->chain_limit, recording, record,
+                            pipeline->chain.count + user->count, pipeline->unwinder,
+                            recent->thread->space, user))
+        user->end = STACK_CHAIN_LIMIT;
 }
 
 /* Until an exec has finished, the user's registers are those of a program that has gone: they point
@@ -232,7 +265,12 @@ static __attribute__((noinline)) const struct stack *resolve_callers(struct pipe
     pipeline->chain.count = user->count = 0;
     user->end = STACK_NOT_UNWOUND;
     split_chain(pipeline, recent, record);
-    if (sample->lean ? sample->lean->abi : sample->registers && sample->stack) {
+
+    bool has_copy = sample->lean ? sample->lean->abi : sample->registers && sample->stack;
+    /* On top of the kernel's cut frames, the user's would seem to have called the last of them. */
+    bool is_cut_in_kernel = user->end == STACK_CHAIN_LIMIT && !user->count;
+
+    if (has_copy && !is_cut_in_kernel) {
         unwind_sample(pipeline->unwinder, recent->thread->space, record, user);
         drop_stale_frames(recent->thread, record, user);
     } else if (sample->registers && user->count) {

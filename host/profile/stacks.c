@@ -153,19 +153,23 @@ static void add_inlined_frames(struct stack_store *store, struct site *site)
     }
 }
 
-/* The kernel's entry code sets the return address by hand, to the start of its exit code. */
-static bool returns_to_kernel_exit(const struct frame *frame)
+/* A return address that was set by hand, to the start of a function: the kernel's exit code, a
+ * signal trampoline or a fiber's root. */
+static bool is_planted(const struct stack_store *store, const struct frame *frame)
 {
     const struct symbol *symbol = object_symbol(frame->object, frame->address);
 
-    return symbol && symbol->start == frame->address &&
-           (strstr(symbol->name, "ret_f") || strstr(symbol->name, "ret_to_") ||
-            strstr(symbol->name, "_return"));
+    if (!symbol || symbol->start != frame->address)
+        return false;
+    if (!frame->kernel)
+        return unwind_is_planted(store->unwinder, frame->object, frame->address);
+    return strstr(symbol->name, "ret_f") || strstr(symbol->name, "ret_to_") ||
+           strstr(symbol->name, "_return");
 }
 
 static void name_frame(const struct stack_store *store, struct frame *frame)
 {
-    if (frame->kernel && frame->is_return && returns_to_kernel_exit(frame))
+    if (frame->is_return && is_planted(store, frame))
         frame->is_return = false;
     frame->symbol = object_symbol(frame->object, instruction_of(frame));
     if (!frame->symbol && !frame->kernel)

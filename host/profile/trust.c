@@ -1,36 +1,41 @@
 #include "host/profile/trust.h"
 
+#include <math.h>
+
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
+#include "host/profile/stack_advice.h"
 
 enum { FINDINGS_SHOWN = 5 };
 
 /* Less than this share of the samples isn't worth a line of its own. */
 static const double least_share = 0.005;
 
-/* The samples that share a fault. */
+/* The samples that share a fault. All are counted by weight. */
 struct finding {
     struct object *object; /* NULL outside any mapping. */
     enum stack_end end;
+    const struct event *event; /* Of a stack that stopped: the first sample's. */
     bool kernel;
     bool thumb;
-    uint64_t samples;
+    double samples;
 };
 
 struct findings {
     struct table table;
     VEC(struct finding *) list;
-    uint64_t samples; /* In all of them. */
-    uint64_t out_of;  /* The samples that could have had the fault. */
+    double samples; /* In all of them. */
+    double out_of;  /* The samples that could have had the fault. */
 };
 
 struct survey {
     struct findings unresolved, stopped, flat;
+    bool has_chains; /* The kernel walked them, so they may stop early without a sign. */
 };
 
-static double percent(uint64_t part, uint64_t whole)
+static double percent(double part, double whole)
 {
-    return whole ? 100.0 * (double)part / (double)whole : 0;
+    return whole > 0 ? 100 * part / whole : 0;
 }
 
 static struct finding *find(struct findings *findings, const struct frame *frame,
@@ -49,14 +54,23 @@ static struct finding *find(struct findings *findings, const struct frame *frame
     return finding;
 }
 
-static void blame(struct findings *findings, struct finding *finding, uint64_t samples)
+static void blame(struct findings *findings, struct finding *finding, double samples)
 {
     finding->samples += samples;
     findings->samples += samples;
 }
 
+/* As opposed to copies of the stack, which we unwind. */
+static bool has_user_chains(const struct event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+
+    return (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user &&
+           !(attr->sample_type & PERF_SAMPLE_STACK_USER) && !event->lean;
+}
+
 /* A chain that the kernel walked is flat if it names no caller of the user's code. */
-static void survey_chain(struct findings *flat, const struct profile_row *row)
+static void survey_chain(struct findings *flat, const struct profile_row *row, double samples)
 {
     const struct stack *stack = row->stack;
     bool has_caller = false;
@@ -68,29 +82,44 @@ static void survey_chain(struct findings *flat, const struct profile_row *row)
 
     struct finding *finding = find(flat, stack->leaf, STACK_NOT_UNWOUND);
 
-    flat->out_of += row->weight.samples;
+    flat->out_of += samples;
     if (!has_caller) {
-        blame(flat, finding, row->weight.samples);
+        blame(flat, finding, samples);
         finding->thumb |= stack->leaf->symbol && stack->leaf->symbol->thumb;
     }
 }
 
-static void survey_row(struct survey *survey, const struct profile_row *row)
+/* The row's share of its event's weight, counted in that event's samples so that events can mix. */
+static double weighted_samples(const struct profile *profile, const struct profile_row *row)
+{
+    const struct weight *total = &profile->totals.items[row->event->index];
+
+    if (!total->period)
+        return (double)row->weight.samples;
+    return (double)row->weight.period / (double)total->period * (double)total->samples;
+}
+
+static void survey_row(struct survey *survey, const struct profile *profile,
+                       const struct profile_row *row)
 {
     const struct stack *stack = row->stack;
-    const struct perf_event_attr *attr = &row->event->attr;
-    uint64_t samples = row->weight.samples;
+    double samples = weighted_samples(profile, row);
 
     survey->unresolved.out_of += samples;
     if (!stack->leaf->symbol || stack->leaf->symbol->unnamed)
         blame(&survey->unresolved, find(&survey->unresolved, stack->leaf, 0), samples);
-    if (stack->end != STACK_NOT_UNWOUND)
+    survey->has_chains |= has_user_chains(row->event);
+    if (stack->end != STACK_NOT_UNWOUND || has_user_chains(row->event))
         survey->stopped.out_of += samples;
-    else if ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user)
-        survey_chain(&survey->flat, row);
-    if (call_stack_is_incomplete(stack))
-        blame(&survey->stopped, find(&survey->stopped, stack->frames[stack->depth - 1], stack->end),
-              samples);
+    if (has_user_chains(row->event) && stack->end != STACK_CUT_BEFORE_EXPORT)
+        survey_chain(&survey->flat, row, samples);
+    if (call_stack_is_incomplete(stack)) {
+        struct finding *finding =
+            find(&survey->stopped, stack->frames[stack->depth - 1], stack->end);
+
+        finding->event = finding->event ? finding->event : row->event;
+        blame(&survey->stopped, finding, samples);
+    }
 }
 
 static const char *name_of(const struct finding *finding)
@@ -108,23 +137,28 @@ static int compare_findings(const void *left, const void *right)
     return a->object != b->object ? strcmp(name_of(a), name_of(b)) : (int)a->end - (int)b->end;
 }
 
+typedef void explain_fn(const struct recording *recording, const struct finding *finding,
+                        struct buffer *lines);
+
 /* A line for each of the worst findings, and one for the rest. */
-static void list_findings(struct findings *findings, const char *(*reason)(const struct finding *),
-                          struct buffer *lines)
+static void list_findings(const struct profile *profile, struct findings *findings,
+                          explain_fn *explain, struct buffer *lines)
 {
-    uint64_t rest = findings->samples;
+    double rest = findings->samples;
 
     vec_sort(&findings->list, compare_findings);
-    for (size_t i = 0; i < findings->list.count && rest; i++) {
+    for (size_t i = 0; i < findings->list.count; i++) {
         const struct finding *finding = findings->list.items[i];
-        bool matters = (double)finding->samples >= least_share * (double)findings->out_of;
+        bool matters = finding->samples >= least_share * findings->out_of;
 
         if (i >= FINDINGS_SHOWN && !matters) {
             buffer_printf(lines, "  %6.2f%%  elsewhere\n", percent(rest, findings->out_of));
             return;
         }
-        buffer_printf(lines, "  %6.2f%%  %s: %s\n", percent(finding->samples, findings->out_of),
-                      name_of(finding), reason(finding));
+        buffer_printf(lines, "  %6.2f%%  %s: ", percent(finding->samples, findings->out_of),
+                      name_of(finding));
+        explain(profile->recording, finding, lines);
+        buffer_add_text(lines, "\n");
         rest -= finding->samples;
     }
 }
@@ -139,23 +173,43 @@ static const char *why_unresolved(const struct finding *finding)
 
     const char *problem = object_problem(finding->object);
 
-    return problem ? problem : "no symbol covers the address; give its debug file with --symfs";
+    if (problem)
+        return problem;
+    if (finding->object->kind == OBJECT_ANONYMOUS)
+        return "its perf map has no line for the address; copy the map again once the program "
+               "has ended";
+    if (finding->object->kind != OBJECT_FILE)
+        return "no symbol covers the address";
+    return "no symbol covers the address; if the file has lost its local symbols, put a root with "
+           "an unstripped copy first in --symfs";
 }
 
-static const char *why_stopped(const struct finding *finding)
+static void explain_unresolved(const struct recording *recording, const struct finding *finding,
+                               struct buffer *lines)
 {
-    return stack_end_text(finding->end);
+    (void)recording;
+    buffer_add_text(lines, why_unresolved(finding));
 }
 
-static const char *why_flat(enum cpu_kind cpu, const struct finding *worst)
+static void explain_stopped(const struct recording *recording, const struct finding *finding,
+                            struct buffer *lines)
 {
-    if (cpu == CPU_MIPS)
-        return "the MIPS kernel can't walk user stacks";
-    if (cpu == CPU_ARM && worst->thumb)
-        return "Thumb code has no frames that the kernel can walk";
-    if (cpu == CPU_ARM)
-        return "the ARM kernel follows only APCS frames, not GCC's ARM frames or Thumb code";
-    return "the code was built without frame pointers";
+    stack_advice_stopped(recording, finding->event, finding->end, finding->object, lines);
+}
+
+static void describe_stopped(const struct profile *profile, struct survey *survey,
+                             struct buffer *lines)
+{
+    struct findings *stopped = &survey->stopped;
+
+    if (survey->has_chains)
+        buffer_printf(lines, "Stacks: %.2f%% are known to stop early, at %s\n",
+                      percent(stopped->samples, stopped->out_of), CALL_INCOMPLETE_NAME);
+    else
+        buffer_printf(lines, "Stacks: %.2f%% are whole; the others stop early, at %s\n",
+                      fmax(100 - percent(stopped->samples, stopped->out_of), 0),
+                      CALL_INCOMPLETE_NAME);
+    list_findings(profile, stopped, explain_stopped, lines);
 }
 
 static void describe_flat_chains(const struct profile *profile, struct findings *flat,
@@ -165,11 +219,10 @@ static void describe_flat_chains(const struct profile *profile, struct findings 
         return;
     vec_sort(&flat->list, compare_findings);
     buffer_printf(
-        lines,
-        "Call chains are flat: %.2f%% of user samples have no caller, most in %s, because "
-        "%s; record with --call-graph lean or dwarf instead of fp\n",
-        percent(flat->samples, flat->out_of), name_of(flat->list.items[0]),
-        why_flat(profile->recording->cpu, flat->list.items[0]));
+        lines, "Call chains are flat: %.2f%% of user samples have no caller, most in %s, because ",
+        percent(flat->samples, flat->out_of), name_of(flat->list.items[0]));
+    stack_advice_flat(profile->recording, flat->list.items[0]->thumb, lines);
+    buffer_add_text(lines, "\n");
 }
 
 static void findings_deinit(struct findings *findings)
@@ -185,7 +238,8 @@ struct stack_tally trust_stacks(const struct profile *profile)
     struct stack_tally tally = {0};
 
     vec_each(row, &profile->rows) {
-        if (row->event->derived || row->stack->end == STACK_NOT_UNWOUND)
+        if (row->event->derived || row->stack->end == STACK_NOT_UNWOUND ||
+            has_user_chains(row->event))
             continue;
         tally.unwound += row->weight.samples;
         tally.whole += row->stack->end == STACK_WHOLE ? row->weight.samples : 0;
@@ -202,23 +256,19 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
         const struct profile_row *row = profile_row_at(profile, NULL, i, profile->rows.count);
 
         if (!row->event->derived)
-            survey_row(&survey, row);
+            survey_row(&survey, profile, row);
     }
-    if (!survey.unresolved.out_of)
+    if (survey.unresolved.out_of == 0)
         vec_each(row, &profile->rows)
-            survey_row(&survey, row);
+            survey_row(&survey, profile, row);
     trust_describe_losses(profile, lines);
-    if (survey.unresolved.samples) {
+    if (survey.unresolved.list.count) {
         buffer_printf(lines, "Unresolved: %.2f%% of samples have no symbol name\n",
                       percent(survey.unresolved.samples, survey.unresolved.out_of));
-        list_findings(&survey.unresolved, why_unresolved, lines);
+        list_findings(profile, &survey.unresolved, explain_unresolved, lines);
     }
-    if (survey.stopped.samples) {
-        buffer_printf(lines, "Stacks: %.2f%% are whole; the others stop early, at %s\n",
-                      100 - percent(survey.stopped.samples, survey.stopped.out_of),
-                      CALL_INCOMPLETE_NAME);
-        list_findings(&survey.stopped, why_stopped, lines);
-    }
+    if (survey.stopped.list.count)
+        describe_stopped(profile, &survey, lines);
     if (!profile->pipeline || pipeline_keeps_callers(profile->pipeline))
         describe_flat_chains(profile, &survey.flat, lines);
     findings_deinit(&survey.unresolved);

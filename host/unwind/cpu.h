@@ -37,9 +37,10 @@ struct unwind_cpu {
     uint8_t dwarf_pc;      /* Or 0. */
     uint64_t preserved;    /* The registers that a call leaves alone. */
     uint64_t frame_pointers;
-    uint8_t link_area;     /* How far above the CFA a function may save its return address. */
-    bool has_mode_bit;     /* Bit 0 of a code address picks the instruction set. */
-    uint64_t address_mask; /* Clears a pointer's signature; 0 if there are none. */
+    uint8_t link_area; /* How far above the CFA a function may save its return address. */
+    bool has_mode_bit; /* Bit 0 of a code address picks the instruction set. */
+    bool signs_pointers;
+    bool has_kuser_helpers;
 
     uint8_t perf_pc;
     /* The register that has a PERF_REG_* number, or REGISTER_NONE. */
@@ -57,6 +58,7 @@ struct unwind_cpu {
     unsigned trampoline_count;
     const struct frame_layout *layouts;
     unsigned layout_count;
+    const struct frame_layout *kernel_layout; /* The one that the kernel walks by, or NULL. */
 };
 
 extern const struct unwind_cpu unwind_arm, unwind_arm_on_aarch64, unwind_aarch64, unwind_mips,

@@ -29,7 +29,7 @@ const struct unwind_cpu unwind_aarch64 = {
     .dwarf_pc = 32,
     .preserved = BIT_RANGE(19, 29),
     .frame_pointers = BIT(29),
-    .address_mask = BIT(48) - 1,
+    .signs_pointers = true,
     .perf_pc = 32,
     .from_perf = from_perf,
     .decode = decode_aarch64,
@@ -41,4 +41,5 @@ const struct unwind_cpu unwind_aarch64 = {
     .trampoline_count = COUNT_OF(trampolines),
     .layouts = layouts,
     .layout_count = COUNT_OF(layouts),
+    .kernel_layout = layouts,
 };

@@ -43,7 +43,7 @@ static const struct frame_layout layouts[] = {
     .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = decode_arm,            \
     .alignment = 2, .longest_call = 4, .syscall_register = 7, .exit_syscall = 1,               \
     .trampolines = trampolines, .trampoline_count = COUNT_OF(trampolines), .layouts = layouts, \
-    .layout_count = COUNT_OF(layouts)
+    .layout_count = COUNT_OF(layouts), .kernel_layout = &layouts[1], .has_kuser_helpers = true
 
 const struct unwind_cpu unwind_arm = {ARM_FACTS, .perf_pc = 15, .from_perf = from_perf};
 const struct unwind_cpu unwind_arm_on_aarch64 = {ARM_FACTS, .perf_pc = PERF_AARCH64_PC,

@@ -32,4 +32,5 @@ const struct unwind_cpu unwind_powerpc = {
     .exit_syscall = 1,
     .layouts = layouts,
     .layout_count = COUNT_OF(layouts),
+    .kernel_layout = layouts,
 };

@@ -45,4 +45,5 @@ const struct unwind_cpu unwind_riscv = {
     .trampoline_count = COUNT_OF(trampolines),
     .layouts = layouts,
     .layout_count = COUNT_OF(layouts),
+    .kernel_layout = layouts,
 };

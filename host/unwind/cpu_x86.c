@@ -62,6 +62,7 @@ const struct unwind_cpu unwind_i386 = {
     .from_perf = from_perf_32,
     .exit_syscall = 1,
     .layouts = &layout_32,
+    .kernel_layout = &layout_32,
 };
 
 const struct unwind_cpu unwind_x86_64 = {
@@ -73,4 +74,5 @@ const struct unwind_cpu unwind_x86_64 = {
     .from_perf = from_perf_64,
     .exit_syscall = 60,
     .layouts = &layout_64,
+    .kernel_layout = &layout_64,
 };

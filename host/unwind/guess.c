@@ -48,7 +48,7 @@ static bool guess_by_layout(struct walk *walk, const struct frame_layout *layout
             (!thread_read(thread, pointer + layout->saved_pointer * word, &next) ||
              next <= pointer || next - thread->stack_start > thread->stack_size)) {
             if (!thread_read(thread, pointer + layout->return_address * word, &next) ||
-                !walk_site(walk, next, SITE_RETURN)->code)
+                !walk_site(walk, next & thread->address_mask, SITE_RETURN)->code)
                 return false;
         }
     }

@@ -2,6 +2,7 @@
 
 #include "host/unwind/cfi.h"
 #include "host/unwind/exidx.h"
+#include "host/unwind/fiber.h"
 #include "host/unwind/forward.h"
 #include "host/unwind/instruction.h"
 #include "host/unwind/look_back.h"
@@ -58,6 +59,19 @@ static void mend_thumb_epilogue(struct code *code, uint64_t plain, struct rule *
         *rule = seen;
 }
 
+/* libgcc's helpers end with ADD LR, R1 or MOV LR, R0; then POP; then BX LR or MOV PC, LR. */
+static bool ends_switch_helper(const struct code *code, uint64_t plain)
+{
+    uint32_t sets, pops, returns;
+
+    for (uint64_t at = plain - 4; at < plain && code->image->cpu == CPU_ARM; at += 2)
+        if (code_fetch16(code, at, &sets) && (sets == 0x448e || sets == 0x4686) &&
+            code_fetch16(code, at + 2, &pops) && (pops == 0xbc02 || pops == 0xbc03) &&
+            code_fetch16(code, at + 4, &returns) && (returns == 0x4770 || returns == 0x46f7))
+            return true;
+    return false;
+}
+
 static bool is_syscall(const struct code *code, uint64_t address)
 {
     struct position position = {.address = address};
@@ -99,6 +113,11 @@ static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rul
 
     if (trampoline_rule(code, plain, is_return, rule))
         return true;
+    if (is_return && !is_compressed_mips(code, site->address) &&
+        fiber_is_root(code, site->address)) {
+        rule_start(rule, METHOD_FORWARD);
+        return rule->outermost = site->is_fiber_root = true;
+    }
     if (cfi_rule(code, plain - is_return, rule)) {
         if (!is_return) {
             mend_thumb_epilogue(code, plain, rule);
@@ -148,6 +167,8 @@ struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
     }
     if (choose_rule(site, kind, &rule))
         site->rule = rule_keep(&code->arena, &rule);
+    site->returns_to_case =
+        site->rule && !site->is_return && ends_switch_helper(code, code_plain(code, address));
     site->after_call |=
         (site->rule && site->rule->signal) || (is_compressed_mips(code, address) && address & 1);
     return site;

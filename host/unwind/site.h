@@ -20,13 +20,22 @@ struct site {
     bool is_return;
     bool is_doubtful; /* What its rule gives needs the checks of a guess. */
     bool after_call;  /* Or at a signal trampoline: a place to return to. */
-    uint64_t callee;  /* Where that call goes; 0 if it is indirect. */
+    bool is_fiber_root, is_kuser;
+    bool returns_to_case; /* It ends a Thumb-1 switch helper, whose caller goes on at a case. */
+    uint64_t callee;      /* Where that call goes; 0 if it is indirect. */
     /* Answers kept for the next time. */
     enum { RETURNS_UNASKED, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
     enum call_match last_match;
     const struct site *last_callee;
     const struct rule *rule_by_sp;
 };
+
+/* A handler returns to the first instruction of its trampoline, and a fiber to that of its root.
+ * The instruction before belongs to something else. */
+static inline bool site_is_planted(const struct site *site)
+{
+    return site->is_fiber_root || (site->rule && site->rule->signal);
+}
 
 /* Worked out once, and valid as long as the code. */
 struct site *site_find(struct code *code, uint64_t address, enum site_kind kind);

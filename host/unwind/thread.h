@@ -12,6 +12,7 @@ struct thread_state {
     unsigned word_size;
     bool big_endian;
     uint64_t word_mask;
+    uint64_t address_mask; /* Clears a return address's signature. */
     const uint8_t *stack;
     uint64_t stack_start, stack_size;
     uint64_t pc;

@@ -8,6 +8,9 @@
 
 /* A record's size has 16 bits, so the kernel copies no more, and trims a copy to make room. */
 enum { COPY_MAX = 1 << 16, COPY_UNTRIMMED = 56 << 10 };
+/* The most that the agent asks for with an event that is sampled at every Nth occurrence. */
+enum { COPY_MAX_OF_COUNTED_EVENT = 48 << 10 };
+enum { ARM_PERF_REGISTERS = 16, SIGNED_ADDRESS_BITS_MIN = 36 };
 
 struct unwinder *unwinder_create(const struct recording *recording)
 {
@@ -40,6 +43,27 @@ static enum cpu_kind kernel_cpu(struct unwinder *unwinder, const struct address_
     mapping = address_space_find(space, sample->sample.ip);
     image = mapping ? object_image(mapping->object) : NULL;
     return image ? image->cpu : CPU_UNKNOWN;
+}
+
+/* A 64-bit kernel may call itself ARM. Which registers were sampled shows how they are numbered. */
+static const struct unwind_cpu *sampled_cpu(enum cpu_kind kind, unsigned word_size,
+                                            const struct record *sample)
+{
+    if ((kind == CPU_ARM || kind == CPU_AARCH64) && sample->event)
+        kind = sample->event->attr.sample_regs_user >> ARM_PERF_REGISTERS ? CPU_AARCH64 : CPU_ARM;
+    return unwind_cpu_find(kind, word_size);
+}
+
+/* A signature fills the bits above the addresses, whose width is a choice of the kernel's build.
+ * Whatever holds the process's highest code is wide enough, and no wider than that choice. */
+static uint64_t address_mask(const struct thread_state *thread, const struct address_space *space)
+{
+    if (!thread->cpu->signs_pointers)
+        return UINT64_MAX;
+
+    uint64_t used = address_space_top(space) | thread->pc;
+
+    return UINT64_MAX >> __builtin_clzll(used | (BIT(SIGNED_ADDRESS_BITS_MIN) - 1));
 }
 
 static void load_registers(struct thread_state *thread, const struct record *sample)
@@ -81,10 +105,15 @@ static bool walk_start(struct walk *walk, struct unwinder *unwinder,
     thread->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     thread->word_mask = thread->word_size == 4 ? UINT32_MAX : UINT64_MAX;
     thread->big_endian = unwinder->recording->big_endian;
-    thread->cpu = unwind_cpu_find(kernel_cpu(unwinder, space, sample), thread->word_size);
+    thread->cpu = sampled_cpu(kernel_cpu(unwinder, space, sample), thread->word_size, sample);
     if (!thread->cpu)
         return false;
     load_registers(thread, sample);
+    /* Asked for ARM's registers, an older 64-bit kernel gives zero for the PC. */
+    if (!thread->pc && (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
+        thread->registers[thread->cpu->sp])
+        thread->pc = fields->ip & thread->word_mask;
+    thread->address_mask = address_mask(thread, space);
     thread->stack = fields->stack;
     thread->stack_size = fields->stack ? fields->stack_size : 0;
     thread->stack_start = thread->registers[thread->cpu->sp];
@@ -142,12 +171,13 @@ static enum stack_end walk_up(struct walk *walk, const struct record *sample,
     forgotten = forget_stale_registers(walk, sample);
     while (stack->count < UNWIND_DEPTH_MAX) {
         const struct rule *rule = walk->site->rule;
-        /* A handler returns to the first instruction of its trampoline, with no call before it. */
-        bool is_return = !walk->interrupted && !(rule && rule->signal);
+        bool is_return = !walk->interrupted && !site_is_planted(walk->site);
         enum stack_end end = walk->site->end;
 
         stack->frames[stack->count++] =
             (struct unwound_frame){walk->thread.pc & ~mode_bit, is_return};
+        if (walk->left_stack)
+            return STACK_SIGNAL_STACK;
         if (forgotten && rule && needs_forgotten(walk, rule, forgotten)) {
             rule = site_rule_by_sp(walk->site);
             end = STACK_NO_FRAME_POINTER;
@@ -156,13 +186,28 @@ static enum stack_end walk_up(struct walk *walk, const struct record *sample,
             if (walk->sp_is_vague)
                 walk_recover_sp(walk, rule);
             end = walk_step(walk, rule);
-        } else if (walk_guess(walk)) {
+        } else if (walk->site->is_kuser ? walk_leave_kuser(walk) : walk_guess(walk)) {
             end = STACK_NOT_UNWOUND;
         }
         if (end != STACK_NOT_UNWOUND)
             return end;
     }
     return STACK_TOO_DEEP;
+}
+
+/* The walk needed a word above the copy, which tells what would have brought it in. */
+static enum stack_end why_copy_is_short(const struct walk *walk, const struct perf_event_attr *attr)
+{
+    uint32_t asked = attr->sample_stack_user;
+    uint64_t needed = walk->missed_address - walk->thread.stack_start;
+    bool is_largest = asked >= COPY_UNTRIMMED || (asked == COPY_MAX_OF_COUNTED_EVENT &&
+                                                  !attr->freq && attr->sample_period > 1);
+
+    if (needed >= COPY_MAX)
+        return STACK_BEYOND_ANY_COPY;
+    if (needed < asked && walk->thread.stack_size < MIN(asked, COPY_UNTRIMMED))
+        return STACK_COPY_HAS_HOLE;
+    return is_largest ? STACK_BEYOND_ANY_COPY : STACK_COPY_TOO_SHORT;
 }
 
 void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
@@ -178,9 +223,8 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
     if (lean)
         spread_words(&walk, lean, false);
     stack->end = walk_up(&walk, sample, stack);
-    if (stack->end == STACK_COPY_TOO_SHORT && sample->event &&
-        walk.thread.stack_size < MIN(sample->event->attr.sample_stack_user, COPY_UNTRIMMED))
-        stack->end = STACK_COPY_HAS_HOLE;
+    if (stack->end == STACK_COPY_TOO_SHORT && sample->event)
+        stack->end = why_copy_is_short(&walk, &sample->event->attr);
     if (lean)
         spread_words(&walk, lean, true);
 }
@@ -199,9 +243,7 @@ void unwind_mend_chain(struct unwinder *unwinder, const struct address_space *sp
     if (!rule || rule->return_address.kind != PLACE_VALUE ||
         rule->return_address.base != walk.thread.cpu->link)
         return;
-    caller = walk.thread.registers[walk.thread.cpu->link];
-    if (walk.thread.cpu->address_mask)
-        caller &= walk.thread.cpu->address_mask;
+    caller = walk.thread.registers[walk.thread.cpu->link] & walk.thread.address_mask;
     if (!walk_site(&walk, caller, SITE_RETURN)->after_call)
         return;
     caller &= ~(uint64_t)walk.thread.cpu->has_mode_bit;
@@ -221,32 +263,4 @@ const struct symbol *unwind_find_function(struct unwinder *unwinder, struct obje
         return NULL;
     return object_unnamed_symbol(object, function.extent.start,
                                  function.extent.end - function.extent.start, function.mode);
-}
-
-const char *stack_end_text(enum stack_end end)
-{
-    static const char *const texts[STACK_ENDS] = {
-        [STACK_NOT_UNWOUND] = "no stack was copied; record with -g",
-        [STACK_WHOLE] = "whole",
-        [STACK_COPY_TOO_SHORT] = "the stack is deeper than its copy; record with a larger size, as "
-                                 "in --call-graph lean,65528",
-        [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as "
-                                "in a large unused array; ptarget maps it for later samples, and "
-                                "mlockall() in the program for all",
-        [STACK_NO_MAPPING] =
-            "the address is in no recorded mapping; if records were lost, raise -m",
-        [STACK_NO_FILE] =
-            "there is no file to read the code from; point --symfs at the board's root",
-        [STACK_NO_RULE] =
-            "no table covers the code, and it could not be followed; build it with -g",
-        [STACK_NEEDS_TABLES] = "MIPS16e and microMIPS code needs tables; build it with -g or "
-                               "-fasynchronous-unwind-tables",
-        [STACK_BAD_RETURN] = "the return address did not check out; build the file with -g, and "
-                             "see that it is the one that ran",
-        [STACK_NO_FRAME_POINTER] = "alloca() hides the frame's size, and a MIPS kernel doesn't "
-                                   "save the frame pointer in a system call",
-        [STACK_TOO_DEEP] = "it has more than 1024 frames",
-    };
-
-    return texts[end];
 }

@@ -11,13 +11,18 @@ enum stack_end {
     STACK_WHOLE,
     STACK_COPY_TOO_SHORT,
     STACK_COPY_HAS_HOLE,
+    STACK_BEYOND_ANY_COPY,
+    STACK_SIGNAL_STACK, /* The interrupted code's stack isn't the handler's. */
     STACK_NO_MAPPING,
     STACK_NO_FILE,
     STACK_NO_RULE,
     STACK_NEEDS_TABLES, /* MIPS16e and microMIPS */
     STACK_BAD_RETURN,
+    STACK_BAD_TABLE, /* The same, by CFI. */
     STACK_NO_FRAME_POINTER,
     STACK_TOO_DEEP,
+    STACK_CHAIN_LIMIT,       /* The kernel walked it, as far as it may. */
+    STACK_CUT_BEFORE_EXPORT, /* A chain that we wrote, of a stack that stopped early. */
     STACK_ENDS,
 };
 
@@ -48,5 +53,11 @@ void unwind_mend_chain(struct unwinder *unwinder, const struct address_space *sp
 /* The function without a name that holds an address, or NULL if it can't be told. */
 const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
                                           uint64_t address);
-/* The reason and the fix, in a few words. */
-const char *stack_end_text(enum stack_end end);
+
+enum chain_link { CHAIN_LINK_UNKNOWN, CHAIN_LINK_ROOT, CHAIN_LINK_LEADS_ON };
+
+/* For a return address in a chain that the kernel walked: whether it had further to go. */
+enum chain_link unwind_chain_link(struct unwinder *unwinder, const struct address_space *space,
+                                  uint64_t ip);
+/* Whether a return address is a signal trampoline or a fiber's root, which no call leads to. */
+bool unwind_is_planted(struct unwinder *unwinder, struct object *object, uint64_t address);

@@ -1,8 +1,14 @@
 #include "host/unwind/walk.h"
 
+#include "host/symbols/kuser.h"
+
 enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 };
+/* With the widest vector registers in it. */
+enum { SIGNAL_FRAME_MAX = 32 << 10 };
+enum { CALLERS_REACH = 2 << 10 };
 
 static struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
+static struct site in_kuser = {.end = STACK_NO_FILE, .is_kuser = true};
 
 struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
 {
@@ -21,6 +27,8 @@ static struct site *find_site(struct walk *walk, uint64_t ip, enum site_kind kin
     const struct mapping *mapping = address_space_find(walk->space, inside);
     struct code *code;
 
+    if (walk->thread.cpu->has_kuser_helpers && kind != SITE_RETURN && kuser_holds(CPU_ARM, ip))
+        return &in_kuser;
     if (!mapping)
         return &no_mapping;
     code = unwinder_code(walk->unwinder, mapping->object);
@@ -74,8 +82,7 @@ static enum fetched fetch_return_address(const struct walk *walk, const struct r
         *ip = thread->registers[thread->cpu->link];
         fetched = FETCHED;
     }
-    if (thread->cpu->address_mask)
-        *ip &= thread->cpu->address_mask;
+    *ip &= thread->address_mask;
     return fetched;
 }
 
@@ -118,7 +125,7 @@ static bool checks_out(const struct walk *walk, const struct rule *rule, struct 
 
     if (caller == &no_mapping)
         return false;
-    if (rule->signal)
+    if (rule->signal || walk->site->returns_to_case || (caller->is_fiber_root && !is_guess))
         return true;
     if (!is_guess && !walk->sp_is_vague && !walk->site->is_doubtful)
         return rule->method == METHOD_CFI || caller->after_call || caller == &no_file;
@@ -128,60 +135,85 @@ static bool checks_out(const struct walk *walk, const struct rule *rule, struct 
     return site_calls(caller, walk->site) != CALL_ELSEWHERE;
 }
 
-static bool has_no_return_address_above(struct walk *walk, uint64_t address)
+/* Within `reach` bytes. A word that points into code without a file may be one, if `or_unknown`. */
+static bool has_return_address_above(struct walk *walk, uint64_t cfa, uint64_t reach,
+                                     bool or_unknown)
 {
     const struct thread_state *thread = &walk->thread;
     uint64_t word;
 
-    for (; thread_read(thread, address, &word); address += thread->word_size) {
-        const struct site *site = word ? walk_site(walk, word, SITE_RETURN) : &no_mapping;
+    for (uint64_t at = 0; at < reach && thread_read(thread, cfa + at, &word);
+         at += thread->word_size) {
+        const struct site *site =
+            word ? walk_site(walk, word & thread->address_mask, SITE_RETURN) : &no_mapping;
 
-        if (site->after_call || site == &no_file)
-            return false;
+        /* The auxiliary vector has the entry point, which may well follow a call. */
+        if (site->code && site->address == site->code->image->entry)
+            continue;
+        if (site->after_call || (or_unknown && site == &no_file))
+            return true;
     }
-    return true;
+    return false;
 }
 
 /* For a frame without a caller. Start-up code may reach its later functions by jumps, with zero in
  * the link register, or with whatever the kernel left there. */
 static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t cfa, bool no_code)
 {
-    if (rule->method == METHOD_GUESS)
+    if (rule->method == METHOD_GUESS || !walk->site->code)
         return false;
+    /* Code that can't be followed seems never to return either, but its callers lie close by.
+     * Further up, the copy may have run on into another thread's or fiber's stack. */
     if (no_code && site_never_returns(walk->site))
-        return true;
-    return !walk->site->is_doubtful && has_no_return_address_above(walk, cfa);
+        return !has_return_address_above(walk, cfa, CALLERS_REACH, false);
+    return !walk->site->is_doubtful && !has_return_address_above(walk, cfa, UINT64_MAX, true);
+}
+
+/* A handler on a sigaltstack. A lean stack has zero for a stack pointer so far away. */
+static bool is_other_stack(const struct thread_state *thread, uint64_t sp, uint64_t interrupted_sp)
+{
+    return interrupted_sp - thread->stack_start >= thread->stack_size &&
+           interrupted_sp - sp > SIGNAL_FRAME_MAX;
 }
 
 enum stack_end walk_step(struct walk *walk, const struct rule *rule)
 {
     struct thread_state *thread = &walk->thread;
     uint64_t sp = thread->registers[thread->cpu->sp], cfa = 0, ip = 0;
+    enum stack_end bad_return = rule->method == METHOD_CFI ? STACK_BAD_TABLE : STACK_BAD_RETURN;
     enum fetched fetched;
     struct site *caller;
 
     if (rule->outermost)
         return STACK_WHOLE;
     fetched = fetch(thread, &rule->cfa, true, &cfa);
+    walk->missed_address = fetched == FETCHED && !rule->signal
+                               ? cfa - thread->word_size
+                               : thread->stack_start + thread->stack_size;
     if (fetched != FETCHED)
-        return fetched == FETCH_ABOVE_COPY ? STACK_COPY_TOO_SHORT : STACK_BAD_RETURN;
+        return fetched == FETCH_ABOVE_COPY ? STACK_COPY_TOO_SHORT : bad_return;
     /* A handler may run on a stack of its own. Anything else must move up. */
     if (!rule->signal && (cfa < sp || (cfa == sp && !walk->interrupted)))
-        return STACK_BAD_RETURN;
+        return bad_return;
     thread->registers[REGISTER_CFA] = cfa;
     fetched = fetch_return_address(walk, rule, &ip);
-    if (fetched == FETCH_ABOVE_COPY || (fetched == FETCH_BELOW_COPY && sp < thread->stack_start))
+    if (fetched == FETCH_ABOVE_COPY)
         return STACK_COPY_TOO_SHORT;
+    if (ip && walk->site->returns_to_case)
+        ip |= 1;
     if (!ip)
-        return is_first_frame(walk, rule, cfa, true) ? STACK_WHOLE : STACK_BAD_RETURN;
-    caller = rule->signal ? interrupted_site(walk, rule, ip) : walk_site(walk, ip, SITE_RETURN);
+        return is_first_frame(walk, rule, cfa, true) ? STACK_WHOLE : bad_return;
+    if (rule->signal)
+        caller = interrupted_site(walk, rule, ip);
+    else
+        caller = walk_site(walk, ip, walk->site->returns_to_case ? SITE_INTERRUPTED : SITE_RETURN);
     if (!checks_out(walk, rule, caller))
-        return is_first_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE
-                                                                      : STACK_BAD_RETURN;
+        return is_first_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE : bad_return;
     restore_registers(thread, rule);
     thread->pc = ip;
+    walk->interrupted = rule->signal || walk->site->returns_to_case;
     walk->site = caller;
-    walk->interrupted = rule->signal;
     walk->sp_is_vague = false;
+    walk->left_stack = rule->signal && is_other_stack(thread, sp, cfa);
     return STACK_NOT_UNWOUND;
 }

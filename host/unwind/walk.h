@@ -23,9 +23,11 @@ struct walk {
     const struct address_space *space;
     uint64_t version;
     struct thread_state thread;
-    struct site *site; /* Of thread.pc. */
-    bool interrupted;  /* The frame made no call, so its link register is its own. */
-    bool sp_is_vague;  /* A guess gave only a lower bound for it. */
+    struct site *site;       /* Of thread.pc. */
+    bool interrupted;        /* The frame made no call, so its link register is its own. */
+    bool sp_is_vague;        /* A guess gave only a lower bound for it. */
+    bool left_stack;         /* The frame is on another stack than the one that was copied. */
+    uint64_t missed_address; /* After STACK_COPY_TOO_SHORT: about where the word lies. */
 };
 
 /* NULL if the object has no usable file. */
@@ -36,5 +38,7 @@ struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind);
 enum stack_end walk_step(struct walk *walk, const struct rule *rule);
 /* Moves to the caller by the link register or a frame pointer, if one of them checks out. */
 bool walk_guess(struct walk *walk);
+/* Moves to the caller of one of ARM's kuser helpers, if it checks out. */
+bool walk_leave_kuser(struct walk *walk);
 /* For a rule to apply after a guess: finds the stack pointer again, by way of the frame record. */
 void walk_recover_sp(struct walk *walk, const struct rule *rule);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "target/commands/command.h"
+#include "target/counters/chains.h"
 #include "target/counters/delivery.h"
 #include "target/counters/features.h"
 #include "target/counters/refusal.h"
@@ -113,7 +114,7 @@ int doctor_main(char **arguments)
     check_feature("times", FEATURE_CLOCK_CHOICE, "CLOCK_MONOTONIC, or the clock of -k",
                   "the scheduler's clock; CLOCK_MONOTONIC needs Linux 4.1");
     check_feature("stack copies", FEATURE_STACK_COPIES, "-g is lean, and needs no frame pointers",
-                  "-g follows frame pointers; build with -fno-omit-frame-pointer");
+                  "-g follows frame pointers; " CHAINS_ADVICE);
     check_feature("off-CPU", FEATURE_SWITCH_RECORDS, "the kernel reports context switches",
                   "--off-cpu needs Linux 4.3");
     text = tracepoint_folder();

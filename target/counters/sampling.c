@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "target/counters/chains.h"
 #include "target/counters/delivery.h"
 #include "target/counters/features.h"
 #include "target/counters/refusal.h"
@@ -49,9 +50,10 @@ static bool choose_call_graph(struct record_settings *settings)
     if (settings->call_graph < CALL_GRAPH_DWARF || features_have(FEATURE_STACK_COPIES))
         return true;
     if (settings->call_graph_named)
-        return say("this kernel can't copy user stacks on this CPU; use --call-graph fp");
-    notice("this kernel can't copy user stacks on this CPU, so stacks follow frame pointers; "
-           "build with -fno-omit-frame-pointer");
+        return say(
+            "this kernel can't copy user stacks on this CPU; use --call-graph fp; " CHAINS_ADVICE);
+    notice("this kernel can't copy user stacks on this CPU, so stacks follow frame "
+           "pointers; " CHAINS_ADVICE);
     settings->call_graph = CALL_GRAPH_FP;
     return true;
 }
@@ -107,8 +109,10 @@ static void set_stacks(struct event *event, const struct record_settings *settin
 
     if (event->lacks_period && bytes > STACK_COPY_WITH_ROOM)
         bytes = STACK_COPY_WITH_ROOM;
-    if (settings->call_graph != CALL_GRAPH_NONE)
+    if (settings->call_graph != CALL_GRAPH_NONE) {
         event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        chains_state_limit(&event->attr);
+    }
     if (settings->call_graph >= CALL_GRAPH_DWARF)
         features_ask_for_stack(&event->attr, bytes);
 #ifdef __aarch64__

@@ -1,5 +1,7 @@
 """Call stacks on the desk's own CPU, under qemu-user, and in recordings of stock perf."""
 
+import random
+import re
 import struct
 
 import pytest
@@ -9,6 +11,12 @@ from support.naming import code_segment
 from support.unwinding import PATHS, SCENES, assert_known_paths, build_paths, folded
 
 COPY_SIZE, REGISTERS = 8192, 37  # As in sampler.c.
+# What uname says, how many registers perf has, and which of them is the PC.
+SAMPLED_CPUS = {"powerpc": ("ppc", 37, 32), "mips": ("mips", 32, 0), "mipsel": ("mips", 32, 0),
+                "aarch64": ("aarch64", 33, 32)}
+SAMPLED_SCENES = ["sorting", "recursion", "shapes"]
+SAMPLED_PATHS = {leaf: PATHS[leaf] for leaf in PATHS
+                 if "handler" not in leaf and "thread" not in leaf}
 
 
 def share_with(stacks, name):
@@ -16,52 +24,105 @@ def share_with(stacks, name):
         stacks.values())
 
 
-def record(agent_arch, capture, program, mode):
+def record(agent_arch, folder, program, mode):
     try:
         tools.run(program)
     except OSError:
         pytest.skip(f"this kernel can't run {program}")
-    tools.run(tools.agent(agent_arch), "record", "-e", "cpu-clock", "-F", 4000, "--call-graph",
-              mode,
-              "-o", capture, "--", program, *SCENES)
+    return unwinding.record_here(folder, program, *SCENES, mode=mode, arch=agent_arch)
 
 
 @pytest.mark.parametrize("arch, flags, libc", [
     ("x86_64", "-O2", "glibc"), ("x86_64", "-O2", "musl"), ("i386", "-O2 -static", "glibc")])
 @pytest.mark.parametrize("mode", ["lean", "dwarf"])
 def test_known_paths_on_x86(phost, tmp_path, arch, flags, libc, mode):
-    record(arch, tmp_path / "cap", build_paths(arch, flags, libc), mode)
+    record(arch, tmp_path, build_paths(arch, flags, libc), mode)
     assert_known_paths(folded(phost, tmp_path / "cap"))
 
 
 def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, tmp_path):
-    record("x86_64", tmp_path / "cap", build_paths("i386", "-O2 -static", "glibc"), "lean")
+    record("x86_64", tmp_path, build_paths("i386", "-O2 -static", "glibc"), "lean")
     stacks = folded(phost, tmp_path / "cap")
     assert_known_paths(stacks, {leaf: PATHS[leaf] for leaf in PATHS if "handler" not in leaf})
     assert [stack for stack in stacks if stack.endswith(";in_handler")] == [
         "[incomplete];[vdso];handler;in_handler"]
+    # test_known_paths_on_x86 follows this.
+    assert "record with the ptarget for the program's own CPU" in unwinding.advice(
+        phost, tmp_path / "cap")
 
 
-@pytest.mark.parametrize("arch, machine, registers", [("powerpc", "ppc", 37),
-                                                      ("mipsel", "mips", 32)])
-def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch, machine, registers):
-    """The program samples itself, and the test makes a recording of that."""
-    program = build_paths(arch, more=["unwind/sampler.c"])
-    dump = tools.run(*tools.qemu_user(arch), program, "sorting", "recursion", "shapes",
-                     text=False).stdout
-    data = perfdata.PerfData(big_endian=arch == "powerpc", arch=machine, word_size=4)
+def sample_itself(arch, program, *arguments):
+    """The registers and the stack of each sample that sampler.c took."""
+    dump = tools.run(*tools.qemu_user(arch), program, *arguments, text=False).stdout
+    order = ">" if arch in ("powerpc", "mips") else "<"
+    return [(list(fields[:-1]), fields[-1])
+            for fields in struct.iter_unpack(f"{order}{REGISTERS}Q{COPY_SIZE}s", dump)]
+
+
+def recording_of_samples(arch, program, samples, machine=None, registers=None, pc=None):
+    """What perf would have written for them."""
+    if not machine:
+        machine, registers, pc = SAMPLED_CPUS[arch]
+    word_size = 8 if arch == "aarch64" else 4
+    data = perfdata.PerfData(big_endian=arch in ("powerpc", "mips"), arch=machine,
+                             word_size=word_size)
     event = data.event("cpu-clock", fields=perfdata.REGS_USER | perfdata.STACK_USER)
     event.registers = (1 << registers) - 1
     data.comm(1, "paths")
     offset, start, length = code_segment(program)
     data.mmap(1, start, length, str(program), offset)
-    for words, stack in ((fields[:-1], fields[-1]) for fields in
-                         struct.iter_unpack(f"{data.order}{REGISTERS}Q{COPY_SIZE}s", dump)):
-        data.sample(event, 1, words[32 if arch == "powerpc" else 0], parts={
-            perfdata.REGS_USER: data.pack(f"{registers + 1}Q", 1, *words[:registers]),
+    for words, stack in samples:
+        data.sample(event, 1, words[pc], parts={
+            perfdata.REGS_USER: data.pack(f"{registers + 1}Q", word_size // 4, *words[:registers]),
             perfdata.STACK_USER: data.pack(f"Q{COPY_SIZE}sQ", COPY_SIZE, stack, COPY_SIZE)})
-    paths = {leaf: PATHS[leaf] for leaf in PATHS if "handler" not in leaf and "thread" not in leaf}
-    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), paths)
+    return data
+
+
+@pytest.mark.parametrize("arch", ["powerpc", "mipsel"])
+def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch):
+    program = build_paths(arch, more=["unwind/sampler.c"])
+    data = recording_of_samples(arch, program, sample_itself(arch, program, *SAMPLED_SCENES))
+    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), SAMPLED_PATHS)
+
+
+@pytest.mark.parametrize("arch", ["powerpc", "mips"])
+def test_a_fibers_root_where_no_board_runs_glibc(phost, tmp_path, arch):
+    program = tools.compile_program(arch, ["unwind/fibers.c", "unwind/sampler.c"], "-O2 -g1 -static",
+                                    libc="glibc")
+    data = recording_of_samples(arch, program, sample_itself(arch, program))
+    for stack in unwinding.stacks_of(phost, data.write(tmp_path / "perf.data"), "in_fiber"):
+        assert re.fullmatch(unwinding.FIBER_PATH, stack)
+
+
+@pytest.mark.parametrize("bits", [36, 39, 42, 47, 48])
+def test_signed_return_addresses_of_each_width(phost, tmp_path, bits):
+    """Debian's kernel has 48 bits, so the test signs the return addresses of a plain run."""
+    program = build_paths("aarch64", more=["unwind/sampler.c"])
+    _, start, length = code_segment(program)
+    chance = random.Random(bits)
+
+    def sign(word):
+        return word | (chance.getrandbits(55 - bits) | 1) << bits if 0 <= word - start < length \
+            else word
+
+    samples = [([*registers[:30], sign(registers[30]), *registers[31:]],
+                b"".join(struct.pack("<Q", sign(word)) for word, in struct.iter_unpack("<Q", stack)))
+               for registers, stack in sample_itself("aarch64", program, *SAMPLED_SCENES)]
+    data = recording_of_samples("aarch64", program, samples)
+    data.mmap(1, (1 << bits) - 0x10000, 0x1000, "[vdso]", time=1)
+    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), SAMPLED_PATHS)
+    recorded, lean = unwinding.read_stacks(tmp_path / "perf.data", "/")
+    assert lean == recorded
+
+
+@pytest.mark.parametrize("machine, registers", [("armv8l", 33), ("armv7l", 33), ("armv8l", 16)])
+def test_an_arm_process_on_a_64_bit_kernel_that_gives_no_register_15(phost, tmp_path, machine,
+                                                                     registers):
+    program = build_paths("armv7", more=["unwind/sampler.c"])
+    samples = [([*words[:15], *[0] * 15, words[14], words[13], words[15]], stack)
+               for words, stack in sample_itself("armv7", program, *SAMPLED_SCENES)]
+    data = recording_of_samples("armv7", program, samples, machine, registers, pc=32)
+    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), SAMPLED_PATHS)
 
 
 @pytest.mark.parametrize("isa", unwinding.ISAS)

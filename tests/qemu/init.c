@@ -247,7 +247,9 @@ int main(void)
     command = read_list("/.board/command");
     wanted = read_list("/.board/get");
     mount_all();
-    leave_mips_timer();
+    /* On the instruction clock it is the PIT that misses most of its interrupts. */
+    if (!getenv("BOARD_ICOUNT"))
+        leave_mips_timer();
     load_modules();
     connect_to_desk();
     place_files(given);

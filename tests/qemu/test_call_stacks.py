@@ -1,14 +1,22 @@
-"""Call stacks of programs that run on real kernels."""
+"""Call stacks of programs that run on real kernels. The boards' clocks count instructions, so a
+busy desk changes neither how many samples there are nor where they fall."""
 
+import functools
 import re
 
 import pytest
 
 from support import tools, unwinding
 from support.board import BOARDS, sqlite_root
-from support.unwinding import ISAS, SCENES, assert_known_paths, build_paths, folded, record
+from support.unwinding import (FIBER_PATH, ISAS, SCENES, advice, assert_known_paths, build_fibers,
+                               build_paths, build_stops, folded, record, stacks_of)
 
 ON_BOARDS = [name for name, isa in ISAS.items() if isa.board]
+
+
+@pytest.fixture
+def board(board):
+    return functools.partial(board, icount=3)
 
 
 def without_tables(arch, program, folder):
@@ -29,7 +37,7 @@ def test_known_paths_with_and_without_tables(phost, board, tmp_path, isa):
 @pytest.mark.parametrize("isa", ON_BOARDS)
 def test_stripped_real_code_unwinds_as_by_its_cfi(board, tmp_path, isa):
     program = unwinding.build_zlib(isa, "-O2")
-    capture = record(board(ISAS[isa].board), tmp_path, program, 1200)
+    capture = record(board(ISAS[isa].board), tmp_path, program, 300)
     accuracy = unwinding.compare_stacks(ISAS[isa].arch, capture, program, tmp_path)
     assert accuracy.samples > 50
     assert accuracy.whole >= 0.99 and accuracy.equal >= 0.95 and accuracy.invented < 0.005, accuracy
@@ -68,7 +76,9 @@ def test_out_of_system_calls_into_code_with_frame_pointers(phost, board, tmp_pat
         cut = "[incomplete];asks_above_alloca"
         assert {"main;system_calls;asks_kernel", cut} <= callers <= whole | {cut}
         report = phost("report", "--stdio", "-i", capture, "--symfs", root)
-        assert "paths: alloca() hides the frame's size" in report.stdout + report.stderr
+        # asks_kernel() is the same function with a frame of a fixed size.
+        assert re.search("paths: alloca.. hides the frame's size.*give the array a fixed size",
+                         report.stdout + report.stderr)
 
 
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -marm -funwind-tables", "-O2 -funwind-tables"])
@@ -130,6 +140,12 @@ def test_mips16_needs_tables_and_says_so(phost, board, tmp_path):
                    "--symfs", without_tables("mips", program, tmp_path))
     assert re.search(r"paths: MIPS16e and microMIPS code needs tables",
                      report.stdout + report.stderr)
+    program = build_paths("mips", "-O2 -mips16 -minterlink-mips16 -fasynchronous-unwind-tables")
+    capture = record(board("mips"), tmp_path, program, "recursion", options=["-g"])
+    unwinding.strip("mips", program, tmp_path / "tables/job/paths", keep_symbols=True,
+                    keep_tables=True)
+    assert any(re.search(r";main;recursion(;descend){21};at_bottom$", stack)
+               for stack in stacks_of(phost, capture, "at_bottom", tmp_path / "tables"))
 
 
 def test_the_leafs_caller_is_put_back_into_an_aarch64_chain(phost, board, tmp_path):
@@ -172,4 +188,104 @@ def test_a_library_that_is_missing_costs_no_invented_caller(phost, board, tmp_pa
     assert found and all(re.fullmatch(r"\[incomplete\];[^;]+;compare;in_comparison", stack)
                          for stack in found), found
     report = phost("report", "--stdio", "-i", capture, "--symfs", root)
-    assert "libc.so.6: there is no file" in report.stdout + report.stderr
+    assert re.search("libc.so.6: there is no file.*point --symfs", report.stdout + report.stderr)
+    assert_known_paths(folded(phost, capture, root, sqlite_root()),
+                       {"in_comparison": unwinding.PATHS["in_comparison"]})
+
+
+@pytest.mark.parametrize("name", ["armv7", "aarch64", "riscv64"])
+def test_a_fibers_root_is_a_root(phost, board, tmp_path, name):
+    program = build_fibers(name, "-static")
+    capture = record(board(name), tmp_path, program, options=["-g"])
+    for root in (board(name).root, without_tables(name, program, tmp_path)):
+        for stack in stacks_of(phost, capture, "in_fiber", root):
+            assert re.fullmatch(FIBER_PATH, stack)
+    unwinding.strip(name, program, tmp_path / "bare/job/fibers")
+    bare = folded(phost, capture, tmp_path / "bare")
+    busiest = max(bare, key=bare.get)
+    assert busiest.count(";") == 2 and "[incomplete]" not in busiest, bare
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_a_handler_on_a_stack_of_its_own(phost, board, tmp_path, name):
+    capture = record(board(name), tmp_path, build_stops(name), "signalled", 1, options=["-g"])
+    for stack in stacks_of(phost, capture, "leaf", board(name).root):
+        assert re.fullmatch(r"\[incomplete\];kill;[^;]+;handler;leaf", stack)
+    assert "without SA_ONSTACK" in advice(phost, capture, board(name).root)
+
+
+@pytest.mark.parametrize("name, attach", [("armv7", False), ("armv7", True), ("aarch64", False)])
+def test_arms_kuser_helpers_have_names_and_callers(phost, board, tmp_path, name, attach):
+    arm, program = board(name), tools.compile_program("armv5", "unwind/kuser.c", "-O2 -g1")
+    if attach:
+        job = arm.start(arm.put(program), "forever")
+        job.wait_for("begun")
+        arm.run("ptarget", "record", "-e", "cpu-clock", "-g", "-p", job.pid, "--duration", 0.3, "-o",
+                "unwind.cap")
+        job.close()
+        capture = arm.get("unwind.cap", tmp_path / "unwind.cap")
+    else:
+        capture = record(arm, tmp_path, program, options=["-g"])
+    for root in (arm.root, without_tables("armv5", program, tmp_path)):
+        stacks = folded(phost, capture, root)
+        assert_known_paths(stacks, dict.fromkeys(
+            ["__kuser_cmpxchg", "__kuser_cmpxchg64", "__kuser_memory_barrier", "__kuser_get_tls"],
+            "main;work;uses_helpers"))
+        assert not re.search(r"\[(vectors|unknown)\]:", advice(phost, capture, root))
+
+
+@pytest.mark.parametrize("arch", ["armv7", "aarch64"])
+def test_a_64_bit_kernel_that_calls_itself_armv8l(phost, board, tmp_path, arch):
+    wide = board("aarch64")
+    agent = wide.put(tools.agent("armv7"), "ptarget32")
+    wide.run("linux32", agent, "record", "-e", "cpu-clock", "-g", "-o", "unwind.cap", "--",
+             wide.put(build_paths(arch)), "sorting", "recursion", "thread", "shapes")
+    capture = wide.get("unwind.cap", tmp_path / "unwind.cap")
+    assert "armv8l" in phost("report", "--header-only", "-i", capture).stdout
+    assert_known_paths(folded(phost, capture, wide.root), {
+        leaf: path for leaf, path in unwinding.PATHS.items() if "handler" not in leaf})
+
+
+@pytest.fixture
+def set_chain_limit(board):
+    """set_chain_limit(board, frames), until the test ends."""
+    changed = set()
+
+    def change(guest, frames):
+        changed.add(guest)
+        guest.sh(f"echo {frames} >/proc/sys/kernel/perf_event_max_stack")
+
+    yield change
+    for each in list(changed):
+        change(each, 127)
+
+
+@pytest.mark.parametrize("name, flags", [("aarch64", ""), ("armv7", "-marm -mapcs-frame")])
+def test_a_chain_that_the_kernel_cut_at_its_limit(phost, board, set_chain_limit, tmp_path, name,
+                                                  flags):
+    """On ARM these are the flags that we advise for a kernel without stack copies."""
+    program = build_stops(name, f"{flags} -fno-omit-frame-pointer")
+
+    def chains(levels):
+        capture = record(board(name), tmp_path, program, "descend", levels,
+                         options=["--call-graph", "fp"])
+        return (stacks_of(phost, capture, "leaf", board(name).root),
+                advice(phost, capture, board(name).root))
+
+    for limit in 127, 12:
+        set_chain_limit(board(name), limit)
+        stacks, said = chains(300)
+        assert stacks == {"[incomplete];" + "descend;" * (limit - 1) + "leaf"}
+    assert not [stack for stack in chains(3)[0] if "[incomplete]" in stack]
+    set_chain_limit(board(name), re.search(r"sysctl kernel.perf_event_max_stack=(\d+)", said)[1])
+    for stack in chains(300)[0]:
+        assert re.fullmatch(r"(?!\[incomplete).*main;(descend;){300}leaf", stack)
+
+
+def test_no_user_frame_seems_to_call_a_kernel_chain_that_was_cut(phost, board, set_chain_limit,
+                                                                 tmp_path):
+    wide = board("aarch64")
+    set_chain_limit(wide, 3)
+    capture = record(wide, tmp_path, build_paths("aarch64"), "system_calls", options=["-g"])
+    inside = [stack for stack in folded(phost, capture, wide.root) if "sys_getppid" in stack]
+    assert inside and all(re.fullmatch(r"\[incomplete\](;[^;]+){3}", stack) for stack in inside)

@@ -146,12 +146,46 @@ def build_paths(arch, flags="-O2", libc="musl", more=()):
                                  libc=libc)
 
 
+def build_stops(arch, flags=""):
+    return tools.compile_program(arch, "unwind/stops.c", f"-O2 {flags} {WITH_CFI}")
+
+
+def build_fibers(arch, flags):
+    """musl has no makecontext()."""
+    return tools.compile_program(arch, "unwind/fibers.c", f"-O2 {flags} {WITH_CFI}", libc="glibc")
+
+
+FIBER_PATH = r"(__start_?context|_*makecontext|libc.so.6\+0x\w+);fiber_main;in_fiber"
+
+
+def record_here(folder, program, *arguments, mode="lean", arch="x86_64"):
+    """Records on the desk. The ring holds the whole run, however late the agent gets to it."""
+    tools.run(tools.agent(arch), "record", "-e", "cpu-clock", "-F", 1000, "-m", "32M",
+              "--call-graph", mode, "-o", folder / "cap", "--", program, *arguments)
+    return folder / "cap"
+
+
 def folded(phost, recording, *roots):
     """How many samples each stack has, as root;...;leaf without the command."""
     symfs = [word for root in roots for word in ("--symfs", root)]
     text = phost("export", "--format", "folded", "--samples", "-i", recording, *symfs).stdout
     lines = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("# "))
     return {stack.split(";", 1)[1]: int(count) for stack, count in lines}
+
+
+def stacks_of(phost, recording, leaf, *roots):
+    """The stacks that end in a function, of which there must be some."""
+    stacks = folded(phost, recording, *roots)
+    found = {stack for stack in stacks if stack.endswith(";" + leaf) or stack == leaf}
+    assert found, f"no stack ends in {leaf}: {list(stacks)}"
+    return found
+
+
+def advice(phost, recording, *roots):
+    """The report's lines on the test's own programs and JIT code, and on flat chains."""
+    symfs = [word for root in roots for word in ("--symfs", root)]
+    text = phost("report", "--stdio", "-g", "none", "-i", recording, *symfs).stdout
+    return "\n".join(re.findall(r"^# +[\d.]+%  (?:stops|paths|kuser|\[).*|^# Call chains.*", text, re.M))
 
 
 def assert_known_paths(stacks, paths=PATHS):

@@ -131,6 +131,8 @@ static void convert_sample(struct conversion *conversion, const struct resolved_
      * that never returns, the next function may begin. */
     for (size_t i = 0; user && i < user->count; i++)
         vec_push(&conversion->user, user->frames[i].ip - user->frames[i].is_return);
+    if (user && user->end != STACK_WHOLE && user->end != STACK_NOT_UNWOUND)
+        vec_push(&conversion->user, RECHAIN_CUT_MARK);
     rechain_sample(&conversion->record, &conversion->recording, record, conversion->user.items,
                    conversion->user.count);
 }

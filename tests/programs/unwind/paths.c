@@ -14,16 +14,17 @@
 #else
 #define FUNCTION __attribute__((noipa))
 #endif
-#define LEAF(name)                            \
-    FUNCTION void name(void)                  \
-    {                                         \
-        for (unsigned i = 0; i < 100000; i++) \
-            sink += i ^ __LINE__;             \
+#define LEAF(name)                           \
+    FUNCTION void name(void)                 \
+    {                                        \
+        for (unsigned i = 0; i < spins; i++) \
+            sink += i ^ __LINE__;            \
     }
 
-/* An emulator's clock may leap, so a scene has a least number of rounds too. */
-enum { SCENE_MILLISECONDS = 60, SCENE_ROUNDS = 50 };
+/* A leaf outlasts the period of sampling at 1,000 Hz, so that every call of it is sampled. */
+enum { LEAF_MILLISECONDS = 3, SCENE_MILLISECONDS = 60, SCENE_ROUNDS = 3 };
 
+static unsigned spins = 10000;
 static volatile unsigned sink;
 static volatile sig_atomic_t handled;
 static volatile int size = 40;
@@ -37,6 +38,7 @@ LEAF(in_thread)
 LEAF(in_shapes)
 LEAF(in_untouched)
 LEAF(in_dead_end)
+LEAF(in_calibration)
 
 FUNCTION void handler(int number)
 {
@@ -102,7 +104,7 @@ FUNCTION void recursion(void)
 
 FUNCTION void *thread_main(void *unused)
 {
-    for (int i = 0; i < 10; i++)
+    for (int i = 0; i < 3; i++)
         in_thread();
     return unused;
 }
@@ -120,7 +122,7 @@ FUNCTION void clock_reads(void)
 {
     struct timespec now;
 
-    for (int i = 0; i < 2000; i++)
+    for (unsigned i = 0; i < spins / 10; i++)
         clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
@@ -207,14 +209,14 @@ FUNCTION void untouched(void)
 
 FUNCTION void asks_kernel(void)
 {
-    for (int i = 0; i < 200; i++)
+    for (unsigned i = 0; i < spins / 50; i++)
         sink += getppid();
 }
 
 FUNCTION void asks_above_alloca(void)
 {
     escaped = alloca(size);
-    for (int i = 0; i < 200; i++)
+    for (unsigned i = 0; i < spins / 50; i++)
         sink += getppid();
 }
 
@@ -231,6 +233,19 @@ FUNCTION void system_calls(void)
 FUNCTION long now_milliseconds(void)
 {
     return (long)(clock() / (CLOCKS_PER_SEC / 1000));
+}
+
+/* A stall can make any one run seem long, so three in a row must be. */
+FUNCTION void calibrate(void)
+{
+    for (int long_runs = 0; long_runs < 3;) {
+        long start = now_milliseconds();
+
+        in_calibration();
+        long_runs = now_milliseconds() - start > LEAF_MILLISECONDS ? long_runs + 1 : 0;
+        if (!long_runs)
+            spins += spins / 2;
+    }
 }
 
 FUNCTION _Noreturn void dead_end(void)
@@ -253,6 +268,7 @@ static const struct {
 
 int main(int count, char **words)
 {
+    calibrate();
     for (int word = 1; word < count; word++) {
         for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
             long end = now_milliseconds() + SCENE_MILLISECONDS;

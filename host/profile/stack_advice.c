@@ -1,0 +1,115 @@
+#include "host/profile/stack_advice.h"
+
+#include "host/base/release.h"
+
+/* The first Linux that copies user stacks. */
+static const struct {
+    unsigned major, minor;
+} stack_copies_since[CPU_KINDS] = {
+    [CPU_ARM] = {3, 13},   [CPU_AARCH64] = {3, 16}, [CPU_MIPS] = {5, 13},  [CPU_POWERPC] = {4, 7},
+    [CPU_RISCV] = {5, 10}, [CPU_I386] = {3, 7},     [CPU_X86_64] = {3, 7},
+};
+
+static const char *const fixed_texts[STACK_ENDS] = {
+    [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as in a "
+                            "large unused array; ptarget maps it for later samples, and filling "
+                            "the array in the program does for all",
+    [STACK_BEYOND_ANY_COPY] = "the stack is deeper than the most that the kernel copies, 64 KiB; "
+                              "move large arrays off the stack, or recurse less deeply",
+    [STACK_SIGNAL_STACK] = "a signal handler ran on a stack of its own, and the kernel copies only "
+                           "that; install it without SA_ONSTACK to see the interrupted callers",
+    [STACK_NO_MAPPING] = "the address is in no recorded mapping",
+    [STACK_NO_RULE] = "no table covers the code, and it could not be followed; build it with -g, "
+                      "and assembly with .cfi directives, and give --symfs the unstripped file",
+    [STACK_NEEDS_TABLES] = "MIPS16e and microMIPS code needs tables; build it with "
+                           "-fasynchronous-unwind-tables, or with -g and give --symfs the "
+                           "unstripped file",
+    [STACK_BAD_RETURN] = "the return address did not check out; build the file with -g, and "
+                         "assembly with .cfi directives, and give --symfs the unstripped file",
+    [STACK_BAD_TABLE] = "its unwind table led to no code; where assembly moves the stack pointer, "
+                        "have it say so with .cfi directives",
+    [STACK_NO_FRAME_POINTER] = "alloca() hides the frame's size, and a MIPS kernel doesn't save "
+                               "the frame pointer in a system call; give the array a fixed size",
+    [STACK_TOO_DEEP] = "it has more than 1024 frames",
+    [STACK_CUT_BEFORE_EXPORT] = "it stopped here in the recording that this file was exported "
+                                "from; a report on that one says why",
+};
+
+static void explain_no_file(const struct recording *recording, struct object *object,
+                            struct buffer *text)
+{
+    if (object->kind == OBJECT_ANONYMOUS && recording->cpu == CPU_MIPS)
+        buffer_add_text(text, "code made at run time has no tables, and MIPS frames form no chain");
+    else if (object->kind == OBJECT_ANONYMOUS)
+        buffer_add_text(text, "code made at run time is crossed only by frame pointers; have the "
+                              "JIT compiler keep them");
+    else if (object->kind == OBJECT_VDSO)
+        buffer_add_text(text, "the recording doesn't hold this program's vDSO; record with the "
+                              "ptarget for the program's own CPU, 32-bit or 64-bit");
+    else if (*object->path == '[')
+        buffer_add_text(text, "the kernel provides this code, and no file holds it");
+    else if (object_image(object) || !object_problem(object))
+        buffer_add_text(text, "its file is for another CPU than the process; point --symfs at the "
+                              "image that the board runs");
+    else
+        buffer_printf(text, "there is no file to read the code from: %s", object_problem(object));
+}
+
+static void explain_chain_limit(const struct recording *recording, const struct event *event,
+                                struct buffer *text)
+{
+    buffer_add_text(text, "the kernel cut the chain at its limit");
+    if (release_is_before(recording->os_release, 4, 7))
+        buffer_add_text(text, ", which is fixed before Linux 4.7");
+    else if (event->attr.sample_max_stack < UNWIND_DEPTH_MAX)
+        buffer_printf(text,
+                      "; on the board, run sysctl kernel.perf_event_max_stack=%d, and record "
+                      "again with no limit of perf's own",
+                      UNWIND_DEPTH_MAX);
+}
+
+void stack_advice_stopped(const struct recording *recording, const struct event *event,
+                          enum stack_end end, struct object *object, struct buffer *text)
+{
+    bool lacks_caller = end == STACK_BAD_RETURN || end == STACK_BAD_TABLE;
+
+    if (end == STACK_COPY_TOO_SHORT)
+        buffer_printf(text, "the stack is deeper than its copy; record with --call-graph %s,65528",
+                      event->lean ? "lean" : "dwarf");
+    else if (end == STACK_CHAIN_LIMIT)
+        explain_chain_limit(recording, event, text);
+    else if (end == STACK_NO_FILE && object)
+        explain_no_file(recording, object, text);
+    else if (end == STACK_NO_FILE)
+        buffer_add_text(text, fixed_texts[STACK_NO_MAPPING]);
+    else if (lacks_caller && recording->losses.mapping_gaps)
+        buffer_add_text(text, "the caller is in no known code, and mapping records were lost");
+    else
+        buffer_add_text(text, fixed_texts[end]);
+}
+
+static const char *why_flat(enum cpu_kind cpu, bool thumb)
+{
+    if (cpu == CPU_MIPS)
+        return "the MIPS kernel can't walk user stacks";
+    if (thumb)
+        return "Thumb code has no frames that the kernel can walk";
+    if (cpu == CPU_ARM)
+        return "the ARM kernel follows only APCS frames, not GCC's ARM frames or Thumb code";
+    return "the code was built without frame pointers";
+}
+
+void stack_advice_flat(const struct recording *recording, bool thumb, struct buffer *text)
+{
+    enum cpu_kind cpu = recording->cpu;
+    unsigned major = stack_copies_since[cpu].major, minor = stack_copies_since[cpu].minor;
+
+    buffer_printf(text, "%s; ", why_flat(cpu, thumb));
+    if (!release_is_before(recording->os_release, major, minor))
+        buffer_add_text(text, "record with --call-graph lean or dwarf instead of fp");
+    else if (cpu == CPU_MIPS)
+        buffer_printf(text, "user stacks need Linux %u.%u there", major, minor);
+    else
+        buffer_printf(text, "build it with %s-fno-omit-frame-pointer",
+                      cpu == CPU_ARM || thumb ? "-marm -mapcs-frame " : "");
+}
