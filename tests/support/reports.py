@@ -1,5 +1,6 @@
 """Reads the text of `report`, ours or stock perf's."""
 
+import functools
 import re
 from collections import Counter, namedtuple
 
@@ -9,13 +10,25 @@ Table = namedtuple("Table", "event rows")
 SEPARATOR = "\x1f"
 
 
+@functools.cache
+def own_processes():
+    """The words that hide this machine's processes from a program, for a user who may do that.
+
+    perf looks for a recorded pid among them, and then for that pid's files in the mount namespace
+    of whatever it found. A board's 27 may be our kdevtmpfs, which sees no files.
+    """
+    words = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    return words if tools.run(*words, "true", check=False).returncode == 0 else []
+
+
 def perf(*arguments, **options):
     """Stock perf, called like phost.
 
     perf 6.1 leaves the flags of a fractal graph's `[...]` entry uninitialised, so it marks that
     entry as inlined by chance. The mark is taken off.
     """
-    result = tools.run("perf", *arguments, **options)
+    prefix = [] if arguments[0] in ("record", "stat") else own_processes()
+    result = tools.run(*prefix, "perf", *arguments, **options)
     if isinstance(result.stdout, str):
         result.stdout = result.stdout.replace("[...] (inlined)", "[...]")
     return result
