@@ -61,7 +61,8 @@ void demangle_parameters(struct buffer *out, const char *name)
     demangle_name(&plain, name);
     if (name[0] == '_' && mangled.count < MANGLED_MAX &&
         attempt(cplus_demangle_v3_callback, OPTIONS, name, &full) && full.count > plain.count &&
-        memcmp(full.items, plain.items, plain.count) == 0 && full.items[plain.count] == '(')
+        strncmp(full.items, buffer_text(&plain), plain.count) == 0 &&
+        full.items[plain.count] == '(')
         buffer_add(out, full.items + plain.count, full.count - plain.count);
     vec_deinit(&mangled);
     vec_deinit(&plain);

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import reports, tools
+from support import perfdata, reports, tools
 from support.named import MILLISECOND, PID, TEXT, TEXT_OFFSET, Named, assemble
 
 USUAL = {"main;parse": 400, "main;draw": 350, "main;draw;blit": 250}
@@ -247,7 +247,7 @@ def compiled(folder, sources, counts, flags="-O2"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(
             '#define KEEP __attribute__((noipa, used))\n'
-            '#define AT(name) { __asm__ volatile("nop\\n.globl at_" #name "\\nat_" #name ": nop"); }\n'
+            '#define AT(name) { __asm__("nop\\n.globl at_" #name "\\nat_" #name ": nop"); }\n'
             + text)
     app = Named(folder, ["main"])
     program = app.root / "bin/app"
@@ -293,7 +293,8 @@ def test_static_functions_of_one_name_are_told_apart(tmp_path, diff):
                            KEEP static void piece(void) __asm__("step.cold");
                            static void piece(void) AT(cold)"""
     before = compiled(tmp_path / "before", sources, {"read": 600, "net": 200, "disk": 7, "step": 3})
-    after = compiled(tmp_path / "after", {"new.c": "KEEP static void step(void) AT(new)", **sources},
+    sources = {"new.c": "KEEP static void step(void) AT(new)", **sources}
+    after = compiled(tmp_path / "after", sources,
                      {"read": 200, "net": 600, "disk": 7, "step": 1, "cold": 2, "new": 4})
     result = diff(before, after, "--fail-above", "5", "--json")
     assert result.returncode == 3 and samples_by_name(result) == {
@@ -306,6 +307,22 @@ def test_static_functions_are_told_apart_after_link_time_optimization(tmp_path, 
     apps = [compiled(tmp_path / side, sources, counts, "-O2 -flto") for side, counts in
             (("before", {"a": 600, "b": 200}), ("after", {"a": 200, "b": 600}))]
     assert sorted(samples_by_name(diff(*apps, "--json")).values()) == [(200, 600), (600, 200)]
+
+
+def test_the_kernels_static_functions_are_told_apart_by_size(tmp_path, phost):
+    start = perfdata.KERNEL_START + 0x1000
+    (tmp_path / "kallsyms").write_text("".join(
+        f"{start + offset:x} t {name}\n" for offset, name in
+        ((0, "_text"), (16, "show"), (48, "show"), (112, "_etext"))))
+    for side, counts in (("before", (6, 2)), ("after", (2, 6))):
+        data = perfdata.PerfData()
+        event = data.event("cpu-clock")
+        data.mmap(-1, start, 0x1000, "[kernel.kallsyms]_text", start)
+        for offset in [20] * counts[0] + [60] * counts[1]:
+            data.sample(event, PID, start + offset)
+        data.write(tmp_path / side)
+    result = phost("diff", "before", "after", "--kallsyms", "kallsyms", "--json", cwd=tmp_path)
+    assert samples_by_name(result) == {"show (32 bytes)": (6, 2), "show (64 bytes)": (2, 6)}
 
 
 def test_functions_of_one_name_in_two_objects_are_told_apart(pair, diff):

@@ -323,6 +323,12 @@ def test_an_export_carries_every_warning_of_the_terminal(app, phost, tmp_path, f
         assert line.removeprefix("phost: ").strip() in carried
 
 
+def test_the_copy_of_a_cut_file_is_still_cut(app, phost, export):
+    app.path.write_bytes(app.data.file_bytes()[:-1500])
+    report = phost("report", "--stdio", "-i", export("perf", "-i", app.path)).stdout
+    assert "The recording stopped before its end" in report
+
+
 def test_a_report_of_an_export_says_that_it_is_a_part(app, phost, export):
     path = export("perf", "--comms", "server", *app.arguments())
     assert ("# When it was exported: Filtered by --comms server, which kept 5.00% of cpu-clock"

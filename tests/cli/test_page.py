@@ -360,4 +360,4 @@ def test_a_page_of_a_cut_file_does_not_claim_that_nothing_was_lost(app, phost, b
     page.press("4")
     facts = dict(zip(page.texts("#view-facts dt"), page.texts("#view-facts dd")))
     assert facts["Samples reported lost"].startswith("Unknown")
-    assert page.texts(".limit") == [line.removeprefix("phost: ") for line in said.splitlines()] != []
+    assert page.texts(".limit") == said.replace("phost: ", "").splitlines() != []

@@ -68,9 +68,12 @@ def in_report(run):
     return of_table(run.phost("report", "-i", run.data, "--no-children", "-g", "none").stdout)
 
 
+def json_table(run):
+    return json.loads(run.phost("report", "-i", run.data, "--json").stdout)["tables"][0]
+
+
 def in_report_json(run):
-    [table] = json.loads(run.phost("report", "-i", run.data, "--json", "-g", "none").stdout)["tables"]
-    return {entry["symbol"]: entry["percent"] for entry in table["entries"]}
+    return {entry["symbol"]: entry["percent"] for entry in json_table(run)["entries"]}
 
 
 def in_call_graph(run):
@@ -82,15 +85,15 @@ def in_call_graph(run):
 
 def in_script(run):
     periods = Counter()
-    for line in run.phost("script", "-i", run.data, "-G", "-F", "period,ip,sym").stdout.splitlines():
+    text = run.phost("script", "-i", run.data, "-G", "-F", "period,ip,sym").stdout
+    for line in text.splitlines():
         periods[line.split()[-1]] += int(line.split()[0])
     return of_leaves(periods)
 
 
 def in_annotate(run):
     """It rounds each instruction's share, so its periods are summed."""
-    total = json.loads(run.phost("report", "-i", run.data, "--json", "-g",
-                                 "none").stdout)["tables"][0]["period"]
+    total = json_table(run)["period"]
     listings = {name: run.phost("annotate", "-i", run.data, "--show-total-period", name).stdout
                 for name in NAMES}
     return {name: 100 * sum(map(int, re.findall(r"^ *(\d+) : ", text, re.M))) / total
@@ -152,7 +155,8 @@ def in_page(run):
     try:
         page = browser.open(path)
         page.press("i")
-        flame = dict(page.each(".box[aria-level='2']", "[e.textContent, parseFloat(e.style.width)]"))
+        flame = dict(page.each(".box[aria-level='2']",
+                               "[e.textContent, parseFloat(e.style.width)]"))
         page.press("2")
         table = {row[-2]: float(row[0][:-1]) for row in page.rows("#function-table tbody tr")}
     finally:

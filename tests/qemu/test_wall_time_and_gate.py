@@ -54,4 +54,5 @@ def test_the_gates_fail_only_what_got_slower(phost, arm, record):
     assert not any(failures(*pair) for pair in itertools.combinations(runs, 2))
     assert failures(runs[0], record("stages.c", 6, 1, 3)) == set()
     assert failures(runs[0], record("stages.c", 6, 6, 9)) == {"save"}
-    assert failures(runs[0], record("stages.c", 12, 24, 6)) == {"cpu-clock", "parse", "draw", "save"}
+    doubled = record("stages.c", 12, 24, 6)
+    assert failures(runs[0], doubled) == {"cpu-clock", "parse", "draw", "save"}

@@ -1,5 +1,7 @@
 #include "host/view/diff/names.h"
 
+#include <inttypes.h>
+
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/symbols/demangle.h"
@@ -10,8 +12,9 @@ static const char lto_suffix[] = ".lto_priv.";
 /* The functions that share a lasting name, and in what some of one build differ. */
 struct group {
     const char *name;
-    bool by_parameters, by_unit, by_number, by_object;
-    const char *objects[2]; /* For each side, the first in which it was sampled. */
+    bool by_parameters, by_unit, by_number, by_object, by_size;
+    const char *objects[2];           /* For each side, the first in which it was sampled. */
+    const struct symbol *unlisted[2]; /* For each side, the first that no table describes. */
     /* While one object's table is read: its functions of this name. */
     struct member *members;
     bool is_listed;
@@ -31,6 +34,7 @@ struct identity {
     struct group *group;
     const char *parameters, *unit, *object;
     unsigned number; /* From 1, among those that agree in all else. */
+    bool has_member;
     struct identity *next_in_object;
 };
 
@@ -101,8 +105,13 @@ static struct identity *add_identity(struct diff_names *names, const struct symb
         group->name = name;
         table_add(&names->groups, hash_bytes(name, strlen(name)), group);
     }
-    *identity = (struct identity){
-        symbol, group, "", "", intern_clean(names, object, lasting_object_length(object)), 1, NULL};
+    *identity =
+        (struct identity){.symbol = symbol,
+                          .group = group,
+                          .parameters = "",
+                          .unit = "",
+                          .object = intern_clean(names, object, lasting_object_length(object)),
+                          .number = 1};
     if (!group->objects[side])
         group->objects[side] = identity->object;
     group->by_object |= group->objects[side] != identity->object;
@@ -204,12 +213,28 @@ static void identify(struct identity *identity)
             identity->parameters = member->parameters;
             identity->unit = member->function.unit;
             identity->number = number_of(member, members);
+            identity->has_member = true;
         }
     }
 }
 
+/* kallsyms names no files, and addresses change with each boot. That leaves a function's size. */
+static void compare_unlisted(const struct identity *identity, unsigned side)
+{
+    const struct symbol *symbol = identity->symbol;
+    struct group *group = identity->group;
+    bool in_kernel = symbol->object->kind == OBJECT_KERNEL || symbol->object->kind == OBJECT_MODULE;
+
+    if (identity->has_member || !in_kernel || symbol->inlined ||
+        strcmp(symbol->name, group->name) != 0)
+        return;
+    if (!group->unlisted[side] || group->unlisted[side]->object != symbol->object)
+        group->unlisted[side] = symbol;
+    group->by_size |= group->unlisted[side]->size != symbol->size;
+}
+
 /* Namesakes are sought in the whole table, since one may have samples in only one of the runs. */
-static void read_object(struct diff_names *names, struct identity *identities)
+static void read_object(struct diff_names *names, struct identity *identities, unsigned side)
 {
     struct object *object = identities->symbol->object;
     struct listing listing = {.names = names, .demangles = object_demangles(object)};
@@ -224,6 +249,7 @@ static void read_object(struct diff_names *names, struct identity *identities)
             compare_members(each->group);
         each->group->is_listed = false;
         identify(each);
+        compare_unlisted(each, side);
     }
     vec_deinit(&listing.text);
 }
@@ -252,7 +278,7 @@ void diff_names_add(struct diff_names *names, const struct profile *profile, uns
         }
     }
     table_each(slot, &by_object)
-        read_object(names, slot->value);
+        read_object(names, slot->value, side);
     table_deinit(&by_object);
 }
 
@@ -281,6 +307,8 @@ const void *diff_names_give(void *names, const struct frame *frame, struct buffe
     buffer_printf(name, "%s%s", group->name, group->by_parameters ? identity->parameters : "");
     if ((group->by_unit || group->by_number) && *identity->unit)
         buffer_printf(name, " (%s)", identity->unit);
+    if (group->by_size && frame->kernel)
+        buffer_printf(name, " (%" PRIu64 " bytes)", identity->symbol->size);
     if (identity->number > 1)
         buffer_printf(name, " #%u", identity->number);
     return group->by_object ? identity->object : NULL;

@@ -7,6 +7,7 @@
 #include "host/perfdata/rechain.h"
 #include "host/perfdata/writer.h"
 #include "host/profile/filter.h"
+#include "host/profile/trust.h"
 #include "host/view/export/export.h"
 #include "host/view/export/perf_derived.h"
 
@@ -77,7 +78,6 @@ static void copy_facts(struct recording *recording, const struct recording *sour
     recording->events = own.events;
     recording->events_by_id = own.events_by_id;
     recording->command_line = own.command_line;
-    recording->losses.cut |= source->storage.incomplete;
     vec_each(each, &recording->events) {
         const struct event *original = source->events.items[(*each)->index];
 
@@ -239,6 +239,13 @@ static bool convert(struct export_job *job, int fd, struct error *error)
 
     copy_facts(&conversion.recording, source);
     copy_command_line(&conversion, job);
+    /* The copy of a cut file is a sound one, which must still say that its end is missing. */
+    if (source->storage.incomplete) {
+        struct losses *losses = &conversion.recording.losses;
+
+        *losses = trust_losses(job->profile);
+        losses->known = losses->at_least = losses->cut = true;
+    }
     ok = ok && write_merged(&conversion, fd, error);
     fclose(conversion.spool);
     derived_samples_deinit(&conversion.derived);
