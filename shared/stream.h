@@ -49,6 +49,7 @@ enum ack_flag {
     ACK_WANT_FILES = 2, /* Stay after MESSAGE_DONE, and serve requests. */
     ACK_NEED_KEY = 4,   /* Frames were missed for good: send the facts and mappings again. */
     ACK_BYE = 8,        /* FRAME_END arrived. */
+    ACK_HANGUP = 0x20,  /* With ACK_STOP: the desk lost its terminal, so let the command run on. */
     /* A field that goes 1, 2, 3, 1. Each new value asks the flight recorder for a dump. */
     ACK_DUMP_ONE = 0x40,
     ACK_DUMP_MASK = 0xc0,

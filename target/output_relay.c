@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -39,6 +40,9 @@ bool output_relay_is_needed(const char *link)
 
     if (!link || link_address_parse(&address, link))
         return false;
+    /* Under ssh without a terminal, standard error is on the same connection. */
+    if (address.kind == LINK_PIPE)
+        return getenv("SSH_CONNECTION") && !getenv("SSH_TTY");
     if (address.kind != LINK_SERIAL || stat(address.place, &port) != 0)
         return address.kind == LINK_STDIO;
     /* TIOCGDEV tells which port is behind /dev/console. */

@@ -17,7 +17,7 @@ def private_home(tmp_path_factory):
     os.environ["PTARGET_CACHE"] = str(tools.CACHE)
     os.environ.setdefault("CCACHE_DIR", os.path.expanduser("~/.cache/ccache"))
     os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
-    for name in ("XDG_CACHE_HOME", "PTARGET_TOKEN", "DEBUGINFOD_URLS"):
+    for name in ("XDG_CACHE_HOME", "PTARGET_TOKEN", "DEBUGINFOD_URLS", "SSH_CONNECTION"):
         os.environ.pop(name, None)
 
 

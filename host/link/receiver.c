@@ -361,7 +361,7 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
 
 bool receiver_stop_agent(struct receiver *receiver)
 {
-    receiver->flags |= ACK_STOP;
+    receiver->flags |= ACK_STOP | (receiver_has_hung_up() ? ACK_HANGUP : 0);
     receiver->answer_due = true;
     return receiver->channel.stream && receiver->two_way && !receiver->unheard_since;
 }

@@ -1,6 +1,8 @@
 /* A receiver from start to finish: signals, progress, fetched files and the closing line. */
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "host/base/file.h"
 #include "host/base/memory.h"
@@ -13,12 +15,19 @@ enum {
     FILE_SIZE_MAX = 1 << 30,
 };
 
-static volatile sig_atomic_t interrupts, dump_signals;
+static volatile sig_atomic_t interrupts, hung_up, dump_signals;
 
+/* One hang-up brings SIGHUP from both the kernel and the shell. */
 static void count_interrupt(int signal_number)
 {
-    (void)signal_number;
-    interrupts++;
+    interrupts += signal_number != SIGHUP || !hung_up;
+    hung_up |= signal_number == SIGHUP;
+}
+
+/* `phost top` catches the signal itself, but a terminal that has hung up refuses every request. */
+bool receiver_has_hung_up(void)
+{
+    return hung_up || (!isatty(STDERR_FILENO) && errno == EIO);
 }
 
 static void count_dump_signal(int signal_number)

@@ -45,5 +45,6 @@ struct receiver {
 void receiver_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void receiver_clear_progress(void);
 /* receiver_run.c */
+bool receiver_has_hung_up(void);
 void receiver_pass_dump_request(struct receiver *receiver);
 void receiver_take_file(void *context, struct cursor body);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "shared/stream.h"
 #include "target/commands/command.h"
 #include "target/commands/session.h"
 #include "target/counters/sampling.h"
@@ -278,7 +279,7 @@ static void run(void)
 /* The command's last output goes ahead of the stream's end, after which the desk hears no more. */
 static int finish_workload(void)
 {
-    int status = workload_finish(&session.workload, line.gone);
+    int status = workload_finish(&session.workload, line.gone || line.flags & ACK_HANGUP);
     int interrupts = signals_interrupts;
 
     while (workload_output_is_pending(&session.workload) && !line.gone &&

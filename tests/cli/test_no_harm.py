@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import stat
+import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -14,6 +15,7 @@ from support.consoles import LocalShell, mock_adb
 from support.links import finish, samples_in
 from support.relay import SerialRelay, closing
 from support.statistics import steady_split
+from support.terminal import Terminal
 
 # It fails at any signal or failed write, and its last output is more than any link buffers.
 SURVIVOR = ["sh", "-ec", """echo $$ >pid; echo $PPID >agent
@@ -38,7 +40,7 @@ def environment(ptarget, tmp_path):
 
 @pytest.fixture
 def console(environment, ends):
-    with LocalShell(["/bin/dash", "-i"], environment, cwd=ends.folder) as shell:
+    with LocalShell(["/bin/bash", "--norc", "-i"], environment, cwd=ends.folder) as shell:
         yield shell
 
 
@@ -108,7 +110,29 @@ def test_a_hangup_ends_the_recording_and_not_the_workload(phost, ends):
     assert "cut" not in phost("report", "--stats", "-i", ends.folder / "run.cap").stderr
 
 
-def test_a_desk_that_sleeps_neither_blocks_nor_ends_the_workload(record, way, ends):
+@pytest.mark.parametrize("command", ["receive", "top"])
+def test_a_desk_whose_terminal_closes_keeps_the_recording_and_the_workload(phost, ends, command):
+    port = free_port()
+    with Terminal(phost, command, "-o", ends.data, f"listen:{port}") as terminal:
+        agent = ends.agent(f"tcp:127.0.0.1:{port}", "--", *SURVIVOR)
+        ends.wait_for_data(1000)
+        processes.pid_in(ends.folder / "pid")
+        desk = terminal.pid()
+    tools.wait_for(lambda: not processes.is_alive(desk) and "runs on" in agent.said())
+    let_finish(ends.folder)
+    assert agent.wait(timeout=60) == 0 and ends.data.exists()
+
+
+def test_a_pipe_under_ssh_may_close(ends):
+    agent = ends.agent("-", "--", *SURVIVOR, FLOOD, stderr=subprocess.STDOUT,
+                       env={"PATH": "/usr/bin:/bin", "SSH_CONNECTION": "127.0.0.1 1 127.0.0.1 22"})
+    processes.pid_in(ends.folder / "pid")
+    agent.stdout.close()
+    assert agent.wait(timeout=60) == 1
+    let_finish(ends.folder)
+
+
+def test_a_desk_that_sleeps_neither_blocks_nor_ends_the_workload(record, way, console, ends):
     desk = record(*way, "--link-timeout", 2, "--", *SURVIVOR, FLOOD)
     processes.pid_in(ends.folder / "pid")
     ends.wait_for_data(1000)
@@ -118,17 +142,17 @@ def test_a_desk_that_sleeps_neither_blocks_nor_ends_the_workload(record, way, en
     desk.send_signal(signal.SIGCONT)
     assert desk.wait(timeout=60) == 1 and ends.data.exists()
     assert "no answer from the desk" in desk.said() and "runs on" in desk.said()
+    assert console.ask("echo $$") == str(console.pid)
 
 
-def test_a_killed_desk_leaves_the_workload_and_the_shell(record, way, ends, request):
-    shell = request.getfixturevalue("console")
-    modes = shell.ask("stty -g")
+def test_a_killed_desk_leaves_the_workload_and_the_shell(record, way, console, ends):
+    modes = console.ask("stty -g")
     desk = record(*way, "--link-timeout", 2, "--", *SURVIVOR, FLOOD)
     processes.pid_in(ends.folder / "pid")
     desk.kill()
     wait_for_agent_to_leave(ends.folder)
     let_finish(ends.folder)
-    assert shell.ask("stty -g") == modes
+    assert console.ask("stty -g") == modes
 
 
 def test_a_console_that_hangs_up_leaves_the_workload(record, console, ends):

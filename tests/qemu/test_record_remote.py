@@ -110,12 +110,12 @@ def test_ctrl_c_stops_cleanly(phost, arm, way, tmp_path):
     tools.wait_for(lambda: not arm.run("pidof", "split", "ptarget", check=False).stdout)
 
 
-def test_the_workload_survives_a_link_that_dies(phost, arm, way, tmp_path):
-    """The desk goes with its ssh. The workload then writes more than a link would buffer."""
+def test_the_workload_survives_an_ssh_that_dies(phost, arm, ssh, tmp_path):
+    """It then writes more than a pipe holds."""
     arm.sh("rm -f /job/go /job/finished")
     script = ("echo running; until [ -e /job/go ]; do sleep 0.1; done; "
               "printf '%70000s\\n' ''; touch /job/finished")
-    run = phost.start("record", *way, "--link-timeout", 5, "--", "sh", "-ec",
+    run = phost.start("record", *ssh, "--", "sh", "-ec",
                       f"echo $PPID >/job/agent; {script}", cwd=tmp_path, start_new_session=True)
     assert "running\n" in iter(run.stderr.readline, "")
     os.killpg(run.pid, signal.SIGKILL)
@@ -129,7 +129,7 @@ def test_the_workload_survives_a_link_that_dies(phost, arm, way, tmp_path):
 def test_a_workload_cannot_take_the_console(phost, arm, console, tmp_path, has_ptys):
     """Without ptys, it has a pipe and no terminal at all."""
     modes = console.ask("stty -g")
-    script = "cat /dev/tty; stty sane </dev/tty; test -t 1; echo terminal $?; /job/split 1"
+    script = "cat /dev/tty; stty sane </dev/tty; test -t 1; echo terminal $?; /job/split 0.5"
     arm.sh("true" if has_ptys else "mv /dev/ptmx /dev/ptmx.away")
     result = phost("record", "--console", console.path, "--", "sh", "-c", script, cwd=tmp_path,
                    check=False, timeout=600)

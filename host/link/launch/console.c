@@ -320,7 +320,8 @@ void console_cancel_line(struct wire *wire)
 {
     struct buffer heard = {0};
 
-    hear(wire, &heard, wire_now(), NULL);
+    /* The prompt may have come already, so this waits only for a pause. */
+    hear(wire, &heard, wire_now() + QUIET_MS - ANSWER_MS, NULL);
     hear(wire, &heard, wire_write(wire, CTRL_C), NULL);
     vec_deinit(&heard);
 }

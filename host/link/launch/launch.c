@@ -10,7 +10,7 @@
 #include "host/link/launch/upload.h"
 #include "host/link/store.h"
 
-enum { AGENT_EXIT_MS = 300, SHELL_TRIES = 4, NOT_FOUND = 127, KILLED = 128 };
+enum { AGENT_EXIT_MS = 300, SHELL_TRIES = 4, NOT_FOUND = 127 };
 
 struct launch {
     struct wire wire;
@@ -226,8 +226,8 @@ bool launch_finish(struct launch *launch, struct error *error)
                        "%s: the shell is not back; if the board is up, the agent returns it "
                        "after its --link-timeout",
                        launch->wire.name);
-    /* A killed agent leaves the last acknowledgements to the shell. */
-    if (launch->wire.baud && launch->agent_status > KILLED)
+    /* An agent that was killed, or gave up on us, leaves the last acknowledgements to the shell. */
+    if (launch->wire.baud && launch->agent_status > 0)
         console_cancel_line(&launch->wire);
     hang_up(launch, NULL);
     restore_signals(saved);
