@@ -8,6 +8,7 @@
 #include "host/profile/off_cpu.h"
 #include "host/profile/unknown_time.h"
 #include "host/symbols/kuser.h"
+#include "host/unwind/fpu_trap.h"
 #include "shared/bytes.h"
 
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
@@ -237,6 +238,20 @@ static void split_chain(struct pipeline *pipeline, struct recent *recent,
         user->end = STACK_CHAIN_LIMIT;
 }
 
+/* By the kernel's frames, which are in `chain`. */
+static bool is_in_fpu_trap(const struct pipeline *pipeline)
+{
+    if (pipeline->recording->cpu != CPU_ARM)
+        return false;
+    vec_each(site, &pipeline->chain) {
+        const struct symbol *symbol = site_frame(*site)->symbol;
+
+        if (symbol && fpu_trap_has_function(symbol->name))
+            return true;
+    }
+    return false;
+}
+
 /* Until an exec has finished, the user's registers are those of a program that has gone: they point
  * to no stack, or to no code. A command's first samples come even before its name. */
 static void drop_stale_frames(struct thread *thread, const struct record *record,
@@ -271,6 +286,7 @@ static __attribute__((noinline)) const struct stack *resolve_callers(struct pipe
     bool is_cut_in_kernel = user->end == STACK_CHAIN_LIMIT && !user->count;
 
     if (has_copy && !is_cut_in_kernel) {
+        user->in_fpu_trap = is_in_fpu_trap(pipeline);
         unwind_sample(pipeline->unwinder, recent->thread->space, record, user);
         drop_stale_frames(recent->thread, record, user);
     } else if (sample->registers && user->count) {

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "host/base/memory.h"
+#include "host/unwind/fpu_trap.h"
 #include "host/unwind/function.h"
 #include "host/unwind/walk.h"
 
@@ -168,6 +169,12 @@ static enum stack_end walk_up(struct walk *walk, const struct record *sample,
     uint64_t mode_bit = walk->thread.cpu->has_mode_bit, forgotten;
 
     walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
+    if (stack->in_fpu_trap && walk->site->code) {
+        struct code *code = walk->site->code;
+
+        walk->thread.pc -= fpu_trap_overshoot(code, code_plain(code, walk->site->address));
+        walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
+    }
     forgotten = forget_stale_registers(walk, sample);
     while (stack->count < UNWIND_DEPTH_MAX) {
         const struct rule *rule = walk->site->rule;

@@ -35,6 +35,7 @@ struct unwound_stack {
     struct unwound_frame frames[UNWIND_DEPTH_MAX]; /* The user's, leaf first. */
     size_t count;
     enum stack_end end;
+    bool in_fpu_trap; /* Set before unwind_sample(), by whoever knows the kernel's frames. */
 };
 
 /* Caches what it works out about each object. */

@@ -58,10 +58,11 @@ def test_debug_files_that_share_their_dwarf(names, tmp_path):
     shared = tmp_path / "usr/lib/debug/.dwz/package.debug"
     shared.parent.mkdir(parents=True)
     tools.run("dwz", "-m", shared, "-M", "/usr/lib/debug/.dwz/package.debug", program, other)
-    check_hot_spot(names, program, tmp_path)
-    shared.unlink()
+    aside = shared.rename(tmp_path / "aside")
     assert names(recording_of(program, "hot_spot"), "--symfs", tmp_path, "--inline") == FRAMES[2:]
-    assert "dwz" in names.stderr
+    assert "add the package's usr/lib/debug/.dwz to a --symfs root" in names.stderr
+    aside.rename(shared)
+    check_hot_spot(names, program, tmp_path)
 
 
 @pytest.mark.parametrize("arch", ["x86_64", "armv7", "aarch64", "mips", "powerpc", "riscv64"])

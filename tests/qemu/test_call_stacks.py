@@ -37,9 +37,10 @@ def test_known_paths_with_and_without_tables(phost, board, tmp_path, isa):
 @pytest.mark.parametrize("isa", ON_BOARDS)
 def test_stripped_real_code_unwinds_as_by_its_cfi(board, tmp_path, isa):
     program = unwinding.build_zlib(isa, "-O2")
-    capture = record(board(ISAS[isa].board), tmp_path, program, 300)
+    capture = record(board(ISAS[isa].board), tmp_path, program, 1500)
     accuracy = unwinding.compare_stacks(ISAS[isa].arch, capture, program, tmp_path)
-    assert accuracy.samples > 50
+    # Of so many samples, the rates in docs/performance.md stay over four deviations from these.
+    assert accuracy.samples > 1000
     assert accuracy.whole >= 0.99 and accuracy.equal >= 0.95 and accuracy.invented < 0.005, accuracy
     assert accuracy.lean_alike >= 0.999, accuracy
 
@@ -200,7 +201,8 @@ def test_a_fibers_root_is_a_root(phost, board, tmp_path, name):
     for root in (board(name).root, without_tables(name, program, tmp_path)):
         for stack in stacks_of(phost, capture, "in_fiber", root):
             assert re.fullmatch(FIBER_PATH, stack)
-    unwinding.strip(name, program, tmp_path / "bare/job/fibers")
+    # RISC-V's stub is told by where its function starts, which only its table shows.
+    unwinding.strip(name, program, tmp_path / "bare/job/fibers", keep_tables=name == "riscv64")
     bare = folded(phost, capture, tmp_path / "bare")
     busiest = max(bare, key=bare.get)
     assert busiest.count(";") == 2 and "[incomplete]" not in busiest, bare
@@ -244,6 +246,36 @@ def test_a_64_bit_kernel_that_calls_itself_armv8l(phost, board, tmp_path, arch):
     assert "armv8l" in phost("report", "--header-only", "-i", capture).stdout
     assert_known_paths(folded(phost, capture, wide.root), {
         leaf: path for leaf, path in unwinding.PATHS.items() if "handler" not in leaf})
+
+
+@pytest.mark.parametrize("mode", ["-marm", "-mthumb"])
+def test_a_sample_in_arms_trap_for_the_fpu(phost, board, tmp_path, mode):
+    program = tools.compile_program("armv7", "unwind/fpu_trap.c", f"-O2 -g1 {mode}")
+    capture = record(board("armv7"), tmp_path, program, options=["-g"])
+    for root in (board("armv7").root, without_tables("armv7", program, tmp_path)):
+        trapped = [stack for stack in folded(phost, capture, root)
+                   if re.search("saves_floats;(__und_usr|call_fpe|.*vfp)", stack)]
+        assert trapped and all(re.match(r"[^[]*;main;takes_turns;saves_floats;", stack)
+                               for stack in trapped), trapped
+
+
+def test_a_kernel_that_hides_its_addresses(phost, board, tmp_path):
+    arm = board("armv7")
+    program, sysctl = build_paths("armv7"), "/proc/sys/kernel/kptr_restrict"
+    arm.sh(f"echo 2 >{sysctl}")
+    try:
+        said = arm.run("ptarget", "record", "-e", "cpu-clock", "-o", "hidden.cap", "--",
+                       arm.put(program), "system_calls").stderr
+    finally:
+        arm.sh(f"echo 0 >{sysctl}")
+    assert "kernel.kptr_restrict below 2" in said
+    report = ["report", "--stdio", "--symfs", arm.root, "-i"]
+    hidden = arm.get("hidden.cap", tmp_path / "hidden.cap")
+    assert "give --kallsyms" in phost(*report, hidden).stdout
+    kallsyms = arm.get("/proc/kallsyms", tmp_path / "kallsyms")
+    assert "[k] vector_swi" in phost(*report, hidden, "--kallsyms", kallsyms).stdout
+    assert "[k] vector_swi" in phost(*report, record(arm, tmp_path, program, "system_calls",
+                                                     options=[])).stdout
 
 
 @pytest.fixture
