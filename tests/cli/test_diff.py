@@ -150,6 +150,15 @@ def test_lost_samples_are_no_speed(runs, diff, lost, status):
     assert diff(before, after, "--fail-slower", "10").returncode == status
 
 
+def test_unknown_time_counts_in_the_total_and_blames_no_function(runs, diff):
+    before, after = runs(USUAL, USUAL)
+    for _ in range(500):
+        after.unknown(MILLISECOND)
+    result = diff(before, after, "--fail-above", "5", "--fail-slower", "10", "--json")
+    assert result.returncode == 3 and json.loads(result.stdout)["regressions"] == 1
+    assert verdicts(result)["[unknown time]"] == "grew"
+
+
 def test_only_events_that_measure_time_can_be_slower(runs, diff):
     apps = runs(USUAL, USUAL)
     for app, count in zip(apps, (100, 900)):

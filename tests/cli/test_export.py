@@ -65,6 +65,17 @@ def test_samples_are_counted_on_request(app, export):
     assert "of 101 total" in pprof("-top", export("pprof", *counting))
 
 
+def test_unknown_time_keeps_its_share_and_has_no_listing(app, phost, export):
+    app.unknown(25 * MILLISECOND)
+    for arguments in app.arguments(), ["-i", export("perf", *app.arguments())]:
+        stacks = folded(export("folded", *arguments))
+        assert [weight for stack, weight in stacks.items()
+                if stack.endswith(";[unknown time]")] == [25 * MILLISECOND]
+    top = pprof("-top", export("pprof", *app.arguments()))
+    assert re.search(r"20(.00)?% .*\[unknown time\]", top)
+    assert "unknown time" not in phost("annotate", *app.arguments()).stdout
+
+
 def test_samples_without_a_period_are_counted(tmp_path, export):
     app = Named(tmp_path, ["main"])
     app.add("main", 3, period=0)

@@ -202,6 +202,13 @@ def test_wall_time_is_split_into_its_parts(tmp_path, show):
     assert float(totals(page)["Total time"].removesuffix(" ms")) == pytest.approx(250, abs=3)
 
 
+def test_wall_time_without_one_of_its_parts_is_not_drawn_as_the_others(app, show):
+    switches = app.data.event("off-cpu", chains=True, config=3)
+    app.wait(switches, "main;draw", 100 * MILLISECOND)
+    assert "blocked" in show(app).text("#timeline-legend")
+    assert "blocked" not in show(app, "--event", "wall-time,blocked").text("#timeline-legend")
+
+
 def test_facts_and_limits_are_shown(app, show):
     app.data.lost(12)
     page = show(app)

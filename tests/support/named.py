@@ -49,6 +49,12 @@ class Named:
         for _ in range(count):
             self.data.sample(event or self.event, PID, chain, period, **where)
 
+    def unknown(self, nanoseconds):
+        """The weight of samples that are gone, as the agent tells it: no CPU mode, address 1."""
+        self.data.sample(self.event, -1, 1, nanoseconds)
+        record = self.data.records.pop()
+        self.data.record(perfdata.SAMPLE, record[8:])
+
     def wait(self, switches, stack, nanoseconds, preempted=False):
         """switches: the event that --off-cpu records."""
         out = 1 << 13 | (1 << 14 if preempted else 0)

@@ -1,10 +1,11 @@
 /* The noise of each change, its verdict, and what the gates make of it. */
 #include <math.h>
 
+#include "host/perfdata/attr.h"
+#include "host/profile/unknown_time.h"
 #include "host/view/diff/diff.h"
 #include "host/view/diff/extent.h"
 #include "host/view/diff/noise.h"
-#include "host/view/export/amounts.h"
 
 /* The smallest change that a reader looks for, in points or in per cent of the total. */
 static const double least_change = 1;
@@ -17,11 +18,9 @@ struct judge {
 
 static bool measures_time(const struct event *event)
 {
-    uint32_t config = (uint32_t)event->attr.config; /* The upper half may name a PMU. */
-
-    return event_is_clock(event) ||
+    return attr_is_clock(&event->attr) || attr_is_cycles(&event->attr) ||
            (event->attr.type == PERF_TYPE_HARDWARE &&
-            (config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_REF_CPU_CYCLES));
+            (uint32_t)event->attr.config == PERF_COUNT_HW_REF_CPU_CYCLES);
 }
 
 /* Without a clock or cycles, what was recorded stands for time, as instructions often do. */
@@ -111,6 +110,9 @@ static bool judge_row(const struct judge *judge, const struct diff_event *event,
     double noise = judge->options->by_time ? row->period_noise : row->share_noise;
 
     row->verdict = change > noise ? DIFF_GREW : -change > noise ? DIFF_SHRANK : DIFF_WITHIN_NOISE;
+    /* Unknown time counts in the total, but is no function that could be at fault. */
+    if (row->function && unknown_time_is_at(row->function->frame))
+        return false;
     row->above = gate_share(judge->options, event, row);
     row->slower = gate_time(judge->options, event, row);
     return diff_regressed(row);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "host/perfdata/attr.h"
+
 void event_list_init(struct event_list *list, const struct profile *profile)
 {
     *list = (struct event_list){0};
@@ -13,9 +15,7 @@ void event_list_init(struct event_list *list, const struct profile *profile)
 
 bool event_is_clock(const struct event *event)
 {
-    return event->attr.type == PERF_TYPE_SOFTWARE &&
-           (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-            event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+    return attr_is_clock(&event->attr);
 }
 
 struct weight event_total(const struct profile *profile, const struct event *event)

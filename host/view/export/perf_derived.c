@@ -3,6 +3,7 @@
 #include "host/perfdata/derived.h"
 
 struct derived_chain {
+    uint64_t first_time; /* From then on, its addresses are known to be mapped. */
     size_t length;
     uint8_t entries[]; /* In the recording's byte order. */
 };
@@ -24,6 +25,7 @@ void derived_samples_note_chain(struct derived_samples *samples,
 
     struct derived_chain *chain = arena_alloc(&samples->arena, sizeof *chain + 8 * length);
 
+    chain->first_time = sample->time;
     chain->length = length;
     memcpy(chain->entries, record->sample.chain, 8 * length);
     table_put(&samples->chains, chain_key(sample), chain);
@@ -32,12 +34,15 @@ void derived_samples_note_chain(struct derived_samples *samples,
 void derived_samples_add(struct derived_samples *samples, const struct resolved_sample *sample)
 {
     uint16_t mode = sample->record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    const struct derived_chain *chain = table_get(&samples->chains, chain_key(sample));
+    /* Time that the agent added up may begin before the sample that lends it a stack. */
+    uint64_t time = chain && chain->first_time > sample->time ? chain->first_time : sample->time;
 
     vec_push(&samples->list,
-             (struct derived_sample){.time = sample->time,
+             (struct derived_sample){.time = time,
                                      .period = sample->period,
                                      .ip = sample->record->sample.ip,
-                                     .chain = table_get(&samples->chains, chain_key(sample)),
+                                     .chain = chain,
                                      .pid = sample->task->pid,
                                      .tid = sample->task->tid,
                                      .cpu = sample->cpu,

@@ -139,12 +139,9 @@ class App {
   wallTimeParts() {
     const { events, diff } = this.model;
     const chosen = events[this.state.event];
-    if (diff || !chosen.lasts || WALL_TIME_COLOURS[chosen.name]) return [];
-    const parts = events.flatMap(({ name, lasts }, event) =>
+    if (diff || !chosen.lasts || !chosen.hasAllParts || WALL_TIME_COLOURS[chosen.name]) return [];
+    return events.flatMap(({ name, lasts }, event) =>
       lasts && WALL_TIME_COLOURS[name] ? [{ event, name, colour: WALL_TIME_COLOURS[name] }] : []);
-    // Where --event has left out a part, the others don't add up to the whole.
-    const samples = events.reduce((sum, each) => sum + (each.group === chosen.group ? each.samples : 0), 0);
-    return samples < 2 * chosen.samples ? [] : parts;
   }
 
   comparedEvent() {

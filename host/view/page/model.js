@@ -11,6 +11,7 @@
  * @property {number} group Equal in the members of a group.
  * @property {boolean} isTime Its periods are nanoseconds.
  * @property {boolean} lasts A sample covers as much of the timeline as its period.
+ * @property {boolean} hasAllParts --event has left out no member of its group.
  * @property {number} samples
  *
  * @typedef {{event: number, name: string, tid: number, cellCount: number, firstCell: number}} Track

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "host/profile/call_tree.h"
+#include "host/profile/filter.h"
 #include "host/view/export/amounts.h"
 #include "host/view/export/json.h"
 #include "host/view/page/content.h"
@@ -151,6 +152,16 @@ void page_add_track(struct page_content *content, size_t event, const struct tas
     cells->count = 0;
 }
 
+static bool has_all_parts(const struct profile *profile, const struct event *event)
+{
+    const struct filter *filter = pipeline_filter(profile->pipeline);
+
+    vec_each(part, &profile->recording->events)
+        if ((*part)->leader == event->index && filter && !filter_shows_event(filter, *part))
+            return false;
+    return true;
+}
+
 void page_add_event(struct page_content *content, const struct profile *profile,
                     const struct event *event)
 {
@@ -161,6 +172,7 @@ void page_add_event(struct page_content *content, const struct profile *profile,
     json_value(json, "group", "%u", event->leader);
     json_bool(json, "isTime", event_is_clock(event));
     json_bool(json, "lasts", event->derived);
+    json_bool(json, "hasAllParts", has_all_parts(profile, event));
     json_value(json, "samples", "%" PRIu64, event_total(profile, event).samples);
     json_close(json, '}');
 }
