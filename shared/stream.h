@@ -4,7 +4,7 @@
 #include "shared/cursor.h"
 
 enum {
-    STREAM_VERSION = 1,
+    STREAM_VERSION = 2,
     STREAM_EVENTS_MAX = 32,
     STREAM_RECORD_TYPES = 64,    /* The kernel has the types below this. */
     STREAM_TIMEOUT_SECONDS = 30, /* Either end gives up after this much silence. */
@@ -24,7 +24,25 @@ enum message_type {
     MESSAGE_NOTICE,
     MESSAGE_DONE,
     MESSAGE_FILE,
+    MESSAGE_IDENTITY,
+    MESSAGE_CHANGES,
 };
+
+/* What an entry of MESSAGE_CHANGES says has changed. Its task's id is in the bits above. */
+enum change_kind { CHANGE_MAPPINGS, CHANGE_NAME, CHANGE_PROCESS /* Both. */, CHANGE_MODULES };
+enum { CHANGE_KIND_BITS = 2 };
+
+/* A request for a file is its ticket and a path. It travels in pieces, XORed with the mask, so
+ * that the path isn't text to a shell that it may reach once the agent has gone. */
+enum {
+    TICKET_SIZE = 8,
+    FETCH_REQUEST_MAX = TICKET_SIZE + 1088,
+    FETCH_PIECE_MAX = 160,
+    FETCH_REQUEST_MASK = 0x80,
+};
+
+/* The name of a mapping that only takes the place of others, which are gone or in doubt. */
+#define UNKNOWN_MAPPING_NAME "[unknown]"
 
 /* The facts are a list of these, each with its size. */
 enum fact_type { FACT_SYSTEM = 1, FACT_ARGUMENT, FACT_EVENT, FACT_IDS };
@@ -39,7 +57,7 @@ enum stream_count {
     COUNT_INEXACT,     /* and 1 if that is only a lower bound. */
     COUNT_THINNED,     /* Samples whose weight went to others. */
     COUNT_DROPPED,     /* Samples that the agent dropped with their weight. */
-    COUNT_GAPS,        /* Times that the agent dropped mapping records. */
+    COUNT_GAPS,        /* Times that the agent or the kernel dropped mapping records. */
     COUNT_OVERWRITTEN, /* Samples that the flight recorder let go. They are not lost. */
     STREAM_COUNTS,
 };

@@ -6,6 +6,7 @@
 #include "host/base/memory.h"
 #include "host/cli/annotate_options.h"
 #include "host/cli/input_command.h"
+#include "host/profile/trust.h"
 #include "host/view/annotate/annotate_text.h"
 #include "host/view/page/page.h"
 #include "host/view/tui/browser.h"
@@ -136,6 +137,8 @@ static bool annotate(const void *context, struct input *input, struct error *err
         ok = browse(request, input, profile, &symbols, error);
     else if (ok)
         ok = annotate_print(stdout, profile, &request->listing, error);
+    if (ok)
+        trust_notice_unchecked(input->recording, input->pipeline);
     vec_deinit(&symbols);
     profile_destroy(profile);
     return ok;

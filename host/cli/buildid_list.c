@@ -56,7 +56,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     if (object->id >= listing->hit.count)
         vec_resize(&listing->hit, (size_t)object->id + 1);
     if (!listing->hit.items[object->id])
-        list_file(listing, &object->build_id, object->path);
+        list_file(listing, &object->identity.build_id, object->path);
     listing->hit.items[object->id] = true;
 }
 

@@ -28,7 +28,7 @@ const struct option_spec receive_link_specs[] = {
 
 static bool fetch_one(void *context, const struct object *object, int fd, struct error *error)
 {
-    return receiver_fetch(context, object->path, &object->build_id, fd, error);
+    return receiver_fetch(context, object->path, &object->identity, fd, error);
 }
 
 static void fetch(const void *settings, struct receiver *receiver, const char *capture)

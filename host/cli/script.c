@@ -112,6 +112,7 @@ static void say_what_is_missing(const struct input *input)
         notice("%s: left out %" PRIu64
                " samples with an unknown id, which no event in the header has",
                input->name, counts->unknown_ids);
+    trust_notice_unchecked(input->recording, input->pipeline);
 }
 
 static bool print_samples(const struct script_style *style, struct input *input,

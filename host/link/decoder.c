@@ -3,6 +3,7 @@
 #include "host/base/memory.h"
 
 enum {
+    FIRST_VERSION_WITH_STAMPS = 2,
     BATCH_MAX = 16 << 20,
     INFLATE_STEP = 1 << 16,
     /* A stream may decode to this many bytes for each of its own, where a record counts for more
@@ -16,6 +17,17 @@ enum {
     OUTPUT_PER_LEAN_STACK = 200,
 };
 
+static bool take_made_up(void *context, const uint8_t *bytes, size_t size, struct error *error)
+{
+    struct decoder *decoder = context;
+    struct codec_item *item = &decoder->made_up;
+
+    item->bytes = bytes;
+    item->size = size;
+    decoder->output_size += size + 1;
+    return !decoder->sink.record || decoder->sink.record(decoder->sink.context, item, error);
+}
+
 struct decoder *decoder_create(const char *name, const struct decoder_sink *sink)
 {
     struct decoder *decoder = memory_alloc(1, sizeof *decoder);
@@ -23,6 +35,7 @@ struct decoder *decoder_create(const char *name, const struct decoder_sink *sink
     recording_init(&decoder->recording);
     decoder->recording.losses = (struct losses){.known = true, .at_least = true, .cut = true};
     decoder->describer.recording = &decoder->recording;
+    gaps_init(&decoder->gaps, &decoder->recording, take_made_up, decoder);
     decoder->exit_status = -1;
     decoder->output_size = OUTPUT_FIXED;
     decoder->name = name;
@@ -39,6 +52,7 @@ void decoder_destroy(struct decoder *decoder)
     vec_deinit(&decoder->inflated);
     for (unsigned i = 0; i < COLUMNS; i++)
         vec_deinit(&decoder->columns[i]);
+    gaps_deinit(&decoder->gaps);
     describer_deinit(&decoder->describer);
     recording_deinit(&decoder->recording);
     free(decoder);
@@ -100,6 +114,9 @@ static bool take_message(struct decoder *decoder, const struct codec_item *item,
     case MESSAGE_DONE:
         take_counts(decoder, &body, item->message == MESSAGE_DONE);
         return true;
+    case MESSAGE_CHANGES:
+        gaps_take_changes(&decoder->gaps, body);
+        return true;
     case MESSAGE_FILE:
         if (sink->file)
             sink->file(sink->context, body);
@@ -119,6 +136,9 @@ static bool take_record(struct decoder *decoder, const struct codec_item *item, 
     /* Other types would give orders to whatever reads the perf.data. */
     if (bytes_u32(item->bytes, decoder->recording.big_endian) >= STREAM_RECORD_TYPES)
         return true;
+    if (decoder->recording.has_stamps &&
+        !gaps_take_record(&decoder->gaps, item->bytes, item->size, item->is_sample, error))
+        return false;
     *(item->is_sample ? &decoder->samples : &decoder->others) += 1;
     decoder->output_size += item->size + 1 + (item->has_lean ? OUTPUT_PER_LEAN_STACK : 0);
     return !decoder->sink.record || decoder->sink.record(decoder->sink.context, item, error);
@@ -218,13 +238,15 @@ bool decoder_take(struct decoder *decoder, const struct link_frame *frame, struc
 {
     struct cursor in = cursor_over(frame->payload, frame->size, false);
     unsigned type = frame->header.type;
-    unsigned version = type == FRAME_DATA ? STREAM_VERSION : cursor_u8(&in);
+    unsigned version = type == FRAME_DATA ? decoder->version : cursor_u8(&in);
 
     if (version > STREAM_VERSION)
         return error_set(error,
                          "%s: its stream has version %u, and this phost reads up to %d; "
                          "use a newer phost",
                          decoder->name, version, STREAM_VERSION);
+    decoder->version = version;
+    decoder->recording.has_stamps = version >= FIRST_VERSION_WITH_STAMPS;
     if (type == FRAME_END) {
         cursor_uleb(&in);
         cursor_uleb(&in);
@@ -235,6 +257,8 @@ bool decoder_take(struct decoder *decoder, const struct link_frame *frame, struc
     decoder->in_step &= frame->header.sequence == decoder->next;
     decoder->next = frame->header.sequence + 1;
     decoder->input_size += frame->size;
+    if (!decoder->in_step)
+        gaps_note_damage(&decoder->gaps);
     if (type == FRAME_KEY)
         start_stretch(decoder);
     return !decoder->in_step || take_data(decoder, in.at, cursor_left(&in), error);

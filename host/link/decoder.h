@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "host/link/describer.h"
+#include "host/link/gaps.h"
 #include "shared/frame.h"
 
 /* Any function may be NULL. */
@@ -17,6 +18,7 @@ struct decoder_sink {
 
 struct decoder {
     struct recording recording; /* Its losses are kept up to date. */
+    unsigned version;           /* Of the stream; 0 until a frame has told it. */
     bool has_facts;
     bool in_step;    /* Frames decode: none is missing since the last key frame. */
     bool done;       /* The agent has ended the recording, */
@@ -27,12 +29,13 @@ struct decoder {
     const char *name;
     struct decoder_sink sink;
     struct describer describer;
+    struct gaps gaps;
     uint32_t next;
     uint64_t input_size, work, others_missed;
     z_stream inflater;
     struct buffer inflated, columns[COLUMNS];
     struct codec codec;
-    struct codec_item item;
+    struct codec_item item, made_up;
 };
 
 struct decoder *decoder_create(const char *name, const struct decoder_sink *sink);

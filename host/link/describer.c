@@ -99,18 +99,55 @@ bool describer_take_facts(struct describer *describer, struct cursor facts, stru
            error_set(error, "the board's facts are malformed");
 }
 
-static void take_build_id(struct recording *recording, struct cursor *in)
+/* For readers that know a file only by its path. */
+static void list_build_id(struct describer *describer, struct recorded_file file)
+{
+    uint64_t key = hash_mix(hash_bytes(file.path, strlen(file.path)),
+                            hash_bytes(&file.build_id, sizeof file.build_id));
+
+    if (file.build_id.size && !table_put(&describer->seen, key, describer))
+        vec_push(&describer->recording->files, file);
+}
+
+static void take_build_id(struct describer *describer, struct cursor *in)
 {
     struct recorded_file file = {.kernel = cursor_u8(in)};
     uint8_t size = cursor_u8(in);
     const uint8_t *bytes = cursor_take(in, size);
 
-    file.path = take_text(recording, in);
-    if (in->failed || !size || size > BUILD_ID_MAX)
+    file.path = take_text(describer->recording, in);
+    if (in->failed || size > BUILD_ID_MAX)
         return;
     file.build_id.size = size;
     memcpy(file.build_id.bytes, bytes, size);
-    vec_push(&recording->files, file);
+    list_build_id(describer, file);
+}
+
+static void take_identity(struct describer *describer, struct cursor *in)
+{
+    struct recording *recording = describer->recording;
+    struct stamped_file file = {.stamp = (uint32_t)cursor_uleb(in)};
+    struct buffer request = {0};
+
+    file.identity = identity_take(in);
+
+    const char *path = cursor_string(in);
+
+    if (in->failed)
+        return;
+    file.path = recording_text(recording, path, strlen(path));
+    /* A ticket follows, and then the agent's own path to the file unless it is the same. */
+    buffer_add(&request, in->at, cursor_left(in));
+    if (request.count == TICKET_SIZE)
+        buffer_add_text(&request, path);
+    if (request.count > TICKET_SIZE && request.count <= FETCH_REQUEST_MAX) {
+        file.request = arena_copy(&recording->arena, request.items, request.count);
+        file.request_size = request.count;
+    }
+    vec_deinit(&request);
+    vec_push(&recording->stamped_files, file);
+    list_build_id(describer, (struct recorded_file){file.path, file.identity.build_id,
+                                                    .kernel = *path == '['});
 }
 
 static void take_kernel_symbol(struct recording *recording, struct cursor *in)
@@ -120,6 +157,7 @@ static void take_kernel_symbol(struct recording *recording, struct cursor *in)
     symbol.size = cursor_uleb(in);
     symbol.module = take_text(recording, in);
     symbol.name = take_text(recording, in);
+    symbol.stamp = cursor_left(in) ? (uint32_t)cursor_uleb(in) : STAMP_NONE;
     if (!in->failed)
         vec_push(&recording->kernel_symbols, symbol);
 }
@@ -167,7 +205,9 @@ bool describer_take_message(struct describer *describer, enum message_type type,
     if (table_put(&describer->seen, key, describer))
         return false;
     if (type == MESSAGE_BUILD_ID)
-        take_build_id(recording, &body);
+        take_build_id(describer, &body);
+    else if (type == MESSAGE_IDENTITY)
+        take_identity(describer, &body);
     else if (type == MESSAGE_KERNEL_SYMBOL)
         take_kernel_symbol(recording, &body);
     else if (type == MESSAGE_NOTICE && recording->notices.count < NOTICES_MAX)

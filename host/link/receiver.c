@@ -1,6 +1,7 @@
 /* The desk's half of the conversation with an agent. It says nothing before the agent has, since
  * the other end of a serial line may be a shell. */
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "host/base/memory.h"
@@ -141,7 +142,21 @@ void receiver_destroy(struct receiver *receiver)
     free(receiver);
 }
 
-static void answer(struct receiver *receiver)
+/* Returns how much of the request it has put there, from `offset` on. */
+static size_t put_request(uint8_t **at, const struct transfer *transfer, size_t offset)
+{
+    /* Once the file has begun to come, the agent has the request. */
+    size_t total = transfer->begun || transfer->over ? 0 : transfer->request_size;
+    size_t size = MIN(total - offset, FETCH_PIECE_MAX);
+
+    *at = varint_put(varint_put(*at, transfer->number), total);
+    *at = varint_put(varint_put(*at, offset), size);
+    for (size_t i = 0; i < size; i++)
+        *(*at)++ = transfer->request[offset + i] ^ FETCH_REQUEST_MASK;
+    return size;
+}
+
+static size_t acknowledge(struct receiver *receiver, size_t request_offset)
 {
     uint8_t payload[FRAME_PAYLOAD_MAX], wire[2 * FRAME_WIRE_MAX + 1];
     const struct decoder *decoder = receiver->decoder;
@@ -149,9 +164,9 @@ static void answer(struct receiver *receiver)
     struct frame_header header = {FRAME_ACK, false, receiver->channel.stream,
                                   receiver->sequencer.next};
     uint8_t *end = varint_put(payload + 1, receiver->probe_stamp);
+    size_t requested = put_request(&end, &receiver->transfer, request_offset);
 
     payload[0] = receiver->flags | (lacks_key ? ACK_NEED_KEY : 0);
-    end = varint_put(varint_put(end, receiver->transfer.request), receiver->transfer.file);
     end += sequencer_bitmap(&receiver->sequencer, end);
 
     size_t size = frame_encode(wire, &header, payload, (size_t)(end - payload));
@@ -164,6 +179,16 @@ static void answer(struct receiver *receiver)
         receiver->options.answer(receiver->options.context, (const char *)wire);
     else
         channel_write(&receiver->channel, wire, size);
+    return requested;
+}
+
+/* A long request takes several acknowledgements. */
+static void answer(struct receiver *receiver)
+{
+    size_t offset = acknowledge(receiver, 0);
+
+    while (offset && offset < receiver->transfer.request_size)
+        offset += acknowledge(receiver, offset);
     receiver->key_requests -= receiver->key_requests > 0;
     receiver->answer_due = false;
 }
@@ -218,6 +243,13 @@ static bool take_probe(struct receiver *receiver, const struct link_frame *frame
     return take_in_order(receiver, frame, error);
 }
 
+/* It would misread our acknowledgements. Its captures, which get none, can be read. */
+static bool is_from_old_agent(const struct receiver *receiver, const struct link_frame *frame)
+{
+    return receiver->two_way && frame->header.type != FRAME_DATA && frame->size &&
+           frame->payload[0] < STREAM_VERSION;
+}
+
 static bool take_frame(struct receiver *receiver, const struct link_frame *frame,
                        struct error *error)
 {
@@ -229,6 +261,12 @@ static bool take_frame(struct receiver *receiver, const struct link_frame *frame
     /* The last words of an agent whose recording another receiver took. */
     if (header->stream != receiver->channel.stream && header->type == FRAME_END && header->heard)
         return true;
+    if (is_from_old_agent(receiver, frame))
+        return error_set(error,
+                         "%s: the board's ptarget is of release 0.1.0, which this phost can't "
+                         "talk to; put this release's ptarget on the board, or let `phost record` "
+                         "upload it",
+                         receiver->name);
     if (header->stream != receiver->channel.stream &&
         !follow_stream(receiver, header->stream, error))
         return false;

@@ -55,8 +55,8 @@ bool receiver_finish(struct receiver *receiver, struct error *error);
 void receiver_destroy(struct receiver *receiver);
 
 /* Copies a file that the recording mapped from the board to `fd`, with progress on a terminal. */
-bool receiver_fetch(struct receiver *receiver, const char *path, const struct build_id *build_id,
-                    int fd, struct error *error);
+bool receiver_fetch(struct receiver *receiver, const char *path,
+                    const struct file_identity *identity, int fd, struct error *error);
 /* On standard error, clear of the progress line, with control characters made harmless. */
 void receiver_show_text(const char *bytes, size_t size);
 

@@ -66,8 +66,9 @@ void receiver_take_file(void *context, struct cursor body)
     uint64_t offset = cursor_uleb(&body);
     bool refused = cursor_u8(&body);
 
-    if (!request || request != transfer->request || transfer->over)
+    if (!request || request != transfer->number || transfer->over)
         return;
+    transfer->begun = true;
     if (refused)
         error_set(&transfer->error, "the board says: %s", cursor_string(&body));
     else if (offset != transfer->done || offset + cursor_left(&body) > FILE_SIZE_MAX)
@@ -80,13 +81,14 @@ void receiver_take_file(void *context, struct cursor body)
     transfer->over = transfer->failed || !cursor_left(&body);
 }
 
-bool receiver_fetch(struct receiver *receiver, const char *path, const struct build_id *build_id,
-                    int fd, struct error *error)
+static bool transfer_file(struct receiver *receiver, const struct stamped_file *file, int fd,
+                          struct error *error)
 {
     struct transfer *transfer = &receiver->transfer;
+    const char *path = file->path;
 
     *transfer =
-        (struct transfer){transfer->request + 1, bytes_u32(build_id->bytes, false), .fd = fd};
+        (struct transfer){transfer->number + 1, file->request, file->request_size, .fd = fd};
     receiver->answer_due = true;
     while (!transfer->over && !interrupts &&
            receiver_step(receiver, -1, -1, error) == RECEIVER_RUNNING)
@@ -98,6 +100,27 @@ bool receiver_fetch(struct receiver *receiver, const char *path, const struct bu
     *error = transfer->error;
     transfer->over = true;
     return !error->text[0];
+}
+
+bool receiver_fetch(struct receiver *receiver, const char *path,
+                    const struct file_identity *identity, int fd, struct error *error)
+{
+    const struct recording *recording = receiver_recording(receiver);
+
+    error_set(error, "the agent could not read it during the recording");
+    /* Several containers may have had a copy, and only some of them be left. */
+    for (size_t i = recording->stamped_files.count; i-- > 0;) {
+        struct stamped_file file = recording->stamped_files.items[i];
+
+        if (!file.request || !identity_equals(&file.identity, identity) ||
+            strcmp(file.path, path) != 0)
+            continue;
+        if (transfer_file(receiver, &file, fd, error))
+            return true;
+        if (receiver->transfer.done || !receiver->transfer.begun)
+            break;
+    }
+    return false;
 }
 
 static void show_progress(const struct receiver *receiver, uint64_t started_at)

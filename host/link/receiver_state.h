@@ -9,10 +9,12 @@
 
 /* A file on its way from the board. */
 struct transfer {
-    uint32_t request, file;
+    uint32_t number;
+    const uint8_t *request; /* See struct stamped_file. */
+    size_t request_size;
     int fd;
     uint64_t size, done;
-    bool over, failed;
+    bool begun, over, failed;
     struct error error;
 };
 

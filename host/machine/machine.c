@@ -5,6 +5,8 @@
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/machine/address_space.h"
+#include "host/machine/identities.h"
+#include "shared/stream.h"
 
 /* A thread is still sampled on its way out, after its EXIT record. So it is kept until this many
  * more have exited. */
@@ -18,8 +20,8 @@ struct machine {
     struct arena names;
     struct buffer text;
     struct table threads, spaces; /* By tid, and by pid. */
-    struct table build_ids;       /* By interned path. */
-    struct table embedded_files;  /* By interned path. Each has symbols until it is hit. */
+    struct identity_index identities;
+    struct table embedded_files; /* By interned path. Each has symbols until it is hit. */
     struct address_space kernel;
     struct mapping kernel_beyond; /* The kernel proper, where no record has mapped it. */
     uint64_t clock;               /* Gives out versions and births. */
@@ -28,7 +30,7 @@ struct machine {
         uint64_t birth;
     } exited[EXITED_KEPT];
     size_t exits;
-    size_t files_seen, kernel_symbols_seen, vdso_seen;
+    size_t kernel_symbols_seen, vdso_seen;
 };
 
 static const char *intern(struct machine *machine, const char *text)
@@ -157,13 +159,30 @@ static void apply_exit(struct machine *machine, const struct record *record)
     machine->exited[slot].birth = thread->birth;
 }
 
-static struct object *find_object(struct machine *machine, const char *path,
-                                  const struct build_id *build_id, bool kernel, int32_t pid)
+static uint32_t stamp_of(const struct machine *machine, const struct mmap_fields *mmap)
 {
-    if (!build_id || !build_id->size)
-        build_id = table_get(&machine->build_ids, (uintptr_t)intern(machine, path));
+    return machine->recording->has_stamps ? (uint32_t)mmap->inode_generation : STAMP_NONE;
+}
+
+static const struct file_identity *identity_of(struct machine *machine,
+                                               const struct mapping *mapping)
+{
+    return identity_index_find(&machine->identities, intern(machine, mapping->path),
+                               mapping->stamp);
+}
+
+/* `build_id` is the one in the mapping's own record, or NULL. */
+static struct object *find_object(struct machine *machine, const struct mapping *mapping,
+                                  const struct build_id *build_id, bool kernel)
+{
+    struct file_identity in_record = {.build_id = build_id ? *build_id : (struct build_id){0}};
+    const struct file_identity *identity =
+        in_record.build_id.size ? &in_record : identity_of(machine, mapping);
+
     resolver_set_cpu(machine->resolver, machine->recording->cpu, machine->recording->big_endian);
-    return resolver_object(machine->resolver, path, build_id, kernel, pid);
+    if (kernel && mapping->stamp)
+        return resolver_module(machine->resolver, mapping->path, identity, mapping->stamp);
+    return resolver_object(machine->resolver, mapping->path, identity, kernel, mapping->pid);
 }
 
 static void hand_over_symbols(struct machine *machine, const struct mapping *mapping)
@@ -189,6 +208,11 @@ static void hand_over_symbols(struct machine *machine, const struct mapping *map
     file->symbol_count = 0;
 }
 
+const struct mapping *address_space_peek(const struct address_space *space, uint64_t ip)
+{
+    return address_space_lookup(space, ip);
+}
+
 /* Objects are never freed, and anonymous memory has one for each process. So a mapping gets its
  * object only when it is hit. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip)
@@ -196,8 +220,8 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     struct mapping *mapping = address_space_lookup(space, ip);
 
     if (mapping && !mapping->object) {
-        mapping->object = find_object(space->machine, mapping->path, NULL,
-                                      space == &space->machine->kernel, mapping->pid);
+        mapping->object =
+            find_object(space->machine, mapping, NULL, space == &space->machine->kernel);
         hand_over_symbols(space->machine, mapping);
     }
     return mapping;
@@ -207,8 +231,14 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields *mmap)
 {
     struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset},
-                              .path = intern(machine, mmap->path)};
+                              .path = intern(machine, mmap->path),
+                              .stamp = stamp_of(machine, mmap)};
 
+    if (strcmp(mapping.path, UNKNOWN_MAPPING_NAME) == 0) {
+        mapping.path = NULL;
+        address_space_map(&machine->kernel, &mapping, ++machine->clock);
+        return;
+    }
     if (strncmp(mapping.path, kernel_path, strlen(kernel_path)) == 0) {
         const char *anchor = mapping.path + strlen(kernel_path);
 
@@ -221,7 +251,7 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
             mapping.placement.length = UINT64_MAX;
         mapping.placement.offset = mmap->start;
     }
-    mapping.object = find_object(machine, mapping.path, &mmap->build_id, true, -1);
+    mapping.object = find_object(machine, &mapping, &mmap->build_id, true);
     address_space_map(&machine->kernel, &mapping, ++machine->clock);
 }
 
@@ -236,7 +266,9 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     const struct mmap_fields *mmap = &record->mmap;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset},
-                              .pid = record->pid};
+                              .pid = record->pid,
+                              .has_inode = mmap->inode,
+                              .stamp = stamp_of(machine, mmap)};
 
     if (mode == PERF_RECORD_MISC_KERNEL) {
         apply_kernel_mmap(machine, mmap);
@@ -249,7 +281,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
         mapping.path = arena_intern(
             &machine->names, is_compat_vdso(machine->recording, mmap) ? VDSO32_PATH : mmap->path);
     if (mmap->executable && mmap->build_id.size)
-        mapping.object = find_object(machine, mapping.path, &mmap->build_id, false, record->pid);
+        mapping.object = find_object(machine, &mapping, &mmap->build_id, false);
     address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,
                       ++machine->clock);
 }
@@ -262,10 +294,11 @@ static void apply_kernel_code(struct machine *machine, const struct record *reco
 
     if (!record->code.removed) {
         mapping.path = intern(machine, record->code.name);
-        mapping.object = find_object(machine, mapping.path, NULL, true, -1);
+        mapping.object = find_object(machine, &mapping, NULL, true);
         resolver_add_kernel_symbol(machine->resolver,
                                    &(struct kernel_symbol){record->code.start, record->code.size,
-                                                           mapping.path, mapping.object->name});
+                                                           mapping.path, mapping.object->name,
+                                                           STAMP_NONE});
     }
     address_space_map(&machine->kernel, &mapping, ++machine->clock);
 }
@@ -294,34 +327,25 @@ void machine_apply(struct machine *machine, const struct record *record)
     }
 }
 
-/* In a live stream a file's build-id may come after its mapping. */
+/* In a live stream a file's identity may come after its mapping. */
 static void rebind(struct machine *machine, struct address_space *space)
 {
     if (!space->set)
         return;
     vec_each(mapping, &space->set->mappings) {
-        if (mapping->object && !mapping->object->build_id.size &&
-            table_get(&machine->build_ids, (uintptr_t)mapping->path)) {
+        const struct object *object = mapping->object;
+
+        if (!object || object->kind == OBJECT_ANONYMOUS || object->identity.build_id.size ||
+            object->identity.fingerprint)
+            continue;
+
+        const struct file_identity *identity = identity_of(machine, mapping);
+
+        if (identity && !identity_equals(identity, &object->identity)) {
             mapping->object = NULL;
             space->set->version = ++machine->clock;
         }
     }
-}
-
-static void take_build_ids(struct machine *machine)
-{
-    const struct recording *recording = machine->recording;
-
-    while (machine->files_seen < recording->files.count) {
-        const struct recorded_file *file = &recording->files.items[machine->files_seen++];
-
-        if (file->build_id.size)
-            table_put(&machine->build_ids, (uintptr_t)intern(machine, file->path),
-                      arena_copy(&machine->names, &file->build_id, sizeof file->build_id));
-    }
-    rebind(machine, &machine->kernel);
-    table_each(slot, &machine->spaces)
-        rebind(machine, slot->value);
 }
 
 bool machine_catch_up(struct machine *machine)
@@ -329,8 +353,13 @@ bool machine_catch_up(struct machine *machine)
     const struct recording *recording = machine->recording;
     bool gained = false;
 
-    if (machine->files_seen < recording->files.count)
-        take_build_ids(machine);
+    if (recording->has_stamps)
+        resolver_follow_modules(machine->resolver);
+    if (identity_index_update(&machine->identities, recording, &machine->names)) {
+        rebind(machine, &machine->kernel);
+        table_each(slot, &machine->spaces)
+            rebind(machine, slot->value);
+    }
     for (; machine->kernel_symbols_seen < recording->kernel_symbols.count; gained = true)
         resolver_add_kernel_symbol(
             machine->resolver, &recording->kernel_symbols.items[machine->kernel_symbols_seen++]);
@@ -353,7 +382,7 @@ const struct mapping *machine_kernel_mapping(struct machine *machine, uint64_t i
     if (!beyond->object) {
         beyond->placement.length = UINT64_MAX;
         beyond->path = intern(machine, kernel_path);
-        beyond->object = find_object(machine, beyond->path, NULL, true, -1);
+        beyond->object = find_object(machine, beyond, NULL, true);
     }
     return object_symbol(beyond->object, object_address(beyond->object, &beyond->placement, ip))
                ? beyond
@@ -383,7 +412,7 @@ void machine_destroy(struct machine *machine)
     address_space_clear(&machine->kernel);
     table_deinit(&machine->threads);
     table_deinit(&machine->spaces);
-    table_deinit(&machine->build_ids);
+    identity_index_deinit(&machine->identities);
     table_deinit(&machine->embedded_files);
     vec_deinit(&machine->text);
     arena_deinit(&machine->names);

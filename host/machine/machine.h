@@ -9,6 +9,8 @@ struct mapping {
     struct object *object;
     const char *path; /* As recorded: not fit to print. Equal paths are the same pointer. */
     int32_t pid;      /* Of the process that made it, which may be an ancestor. */
+    bool has_inode;   /* As the kernel's own records have, since Linux 3.16. */
+    uint32_t stamp;   /* See shared/file_identity.h. */
 };
 
 /* The mappings of one process, or of the kernel. */
@@ -18,6 +20,8 @@ struct address_space;
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip);
 /* The highest address of any executable mapping; 0 if there is none. */
 uint64_t address_space_top(const struct address_space *space);
+/* The same, but its object may be NULL: no file is looked for. */
+const struct mapping *address_space_peek(const struct address_space *space, uint64_t ip);
 /* Equal versions mean equal mappings, even across spaces. */
 uint64_t address_space_version(const struct address_space *space);
 

@@ -19,7 +19,8 @@ static void add_symbol(struct recording *recording, uint64_t start, uint64_t siz
     if (recording->cpu == CPU_ARM || recording->cpu == CPU_AARCH64)
         start -= start % 2;
     if (*name)
-        vec_push(&recording->embedded_symbols, (struct kernel_symbol){start, size, name, ""});
+        vec_push(&recording->embedded_symbols,
+                 (struct kernel_symbol){start, size, name, "", STAMP_NONE});
 }
 
 /* hiperf gives them no size, but they are in order, and every one that was hit is there. */

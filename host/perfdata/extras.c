@@ -6,7 +6,7 @@
 
 static const char magic[8] = "PTARGET";
 
-enum { EXTRAS_VERSION = 1 };
+enum { EXTRAS_VERSION = 2 };
 
 enum {
     PART_SYSTEM = 1,
@@ -16,6 +16,9 @@ enum {
     PART_VDSO,
     PART_LEAN_EVENTS,
     PART_LEAN_STACKS,
+    PART_STAMPED_FILES,
+    PART_MODULE_SYMBOLS,
+    PARTS,
 };
 
 enum { LOSSES_AT_LEAST = 1, LOSSES_CUT = 2 };
@@ -49,28 +52,59 @@ static void take_losses(struct cursor *in, struct losses *losses)
     losses->mapping_gaps = cursor_uleb(in);
 }
 
-static void put_kernel_symbols(struct buffer *out, const struct recording *recording)
+static void put_kernel_symbols(struct buffer *out, const struct recording *recording, bool stamped)
 {
     uint64_t last = 0;
 
     vec_each(symbol, &recording->kernel_symbols) {
+        if (stamped != (symbol->stamp != STAMP_NONE))
+            continue;
         buffer_add_uleb(out, zigzag_encode(symbol->start - last));
         buffer_add_uleb(out, symbol->size);
         put_text(out, symbol->name);
         put_text(out, symbol->module);
+        if (stamped)
+            buffer_add_uleb(out, symbol->stamp);
         last = symbol->start;
     }
 }
 
-static void take_kernel_symbols(struct cursor *in, struct recording *recording)
+static void take_kernel_symbols(struct cursor *in, struct recording *recording, bool stamped)
 {
     for (struct kernel_symbol symbol = {0}; cursor_left(in);) {
         symbol.start += zigzag_decode(cursor_uleb(in));
         symbol.size = cursor_uleb(in);
         symbol.name = section_text(recording, in);
         symbol.module = section_text(recording, in);
+        symbol.stamp = stamped ? (uint32_t)cursor_uleb(in) : STAMP_NONE;
         if (!in->failed)
             vec_push(&recording->kernel_symbols, symbol);
+    }
+}
+
+/* The count makes the part longer than nothing, which tells that the records have stamps. */
+static void put_stamped_files(struct buffer *out, const struct recording *recording)
+{
+    buffer_add_uleb(out, recording->stamped_files.count);
+    vec_each(file, &recording->stamped_files) {
+        uint8_t identity[IDENTITY_BYTES_MAX];
+
+        buffer_add_uleb(out, file->stamp);
+        buffer_add(out, identity, (size_t)(identity_put(identity, &file->identity) - identity));
+        put_text(out, file->path);
+    }
+}
+
+static void take_stamped_files(struct cursor *in, struct recording *recording)
+{
+    recording->has_stamps = true;
+    for (uint64_t count = cursor_uleb(in); count && !in->failed; count--) {
+        struct stamped_file file = {.stamp = (uint32_t)cursor_uleb(in)};
+
+        file.identity = identity_take(in);
+        file.path = section_text(recording, in);
+        if (!in->failed)
+            vec_push(&recording->stamped_files, file);
     }
 }
 
@@ -90,7 +124,12 @@ static void put_part(struct buffer *out, unsigned tag, const struct recording *r
             put_text(out, *text);
         break;
     case PART_KERNEL_SYMBOLS:
-        put_kernel_symbols(out, recording);
+    case PART_MODULE_SYMBOLS:
+        put_kernel_symbols(out, recording, tag == PART_MODULE_SYMBOLS);
+        break;
+    case PART_STAMPED_FILES:
+        if (recording->has_stamps)
+            put_stamped_files(out, recording);
         break;
     case PART_VDSO:
         buffer_add(out, recording->vdso.items, recording->vdso.count);
@@ -128,7 +167,11 @@ static void take_part(struct cursor *in, uint64_t tag, struct recording *recordi
             vec_push(&recording->notices, section_text(recording, in));
         break;
     case PART_KERNEL_SYMBOLS:
-        take_kernel_symbols(in, recording);
+    case PART_MODULE_SYMBOLS:
+        take_kernel_symbols(in, recording, tag == PART_MODULE_SYMBOLS);
+        break;
+    case PART_STAMPED_FILES:
+        take_stamped_files(in, recording);
         break;
     case PART_VDSO:
         buffer_add(&recording->vdso, in->at, cursor_left(in));
@@ -146,23 +189,28 @@ static void take_part(struct cursor *in, uint64_t tag, struct recording *recordi
     }
 }
 
+/* An empty part is left out. */
+static void put_part_head(struct buffer *out, unsigned tag, uint64_t size)
+{
+    if (size) {
+        buffer_add_uleb(out, tag);
+        buffer_add_uleb(out, size);
+    }
+}
+
 void extras_write(const struct recording *recording, uint64_t lean_stacks_size, struct buffer *out)
 {
     struct buffer part = {0};
 
     buffer_add(out, magic, sizeof magic);
     buffer_add_uleb(out, EXTRAS_VERSION);
-    for (unsigned tag = PART_SYSTEM; tag <= PART_LEAN_STACKS; tag++, part.count = 0) {
+    for (unsigned tag = PART_SYSTEM; tag < PARTS; tag++, part.count = 0) {
         put_part(&part, tag, recording);
-
-        uint64_t size = tag == PART_LEAN_STACKS ? lean_stacks_size : part.count;
-
-        if (size) {
-            buffer_add_uleb(out, tag);
-            buffer_add_uleb(out, size);
-            buffer_add(out, part.items, part.count);
-        }
+        put_part_head(out, tag, part.count);
+        buffer_add(out, part.items, part.count);
     }
+    /* The writer appends the stacks themselves, so they come last. */
+    put_part_head(out, PART_LEAN_STACKS, lean_stacks_size);
     vec_deinit(&part);
 }
 

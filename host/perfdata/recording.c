@@ -23,6 +23,7 @@ void recording_deinit(struct recording *recording)
     table_deinit(&recording->events_by_id);
     vec_deinit(&recording->command_line);
     vec_deinit(&recording->files);
+    vec_deinit(&recording->stamped_files);
     vec_deinit(&recording->kernel_symbols);
     vec_deinit(&recording->embedded_files);
     vec_deinit(&recording->embedded_symbols);

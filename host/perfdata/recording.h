@@ -7,7 +7,7 @@
 #include "host/base/arena.h"
 #include "host/base/buffer.h"
 #include "host/base/cpu.h"
-#include "shared/build_id.h"
+#include "shared/file_identity.h"
 #include "shared/kernel_symbol.h"
 
 struct event {
@@ -28,6 +28,16 @@ struct recorded_file {
     const char *path; /* As in the mapping records, or "[kernel.kallsyms]", "[vdso]". */
     struct build_id build_id;
     bool kernel;
+};
+
+/* The file of each mapping that has this path and stamp. */
+struct stamped_file {
+    const char *path;
+    uint32_t stamp;
+    struct file_identity identity;
+    /* What the agent wants to be shown for --fetch. perf.data doesn't hold it. */
+    const uint8_t *request;
+    size_t request_size;
 };
 
 /* The functions that were hit in a file, as simpleperf and hiperf store them. */
@@ -75,6 +85,8 @@ struct recording {
     VEC(struct event *) events;
     struct table events_by_id;
     VEC(struct recorded_file) files;
+    bool has_stamps; /* Its MMAP2 records have them: see shared/file_identity.h. */
+    VEC(struct stamped_file) stamped_files;
     VEC(struct kernel_symbol) kernel_symbols;
     VEC(struct embedded_file) embedded_files;
     VEC(struct kernel_symbol) embedded_symbols; /* Their `module` is unused. */

@@ -12,7 +12,7 @@ struct fetcher {
     const struct resolver_options *symbols;
     fetch_fn *fetch;
     void *context;
-    struct table tried; /* By path and build-id. */
+    struct table tried; /* By path and identity. */
     VEC(bool) stack_seen;
     VEC(struct object *) missing;
 };
@@ -27,11 +27,12 @@ static void note_objects(void *context, const struct resolved_sample *sample)
     for (unsigned i = 0; !fetcher->stack_seen.items[stack->id] && i < stack->depth; i++) {
         struct object *object = stack->frames[i]->object;
 
-        if (!object || object->kind != OBJECT_FILE || object_image(object))
+        if (!object || object->kind != OBJECT_FILE || *object->path != '/' || object_image(object))
             continue;
 
         uint64_t key = hash_mix(hash_bytes(object->path, strlen(object->path)),
-                                hash_bytes(&object->build_id, sizeof object->build_id));
+                                hash_bytes(object->identity.build_id.bytes, BUILD_ID_MAX) +
+                                    object->identity.fingerprint);
 
         if (!table_put(&fetcher->tried, key, fetcher))
             vec_push(&fetcher->missing, object);
@@ -48,11 +49,14 @@ static void make_parents(char *path)
     }
 }
 
-static bool has_build_id(const char *path, const struct build_id *recorded, struct error *error)
+static bool is_the_build(const char *path, const struct file_identity *recorded,
+                         struct error *error)
 {
     struct image *image = image_open(path, error);
-    bool same = image && memcmp(&image->build_id, recorded, sizeof *recorded) == 0;
+    struct arena arena = {0};
+    bool same = image && !identity_mismatch(recorded, image, &arena);
 
+    arena_deinit(&arena);
     image_destroy(image);
     return same || error_set(error, "the board's file is no longer the build that ran");
 }
@@ -60,10 +64,12 @@ static bool has_build_id(const char *path, const struct build_id *recorded, stru
 static bool fetch_into_cache(const struct fetcher *fetcher, const struct object *object,
                              struct error *error)
 {
-    if (!object->build_id.size)
-        return error_set(error, "it has no build-id; copy it into a folder for --symfs");
+    if (object->identity.is_gone)
+        return error_set(error, "it was replaced, or out of reach when the agent looked");
+    if (!identity_is_known(&object->identity))
+        return error_set(error, "the agent could not read it as an ELF file");
 
-    char *path = resolver_cache_path(fetcher->symbols, &object->build_id);
+    char *path = resolver_cache_path(fetcher->symbols, object);
     char *temporary = memory_printf("%s.XXXXXX", path);
 
     make_parents(path);
@@ -71,7 +77,7 @@ static bool fetch_into_cache(const struct fetcher *fetcher, const struct object 
     int fd = mkostemp(temporary, O_CLOEXEC);
     bool ok = (fd >= 0 || error_set(error, "%s: %m", path)) &&
               fetcher->fetch(fetcher->context, object, fd, error) &&
-              has_build_id(temporary, &object->build_id, error) &&
+              is_the_build(temporary, &object->identity, error) &&
               (rename(temporary, path) == 0 || error_set(error, "%s: %m", path));
 
     if (ok)

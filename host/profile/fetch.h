@@ -1,4 +1,4 @@
-/* Fills the build-id cache with the files that a recording hit and that the desk lacks. */
+/* Fills the cache with the files that a recording hit and that the desk lacks. */
 #pragma once
 
 #include "host/symbols/resolver.h"

@@ -8,6 +8,7 @@
 #include "host/base/memory.h"
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
+#include "host/profile/plausibility.h"
 
 struct open_input {
     struct input public;
@@ -16,6 +17,7 @@ struct open_input {
     struct recording recording;
     struct perfdata_reader *reader;
     const struct pipeline_sink *sink;
+    struct evidence *evidence; /* NULL until it is needed. */
 };
 
 static const char *default_path(void)
@@ -123,17 +125,37 @@ static bool convert_capture(struct open_input *input, struct error *error)
     return ok && source_init(source, converted, name, error);
 }
 
+/* A stream can't be read ahead, so all that is known there is the first mapping. */
+static const char *doubt_file(void *context, const char *recorded_path,
+                              const struct placement *first, const struct image *image,
+                              struct arena *arena)
+{
+    struct open_input *input = context;
+    struct file_evidence so_far = {.mappings = {(struct placement *)first, !!first, 0}};
+    const struct file_evidence *evidence = &so_far;
+
+    if (input->source.mapped) {
+        if (!input->evidence)
+            input->evidence = evidence_gather(input->source.fd);
+        evidence = evidence_of(input->evidence, recorded_path) ?: evidence;
+    }
+    return plausibility_doubt(image, evidence, arena);
+}
+
 struct input *input_open(const char *path, const struct pipeline_options *options,
                          struct error *error)
 {
     struct open_input *input = memory_alloc(1, sizeof *input);
+    struct pipeline_options checking = *options;
 
+    checking.symbols.doubt = doubt_file;
+    checking.symbols.doubt_context = input;
     recording_init(&input->recording);
     input->public.recording = &input->recording;
     if (open_path(input, path ? path : default_path(), error) &&
         (perfdata_recognize(&input->source) || convert_capture(input, error)) &&
         (input->reader = perfdata_reader_create(&input->source, &input->recording, error)) &&
-        (input->public.pipeline = pipeline_create(&input->recording, options, error)))
+        (input->public.pipeline = pipeline_create(&input->recording, &checking, error)))
         return &input->public;
     input_close(&input->public);
     return NULL;
@@ -185,6 +207,7 @@ void input_close(struct input *input)
     if (!open)
         return;
     pipeline_destroy(input->pipeline);
+    evidence_destroy(open->evidence);
     perfdata_reader_destroy(open->reader);
     source_deinit(&open->source);
     recording_deinit(&open->recording);

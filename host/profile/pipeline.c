@@ -535,6 +535,11 @@ const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)
     return &pipeline->counts;
 }
 
+struct resolver *pipeline_resolver(const struct pipeline *pipeline)
+{
+    return pipeline->resolver;
+}
+
 const struct filter *pipeline_filter(const struct pipeline *pipeline)
 {
     return pipeline->filter;

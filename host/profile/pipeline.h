@@ -76,6 +76,7 @@ void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink)
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);
 /* NULL if it lets every sample through. */
 const struct filter *pipeline_filter(const struct pipeline *pipeline);
+struct resolver *pipeline_resolver(const struct pipeline *pipeline);
 /* False if the options cut every stack down to its leaf. */
 bool pipeline_keeps_callers(const struct pipeline *pipeline);
 

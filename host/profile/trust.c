@@ -262,6 +262,7 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
         vec_each(row, &profile->rows)
             survey_row(&survey, profile, row);
     trust_describe_losses(profile, lines);
+    trust_describe_unchecked(profile, lines);
     if (survey.unresolved.list.count) {
         buffer_printf(lines, "Unresolved: %.2f%% of samples have no symbol name\n",
                       percent(survey.unresolved.samples, survey.unresolved.out_of));

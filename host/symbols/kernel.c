@@ -2,6 +2,7 @@
  * or --kallsyms, or from their ELF files, but never from the kernel that the desk runs. */
 #include <inttypes.h>
 
+#include "host/base/memory.h"
 #include "host/symbols/state.h"
 
 enum { SMALLEST_PAGE = 4096 };
@@ -43,6 +44,11 @@ void kernel_deinit(struct kernel *kernel)
     kallsyms_deinit(&kernel->listed);
     vec_deinit(&kernel->listed_text);
     vec_deinit(&kernel->recorded.entries);
+    table_each(slot, &kernel->recorded_by_stamp) {
+        vec_deinit(&((struct symbol_table *)slot->value)->entries);
+        free(slot->value);
+    }
+    table_deinit(&kernel->recorded_by_stamp);
 }
 
 /* KASLR moves a kernel by whole pages, so any other distance shows another build. */
@@ -56,6 +62,11 @@ static bool find_slide(const struct kernel *kernel, uint64_t anchor, const char 
            "another kernel; not used",
            file, kernel->anchor_name, anchor, kernel->anchor_address);
     return false;
+}
+
+void resolver_follow_modules(struct resolver *resolver)
+{
+    resolver->kernel.follows_modules = true;
 }
 
 void resolver_set_kernel(struct resolver *resolver, const char *release, const char *anchor_name,
@@ -81,9 +92,22 @@ void resolver_set_kernel(struct resolver *resolver, const char *release, const c
     }
 }
 
+/* NULL for a module of which no symbol was recorded. */
+static struct symbol_table *recorded_table(struct kernel *kernel, uint32_t stamp)
+{
+    return stamp ? table_get(&kernel->recorded_by_stamp, stamp) : &kernel->recorded;
+}
+
 void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_symbol *symbol)
 {
-    symbol_table_add(&resolver->kernel.recorded,
+    struct symbol_table *table = recorded_table(&resolver->kernel, symbol->stamp);
+
+    if (!table) {
+        table = memory_alloc(1, sizeof *table);
+        table->later_wins = true;
+        table_add(&resolver->kernel.recorded_by_stamp, symbol->stamp, table);
+    }
+    symbol_table_add(table,
                      (struct symbol_entry){.start = symbol->start,
                                            .size = symbol->size,
                                            .name = arena_strdup(&resolver->arena, symbol->name)});
@@ -160,17 +184,32 @@ static bool find_listed(struct object_state *state, uint64_t ip, struct symbol_e
         return find_in(kallsyms_table(&kernel->listed, state->module), ip,
                        state->base + state->length, entry) &&
                entry->start >= state->base;
-    table_each(slot, &kernel->listed.parts)
-        if (find_in(&((struct kallsyms_part *)slot->value)->table, ip, 0, entry))
+    /* Where the agent follows the modules, one that isn't mapped wasn't there at the time. */
+    table_each(slot, &kernel->listed.parts) {
+        struct kallsyms_part *part = slot->value;
+
+        if ((!kernel->follows_modules || kernel_symbol_is_generated(part->module)) &&
+            find_in(&part->table, ip, 0, entry))
             return true;
+    }
     return false;
+}
+
+bool kernel_has_names(const struct object_state *state)
+{
+    struct kernel *kernel = &state->resolver->kernel;
+    const struct symbol_table *recorded = recorded_table(kernel, state->stamp);
+
+    return (recorded && recorded->entries.count) ||
+           kallsyms_table(&kernel->listed, state->module ? state->module : "");
 }
 
 bool kernel_find_symbol(struct object_state *state, uint64_t address, struct symbol_entry *entry)
 {
     uint64_t ip = address + state->base;
 
-    if (!find_in(&state->resolver->kernel.recorded, ip, 0, entry) && !find_listed(state, ip, entry))
+    if (!find_in(recorded_table(&state->resolver->kernel, state->stamp), ip, 0, entry) &&
+        !find_listed(state, ip, entry))
         return false;
     entry->start -= state->base;
     return true;

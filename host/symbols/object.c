@@ -89,6 +89,8 @@ uint64_t object_address(struct object *object, const struct placement *placement
         return kernel_address(object_state(object), placement, ip);
     if (object->kind == OBJECT_ANONYMOUS)
         return ip;
+    if (!object_state(object)->image_sought)
+        object_state(object)->first_hit = *placement;
 
     const struct image *image = object_image(object);
     uint64_t offset = ip - placement->start + (object->kind == OBJECT_VDSO ? 0 : placement->offset);

@@ -6,15 +6,16 @@
 #pragma once
 
 #include "host/symbols/image.h"
+#include "shared/file_identity.h"
 
 enum object_kind { OBJECT_FILE, OBJECT_KERNEL, OBJECT_MODULE, OBJECT_VDSO, OBJECT_ANONYMOUS };
 
 struct object {
     unsigned id; /* Counts from 0. */
     enum object_kind kind;
-    const char *path; /* As perf script shows it. */
-    const char *name; /* As perf report shows it: "libc.so.6", "[kernel.kallsyms]". */
-    struct build_id build_id;
+    const char *path;              /* As perf script shows it. */
+    const char *name;              /* As perf report shows it: "libc.so.6", "[kernel.kallsyms]". */
+    struct file_identity identity; /* As the recording has it. */
 };
 
 struct symbol {
@@ -59,5 +60,7 @@ const struct image *object_image(struct object *object);
 const struct image *object_debug_image(struct object *object);
 /* The section of a module's file that holds an address, and the address of its first byte. */
 bool object_section(struct object *object, uint64_t address, const char **name, uint64_t *start);
+/* Whether its names come from a file that nothing in the recording shows to be the right one. */
+bool object_is_unchecked(struct object *object);
 /* Why addresses in it may have no name, and the fix. NULL if it has full symbols. */
 const char *object_problem(struct object *object);

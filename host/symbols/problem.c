@@ -10,6 +10,9 @@ static const char *kernel_problem(struct object_state *state, struct arena *aren
                       : "give --kallsyms a copy of the board's /proc/kallsyms, or -k its vmlinux";
     const char *cause = "the recording has no kernel symbols for it";
 
+    if (state->stamp && !state->rejected)
+        return "the module was removed before the agent had read its symbols, or has none there; "
+               "give --symfs a root with its .ko file";
     if (kallsyms_table(&kernel->listed, state->module ? state->module : "") &&
         !(state->module && kernel->listed_slide))
         cause = "--kallsyms has no function there";
@@ -34,6 +37,12 @@ static const char *file_problem(struct object_state *state, struct arena *arena)
     if (object->kind == OBJECT_VDSO)
         return "the recording doesn't hold the board's vDSO; record with ptarget, or give "
                "--buildid-dir perf's cache from the board";
+    if (object->identity.is_gone)
+        return arena_printf(arena,
+                            "the recording doesn't show which file %s was: it was replaced, or out "
+                            "of reach when the agent looked; record again with it left in place, "
+                            "and the program running for over 0.1 s",
+                            object->path);
     if (*object->path == '[')
         return "the kernel provides this code, and no file has names for it";
     if (state->rejected)
@@ -45,6 +54,28 @@ static const char *file_problem(struct object_state *state, struct arena *arena)
                         object->path,
                         state->resolver->options.symfs.count ? "is in no --symfs root"
                                                              : "isn't on this machine");
+}
+
+/* The kernel's recorded symbols go before a file's, and need no check. */
+bool object_is_unchecked(struct object *object)
+{
+    const struct object_state *state = object_state(object);
+    bool from_file = object->kind == OBJECT_FILE ||
+                     (object->kind == OBJECT_KERNEL && state->resolver->options.vmlinux) ||
+                     ((object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE) &&
+                      !kernel_has_names(state));
+
+    return from_file && !identity_is_known(&object->identity) && object_image(object);
+}
+
+void resolver_list_unchecked(struct resolver *resolver, object_list *objects)
+{
+    table_each(slot, &resolver->objects) {
+        struct object_state *state = slot->value;
+
+        if (state->image && object_is_unchecked(&state->object))
+            vec_push(objects, &state->object);
+    }
 }
 
 const char *object_problem(struct object *object)

@@ -17,11 +17,11 @@ static char *cache_folder(const struct resolver_options *options)
     return memory_printf("%s/.cache/phost", home && *home ? home : ".");
 }
 
-char *resolver_cache_path(const struct resolver_options *options, const struct build_id *build_id)
+char *resolver_cache_path(const struct resolver_options *options, const struct object *object)
 {
     struct arena arena = {0};
     char *folder = cache_folder(options);
-    char *path = memory_printf("%s%s", folder, build_id_text(build_id, true, &arena));
+    char *path = memory_printf("%s%s", folder, identity_cache_entry(object, &arena));
 
     free(folder);
     arena_deinit(&arena);
@@ -122,21 +122,22 @@ static void identify(struct object_state *key, const char *path, bool kernel, in
     } else if (is_nameless(path)) {
         *kind = OBJECT_ANONYMOUS;
         key->recorded_path = "";
-    } else if (!key->object.build_id.size &&
+    } else if (!key->object.identity.build_id.size && !key->object.identity.fingerprint &&
                (starts_with(path, "/memfd:") || starts_with(path, "[anon:"))) {
         *kind = OBJECT_ANONYMOUS;
     }
     key->pid = *kind == OBJECT_ANONYMOUS ? pid : 0;
+    if (*kind == OBJECT_ANONYMOUS)
+        key->object.identity = (struct file_identity){0};
 }
 
-/* An older perf pads short build-ids with zeros, so their sizes don't count. */
 static bool is_object(const void *value, const void *wanted)
 {
     const struct object_state *a = value, *b = wanted;
 
-    return a->object.kind == b->object.kind && a->pid == b->pid &&
+    return a->object.kind == b->object.kind && a->pid == b->pid && a->stamp == b->stamp &&
            strcmp(a->recorded_path, b->recorded_path) == 0 &&
-           memcmp(a->object.build_id.bytes, b->object.build_id.bytes, BUILD_ID_MAX) == 0;
+           identity_equals(&a->object.identity, &b->object.identity);
 }
 
 static void name_object(struct object_state *state, struct arena *arena)
@@ -164,51 +165,75 @@ static void name_object(struct object_state *state, struct arena *arena)
 
 static uint64_t hash_of(const struct object_state *key)
 {
+    const struct file_identity *identity = &key->object.identity;
+
     return hash_mix(hash_bytes(key->recorded_path, strlen(key->recorded_path)),
-                    bytes_u64(key->object.build_id.bytes, false) + (uint32_t)key->pid);
+                    bytes_u64(identity->build_id.bytes, false) + identity->fingerprint +
+                        (uint32_t)key->pid + key->stamp);
 }
 
-/* In a live view a build-id may come after the file's first samples. If the file that those were
+/* In a live view an identity may come after the file's first samples. If the file that those were
  * named from is that build, it stays one object. */
 static struct object_state *adopt_unidentified(struct resolver *resolver,
                                                const struct object_state *key)
 {
     struct object_state bare = *key;
 
-    bare.object.build_id = (struct build_id){0};
+    bare.object.identity = (struct file_identity){0};
 
     struct object_state *state = table_find(&resolver->objects, hash_of(&bare), is_object, &bare);
 
-    if (!state || !state->image ||
-        memcmp(state->image->build_id.bytes, key->object.build_id.bytes, BUILD_ID_MAX) != 0)
+    if (!state || !state->image || key->object.identity.is_gone ||
+        identity_mismatch(&key->object.identity, state->image, &resolver->arena))
         return NULL;
     table_remove(&resolver->objects, hash_of(&bare), state);
-    state->object.build_id = key->object.build_id;
+    state->object.identity = key->object.identity;
     table_add(&resolver->objects, hash_of(key), state);
     return state;
 }
 
-struct object *resolver_object(struct resolver *resolver, const char *path,
-                               const struct build_id *build_id, bool kernel, int32_t pid)
+static struct object *intern_object(struct resolver *resolver, const struct object_state *key)
 {
-    static const uint8_t no_id[BUILD_ID_MAX];
-    struct object_state key = {.resolver = resolver};
+    uint64_t hash = hash_of(key);
+    struct object_state *state = table_find(&resolver->objects, hash, is_object, key);
 
-    if (build_id && build_id->size && memcmp(build_id->bytes, no_id, BUILD_ID_MAX) != 0)
-        key.object.build_id = *build_id;
-    identify(&key, path, kernel, pid);
-
-    uint64_t hash = hash_of(&key);
-    struct object_state *state = table_find(&resolver->objects, hash, is_object, &key);
-
-    if (!state && !(state = adopt_unidentified(resolver, &key))) {
-        state = arena_copy(&resolver->arena, &key, sizeof key);
+    if (!state && !(state = adopt_unidentified(resolver, key))) {
+        state = arena_copy(&resolver->arena, key, sizeof *key);
         state->object.id = resolver->objects.count;
-        state->recorded_path = arena_strdup(&resolver->arena, key.recorded_path);
+        state->recorded_path = arena_strdup(&resolver->arena, key->recorded_path);
         name_object(state, &resolver->arena);
         table_add(&resolver->objects, hash, state);
     }
     return &state->object;
+}
+
+static struct object_state key_with(struct resolver *resolver, const struct file_identity *identity)
+{
+    struct object_state key = {.resolver = resolver};
+
+    /* A build-id of zeros is none. */
+    if (identity && !identity_equals(identity, &key.object.identity))
+        key.object.identity = *identity;
+    return key;
+}
+
+struct object *resolver_object(struct resolver *resolver, const char *path,
+                               const struct file_identity *identity, bool kernel, int32_t pid)
+{
+    struct object_state key = key_with(resolver, identity);
+
+    identify(&key, path, kernel, pid);
+    return intern_object(resolver, &key);
+}
+
+struct object *resolver_module(struct resolver *resolver, const char *path,
+                               const struct file_identity *identity, uint32_t stamp)
+{
+    struct object_state key = key_with(resolver, identity);
+
+    key.stamp = stamp;
+    identify(&key, path, true, 0);
+    return intern_object(resolver, &key);
 }
 
 void resolver_set_cpu(struct resolver *resolver, enum cpu_kind cpu, bool big_endian)

@@ -2,6 +2,8 @@
  * place until it is destroyed. Files are opened when an object is first asked about an address. */
 #pragma once
 
+#include "host/base/arena.h"
+#include "host/base/vec.h"
 #include "host/symbols/object.h"
 #include "shared/kernel_symbol.h"
 #include "shared/options.h"
@@ -12,6 +14,12 @@ struct resolver_options {
     const char *buildid_dir; /* The cache that --fetch fills; NULL means the default. */
     bool demangle;
     bool verbose; /* Lists the paths tried, on standard error. */
+    bool quiet;   /* Doesn't name the files that it refuses. */
+    /* If not NULL, is asked about a file for which the recording has no identity. Returns why it
+     * can't be the one that ran, or NULL. `first` is the mapping that was hit first, or NULL. */
+    const char *(*doubt)(void *context, const char *recorded_path, const struct placement *first,
+                         const struct image *image, struct arena *arena);
+    void *doubt_context;
 };
 
 /* The path to give for the vDSO of a 32-bit process on a 64-bit kernel. It is shown as "[vdso]". */
@@ -23,21 +31,34 @@ struct resolver;
 struct resolver *resolver_create(const struct resolver_options *options, struct error *error);
 void resolver_destroy(struct resolver *resolver);
 
-/* The one object for a mapping record's path and build-id, which may be NULL. `pid` matters only
+/* The one object for a mapping record's path and identity, which may be NULL. `pid` matters only
  * for anonymous memory, whose names come from perf-PID.map. */
 struct object *resolver_object(struct resolver *resolver, const char *path,
-                               const struct build_id *build_id, bool kernel, int32_t pid);
+                               const struct file_identity *identity, bool kernel, int32_t pid);
+/* One loading of a module. Its symbols are those that were recorded with the same stamp. */
+struct object *resolver_module(struct resolver *resolver, const char *path,
+                               const struct file_identity *identity, uint32_t stamp);
 
 /* What the recording itself holds. These may come at any time, as they do in a live view. */
 /* Files for another CPU are then refused, even where no build-id was recorded. */
 void resolver_set_cpu(struct resolver *resolver, enum cpu_kind cpu, bool big_endian);
 void resolver_set_kernel(struct resolver *resolver, const char *release, const char *anchor_name,
                          uint64_t anchor_address);
+/* The recording maps each module for just as long as it was loaded. */
+void resolver_follow_modules(struct resolver *resolver);
 void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_symbol *symbol);
 void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size);
+
+typedef VEC(struct object *) object_list;
+
+/* Adds the objects opened so far for which object_is_unchecked() holds. */
+void resolver_list_unchecked(struct resolver *resolver, object_list *objects);
 
 /* For options that need source lines: fails in a build without libdw, and says so. */
 bool resolver_require_source(const char *option, struct error *error);
 
-/* Where the cache holds, or would hold, a build: DIR/.build-id/xx/rest. The caller frees it. */
-char *resolver_cache_path(const struct resolver_options *options, const struct build_id *build_id);
+/* Where the cache holds, or would hold, an object whose identity is known. The caller frees it. */
+char *resolver_cache_path(const struct resolver_options *options, const struct object *object);
+/* Why a file isn't the build that was recorded, or NULL. The text is in the arena. */
+const char *identity_mismatch(const struct file_identity *recorded, const struct image *image,
+                              struct arena *arena);

@@ -28,43 +28,10 @@ struct search {
     bool done;
 };
 
-const char *build_id_text(const struct build_id *id, bool folders, struct arena *arena)
-{
-    enum { SHORTEST = 8, MD5_SIZE = 16 };
-    static const uint8_t zeros[BUILD_ID_MAX];
-    struct buffer digits = {0};
-    size_t size = id->size;
-
-    /* An older perf pads the shorter kinds with zeros. */
-    if (size == BUILD_ID_MAX && memcmp(id->bytes + MD5_SIZE, zeros, size - MD5_SIZE) == 0)
-        size = memcmp(id->bytes + SHORTEST, zeros, size - SHORTEST) == 0 ? SHORTEST : MD5_SIZE;
-    text_add_hex(&digits, id->bytes, size ? size : 1);
-
-    const char *hex = buffer_text(&digits);
-    const char *text = folders ? arena_printf(arena, "/.build-id/%.2s/%s", hex, hex + 2)
-                               : arena_strdup(arena, hex);
-
-    vec_deinit(&digits);
-    return text;
-}
-
-static bool same_build(const struct build_id *a, const struct build_id *b)
-{
-    return memcmp(a->bytes, b->bytes, BUILD_ID_MAX) == 0;
-}
-
 static const char *judge_build(struct search *search, const struct image *image)
 {
-    if (!search->wanted.size || same_build(&image->build_id, &search->wanted))
-        return NULL;
-
-    const char *wanted = build_id_text(&search->wanted, false, &search->arena);
-
-    if (!image->build_id.size)
-        return arena_printf(&search->arena, "it has no build-id, and the recorded one is %s",
-                            wanted);
-    return arena_printf(&search->arena, "build-id %s is not the recorded %s",
-                        build_id_text(&image->build_id, false, &search->arena), wanted);
+    return identity_mismatch(&(struct file_identity){.build_id = search->wanted}, image,
+                             &search->arena);
 }
 
 /* A 64-bit kernel runs 32-bit programs too. */
@@ -73,19 +40,35 @@ static enum cpu_kind family_of(enum cpu_kind cpu)
     return cpu == CPU_AARCH64 ? CPU_ARM : cpu == CPU_X86_64 ? CPU_I386 : cpu;
 }
 
+static const char *judge_unidentified(struct search *search, const struct image *image)
+{
+    const struct object_state *state = search->state;
+    const struct resolver *resolver = search->resolver;
+
+    if (resolver->cpu != CPU_UNKNOWN && (family_of(image->cpu) != family_of(resolver->cpu) ||
+                                         image->big_endian != resolver->big_endian))
+        return "it is for another CPU than the recording";
+    if (!resolver->options.doubt || state->object.kind != OBJECT_FILE || image_lacks_code(image))
+        return NULL;
+    return resolver->options.doubt(resolver->options.doubt_context, state->recorded_path,
+                                   state->first_hit.length ? &state->first_hit : NULL, image,
+                                   &search->arena);
+}
+
 static const char *judge_program(struct search *search, const struct image *image)
 {
-    const struct resolver *resolver = search->resolver;
-    const char *reason = judge_build(search, image);
-
-    if (reason)
-        return reason;
-    if (!search->wanted.size && resolver->cpu != CPU_UNKNOWN &&
-        (family_of(image->cpu) != family_of(resolver->cpu) ||
-         image->big_endian != resolver->big_endian))
-        return "it is for another CPU than the recording";
+    const struct object *object = &search->state->object;
     /* A debug file is found again, as such. Only a kernel's is all that is needed. */
-    return image_lacks_code(image) && search->state->object.kind != OBJECT_KERNEL ? "" : NULL;
+    bool lacks_code = image_lacks_code(image) && object->kind != OBJECT_KERNEL;
+
+    if (lacks_code && object->identity.fingerprint)
+        return "";
+
+    const char *reason = identity_is_known(&object->identity)
+                             ? identity_mismatch(&object->identity, image, &search->arena)
+                             : judge_unidentified(search, image);
+
+    return reason || !lacks_code ? reason : "";
 }
 
 /* Whether `image` is the program before it was stripped. */
@@ -95,6 +78,7 @@ static bool same_code(const struct image *program, const struct image *image)
 
     if (!image_section(image, ".text", &text))
         return false;
+    text.address += image_distance(image, program);
     if (!image_section(program, ".text", &stripped))
         stripped = image_bytes_at(program, text.address);
     return stripped.address == text.address && stripped.size >= text.size &&
@@ -119,6 +103,8 @@ static const char *judge_debug(struct search *search, const struct image *image)
             return arena_printf(&search->arena, "checksum %08x is not the debuglink's %08x",
                                 checksum, search->link_checksum);
     } else if (!search->wanted.size && !unstripped) {
+        if (!image_lacks_code(image))
+            return "its code is not that of the file that ran";
         return "no build-id or debuglink shows that it is of the same build";
     }
     return judge_build(search, image);
@@ -136,7 +122,7 @@ static void reject(struct search *search, const char *text)
 
     /* The search for a debug file passes the same files again. */
     arena_intern(&search->resolver->said, text);
-    if (search->resolver->said.interned.count > said)
+    if (search->resolver->said.interned.count > said && !search->resolver->options.quiet)
         notice("%s; not used", text);
     if (!*search->rejected)
         *search->rejected = text_clean(arena_strdup(&search->resolver->arena, text));
@@ -229,7 +215,7 @@ static struct search start_search(struct object_state *state)
 {
     return (struct search){.state = state,
                            .resolver = state->resolver,
-                           .wanted = state->object.build_id,
+                           .wanted = state->object.identity.build_id,
                            .judge = judge_program,
                            .rejected = &state->rejected};
 }
@@ -317,7 +303,10 @@ struct image *search_image(struct object_state *state)
 {
     struct search search = start_search(state);
     const char *path = board_path(&search);
+    const struct file_identity *identity = &state->object.identity;
 
+    if (identity->is_gone)
+        return finish_search(&search);
     if (state->object.kind == OBJECT_KERNEL)
         try_kernel(&search);
     else if (state->object.kind == OBJECT_VDSO)
@@ -326,8 +315,11 @@ struct image *search_image(struct object_state *state)
         try_roots(&search, "%s", path);
     try_build_id(&search, "");
     try_build_id(&search, "/elf");
+    if (identity->fingerprint)
+        try_in(&search, &state->resolver->cache,
+               identity_cache_entry(&state->object, &search.arena));
     /* A folder of loose files has no paths to go by. */
-    if (search.wanted.size && path)
+    if (identity_is_known(identity) && path)
         try_roots(&search, "/%s", basename(path));
     else if (search.wanted.size && state->module)
         try_roots(&search, "/%s.ko", state->module);
@@ -368,7 +360,7 @@ static void try_debug_paths(struct search *search, const char *path)
     try_roots(search, "%s.debug", path);
     try_roots(search, "/usr/lib/debug%s", path);
     try_roots(search, "/usr/lib/debug%s.debug", path);
-    if (search->wanted.size)
+    if (search->wanted.size || search->state->object.identity.fingerprint)
         try_roots(search, "/%s", name);
 }
 

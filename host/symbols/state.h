@@ -11,6 +11,8 @@ struct kernel {
     const char *anchor_name;
     uint64_t anchor_address; /* Where that symbol was on the board; 0 if unknown. */
     struct symbol_table recorded;
+    struct table recorded_by_stamp; /* A symbol table for each loading of a module. */
+    bool follows_modules;
     struct buffer listed_text;
     struct kallsyms listed;
     uint64_t listed_slide; /* The board's addresses minus the list's. */
@@ -39,6 +41,8 @@ struct object_state {
     const char *recorded_path; /* Not cleaned. */
     const char *module;        /* Its name in kallsyms. */
     int32_t pid;
+    uint32_t stamp;             /* Of a module. */
+    struct placement first_hit; /* Its length is 0 until there is one. */
 
     bool image_sought, debug_sought, symbols_loaded;
     struct image *image, *debug, *mini;
@@ -73,6 +77,10 @@ struct image *search_debug_image(struct object_state *state);
 struct image *search_shared_debug_image(struct object_state *state, const struct image *debug);
 /* The path on the desk, which the caller frees. */
 char *search_perf_map(struct object_state *state);
+
+/* identity.c */
+/* The path within the cache of an object whose identity is known. */
+const char *identity_cache_entry(const struct object *object, struct arena *arena);
 /* "/.build-id/xx/rest", or with `folders` false just the digits. Valid as long as the arena. */
 const char *build_id_text(const struct build_id *id, bool folders, struct arena *arena);
 
@@ -80,6 +88,8 @@ const char *build_id_text(const struct build_id *id, bool folders, struct arena 
 bool kernel_init(struct resolver *resolver, struct error *error);
 void kernel_deinit(struct kernel *kernel);
 uint64_t kernel_address(struct object_state *state, const struct placement *placement, uint64_t ip);
+/* Whether anything of it came from the board's kallsyms. */
+bool kernel_has_names(const struct object_state *state);
 /* Looks in what came from the board's kallsyms. `entry` is in the object's addresses. */
 bool kernel_find_symbol(struct object_state *state, uint64_t address, struct symbol_entry *entry);
 

@@ -7,7 +7,7 @@
 #include "host/base/memory.h"
 #include "host/symbols/unpack.h"
 
-enum { LIST_MAX = 512 << 20, READ_SIZE = 1 << 20 };
+enum { LIST_MAX = 512 << 20, READ_SIZE = 1 << 20, LOWEST_CODE = 0x8000 };
 
 /* Not mapped, because /proc/kallsyms and pipes can't be. */
 static bool read_all(int fd, struct buffer *text, struct error *error)
@@ -193,6 +193,8 @@ static bool parse_kallsyms_line(void *context, char *at)
     bool code =
         strchr("tTwW", *type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
 
+    /* ARM lists its exception vectors at their offsets. The last would reach up to the kernel. */
+    code &= !address || address >= LOWEST_CODE;
     reader->functions += code;
     reader->hidden += code && !address;
     if (address && name[0] != '$' && strncmp(name, ".L", 2) != 0 && (*type | 0x20) != 'a')

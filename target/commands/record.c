@@ -8,6 +8,8 @@
 #include "target/counters/sampling.h"
 #include "target/describe/describe.h"
 #include "target/describe/kernel_symbols.h"
+#include "target/describe/made_up.h"
+#include "target/describe/tracking.h"
 #include "target/link/line.h"
 #include "target/link/sender.h"
 #include "target/losses.h"
@@ -46,6 +48,7 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     unsigned index = counters_event_of(&session.counters, sample);
     const struct event *event = &session.events.items[index];
 
+    describe_before_sample();
     /* The id and the CPU lie between the time and the period, just as they end a trailer. */
     if (event->lacks_period)
         sample = (const void *)ring_insert_field(
@@ -58,21 +61,18 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
         describe_note(&sample->header, &event->attr, ring->time);
 }
 
-/* What these rings lose are no samples, and mustn't be counted as such. */
-static void take_side_loss(enum ring_kind kind)
+/* What this ring loses are no samples, and mustn't be counted as such. */
+static void take_side_loss(void)
 {
-    if (kind == RING_TRACKING)
-        describe_afresh(false);
     if (!told_of_side_loss)
-        notice("the kernel dropped some records of %s; a larger -m helps",
-               kind == RING_TRACKING ? "tasks and mappings, so short-lived ones may lack names"
-                                     : "context switches");
+        notice("the kernel dropped some records of context switches; a larger -m helps");
     told_of_side_loss = true;
 }
 
 static void take_record(const struct ring *ring, const struct perf_event_header *record)
 {
     record = counters_restore_ids(&session.counters, ring, record);
+    made_up_follow(ring->time);
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(ring, record);
         return;
@@ -80,13 +80,16 @@ static void take_record(const struct ring *ring, const struct perf_event_header 
     if (ring->kind == RING_BACKUP || off_cpu_take_record(ring, record) ||
         (ring->kind == RING_SAMPLES && !losses_take_record(ring, record)))
         return;
+    if (ring->kind == RING_TRACKING) {
+        tracking_take(ring, record);
+        return;
+    }
     if (record->type == PERF_RECORD_LOST && ring->kind != RING_SAMPLES) {
-        take_side_loss(ring->kind);
+        take_side_loss();
         return;
     }
     saw_thread_counts |= record->type == PERF_RECORD_READ;
     sender_record(record, NOT_A_SAMPLE);
-    describe_note(record, NULL, ring->time);
 }
 
 /* Returns how many milliseconds may pass until the next. */
@@ -98,6 +101,11 @@ static int drain(void)
     int for_losses = losses_settle(), for_waits = off_cpu_after_drain();
 
     return MIN(for_losses, for_waits);
+}
+
+static void drain_in_passing(void)
+{
+    rings_drain(&session.counters.rings, take_record);
 }
 
 /* The mappings go ahead of further samples, for as long as the rings can hold those. The flight
@@ -142,8 +150,9 @@ static enum describe_state turn(enum describe_need need)
     enum describe_state state;
     int drain_patience = drain(), patience, link_patience;
 
+    /* Until now, tasks could map files on a new CPU unseen. */
     if (hotplug_follow(&session.hotplug, fds[HOTPLUG_FD].revents))
-        describe_afresh(false);
+        tracking_lose();
     if (sender_take_gap() && need != DESCRIBE_EVERYTHING)
         catch_up();
     state = describe_slice(need);
@@ -250,7 +259,7 @@ static void run(void)
         off_cpu_prepare(&session.counters, &session.counters.rings);
     /* What changes while we describe the running tasks must not slip through. */
     counters_enable(&session.counters, RING_TRACKING);
-    describe_begin(&session.counters);
+    describe_begin(&session.counters, drain_in_passing);
     if (sender_writes_file())
         kernel_symbols_defer();
     describe_fully(DESCRIBE_LAYOUT);

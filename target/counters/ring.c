@@ -6,6 +6,8 @@
 
 #include "shared/bytes.h"
 
+enum { LONG_MAPPING_RECORD = 1024 };
+
 typedef uint32_t __attribute__((may_alias)) position;
 
 /* For a record that wraps around its ring's end, or isn't aligned. */
@@ -75,8 +77,9 @@ bool ring_is_at_gap(const struct ring *ring)
 static void note_if_full(const struct rings *rings, struct ring *ring)
 {
     uint32_t head = *low_half(&ring->control->data_head);
+    uint32_t wanted = ring->kind == RING_TRACKING ? LONG_MAPPING_RECORD : rings->largest_sample;
 
-    if (head - ring->tail + rings->largest_sample >= ring->size) {
+    if (head - ring->tail + wanted >= ring->size) {
         ring->full_at = head;
         ring->was_full = true;
     }
@@ -172,6 +175,7 @@ void rings_drain(struct rings *rings,
 {
     struct ring *ring, *end = rings->items + rings->count;
 
+    rings->round++;
     /* The rings can't be looked at all at once. But whatever was written before a record that the
      * first look finds, the second look finds too: a sample never overtakes its mapping. */
     for (ring = rings->items; ring < end; ring++) {
@@ -187,6 +191,9 @@ void rings_drain(struct rings *rings,
         ring->last_time = ring->time;
         release(ring, ring->next.size);
         find_time(rings, ring);
+        ring->was_at_gap = ring_is_at_gap(ring);
+        if (ring->was_at_gap && rings->at_gap)
+            rings->at_gap(ring);
     }
 }
 

@@ -18,6 +18,7 @@ struct ring {
     struct perf_event_header next; /* Of the record at `tail`. */
     uint32_t full_at;              /* The head when the ring last had no room for a large record. */
     bool was_full;                 /* `full_at` is valid. */
+    bool was_at_gap;               /* After the last record that was taken. */
     int fd, cpu;                   /* The descriptor is -1 while the ring isn't mapped. */
     enum ring_kind kind;
     /* For the owner. */
@@ -27,6 +28,9 @@ struct ring {
 
 struct rings {
     unsigned count;
+    unsigned round; /* Counts the drains. */
+    /* If not NULL, is called in a drain at the very place where a ring may have lost records. */
+    void (*at_gap)(const struct ring *ring);
     unsigned time_from_end; /* Where a record other than a sample has its time, in bytes. */
     uint32_t largest_sample;
     bool switch_was_sampled; /* The sample that precedes a switch has been taken, and not it yet. */

@@ -5,11 +5,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "target/describe/build_ids.h"
 #include "target/describe/elf_notes.h"
+#include "target/describe/identities.h"
 #include "target/describe/kernel_maps.h"
 #include "target/describe/kernel_symbols.h"
 #include "target/describe/tasks.h"
+#include "target/describe/tracking.h"
 #include "target/events/tracepoint.h"
 #include "target/files.h"
 #include "target/link/sender.h"
@@ -32,7 +33,7 @@ static void restart_layout(bool with_tasks)
 {
     layout_is_stale = false;
     if (samples_kernel)
-        kernel_maps_restart(true);
+        kernel_maps_restart();
     if (with_tasks)
         tasks_restart(recording->targets->kind == TARGET_SYSTEM);
 }
@@ -41,11 +42,11 @@ static void restart_facts(void)
 {
     facts_are_stale = false;
     vdso_sent = format_sent = format_event = 0;
-    build_ids_forget();
+    identities_resend();
     kernel_symbols_forget();
 }
 
-void describe_begin(const struct counters *counters)
+void describe_begin(struct counters *counters, void (*drain)(void))
 {
     const struct event_list *events = counters->events;
     const struct targets *targets = counters->targets;
@@ -61,10 +62,24 @@ void describe_begin(const struct counters *counters)
     has_kallsyms = samples_kernel && !problem;
     for (unsigned i = 0; i < targets->task_count; i++)
         tasks_mark((unsigned)targets->tasks[i].process, true);
+    tracking_begin(counters, drain);
+    identities_init();
     kernel_symbols_init();
     restart_facts();
     /* The kernel tells all about a command. */
     restart_layout(targets->kind != TARGET_COMMAND);
+}
+
+void describe_before_sample(void)
+{
+    static unsigned checked_round;
+
+    if (!has_kallsyms || checked_round == recording->rings.round)
+        return;
+    checked_round = recording->rings.round;
+    /* It may not stay long, and its names go with it. */
+    if (kernel_maps_check())
+        kernel_symbols_soon();
 }
 
 void describe_afresh(bool facts_too)
@@ -87,10 +102,13 @@ static const uint64_t *call_chain(const struct sample_start *sample,
     return word;
 }
 
-static void note_sample(const struct sample_start *sample, const struct perf_event_attr *attr)
+void describe_note(const struct perf_event_header *record, const struct perf_event_attr *attr,
+                   uint64_t time)
 {
+    const struct sample_start *sample = (const void *)record;
     const uint64_t *chain;
 
+    made_up_follow(time);
     tasks_mark(sample->process, true);
     if (!has_kallsyms ||
         (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
@@ -106,23 +124,6 @@ static void note_sample(const struct sample_start *sample, const struct perf_eve
         if (chain[i] != sample->ip)
             kernel_symbols_hit(chain[i] - 1);
     }
-}
-
-void describe_note(const struct perf_event_header *record, const struct perf_event_attr *attr,
-                   uint64_t time)
-{
-    const uint32_t *task = (const void *)(record + 1); /* Process, its parent, thread. */
-
-    made_up_stamp.time = time;
-    if (attr)
-        note_sample((const void *)record, attr);
-    else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-        build_ids_want((const void *)record,
-                       (const char *)record + made_up_name_offset(record->type));
-    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
-        tasks_mark(task[0], true);
-    else if (record->type == PERF_RECORD_EXIT && task[0] == task[2])
-        tasks_mark(task[0], false);
 }
 
 static bool vdso_step(void)
@@ -172,13 +173,20 @@ static bool format_step(void)
     return true;
 }
 
-/* The most urgent first. Build-ids go before tasks, which would otherwise overfill their queue. */
+/* The most urgent first. Files wait for the tasks, until those are about to overfill their queue.
+ */
 static bool step(enum describe_need need)
 {
     bool is_last_call = need == DESCRIBE_EVERYTHING;
 
-    if (kernel_maps_step() || format_step() || build_ids_step() || tasks_step())
+    if (tracking_close_gap()) {
+        restart_layout(true);
         return true;
+    }
+    if (kernel_maps_step() || format_step() || (!identities_are_crowded() && tasks_step()) ||
+        identities_step())
+        return true;
+    layout_is_stale |= identities_take_overflow();
     if (facts_are_stale && (is_last_call || kernel.now() >= next_repeat)) {
         next_repeat = kernel.now() + BETWEEN_REPEATS;
         restart_facts();
@@ -197,6 +205,7 @@ enum describe_state describe_slice(enum describe_need need)
 {
     uint64_t end = kernel.now() + SLICE;
 
+    tracking_catch_up();
     do {
         if (!sender_has_room())
             return DESCRIBE_WAITS_FOR_ROOM;

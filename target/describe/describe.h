@@ -1,6 +1,6 @@
 /* All that the desk needs beside the kernel's records: running tasks, the kernel's layout and
- * symbols, build-ids, the vDSO and tracepoint formats. It is sent in short slices between drains,
- * and only while the link has room. */
+ * symbols, the files' identities, the vDSO and tracepoint formats. It is sent in short slices
+ * between drains, and only while the link has room. */
 #pragma once
 
 #include "target/counters/counters.h"
@@ -13,10 +13,14 @@ enum describe_need {
 
 enum describe_state { DESCRIBE_DONE, DESCRIBE_HAS_MORE, DESCRIBE_WAITS_FOR_ROOM };
 
-void describe_begin(const struct counters *counters);
+/* `drain` gives every ring's records to their takers; those of tasks and mappings go to
+ * tracking_take(). */
+void describe_begin(struct counters *counters, void (*drain)(void));
+/* Sends what has to go ahead of a sample. */
+void describe_before_sample(void);
 /* After mapping records were lost, and perhaps other facts. What is under way is finished first. */
 void describe_afresh(bool facts_too);
-/* Takes note of a kernel's record that was sent. `attr` is a sample's, and else NULL. */
+/* Takes note of a sample that was sent. */
 void describe_note(const struct perf_event_header *record, const struct perf_event_attr *attr,
                    uint64_t time);
 /* Works for a few milliseconds. */

@@ -2,23 +2,12 @@
 
 #include <string.h>
 
-enum { CAPACITY = 6144, SIZE_BITS = 16 };
+enum { CAPACITY = 5120 };
 
-/* All of a kernel's addresses have the same top 16 bits, so an entry is the rest of an address and
- * below that the size of its range. An address that is still to be named has the size 0. */
-static uint64_t entries[CAPACITY];
+/* An address that is still to be named has the size 0. */
+static uint64_t starts[CAPACITY];
+static uint16_t sizes[CAPACITY];
 static unsigned count;
-static uint64_t top_bits;
-
-static uint64_t start_of(unsigned index)
-{
-    return top_bits | entries[index] >> SIZE_BITS;
-}
-
-static unsigned size_of(unsigned index)
-{
-    return (uint16_t)entries[index];
-}
 
 /* The first entry that starts at `address` or later. */
 static unsigned find(uint64_t address)
@@ -28,7 +17,7 @@ static unsigned find(uint64_t address)
     while (low < high) {
         unsigned middle = (low + high) / 2;
 
-        if (start_of(middle) < address)
+        if (starts[middle] < address)
             low = middle + 1;
         else
             high = middle;
@@ -36,48 +25,55 @@ static unsigned find(uint64_t address)
     return low;
 }
 
+/* The entries from `from` on move to `to`. */
+static void move_rest(unsigned from, unsigned to)
+{
+    memmove(starts + to, starts + from, (count - from) * sizeof *starts);
+    memmove(sizes + to, sizes + from, (count - from) * sizeof *sizes);
+    count += to - from;
+}
+
 /* Puts one entry in the place of those from `first` up to `end`. */
 static void replace(unsigned first, unsigned end, uint64_t start, uint64_t size)
 {
-    memmove(entries + first + 1, entries + end, (count - end) * sizeof *entries);
-    count += first + 1 - end;
-    entries[first] = start << SIZE_BITS | size;
+    move_rest(end, first + 1);
+    starts[first] = start;
+    sizes[first] = (uint16_t)size;
 }
 
 void kernel_hits_clear(void)
 {
     /* Touching it all keeps the agent's memory the same however long it runs. */
-    memset(entries, 0, sizeof entries);
-    top_bits = count = 0;
+    memset(starts, 0, sizeof starts);
+    memset(sizes, 0, sizeof sizes);
+    count = 0;
 }
 
 bool kernel_hits_add(uint64_t address)
 {
-    uint64_t top = address & ~(UINT64_MAX >> SIZE_BITS);
     unsigned after;
 
-    if (address == 0 || address == UINT64_MAX || top < top_bits)
+    if (address == 0 || address == UINT64_MAX || count == CAPACITY)
         return false;
-    /* The kernel lies highest, so anything before this was a stray word of a call chain. */
-    if (top > top_bits) {
-        top_bits = top;
-        count = 0;
-    }
     after = find(address + 1);
-    if (count == CAPACITY)
-        return false;
     if (after > 0 &&
-        (address == start_of(after - 1) || address - start_of(after - 1) < size_of(after - 1)))
+        (address == starts[after - 1] || address - starts[after - 1] < sizes[after - 1]))
         return false;
     replace(after, after, address, 0);
     return true;
 }
 
+void kernel_hits_forget(uint64_t start, uint64_t end)
+{
+    if (start < end)
+        move_rest(find(end), find(start));
+}
+
 uint64_t kernel_hits_next(uint64_t from)
 {
     for (unsigned i = find(from); i < count; i++)
-        if (size_of(i) == 0)
-            return start_of(i);
+        if (sizes[i] == 0)
+            return starts[i];
     return 0;
 }
 
@@ -96,8 +92,7 @@ void kernel_hits_cover(uint64_t start, uint64_t end)
 
 void kernel_hits_uncover(void)
 {
-    for (unsigned i = 0; i < count; i++)
-        entries[i] -= size_of(i);
+    memset(sizes, 0, sizeof sizes);
 }
 
 bool kernel_hits_crowded(void)
@@ -112,7 +107,8 @@ void kernel_hits_make_room(void)
     if (count <= CAPACITY / 2)
         return;
     for (unsigned i = 0; i < count; i++)
-        if (size_of(i) == 0)
-            entries[kept++] = entries[i];
+        if (sizes[i] == 0)
+            starts[kept++] = starts[i];
+    kernel_hits_uncover();
     count = kept <= CAPACITY / 2 ? kept : 0;
 }

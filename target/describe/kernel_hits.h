@@ -11,6 +11,8 @@ enum { KERNEL_HIT_RANGE_MAX = UINT16_MAX };
 void kernel_hits_clear(void);
 /* True if the address is new. When the table is full it is dropped, until it is hit again. */
 bool kernel_hits_add(uint64_t address);
+/* The code there has gone. */
+void kernel_hits_forget(uint64_t start, uint64_t end);
 /* The first address that is still to be named, from `from` on, or 0. */
 uint64_t kernel_hits_next(uint64_t from);
 /* A function has been sent. */

@@ -1,11 +1,13 @@
 #include "target/describe/kernel_symbols.h"
 
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
-#include "target/describe/build_ids.h"
 #include "target/describe/kallsyms.h"
 #include "target/describe/kernel_hits.h"
 #include "target/describe/kernel_maps.h"
+#include "target/describe/tracking.h"
 #include "target/link/sender.h"
 
 enum {
@@ -15,8 +17,8 @@ enum {
     MODULE_SIZE = 56,
     /* Between passes we wait this many times as long as one took. */
     REST_FACTOR = 400,
-    /* How far the last function of a module is taken to reach. */
-    OPEN_END = 0x4000,
+    /* Symbols further below the anchor, such as ARM's vectors, have no real addresses. */
+    BEFORE_ANCHOR_MAX = 16 << 20,
 };
 
 #define SHORTEST_REST SECOND
@@ -25,7 +27,8 @@ enum {
 /* The best symbol so far for an address. */
 struct candidate {
     uint64_t address, start, end;
-    int rank; /* Among names for the same place; 0 if it is no function. */
+    int rank;       /* Among names for the same place; 0 if it is no function. */
+    uint32_t ender; /* The hash of the module whose function starts at `end`; else 0. */
     char name[NAME_SIZE], module[MODULE_SIZE];
 };
 
@@ -44,6 +47,7 @@ static struct candidate current;
 static struct candidate candidates[CANDIDATES_MAX];
 static unsigned candidate_count;
 static uint64_t modules_from;
+static uint32_t pass_epoch; /* Of the modules, when the pass began. */
 
 void kernel_symbols_init(void)
 {
@@ -59,9 +63,18 @@ void kernel_symbols_defer(void)
     next_pass = kernel.now() + LONGEST_REST / 2;
 }
 
+void kernel_symbols_soon(void)
+{
+    uint64_t soon = kernel.now() + SHORTEST_REST / 4;
+
+    next_pass = soon < next_pass ? soon : next_pass;
+}
+
 void kernel_symbols_hit(uint64_t address)
 {
-    has_news |= kernel_hits_add(address);
+    /* All of a 64-bit kernel lies in the top half. Anything else is a stray word of a chain. */
+    if (address >> 63 == kernel_maps_anchor() >> 63)
+        has_news |= kernel_hits_add(address);
 }
 
 void kernel_symbols_forget(void)
@@ -102,9 +115,10 @@ static void consider(struct candidate *best, const struct kallsyms_line *line)
 }
 
 /* True if it sent the symbol, which it does if one of its addresses is still to be named. */
-static bool send_if_hit(const struct candidate *best)
+static bool send_if_hit(const struct candidate *best, uint32_t stamp)
 {
-    struct kernel_symbol symbol = {best->start, best->end - best->start, best->name, best->module};
+    struct kernel_symbol symbol = {best->start, best->end - best->start, best->name, best->module,
+                                   stamp};
     uint64_t hit = kernel_hits_next(best->start);
 
     if (best->rank == 0 || hit == 0 || hit >= best->end)
@@ -119,11 +133,13 @@ static bool read_kernel_line(const struct kallsyms_line *line)
 {
     bool sent = false;
 
+    if (line->address + BEFORE_ANCHOR_MAX < kernel_maps_anchor())
+        return false;
     if (!kernel_start && kallsyms_is_code(line))
         kernel_start = line->address;
     if (line->address > current.address && kernel_start) {
         current.end = line->address;
-        sent = send_if_hit(&current);
+        sent = send_if_hit(&current, STAMP_NONE);
         current.address = kernel_hits_next(line->address) ?: UINT64_MAX;
         /* Modules may also lie below the kernel. */
         if (current.address == UINT64_MAX && (kernel_hits_next(0) ?: UINT64_MAX) >= kernel_start)
@@ -144,13 +160,20 @@ static void begin_modules(void)
     stage = candidate_count ? IN_MODULES : SENDING_MODULES;
 }
 
+static uint32_t hash_module(const char *module)
+{
+    return (uint32_t)crc32(1, (const uint8_t *)module, (unsigned)strlen(module));
+}
+
 static void read_module_line(const struct kallsyms_line *line)
 {
     for (struct candidate *best = candidates; best < candidates + candidate_count; best++) {
-        if (line->address <= best->address)
+        if (line->address <= best->address) {
             consider(best, line);
-        else if (line->address < best->end)
+        } else if (line->address < best->end) {
             best->end = line->address;
+            best->ender = kallsyms_is_code(line) ? hash_module(line->module) : 0;
+        }
     }
 }
 
@@ -174,19 +197,30 @@ static void read_lines(void)
         modules_from = 0;
 }
 
+/* The samples that wait are from before a change, and go ahead of the new modules' mappings. */
+static void check_modules(void)
+{
+    if (kernel_maps_check())
+        tracking_drain();
+}
+
 static void send_module_symbol(void)
 {
-    static char described[MODULE_SIZE];
     struct candidate *best = &candidates[--candidate_count];
+    uint64_t page_end = (best->start | ((unsigned)getpagesize() - 1)) + 1;
+    uint32_t stamp;
 
-    if (best->end - best->start > KERNEL_HIT_RANGE_MAX)
-        best->end = best->start + OPEN_END;
-    if (send_if_hit(best) && strcmp(described, best->module) != 0) {
-        build_ids_send_kernel(best->module);
-        memcpy(described, best->module, MODULE_SIZE);
-    }
-    if (candidate_count == 0)
-        described[0] = '\0';
+    /* Nothing says where a module's last function ends, and other code may have lain after it. */
+    if ((best->ender != hash_module(best->module) ||
+         best->end - best->start > KERNEL_HIT_RANGE_MAX) &&
+        best->end > page_end)
+        best->end = page_end;
+    check_modules();
+    stamp = kernel_maps_stamp(best->module, pass_epoch);
+    if (stamp || kernel_symbol_is_generated(best->module))
+        send_if_hit(best, stamp);
+    else
+        has_news |= pass_epoch != kernel_maps_epoch();
 }
 
 static void begin_pass(void)
@@ -198,7 +232,8 @@ static void begin_pass(void)
     pass_time = kernel_start = 0;
     candidate_count = 0;
     current = (struct candidate){0};
-    kernel_maps_restart(false);
+    check_modules();
+    pass_epoch = kernel_maps_epoch();
     reader_open(&kallsyms, KALLSYMS_PATH);
 }
 

@@ -8,6 +8,8 @@
 void kernel_symbols_init(void);
 /* Puts off the first pass, where nobody is watching. A pass is most of what a short run costs. */
 void kernel_symbols_defer(void);
+/* The next pass comes within a moment, if there is a hit to name by then. */
+void kernel_symbols_soon(void);
 void kernel_symbols_hit(uint64_t address);
 /* Whatever was sent is to be sent again. */
 void kernel_symbols_forget(void);

@@ -24,6 +24,13 @@ struct made_up_stamp {
 
 extern struct made_up_stamp made_up_stamp;
 
+/* Made-up records must not be sorted ahead of a record of this time. */
+static inline void made_up_follow(uint64_t time)
+{
+    if (time > made_up_stamp.time)
+        made_up_stamp.time = time;
+}
+
 /* Where the name starts in a record of one of the three types. */
 unsigned made_up_name_offset(uint32_t type);
 /* Sends the part of `fixed` that its type has, and `name`. */

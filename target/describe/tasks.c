@@ -1,14 +1,15 @@
 #include "target/describe/tasks.h"
 
-#include <string.h>
-#include <sys/mman.h>
+#include <sys/param.h>
 
-#include "target/describe/build_ids.h"
-#include "target/describe/made_up.h"
-#include "target/files.h"
+#include "target/describe/identities.h"
+#include "target/describe/proc_maps.h"
+#include "target/describe/tracking.h"
+#include "target/task_record.h"
 
 /* The usual pid_max. Where it is larger, a stranger may share a bit, and be described in vain. */
 enum { PROCESS_BITS = 32768 };
+enum { NEWER_MAX = 32 };
 
 static uint8_t ours[PROCESS_BITS / 8];
 static bool describe_all;
@@ -16,6 +17,13 @@ static struct reader processes, threads, maps;
 static int process;
 /* Once the main thread has ended, the mappings are to be had only through another one. */
 static int other_thread;
+
+/* What the kernel has told of since `maps` was opened. A line from there may be older. */
+static struct range {
+    uint64_t start, end;
+} newer[NEWER_MAX];
+static unsigned newer_count;
+static int thread_in_hand;
 
 void tasks_mark(unsigned pid, bool is_ours)
 {
@@ -33,40 +41,74 @@ void tasks_restart(bool all)
     reader_open(&processes, "/proc");
 }
 
+static void note_newer(uint64_t start, uint64_t end)
+{
+    struct range *last = &newer[NEWER_MAX - 1];
+
+    for (const struct range *range = newer; range < newer + newer_count; range++)
+        if (range->start <= start && end <= range->end)
+            return;
+    if (newer_count < NEWER_MAX)
+        newer[newer_count++] = (struct range){start, end};
+    else
+        *last = (struct range){MIN(last->start, start), MAX(last->end, end)};
+}
+
+static bool has_newer(const struct mapping_record *mapping)
+{
+    for (const struct range *range = newer; range < newer + newer_count; range++)
+        if (range->start < mapping->start + mapping->size && mapping->start < range->end)
+            return true;
+    return false;
+}
+
+void tasks_note(const struct perf_event_header *record)
+{
+    const struct task_record *task = (const void *)record;
+    const struct mapping_record *mapping = (const void *)record;
+    bool is_in_hand = task->process == (uint32_t)process;
+
+    if (record->type == PERF_RECORD_EXIT) {
+        if (task->process == task->thread)
+            tasks_mark(task->process, false);
+        return;
+    }
+    tasks_mark(task->process, true);
+    if (record->type == PERF_RECORD_COMM) {
+        if (mapping->thread == (uint32_t)thread_in_hand)
+            thread_in_hand = 0;
+        if (is_in_hand && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+            note_newer(0, UINT64_MAX);
+    } else if (is_in_hand && record->type != PERF_RECORD_FORK) {
+        note_newer(mapping->start, mapping->start + mapping->size);
+    }
+}
+
 static void send_name(int thread)
 {
-    const char *name = file_line("/proc/%d/task/%d/comm", process, thread);
+    const char *line = file_line("/proc/%d/task/%d/comm", process, thread);
     struct mapping_record record = {
         .header.type = PERF_RECORD_COMM, .process = (uint32_t)process, .thread = (uint32_t)thread};
+    char name[64];
 
-    if (name)
+    if (!line)
+        return;
+    say_into(name, sizeof name, "%s", line);
+    thread_in_hand = thread;
+    if (tracking_catch_up() && thread_in_hand)
         made_up_send(&record, name);
 }
 
-/* "00400000-00452000 r-xp 00000000 08:02 173521      /usr/bin/app" */
 static void send_mapping(char *line)
 {
-    struct mapping_record record = {.header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0},
-                                    .process = (uint32_t)process,
-                                    .thread = (uint32_t)process};
-    const char *access;
+    struct mapping_record record;
+    const char *name = proc_maps_parse(line, &record);
 
-    record.start = text_take_number(&line, 16);
-    record.size = text_take_number(&line, 16) - record.start;
-    access = text_take_word(&line);
-    if (strlen(access) != 4 || access[2] != 'x')
+    if (!name || !tracking_catch_up() || has_newer(&record))
         return;
-    record.protection =
-        PROT_EXEC | (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0);
-    record.flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-    record.offset = text_take_number(&line, 16);
-    record.major = (uint32_t)text_take_number(&line, 16);
-    record.minor = (uint32_t)text_take_number(&line, 16);
-    record.inode = text_take_number(&line, 10);
-    while (*line == ' ')
-        line++;
-    made_up_send(&record, *line ? line : "//anon");
-    build_ids_want(&record, line);
+    record.process = record.thread = (uint32_t)process;
+    record.generation = identities_stamp(&record, name, (struct mapping_age){0, 0});
+    made_up_send(&record, name);
 }
 
 bool tasks_step(void)
@@ -86,6 +128,7 @@ bool tasks_step(void)
     } else if (!(process = reader_task(&processes))) {
         return false;
     } else if (describe_all || ours[process % PROCESS_BITS / 8] >> process % 8 & 1) {
+        newer_count = 0;
         reader_open(&threads, "/proc/%d/task", process);
         reader_open(&maps, "/proc/%d/maps", process);
     }

@@ -3,8 +3,12 @@
 
 #include <stdbool.h>
 
+#include "target/kernel.h"
+
 /* Whether a process is among those that are being recorded. */
 void tasks_mark(unsigned pid, bool is_ours);
+/* Takes note of a kernel's record of a task or a mapping, which goes before what /proc says. */
+void tasks_note(const struct perf_event_header *record);
 /* Begins again with the first of our processes, or of all. */
 void tasks_restart(bool all);
 /* Sends at most one record. False if there is nothing more to do. */

@@ -21,6 +21,3 @@ void encoder_message(enum message_type type, const void *fields, size_t fields_s
 void encoder_commit(void);
 /* Returns the end of what it wrote, at most STREAM_COUNTS varints. */
 uint8_t *encoder_put_counts(uint8_t *at);
-
-/* Sends a piece of the file that the host asks for. False if there is nothing to do now. */
-bool serve_files(void);

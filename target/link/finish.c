@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "target/link/encoder.h"
+#include "target/link/files.h"
 #include "target/link/line.h"
 #include "target/link/outbox.h"
 #include "target/notice.h"
@@ -52,7 +53,7 @@ static bool deliver(int exit_status)
     encoder_commit();
     line_service();
     while (alive && (line_is_busy() || line.flags & ACK_WANT_FILES))
-        if (!sender_has_room() || line.gone || !serve_files())
+        if (!sender_has_room() || line.gone || !files_serve())
             alive = line_wait();
     return alive ? line_end(done, size) : line.heard && outbox.oldest == outbox.released;
 }

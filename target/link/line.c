@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "target/link/files.h"
 #include "target/link/outbox.h"
 #include "target/say.h"
 #include "target/signals.h"
@@ -13,7 +14,8 @@ enum {
     PROBE_SOON_MS = 150, /* With frames unanswered and nothing to send. */
     PROBE_MS = 1000,
     FAREWELL_MS = 1500,
-    FILE_TICK_MS = 1000, /* Nobody watches a file live, and each waking costs the workload. */
+    /* Each waking costs the workload, but a mapped file is best found while its process lives. */
+    FILE_TICK_MS = 100,
     /* For a host that starts late, and below the level at which thinning begins. */
     UNANSWERED_FRAMES = 192,
     /* A terminal takes this much whole, and keeps room for the workload's output. */
@@ -47,8 +49,7 @@ static void take_acknowledgement(const struct link_frame *frame)
 
     uint32_t probe_stamp = (uint32_t)cursor_uleb(&in);
 
-    line.request = (uint32_t)cursor_uleb(&in);
-    line.request_file = (uint32_t)cursor_uleb(&in);
+    files_take_request(&in);
     outbox_acknowledge(frame->header.sequence, probe_stamp, in);
 }
 

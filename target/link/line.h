@@ -13,7 +13,6 @@ struct line {
     uint64_t timeout_ms;
     /* From the last acknowledgement. */
     uint8_t flags;
-    uint32_t request, request_file;
 };
 
 extern struct line line;

@@ -3,8 +3,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "target/files.h"
 #include "target/link/archive.h"
 #include "target/link/encoder.h"
+#include "target/link/files.h"
+#include "target/link/line.h"
 #include "target/link/sender.h"
 
 /* PERF_REG_* of the stack pointer and the program counter. */
@@ -90,20 +93,34 @@ static void describe(enum message_type type, const uint8_t *fields, const uint8_
 void sender_build_id(const char *path, const struct build_id *build_id, bool kernel)
 {
     uint8_t fields[2 + BUILD_ID_MAX] = {kernel, build_id->size};
-    size_t size = 2 + (size_t)build_id->size;
+    uint8_t *end = mempcpy(fields + 2, build_id->bytes, build_id->size);
 
-    memcpy(fields + 2, build_id->bytes, build_id->size);
-    if (!archive_add(MESSAGE_BUILD_ID, fields, size, path, strlen(path) + 1) || !encoder.overwrite)
-        encoder_message(MESSAGE_BUILD_ID, fields, size, path, strlen(path) + 1);
+    describe(MESSAGE_BUILD_ID, fields, end, path, strlen(path) + 1);
+}
+
+void sender_file(const struct sent_file *file)
+{
+    uint8_t fields[VARINT_MAX + IDENTITY_BYTES_MAX + PATH_SIZE + TICKET_SIZE];
+    uint8_t *end = identity_put(varint_put(fields, file->stamp), &file->identity);
+    const char *own_path = "";
+
+    end = (uint8_t *)stpcpy((char *)end, file->path) + 1;
+    /* A ticket is of no use without a way back. */
+    if (file->own_path && line.two_way && !file->identity.is_gone) {
+        bytes_store(end, files_ticket(file->own_path, &file->status), TICKET_SIZE, false);
+        end += TICKET_SIZE;
+        own_path = strcmp(file->own_path, file->path) != 0 ? file->own_path : "";
+    }
+    describe(MESSAGE_IDENTITY, fields, end, own_path, strlen(own_path));
 }
 
 void sender_kernel_symbol(const struct kernel_symbol *symbol)
 {
-    uint8_t fields[2 * VARINT_MAX + NAME_BYTES];
+    uint8_t fields[2 * VARINT_MAX + 2 * NAME_BYTES], stamp[VARINT_MAX];
     uint8_t *end = varint_put(varint_put(fields, symbol->start), symbol->size);
 
-    describe(MESSAGE_KERNEL_SYMBOL, fields, put_text(end, symbol->module), symbol->name,
-             strlen(symbol->name) + 1);
+    describe(MESSAGE_KERNEL_SYMBOL, fields, put_text(put_text(end, symbol->module), symbol->name),
+             stamp, symbol->stamp ? (size_t)(varint_put(stamp, symbol->stamp) - stamp) : 0);
 }
 
 void sender_vdso(size_t offset, const void *bytes, size_t size)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "target/link/archive.h"
+#include "target/link/changes.h"
 #include "target/link/encoder.h"
 #include "target/link/line.h"
 #include "target/link/outbox.h"
@@ -23,6 +24,7 @@ enum {
     STRETCH_MS = 10000,
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
+    REPEAT_SHARE_AFTER_CHANGES = 6, /* Damage to those leaves their processes without names. */
     /* Frames in the outbox at which each measure begins. */
     PRESSURE_THIN = 256,
     PRESSURE_STEP = 12, /* Each step halves the samples. */
@@ -40,7 +42,7 @@ static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
 static uint32_t key_at, facts_at, described_at, records_size;
-static bool key_due, facts_due, gap_due;
+static bool key_due, facts_due, gap_due, has_changed;
 static bool blind; /* Mapping records were dropped, so samples could get wrong names. */
 
 static int pressure(void)
@@ -68,6 +70,14 @@ static void put_counts(void)
                       (size_t)(encoder_put_counts(fields) - fields), "", 0);
 }
 
+static void put_changes(bool incomplete)
+{
+    uint8_t fields[CHANGES_MESSAGE_MAX];
+
+    codec_put_message(&encoder.packer.codec, MESSAGE_CHANGES, fields,
+                      (size_t)(changes_end_period(fields, incomplete) - fields), "", 0);
+}
+
 static void start_stretch(void)
 {
     uint32_t unrepeated = (outbox.filling - facts_at) * FRAME_PAYLOAD_MAX;
@@ -79,6 +89,7 @@ static void start_stretch(void)
     /* The flight recorder knows only at a dump how many samples are left. */
     if (!encoder.overwrite)
         put_counts();
+    put_changes(blind);
     if (facts_due || encoder.overwrite || unrepeated > REPEAT_SHARE * archive.facts_size) {
         codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, archive.bytes, archive.facts_size,
                           "", 0);
@@ -110,6 +121,13 @@ void encoder_message(enum message_type type, const void *fields, size_t fields_s
     after_item();
 }
 
+static void end_period(bool incomplete)
+{
+    before_item();
+    put_changes(incomplete);
+    after_item();
+}
+
 static void lose_mappings(void)
 {
     encoder.counts[COUNT_GAPS] += !blind;
@@ -126,6 +144,16 @@ static void drop_batch(void)
     lose_mappings();
 }
 
+/* Deflate leaves about a quarter of a mapping record. */
+static bool can_afford_repeat(void)
+{
+    uint32_t sent = (outbox.filling - described_at) * FRAME_PAYLOAD_MAX;
+
+    has_changed |= changes_take_news();
+    return sent > (has_changed ? REPEAT_SHARE_AFTER_CHANGES * (records_size / 4 + 64)
+                               : REPEAT_SHARE * (records_size / 4 + 1024));
+}
+
 static void plan_next_stretch(void)
 {
     uint32_t frames = outbox.filling - key_at;
@@ -138,10 +166,7 @@ static void plan_next_stretch(void)
     } else {
         key_due |= frames >= (encoder.stacks ? STRETCH_STACKS : STRETCH_FLAT) ||
                    batch_since > key_since + STRETCH_MS;
-        /* Deflate leaves about a quarter of a mapping record. */
-        gap_due |= key_due && line.channel.address.kind != LINK_FILE &&
-                   (outbox.filling - described_at) * FRAME_PAYLOAD_MAX >
-                       REPEAT_SHARE * (records_size / 4 + 1024);
+        gap_due |= key_due && line.channel.address.kind != LINK_FILE && can_afford_repeat();
     }
 }
 
@@ -313,11 +338,8 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     return true;
 }
 
-bool sender_record(const struct perf_event_header *record, int event)
+static bool put_record(const struct perf_event_header *record)
 {
-    if (event != NOT_A_SAMPLE)
-        return sender_sample(record, (unsigned)event, 0, true);
-
     const uint64_t *words = (const uint64_t *)record;
     bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     bool is_vital =
@@ -326,18 +348,49 @@ bool sender_record(const struct perf_event_header *record, int event)
     if (is_mapping && (record->misc & (PERF_RECORD_MISC_CPUMODE_MASK |
                                        PERF_RECORD_MISC_MMAP_DATA)) == PERF_RECORD_MISC_USER)
         lean_add_code(&encoder.filter, words[2], words[3]);
+    /* A child would inherit mappings that the host doesn't yet know to be wrong. */
+    if (blind && is_vital)
+        return false;
     if (pressure() >= PRESSURE_NO_RECORDS) {
-        if (is_vital)
+        if (is_vital) {
+            end_period(false);
             lose_mappings();
+        }
         return false;
     }
     before_item();
     codec_put_record(&encoder.packer.codec, record, record->size);
     encoder.counts[COUNT_OTHERS]++;
-    if (is_vital)
-        records_size += record->size;
     after_item();
     return true;
+}
+
+bool sender_record(const struct perf_event_header *record, int event)
+{
+    if (event != NOT_A_SAMPLE)
+        return sender_sample(record, (unsigned)event, 0, true);
+    if (record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_COMM)
+        records_size += record->size;
+    return put_record(record);
+}
+
+void sender_change(const struct perf_event_header *record)
+{
+    put_record(record);
+    changes_note(record);
+}
+
+void sender_modules_changed(void)
+{
+    changes_note_modules();
+}
+
+void sender_gap(void)
+{
+    encoder.counts[COUNT_GAPS]++;
+    before_item();
+    changes_note_unknown();
+    end_period(true);
 }
 
 bool sender_has_room(void)
@@ -359,7 +412,11 @@ bool sender_take_gap(void)
     key_due |= encoder.overwrite;
     described_at = outbox.filling;
     records_size = 0;
-    gap_due = blind = false;
+    gap_due = has_changed = false;
+    if (blind) {
+        blind = false;
+        end_period(true);
+    }
     return true;
 }
 

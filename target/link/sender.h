@@ -8,8 +8,9 @@
 #include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
-#include "shared/build_id.h"
+#include "shared/file_identity.h"
 #include "shared/kernel_symbol.h"
 #include "shared/sample_parts.h"
 
@@ -25,6 +26,14 @@ struct sender_options {
     const volatile int *interrupts;
     /* Is shown each sample with less of a stack than was asked for; or NULL. */
     void (*short_copy)(const struct sample_layout *layout, const struct sample_parts *parts);
+};
+
+struct sent_file {
+    const char *path;     /* As in its mapping records. */
+    const char *own_path; /* By which the agent can serve it for --fetch; or NULL. */
+    uint32_t stamp;
+    struct file_identity identity;
+    struct stat status;
 };
 
 /* Waits for the host where the link has one. Says why, and returns false, if it fails. */
@@ -54,10 +63,17 @@ bool sender_takes_samples(void);
 void sender_count_thinned(int samples);
 /* Sends the weight that waits for a next sample, as unknown. */
 void sender_flush_weights(void);
+/* In place of sender_record(), for a kernel's record of a task or a mapping. */
+void sender_change(const struct perf_event_header *record);
+/* After the records that say how. */
+void sender_modules_changed(void);
+/* Such records were lost here, so the host must forget every task's mappings and name. */
+void sender_gap(void);
 
 /* Facts that can wait are given only while this is true, at most 4 KiB of them at a time. */
 bool sender_has_room(void);
-/* Also lets the host fetch that file. `kernel` is for "[kernel.kallsyms]" and modules. */
+void sender_file(const struct sent_file *file);
+/* Of "[kernel.kallsyms]" or "[vdso]", which have no stamps. */
 void sender_build_id(const char *path, const struct build_id *build_id, bool kernel);
 void sender_kernel_symbol(const struct kernel_symbol *symbol);
 /* In pieces. */
@@ -70,7 +86,7 @@ void sender_notice(const char *text);
 void sender_kernel_lost(uint64_t samples, bool exact);
 
 /* True once after each time that the host may have missed mapping records or facts. The caller
- * then describes its tasks, their mappings and their build-ids afresh, as it does on attaching. */
+ * then describes its tasks, their mappings and their files afresh, as it does on attaching. */
 bool sender_take_gap(void);
 /* The host asked for the recording to end, or is gone for good. */
 bool sender_should_stop(void);

@@ -1,6 +1,7 @@
 #include "target/off_cpu/ledger.h"
 
 #include "target/describe/describe.h"
+#include "target/describe/made_up.h"
 #include "target/link/sender.h"
 
 #define FIRST_STEP (4 * MILLISECOND)
@@ -40,6 +41,7 @@ static bool tell(struct watched_thread *thread, enum thread_time_kind kind, unsi
     record.header.size = (uint16_t)(offsetof(struct account_record, time) + trailer);
     if (recording->events->items[0].attr.sample_type & PERF_SAMPLE_CPU)
         record.id_and_cpu[trailer / 4 - 4] = thread->cpu;
+    made_up_follow(ledger_now);
     if (!sender_record(&record.header, NOT_A_SAMPLE))
         return false;
     thread->desk_follows = kind == THREAD_TIME_GOES_ON;

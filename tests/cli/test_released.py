@@ -45,3 +45,10 @@ def test_a_released_recording_keeps_its_account_of_losses(phost, tmp_path, arch,
     assert reports.record_counts(report("thinned", "--stats"))["SAMPLE"] == kept
     assert "stopped before its end" in report("cut")
     assert "Unchecked" not in report("lean")
+
+
+def test_a_released_agent_on_a_live_link_is_refused_with_the_way_out(phost, tmp_path):
+    with open(unpack("armv7", "flat.cap", tmp_path)) as stream:
+        result = phost("receive", "stdio:", "-o", tmp_path / "perf.data", stdin=stream, check=False)
+    assert result.returncode == 1
+    assert "release 0.1.0" in result.stderr and "put this release's ptarget" in result.stderr

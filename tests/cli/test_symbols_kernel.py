@@ -84,7 +84,7 @@ def test_kallsyms_of_another_kernel_is_not_used(names, tmp_path):
 @pytest.mark.parametrize("slide", [0, SLIDE, -0x200000])
 def test_vmlinux_is_moved_to_where_kaslr_put_it(names, slide):
     assert names(vmlinux_recording(slide), "-k", vmlinux()) == FUNCTIONS
-    assert names.stderr == ""
+    assert names.warnings == ""
 
 
 @pytest.mark.parametrize("place", ["boot/vmlinux-6.1.0-board", "vmlinux",

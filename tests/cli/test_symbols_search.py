@@ -35,7 +35,7 @@ def test_a_debug_file_in_a_second_root(names, tmp_path, place, flags):
     assert names(recording, "--symfs", tmp_path / "image") == [None, None]
     assert names(recording, "--symfs", tmp_path / "image", "--symfs", tmp_path / "dbg") == BOTH
     assert names(recording, "--symfs", tmp_path / "dbg", "--symfs", tmp_path / "image") == BOTH
-    assert names.stderr == ""
+    assert names.warnings == ""
 
 
 @pytest.mark.parametrize("place", ["usr/lib/debug/{}.debug", "{}.debug", "usr/bin/.debug/app"])

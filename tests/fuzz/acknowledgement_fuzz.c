@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "target/link/encoder.h"
+#include "target/link/files.h"
 #include "target/link/line.h"
 #include "target/link/outbox.h"
 
@@ -24,7 +25,6 @@ static void start_agent(void)
     sender_system((char *[]){NULL}, 1, 1);
     sender_event("event", &attr, 0, false);
     sender_start();
-    sender_build_id("/proc/self/comm", &(struct build_id){4, {1}}, false);
 }
 
 static void send_back(struct cursor *in)
@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         send_back(&in);
         sender_service();
         sender_take_gap();
-        serve_files();
+        files_serve();
         if (outbox.oldest > outbox.unsent || outbox.unsent > outbox.released ||
             outbox.filling - outbox.oldest >= outbox.capacity)
             abort();

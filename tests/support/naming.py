@@ -104,6 +104,11 @@ class Asker:
         self.phost, self.folder = phost, folder
         self.stderr = ""
 
+    @property
+    def warnings(self):
+        """Standard error, but for the mark on names from files without a recorded identity."""
+        return re.sub(r"^phost: unchecked: .*\n", "", self.stderr, flags=re.M)
+
     def run(self, command, recording, *options, **keywords):
         result = self.phost(command, "-i", recording.write(self.folder / "perf.data"), *options,
                             **keywords)

@@ -3,7 +3,7 @@
 import functools
 import random
 
-from support import tools
+from support import naming, tools
 from support.perfdata import RAW, TRACEPOINT, PerfData
 
 FUNCTIONS = "main outer middle_a middle_b middle_c leaf_sixty leaf_thirty leaf_ten".split()
@@ -21,6 +21,11 @@ def program():
     return path, {name: int(address, 16) for address, _, name in rows}
 
 
+@functools.cache
+def build_id():
+    return naming.build_id(program()[0])
+
+
 def stack(path):
     """"main outer" is a sample in outer, called by main. "?" is an address in no mapping."""
     return [NOWHERE if name == "?" else BASE + program()[1][name] + 4
@@ -30,6 +35,7 @@ def stack(path):
 def start(data, pid=PID, comm="split"):
     data.comm(pid, comm)
     data.mmap(pid, BASE, 0x100000, str(program()[0]))
+    data.build_id(str(program()[0]), build_id())
 
 
 def split(chains=True, **options):

@@ -149,7 +149,8 @@ static void a_late_kernel_symbol_names_earlier_samples(void **state)
     const struct frame *leaf = live->profile->rows.items[0].stack->leaf;
 
     assert_null(leaf->symbol);
-    vec_push(&live->recording.kernel_symbols, (struct kernel_symbol){KERNEL_IP, 8, "spin", ""});
+    vec_push(&live->recording.kernel_symbols,
+             (struct kernel_symbol){KERNEL_IP, 8, "spin", "", STAMP_NONE});
     pipeline_flush(live->pipeline, &(struct pipeline_sink){0});
     assert_string_equal(leaf->symbol->name, "spin");
 }

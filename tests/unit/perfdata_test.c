@@ -61,7 +61,7 @@ static void describe(struct recording *recording, const struct target *target)
     recording->losses = (struct losses){.known = true, .cut = true, .kernel = 3, .link = 1 << 20};
     buffer_add_text(&recording->vdso, "\177ELF");
     vec_push(&recording->notices, "fell back");
-    vec_push(&recording->kernel_symbols, (struct kernel_symbol){0xc0001000, 8, "spin", "mod"});
+    vec_push(&recording->kernel_symbols, (struct kernel_symbol){0xc0001000, 8, "spin", "mod", 77});
     vec_push(&recording->files, (struct recorded_file){"/bin/app", {3, {0xab, 0xcd, 0xef}}, false});
 }
 

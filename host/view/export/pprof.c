@@ -249,7 +249,7 @@ static void put_mapping(struct pprof *pprof, const struct mapping_entry *entry)
                                                    : entry->low;
     uint64_t end = segment ? start + segment->range.size : 0;
     const struct build_id *build_id =
-        image && !object->build_id.size ? &image->build_id : &object->build_id;
+        image && !object->identity.build_id.size ? &image->build_id : &object->identity.build_id;
     struct buffer *out = &pprof->message;
     struct buffer hex = {0};
 

@@ -119,8 +119,13 @@ static void add_objects(struct facts *facts, const struct profile *profile)
 
         if (!object || table_put(&seen, object->id, object))
             continue;
-        text_add_hex(&facts->value, object->build_id.bytes, object->build_id.size);
-        add_fact(facts, object->path, object->build_id.size ? "" : "no recorded build-id");
+
+        const struct file_identity *identity = &object->identity;
+
+        text_add_hex(&facts->value, identity->build_id.bytes, identity->build_id.size);
+        if (identity->fingerprint)
+            buffer_printf(&facts->value, "fingerprint %016" PRIx64, identity->fingerprint);
+        add_fact(facts, object->path, facts->value.count ? "" : "no recorded build-id");
     }
     json_close(facts->json, ']');
     table_deinit(&seen);

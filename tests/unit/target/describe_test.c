@@ -44,6 +44,26 @@ void sender_build_id(const char *path, const struct build_id *build_id, bool is_
         LOG("id %s %.*s\n", path, build_id->size, (const char *)build_id->bytes);
 }
 
+void sender_change(const struct perf_event_header *record)
+{
+    sender_record(record, NOT_A_SAMPLE);
+}
+
+void sender_modules_changed(void)
+{
+    LOG("modules changed\n");
+}
+
+void sender_gap(void)
+{
+    LOG("gap\n");
+}
+
+void sender_file(const struct sent_file *file)
+{
+    sender_build_id(file->path, &file->identity.build_id, true);
+}
+
 void sender_kernel_symbol(const struct kernel_symbol *symbol)
 {
     LOG("%llx+%llx %s %s\n", (unsigned long long)symbol->start, (unsigned long long)symbol->size,
@@ -78,6 +98,10 @@ static const char *describe(enum describe_need need)
     return sent;
 }
 
+static void drain_nothing(void)
+{
+}
+
 static const char *begin(enum target_kind kind, const char *event)
 {
     memset(&events, 0, sizeof events);
@@ -85,7 +109,7 @@ static const char *begin(enum target_kind kind, const char *event)
     targets.kind = kind;
     counters.rings.time_from_end = 8;
     has_room = true;
-    describe_begin(&counters);
+    describe_begin(&counters, drain_nothing);
     return describe(DESCRIBE_AS_IT_SUITS);
 }
 
@@ -119,6 +143,7 @@ TEST(the_kernel_and_its_modules_get_mappings_that_do_not_overlap)
                         "map -1 c0100000+3fefffff@c0100000 [kernel.kallsyms]_stext\n"
                         "id [kernel.kallsyms] abcdefgh\n"
                         "map -1 bf004000+2000@0 [large]\n"
+                        "id [small] abcdefgh\n"
                         "map -1 bf000000+4000@0 [small]\n");
     assert_string_equal(begin(TARGET_COMMAND, "cycles:u"), "");
 }
@@ -129,8 +154,7 @@ TEST(only_symbols_that_were_hit_are_sent_and_only_once)
                                     0xc0100410, 0xbf000010, 0xbf000310};
     static const char expected[] = "c0100100+100 memcpy \n"
                                    "c0100300+100 last \n"
-                                   "bf000000+200 first small\n"
-                                   "id [small] abcdefgh\n";
+                                   "bf000000+200 first small\n";
 
     fake_small_kernel();
     begin(TARGET_COMMAND, "cs");
@@ -162,6 +186,7 @@ TEST(thousands_of_hits_are_all_named)
     for (unsigned i = 0; i < IN_MODULE; i++)
         at += sprintf(at, "ffffffffa0%04x00 t m%u\t[m]\n", i * 7 % IN_MODULE, i);
     fake_file("/proc/kallsyms", table);
+    fake_file("/proc/modules", "m 81920 0 - Live 0xffffffffa0000000\n");
     begin(TARGET_COMMAND, "cs");
     for (unsigned i = 0; i < FUNCTIONS + IN_MODULE; i++) {
         uint64_t address = i < IN_MODULE ? 0xffffffffa0000000 + 256 * i
@@ -175,6 +200,80 @@ TEST(thousands_of_hits_are_all_named)
             named += *line == '\n';
     }
     assert_int_equal(named, FUNCTIONS + IN_MODULE);
+}
+
+/* ARM's exception vectors are listed at their offsets, far below the modules. */
+TEST(a_module_below_the_kernel_is_not_named_after_a_vector)
+{
+    fake_file("/proc/kallsyms", "00001000 t __stubs_start\n"
+                                "000012a0 T vector_fiq_offset\n"
+                                "c0008000 T stext\n"
+                                "c0100000 T _stext\n"
+                                "c0100100 T memcpy\n"
+                                "bf000000 t first\t[small]\n"
+                                "bf000200 t second\t[small]\n");
+    fake_file("/proc/modules", "small 32768 0 - Live 0xbf000000\n");
+    begin(TARGET_COMMAND, "cs");
+    kernel_symbols_hit(0xbf000010);
+    kernel_symbols_hit(0xc0008010);
+    assert_string_equal(describe(DESCRIBE_EVERYTHING), "c0008000+f8000 stext \n"
+                                                       "bf000000+200 first small\n");
+}
+
+/* As on ppc64. */
+TEST(modules_may_have_other_top_bits_than_the_kernel)
+{
+    fake_file("/proc/kallsyms", "c000000000000000 T _text\n"
+                                "c000000000000100 T memcpy\n"
+                                "c000000000000200 T memset\n"
+                                "c008000000000000 t first\t[small]\n"
+                                "c008000000000200 t second\t[small]\n");
+    fake_file("/proc/modules", "small 65536 0 - Live 0xc008000000000000\n");
+    begin(TARGET_COMMAND, "cs");
+    kernel_symbols_hit(0xc000000000000110);
+    kernel_symbols_hit(0xc008000000000010);
+    kernel_symbols_hit(0x10000400);
+    assert_string_equal(describe(DESCRIBE_EVERYTHING), "c000000000000100+100 memcpy \n"
+                                                       "c008000000000000+200 first small\n");
+}
+
+/* What goes ahead of the first sample of a drain. */
+static const char *before_sample(const char *uevents, const char *modules)
+{
+    fake_file("/sys/kernel/uevent_seqnum", uevents);
+    fake_file("/proc/modules", modules);
+    sent[sent_size = 0] = '\0';
+    counters.rings.round++;
+    describe_before_sample();
+    return sent;
+}
+
+TEST(modules_are_followed_as_they_come_and_go)
+{
+    static const char kernel_part[] = "c0100000 T _stext\nc0100100 T memcpy\n";
+    char table[256];
+
+    fake_file("/proc/kallsyms", kernel_part);
+    fake_file("/sys/kernel/uevent_seqnum", "10\n");
+    begin(TARGET_COMMAND, "cs");
+    assert_string_equal(before_sample("11\n", "one 8192 0 - Live 0xbf000000\n"),
+                        "modules changed\nmap -1 bf000000+2000@0 [one]\n");
+    kernel_symbols_hit(0xbf000010);
+
+    fake.counted_file = "/proc/modules";
+    assert_string_equal(before_sample("11\n", "one 8192 0 - Live 0xbf000000\n"), "");
+    assert_int_equal(fake.files_opened, 0);
+
+    /* The samples in the rings may be of either, so the new one is mapped only after them. */
+    assert_string_equal(before_sample("13\n", "two 8192 0 - Live 0xbf000000\n"),
+                        "map -1 bf000000+2000@0 [unknown]\nmodules changed\n");
+    snprintf(table, sizeof table, "%sbf000000 t of_two\t[two]\n", kernel_part);
+    fake_file("/proc/kallsyms", table);
+    assert_string_equal(describe(DESCRIBE_EVERYTHING), "map -1 bf000000+2000@0 [two]\n");
+
+    /* Its last function is taken to end with its page. */
+    kernel_symbols_hit(0xbf000010);
+    assert_string_equal(describe(DESCRIBE_EVERYTHING), "bf000000+1000 of_two two\n");
 }
 
 TEST(a_zeroed_kallsyms_names_the_sysctl)
@@ -255,6 +354,9 @@ int main(void)
         FAKE_KERNEL_TEST(the_kernel_and_its_modules_get_mappings_that_do_not_overlap),
         FAKE_KERNEL_TEST(only_symbols_that_were_hit_are_sent_and_only_once),
         FAKE_KERNEL_TEST(thousands_of_hits_are_all_named),
+        FAKE_KERNEL_TEST(a_module_below_the_kernel_is_not_named_after_a_vector),
+        FAKE_KERNEL_TEST(modules_may_have_other_top_bits_than_the_kernel),
+        FAKE_KERNEL_TEST(modules_are_followed_as_they_come_and_go),
         FAKE_KERNEL_TEST(a_zeroed_kallsyms_names_the_sysctl),
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),

@@ -1,0 +1,153 @@
+#include "host/profile/evidence.h"
+
+#include <unistd.h>
+
+#include "host/base/memory.h"
+#include "host/perfdata/reader.h"
+
+enum { MAPPINGS_MAX = 16, OFFSETS_MAX = 256 };
+
+struct evidence {
+    struct arena paths;
+    struct table files; /* By interned path. */
+    struct table seen;  /* Hashes of a file and an offset, and of a file and a mapping. */
+    /* While it is being gathered. */
+    struct machine *machine;
+    struct table by_mapped_path;
+};
+
+static struct file_evidence *file_of(struct evidence *evidence, const struct mapping *mapping)
+{
+    struct file_evidence *file = table_get(&evidence->by_mapped_path, (uintptr_t)mapping->path);
+
+    if (!file) {
+        file = memory_alloc(1, sizeof *file);
+        table_add(&evidence->by_mapped_path, (uintptr_t)mapping->path, file);
+        table_add(&evidence->files, (uintptr_t)arena_intern(&evidence->paths, mapping->path), file);
+    }
+    return file;
+}
+
+static bool continues(const struct mapping *other, const struct mapping *mapping)
+{
+    return other && other->path == mapping->path &&
+           other->placement.start - other->placement.offset ==
+               mapping->placement.start - mapping->placement.offset;
+}
+
+/* mprotect() and madvise() split a mapping. */
+static struct placement joined(const struct address_space *space, const struct mapping *mapping)
+{
+    struct placement whole = mapping->placement;
+    const struct mapping *other;
+
+    while (whole.start && continues(other = address_space_peek(space, whole.start - 1), mapping)) {
+        whole.start = other->placement.start;
+        whole.offset = other->placement.offset;
+        whole.length += other->placement.length;
+    }
+    while (whole.start + whole.length &&
+           continues(other = address_space_peek(space, whole.start + whole.length), mapping))
+        whole.length += other->placement.length;
+    return whole;
+}
+
+static bool is_new(struct evidence *evidence, const struct file_evidence *file, uint64_t first,
+                   uint64_t second)
+{
+    return !table_put(&evidence->seen, hash_mix(hash_mix((uintptr_t)file, first), second),
+                      evidence);
+}
+
+static void take_sample(struct evidence *evidence, const struct record *record)
+{
+    const struct address_space *space =
+        machine_thread(evidence->machine, record->pid, record->tid)->space;
+    const struct mapping *mapping = address_space_peek(space, record->sample.ip);
+
+    if (!mapping)
+        return;
+
+    struct file_evidence *file = file_of(evidence, mapping);
+    uint64_t offset = record->sample.ip - mapping->placement.start + mapping->placement.offset;
+
+    if (file->offsets.count == OFFSETS_MAX || !is_new(evidence, file, offset, 0))
+        return;
+    vec_push(&file->offsets, offset);
+    file->has_inode |= mapping->has_inode;
+
+    struct placement whole = joined(space, mapping);
+
+    if (file->mappings.count < MAPPINGS_MAX && is_new(evidence, file, whole.offset, whole.length))
+        vec_push(&file->mappings, whole);
+}
+
+static void take_record(void *context, const struct record *record, bool whole)
+{
+    struct evidence *evidence = context;
+
+    if (!whole)
+        return;
+    if (record->type != PERF_RECORD_SAMPLE)
+        machine_apply(evidence->machine, record);
+    else if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+        take_sample(evidence, record);
+}
+
+/* Whatever is wrong with the file, its proper reader says so. */
+static void read_source(struct evidence *evidence, struct source *source)
+{
+    struct recording recording;
+    struct error ignored;
+
+    recording_init(&recording);
+
+    struct perfdata_reader *reader = perfdata_reader_create(source, &recording, &ignored);
+    struct resolver *resolver = resolver_create(&(struct resolver_options){0}, &ignored);
+
+    if (reader && resolver) {
+        evidence->machine = machine_create(&recording, resolver);
+        perfdata_read(reader, &(struct record_sink){.record = take_record, .context = evidence},
+                      &ignored);
+        machine_destroy(evidence->machine);
+    }
+    resolver_destroy(resolver);
+    perfdata_reader_destroy(reader);
+    recording_deinit(&recording);
+}
+
+struct evidence *evidence_gather(int fd)
+{
+    struct evidence *evidence = memory_alloc(1, sizeof *evidence);
+    struct source source;
+    struct error ignored;
+
+    lseek(fd, 0, SEEK_SET);
+    if (source_init(&source, fd, "", &ignored))
+        read_source(evidence, &source);
+    source_deinit(&source);
+    table_deinit(&evidence->by_mapped_path);
+    table_deinit(&evidence->seen);
+    return evidence;
+}
+
+void evidence_destroy(struct evidence *evidence)
+{
+    if (!evidence)
+        return;
+    table_each(slot, &evidence->files) {
+        struct file_evidence *file = slot->value;
+
+        vec_deinit(&file->mappings);
+        vec_deinit(&file->offsets);
+        free(file);
+    }
+    table_deinit(&evidence->files);
+    arena_deinit(&evidence->paths);
+    free(evidence);
+}
+
+const struct file_evidence *evidence_of(struct evidence *evidence, const char *path)
+{
+    return table_get(&evidence->files, (uintptr_t)arena_intern(&evidence->paths, path));
+}

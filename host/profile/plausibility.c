@@ -1,0 +1,208 @@
+#include "host/profile/plausibility.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+#include "host/symbols/image_parts.h"
+#include "host/unwind/instruction.h"
+
+enum {
+    SMALLEST_PAGE = 4 << 10,
+    LARGEST_PAGE = 64 << 10,
+    /* A loader may map more than the whole file, to align it. */
+    LARGEST_ALIGNMENT = 2 << 20,
+    FUNCTION_SIZE_MAX = 1 << 20,
+    /* One stray address could be our decoder's fault. */
+    STRAYS_LEAST = 2,
+    STRAY_SHARE_LEAST = 10,
+};
+
+static uint64_t round_up(uint64_t value, uint64_t page)
+{
+    return (value + page - 1) & -page;
+}
+
+/* A loader maps a segment by itself, or first maps the whole file from there on. The records of
+ * the data that it then maps over the rest aren't in most recordings. */
+static bool may_end_there(const struct image *image, const struct image_segment *code,
+                          uint64_t length, uint64_t page)
+{
+    uint64_t start = code->range.address & -page, whole = 0;
+
+    for (const struct image_segment *segment = code;
+         segment < image->segments + image->segment_count; segment++) {
+        if (segment->type != PT_LOAD)
+            continue;
+        whole = round_up(segment->range.address + segment->memory_size, page) - start;
+        if (length == whole ||
+            length == round_up(segment->range.address + segment->range.size, page) - start ||
+            (segment != code && length == (segment->range.address & -page) - start))
+            return true;
+    }
+    /* Only the first segment is mapped with the slack. */
+    return code->offset < page && length > whole && length - whole <= LARGEST_ALIGNMENT &&
+           whole > round_up(code->range.size, page);
+}
+
+/* A mapping that begins inside a segment tells nothing by its length. */
+static bool fits_segments(const struct image *image, const struct placement *mapping)
+{
+    bool starts_a_segment = false, overlaps_code = false;
+
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct image_segment *segment = &image->segments[i];
+
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+        overlaps_code |= segment->offset < mapping->offset + mapping->length &&
+                         mapping->offset < segment->offset + segment->range.size;
+        for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 2) {
+            if (mapping->offset != (segment->offset & -page) || mapping->length % page)
+                continue;
+            if (may_end_there(image, segment, mapping->length, page))
+                return true;
+            starts_a_segment |= page == SMALLEST_PAGE;
+        }
+    }
+    return overlaps_code && !starts_a_segment;
+}
+
+enum byte_kind { UNREACHED, INSIDE_INSTRUCTION, INSTRUCTION_START };
+
+/* The bytes of one function. Only what its branches lead to is decoded, as data may lie between. */
+struct function_map {
+    const struct symbol *symbol;
+    VEC(uint8_t) bytes;
+    VEC(uint64_t) to_follow;
+};
+
+static void follow(const struct code *code, struct function_map *map, uint64_t address)
+{
+    struct position position = {.address = address};
+    struct instruction instruction;
+
+    for (;;) {
+        uint64_t at = code_plain(code, position.address) - map->symbol->start;
+
+        if (at >= map->bytes.count || map->bytes.items[at] == INSTRUCTION_START ||
+            !instruction_next(code, &position, &instruction))
+            return;
+        map->bytes.items[at] = INSTRUCTION_START;
+        for (uint64_t i = at + 1; i < at + instruction.size && i < map->bytes.count; i++)
+            if (map->bytes.items[i] == UNREACHED)
+                map->bytes.items[i] = INSIDE_INSTRUCTION;
+        if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP)
+            vec_push(&map->to_follow, instruction.target);
+        if (instruction_ends_run(&instruction))
+            return;
+    }
+}
+
+static void map_function(const struct code *code, struct function_map *map,
+                         const struct symbol *symbol)
+{
+    map->symbol = symbol;
+    map->bytes.count = 0;
+    vec_resize(&map->bytes, symbol->size);
+    vec_push(&map->to_follow, symbol->start | symbol->thumb);
+    while (map->to_follow.count)
+        follow(code, map, map->to_follow.items[--map->to_follow.count]);
+}
+
+static enum byte_kind kind_at(const struct code *code, struct function_map *map, uint64_t offset)
+{
+    const struct image *image = code->image;
+    uint64_t address = object_address(code->object, &(struct placement){0}, offset);
+    const struct image_segment *segment = image_segment_at(image, address);
+    const struct symbol *symbol = object_symbol(code->object, address);
+
+    /* Neither data nor padding is ever run. */
+    if (!segment || !(segment->flags & PF_X) || image_arm_mode(image, address) == 'd' ||
+        (image_has_section(image, ".text") && !image_code_section_at(image, address)))
+        return INSIDE_INSTRUCTION;
+    /* A MIPS branch and its delay slot are decoded as one, and all else there is aligned. */
+    if (!symbol || symbol->size > FUNCTION_SIZE_MAX || image->cpu == CPU_MIPS)
+        return symbol ? INSTRUCTION_START : UNREACHED;
+    if (symbol != map->symbol)
+        map_function(code, map, symbol);
+    return address - symbol->start < map->bytes.count ? map->bytes.items[address - symbol->start]
+                                                      : UNREACHED;
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+static const char *doubt_code(const struct code *code, const struct file_evidence *evidence,
+                              struct arena *arena)
+{
+    struct function_map map = {0};
+    VEC(uint64_t) offsets = {0};
+    size_t strays = 0, judged = 0;
+
+    vec_each(offset, &evidence->offsets)
+        vec_push(&offsets, code_plain(code, *offset));
+    vec_sort(&offsets, compare_offsets);
+    vec_each(offset, &offsets) {
+        enum byte_kind kind = kind_at(code, &map, *offset);
+
+        judged += kind != UNREACHED;
+        strays += kind == INSIDE_INSTRUCTION;
+    }
+    vec_deinit(&offsets);
+    vec_deinit(&map.bytes);
+    vec_deinit(&map.to_follow);
+    if (strays < STRAYS_LEAST || strays * STRAY_SHARE_LEAST < judged)
+        return NULL;
+    return arena_printf(arena,
+                        "%zu of %zu sampled addresses are not at the start of an instruction in "
+                        "it, so it is not the build that ran",
+                        strays, judged);
+}
+
+/* A resolver of its own keeps a file that proves wrong from leaving symbols behind. */
+static const char *doubt_instructions(const char *desk_path, const struct file_evidence *evidence,
+                                      struct arena *arena)
+{
+    struct error ignored;
+    struct resolver *resolver =
+        resolver_create(&(struct resolver_options){.quiet = true}, &ignored);
+    char *path = realpath(desk_path, NULL);
+    struct code *code =
+        resolver && path ? code_create(resolver_object(resolver, path, NULL, false, 0)) : NULL;
+    const char *doubt = code ? doubt_code(code, evidence, arena) : NULL;
+
+    if (code)
+        code_destroy(code);
+    free(path);
+    resolver_destroy(resolver);
+    return doubt;
+}
+
+/* Tools that convert other profiles to perf.data make up one mapping that is large enough for the
+ * whole file. Their addresses may be made up too. */
+static bool is_made_up(const struct image *image, const struct file_evidence *evidence)
+{
+    const struct placement *mapping = evidence->mappings.items;
+
+    return !evidence->has_inode && evidence->mappings.count && !mapping->offset &&
+           mapping->length >= image->size + LARGEST_PAGE;
+}
+
+const char *plausibility_doubt(const struct image *image, const struct file_evidence *evidence,
+                               struct arena *arena)
+{
+    if (is_made_up(image, evidence))
+        return NULL;
+    vec_each(mapping, &evidence->mappings)
+        if (!fits_segments(image, mapping))
+            return arena_printf(arena,
+                                "none of its segments of code fits the %" PRIu64
+                                " KiB that were mapped from offset %#" PRIx64
+                                ", so it is not the build that ran",
+                                mapping->length >> 10, mapping->offset);
+    return image->path ? doubt_instructions(image->path, evidence, arena) : NULL;
+}

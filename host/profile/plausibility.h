@@ -1,0 +1,9 @@
+/* Whether a file on the desk can be the one that ran, where the recording holds no identity. This
+ * can show that a file is wrong, and never that it is right. */
+#pragma once
+
+#include "host/profile/evidence.h"
+
+/* Why the file can't be the one, or NULL. The text is in the arena. */
+const char *plausibility_doubt(const struct image *image, const struct file_evidence *evidence,
+                               struct arena *arena);

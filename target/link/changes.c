@@ -1,0 +1,95 @@
+#include "target/link/changes.h"
+
+#include "target/task_record.h"
+
+/* Each message repeats the changes of this many periods. */
+enum { PERIODS_KEPT = 4, NEWBORN_SLOTS = 128 };
+
+static struct change {
+    uint32_t subject, period;
+} changes[CHANGES_MAX]; /* Oldest first. */
+static unsigned count;
+static uint32_t period = 1;
+static uint32_t unlisted; /* The last period with a change that isn't in the list. */
+static bool has_news;
+
+/* Tasks that began in this period. A desk that misses the period knows nothing of them, so their
+ * changes need no place in the list. */
+static uint32_t newborn[NEWBORN_SLOTS];
+
+static void remove_change(unsigned index)
+{
+    count--;
+    memmove(changes + index, changes + index + 1, (count - index) * sizeof *changes);
+}
+
+static void forget_oldest(void)
+{
+    if (changes[0].period > unlisted)
+        unlisted = changes[0].period;
+    remove_change(0);
+}
+
+static void add(uint32_t task, enum change_kind kind)
+{
+    uint32_t subject = task << CHANGE_KIND_BITS | kind;
+
+    if (task && newborn[task % NEWBORN_SLOTS] == task)
+        return;
+    for (unsigned i = 0; i < count; i++)
+        if (changes[i].subject == subject)
+            remove_change(i);
+    if (count == CHANGES_MAX)
+        forget_oldest();
+    changes[count++] = (struct change){subject, period};
+    has_news = true;
+}
+
+void changes_note(const struct perf_event_header *record)
+{
+    const struct task_record *task = (const void *)record;
+    const uint32_t *ids = (const void *)(record + 1); /* Elsewhere: the process and the thread. */
+
+    if (record->type == PERF_RECORD_FORK) {
+        newborn[task->thread % NEWBORN_SLOTS] = task->thread;
+    } else if (record->type == PERF_RECORD_EXIT) {
+        /* Its id may be given to another. */
+        add(task->thread, task->thread == task->process ? CHANGE_PROCESS : CHANGE_NAME);
+    } else if (record->type == PERF_RECORD_COMM) {
+        add(ids[1], record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_PROCESS : CHANGE_NAME);
+    } else if (record->type == PERF_RECORD_MMAP2) {
+        add(ids[0], CHANGE_MAPPINGS);
+    }
+}
+
+void changes_note_modules(void)
+{
+    add(0, CHANGE_MODULES);
+}
+
+void changes_note_unknown(void)
+{
+    unlisted = period;
+    count = 0;
+}
+
+bool changes_take_news(void)
+{
+    bool had = has_news;
+
+    has_news = false;
+    return had;
+}
+
+uint8_t *changes_end_period(uint8_t *at, bool incomplete)
+{
+    while (count && period - changes[0].period >= PERIODS_KEPT)
+        forget_oldest();
+    /* A reader takes a number that was left out for a period that it has missed. */
+    period += incomplete ? 2 : 1;
+    at = varint_put(varint_put(at, period), period - unlisted);
+    for (unsigned i = 0; i < count; i++)
+        at = varint_put(varint_put(at, changes[i].subject), period - changes[i].period);
+    memset(newborn, 0, sizeof newborn);
+    return at;
+}

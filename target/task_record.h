@@ -1,0 +1,10 @@
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+struct task_record {
+    struct perf_event_header header;
+    uint32_t process, parent_process, thread, parent_thread;
+};
