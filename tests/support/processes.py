@@ -40,7 +40,7 @@ def pid_in(path):
 
 
 def end_those_in(folder):
-    """A workload outlives a recording that fails. It is known by the test's folder, where it runs."""
+    """A workload outlives a recording that fails. It is known by its working folder."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if int(process.name) != os.getpid() and (process / "cwd").readlink() == folder:

@@ -23,7 +23,8 @@ def assert_true_shares(phost, data, expected, *options):
     Samples may have unequal weights, as after thinning, so the variance is that of a ratio.
     """
     weights, squares, everything = Counter(), Counter(), 0
-    for line in phost("script", "-i", data, "-G", "-F", "period,ip,sym", *options).stdout.splitlines():
+    samples = phost("script", "-i", data, "-G", "-F", "period,ip,sym", *options).stdout
+    for line in samples.splitlines():
         period, _, name = line.split(maxsplit=2)
         everything += int(period)
         if name in expected:
