@@ -9,6 +9,7 @@ import pytest
 from support import reports, tools
 from support.board import RUNNER
 from support.consoles import mock_adb
+from support.statistics import steady_split
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def source(release, tmp_path):
 
 def assert_records_and_reports(prefix, folder):
     phost, ptarget = (tools.Program(prefix / "bin" / name) for name in ("phost", "ptarget"))
-    split = tools.compile_program(tools.native_arch(), "split.c")
+    split = steady_split()
     ptarget("record", "--", split, 0.3, cwd=folder)
     sent = phost("record", "--adb", "-g", "--", split, 0.3, cwd=folder, env=mock_adb(folder))
     assert f"{prefix}/lib/ptarget/{tools.native_arch()}/ptarget" in sent.stderr
