@@ -218,7 +218,7 @@ static enum step take_tracing_data(struct perfdata_reader *reader, uint32_t size
     return STEP_ON;
 }
 
-/* simpleperf's tracing data lies inside its record, where perf's follows it. False for any other. */
+/* simpleperf's tracing data lies inside its record, where perf's follows it. False if none does. */
 static bool take_inner_tracing_data(struct recording *recording, struct cursor record)
 {
     uint32_t type = cursor_u32(&record);

@@ -215,7 +215,7 @@ static void describe_stopped(const struct profile *profile, struct survey *surve
 static void describe_flat_chains(const struct profile *profile, struct findings *flat,
                                  struct buffer *lines)
 {
-    if (flat->samples * 4 <= flat->out_of)
+    if (!flat->list.count || flat->samples * 4 <= flat->out_of)
         return;
     vec_sort(&flat->list, compare_findings);
     buffer_printf(

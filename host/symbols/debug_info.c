@@ -377,8 +377,8 @@ static const struct span *find_function(const struct debug_info *info, const str
     /* The DWARF of MIPS16e and Thumb code may have bit 0 set. */
     uint64_t mode_bit = info->image->cpu == CPU_MIPS || info->image->cpu == CPU_ARM;
 
-    while (span && ((span->start & ~mode_bit) != start ||
-                    (span->end & ~mode_bit) != start + symbol->size))
+    while (span &&
+           ((span->start & ~mode_bit) != start || (span->end & ~mode_bit) != start + symbol->size))
         span = next_span(&unit->functions, address, span);
     return span;
 }

@@ -21,7 +21,7 @@ struct line_sequence {
 struct line_table {
     VEC(struct line_row) rows;
     VEC(struct line_sequence) sequences; /* By rising start. */
-    uint64_t dropped_end; /* Below this, dropped code may seem to lie. */
+    uint64_t dropped_end;                /* Below this, dropped code may seem to lie. */
 };
 
 /* Whether the file has code at an address. */

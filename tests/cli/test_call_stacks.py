@@ -87,8 +87,8 @@ def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch):
 
 @pytest.mark.parametrize("arch", ["powerpc", "mips"])
 def test_a_fibers_root_where_no_board_runs_glibc(phost, tmp_path, arch):
-    program = tools.compile_program(arch, ["unwind/fibers.c", "unwind/sampler.c"], "-O2 -g1 -static",
-                                    libc="glibc")
+    program = tools.compile_program(arch, ["unwind/fibers.c", "unwind/sampler.c"],
+                                    "-O2 -g1 -static", libc="glibc")
     data = recording_of_samples(arch, program, sample_itself(arch, program))
     for stack in unwinding.stacks_of(phost, data.write(tmp_path / "perf.data"), "in_fiber"):
         assert re.fullmatch(unwinding.FIBER_PATH, stack)
@@ -102,11 +102,13 @@ def test_signed_return_addresses_of_each_width(phost, tmp_path, bits):
     chance = random.Random(bits)
 
     def sign(word):
-        return word | (chance.getrandbits(55 - bits) | 1) << bits if 0 <= word - start < length \
-            else word
+        signature = (chance.getrandbits(55 - bits) | 1) << bits
+        return word | signature if 0 <= word - start < length else word
 
-    samples = [([*registers[:30], sign(registers[30]), *registers[31:]],
-                b"".join(struct.pack("<Q", sign(word)) for word, in struct.iter_unpack("<Q", stack)))
+    def sign_all(stack):
+        return b"".join(struct.pack("<Q", sign(word)) for word, in struct.iter_unpack("<Q", stack))
+
+    samples = [([*registers[:30], sign(registers[30]), *registers[31:]], sign_all(stack))
                for registers, stack in sample_itself("aarch64", program, *SAMPLED_SCENES)]
     data = recording_of_samples("aarch64", program, samples)
     data.mmap(1, (1 << bits) - 0x10000, 0x1000, "[vdso]", time=1)

@@ -24,7 +24,8 @@ def places(names, program, arch, root, **loading):
     recording = Recording(arch)
     bias = recording.load(program, **loading)
     recording.hit(*range(bias + start, bias + start + size, 2))
-    text = names.run("script", recording, "-F", "ip,sym,srcline", "--inline", "--symfs", root).stdout
+    text = names.run("script", recording, "-F", "ip,sym,srcline", "--inline",
+                     "--symfs", root).stdout
     return [re.findall(r"^\s*[0-9a-f]+ (\w+).*\n +(\S+:\d+)", sample, re.M)
             for sample in text.strip().split("\n\n")]
 
@@ -89,7 +90,8 @@ def test_a_prelinked_library_has_its_debug_files_cfi_and_listing(names, tmp_path
     root = install_moved(tmp_path, "armv7", before, after)
     install(after, tmp_path / "whole" / LIBRARY[1:])
     assert arm_callers(names, after, root, path=LIBRARY) == ["callee", "live_function", "main"]
-    assert unwinding.cfi_extents(root, LIBRARY) == unwinding.cfi_extents(tmp_path / "whole", LIBRARY)
+    extents = unwinding.cfi_extents(tmp_path / "whole", LIBRARY)
+    assert unwinding.cfi_extents(root, LIBRARY) == extents != []
     recording = recording_of(after, "live_function", arch="armv7", path=LIBRARY)
     moved, whole = (names.run("annotate", recording, "--stdio", "--symfs", each).stdout
                     for each in (root, tmp_path / "whole"))
@@ -136,7 +138,8 @@ def test_dropped_functions_give_no_line_and_no_inlined_call(names, tmp_path, arc
 @pytest.mark.parametrize("linker", ["bfd", "gold"])
 def test_dropped_functions_give_no_cfi(names, tmp_path, linker):
     plain, collected = link_with_dropped_code(tmp_path, "armv7", f"-fuse-ld={linker}", True)
-    assert arm_callers(names, collected, collected.parents[2]) == ["callee", "live_function", "main"]
+    root = collected.parents[2]
+    assert arm_callers(names, collected, root) == ["callee", "live_function", "main"]
     sizes = [[end - start for start, end in unwinding.cfi_extents(each.parents[2], "/usr/bin/app")]
              for each in (plain, collected)]
     assert sizes[0] == sizes[1] != []

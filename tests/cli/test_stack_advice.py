@@ -59,7 +59,8 @@ def test_a_handler_on_a_stack_of_its_own(run, mode):
     assert_all(run("signalled", 0, mode=mode)[0], WHOLE + "signalled;kill;[^;]+;handler;leaf")
 
 
-@pytest.mark.parametrize("arch, flags", [("x86_64", ""), ("x86_64", "-static"), ("i386", "-static")])
+@pytest.mark.parametrize("arch, flags", [("x86_64", ""), ("x86_64", "-static"),
+                                         ("i386", "-static")])
 def test_a_fibers_root_is_a_root(phost, tmp_path, arch, flags):
     program = install(build_fibers(arch, flags), tmp_path / "fibers")
     capture = record_here(tmp_path, program, arch=arch)
@@ -86,18 +87,17 @@ def test_jit_code_needs_frame_pointers(run):
 
 
 def test_jit_code_needs_a_perf_map(phost, tmp_path):
-    said = tools.run(tools.agent("x86_64"), "record", "-e", "cpu-clock", "-o", tmp_path / "cap", "--",
+    capture, roots = tmp_path / "cap", [tmp_path, "/"]
+    said = tools.run(tools.agent("x86_64"), "record", "-e", "cpu-clock", "-o", capture, "--",
                      build_stops("x86_64"), "jit_leaf", 100000).stdout
     pid, line = said.split(" ", 1)
-    roots = [tmp_path, "/"]
-    assert f"have the JIT compiler write /tmp/perf-{pid}.map" in advice(phost, tmp_path / "cap",
-                                                                       *roots)
+    assert f"have the JIT compiler write /tmp/perf-{pid}.map" in advice(phost, capture, *roots)
     (tmp_path / "tmp").mkdir()
     (tmp_path / f"tmp/perf-{pid}.map").write_text("1000 10 made_earlier\n")
-    assert "copy the map again" in advice(phost, tmp_path / "cap", *roots)
+    assert "copy the map again" in advice(phost, capture, *roots)
     (tmp_path / f"tmp/perf-{pid}.map").write_text("1000 10 made_earlier\n" + line)
-    assert "[JIT]" not in advice(phost, tmp_path / "cap", *roots)
-    assert "made_leaf" in folded(phost, tmp_path / "cap", *roots)
+    assert "[JIT]" not in advice(phost, capture, *roots)
+    assert "made_leaf" in folded(phost, capture, *roots)
 
 
 @pytest.mark.parametrize("cfi", [0, 1])
@@ -106,6 +106,16 @@ def test_assembly_needs_cfi_directives(run, cfi):
     assert_all(stacks, r"\[incomplete\];assembly;leaf")
     assert ".cfi directives" in said and ("with -g" in said) == (cfi == 0)
     assert_all(run("assembly", 0, flags="-DCFI=2")[0], WHOLE + "assembly;leaf")
+
+
+def test_c_code_that_cannot_be_followed_needs_its_debug_information(phost, tmp_path):
+    program = install(build_stops("x86_64", "-fno-asynchronous-unwind-tables"), tmp_path / "stops")
+    capture = record_here(tmp_path, program, "realigned", 100)
+    strip("x86_64", program, tmp_path / "bare" / program.relative_to("/"), keep_symbols=True)
+    assert_all(stacks_of(phost, capture, "leaf", tmp_path / "bare"), r"\[incomplete\];realigned;leaf")
+    assert re.search("with -g.*give --symfs the unstripped file",
+                     advice(phost, capture, tmp_path / "bare"))
+    assert_all(stacks_of(phost, capture, "leaf"), WHOLE + "realigned;leaf")
 
 
 def test_flat_chains(run):
@@ -121,7 +131,7 @@ def test_flat_chains(run):
     ("mips", "4.14.90", "user stacks need Linux 5.13 there"),
     ("mips", "5.13.0", "record with --call-graph lean or dwarf instead of fp"),
     ("x86_64", "3.2.0-4-amd64", "build it with -fno-omit-frame-pointer")])
-def test_flat_chains_get_no_advice_that_the_kernel_refuses(names, tmp_path, arch, release, expected):
+def test_flat_chains_get_advice_that_fits_the_kernel(names, tmp_path, arch, release, expected):
     program = install(build(arch=arch), tmp_path / "usr/bin/app")
     recording = Recording(arch, release)
     recording.hit(recording.load(program) + symbols(program)["main"].address)
@@ -135,7 +145,8 @@ def test_a_file_without_its_local_symbols(names, tmp_path):
     recording = recording_of(program, "hidden")
     assert "put a root with an unstripped copy first" in names.report(recording, "--symfs",
                                                                       tmp_path / "part")
-    assert names(recording, "--symfs", tmp_path / "full", "--symfs", tmp_path / "part") == ["hidden"]
+    roots = ["--symfs", tmp_path / "full", "--symfs", tmp_path / "part"]
+    assert names(recording, *roots) == ["hidden"]
 
 
 def test_a_kernel_address_in_no_mapping(names, tmp_path):
@@ -152,9 +163,9 @@ def test_an_exported_file_keeps_the_mark_and_stock_perf_reads_it(phost, run, tmp
     assert stacks_of(phost, tmp_path / "perf.data", "leaf") == stacks
     assert "a report on that one says why" in advice(phost, tmp_path / "perf.data")
     theirs = tools.run("perf", "script", "-f", "-i", tmp_path / "perf.data", "-F", "ip,sym").stdout
-    assert {tuple(re.findall(r"\w+ (\S+)", sample)) for sample in theirs.split("\n\n")
-            if re.match(r"\s*\w+ leaf\n", sample)} == {tuple(stack.split(";")[:0:-1])
-                                                      for stack in stacks}
+    found = {tuple(re.findall(r"\w+ (\S+)", sample)) for sample in theirs.split("\n\n")
+             if re.match(r"\s*\w+ leaf\n", sample)}
+    assert found == {tuple(stack.split(";")[:0:-1]) for stack in stacks}
 
 
 def test_stock_perfs_chain_at_the_kernels_limit(phost, tmp_path):
@@ -172,7 +183,8 @@ def chains(names, tmp_path, lengths, release="6.1.0", known=False):
     recording = Recording(release=release)
     addresses = range(0x1000, 0x100000, 16)
     if known:
-        program = install(build_stops("x86_64", "-fno-omit-frame-pointer"), tmp_path / "usr/bin/app")
+        program = build_stops("x86_64", "-fno-omit-frame-pointer")
+        install(program, tmp_path / "usr/bin/app")
         code = tools.run("objdump", "-d", "--disassemble=descend", program).stdout
         addresses = [recording.load(program) + int(after, 16)
                      for after in re.findall(r"call .*\n +(\w+):", code)] * 500

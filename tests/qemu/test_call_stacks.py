@@ -222,8 +222,8 @@ def test_arms_kuser_helpers_have_names_and_callers(phost, board, tmp_path, name,
     if attach:
         job = arm.start(arm.put(program), "forever")
         job.wait_for("begun")
-        arm.run("ptarget", "record", "-e", "cpu-clock", "-g", "-p", job.pid, "--duration", 0.3, "-o",
-                "unwind.cap")
+        arm.run("ptarget", "record", "-e", "cpu-clock", "-g", "-p", job.pid, "--duration", 0.3,
+                "-o", "unwind.cap")
         job.close()
         capture = arm.get("unwind.cap", tmp_path / "unwind.cap")
     else:

@@ -185,7 +185,8 @@ def advice(phost, recording, *roots):
     """The report's lines on the test's own programs and JIT code, and on flat chains."""
     symfs = [word for root in roots for word in ("--symfs", root)]
     text = phost("report", "--stdio", "-g", "none", "-i", recording, *symfs).stdout
-    return "\n".join(re.findall(r"^# +[\d.]+%  (?:stops|paths|kuser|\[).*|^# Call chains.*", text, re.M))
+    wanted = r"^# +[\d.]+%  (?:stops|paths|kuser|\[).*|^# Call chains.*"
+    return "\n".join(re.findall(wanted, text, re.M))
 
 
 def assert_known_paths(stacks, paths=PATHS):

@@ -93,6 +93,22 @@ FUNCTION void far_down(int filled)
 }
 
 #ifdef __x86_64__
+/* Only its CFI says where the frame is: it jumps through a pointer, and never returns. */
+FUNCTION void realigned(int size)
+{
+    static void *volatile next;
+    char room[size] __attribute__((aligned(64))), fixed[64] __attribute__((aligned(64)));
+
+    next = size > 1 ? &&work : &&end;
+    escaped = room;
+    escaped = fixed;
+    goto *next;
+work:
+    leaf();
+end:
+    exit(0);
+}
+
 /* Calls its argument. The first keeps a frame pointer, and the second has other data there. */
 static const unsigned char with_pointer[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
 static const unsigned char without_pointer[] = {0x55, 0x31, 0xed, 0xff, 0xd7, 0x5d, 0xc3};
@@ -152,10 +168,11 @@ static const struct {
     const char *name;
     void (*run)(int);
 } scenes[] = {
-    {"signalled", signalled},   {"wide_frames", wide_frames}, {"descend", descend},
-    {"far_down", far_down},
+    {"signalled", signalled},   {"wide_frames", wide_frames},
+    {"descend", descend},       {"far_down", far_down},
 #ifdef __x86_64__
-    {"jit_caller", jit_caller}, {"jit_leaf", jit_leaf},       {"assembly", assembly},
+    {"jit_caller", jit_caller}, {"jit_leaf", jit_leaf},
+    {"assembly", assembly},     {"realigned", realigned},
 #endif
 };
 
