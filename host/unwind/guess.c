@@ -75,6 +75,8 @@ bool walk_guess(struct walk *walk)
         return false;
     if (walk->interrupted && guess_no_frame(walk))
         return true;
+    if (site_realigns_first(walk->site))
+        return false;
     for (unsigned i = 0; i < cpu->layout_count; i++)
         if (guess_by_layout(walk, &cpu->layouts[i]))
             return true;

@@ -8,7 +8,7 @@
 #include "host/unwind/look_back.h"
 #include "host/unwind/trampoline.h"
 
-enum { STUB_LENGTH = 8 };
+enum { STUB_LENGTH = 8, REALIGNMENT_LENGTH = 4 };
 
 /* MIPS16e or microMIPS, which have no decoder. */
 static bool is_compressed_mips(const struct code *code, uint64_t address)
@@ -206,6 +206,34 @@ static bool function_of(const struct site *site, struct function *function)
 {
     return function_find(site->code, code_plain(site->code, site->address) - site->is_return,
                          function);
+}
+
+bool site_realigns_first(const struct site *site)
+{
+    struct function function;
+    struct instruction instruction;
+
+    if (!site->code || site->code->cpu->link != REGISTER_NONE || !function_of(site, &function))
+        return false;
+
+    const struct unwind_cpu *cpu = site->code->cpu;
+    struct position position = {.address = function.extent.start};
+
+    for (unsigned i = 0;
+         i < REALIGNMENT_LENGTH && instruction_next(site->code, &position, &instruction); i++) {
+        for (unsigned k = 0; k < instruction.operation_count; k++) {
+            const struct operation *operation = &instruction.operations[k];
+
+            if (operation->kind == OPERATION_STORE)
+                continue;
+            if (cpu->frame_pointers & BIT(operation->target))
+                return false;
+            if (operation->target == cpu->sp &&
+                (operation->kind == OPERATION_AND || operation->kind == OPERATION_CLOBBER))
+                return true;
+        }
+    }
+    return false;
 }
 
 const struct rule *site_rule_by_sp(struct site *site)

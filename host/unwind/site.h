@@ -43,6 +43,10 @@ struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
 bool site_may_be_in_syscall(const struct site *site);
 /* For when the frame pointer is unknown. NULL if there is no such rule. */
 const struct rule *site_rule_by_sp(struct site *site);
+/* Whether the function aligns the stack before it makes its frame record, as GCC's may on x86. The
+ * record then holds a copy of the return address, at an unknown distance from the caller's frame.
+ */
+bool site_realigns_first(const struct site *site);
 /* Whether the function never returns, as the first of a process or a thread doesn't. */
 bool site_never_returns(struct site *site);
 /* Whether the call before `caller` leads to the function that `callee` is in. */

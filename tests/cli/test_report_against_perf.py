@@ -31,6 +31,7 @@ AS_RECORDED = ["--no-itrace", "--no-branch-stack"]
 # The deliberate differences in names, which docs/report.md lists.
 RENAMED = [(r"^\[.\] (.*\+)?(0x|0000)[0-9a-f]+$", "unnamed"), (r".*@plt$", "unnamed"),
            (r"^\[.\] memchr$", "unnamed"), (r"\[vdso32\]", "[vdso]"),
+           (r"^\[vectors\]$", "[unknown]"),
            (r"^hw-cpu-cycles$", "cycles:HG"), (r"^\[?hi(3516|_).*", "[kernel.kallsyms]")]
 CORPUS = corpus_rows()
 READABLE = [row["file"] for row in CORPUS if row["perf_6.1_reads_it"] == "yes"]

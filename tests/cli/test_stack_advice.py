@@ -111,10 +111,10 @@ def test_assembly_needs_cfi_directives(run, cfi):
 def test_c_code_that_cannot_be_followed_needs_its_debug_information(phost, tmp_path):
     program = install(build_stops("x86_64", "-fno-asynchronous-unwind-tables"), tmp_path / "stops")
     capture = record_here(tmp_path, program, "realigned", 100)
-    strip("x86_64", program, tmp_path / "bare" / program.relative_to("/"), keep_symbols=True)
-    assert_all(stacks_of(phost, capture, "leaf", tmp_path / "bare"), r"\[incomplete\];realigned;leaf")
-    assert re.search("with -g.*give --symfs the unstripped file",
-                     advice(phost, capture, tmp_path / "bare"))
+    bare = tmp_path / "bare"
+    strip("x86_64", program, bare / program.relative_to("/"), keep_symbols=True)
+    assert stacks_of(phost, capture, "leaf", bare) == {"[incomplete];realigned;leaf"}
+    assert re.search("with -g.*give --symfs the unstripped file", advice(phost, capture, bare))
     assert_all(stacks_of(phost, capture, "leaf"), WHOLE + "realigned;leaf")
 
 
