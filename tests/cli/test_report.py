@@ -175,7 +175,7 @@ def test_the_closing_section_names_each_limit(report):
     data.throttle()
     data.mmap(PID, 0x2000, 0x1000, "/no/such/lib.so")
     for address in (0x2010, 0x2010, 0x2020, staged.NOWHERE, staged.NOWHERE):
-        data.sample(data.events[0], PID, address)
+        data.sample(data.events[0], PID, address, period=100)
     closing = report(data).stdout.split("\n\n\n")[-1]
     assert "Lost in the kernel: at least 5 samples (25.00%)" in closing
     assert "throttled sampling 1 time" in closing
