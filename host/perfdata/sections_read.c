@@ -135,6 +135,9 @@ static void read_groups(struct recording *recording, struct cursor *in)
         uint32_t leader = cursor_u32(in);
         uint32_t members = cursor_u32(in);
 
+        /* 0.1.0 exported the group of the derived events, but not those events. */
+        if (!in->failed && leader == events && count == 1)
+            return;
         if (in->failed || leader < first_free || leader >= events || members > events - leader ||
             recording->events.items[leader]->leader != leader) {
             cursor_fail(in);

@@ -280,6 +280,13 @@ def test_an_exported_wait_reads_as_it_was_recorded(waiter, phost, export, before
             *waiter.arguments(), *before, *after) != []
 
 
+def test_a_release_0_1_0_export_of_waits_opens_whole(waiter, phost):
+    """It names a group of four events that follow the last one."""
+    waiter.data.groups.append((2, 4))
+    result = phost("report", "--stdio", *waiter.arguments())
+    assert "wall-time" in result.stdout and not result.stderr
+
+
 @pytest.mark.parametrize("events, columns", [("wall-time", []),
                                              ("wall-time,blocked", ["wall-time", "blocked"])])
 def test_an_event_that_is_filtered_out_has_no_column_of_zeros(waiter, phost, events, columns):

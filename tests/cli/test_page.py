@@ -270,13 +270,16 @@ def test_too_many_stacks_keep_their_leaves(tmp_path, show):
     names = [f"f{i}" for i in range(300)]
     app = Named(tmp_path, ["main", "hot", "leaf", *names])
     app.add("main;hot", 2000)
-    for _ in range(6000):
-        app.add(["main", *generator.choices(names, k=100), "leaf"])
+    stacks = [["main", *generator.choices(names, k=100), "leaf"] for _ in range(6000)]
+    for stack in stacks:
+        app.add(stack)
     page = show(app)
     page.press("2")
     assert shares(page)["leaf"][0] == "75.00%" and shares(page)["main"][1] == "100.00%"
     page.press("End")
     assert len(shares(page)) > 200
+    assert float(shares(page)["f7"][1][:-1]) == pytest.approx(
+        100 * sum("f7" in stack for stack in stacks) / 8000, abs=0.01)
     page.press("4")
     assert "[rare calls]" in page.text(".limit")
 

@@ -51,7 +51,8 @@ function weigh(model, index, { range, tid }) {
   }
   const total = withCallees(model, self);
   const totalSamples = withCallees(model, samples);
-  return { event, self, total, samples, totalSamples, lines, all: total[0] };
+  const untrimmed = range || tid !== null ? undefined : model.untrimmedTotals?.[index];
+  return { event, self, total, samples, totalSamples, lines, all: total[0], untrimmed };
 }
 
 /**
@@ -95,7 +96,9 @@ function sumFunctions(model, weights) {
     self[paths.fn[path]] += weights.self[path];
     samples[paths.fn[path]] += weights.samples[path];
   }
-  return { self, samples, total: sumOutermost(model, weights, path => paths.fn[path]) };
+  const total = sumOutermost(model, weights, path => paths.fn[path]);
+  total.set(weights.untrimmed ?? []);
+  return { self, samples, total };
 }
 
 /**

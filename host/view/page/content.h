@@ -2,6 +2,7 @@
  * describes both. */
 #pragma once
 
+#include "host/view/export/amounts.h"
 #include "host/view/export/paths.h"
 #include "host/view/page/page.h"
 
@@ -43,6 +44,10 @@ struct page_stacks {
     struct path **paths; /* By row. */
 };
 
+/* Where page_add_paths() will trim, adds each function's total with its callees while that is still
+ * known. */
+void page_add_totals(struct page_content *content, const struct path_table *table,
+                     const struct page_stacks *stacks, const struct event_list *events);
 /* Adds the functions and the paths. Where there are too many, rare ones lose their middle, and
  * `stacks` are pointed to what is left. Returns whether that happened. The table takes no more. */
 bool page_add_paths(struct page_content *content, struct path_table *table,

@@ -144,10 +144,11 @@ void page_add_facts(struct page_content *content, const struct profile *profile,
     add_part(&facts, profile);
     buffer_add_text(&facts.value, notes);
     if (trimmed)
-        buffer_add_text(&facts.value,
-                        "Too many distinct stacks for one page: the middle of the rarest is shown "
-                        "as [rare calls]. Self shares are exact, and totals may be too low; "
-                        "narrow the export with --time or --comms\n");
+        buffer_add_text(
+            &facts.value,
+            "Too many distinct stacks for one page: the middle of the rarest is shown "
+            "as [rare calls] in the flame graph, among callers and in a chosen range or "
+            "thread; to see it, narrow the export with --time or --comms\n");
     json_text(facts.json, "limits", buffer_text(&facts.value));
     json_close(facts.json, '}');
     buffer_printf(&content->fallback, "\n%s", buffer_text(&facts.value));

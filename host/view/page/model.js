@@ -52,6 +52,7 @@
  * @property {number} tickCount
  * @property {Listing[]} listings
  * @property {Recording[]} recordings
+ * @property {number[][]} [untrimmedTotals] By event and function, where rare paths lost their middle.
  * @property {Diff} [diff]
  *
  * @typedef {Awaited<ReturnType<typeof loadModel>>} Model

@@ -103,6 +103,7 @@ bool page_write(const struct profile *profile, const struct page_options *option
     json_open(&content.json, NULL, '{');
     json_text(&content.json, "firstView", options->opens_on_annotation ? "annotation" : "flame");
     page_listings_init(&listings, &content, &table, profile, options);
+    page_add_totals(&content, &table, &stacks, &events);
 
     bool trimmed = page_add_paths(&content, &table, &stacks, 1);
 

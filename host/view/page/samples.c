@@ -1,6 +1,7 @@
 /* A page's functions, paths, events and samples. */
 #include <inttypes.h>
 
+#include "host/base/memory.h"
 #include "host/profile/call_tree.h"
 #include "host/profile/filter.h"
 #include "host/view/export/amounts.h"
@@ -72,6 +73,45 @@ static void add_functions(struct buffer *json, const struct path_table *table)
         json_close(json, ']');
     }
     json_close(json, ']');
+}
+
+static void add_event_totals(struct buffer *json, const struct path_table *table,
+                             const struct page_stacks *stacks, const struct event *event)
+{
+    const struct profile *profile = stacks->profile;
+    struct total {
+        uint64_t period;
+        const struct profile_row *last_counted; /* A function that recurses counts once. */
+    } *totals = memory_alloc(table->functions.count, sizeof *totals);
+
+    vec_each(row, &profile->rows) {
+        const struct path *path = stacks->paths[row - profile->rows.items];
+
+        for (; row->event == event && path->caller; path = path->caller) {
+            struct total *total = &totals[path->function->id];
+
+            if (total->last_counted != row)
+                total->period +=
+                    event_total(profile, event).period ? row->weight.period : row->weight.samples;
+            total->last_counted = row;
+        }
+    }
+    json_open(json, NULL, '[');
+    for (size_t i = 0; i < table->functions.count; i++)
+        json_value(json, NULL, "%" PRIu64, totals[i].period);
+    json_close(json, ']');
+    free(totals);
+}
+
+void page_add_totals(struct page_content *content, const struct path_table *table,
+                     const struct page_stacks *stacks, const struct event_list *events)
+{
+    if (table->paths.count <= PATHS_MAX)
+        return;
+    json_open(&content->json, "untrimmedTotals", '[');
+    vec_each(event, events)
+        add_event_totals(&content->json, table, stacks, *event);
+    json_close(&content->json, ']');
 }
 
 bool page_add_paths(struct page_content *content, struct path_table *table,
