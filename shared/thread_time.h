@@ -1,5 +1,5 @@
-/* What the agent adds to the kernel's records, so that no time goes missing. Both are valid records
- * to any reader of perf.data. docs/off-cpu.md and docs/stream.md say how they are used. */
+/* What the agent adds to the kernel's records, so that no time goes missing. All of it is valid
+ * to any reader of perf.data. docs/perf-data.md has the bytes. */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +7,12 @@
 /* A sample with this address, no CPU mode and the thread -1 has the weight of samples that are
  * gone. */
 #define UNKNOWN_WEIGHT_ADDRESS 1
+
+/* In a sample's `misc`, where the kernel has no flags. Either says why its stack may stop early. */
+enum {
+    MISC_BACKUP_SAMPLE = 1 << 10, /* It stands in for lost ones, and has a short copy. */
+    MISC_SNAPSHOT = 1 << 11,      /* It was made from /proc, and has only two registers. */
+};
 
 enum run_state { THREAD_BLOCKED, THREAD_PREEMPTED, THREAD_RUNNING, THREAD_STATES };
 

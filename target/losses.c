@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "shared/thread_time.h"
 #include "target/link/sender.h"
 #include "target/link/unknown_weight.h"
 
@@ -124,6 +125,7 @@ const struct sample_start *losses_stand_in(const struct ring *ring,
     if (record->type != PERF_RECORD_SAMPLE || !ring_is_at_gap(of_samples))
         return NULL;
     copy = ring_copy(record);
+    copy->header.misc |= MISC_BACKUP_SAMPLE;
     *period = events->items[events->count + events->helper_count - 1].attr.sample_period;
     if (!event_is_clock(owner)) {
         /* An idle CPU has no cycles. */

@@ -30,6 +30,10 @@ static const char *const fixed_texts[STACK_ENDS] = {
                         "have it say so with .cfi directives",
     [STACK_NO_FRAME_POINTER] = "alloca() hides the frame's size, and a MIPS kernel doesn't save "
                                "the frame pointer in a system call; give the array a fixed size",
+    [STACK_BACKUP_COPY] = "a ring was full, and the samples that stand in copy only 1 KiB; record "
+                          "with -r and a priority above the workload's",
+    [STACK_LACKS_REGISTERS] = "the thread was already blocked, and /proc shows only two of its "
+                              "registers; start recording before it blocks",
     [STACK_TOO_DEEP] = "it has more than 1024 frames",
     [STACK_CUT_BEFORE_EXPORT] = "it stopped here in the recording that this file was exported "
                                 "from; a report on that one says why",

@@ -24,7 +24,9 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
         uint64_t count;
         const char *place, *fix;
     } places[] = {
-        {losses.kernel, "in the kernel", "record with larger rings (-m) or a lower rate (-F)"},
+        {losses.kernel, "in the kernel",
+         "record with larger rings (-m), a lower rate (-F), or a priority above the workload's "
+         "(-r)"},
         {losses.agent, "in the agent", "use a faster link or a lower rate (-F)"},
         {losses.link, "on the link", "use a two-way link, which sends damaged frames again"},
     };

@@ -230,6 +230,12 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
     if (lean)
         spread_words(&walk, lean, false);
     stack->end = walk_up(&walk, sample, stack);
+    if (stack->end == STACK_COPY_TOO_SHORT && sample->misc & MISC_BACKUP_SAMPLE)
+        stack->end = STACK_BACKUP_COPY;
+    if (sample->misc & MISC_SNAPSHOT &&
+        (stack->end == STACK_BAD_RETURN || stack->end == STACK_BAD_TABLE ||
+         stack->end == STACK_NO_RULE))
+        stack->end = STACK_LACKS_REGISTERS;
     if (stack->end == STACK_COPY_TOO_SHORT && sample->event)
         stack->end = why_copy_is_short(&walk, &sample->event->attr);
     if (lean)

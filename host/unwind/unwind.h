@@ -23,6 +23,8 @@ enum stack_end {
     STACK_TOO_DEEP,
     STACK_CHAIN_LIMIT,       /* The kernel walked it, as far as it may. */
     STACK_CUT_BEFORE_EXPORT, /* A chain that we wrote, of a stack that stopped early. */
+    STACK_BACKUP_COPY,
+    STACK_LACKS_REGISTERS, /* Of a thread that was blocked before the recording. */
     STACK_ENDS,
 };
 

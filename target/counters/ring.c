@@ -66,13 +66,6 @@ bool rings_are_half_full(struct rings *rings)
     return false;
 }
 
-bool ring_is_at_gap(const struct ring *ring)
-{
-    if (ring->tail != ring->head)
-        return ring->next.type == PERF_RECORD_LOST;
-    return ring->was_full && ring->tail == ring->full_at;
-}
-
 /* The kernel tells of a loss only with the next record that fits, which may be long in coming. */
 static void note_if_full(const struct rings *rings, struct ring *ring)
 {
@@ -102,6 +95,18 @@ static void copy_out(const struct ring *ring, uint32_t offset, void *to, uint32_
     uint32_t before_end = ring->size - at < size ? ring->size - at : size;
 
     memcpy(mempcpy(to, ring->data + at, before_end), ring->data, size - before_end);
+}
+
+/* It looks afresh, since we may have been kept from the CPU for long in the middle of a drain. */
+bool ring_is_at_gap(const struct ring *ring)
+{
+    struct ring latest = *ring;
+    struct perf_event_header header;
+
+    if (!ring_has_records(&latest))
+        return ring->was_full && ring->tail == ring->full_at;
+    copy_out(ring, 0, &header, sizeof header);
+    return header.type == PERF_RECORD_LOST;
 }
 
 static void find_time(const struct rings *rings, struct ring *ring)

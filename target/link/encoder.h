@@ -10,7 +10,7 @@ struct encoder {
     struct lean_filter filter;
     uint64_t counts[STREAM_COUNTS];
     const struct perf_event_attr *first_event;
-    bool started, overwrite, stacks;
+    bool started, overwrite, stacks, thinned_waits;
 };
 
 extern struct encoder encoder;

@@ -19,6 +19,10 @@ static void suggest_rate(uint32_t carried)
 
     if (taken == counts[COUNT_SAMPLES])
         return;
+    if (encoder.thinned_waits) {
+        notice("the link was too slow for every context switch, so short waits were sampled");
+        return;
+    }
     notice("the link was too slow for every sample; %s %llu would fit", attr->freq ? "-F" : "-c",
            (unsigned long long)(attr->freq ? attr->sample_freq * fitting / taken + 1
                                            : attr->sample_period * taken / fitting));

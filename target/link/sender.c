@@ -31,8 +31,8 @@ enum {
     PRESSURE_NO_FACTS = 424,
     PRESSURE_NO_SAMPLES = 448,
     PRESSURE_NO_RECORDS = 480,
-    /* Fewer thinned samples than this, at the very end, are within any sample's usual error. */
-    THINNED_TAIL_MAX = 64,
+    /* Less than this fraction of the samples, thinned at the very end, changes no share. */
+    THINNED_TAIL_SHARE = 100,
 };
 
 struct encoder encoder;
@@ -259,6 +259,7 @@ bool sender_takes_samples(void)
 void sender_count_thinned(int samples)
 {
     encoder.counts[COUNT_THINNED] += (uint64_t)samples;
+    encoder.thinned_waits |= sender_thinning_level() > 0;
 }
 
 static void put_parts(unsigned event, struct sample_parts *parts)
@@ -290,8 +291,10 @@ static void give_up_thinned(unsigned event)
 
 void sender_flush_weights(void)
 {
+    uint64_t taken = encoder.counts[COUNT_SAMPLES] + encoder.counts[COUNT_THINNED];
+
     for (unsigned event = 0; event < encoder.packer.codec.event_count; event++) {
-        if (thinnings[event].passed > THINNED_TAIL_MAX)
+        if (thinnings[event].passed > taken / THINNED_TAIL_SHARE)
             give_up_thinned(event);
         if (pressure() < PRESSURE_NO_RECORDS)
             put_unknown_weight(event);

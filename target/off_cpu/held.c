@@ -4,7 +4,7 @@
 
 #include "target/link/encoder.h"
 
-enum { BLOCKS = 2048, BLOCK_BYTES = 126 };
+enum { BLOCKS = 8192, BLOCK_BYTES = 126 };
 
 /* A sample is a chain of blocks, which hold spans of it and then an empty span. The rest is zero.
  */

@@ -28,42 +28,48 @@ static struct kernel_function *find(const char *name, uint64_t *hash)
     return &functions[slot];
 }
 
-/* "[<0>] futex_wait+0xd4/0x1e0". With no `addresses`, it notes the names. */
+/* With no `address`, it only notes the name. False if that wasn't looked up. */
+static bool take_frame(const char *name, uint64_t offset, uint64_t *address)
+{
+    uint64_t hash;
+    struct kernel_function *function = find(name, &hash);
+
+    if (address) {
+        /* The offset could lie beyond the end of another function of that name. */
+        *address = function->start + (function->has_namesakes ? SHORTEST_INSTRUCTION : offset);
+        return function->start;
+    }
+    if (!function->hash && function_count < FUNCTIONS * 3 / 4) {
+        function->hash = hash;
+        function_count++;
+    }
+    return true;
+}
+
+/* The lines are like "[<0>] futex_wait+0xd4/0x1e0". Many kernels give none, as ARM's with SMP, but
+ * do name the one function that the thread waits in. */
 static unsigned read_frames(int process, int thread, uint64_t *addresses, unsigned room)
 {
     struct reader reader = {0};
     unsigned count = 0;
-    uint64_t hash;
+    bool all_known = true;
+    const char *waits_in;
 
     reader_open(&reader, "/proc/%d/task/%d/stack", process, thread);
-    for (char *line; count < room && (line = reader_line(&reader));) {
+    for (char *line, *offset; (line = reader_line(&reader));) {
         text_take_word(&line);
-
-        char *offset = strstr(line, "+0x");
-
-        if (!offset)
+        if (count == room || !(offset = strstr(line, "+0x")))
             continue;
         *offset = '\0';
         offset += strlen("+0x");
-
-        struct kernel_function *function = find(line, &hash);
-
-        if (!addresses) {
-            if (!function->hash && function_count < FUNCTIONS * 3 / 4) {
-                function->hash = hash;
-                function_count++;
-            }
-        } else if (function->start) {
-            /* The offset could lie beyond the end of another function of that name. */
-            addresses[count++] =
-                function->start +
-                (function->has_namesakes ? SHORTEST_INSTRUCTION : text_take_number(&offset, 16));
-        } else {
-            count = room = 0;
-        }
+        all_known &=
+            take_frame(line, text_take_number(&offset, 16), addresses ? addresses + count : NULL);
+        count++;
     }
-    reader_close(&reader);
-    return count;
+    if (count)
+        return all_known ? count : 0;
+    waits_in = file_line("/proc/%d/task/%d/wchan", process, thread);
+    return waits_in && *waits_in != '0' && take_frame(waits_in, SHORTEST_INSTRUCTION, addresses);
 }
 
 void kernel_stack_note(int process, int thread)

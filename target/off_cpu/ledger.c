@@ -6,10 +6,12 @@
 
 #define FIRST_STEP (4 * MILLISECOND)
 
+enum { THREADS_FOR_A_STEP = 8, CROWDED_LINK_LEVEL = 8 };
+
 uint64_t ledger_now;
 
 static const struct counters *recording;
-static unsigned event;
+static unsigned event, crowd;
 
 void ledger_init(const struct counters *counters, unsigned off_cpu_event)
 {
@@ -19,7 +21,15 @@ void ledger_init(const struct counters *counters, unsigned off_cpu_event)
 
 uint64_t ledger_step(void)
 {
-    return FIRST_STEP << sender_thinning_level();
+    unsigned level = sender_thinning_level();
+
+    /* Each thread sends a sample for every step, so a crowd needs longer ones. */
+    return level ? (FIRST_STEP << level) * (1 + crowd / THREADS_FOR_A_STEP) : FIRST_STEP;
+}
+
+void ledger_set_crowd(unsigned count)
+{
+    crowd = count;
 }
 
 static bool tell(struct watched_thread *thread, enum thread_time_kind kind, unsigned state,
@@ -163,11 +173,14 @@ static bool make_room(void)
 {
     static struct watched_thread *next = threads;
 
+    /* Much more would leave the link no room for other samples. */
+    if (!sender_takes_samples() || sender_thinning_level() > CROWDED_LINK_LEVEL)
+        return false;
     for (struct watched_thread *each = threads; each < threads_end(); each++) {
         struct watched_thread *thread = next;
 
         next = next + 1 < threads_end() ? next + 1 : threads;
-        if (!thread->id || !sender_takes_samples())
+        if (!thread->id)
             continue;
         if (thread->waits[THREAD_BLOCKED].sample || thread->waits[THREAD_PREEMPTED].sample) {
             pay_all(thread);

@@ -12,6 +12,8 @@ extern uint64_t ledger_now;
 void ledger_init(const struct counters *counters, unsigned off_cpu_event);
 /* A wait of this length is worth a sample of its own, at the link's present load. */
 uint64_t ledger_step(void);
+/* How many threads have short waits that are being sampled. */
+void ledger_set_crowd(unsigned count);
 
 /* Books the thread's time up to `time`, and puts it in a new state. */
 void ledger_enter(struct watched_thread *thread, unsigned state, uint64_t time);

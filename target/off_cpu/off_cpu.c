@@ -133,9 +133,14 @@ static struct watched_thread *running_thread(const struct ring *ring, int proces
     if (!thread || thread->state == THREAD_ENDED)
         return NULL;
     thread->cpu = (uint16_t)ring->cpu;
-    for (unsigned i = 0; i < unconfirmed_count; i++)
-        if (unconfirmed[i] == thread)
-            held_drop(&thread->wait);
+    for (unsigned i = 0; i < unconfirmed_count; i++) {
+        if (unconfirmed[i] != thread)
+            continue;
+        if (thread->wait)
+            sender_count_thinned(-1);
+        held_drop(&thread->wait);
+        unconfirmed[i] = NULL;
+    }
     return thread;
 }
 
@@ -343,11 +348,14 @@ static void take_snapshot(struct watched_thread *thread)
 /* True if there is more to do at once. */
 static bool sweep(void)
 {
+    unsigned crowd = 0;
+
     for (struct watched_thread *thread = threads; thread < threads_end(); thread++) {
         uint64_t age = ledger_now > thread->since ? ledger_now - thread->since : 0;
 
         if (!thread->id || thread->is_followed || thread->was_sampled)
             continue;
+        crowd += thread->state != THREAD_ENDED && !thread->snapshot_tried && !thread->is_unseen;
         if (thread->state == THREAD_ENDED) {
             ledger_close(thread, thread->since);
             if (thread->end_is_told && age > AFTERLIFE)
@@ -362,6 +370,7 @@ static bool sweep(void)
                 return true;
         }
     }
+    ledger_set_crowd(crowd);
     return unconfirmed_count;
 }
 

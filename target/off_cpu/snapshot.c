@@ -114,7 +114,8 @@ const struct sample_start *snapshot_take(const struct counters *counters, unsign
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         word = put_stack(word, thread, sp, MIN(attr->sample_stack_user, STACK_BYTES_MAX));
     sample->header = (struct perf_event_header){
-        PERF_RECORD_SAMPLE, depth ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+        PERF_RECORD_SAMPLE,
+        MISC_SNAPSHOT | (depth ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER),
         (uint16_t)((uint8_t *)word - (uint8_t *)room)};
     sample->process = (uint32_t)thread->process;
     sample->thread = (uint32_t)thread->id;

@@ -7,13 +7,14 @@ import pytest
 
 from support import reports, tools
 from support.board import free_port
-from support.links import SPLIT, assert_shares, assert_stock_perf_agrees, finish, shares_in
+from support.links import SPLIT, assert_stock_perf_agrees, finish, shares_in
 from support.relay import closing
+from support.statistics import assert_true_shares, steady_split
 
 
 @pytest.fixture
 def split():
-    return tools.compile_program(tools.native_arch(), "split.c")
+    return steady_split()
 
 
 def counts_of(text):
@@ -21,8 +22,8 @@ def counts_of(text):
 
 
 def test_split_through_a_capture_file(phost, ptarget, split, tmp_path):
-    said = ptarget("record", "-F", 4000, "--", split, 2, cwd=tmp_path).stderr
-    assert_shares(shares_in(phost, tmp_path / "ptarget.cap"), SPLIT)
+    said = ptarget("record", "-F", 4000, "--", split, 1, cwd=tmp_path).stderr
+    assert_true_shares(phost, tmp_path / "ptarget.cap", SPLIT)
     phost("receive", "ptarget.cap", cwd=tmp_path)
     assert_stock_perf_agrees(phost, tmp_path / "perf.data", closing(said).samples)
 
@@ -56,11 +57,12 @@ def test_a_host_is_found_by_name(ends, split):
 
 
 def test_the_flight_recorder_keeps_the_end_with_its_names(phost, ends, split):
-    """Full stack copies fill its memory in the first program's time."""
+    """The second program's samples fill its memory several times over."""
     capture = ends.folder / "last.cap"
     agent = ends.agent(capture, "--overwrite", "-F", 20000, "--call-graph", "dwarf,512", "--",
-                       "sh", "-c", f"/usr/bin/timeout 1 /usr/bin/md5sum /dev/zero; {split} 4")
+                       "sh", "-c", f"head -c 50M /dev/zero | md5sum; {split} 4")
     finish(agent)
+    assert "overwritten" in agent.said()
     assert capture.stat().st_size < 300_000
     (_, commands), = reports.weights(phost, "-i", capture, sort="comm")
     assert ("md5sum",) not in commands
@@ -77,9 +79,10 @@ def test_ctrl_c_ends_a_recording_of_the_system(phost, ends):
 
 
 def test_stat_counts_what_perf_counts(ptarget):
-    """One program's faults vary by a quarter with its random addresses, so there are many."""
+    """One program's faults vary by a quarter with its random addresses, so those are off."""
     script = "for i in $(seq 100); do /bin/true; done"
-    arguments = ["stat", "-x,", "-e", "{task-clock,faults}", "--", "sh", "-c", script]
+    arguments = ["stat", "-x,", "-e", "{task-clock,faults}", "--", "setarch", "-R", "sh", "-c",
+                 script]
     ours, theirs = counts_of(ptarget(*arguments).stderr), counts_of(reports.perf(*arguments).stderr)
     assert ours.keys() == theirs.keys() and ours["task-clock"] > 0
     assert ours["faults"] == pytest.approx(theirs["faults"], rel=0.05)
@@ -93,6 +96,9 @@ def test_stat_takes_inherit_for_each_event(ptarget):
 
 
 def test_stat_prints_at_intervals(ptarget):
-    text = ptarget("stat", "-a", "-I", 50, "-e", "cpu-clock", "--duration", 0.5).stderr
+    with ptarget.start("stat", "-a", "-I", 50, "-e", "cpu-clock") as agent:
+        text = "".join(agent.stderr.readline() for _ in range(4))
+        agent.send_signal(signal.SIGINT)
+        agent.communicate()
     times = [float(time) for time in re.findall(r"^ +([\d.]+) +[\d.]+ msec cpu-clock", text, re.M)]
-    assert len(times) >= 3 and times == sorted(times)
+    assert len(times) == 3 and all(time >= 0.05 * (i + 1) for i, time in enumerate(times))

@@ -8,7 +8,10 @@ from support import perfdata
 from support.perfdata import MISC_PREEMPT, MISC_SWITCH_OUT, PerfData
 from support.samples import samples
 
-WORK, SLEEP = 0x1100, 0x1200
+WORK, SLEEP, UNKNOWN = 0x1100, 0x1200, 1
+# As in shared/thread_time.h.
+BLOCKED, PREEMPTED, RUNNING, NO_STATE = range(4)
+SAMPLED, UNSAMPLED, GOES_ON, ENDS = range(4)
 
 
 def recording(timer="cpu-clock", **kind):
@@ -107,3 +110,43 @@ def test_a_time_filter_cuts_waits_to_its_range(times):
     data = recording()
     wait(data, 10**9, 9 * 10**9)
     assert times(data, "blocked", "--time", "2,3 8.5,20") == {("blocked", SLEEP): 15 * 10**8}
+
+
+def test_another_event_ends_no_wait(times):
+    data = recording()
+    beside = data.event("cs", chains=True)
+    data.sample(data.switches, 7, SLEEP, period=1, time=1000)
+    data.sample(beside, 7, SLEEP, time=1001)
+    data.switch(7, MISC_SWITCH_OUT, time=1002)
+    data.switch(7, time=1500)
+    assert times(data, "blocked") == {("blocked", SLEEP): 500}
+
+
+def account(data, kind, state, nanoseconds, time):
+    data.sideband(perfdata.SWITCH, data.pack("QII", nanoseconds, state, kind), 7, time=time)
+
+
+def test_the_agents_accounts_take_the_place_of_switches(times):
+    data = recording()
+    account(data, GOES_ON, RUNNING, 0, time=1000)
+    data.sample(data.timer, 7, WORK, period=999, time=1100)
+    account(data, SAMPLED, RUNNING, 0, time=2000)
+    data.sample(data.switches, 7, SLEEP, period=30, time=2000)
+    account(data, SAMPLED, BLOCKED, 600, time=2000)
+    account(data, UNSAMPLED, PREEMPTED, 50, time=2000)
+    data.sample(data.timer, 7, WORK + 1, period=999, time=2100)
+    account(data, SAMPLED, RUNNING, 350, time=2100)
+    account(data, ENDS, NO_STATE, 1500, time=2500)
+    assert times(data, "on-cpu,blocked,preempted") == {
+        ("on-cpu", WORK): 100, ("on-cpu", WORK + 1): 350, ("blocked", SLEEP): 600,
+        ("preempted", UNKNOWN): 50}
+    walls = times(data, "wall-time")
+    assert walls.total() == 1500 and walls["wall-time", UNKNOWN] == 50 + 400
+
+
+def test_a_long_run_whose_samples_were_lost_is_not_given_to_the_next(times):
+    data = recording()
+    account(data, GOES_ON, RUNNING, 0, time=10**9)
+    data.lost(999, time=2 * 10**9)
+    data.sample(data.timer, 7, WORK, period=10**6, time=2 * 10**9)
+    assert times(data, "on-cpu") == {("on-cpu", WORK): 10**6, ("on-cpu", UNKNOWN): 999 * 10**6}

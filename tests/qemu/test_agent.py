@@ -7,8 +7,9 @@ import pytest
 
 from support import reports, tools
 from support.board import BOARDS, sqlite_root
-from support.links import SPLIT, assert_shares, assert_stock_perf_agrees, shares_in
+from support.links import SPLIT, assert_stock_perf_agrees, shares_in
 from support.relay import BAUD_115200, closing
+from support.statistics import assert_true_shares
 
 PARANOIA = "/proc/sys/kernel/perf_event_paranoid"
 
@@ -39,6 +40,13 @@ def start_crowd(guest, sleepers=0):
     return job.pid, int(job.output[b"1"].split()[0])
 
 
+def until_they_have_run(*threads):
+    """A command that ends when each thread has been in user space at 20 more ticks."""
+    return ["--", "sh", "-c", "; ".join(
+        f"ticks() {{ cut -d' ' -f14 /proc/{tid}/task/{tid}/stat; }}; end=$(($(ticks) + 20)); "
+        "until [ $(ticks) -ge $end ]; do usleep 50000; done" for tid in threads)]
+
+
 @pytest.mark.parametrize("arch", BOARDS)
 def test_the_default_event_is_cycles_or_else_the_clock(phost, board, record, tmp_path, arch):
     guest = board(arch)
@@ -46,7 +54,7 @@ def test_the_default_event_is_cycles_or_else_the_clock(phost, board, record, tmp
     event = "cycles" if arch == "aarch64" else "cpu-clock"
     assert phost("evlist", "-i", capture).stdout.split() == [event]
     assert ("cpu-clock instead of cycles" in said) == (event != "cycles")
-    assert_shares(shares_in(phost, capture, "--symfs", guest.root), SPLIT)
+    assert_true_shares(phost, capture, SPLIT, "--symfs", guest.root)
     phost("receive", capture, "-o", tmp_path / "perf.data")
     assert_stock_perf_agrees(phost, tmp_path / "perf.data", closing(said).samples,
                              "--symfs", guest.root)
@@ -81,18 +89,18 @@ def test_the_armv5_agent_has_no_floating_point_and_records(phost, board, tmp_pat
 def test_attaching_to_a_process_and_to_a_thread(phost, board, record):
     guest = board("armv7")
     pid, tid = start_crowd(guest)
-    capture, _ = record(guest, "-p", pid, "--duration", 0.5)
+    capture, _ = record(guest, "-p", pid, *until_they_have_run(pid, tid))
     assert {"[.] main", "[.] spin_in_thread"} <= set(
         rows(phost, capture, "sym", "--symfs", guest.root)["cpu-clock"])
     assert set(rows(phost, capture, "comm")["cpu-clock"]) == {"crowd", "spinner"}
-    capture, _ = record(guest, "-t", tid, "--duration", 0.5)
+    capture, _ = record(guest, "-t", tid, *until_they_have_run(tid))
     assert set(rows(phost, capture, "comm")["cpu-clock"]) == {"spinner"}
 
 
 def test_five_hundred_threads_need_more_descriptors(phost, board, record):
     guest = board("armv7")
-    pid, _ = start_crowd(guest, 500)
-    capture, _ = record(guest, "-p", pid, "--duration", 0.5)
+    pid, tid = start_crowd(guest, 500)
+    capture, _ = record(guest, "-p", pid, *until_they_have_run(tid))
     assert "spinner" in rows(phost, capture, "comm")["cpu-clock"]
 
 

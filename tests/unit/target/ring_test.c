@@ -121,6 +121,62 @@ TEST(a_record_of_no_size_empties_its_ring)
     assert_int_equal(rings.items[0].control->data_tail, 64);
 }
 
+/* Its last word is its place in the right order, and the one before that its time. */
+static void write_tied(enum ring_kind kind, uint32_t type, uint16_t misc, uint64_t place)
+{
+    struct ring *ring = &rings.items[kind];
+    const struct {
+        struct perf_event_header header;
+        uint64_t words[4];
+    } record = {{type, misc, sizeof record}, {0, 0, 7, place}};
+
+    ring->kind = kind;
+    memcpy((uint8_t *)ring->data + ring->control->data_head, &record, sizeof record);
+    ring->control->data_head += sizeof record;
+}
+
+static void take_tied(const struct ring *ring, const struct perf_event_header *record)
+{
+    assert_int_equal(((const uint64_t *)record)[4], ++taken);
+    rings.switch_was_sampled = ring->kind == RING_SAMPLES;
+}
+
+TEST(records_of_one_tick_come_in_the_order_of_their_causes)
+{
+    map_rings(0);
+    rings.time_from_end = 16;
+    write_tied(RING_TRACKING, PERF_RECORD_FORK, 0, 1);
+    write_tied(RING_TRACKING, PERF_RECORD_MMAP2, 0, 2);
+    for (unsigned place = 3; place < 9; place += 3) {
+        write_tied(RING_SWITCHES, PERF_RECORD_SWITCH, 0, place);
+        write_tied(RING_SAMPLES, PERF_RECORD_SAMPLE, 0, place + 1);
+        write_tied(RING_SWITCHES, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, place + 2);
+    }
+    write_tied(RING_SWITCHES, PERF_RECORD_SWITCH, 0, 9);
+    write_tied(RING_TRACKING, PERF_RECORD_EXIT, 0, 10);
+    rings_drain(&rings, take_tied);
+    assert_int_equal(taken, 10);
+}
+
+TEST(a_gap_is_known_before_the_kernel_tells_of_it_and_after)
+{
+    struct ring *ring = &rings.items[0];
+
+    map_rings(0);
+    rings.largest_sample = 8 * WORDS_MAX;
+    write_record(ring, PERF_RECORD_SAMPLE, WORDS_MAX);
+    rings_drain(&rings, take_next);
+    assert_false(ring_is_at_gap(ring));
+    for (unsigned i = 0; i < ring->size / 8; i++)
+        write_record(ring, PERF_RECORD_SAMPLE, WORDS_MAX);
+    rings_drain(&rings, take_next);
+    assert_true(ring_is_at_gap(ring));
+    write_record(ring, PERF_RECORD_LOST, 5);
+    assert_true(ring_is_at_gap(ring));
+    rings_drain(&rings, take_next);
+    assert_false(ring_is_at_gap(ring));
+}
+
 TEST(a_field_is_inserted_also_into_a_copy)
 {
     struct {
@@ -142,6 +198,8 @@ int main(void)
         FAKE_KERNEL_TEST(records_of_any_size_come_whole),
         FAKE_KERNEL_TEST(a_drain_ends_though_records_keep_coming),
         FAKE_KERNEL_TEST(a_record_of_no_size_empties_its_ring),
+        FAKE_KERNEL_TEST(records_of_one_tick_come_in_the_order_of_their_causes),
+        FAKE_KERNEL_TEST(a_gap_is_known_before_the_kernel_tells_of_it_and_after),
         FAKE_KERNEL_TEST(a_field_is_inserted_also_into_a_copy),
     };
 

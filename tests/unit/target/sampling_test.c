@@ -5,10 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "target/counters/hotplug.h"
 #include "target/counters/sampling.h"
 #include "target/counters/totals.h"
+#include "target/link/encoder.h"
+#include "target/losses.h"
 
 enum { COMMAND = 100 };
 
@@ -66,7 +70,8 @@ static void assert_fails(const char *line, const char *advice)
 static const struct fake_event *opened(unsigned event, int cpu)
 {
     for (unsigned i = 0; i < counters.count; i++)
-        if (counters.items[i].event == event && fake.events[counters.items[i].fd].cpu == cpu)
+        if (counters.items[i].event == event && counters.items[i].fd >= 0 &&
+            fake.events[counters.items[i].fd].cpu == cpu)
             return &fake.events[counters.items[i].fd];
     return NULL;
 }
@@ -237,6 +242,7 @@ REFUSAL(refuse_new_fields)
         attr->read_format & FORMAT_LOST,
         attr->sample_regs_user || attr->sample_stack_user || attr->exclude_callchain_user,
         attr->context_switch,
+        attr->use_clockid,
     };
 
     for (unsigned i = 0; i < sizeof uses; i++)
@@ -248,16 +254,18 @@ REFUSAL(refuse_new_fields)
 TEST(an_old_kernel_loses_just_the_features_it_lacks)
 {
     fake.refuse = refuse_new_fields;
-    for (missing = 0; missing < 64; missing++) {
+    for (missing = 0; missing < 128; missing++) {
         assert_records("-g", missing & 16 ? "frame pointers" : "");
         assert_int_equal(opened(1, 0)->attr.config == PERF_COUNT_SW_DUMMY, !(missing & 1));
         assert_int_equal(opened(1, 0)->attr.mmap2, !(missing & 2));
         assert_int_equal(opened(1, 0)->attr.comm_exec, !(missing & 4));
         assert_int_equal(!(first->read_format & FORMAT_LOST), !!(missing & 8));
         assert_int_equal(settings.call_graph, missing & 16 ? CALL_GRAPH_FP : CALL_GRAPH_LEAN);
+        assert_int_equal(opened(0, 0)->attr.use_clockid, !(missing & 64));
         assert_true(opened(1, 0)->attr.mmap && first->sample_type & PERF_SAMPLE_CALLCHAIN);
     }
-    missing = 63;
+    missing = 127;
+    assert_fails("-k boottime", "Linux 4.1");
     assert_fails("--call-graph dwarf", "use --call-graph fp");
     assert_fails("--off-cpu", "Linux 4.3");
 }
@@ -276,6 +284,39 @@ TEST(the_rate_is_clamped)
     assert_records("-e cycles,cpu-clock", "750 Hz");
     assert_records("-F max", "");
     assert_int_equal(first->sample_freq, 750);
+}
+
+TEST(a_clock_is_opened_by_its_period)
+{
+    assert_records("-e cpu-clock -F 200", "");
+    assert_false(opened(0, 0)->attr.freq);
+    assert_int_equal(opened(0, 0)->attr.sample_period, 5 * MILLISECOND);
+    fake_file("/proc/sys/kernel/perf_event_max_sample_rate", "100\n");
+    fake.refuse = refuse_hardware;
+    injected = ENOENT;
+    assert_records("", "sampling at 100 Hz");
+    assert_int_equal(opened(0, 0)->attr.sample_period, 10 * MILLISECOND);
+}
+
+REFUSAL(refuse_locking_clocks)
+{
+    return attr->type != PERF_TYPE_SOFTWARE && attr->use_clockid && attr->clockid == CLOCK_REALTIME
+               ? EINVAL
+               : 0;
+}
+
+TEST(all_events_have_one_clock)
+{
+    assert_records("--off-cpu -k raw", "");
+    for (unsigned i = 0; i < counters.count; i++) {
+        assert_true(fake.events[counters.items[i].fd].attr.use_clockid);
+        assert_int_equal(fake.events[counters.items[i].fd].attr.clockid, CLOCK_MONOTONIC_RAW);
+    }
+    assert_records("-k perf", "");
+    assert_false(opened(0, 0)->attr.use_clockid);
+    fake.refuse = refuse_locking_clocks;
+    assert_fails("-k realtime", "use monotonic or monotonic_raw, or -e cpu-clock");
+    assert_records("-k realtime -e cpu-clock", "");
 }
 
 REFUSAL(refuse_inherited_reads)
@@ -381,6 +422,61 @@ TEST(offline_cpus_are_left_out)
     assert_int_equal(counters.rings.count, 2);
 }
 
+/* Nothing here sends a uevent. */
+static bool follow_cpus(struct hotplug *hotplug)
+{
+    fake.clock += SECOND;
+    fake.events[opened(2, 0) - fake.events].enabled += SECOND;
+    return hotplug_follow(hotplug, false);
+}
+
+TEST(a_cpu_that_comes_late_or_returns_keeps_the_ids_that_were_announced)
+{
+    static struct hotplug hotplug;
+    struct sample_start sample = {.header = {PERF_RECORD_SAMPLE, 0, sizeof sample}};
+    const struct counter *late = &counters.items[4];
+
+    fake_file("/sys/devices/system/cpu/present", "0-1\n");
+    fake_file("/sys/devices/system/cpu/online", "0\n");
+    assert_records("-e cpu-clock,faults", "");
+    assert_non_null(opened(0, 1));
+    assert_records("-e cpu-clock,faults -a", "");
+    assert_true(late->cpu == 1 && late->event == 1 && late->fd < 0);
+    hotplug_start(&hotplug, &counters);
+    assert_false(follow_cpus(&hotplug));
+
+    uint64_t announced = late->id;
+
+    fake_file("/sys/devices/system/cpu/online", "0-1\n");
+    assert_true(follow_cpus(&hotplug));
+    fake.events[late->fd].value = 5;
+    assert_false(follow_cpus(&hotplug));
+    /* Its time has stood still since, so it has been away. */
+    assert_true(follow_cpus(&hotplug));
+    fake.events[late->fd].value = 7;
+    assert_int_equal(totals_of_event(&counters, 1).value, 12);
+
+    sample.id = fake.events[late->fd].id;
+    assert_int_not_equal(sample.id, announced);
+    sample = *(const struct sample_start *)counters_restore_ids(
+        &counters, &counters.rings.items[late->ring], &sample.header);
+    assert_int_equal(sample.id, announced);
+    assert_int_equal(counters_event_of(&counters, &sample), 1);
+    close(hotplug.uevents);
+}
+
+TEST(the_kernels_count_of_losses_holds_only_if_a_ring_ended_full)
+{
+    assert_records("-e cpu-clock", "");
+    losses_init(&counters);
+    fake.events[counters.items[0].fd].lost = 19;
+    losses_count_all();
+    assert_int_equal(encoder.counts[COUNT_KERNEL], 0);
+    counters.rings.items[counters.items[0].ring].was_full = true;
+    losses_count_all();
+    assert_int_equal(encoder.counts[COUNT_KERNEL], 19);
+}
+
 REFUSAL(refuse_precision)
 {
     return attr->precise_ip > 1 ? EOPNOTSUPP : 0;
@@ -452,6 +548,10 @@ int main(void)
         CASE(a_ring_always_holds_two_stack_copies),
         CASE(attaching_copes_with_tasks_that_come_and_go),
         CASE(offline_cpus_are_left_out),
+        CASE(a_cpu_that_comes_late_or_returns_keeps_the_ids_that_were_announced),
+        CASE(the_kernels_count_of_losses_holds_only_if_a_ring_ended_full),
+        CASE(a_clock_is_opened_by_its_period),
+        CASE(all_events_have_one_clock),
         CASE(precision_is_lowered),
         CASE(samples_find_their_event_by_id),
         CASE(multiplexed_counts_are_scaled_but_not_for_being_on_another_pmu),
