@@ -159,8 +159,7 @@ def test_stock_perfs_stack_copies_give_the_true_paths(phost, testdata, rootfs, n
 
 
 def test_a_sample_within_an_exec_has_no_frames_of_the_old_program(phost, ptarget, tmp_path):
-    ptarget("record", "-e", "cpu-clock", "-F", 10000, "-g", "-o", tmp_path / "cap", "--", "sh",
-            "-c",
-            "for i in $(seq 200); do /bin/true; done")
+    ptarget("record", "-e", "cpu-clock", "-F", 10000, "-g", "-m", "32M", "-o", tmp_path / "cap",
+            "--", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
     inside = [stack for stack in folded(phost, tmp_path / "cap") if "load_elf_binary" in stack]
     assert inside and not [stack for stack in inside if "[incomplete];[unknown]" in stack]

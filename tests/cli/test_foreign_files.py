@@ -107,6 +107,25 @@ def test_a_prelinked_library_has_its_minidebuginfo(names, tmp_path):
     assert names(recording, "--symfs", tmp_path) == ["live_function", "main"]
 
 
+@pytest.mark.parametrize("by_debuglink", [True, False])
+def test_a_prelinked_library_without_a_build_id(phost, tmp_path, by_debuglink):
+    """The other root has the debug file, or an unstripped copy, from before the move."""
+    library, other_root = tmp_path / "libstops.so", tmp_path / "other"
+    code = tools.compile_program("x86_64", "unwind/stops.c", "-O2 -g -fPIC -c", "glibc")
+    (tmp_path / "exports").write_text("{ global: main; local: *; };")
+    link = [compiler("x86_64"), "-shared", "-Wl,--build-id=none", code, "-o", library,
+            f"-Wl,--version-script={tmp_path}/exports"]
+    tools.run(*link)
+    before = install(library, other_root / library.relative_to("/"),
+                     *["--only-keep-debug"] * by_debuglink)
+    tools.run(*link, "-Wl,-Ttext-segment=0x41000000")
+    install(library, library, "--strip-all", *[f"--add-gnu-debuglink={before}"] * by_debuglink)
+    tools.run(compiler("x86_64"), library, "-o", tmp_path / "app")
+    capture = unwinding.record_here(tmp_path, tmp_path / "app", "descend", 2)
+    for stack in unwinding.stacks_of(phost, capture, "leaf", other_root, "/"):
+        assert stack.endswith(";main;descend;descend;leaf")
+
+
 def link_with_dropped_code(folder, arch, flags, one_unit):
     """The program without the unused functions, and with them but linked with --gc-sections."""
     programs = []

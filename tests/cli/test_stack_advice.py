@@ -17,7 +17,7 @@ def run(phost, tmp_path):
     """run(scene, number, ...): the leaf's stacks, and what the report says of them."""
     def record(*words, mode="lean", flags="", program=None):
         capture = record_here(tmp_path, program or build_stops("x86_64", flags), *words, mode=mode)
-        return stacks_of(phost, capture, "leaf"), advice(phost, capture)
+        return stacks_of(phost, capture, "leaf"), advice(phost, capture, options=["-S", "leaf"])
 
     return record
 

@@ -181,10 +181,10 @@ def stacks_of(phost, recording, leaf, *roots):
     return found
 
 
-def advice(phost, recording, *roots):
+def advice(phost, recording, *roots, options=()):
     """The report's lines on the test's own programs and JIT code, and on flat chains."""
     symfs = [word for root in roots for word in ("--symfs", root)]
-    text = phost("report", "--stdio", "-g", "none", "-i", recording, *symfs).stdout
+    text = phost("report", "--stdio", "-g", "none", "-i", recording, *symfs, *options).stdout
     wanted = r"^# +[\d.]+%  (?:stops|paths|kuser|\[).*|^# Call chains.*"
     return "\n".join(re.findall(wanted, text, re.M))
 
