@@ -213,10 +213,11 @@ def test_facts_and_limits_are_shown(app, show):
     app.data.lost(12)
     page = show(app)
     assert page.text("#subtitle") == "board · x86_64"
-    assert page.text("#tab-facts .badge") == "1"
+    assert page.text("#tab-facts .badge") == "2"
     page.click("#tab-flame")
     page.press("ArrowLeft")
-    assert "12" in page.text(".limit")
+    lost, unchecked = page.texts(".limit")
+    assert "12 samples" in lost and unchecked.startswith("Unchecked")
     assert "1000 samples" in page.text("#view-facts")
 
 
@@ -281,7 +282,7 @@ def test_too_many_stacks_keep_their_leaves(tmp_path, show):
     assert float(shares(page)["f7"][1][:-1]) == pytest.approx(
         100 * sum("f7" in stack for stack in stacks) / 8000, abs=0.01)
     page.press("4")
-    assert "[rare calls]" in page.text(".limit")
+    assert "[rare calls]" in page.texts(".limit")[-1]
 
 
 def test_a_comparison_is_coloured_by_change(tmp_path, phost, browser):
@@ -370,4 +371,4 @@ def test_a_page_of_a_cut_file_does_not_claim_that_nothing_was_lost(app, phost, b
     page.press("4")
     facts = dict(zip(page.texts("#view-facts dt"), page.texts("#view-facts dd")))
     assert facts["Samples reported lost"].startswith("Unknown")
-    assert page.texts(".limit") == said.replace("phost: ", "").splitlines() != []
+    assert sorted(page.texts(".limit")) == sorted(said.replace("phost: ", "").splitlines()) != []
