@@ -109,6 +109,18 @@ bool ring_is_at_gap(const struct ring *ring)
     return header.type == PERF_RECORD_LOST;
 }
 
+bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *start, uint32_t size)
+{
+    uint32_t waiting = *low_half(&ring->control->data_head) - ring->tail;
+
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (*at >= waiting)
+        return false;
+    copy_out(ring, *at, start, size);
+    *at += start->size;
+    return start->size;
+}
+
 static void find_time(const struct rings *rings, struct ring *ring)
 {
     struct perf_event_header header;

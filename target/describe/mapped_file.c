@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "target/describe/proc_maps.h"
+#include "target/describe/tracking.h"
 
 enum { PARENT_SLOTS = 256 };
 
@@ -142,7 +143,10 @@ enum mapped_file_result mapped_file_find(const struct mapping_record *mapping, c
     /* On a board with no clock, the files of its image are from the future. */
     if (since_change < 0 || since_change - precision >= (int64_t)age.most)
         return MAPPED_FILE_FOUND;
-    if (since_change >= (int64_t)age.least && (!age.most || is_still_mapped(mapping, path)))
+    /* The write may have come just before the mapping, or just after it. Nobody writes a file that
+     * is still in use. A mapping from /proc has no age. */
+    if (!age.most || (since_change >= (int64_t)age.least && is_still_mapped(mapping, path) &&
+                      !tracking_is_mapped_again(mapping)))
         return MAPPED_FILE_FOUND;
     return MAPPED_FILE_GONE;
 }

@@ -51,6 +51,24 @@ static void send_mapping(const struct perf_event_header *record, uint64_t time)
     sender_change(&copy.fixed.header);
 }
 
+bool tracking_is_mapped_again(const struct mapping_record *mapping)
+{
+    const struct rings *rings = &recording->rings;
+    struct mapping_record other;
+    unsigned count = 0;
+
+    for (const struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
+        uint32_t at = 0;
+
+        while (ring->kind == RING_TRACKING && ring_peek(ring, &at, &other.header, sizeof other))
+            count += other.process == mapping->process && other.offset == mapping->offset &&
+                     (other.header.type == PERF_RECORD_MMAP2
+                          ? other.inode == mapping->inode
+                          : other.header.type == PERF_RECORD_MMAP && other.start == mapping->start);
+    }
+    return count > 1;
+}
+
 void tracking_lose(void)
 {
     if (!in_gap)

@@ -6,11 +6,14 @@
 #pragma once
 
 #include "target/counters/counters.h"
+#include "target/describe/made_up.h"
 
 /* `drain` gives every ring's records to their takers. */
 void tracking_begin(struct counters *counters, void (*drain)(void));
 /* A record of a RING_TRACKING ring. */
 void tracking_take(const struct ring *ring, const struct perf_event_header *record);
+/* Of the mapping being taken: whether a later record maps the same file in the same process. */
+bool tracking_is_mapped_again(const struct mapping_record *mapping);
 /* Opens a gap, for records that no ring has had. */
 void tracking_lose(void);
 /* Sends all records that wait. */

@@ -12,4 +12,6 @@ $(HOST_OUT)/unit/helpers.a: $(patsubst %.c,$(HOST_OUT)/obj/%.o,$(UNIT_HELPERS))
 $(HOST_OUT)/unit/%: $(HOST_OUT)/obj/tests/unit/%.o $(HOST_OUT)/unit/helpers.a $(HOST_ARCHIVE)
 	@$(CC) $(HOST_FLAGS) $(HOST_LDFLAGS) -o $@ $^ $(HOST_LIBS) -lcmocka
 
+$(HOST_OUT)/unit/histories_test: $(HOST_OUT)/obj/target/link/changes.o
+
 -include $(wildcard $(HOST_OUT)/obj/tests/unit/*.d)
