@@ -46,12 +46,18 @@ static void take_record(void *listing, const struct record *record)
         list_file(listing, &record->mmap.build_id, record->mmap.path);
 }
 
+/* Such as "[unknown time]". */
+static bool is_made_up(const struct object *object)
+{
+    return object->kind == OBJECT_FILE && *object->path == '[';
+}
+
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
     struct listing *listing = context;
     const struct object *object = sample->stack->leaf->object;
 
-    if (!object || object->kind == OBJECT_ANONYMOUS)
+    if (!object || object->kind == OBJECT_ANONYMOUS || is_made_up(object))
         return;
     if (object->id >= listing->hit.count)
         vec_resize(&listing->hit, (size_t)object->id + 1);

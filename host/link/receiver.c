@@ -75,6 +75,7 @@ static void start_afresh(struct receiver *receiver)
     receiver->decoder =
         decoder_create(receiver->name, &(struct decoder_sink){pass_record, pass_notice,
                                                               receiver_take_file, receiver});
+    receiver->decoder->recording.is_live = true;
     memset(&receiver->sequencer, 0, sizeof receiver->sequencer);
     receiver->sequencer.take = take_in_order;
     receiver->sequencer.context = receiver;

@@ -31,6 +31,7 @@ bool identity_index_update(struct identity_index *index, const struct recording 
     bool gained = index->files_seen < recording->files.count ||
                   index->stamped_files_seen < recording->stamped_files.count;
 
+    index->is_live = recording->is_live;
     while (index->files_seen < recording->files.count) {
         const struct recorded_file *file = &recording->files.items[index->files_seen++];
         static const uint8_t zeros[BUILD_ID_MAX];
@@ -67,6 +68,6 @@ const struct file_identity *identity_index_find(const struct identity_index *ind
 
     const struct file_identity *identity = table_get(&index->by_stamp, key_of(path, stamp));
 
-    /* If this stamp's message was lost, what is known of the path is of another version. */
-    return identity || !by_path ? identity : &gone;
+    /* This stamp's message is yet to come, or it was lost and the path has had another version. */
+    return !identity && (index->is_live || by_path) ? &gone : identity;
 }

@@ -8,6 +8,7 @@ struct identity_index {
     struct arena arena;
     struct table by_stamp; /* By path and stamp. */
     struct table by_path;  /* Gone if the recording has several files for the path. */
+    bool is_live;
     size_t files_seen, stamped_files_seen;
 };
 

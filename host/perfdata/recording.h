@@ -86,6 +86,7 @@ struct recording {
     struct table events_by_id;
     VEC(struct recorded_file) files;
     bool has_stamps; /* Its MMAP2 records have them: see shared/file_identity.h. */
+    bool is_live;    /* It is still arriving, and so may be what it lacks. */
     VEC(struct stamped_file) stamped_files;
     VEC(struct kernel_symbol) kernel_symbols;
     VEC(struct embedded_file) embedded_files;

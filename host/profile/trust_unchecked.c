@@ -28,6 +28,15 @@ static void describe(object_list *objects, bool from_our_agent, struct buffer *t
                                  : "record with this release's ptarget, or link with --build-id");
 }
 
+/* Only our agent marks where such records were lost, and describes the processes afresh. */
+static bool may_have_stale_mappings(const struct profile *profile)
+{
+    const struct recording *recording = profile->recording;
+    struct losses losses = trust_losses(profile);
+
+    return !recording->has_stamps && (losses.known ? losses.mapping_gaps : losses.kernel);
+}
+
 void trust_describe_unchecked(const struct profile *profile, struct buffer *lines)
 {
     struct table seen = {0};
@@ -49,6 +58,11 @@ void trust_describe_unchecked(const struct profile *profile, struct buffer *line
         describe(&objects, profile->recording->has_stamps, lines);
         vec_push(lines, '\n');
     }
+    if (may_have_stale_mappings(profile))
+        buffer_add_text(lines,
+                        "Unchecked: records were lost, so code that was mapped meanwhile may "
+                        "have the names of what lay there before; record with this "
+                        "release's ptarget\n");
     table_deinit(&seen);
     vec_deinit(&objects);
 }

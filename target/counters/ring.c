@@ -109,7 +109,8 @@ bool ring_is_at_gap(const struct ring *ring)
     return header.type == PERF_RECORD_LOST;
 }
 
-bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *start, uint32_t size)
+bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *start,
+               uint32_t size)
 {
     uint32_t waiting = *low_half(&ring->control->data_head) - ring->tail;
 

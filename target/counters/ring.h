@@ -56,7 +56,8 @@ bool ring_is_at_gap(const struct ring *ring);
 
 /* Copies the first `size` bytes of a record that waits, or is being taken. `*at` starts as 0 and
  * moves on to the next. False at the end. */
-bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *start, uint32_t size);
+bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *start,
+               uint32_t size);
 
 bool rings_are_half_full(struct rings *rings);
 /* Gives `take` the records that have been written so far, in order of time and each in one piece.

@@ -146,6 +146,9 @@ static void enqueue(uint32_t stamp, const char *path, const struct mapped_file *
     if (open_files < OPEN_FILES_MAX)
         open_queued(entry, file->path);
     queued += size;
+    /* A build-id takes one step, and so reaches a live view ahead of the file's samples. */
+    if (queued == size && sender_has_room())
+        identities_step();
 }
 
 uint32_t identities_stamp(const struct mapping_record *mapping, const char *path,

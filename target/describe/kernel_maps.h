@@ -20,4 +20,4 @@ bool kernel_maps_check(void);
 /* Counts the checks that found a change. */
 uint32_t kernel_maps_epoch(void);
 /* The stamp of a module that has been loaded since that epoch or longer; else STAMP_NONE. */
-uint32_t kernel_maps_stamp(const char *module, uint32_t epoch);
+uint32_t kernel_maps_stamp(const char *module, uint32_t since);

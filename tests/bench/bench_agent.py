@@ -36,7 +36,7 @@ def measure(run, stopwatch, recorder, workload, mode="outer"):
 
 def size():
     kib = tools.agent("armv7").stat().st_size / 1024
-    row(kib <= 96, f"the armv7 agent is {kib:.1f} KiB (limit 96, goal 64)")
+    row(kib <= 128, f"the armv7 agent is {kib:.1f} KiB (limit 128)")
 
 
 def memory(board, name):

@@ -101,5 +101,6 @@ def test_damage_on_a_one_way_link_takes_names_away_and_changes_none(phost, ptarg
             for (_, name), (_, true_name) in zip(frames, whole[key][1]):
                 assert name in (true_name, "[unknown]")
                 lost_names += name != true_name
-        assert any(name == "main" for _, frames in list(found.values())[-200:] for _, name in frames)
+        last = list(found.values())[-200:]
+        assert any(name == "main" for _, frames in last for _, name in frames)
     assert lost_names

@@ -154,3 +154,16 @@ def test_the_vdso_by_build_id_and_only_for_its_own_word_size(names, tmp_path):
 
     assert names(recording, "--buildid-dir", tmp_path) == ["first_function", None]
     assert "doesn't hold the board's vDSO" in names.report(recording)
+
+
+def test_arms_exception_vectors_do_not_name_a_module(names, tmp_path):
+    """They are listed at their offsets, far below the modules and the kernel."""
+    kallsyms = tmp_path / "kallsyms"
+    below = TEXT - 0x400000
+    kallsyms.write_text(f"00001000 t __stubs_start\n000012a0 T vector_fiq_offset\n"
+                        f"{TEXT:x} T _text\n{TEXT + 0x100:x} T memcpy\n{TEXT + 0x200:x} T _etext\n"
+                        f"{below:x} t probe\t[driver]\n{below + 0x100:x} t remove\t[driver]\n")
+    recording = Recording()
+    recording.load_kernel(TEXT)
+    recording.hit(below + 8, below - 0x1000, TEXT + 0x108)
+    assert names(recording, "--kallsyms", kallsyms) == ["probe", None, "memcpy"]

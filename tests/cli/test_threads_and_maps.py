@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support import perfdata, reports
+from support import naming, perfdata, reports
 from support.perfdata import PerfData
 from support.samples import samples
 
@@ -137,3 +137,15 @@ def test_a_kernel_caller_at_a_functions_start(phost, data, tmp_path):
     result = phost("script", "-F", "ip,sym", "--kallsyms", tmp_path / "kallsyms", "-i",
                    data.write(tmp_path / "perf.data"))
     assert result.stdout.split()[3::2] == ["never_comes_back", "ret_fast_syscall"]
+
+
+def test_a_path_with_two_build_ids_and_no_stamps_has_no_names(names, tmp_path):
+    """Release 0.1.0 recorded a replaced program so."""
+    program = naming.build()
+    naming.install(program, tmp_path / "usr/bin/app")
+    recording = naming.recording_of(program, "main")
+    assert names(recording, "--symfs", tmp_path) == ["main"]
+    recording.build_ids.clear()
+    for identity in "ab" * 20, naming.build_id(program):
+        recording.build_id("/usr/bin/app", identity)
+    assert names(recording, "--symfs", tmp_path) == [None]

@@ -52,7 +52,7 @@ def assert_true(found, name_of):
 
 
 @pytest.mark.parametrize("arch", ["armv7", "mips"])
-def test_fetch_over_a_console_gives_true_stacks_and_the_next_build_gives_none(phost, tmp_path, arch):
+def test_fetch_over_a_console_gives_true_stacks_and_the_next_build_none(phost, tmp_path, arch):
     root, empty = tmp_path / "root", tmp_path / "empty"
     empty.mkdir()
     original = make_root(arch, root)
@@ -66,7 +66,8 @@ def test_fetch_over_a_console_gives_true_stacks_and_the_next_build_gives_none(ph
 
     by_start = {f"split+{symbol.address:#x}": name
                 for name, symbol in naming.symbols(original).items()}
-    assert_true(stacks(phost, tmp_path, *symfs(empty), *cache), lambda name: by_start.get(name, name))
+    assert_true(stacks(phost, tmp_path, *symfs(empty), *cache),
+                lambda name: by_start.get(name, name))
     unstripped = root_with(tmp_path / "unstripped", "job/split", original)
     assert_true(stacks(phost, tmp_path, *symfs(unstripped, root)), str)
 

@@ -264,9 +264,8 @@ static void step_process(struct history *history)
 
 static void desk_init(struct desk *desk)
 {
-    struct perf_event_attr attr = {.sample_type =
-                                       PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-                                   .sample_id_all = true};
+    struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME, .sample_id_all = true};
     struct error error;
 
     recording_init(&desk->recording);
@@ -338,8 +337,9 @@ static void compare(const answer_list *whole, const answer_list *lossy, uint64_t
             truth++;
         assert_non_null(truth->path);
         /* Without a fingerprint, the name is marked as unchecked. */
-        if ((answer->path && (answer->path != truth->path ||
-                              (answer->fingerprint && answer->fingerprint != truth->fingerprint))) ||
+        if ((answer->path &&
+             (answer->path != truth->path ||
+              (answer->fingerprint && answer->fingerprint != truth->fingerprint))) ||
             (answer->comm[0] != ':' && strcmp(answer->comm, truth->comm) != 0))
             fail_msg("seed %u: the sample at %u has a wrong name", (unsigned)seed,
                      (unsigned)answer->time);

@@ -14,10 +14,10 @@ enum { BUILDS = 4, PATHS = 3, LONG_WORK = 1000000, SHORT_WORK = 20000, LOADS_TO_
 
 typedef void work_fn(unsigned rounds);
 
-#define VIA(n) \
+#define VIA(n)                                          \
     static void via_##n(work_fn *work, unsigned rounds) \
-    { \
-        work(rounds); \
+    {                                                   \
+        work(rounds);                                   \
     }
 VIA(0)
 VIA(1)

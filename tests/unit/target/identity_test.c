@@ -6,10 +6,13 @@
 
 #include <cmocka.h>
 #include <elf.h>
+#include <stdio.h>
 
 #include "shared/bytes.h"
 #include "shared/fingerprint.h"
 #include "target/keyed_hash.h"
+#include "target/link/encoder.h"
+#include "target/link/files.h"
 
 enum { CODE_SIZE = 3 * FINGERPRINT_STEP_BYTES + 6, BASE = 0x10000 };
 
@@ -129,6 +132,62 @@ static void the_keyed_hash_is_siphash(void **state)
     assert_int_equal(keyed_hash_with(key, 0x0706050403020100, key + 8, 7), 0xa129ca6149be45e5);
 }
 
+static bool was_refused;
+
+void encoder_message(enum message_type type, const void *fields, size_t fields_size,
+                     const void *tail, size_t tail_size)
+{
+    assert_true(type == MESSAGE_FILE && tail && tail_size <= 4096);
+    was_refused = ((const uint8_t *)fields)[fields_size - 1];
+}
+
+void encoder_commit(void)
+{
+}
+
+/* In pieces of five bytes, each of which comes twice. */
+static bool is_served(uint64_t ticket, const char *path)
+{
+    static unsigned number;
+    uint8_t request[64], piece[16];
+    size_t total = TICKET_SIZE + strlen(path);
+
+    bytes_store(request, ticket, TICKET_SIZE, false);
+    snprintf((char *)request + TICKET_SIZE, sizeof request - TICKET_SIZE, "%s", path);
+    number++;
+    for (size_t turn = 0, at; (at = turn / 2 * 5) < total; turn++) {
+        size_t size = total - at < 5 ? total - at : 5;
+        uint8_t *end =
+            varint_put(varint_put(varint_put(varint_put(piece, number), total), at), size);
+
+        for (size_t i = 0; i < size; i++)
+            *end++ = request[at + i] ^ FETCH_REQUEST_MASK;
+
+        struct cursor in = cursor_over(piece, (size_t)(end - piece), false);
+
+        files_take_request(&in);
+    }
+    assert_true(files_serve());
+    while (files_serve())
+        ;
+    return !was_refused;
+}
+
+static void a_file_is_served_only_for_its_own_ticket(void **state)
+{
+    struct stat status;
+    uint64_t ticket;
+
+    (void)state;
+    assert_int_equal(stat("Makefile", &status), 0);
+    ticket = files_ticket("Makefile", &status);
+    assert_true(is_served(ticket, "Makefile"));
+    assert_false(is_served(ticket + 1, "Makefile"));
+    assert_false(is_served(ticket, "README.md"));
+    status.st_ino++;
+    assert_false(is_served(files_ticket("Makefile", &status), "Makefile"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +197,7 @@ int main(void)
         cmocka_unit_test_setup(any_change_of_the_code_shows, make_image),
         cmocka_unit_test_setup(a_file_that_is_cut_or_no_elf_file_does_no_harm, make_image),
         cmocka_unit_test(the_keyed_hash_is_siphash),
+        cmocka_unit_test(a_file_is_served_only_for_its_own_ticket),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
