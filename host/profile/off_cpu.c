@@ -2,6 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/attr.h"
+#include "host/profile/preemption.h"
 #include "host/profile/unknown_time.h"
 
 /* The recorded event counts switches, and under its recorded name it would pass for time. */
@@ -16,6 +17,7 @@ struct kept_sample {
     struct resolved_sample sample;
     uint64_t ip;
     uint16_t misc;
+    bool shows_preemption;
 };
 
 struct runner {
@@ -35,6 +37,7 @@ struct runner {
 };
 
 struct off_cpu {
+    const struct recording *recording;
     const struct event *switches, *timer; /* The latter may be NULL. */
     struct event *wall_time, *parts[THREAD_STATES];
     struct table runners; /* By tid. */
@@ -46,7 +49,7 @@ struct off_cpu {
     bool misses_switches;
     off_cpu_emit_fn *emit;
     off_cpu_resolve_fn *resolve;
-    void *context;
+    struct pipeline *pipeline;
 };
 
 /* A clock if there is one, else cycles, which run evenly enough to place time by. */
@@ -66,7 +69,7 @@ static const struct event *find_timer(const struct recording *recording)
 }
 
 struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emit,
-                               off_cpu_resolve_fn *resolve, void *context)
+                               off_cpu_resolve_fn *resolve, struct pipeline *pipeline)
 {
     struct event *switches = NULL;
 
@@ -79,6 +82,7 @@ struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emi
     struct off_cpu *off_cpu = memory_alloc(1, sizeof *off_cpu);
 
     recording_name_event(recording, switches, shown_name);
+    off_cpu->recording = recording;
     off_cpu->switches = switches;
     off_cpu->timer = find_timer(recording);
     off_cpu->wall_time = recording_derive_event(recording, switches, "wall-time");
@@ -89,7 +93,7 @@ struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emi
         off_cpu->parts[state]->leader = off_cpu->wall_time->index;
     off_cpu->emit = emit;
     off_cpu->resolve = resolve;
-    off_cpu->context = context;
+    off_cpu->pipeline = pipeline;
     return off_cpu;
 }
 
@@ -105,7 +109,7 @@ void off_cpu_destroy(struct off_cpu *off_cpu)
 
 static void keep(struct kept_sample *kept, const struct resolved_sample *sample)
 {
-    *kept = (struct kept_sample){*sample, sample->record->sample.ip, sample->record->misc};
+    *kept = (struct kept_sample){*sample, sample->record->sample.ip, sample->record->misc, false};
     kept->sample.record = NULL;
     kept->sample.user = NULL;
 }
@@ -116,6 +120,9 @@ static void emit_time(struct off_cpu *off_cpu, struct runner *runner,
                       const struct kept_sample *kept, unsigned state, uint64_t length,
                       uint64_t times)
 {
+    if (state == THREAD_BLOCKED && kept && kept->shows_preemption)
+        state = THREAD_PREEMPTED;
+
     const struct event *events[] = {state < THREAD_STATES ? off_cpu->parts[state] : NULL,
                                     off_cpu->wall_time};
     bool is_known = kept && kept->sample.stack;
@@ -139,9 +146,9 @@ static void emit_time(struct off_cpu *off_cpu, struct runner *runner,
         sample.time = record.time;
         sample.period = record.sample.period;
         if (!is_known)
-            off_cpu->resolve(off_cpu->context, &sample);
+            off_cpu->resolve(off_cpu->pipeline, &sample);
         if (sample.stack)
-            off_cpu->emit(off_cpu->context, &sample, times == 1);
+            off_cpu->emit(off_cpu->pipeline, &sample, times == 1);
     }
 }
 
@@ -219,9 +226,9 @@ static void take_timer_sample(struct off_cpu *off_cpu, struct runner *runner,
         runner->emitted += sample.period;
     }
     sample.event = off_cpu->parts[THREAD_RUNNING];
-    off_cpu->emit(off_cpu->context, &sample, false);
+    off_cpu->emit(off_cpu->pipeline, &sample, false);
     sample.event = off_cpu->wall_time;
-    off_cpu->emit(off_cpu->context, &sample, false);
+    off_cpu->emit(off_cpu->pipeline, &sample, false);
 }
 
 static struct runner *add_runner(struct off_cpu *off_cpu, int32_t pid, int32_t tid)
@@ -258,6 +265,9 @@ void off_cpu_take_sample(struct off_cpu *off_cpu, const struct resolved_sample *
         take_timer_sample(off_cpu, runner, *sample);
     } else if (sample->event == off_cpu->switches && runner) {
         keep(&runner->wait, sample);
+        runner->wait.shows_preemption =
+            off_cpu->has_accounts &&
+            preemption_shows_in(off_cpu->pipeline, off_cpu->recording, sample->record);
         if (runner->by_accounts)
             return;
         stop_running(runner, sample->time);

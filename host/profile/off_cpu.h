@@ -17,9 +17,10 @@ typedef void off_cpu_emit_fn(void *context, struct resolved_sample *sample, bool
 /* Gives a sample the task and the stack of its record. */
 typedef void off_cpu_resolve_fn(void *context, struct resolved_sample *sample);
 
-/* NULL if the recording wasn't made with --off-cpu. Else adds the derived events to it. */
+/* NULL if the recording wasn't made with --off-cpu. Else adds the derived events to it. The
+ * pipeline is the context of both functions. */
 struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emit,
-                               off_cpu_resolve_fn *resolve, void *context);
+                               off_cpu_resolve_fn *resolve, struct pipeline *pipeline);
 void off_cpu_destroy(struct off_cpu *off_cpu);
 
 void off_cpu_take_sample(struct off_cpu *off_cpu, const struct resolved_sample *sample,

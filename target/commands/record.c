@@ -34,7 +34,7 @@ enum {
 /* How long facts wait for room on a link whose desk has left or has asked us to stop. */
 #define PARTING_PATIENCE (5 * SECOND)
 
-static bool saw_thread_counts, told_of_side_loss;
+static bool saw_thread_counts;
 static struct pollfd fds[FIRST_RING_FD + CPUS_MAX * RING_KINDS];
 
 static void take_sample(const struct ring *ring, const struct perf_event_header *record)
@@ -61,14 +61,6 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
         describe_note(&sample->header, &event->attr, ring->time);
 }
 
-/* What this ring loses are no samples, and mustn't be counted as such. */
-static void take_side_loss(void)
-{
-    if (!told_of_side_loss)
-        notice("the kernel dropped some records of context switches; a larger -m helps");
-    told_of_side_loss = true;
-}
-
 static void take_record(const struct ring *ring, const struct perf_event_header *record)
 {
     record = counters_restore_ids(&session.counters, ring, record);
@@ -82,10 +74,6 @@ static void take_record(const struct ring *ring, const struct perf_event_header 
         return;
     if (ring->kind == RING_TRACKING) {
         tracking_take(ring, record);
-        return;
-    }
-    if (record->type == PERF_RECORD_LOST && ring->kind != RING_SAMPLES) {
-        take_side_loss();
         return;
     }
     saw_thread_counts |= record->type == PERF_RECORD_READ;

@@ -91,6 +91,9 @@ static int open_event(const struct counters *counters, const struct attempt *att
     attr.disabled = group < 0;
     attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
     attr.watermark = true;
+    /* Once it is announced, an event also has the flags of its helpers. */
+    if (event->ring == RING_SAMPLES)
+        attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 0;
     attr.wakeup_watermark = choose_watermark(&attr, counters->ring_sizes[event->ring]);
     /* Before Linux 3.9, a clock that is opened by its frequency gives every sample the period 1. */
     if (event_is_clock(event) && attr.sample_period) {

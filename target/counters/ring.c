@@ -6,7 +6,7 @@
 
 #include "shared/bytes.h"
 
-enum { LONG_MAPPING_RECORD = 1024 };
+enum { LONG_MAPPING_RECORD = 1024, LOST_AND_SWITCH = 104 };
 
 typedef uint32_t __attribute__((may_alias)) position;
 
@@ -70,7 +70,9 @@ bool rings_are_half_full(struct rings *rings)
 static void note_if_full(const struct rings *rings, struct ring *ring)
 {
     uint32_t head = *low_half(&ring->control->data_head);
-    uint32_t wanted = ring->kind == RING_TRACKING ? LONG_MAPPING_RECORD : rings->largest_sample;
+    uint32_t wanted = ring->kind == RING_TRACKING   ? LONG_MAPPING_RECORD
+                      : ring->kind == RING_SWITCHES ? LOST_AND_SWITCH
+                                                    : rings->largest_sample;
 
     if (head - ring->tail + wanted >= ring->size) {
         ring->full_at = head;

@@ -52,6 +52,7 @@ static bool tell(struct watched_thread *thread, enum thread_time_kind kind, unsi
     if (recording->events->items[0].attr.sample_type & PERF_SAMPLE_CPU)
         record.id_and_cpu[trailer / 4 - 4] = thread->cpu;
     made_up_follow(ledger_now);
+    made_up_follow(ledger_now);
     if (!sender_record(&record.header, NOT_A_SAMPLE))
         return false;
     thread->desk_follows = kind == THREAD_TIME_GOES_ON;
@@ -74,6 +75,7 @@ static bool send_held(struct watched_thread *thread, held_sample *held, uint32_t
     struct sample_start *sample = held_take(held);
 
     sample->time = ledger_now;
+    made_up_follow(ledger_now);
     sender_count_thinned(-1);
     if (!sender_sample(&sample->header, event, switches, false))
         return false;
@@ -115,6 +117,19 @@ static bool pay_all(struct watched_thread *thread)
         paid &= pay_unsampled(thread, state);
     }
     return paid;
+}
+
+void ledger_release_stacks(struct watched_thread *thread, bool still_valid)
+{
+    for (unsigned state = 0; state < THREAD_RUNNING; state++) {
+        struct wait_reservoir *waits = &thread->waits[state];
+
+        if (still_valid)
+            pay_waits(thread, state, waits);
+        held_drop(&waits->sample);
+        thread->unsampled[state] += waits->time;
+        waits->time = waits->switches = 0;
+    }
 }
 
 static bool happens_with_chance(uint64_t part, uint64_t whole)

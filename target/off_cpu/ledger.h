@@ -19,6 +19,9 @@ void ledger_set_crowd(unsigned count);
 void ledger_enter(struct watched_thread *thread, unsigned state, uint64_t time);
 /* Keeps a sample as the stack of the thread's present wait. False if there is no room. */
 bool ledger_hold(struct watched_thread *thread, const struct sample_start *sample);
+/* The desk names a stack by the mappings that it has when the sample comes. So before those change,
+ * the stacks of past waits are sent, or else given up. */
+void ledger_release_stacks(struct watched_thread *thread, bool still_valid);
 /* Has the desk follow a thread that runs, or whose wait has a stack. */
 void ledger_hand_over(struct watched_thread *thread);
 /* Before and after a sample of the timer is sent. */

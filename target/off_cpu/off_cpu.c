@@ -4,8 +4,10 @@
 #include <time.h>
 
 #include "target/describe/describe.h"
+#include "target/describe/made_up.h"
 #include "target/files.h"
 #include "target/link/sender.h"
+#include "target/notice.h"
 #include "target/off_cpu/kernel_stack.h"
 #include "target/off_cpu/ledger.h"
 #include "target/off_cpu/snapshot.h"
@@ -16,6 +18,8 @@ enum { BETWEEN_SWEEPS_MS = 50, SNAPSHOTS_A_SWEEP = 8 };
 #define WRITING_TIME MILLISECOND
 /* A wait whose sample the kernel lost gets a stack from /proc once it is this old. */
 #define SNAPSHOT_AGE (20 * MILLISECOND)
+/* A wait of this age is taken to outlast a loss of records. */
+#define QUIET_WAIT (200 * MILLISECOND)
 /* A thread still switches after its EXIT record, and mustn't be taken for a new one. */
 #define AFTERLIFE (2 * SECOND)
 
@@ -28,6 +32,7 @@ static const struct counters *recording;
 static struct rings *merged;
 static unsigned event, timer; /* The latter may be EVENTS_MAX. */
 static bool has_started, has_finished, sees_all_switches, missed_exits;
+static bool misses_switches[CPUS_MAX];
 static uint64_t drained_until, next_sweep;
 /* The snapshots of the last sweep. They hold if the next drain doesn't show their threads waking.
  */
@@ -172,8 +177,13 @@ static void take_timer_sample(struct watched_thread *thread, const struct sample
                               uint64_t period)
 {
     /* A PMU's interrupt can fall within a switch, so this says nothing against a wait. */
-    if (thread->is_unseen || thread->state == THREAD_UNKNOWN)
+    if (misses_switches[thread->cpu]) {
+        thread->is_followed = false;
+        held_drop(&thread->wait);
+        thread->state = THREAD_UNKNOWN;
+    } else if (thread->is_unseen || thread->state == THREAD_UNKNOWN) {
         find_running(thread);
+    }
     ledger_before_timer(thread);
     if (!send_sample(sample, timer, period))
         return;
@@ -239,19 +249,32 @@ static void take_switch(struct watched_thread *thread, const struct perf_event_h
     }
 }
 
-/* Between `from` and now, records of switches were lost. A thread that had been waiting for longer
- * than that probably still is, and of the others nothing is known. */
-static void take_lost_switches(uint64_t from)
+/* Records of switches are missing from `from` on. A thread that had been waiting for longer than
+ * `quiet` probably still is, and of the others nothing is known. */
+static void take_lost_switches(uint64_t from, uint64_t quiet)
 {
+    static bool told;
+
+    if (!told)
+        notice("the kernel dropped some records of context switches, so some wall time is "
+               "unknown; a larger -m helps");
+    told = true;
     for (struct watched_thread *thread = threads; thread < threads_end(); thread++) {
         bool waits = thread->state < THREAD_RUNNING;
 
         if (!thread->id || thread->state >= THREAD_UNKNOWN ||
-            (waits && thread->since + (ledger_now - from) < from))
+            (waits && thread->since + quiet < from))
             continue;
         thread->is_followed = false;
         ledger_enter(thread, THREAD_UNKNOWN, from);
     }
+}
+
+static void release_stacks(int process)
+{
+    for (struct watched_thread *thread = threads; thread < threads_end(); thread++)
+        if (thread->id && (process == ANY_TASK || thread->process == process))
+            ledger_release_stacks(thread, process != ANY_TASK);
 }
 
 /* The thread that calls exec is the only one left of its process, and takes its id. */
@@ -279,18 +302,24 @@ static void take_task_record(const struct task_record *record)
 
     if (record->header.type == PERF_RECORD_LOST) {
         missed_exits = true;
+        release_stacks(ANY_TASK);
+    } else if (record->header.type == PERF_RECORD_MMAP2) {
+        /* A JIT compiler maps all the time, and its code is named by other means. */
+        if (((const struct mapping_record *)record)->inode)
+            release_stacks(record->process);
     } else if (record->header.type == PERF_RECORD_FORK && follows_children()) {
         thread = add_thread(record->process, record->thread, THREAD_PREEMPTED);
         if (thread)
             thread->snapshot_tried = true;
     } else if (record->header.type == PERF_RECORD_EXIT) {
         if ((thread = threads_find(record->thread))) {
-            if (thread->is_unseen)
+            if (thread->state != THREAD_ENDED)
                 find_running(thread);
             ledger_close(thread, ledger_now);
         }
     } else if (record->header.type == PERF_RECORD_COMM &&
                record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+        release_stacks(record->process);
         take_exec(record->process);
     }
 }
@@ -304,8 +333,9 @@ bool off_cpu_take_record(const struct ring *ring, const struct perf_event_header
         take_task_record((const void *)record);
     if (ring->kind != RING_SWITCHES)
         return false;
+    misses_switches[ring->cpu] = false;
     if (record->type == PERF_RECORD_LOST) {
-        take_lost_switches(ring->last_time);
+        take_lost_switches(ring->last_time, ledger_now - ring->last_time);
         return true;
     }
 
@@ -318,6 +348,11 @@ bool off_cpu_take_record(const struct ring *ring, const struct perf_event_header
         merged->switch_was_sampled = false;
     if (thread)
         take_switch(thread, record, ring->time);
+    /* The ring tells of its loss only when it has room, and other records come before that. */
+    if (ring->was_full && ring->tail + record->size == ring->full_at) {
+        misses_switches[ring->cpu] = true;
+        take_lost_switches(ring->time, QUIET_WAIT);
+    }
     return thread || !link_keeps_up();
 }
 

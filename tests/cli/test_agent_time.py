@@ -38,8 +38,8 @@ def assert_times_add_up_to_lives(phost, data, threads):
     for sample in samples(phost, data, "--event", "wall-time"):
         walls[sample.tid] += sample.period
     for tid in threads:
-        born, died = (int(re.search(rf"(\d+) 0x\w+ \[\w+\]: PERF_RECORD_{kind}\(\d+:{tid}\)", dump)[1])
-                      for kind in ("FORK", "EXIT"))
+        born, died = map(int, re.findall(
+            rf"(\d+) 0x\w+ \[\w+\]: PERF_RECORD_(?:FORK|EXIT)\(\d+:{tid}\)", dump))
         assert walls[tid] == pytest.approx(died - born, rel=0.001)
 
 
@@ -49,7 +49,7 @@ def test_times_are_those_that_the_program_reads(phost, ptarget, timed, tmp_path)
     phost("receive", "ptarget.cap", cwd=tmp_path)
     for reader in phost, reports.perf:
         text = reader("script", "--ns", "-F", "time,ip,sym", cwd=tmp_path).stdout
-        times = [int(whole + part) for whole, part in re.findall(r"(\d+)\.(\d+):.* spin$", text, re.M)]
+        times = [int("".join(time)) for time in re.findall(r"(\d+)\.(\d+):.* spin$", text, re.M)]
         assert times and start <= min(times) and max(times) <= end
     assert "use_clockid: 1, clockid: 1" in reports.perf("evlist", "-v", cwd=tmp_path).stdout
 
@@ -73,8 +73,8 @@ def test_another_clock_can_be_chosen(phost, ptarget, timed, tmp_path, name, cloc
     (["-k", "perf", "--off-cpu"], "leave out -k perf"),
     (["-r", 0], "from 1 to 99"), (["-r", 100], "from 1 to 99")])
 def test_both_ends_refuse_a_bad_clock_or_priority(phost, ptarget, arguments, advice):
-    for result in (ptarget("record", *arguments, "--", "true", check=False),
-                   phost("record", "--console", "/dev/null", *arguments, "--", "true", check=False)):
+    for program, where in (ptarget, []), (phost, ["--console", "/dev/null"]):
+        result = program("record", *where, *arguments, "--", "true", check=False)
         assert result.returncode == 2 and advice in result.stderr
 
 
@@ -99,14 +99,16 @@ def test_time_adds_up_though_the_agent_was_stopped(phost, ends, timed):
     """Every ring overflows meanwhile, those of the switches too."""
     agent = ends.agent("run.cap", "--off-cpu", "--", timed, "naps", 2, stdout=subprocess.PIPE)
     capture = ends.folder / "run.cap"
-    tools.wait_for(lambda: capture.exists() and "short_nap" in phost("script", "-i", capture,
-                                                                    check=False).stdout)
+    tools.wait_for(lambda: "short_nap" in phost("script", "-i", capture, check=False).stdout)
     agent.send_signal(signal.SIGSTOP)
-    threads = [int(agent.stdout.readline().split()[0]) for _ in range(4)]
+    truth = [[int(word) for word in agent.stdout.readline().split()] for _ in range(4)]
     agent.send_signal(signal.SIGCONT)
     assert finish(agent).lost > 0
-    assert_times_add_up_to_lives(phost, capture, threads)
-    assert weights_by_frame(phost, capture)[UNKNOWN] > 0
+    assert_times_add_up_to_lives(phost, capture, [tid for tid, _, _ in truth])
+    times = weights_by_frame(phost, capture)
+    assert times[UNKNOWN] > 0
+    assert times["short_nap"] <= sum(row[1] for row in truth)
+    assert times["long_nap"] <= sum(row[2] for row in truth)
 
 
 @pytest.mark.parametrize("count, options", [(3, ["--call-graph", "dwarf"]), (300, [])])

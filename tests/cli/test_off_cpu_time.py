@@ -12,6 +12,7 @@ WORK, SLEEP, UNKNOWN = 0x1100, 0x1200, 1
 # As in shared/thread_time.h.
 BLOCKED, PREEMPTED, RUNNING, NO_STATE = range(4)
 SAMPLED, UNSAMPLED, GOES_ON, ENDS = range(4)
+OS_RELEASE = 4  # The feature section.
 
 
 def recording(timer="cpu-clock", **kind):
@@ -150,3 +151,21 @@ def test_a_long_run_whose_samples_were_lost_is_not_given_to_the_next(times):
     data.lost(999, time=2 * 10**9)
     data.sample(data.timer, 7, WORK, period=10**6, time=2 * 10**9)
     assert times(data, "on-cpu") == {("on-cpu", WORK): 10**6, ("on-cpu", UNKNOWN): 999 * 10**6}
+
+
+@pytest.mark.parametrize("release, preempted", [("4.9.84", 100 + 20), ("4.19.0", 0)])
+def test_an_old_kernels_stack_tells_preemption_from_blocking(times, tmp_path, release, preempted):
+    names = ["_stext", "__schedule", "schedule", "preempt_schedule_irq", "do_work_pending",
+             "do_nanosleep", "_etext"]
+    at = {name: 0xffffffff81000000 + 0x100 * i for i, name in enumerate(names)}
+    (tmp_path / "kallsyms").write_text("".join(f"{at[name]:x} T {name}\n" for name in names))
+    data = recording()
+    data.sections[OS_RELEASE] = data.string(release)
+    account(data, GOES_ON, RUNNING, 0, time=500)
+    for start, length, callers in [(1000, 100, ["preempt_schedule_irq", "do_nanosleep"]),
+                                   (2000, 20, ["schedule", "do_work_pending"]),
+                                   (3000, 3, ["schedule", "do_nanosleep", "do_work_pending"])]:
+        wait(data, start, start + length, [at[name] + 8 for name in ["__schedule", *callers]])
+    options = "--kallsyms", tmp_path / "kallsyms"
+    assert times(data, "preempted", *options).total() == preempted
+    assert times(data, "blocked", *options).total() == 123 - preempted

@@ -2,6 +2,7 @@
 emulator's instruction clock, so that a busy desk changes nothing."""
 
 import re
+import signal
 from collections import Counter
 
 import pytest
@@ -124,14 +125,24 @@ def test_a_priority_that_is_forbidden_fails_before_the_workload(one_core):
     (True, ["-a", "-g", "-e", "faults"]),
     (True, ["-C", 1]),
 ])
-def test_a_cpu_is_followed_as_it_comes_and_goes(phost, two_cores, record, starts_online, options):
+def test_a_cpu_is_followed_as_it_comes_and_goes(phost, two_cores, tmp_path, starts_online, options):
     two_cores.sh(f"echo {int(starts_online)} >{CPU1}")
-    capture, _ = record(two_cores, "-e", "cpu-clock", *options, "--", "sh", "-c",
-                        f"echo 0 >{CPU1}; echo 1 >{CPU1}; taskset 2 timed spin 0.5")
-    assert "unknown id" not in phost("report", "-i", capture).stdout
-    text = phost("script", "-G", "-F", "comm,event,ip,sym", "-C", 1, "-i", capture, "--symfs",
-                 two_cores.root).stdout
-    assert re.search(r"timed +cpu-clock: +\w+ spin$", text, re.M)
+    agent = two_cores.start("ptarget", "record", "-o", "/tmp/it.cap", "-e", "cpu-clock", *options,
+                            "--", "sh", "-c", f"echo 0 >{CPU1}; echo 1 >{CPU1}; echo back; "
+                            "exec taskset 2 timed spin 1000")
+    agent.wait_for("back")
+
+    def has_samples_there():
+        capture = two_cores.get("/tmp/it.cap", tmp_path / "it.cap")
+        text = phost("script", "-G", "-F", "comm,event,ip,sym", "-C", 1, "-i", capture, "--symfs",
+                     two_cores.root, check=False).stdout
+        return re.search(r"timed +cpu-clock: +\w+ spin$", text, re.M)
+
+    tools.wait_for(has_samples_there)
+    agent.send_signal(signal.SIGINT)
+    agent.wait()
+    assert has_samples_there()
+    assert "unknown id" not in phost("report", "-i", tmp_path / "it.cap").stdout
 
 
 def test_stat_counts_a_cpu_before_it_went_and_after(two_cores):

@@ -69,14 +69,6 @@ def shares_in(program, data, *options):
                                   "sym", "-i", data, *options).stdout)
 
 
-def assert_shares(shares, expected, points=3):
-    """Among the expected symbols: what a loaded machine spends in its kernel varies."""
-    total = sum(shares[name] for name in expected)
-    assert total > 60, shares
-    assert {name: 100 * shares[name] / total for name in expected} == \
-        pytest.approx(expected, abs=points), shares
-
-
 def assert_stock_perf_agrees(phost, data, samples, *options):
     assert samples_in(phost, data) == samples_in(reports.perf, data) == samples
     ours, theirs = shares_in(phost, data, *options), shares_in(reports.perf, data, *options)

@@ -442,6 +442,7 @@ TEST(a_cpu_that_comes_late_or_returns_keeps_the_ids_that_were_announced)
     assert_non_null(opened(0, 1));
     assert_records("-e cpu-clock,faults -a", "");
     assert_true(late->cpu == 1 && late->event == 1 && late->fd < 0);
+    events.items[0].attr.mmap = true; /* As when it is announced. */
     hotplug_start(&hotplug, &counters);
     assert_false(follow_cpus(&hotplug));
 
@@ -449,6 +450,7 @@ TEST(a_cpu_that_comes_late_or_returns_keeps_the_ids_that_were_announced)
 
     fake_file("/sys/devices/system/cpu/online", "0-1\n");
     assert_true(follow_cpus(&hotplug));
+    assert_false(opened(0, 1)->attr.mmap);
     fake.events[late->fd].value = 5;
     assert_false(follow_cpus(&hotplug));
     /* Its time has stood still since, so it has been away. */
