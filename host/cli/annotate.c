@@ -115,12 +115,13 @@ static bool browse(const struct request *request, const struct input *input,
 static bool annotate(const void *context, struct input *input, struct error *error)
 {
     const struct request *request = context;
-    struct profile *profile = profile_create(input->recording, input->pipeline);
+    struct profile *profile =
+        profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct symbol_list symbols = {0};
 
     profile->keep_moments = request->html || request->gtk;
 
-    bool ok = (request->browses ? browser_load : profile_load)(profile, input, error) &&
+    bool ok = (request->browses ? browser_load : input_load_profile)(input, profile, error) &&
               annotate_choose(profile, &request->listing, &symbols, error);
 
     if (ok && !profile->rows.count)
@@ -138,7 +139,7 @@ static bool annotate(const void *context, struct input *input, struct error *err
     else if (ok)
         ok = annotate_print(stdout, profile, &request->listing, error);
     if (ok)
-        trust_notice_unchecked(input->recording, input->pipeline);
+        trust_notice_unchecked(input->recording, pipeline_provenance(input->pipeline));
     vec_deinit(&symbols);
     profile_destroy(profile);
     return ok;

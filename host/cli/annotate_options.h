@@ -1,7 +1,7 @@
 /* The options of every command that can show a disassembly. */
 #pragma once
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 
 extern const struct annotate_options annotate_defaults;
 /* Values: struct annotate_options. */

@@ -130,7 +130,8 @@ static bool side_load(struct side *side, const char *path, struct error *error)
     if (!side->input)
         return false;
     side->name = text_clean(memory_strdup(side->input->name));
-    side->profile = profile_create(side->input->recording, side->input->pipeline);
+    side->profile =
+        profile_create(side->input->recording, pipeline_provenance(side->input->pipeline));
     side->profile->keep_moments = true;
     if (!input_run(side->input, &sink, error))
         return false;

@@ -2,7 +2,7 @@
  * perf's command of that name gives a letter another meaning. */
 #pragma once
 
-#include "host/profile/input.h"
+#include "host/input/input.h"
 
 struct input_options {
     const char *path;

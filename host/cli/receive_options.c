@@ -1,6 +1,6 @@
 #include "host/cli/receive_options.h"
 
-#include "host/profile/fetch.h"
+#include "host/input/fetch.h"
 
 #define AT(field) offsetof(struct receive_options, field)
 

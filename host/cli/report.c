@@ -63,9 +63,9 @@ static bool collect(const struct request *request, struct input *input,
         .record = collect_record, .sample = collect_sample, .context = collection};
 
     if (request->browses)
-        return browser_load(collection->profile, input, error);
+        return browser_load(input, collection->profile, error);
     if (!request->report.threads)
-        return profile_load(collection->profile, input, error);
+        return input_load_profile(input, collection->profile, error);
     if (!input_run(input, &sink, error))
         return false;
     if (!collection->threads.threads.count)
@@ -81,7 +81,7 @@ static void say_why_empty(const struct input *input)
 {
     uint64_t samples = 0;
 
-    vec_each(weight, &pipeline_counts(input->pipeline)->unfiltered)
+    vec_each(weight, &pipeline_provenance(input->pipeline)->counts.unfiltered)
         samples += weight->samples;
     notice(samples ? "%s has no samples that pass the filters" : "%s has no samples", input->name);
 }
@@ -173,7 +173,8 @@ static bool report(const void *context, struct input *input, struct error *error
         return options->dump ? dump_print(stdout, input, error)
                              : print_stats(request, input, error);
 
-    struct collection collection = {.profile = profile_create(input->recording, input->pipeline)};
+    struct collection collection = {
+        .profile = profile_create(input->recording, pipeline_provenance(input->pipeline))};
     bool done =
         collect(request, input, &collection, error) && show(request, input, &collection, error);
 

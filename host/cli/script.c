@@ -82,7 +82,8 @@ static void ignore_sample(void *context, const struct resolved_sample *sample)
 
 static uint64_t lost_samples(const struct input *input)
 {
-    struct profile empty = {.recording = input->recording, .pipeline = input->pipeline};
+    struct profile empty = {.recording = input->recording,
+                            .provenance = pipeline_provenance(input->pipeline)};
 
     return trust_lost_samples(&empty);
 }
@@ -92,13 +93,13 @@ static bool print_faults(struct input *input, struct error *error)
     if (!input_run(input, &(struct pipeline_sink){.sample = ignore_sample}, error))
         return false;
     printf("Misordered timestamps: %" PRIu64 "\nLost events: %" PRIu64 "\n",
-           pipeline_counts(input->pipeline)->out_of_order, lost_samples(input));
+           pipeline_provenance(input->pipeline)->counts.out_of_order, lost_samples(input));
     return true;
 }
 
 static void say_what_is_missing(const struct input *input)
 {
-    const struct pipeline_counts *counts = pipeline_counts(input->pipeline);
+    const struct record_counts *counts = &pipeline_provenance(input->pipeline)->counts;
     uint64_t lost = lost_samples(input);
     bool sampled = false;
 
@@ -112,7 +113,7 @@ static void say_what_is_missing(const struct input *input)
         notice("%s: left out %" PRIu64
                " samples with an unknown id, which no event in the header has",
                input->name, counts->unknown_ids);
-    trust_notice_unchecked(input->recording, input->pipeline);
+    trust_notice_unchecked(input->recording, pipeline_provenance(input->pipeline));
 }
 
 static bool print_samples(const struct script_style *style, struct input *input,

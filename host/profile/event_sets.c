@@ -26,7 +26,7 @@ static bool is_dummy(const struct event *event)
 /* A column of zeros says that an event didn't occur, which isn't so of one that --event hides. */
 static bool gets_column(const struct profile *profile, const struct event *event)
 {
-    const struct filter *filter = profile->pipeline ? pipeline_filter(profile->pipeline) : NULL;
+    const struct filter *filter = profile->provenance ? profile->provenance->filter : NULL;
 
     return has_samples(profile, event->index) ||
            (!is_dummy(event) && (!filter || filter_shows_event(filter, event)));

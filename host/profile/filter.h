@@ -2,7 +2,14 @@
  * whose samples are the whole that shares are of; the other filters only hide samples. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/profile/sample.h"
+
+/* Comma-separated lists, as perf takes them. NULL lets everything through. */
+struct filter_options {
+    const char *cpus, *comms, *objects, *symbols, *pids, *tids, *time, *events;
+};
+
+struct filter;
 
 /* With a NULL recording it only checks the syntax. */
 struct filter *filter_create(const struct filter_options *options,

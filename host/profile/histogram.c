@@ -245,8 +245,7 @@ static void name_threads(struct histogram *histogram)
 static void set_absolute_sums(struct histogram *histogram)
 {
     const struct profile *profile = histogram->profile;
-    const struct pipeline_counts *counts =
-        profile->pipeline ? pipeline_counts(profile->pipeline) : NULL;
+    const struct record_counts *counts = profile->provenance ? &profile->provenance->counts : NULL;
 
     for (size_t i = 0; i < histogram->columns.count; i++) {
         unsigned event = histogram->columns.events[i]->index;

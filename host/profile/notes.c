@@ -55,7 +55,7 @@ static struct weight weight_at(const struct weight *weights, size_t count, unsig
 static void describe_kept(const struct profile *profile, const struct filter *filter,
                           struct buffer *lines)
 {
-    const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
+    const struct record_counts *counts = &profile->provenance->counts;
     const char *separator = "";
 
     vec_each(each, &profile->recording->events) {
@@ -81,7 +81,7 @@ static void describe_kept(const struct profile *profile, const struct filter *fi
 
 static void describe_own_filters(const struct profile *profile, struct buffer *lines)
 {
-    const struct filter *filter = profile->pipeline ? pipeline_filter(profile->pipeline) : NULL;
+    const struct filter *filter = profile->provenance ? profile->provenance->filter : NULL;
 
     if (!filter)
         return;

@@ -3,8 +3,6 @@
 #include "host/base/memory.h"
 #include "host/profile/stack_store.h"
 
-enum { BATCH_SIZE = 64 };
-
 struct indexed_profile {
     struct profile public;
     struct table index;      /* The rows move, so its values are their numbers, counted from 1. */
@@ -17,12 +15,13 @@ struct wanted_row {
     const struct resolved_sample *sample;
 };
 
-struct profile *profile_create(const struct recording *recording, const struct pipeline *pipeline)
+struct profile *profile_create(const struct recording *recording,
+                               const struct provenance *provenance)
 {
     struct indexed_profile *profile = memory_alloc(1, sizeof *profile);
 
     profile->public.recording = recording;
-    profile->public.pipeline = pipeline;
+    profile->public.provenance = provenance;
     vec_resize(&profile->public.totals, recording->events.count);
     return &profile->public;
 }
@@ -117,49 +116,21 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample)
 
 /* A sample's stack, the guess at its row and that row are each a cache miss, and each leads to the
  * next. Taken a batch at a time, the misses of many samples overlap. */
-struct batch {
-    struct indexed_profile *profile;
-    size_t count;
-    struct resolved_sample samples[BATCH_SIZE];
-};
-
-static void add_batch(struct batch *batch)
+void profile_add_batch(struct profile *profile, const struct resolved_sample *samples, size_t count)
 {
-    struct indexed_profile *profile = batch->profile;
+    const struct indexed_profile *indexed = (struct indexed_profile *)profile;
 
-    for (size_t i = 0; i < batch->count; i++) {
-        size_t stack = batch->samples[i].stack->id;
-        uint32_t row = stack < profile->last_rows.count ? profile->last_rows.items[stack] : 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t stack = samples[i].stack->id;
+        uint32_t row = stack < indexed->last_rows.count ? indexed->last_rows.items[stack] : 0;
 
-        if (row && row <= profile->public.rows.count) {
-            __builtin_prefetch(&profile->public.rows.items[row - 1]);
-            __builtin_prefetch(&profile->public.rows.items[row - 1].weight.period);
+        if (row && row <= profile->rows.count) {
+            __builtin_prefetch(&profile->rows.items[row - 1]);
+            __builtin_prefetch(&profile->rows.items[row - 1].weight.period);
         }
     }
-    for (size_t i = 0; i < batch->count; i++)
-        profile_add(&profile->public, &batch->samples[i]);
-    batch->count = 0;
-}
-
-static void take_sample(void *context, const struct resolved_sample *sample)
-{
-    struct batch *batch = context;
-
-    __builtin_prefetch(sample->stack);
-    batch->samples[batch->count++] = *sample;
-    if (batch->count == BATCH_SIZE)
-        add_batch(batch);
-}
-
-bool profile_load(struct profile *profile, struct input *input, struct error *error)
-{
-    struct batch batch = {.profile = (struct indexed_profile *)profile};
-    bool ok =
-        input_run(input, &(struct pipeline_sink){.sample = take_sample, .context = &batch}, error);
-
-    add_batch(&batch);
-    vec_resize(&profile->totals, profile->recording->events.count);
-    return ok;
+    for (size_t i = 0; i < count; i++)
+        profile_add(profile, &samples[i]);
 }
 
 void profile_fade(struct profile *profile, double kept)
@@ -177,9 +148,8 @@ void profile_fade(struct profile *profile, double kept)
     }
 }
 
-static void keep_rows(void *context, struct stack_store *store)
+void profile_move(struct profile *profile, struct stack_store *store)
 {
-    struct profile *profile = context;
     struct profile old = *profile;
 
     table_deinit(&((struct indexed_profile *)profile)->index);
@@ -200,9 +170,4 @@ static void keep_rows(void *context, struct stack_store *store)
     }
     vec_deinit(&old.rows);
     vec_deinit(&profile->moments);
-}
-
-void profile_sweep(struct profile *profile, struct pipeline *pipeline)
-{
-    pipeline_sweep(pipeline, keep_rows, profile);
 }

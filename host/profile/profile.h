@@ -2,7 +2,9 @@
  * follows the number of distinct stacks, not of samples. */
 #pragma once
 
-#include "host/profile/input.h"
+#include "host/profile/provenance.h"
+
+struct stack_store;
 
 struct profile_row {
     const struct event *event;
@@ -19,23 +21,25 @@ struct profile_moment {
 
 struct profile {
     const struct recording *recording;
-    const struct pipeline *pipeline;
-    VEC(struct profile_row) rows; /* In order of first appearance. */
-    VEC(struct weight) totals;    /* Of the rows; one for each of the recording's events. */
+    const struct provenance *provenance; /* May be NULL. */
+    VEC(struct profile_row) rows;        /* In order of first appearance. */
+    VEC(struct weight) totals;           /* Of the rows; one for each of the recording's events. */
     uint64_t first_time, last_time;
     bool has_callers;
     bool keep_moments; /* Set before adding to get every sample in `moments`, for a timeline. */
     VEC(struct profile_moment) moments;
 };
 
-struct profile *profile_create(const struct recording *recording, const struct pipeline *pipeline);
+struct profile *profile_create(const struct recording *recording,
+                               const struct provenance *provenance);
 void profile_destroy(struct profile *profile);
 void profile_add(struct profile *profile, const struct resolved_sample *sample);
-/* Runs the input into the profile. */
-bool profile_load(struct profile *profile, struct input *input, struct error *error);
+/* The same as adding them one by one, but faster. Their `record` and `user` are not read. */
+void profile_add_batch(struct profile *profile, const struct resolved_sample *samples,
+                       size_t count);
 /* Keeps a part, from 0 to 1, of each row. A row keeps whole samples: one more or less is left to
- * chance, so that light rows fade as fast as heavy ones. Call profile_sweep() next. */
+ * chance, so that light rows fade as fast as heavy ones. Call pipeline_sweep() next. */
 void profile_fade(struct profile *profile, double kept);
-/* For a live view, after it has lowered the rows' weights: drops the rows that have none, and sums
- * the totals anew. Only the rows' own pointers to tasks, frames and stacks stay valid. */
-void profile_sweep(struct profile *profile, struct pipeline *pipeline);
+/* Moves the rows' tasks and stacks into another store, drops the rows that have no weight, and sums
+ * the totals anew. */
+void profile_move(struct profile *profile, struct stack_store *store);

@@ -270,7 +270,7 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
     }
     if (survey.stopped.list.count)
         describe_stopped(profile, &survey, lines);
-    if (!profile->pipeline || pipeline_keeps_callers(profile->pipeline))
+    if (!profile->provenance || profile->provenance->keeps_callers)
         describe_flat_chains(profile, &survey.flat, lines);
     findings_deinit(&survey.unresolved);
     findings_deinit(&survey.stopped);

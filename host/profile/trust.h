@@ -10,7 +10,7 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines);
 /* Only the line about names from files that the recording doesn't identify. */
 void trust_describe_unchecked(const struct profile *profile, struct buffer *lines);
 /* The same as a notice, for a command that keeps no profile. */
-void trust_notice_unchecked(const struct recording *recording, const struct pipeline *pipeline);
+void trust_notice_unchecked(const struct recording *recording, const struct provenance *provenance);
 
 /* The agent's own account where there is one, else what the kernel's LOST records say. */
 struct losses trust_losses(const struct profile *profile);

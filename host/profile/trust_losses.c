@@ -54,7 +54,7 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
                         "The recording stopped before its end; what came after is missing\n");
 }
 
-static void describe_records(const struct pipeline_counts *counts, struct buffer *lines)
+static void describe_records(const struct record_counts *counts, struct buffer *lines)
 {
     if (counts->throttles)
         buffer_printf(lines,
@@ -98,10 +98,10 @@ static void describe_unknown_weight(const struct profile *profile, struct buffer
 
 struct losses trust_losses(const struct profile *profile)
 {
-    if (profile->recording->losses.known || !profile->pipeline)
+    if (profile->recording->losses.known || !profile->provenance)
         return profile->recording->losses;
     /* A ring that is still full at the end never reports what it dropped. */
-    return (struct losses){.kernel = pipeline_counts(profile->pipeline)->lost, .at_least = true};
+    return (struct losses){.kernel = profile->provenance->counts.lost, .at_least = true};
 }
 
 uint64_t trust_lost_samples(const struct profile *profile)
@@ -115,8 +115,8 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines)
 {
     uint64_t kept = 0;
 
-    if (profile->pipeline) {
-        const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
+    if (profile->provenance) {
+        const struct record_counts *counts = &profile->provenance->counts;
 
         for (size_t i = 0; i < counts->unfiltered.count; i++)
             if (!profile->recording->events.items[i]->derived)
@@ -124,6 +124,6 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines)
     }
     describe_losses(profile, kept, lines);
     describe_unknown_weight(profile, lines);
-    if (profile->pipeline)
-        describe_records(pipeline_counts(profile->pipeline), lines);
+    if (profile->provenance)
+        describe_records(&profile->provenance->counts, lines);
 }

@@ -67,12 +67,12 @@ void trust_describe_unchecked(const struct profile *profile, struct buffer *line
     vec_deinit(&objects);
 }
 
-void trust_notice_unchecked(const struct recording *recording, const struct pipeline *pipeline)
+void trust_notice_unchecked(const struct recording *recording, const struct provenance *provenance)
 {
     object_list objects = {0};
     struct buffer text = {0};
 
-    resolver_list_unchecked(pipeline_resolver(pipeline), &objects);
+    resolver_list_unchecked(provenance->resolver, &objects);
     if (objects.count) {
         describe(&objects, recording->has_stamps, &text);
         notice("unchecked: %s", buffer_text(&text));

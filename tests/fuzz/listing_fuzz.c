@@ -1,9 +1,9 @@
 /* The reader of objdump's output. The first byte chooses the CPU and how labels are renamed. */
 #include <assert.h>
 
+#include "host/annotation/listing.h"
 #include "host/base/memory.h"
 #include "host/base/text.h"
-#include "host/profile/annotation/listing.h"
 
 static bool rename_some(void *context, uint64_t address, const char *label, struct buffer *name)
 {

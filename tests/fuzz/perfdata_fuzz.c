@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/base/file.h"
+#include "host/input/input.h"
 #include "host/perfdata/format.h"
 #include "host/profile/histogram.h"
 #include "host/profile/trust.h"
@@ -37,11 +38,12 @@ static void read_file(const char *path, size_t variant)
     if (!input)
         return;
 
-    struct profile *profile = profile_create(input->recording, input->pipeline);
+    struct profile *profile =
+        profile_create(input->recording, pipeline_provenance(input->pipeline));
 
     input->file_order = variant % 7 == 0;
-    profile_load(profile, input, &error);
-    profile_sweep(profile, input->pipeline);
+    input_load_profile(input, profile, &error);
+    pipeline_sweep(input->pipeline, profile);
     sum_up(profile);
     profile_destroy(profile);
     input_close(input);

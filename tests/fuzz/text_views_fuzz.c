@@ -43,12 +43,13 @@ static void print_report(FILE *out, struct input *input, size_t choice)
                                      .children = choice % 5 > 1,
                                      .group = choice % 7 > 3,
                                      .hierarchy = choice % 11 > 8};
-    struct profile *profile = profile_create(input->recording, input->pipeline);
+    struct profile *profile =
+        profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct report_style style;
     struct error error;
 
     if (report_options_style(&options, true, &style, &error) &&
-        profile_load(profile, input, &error)) {
+        input_load_profile(input, profile, &error)) {
         report_print_text(out, profile, &style);
         report_print_json(out, profile, &style, NULL);
     }

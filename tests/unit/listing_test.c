@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
+#include "host/annotation/listing.h"
 #include "host/base/memory.h"
-#include "host/profile/annotation/listing.h"
 
 static struct annotation *parse(enum cpu_kind cpu, const char *text)
 {

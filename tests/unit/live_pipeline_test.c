@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <malloc.h>
 
-#include "host/profile/profile.h"
+#include "host/pipeline/pipeline.h"
 
 enum { PROCESSES_A_ROUND = 2000, ROUNDS = 60, KERNEL_IP = 0x70000000 };
 
@@ -56,7 +56,7 @@ static int start(void **state)
     attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     recording_add_event(&live.recording, &attr, sizeof attr, "off-cpu", &error);
     live.pipeline = pipeline_create(&live.recording, &(struct pipeline_options){0}, &error);
-    live.profile = profile_create(&live.recording, live.pipeline);
+    live.profile = profile_create(&live.recording, pipeline_provenance(live.pipeline));
     *state = &live;
     return !live.pipeline;
 }
@@ -108,7 +108,7 @@ static void memory_stays_flat_under_a_fork_loop(void **state)
             row->weight = (struct weight){0};
         for (unsigned i = 0; i < PROCESSES_A_ROUND; i++)
             run_process(live, pid++);
-        profile_sweep(live->profile, live->pipeline);
+        pipeline_sweep(live->pipeline, live->profile);
         assert_int_equal(live->profile->totals.items[0].samples, PROCESSES_A_ROUND);
         settled = round == 3 ? heap_in_use() : settled;
     }
@@ -121,7 +121,7 @@ static void rows_and_waits_survive_a_sweep(void **state)
 
     feed_sample(live, 7, 0, PERF_RECORD_MISC_USER, 0x1010);
     feed_sample(live, 8, 1, PERF_RECORD_MISC_USER, 0x1020);
-    profile_sweep(live->profile, live->pipeline);
+    pipeline_sweep(live->pipeline, live->profile);
     feed_sample(live, 7, 0, PERF_RECORD_MISC_USER, 0x1010);
     feed(live, 8, (struct record){.type = PERF_RECORD_SWITCH});
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "host/profile/input.h"
+#include "host/input/input.h"
 #include "host/unwind/cpu.h"
 #include "shared/lean.h"
 #include "tests/unwind/probe.h"

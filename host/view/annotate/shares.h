@@ -1,7 +1,7 @@
 /* The numbers beside a listing, which the text and the browser agree on. */
 #pragma once
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 #include "host/profile/histogram.h"
 
 enum share_unit { SHARE_PERCENT, SHARE_PERIOD, SHARE_SAMPLES, SHARE_UNITS };

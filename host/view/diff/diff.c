@@ -86,7 +86,7 @@ static void pair_events(struct diff *diff)
 /* The mean period of the recorded clock. */
 static double tick_of(const struct profile *profile)
 {
-    const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
+    const struct record_counts *counts = &profile->provenance->counts;
 
     for (size_t i = 0; i < counts->unfiltered.count; i++) {
         const struct event *event = profile->recording->events.items[i];

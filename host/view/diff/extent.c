@@ -82,7 +82,7 @@ static bool has_option(const struct extent *extent, const struct recording *reco
 
 double extent_lost_ratio(const struct profile *profile)
 {
-    const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
+    const struct record_counts *counts = &profile->provenance->counts;
     uint64_t kept = trust_losses(profile).thinned;
 
     for (size_t i = 0; i < counts->unfiltered.count; i++)
@@ -94,7 +94,7 @@ double extent_lost_ratio(const struct profile *profile)
 const char *extent_why_partial(const struct extent *extent, const struct profile *profile)
 {
     const struct recording *recording = profile->recording;
-    const struct filter *filter = pipeline_filter(profile->pipeline);
+    const struct filter *filter = profile->provenance->filter;
     bool has_duration = has_option(extent, recording, "--duration");
     /* The record of the exit may be among those that an overloaded agent had to drop. */
     bool has_exited = extent->has_exited || (recording->losses.mapping_gaps && !has_duration);

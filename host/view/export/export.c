@@ -89,7 +89,7 @@ char *export_notes(struct export_job *job)
 char *export_title(const struct export_job *job, const char *name)
 {
     bool is_part =
-        pipeline_filter(job->profile->pipeline) || notes_tell_of_filters(job->profile->recording);
+        job->profile->provenance->filter || notes_tell_of_filters(job->profile->recording);
 
     return memory_printf("%s%s", name, is_part ? " (filtered)" : "");
 }
@@ -141,12 +141,13 @@ static bool write_file(const struct export_format *format, struct export_job *jo
 bool export_run(const struct export_format *format, struct input *input,
                 const struct export_options *options, const char *path, struct error *error)
 {
-    struct profile *profile = profile_create(input->recording, input->pipeline);
+    struct profile *profile =
+        profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct export_job job = {.input = input, .profile = profile, .options = options};
 
     profile->keep_moments = format->source == EXPORT_FROM_MOMENTS;
 
-    bool ok = (format->source == EXPORT_FROM_INPUT || profile_load(profile, input, error)) &&
+    bool ok = (format->source == EXPORT_FROM_INPUT || input_load_profile(input, profile, error)) &&
               write_file(format, &job, path, error);
 
     if (ok)

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
+#include "host/input/input.h"
 #include "host/profile/notes.h"
 
 struct export_options {

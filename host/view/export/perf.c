@@ -33,7 +33,7 @@ struct conversion {
 static void store_derived_event(struct conversion *conversion, const struct recording *source,
                                 struct event *event)
 {
-    const struct filter *filter = pipeline_filter(conversion->profile->pipeline);
+    const struct filter *filter = conversion->profile->provenance->filter;
     uint64_t id = 1;
 
     /* A part that --event leaves out must not stand beside its whole as a column of zeros. */

@@ -2,7 +2,7 @@
  * it ends but belongs where it began, so they are kept, and merged with the records afterwards. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 
 struct derived_sample {
     uint64_t time, period, ip;

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 
 struct diff;
 

@@ -194,7 +194,7 @@ void page_add_track(struct page_content *content, size_t event, const struct tas
 
 static bool has_all_parts(const struct profile *profile, const struct event *event)
 {
-    const struct filter *filter = pipeline_filter(profile->pipeline);
+    const struct filter *filter = profile->provenance->filter;
 
     vec_each(part, &profile->recording->events)
         if ((*part)->leader == event->index && filter && !filter_shows_event(filter, *part))

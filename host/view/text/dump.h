@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/profile/input.h"
+#include "host/input/input.h"
 
 /* Runs the input, and ends with the counts of its records. */
 bool dump_print(FILE *file, struct input *input, struct error *error);

@@ -175,7 +175,7 @@ static void add_recording(struct document *document, const struct profile *profi
 
 static void add_trust(struct document *document, const struct profile *profile)
 {
-    const struct pipeline_counts *counts = pipeline_counts(profile->pipeline);
+    const struct record_counts *counts = &profile->provenance->counts;
     struct losses losses = trust_losses(profile);
     struct stack_tally stacks = trust_stacks(profile);
 

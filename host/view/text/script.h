@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 #include "host/view/text/script_fields.h"
 
 enum script_clock { TIME_AS_RECORDED, TIME_SINCE_START, TIME_SINCE_PREVIOUS };

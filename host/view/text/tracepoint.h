@@ -1,7 +1,7 @@
 /* A tracepoint sample's fields, printed by the format that the recording holds for it. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 
 struct tracepoints;
 

@@ -1,6 +1,7 @@
 /* The terminal browser: a profile's functions, their call trees and their instructions. */
 #pragma once
 
+#include "host/input/input.h"
 #include "host/view/annotate/shares.h"
 
 struct live;
@@ -24,8 +25,8 @@ struct browser_options {
 /* Whether standard output is a terminal that the browser can draw on. Keys come from the
  * controlling terminal, so the recording may be on standard input. */
 bool browser_available(void);
-/* profile_load(), with a progress line on the terminal if it takes long. */
-bool browser_load(struct profile *profile, struct input *input, struct error *error);
+/* input_load_profile(), with a progress line on the terminal if it takes long. */
+bool browser_load(struct input *input, struct profile *profile, struct error *error);
 /* Until the user quits. It shows what notes_describe() says by itself. Without a sample in the
  * profile, print the text report instead. */
 bool browser_run(const struct profile *profile, const struct browser_options *options,

@@ -45,7 +45,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
 static void fade(struct live *live, double kept)
 {
     profile_fade(live->profile, kept);
-    profile_sweep(live->profile, live->pipeline);
+    pipeline_sweep(live->pipeline, live->profile);
     live->swept = true;
 }
 
@@ -81,7 +81,7 @@ static void begin(struct live *live)
     live->pipeline = pipeline_create(recording, &live->options.pipeline, &live->failure);
     live->failed = live->ended = !live->pipeline;
     if (live->pipeline)
-        live->profile = profile_create(recording, live->pipeline);
+        live->profile = profile_create(recording, pipeline_provenance(live->pipeline));
 }
 
 static void take_record(void *context, const void *bytes, size_t size,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/link/launch/launch.h"
-#include "host/profile/profile.h"
+#include "host/pipeline/pipeline.h"
 
 struct live_options {
     struct receiver_options receiver; /* But for `record` and `context`. */

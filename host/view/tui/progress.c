@@ -39,7 +39,7 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
     fflush(stdout);
 }
 
-bool browser_load(struct profile *profile, struct input *input, struct error *error)
+bool browser_load(struct input *input, struct profile *profile, struct error *error)
 {
     struct progress progress = {.next_ms = clock_ms() + QUIET_MS};
 
@@ -48,7 +48,7 @@ bool browser_load(struct profile *profile, struct input *input, struct error *er
     input->progress = show_progress;
     input->progress_context = &progress;
 
-    bool ok = profile_load(profile, input, error);
+    bool ok = input_load_profile(input, profile, error);
 
     input->progress = NULL;
     if (progress.shown) {

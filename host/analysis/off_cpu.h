@@ -6,7 +6,7 @@
  * accounts: see shared/thread_time.h. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 #include "host/profile/stack_store.h"
 
 struct off_cpu;

@@ -1,4 +1,4 @@
-#include "host/profile/annotation/excerpt.h"
+#include "host/annotation/excerpt.h"
 
 #include <elf.h>
 

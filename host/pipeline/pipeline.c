@@ -1,11 +1,11 @@
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 
+#include "host/analysis/off_cpu.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
 #include "host/perfdata/rechain.h"
-#include "host/profile/chain_limit.h"
+#include "host/pipeline/chain_limit.h"
 #include "host/profile/filter.h"
-#include "host/profile/off_cpu.h"
 #include "host/profile/unknown_time.h"
 #include "host/symbols/kuser.h"
 #include "host/unwind/fpu_trap.h"
@@ -30,14 +30,12 @@ struct pipeline {
     bool leaf_only, by_command, joins_strays;
     struct stack_style style;
     size_t max_stack;
-    struct resolver *resolver;
     struct machine *machine;
     struct unwinder *unwinder;
     struct stack_store *store;
-    struct filter *filter;   /* NULL if it would let everything through. */
     struct off_cpu *off_cpu; /* Or NULL. */
     const struct pipeline_sink *sink;
-    struct pipeline_counts counts;
+    struct provenance provenance;
     uint64_t last_time, lost_in_rings, lost_by_events;
     struct table counters; /* Their last values, for leader sampling. */
     struct arena counter_values;
@@ -57,13 +55,14 @@ static inline void emit(void *context, struct resolved_sample *sample, bool last
     sample->lasts = lasts;
     if (pipeline->sink->unfiltered)
         pipeline->sink->unfiltered(pipeline->sink->context, sample);
-    if (pipeline->filter && !filter_covers(pipeline->filter, sample, lasts))
+    if (pipeline->provenance.filter && !filter_covers(pipeline->provenance.filter, sample, lasts))
         return;
-    if (event >= pipeline->counts.unfiltered.count)
-        vec_resize(&pipeline->counts.unfiltered, pipeline->recording->events.count);
-    pipeline->counts.unfiltered.items[event].samples++;
-    pipeline->counts.unfiltered.items[event].period += sample->period;
-    if (!pipeline->sink->sample || (pipeline->filter && !filter_shows(pipeline->filter, sample)))
+    if (event >= pipeline->provenance.counts.unfiltered.count)
+        vec_resize(&pipeline->provenance.counts.unfiltered, pipeline->recording->events.count);
+    pipeline->provenance.counts.unfiltered.items[event].samples++;
+    pipeline->provenance.counts.unfiltered.items[event].period += sample->period;
+    if (!pipeline->sink->sample ||
+        (pipeline->provenance.filter && !filter_shows(pipeline->provenance.filter, sample)))
         return;
 
     const struct task *task = sample->task;
@@ -91,25 +90,26 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->by_command = options->by_command;
     pipeline->joins_strays = options->joins_strays;
     pipeline->max_stack = options->max_stack ? options->max_stack : SIZE_MAX;
+    pipeline->provenance.keeps_callers = !pipeline->leaf_only && pipeline->max_stack > 1;
     if (!derived_events_restore(recording))
         pipeline->off_cpu = off_cpu_create(recording, emit, resolve_made_up, pipeline);
     /* A wait keeps its stack until it ends. */
     pipeline->style = (struct stack_style){options->inlines, options->by_function,
                                            options->passing && !pipeline->off_cpu};
-    if (!(pipeline->filter = filter_create(&options->filter, recording, error)) ||
+    if (!(pipeline->provenance.filter = filter_create(&options->filter, recording, error)) ||
         (options->inlines && !resolver_require_source("--inline", error)) ||
-        !(pipeline->resolver = resolver_create(&options->symbols, error))) {
+        !(pipeline->provenance.resolver = resolver_create(&options->symbols, error))) {
         pipeline_destroy(pipeline);
         return NULL;
     }
-    if (!filter_is_set(pipeline->filter)) {
-        filter_destroy(pipeline->filter);
-        pipeline->filter = NULL;
+    if (!filter_is_set(pipeline->provenance.filter)) {
+        filter_destroy(pipeline->provenance.filter);
+        pipeline->provenance.filter = NULL;
     }
-    pipeline->machine = machine_create(recording, pipeline->resolver);
+    pipeline->machine = machine_create(recording, pipeline->provenance.resolver);
     pipeline->unwinder = unwinder_create(recording);
     pipeline->store = stack_store_create(pipeline->unwinder, pipeline->style);
-    vec_resize(&pipeline->counts.unfiltered, recording->events.count);
+    vec_resize(&pipeline->provenance.counts.unfiltered, recording->events.count);
     return pipeline;
 }
 
@@ -118,14 +118,14 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     off_cpu_destroy(pipeline->off_cpu);
-    filter_destroy(pipeline->filter);
-    if (pipeline->resolver) {
+    filter_destroy(pipeline->provenance.filter);
+    if (pipeline->provenance.resolver) {
         stack_store_destroy(pipeline->store);
         unwinder_destroy(pipeline->unwinder);
         machine_destroy(pipeline->machine);
-        resolver_destroy(pipeline->resolver);
+        resolver_destroy(pipeline->provenance.resolver);
     }
-    vec_deinit(&pipeline->counts.unfiltered);
+    vec_deinit(&pipeline->provenance.counts.unfiltered);
     table_deinit(&pipeline->counters);
     arena_deinit(&pipeline->counter_values);
     vec_deinit(&pipeline->chain);
@@ -152,7 +152,7 @@ static const struct mapping *user_mapping(struct pipeline *pipeline, const struc
         pipeline->kuser =
             (struct mapping){.placement = {KUSER_CMPXCHG64, KUSER_END - KUSER_CMPXCHG64,
                                            KUSER_CMPXCHG64 - KUSER_PAGE},
-                             .object = kuser_object(pipeline->resolver)};
+                             .object = kuser_object(pipeline->provenance.resolver)};
     return &pipeline->kuser;
 }
 
@@ -313,7 +313,8 @@ static inline void resolve(struct pipeline *pipeline, struct recent *recent,
 
     sample->task = recent->task;
     if (unknown_time_is_in(record)) {
-        sample->stack = unknown_time_stack(pipeline->resolver, pipeline->store, sample->event);
+        sample->stack =
+            unknown_time_stack(pipeline->provenance.resolver, pipeline->store, sample->event);
         return;
     }
 
@@ -361,7 +362,7 @@ static void deliver_counters(struct pipeline *pipeline, struct resolved_sample *
 
         sample->event = table_get(&recording->events_by_id, counter.id);
         if (!sample->event) {
-            pipeline->counts.unknown_ids++;
+            pipeline->provenance.counts.unknown_ids++;
             continue;
         }
 
@@ -405,10 +406,10 @@ static void resolve_made_up(void *context, struct resolved_sample *sample)
 static inline void take_sample(struct pipeline *pipeline, const struct record *record)
 {
     if (!record->event) {
-        pipeline->counts.unknown_ids++;
+        pipeline->provenance.counts.unknown_ids++;
         return;
     }
-    pipeline->counts.out_of_order += record->time < pipeline->last_time;
+    pipeline->provenance.counts.out_of_order += record->time < pipeline->last_time;
     pipeline->last_time = record->time;
 
     struct resolved_sample sample = {.record = record,
@@ -419,8 +420,8 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
     bool has_counters = record->sample.read && (record->event->attr.read_format & PERF_FORMAT_ID);
 
     /* A sample outside the range is spared its unwinding, unless later ones build on it. */
-    if (pipeline->filter && !has_counters && !pipeline->off_cpu && !record->event->derived &&
-        !filter_covers(pipeline->filter, &sample, false))
+    if (pipeline->provenance.filter && !has_counters && !pipeline->off_cpu &&
+        !record->event->derived && !filter_covers(pipeline->provenance.filter, &sample, false))
         return;
 
     struct recent *recent = recall(pipeline, record->pid, record->tid);
@@ -440,10 +441,10 @@ static void count_losses(struct pipeline *pipeline, const struct record *record)
         pipeline->lost_in_rings += record->lost;
     else if (!(record->misc & MISC_DROPPED_BY_FILTER))
         pipeline->lost_by_events += record->lost;
-    pipeline->counts.lost_records++;
-    pipeline->counts.lost = pipeline->lost_in_rings > pipeline->lost_by_events
-                                ? pipeline->lost_in_rings
-                                : pipeline->lost_by_events;
+    pipeline->provenance.counts.lost_records++;
+    pipeline->provenance.counts.lost = pipeline->lost_in_rings > pipeline->lost_by_events
+                                           ? pipeline->lost_in_rings
+                                           : pipeline->lost_by_events;
 }
 
 static void rename_thread(struct pipeline *pipeline, const struct record *record)
@@ -464,7 +465,7 @@ static void take_sideband(struct pipeline *pipeline, const struct record *record
         machine_apply(pipeline->machine, record);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         count_losses(pipeline, record);
-    pipeline->counts.throttles += record->type == PERF_RECORD_THROTTLE;
+    pipeline->provenance.counts.throttles += record->type == PERF_RECORD_THROTTLE;
     if (pipeline->off_cpu)
         off_cpu_take_record(pipeline->off_cpu, record);
 }
@@ -506,7 +507,7 @@ void pipeline_foresee(struct pipeline *pipeline, const struct record *records, s
 
 void pipeline_count_malformed(struct pipeline *pipeline)
 {
-    pipeline->counts.malformed++;
+    pipeline->provenance.counts.malformed++;
 }
 
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink)
@@ -517,12 +518,11 @@ void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink)
         off_cpu_flush(pipeline->off_cpu);
 }
 
-void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *context)
+void pipeline_sweep(struct pipeline *pipeline, struct profile *profile)
 {
     struct stack_store *fresh = stack_store_create(pipeline->unwinder, pipeline->style);
 
-    if (keep)
-        keep(context, fresh);
+    profile_move(profile, fresh);
     if (pipeline->off_cpu)
         off_cpu_move(pipeline->off_cpu, fresh);
     stack_store_destroy(pipeline->store);
@@ -530,24 +530,9 @@ void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *con
     pipeline->epoch++;
 }
 
-const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)
+const struct provenance *pipeline_provenance(const struct pipeline *pipeline)
 {
-    return &pipeline->counts;
-}
-
-struct resolver *pipeline_resolver(const struct pipeline *pipeline)
-{
-    return pipeline->resolver;
-}
-
-const struct filter *pipeline_filter(const struct pipeline *pipeline)
-{
-    return pipeline->filter;
-}
-
-bool pipeline_keeps_callers(const struct pipeline *pipeline)
-{
-    return !pipeline->leaf_only && pipeline->max_stack > 1;
+    return &pipeline->provenance;
 }
 
 const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid)

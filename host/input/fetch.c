@@ -1,4 +1,4 @@
-#include "host/profile/fetch.h"
+#include "host/input/fetch.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
-#include "host/profile/input.h"
+#include "host/input/input.h"
 
 struct fetcher {
     const struct resolver_options *symbols;

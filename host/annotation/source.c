@@ -1,7 +1,7 @@
-#include "host/profile/annotation/source.h"
+#include "host/annotation/source.h"
 
+#include "host/annotation/listing.h"
 #include "host/base/file.h"
-#include "host/profile/annotation/listing.h"
 
 /* At most so many lines without code of their own are shown before one that has some. */
 enum { CONTEXT_LINES = 5 };

@@ -1,8 +1,8 @@
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 
+#include "host/annotation/objdump.h"
+#include "host/annotation/source.h"
 #include "host/base/memory.h"
-#include "host/profile/annotation/objdump.h"
-#include "host/profile/annotation/source.h"
 #include "host/profile/call_tree.h"
 
 static bool explain_missing_code(struct object *object, struct error *error)
@@ -102,16 +102,6 @@ void annotation_weigh(struct annotation *annotation, const struct profile *profi
         weight_add(&annotation->lines.items[at].weights[row->event->index], row->weight);
         weight_add(&annotation->totals[row->event->index], row->weight);
     }
-}
-
-double annotation_percent(const struct annotation *annotation, const struct annotation_line *line,
-                          const struct event *event)
-{
-    if (!line->weights || event->index >= annotation->event_count ||
-        !annotation->totals[event->index].period)
-        return 0;
-    return 100.0 * (double)line->weights[event->index].period /
-           (double)annotation->totals[event->index].period;
 }
 
 int annotation_find(const struct annotation *annotation, uint64_t address)

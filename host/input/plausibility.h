@@ -2,7 +2,7 @@
  * can show that a file is wrong, and never that it is right. */
 #pragma once
 
-#include "host/profile/evidence.h"
+#include "host/input/evidence.h"
 
 /* Why the file can't be the one, or NULL. The text is in the arena. */
 const char *plausibility_doubt(const struct image *image, const struct file_evidence *evidence,

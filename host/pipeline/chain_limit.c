@@ -1,4 +1,4 @@
-#include "host/profile/chain_limit.h"
+#include "host/pipeline/chain_limit.h"
 
 #include "host/base/release.h"
 

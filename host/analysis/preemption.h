@@ -2,7 +2,7 @@
  * which the kernel came to the scheduler does. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 
 /* For the sample of a switch. Always false on a kernel that has the flag. */
 bool preemption_shows_in(struct pipeline *pipeline, const struct recording *recording,

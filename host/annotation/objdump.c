@@ -1,4 +1,4 @@
-#include "host/profile/annotation/objdump.h"
+#include "host/annotation/objdump.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/annotation/excerpt.h"
+#include "host/annotation/listing.h"
+#include "host/annotation/toolchain.h"
 #include "host/base/file.h"
-#include "host/profile/annotation/excerpt.h"
-#include "host/profile/annotation/listing.h"
-#include "host/profile/annotation/toolchain.h"
 
 /* What objdump gets as descriptors 1, 2 and 3. */
 enum { OUTPUT, MESSAGES, COPY, JOB_FILES };

@@ -2,12 +2,7 @@
  * reads its samples through this, so that an option means the same everywhere. */
 #pragma once
 
-#include "host/profile/stacks.h"
-
-/* Comma-separated lists, as perf takes them. NULL lets everything through. */
-struct filter_options {
-    const char *cpus, *comms, *objects, *symbols, *pids, *tids, *time, *events;
-};
+#include "host/profile/profile.h"
 
 struct pipeline_options {
     struct resolver_options symbols;
@@ -24,20 +19,6 @@ struct pipeline_options {
     bool passing; /* Frames and stacks after their sample: they may be neither kept nor numbered. */
 };
 
-/* A group's leader that samples with :S gives one of these for each member. A wait, which is a
- * sample of a derived event, comes when it ends, with the time of its start and a record that has
- * no bytes. */
-struct resolved_sample {
-    const struct record *record;
-    const struct event *event;
-    const struct task *task;
-    const struct stack *stack;
-    const struct unwound_stack *user; /* Raw addresses, if it was unwound or mended; else NULL. */
-    uint64_t time, period;
-    int32_t cpu;
-    bool lasts; /* It stands for the time from `time` to `time + period`, as a wait does. */
-};
-
 /* Any function may be NULL. `record` sees every record, before its samples. `unfiltered` sees each
  * resolved sample before the filters do. */
 struct pipeline_sink {
@@ -47,17 +28,6 @@ struct pipeline_sink {
     void (*unfiltered)(void *context, const struct resolved_sample *sample);
 };
 
-struct weight {
-    uint64_t samples, period;
-};
-
-struct pipeline_counts {
-    uint64_t lost, lost_records; /* By the LOST and LOST_SAMPLES records. */
-    uint64_t throttles, unknown_ids, out_of_order, malformed;
-    VEC(struct weight) unfiltered; /* By event. perf's shares are of these. */
-};
-
-struct filter;
 struct pipeline;
 
 /* The recording may grow meanwhile, and gets the derived events. */
@@ -73,20 +43,12 @@ void pipeline_foresee(struct pipeline *pipeline, const struct record *records, s
 void pipeline_count_malformed(struct pipeline *pipeline);
 /* Gives the waits that still go on, as far as they have come. More records may follow. */
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink);
-const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);
-/* NULL if it lets every sample through. */
-const struct filter *pipeline_filter(const struct pipeline *pipeline);
-struct resolver *pipeline_resolver(const struct pipeline *pipeline);
-/* False if the options cut every stack down to its leaf. */
-bool pipeline_keeps_callers(const struct pipeline *pipeline);
+const struct provenance *pipeline_provenance(const struct pipeline *pipeline);
 
 /* Both are as of the last record fed. */
 const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid);
 const struct frame *pipeline_kernel_frame(struct pipeline *pipeline, uint64_t ip);
 
-struct stack_store;
-typedef void pipeline_keep_fn(void *context, struct stack_store *fresh);
-
-/* Frees every task, frame and stack handed out so far, which bounds a live view's memory. Before
- * that `keep`, which may be NULL, adopts those still wanted into the store that comes next. */
-void pipeline_sweep(struct pipeline *pipeline, pipeline_keep_fn *keep, void *context);
+/* Frees every task, frame and stack handed out so far, which bounds a live view's memory. The rows
+ * of `profile` that still have weight are kept, with new pointers. */
+void pipeline_sweep(struct pipeline *pipeline, struct profile *profile);

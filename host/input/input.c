@@ -1,4 +1,4 @@
-#include "host/profile/input.h"
+#include "host/input/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "host/input/plausibility.h"
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
-#include "host/profile/plausibility.h"
+
+enum { BATCH_SIZE = 64 };
 
 struct open_input {
     struct input public;
@@ -198,6 +200,35 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
     if (input->recording.storage.incomplete)
         notice("warning: %s: %s", public->name, perfdata_reader_warning(input->reader));
     return true;
+}
+
+struct sample_batch {
+    struct profile *profile;
+    size_t count;
+    struct resolved_sample samples[BATCH_SIZE];
+};
+
+static void add_to_batch(void *context, const struct resolved_sample *sample)
+{
+    struct sample_batch *batch = context;
+
+    __builtin_prefetch(sample->stack);
+    batch->samples[batch->count++] = *sample;
+    if (batch->count == BATCH_SIZE) {
+        profile_add_batch(batch->profile, batch->samples, batch->count);
+        batch->count = 0;
+    }
+}
+
+bool input_load_profile(struct input *input, struct profile *profile, struct error *error)
+{
+    struct sample_batch batch = {.profile = profile};
+    bool ok =
+        input_run(input, &(struct pipeline_sink){.sample = add_to_batch, .context = &batch}, error);
+
+    profile_add_batch(profile, batch.samples, batch.count);
+    vec_resize(&profile->totals, profile->recording->events.count);
+    return ok;
 }
 
 void input_close(struct input *input)

@@ -1,8 +1,8 @@
-#include "host/profile/off_cpu.h"
+#include "host/analysis/off_cpu.h"
 
+#include "host/analysis/preemption.h"
 #include "host/base/memory.h"
 #include "host/perfdata/attr.h"
-#include "host/profile/preemption.h"
 #include "host/profile/unknown_time.h"
 
 /* The recorded event counts switches, and under its recorded name it would pass for time. */

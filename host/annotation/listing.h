@@ -1,7 +1,7 @@
 /* Reads what `objdump -d` printed: GNU's or LLVM's, of any age. The text is untrusted. */
 #pragma once
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 
 struct listing_options {
     enum cpu_kind cpu;

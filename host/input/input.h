@@ -1,7 +1,7 @@
 /* A perf.data or capture file, from a path, a FIFO or standard input, with a pipeline over it. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/pipeline/pipeline.h"
 
 struct input {
     const char *name;
@@ -19,4 +19,6 @@ struct input *input_open(const char *path, const struct pipeline_options *option
                          struct error *error);
 /* Once. A cut file gives its whole records and a warning, and is no failure. */
 bool input_run(struct input *input, const struct pipeline_sink *sink, struct error *error);
+/* In place of input_run(): adds every sample to the profile. */
+bool input_load_profile(struct input *input, struct profile *profile, struct error *error);
 void input_close(struct input *input);

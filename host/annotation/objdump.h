@@ -2,7 +2,7 @@
  * only options that GNU's and LLVM's share, so that nothing has to ask which of them it is. */
 #pragma once
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 
 /* Fills `lines` with the instructions of `annotation->symbol`, whose object has an image, and sets
  * `bias`. */

@@ -2,7 +2,7 @@
  * with every objdump, and where the debug information is in another file than the code. */
 #pragma once
 
-#include "host/profile/annotation.h"
+#include "host/annotation/annotation.h"
 
 /* Gives each instruction its file and line, where the debug information has them. */
 void source_locate(struct annotation *annotation);

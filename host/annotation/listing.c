@@ -1,4 +1,4 @@
-#include "host/profile/annotation/listing.h"
+#include "host/annotation/listing.h"
 
 #include <ctype.h>
 #include <regex.h>

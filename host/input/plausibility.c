@@ -1,4 +1,4 @@
-#include "host/profile/plausibility.h"
+#include "host/input/plausibility.h"
 
 #include <elf.h>
 #include <inttypes.h>

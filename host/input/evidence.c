@@ -1,4 +1,4 @@
-#include "host/profile/evidence.h"
+#include "host/input/evidence.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "host/profile/preemption.h"
+#include "host/analysis/preemption.h"
 
 #include "host/base/memory.h"
 #include "host/base/release.h"

@@ -1,4 +1,4 @@
-#include "host/profile/annotation/toolchain.h"
+#include "host/annotation/toolchain.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -50,9 +50,6 @@ void annotation_destroy(struct annotation *annotation);
 /* Weighs the lines afresh: after the profile changed, or for one thread (NULL for all). */
 void annotation_weigh(struct annotation *annotation, const struct profile *profile,
                       const struct task *only_thread);
-/* An instruction's part of its function's period, from 0 to 100. */
-double annotation_percent(const struct annotation *annotation, const struct annotation_line *line,
-                          const struct event *event);
 /* The index of the instruction that holds a listed address, or -1. */
 int annotation_find(const struct annotation *annotation, uint64_t address);
 

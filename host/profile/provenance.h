@@ -1,0 +1,18 @@
+/* How a profile's samples were obtained, and what was lost or filtered out on the way. The pipeline
+ * owns it and keeps it up to date. */
+#pragma once
+
+#include "host/profile/filter.h"
+
+struct record_counts {
+    uint64_t lost, lost_records; /* By the LOST and LOST_SAMPLES records. */
+    uint64_t throttles, unknown_ids, out_of_order, malformed;
+    VEC(struct weight) unfiltered; /* By event. perf's shares are of these. */
+};
+
+struct provenance {
+    struct record_counts counts;
+    struct filter *filter; /* NULL if it would let every sample through. */
+    struct resolver *resolver;
+    bool keeps_callers; /* False if the options cut every stack down to its leaf. */
+};
