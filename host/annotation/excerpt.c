@@ -79,10 +79,10 @@ static void put_mapping_symbols(struct excerpt *excerpt, const struct symbol *sy
     char name[] = "$?";
 
     for (uint64_t at = symbol->start; at - symbol->start < size; at += 2) {
-        char mode = debug ? image_arm_mode(debug, at) : '\0';
+        char mode = debug ? image_mapping_symbol(debug, at) : '\0';
 
         if (!mode)
-            mode = symbol->thumb ? 't' : 'a';
+            mode = symbol->mode_bit ? 't' : 'a';
         if (mode != name[1]) {
             name[1] = mode;
             put_symbol(excerpt, name, at, STT_NOTYPE);
@@ -126,7 +126,7 @@ static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
     put_symbol(excerpt, "", 0, STT_NOTYPE);
     if (arm)
         put_mapping_symbols(excerpt, symbol, code.size);
-    put_symbol(excerpt, "function", code.address | (arm && symbol->thumb), STT_FUNC);
+    put_symbol(excerpt, "function", code.address | (arm && symbol->mode_bit), STT_FUNC);
     end_section(excerpt, SYMBOLS);
 
     begin_section(excerpt, NAMES, (struct section){.name = ".strtab", .type = SHT_STRTAB});

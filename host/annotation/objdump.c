@@ -84,7 +84,7 @@ static bool choose_file(struct job *job, struct error *error)
             return error_set(error, "%s doesn't hold it; is that the module that ran?",
                              image->path);
     } else if (!image_section(image, ".text", &unused) ||
-               (image->cpu == CPU_ARM && !image_arm_mode(image, symbol->start))) {
+               (image->cpu == CPU_ARM && !image_mapping_symbol(image, symbol->start))) {
         return use_excerpt(job, error);
     }
     if (!image->path)

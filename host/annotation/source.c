@@ -22,9 +22,10 @@ struct interleaver {
 void source_locate(struct annotation *annotation)
 {
     vec_each(line, &annotation->lines) {
-        const struct source_place *places;
+        const struct source_position *places;
 
-        if (object_source(annotation->symbol->object, line->address + annotation->bias, &places) &&
+        if (object_source_positions(annotation->symbol->object, line->address + annotation->bias,
+                                    &places) &&
             places->file) {
             line->file = arena_intern(&annotation->arena, places->file);
             line->line = places->line;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "host/symbols/image_parts.h"
-#include "host/unwind/instruction.h"
+#include "host/unwind/code_analysis/instruction.h"
 
 enum {
     SMALLEST_PAGE = 4 << 10,
@@ -78,11 +78,11 @@ struct function_map {
 
 static void follow(const struct code *code, struct function_map *map, uint64_t address)
 {
-    struct position position = {.address = address};
+    struct code_position position = {.address = address};
     struct instruction instruction;
 
     for (;;) {
-        uint64_t at = code_plain(code, position.address) - map->symbol->start;
+        uint64_t at = code_strip_mode(code, position.address) - map->symbol->start;
 
         if (at >= map->bytes.count || map->bytes.items[at] == INSTRUCTION_START ||
             !instruction_next(code, &position, &instruction))
@@ -93,7 +93,7 @@ static void follow(const struct code *code, struct function_map *map, uint64_t a
                 map->bytes.items[i] = INSIDE_INSTRUCTION;
         if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP)
             vec_push(&map->to_follow, instruction.target);
-        if (instruction_ends_run(&instruction))
+        if (!instruction_falls_through(&instruction))
             return;
     }
 }
@@ -104,7 +104,7 @@ static void map_function(const struct code *code, struct function_map *map,
     map->symbol = symbol;
     map->bytes.count = 0;
     vec_resize(&map->bytes, symbol->size);
-    vec_push(&map->to_follow, symbol->start | symbol->thumb);
+    vec_push(&map->to_follow, symbol->start | symbol->mode_bit);
     while (map->to_follow.count)
         follow(code, map, map->to_follow.items[--map->to_follow.count]);
 }
@@ -117,7 +117,7 @@ static enum byte_kind kind_at(const struct code *code, struct function_map *map,
     const struct symbol *symbol = object_symbol(code->object, address);
 
     /* Neither data nor padding is ever run. */
-    if (!segment || !(segment->flags & PF_X) || image_arm_mode(image, address) == 'd' ||
+    if (!segment || !(segment->flags & PF_X) || image_mapping_symbol(image, address) == 'd' ||
         (image_has_section(image, ".text") && !image_code_section_at(image, address)))
         return INSIDE_INSTRUCTION;
     /* A MIPS branch and its delay slot are decoded as one, and all else there is aligned. */
@@ -144,7 +144,7 @@ static const char *doubt_code(const struct code *code, const struct file_evidenc
     size_t strays = 0, judged = 0;
 
     vec_each(offset, &evidence->offsets)
-        vec_push(&offsets, code_plain(code, *offset));
+        vec_push(&offsets, code_strip_mode(code, *offset));
     vec_sort(&offsets, compare_offsets);
     vec_each(offset, &offsets) {
         enum byte_kind kind = kind_at(code, &map, *offset);

@@ -42,17 +42,17 @@ bool chain_limit_reached(struct chain_limit *limit, const struct recording *reco
     if (addresses < (recorded ? recorded : limit->longest))
         return false;
 
-    enum chain_link link =
-        user->count > 1 ? unwind_chain_link(unwinder, space, user->frames[user->count - 1].ip)
-                        : CHAIN_LINK_UNKNOWN;
+    enum callchain_end link =
+        user->count > 1 ? unwind_callchain_end(unwinder, space, user->frames[user->count - 1].ip)
+                        : CALLCHAIN_UNKNOWN;
 
     if (recorded)
-        return addresses == recorded && link != CHAIN_LINK_ROOT;
+        return addresses == recorded && link != CALLCHAIN_AT_ROOT;
     if (addresses > limit->longest)
         *limit = (struct chain_limit){.longest = addresses};
-    if (link == CHAIN_LINK_ROOT)
+    if (link == CALLCHAIN_AT_ROOT)
         return false;
-    limit->longest_was_cut = limit->longest_was_cut || link == CHAIN_LINK_LEADS_ON ||
+    limit->longest_was_cut = limit->longest_was_cut || link == CALLCHAIN_CONTINUES ||
                              is_at_default_limit(recording, sample, addresses) ||
                              ends_in_recursion(user);
     return limit->longest_was_cut;

@@ -2,13 +2,13 @@
 
 #include "host/analysis/off_cpu.h"
 #include "host/base/memory.h"
+#include "host/cpu/arm/fpu_trap.h"
 #include "host/perfdata/derived.h"
 #include "host/perfdata/rechain.h"
 #include "host/pipeline/chain_limit.h"
 #include "host/profile/filter.h"
 #include "host/profile/unknown_time.h"
 #include "host/symbols/kuser.h"
-#include "host/unwind/fpu_trap.h"
 #include "shared/bytes.h"
 
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
@@ -290,7 +290,7 @@ static __attribute__((noinline)) const struct stack *resolve_callers(struct pipe
         unwind_sample(pipeline->unwinder, recent->thread->space, record, user);
         drop_stale_frames(recent->thread, record, user);
     } else if (sample->registers && user->count) {
-        unwind_mend_chain(pipeline->unwinder, recent->thread->space, record, user);
+        unwind_add_leaf_caller(pipeline->unwinder, recent->thread->space, record, user);
     }
     if (!pipeline->chain.count && (!user->count || site_frame(leaf)->kernel))
         vec_push(&pipeline->chain, leaf);

@@ -4,10 +4,11 @@
 
 struct source_line frame_source_line(const struct frame *frame, bool innermost)
 {
-    const struct source_place *places;
-    size_t count = frame->object
-                       ? object_source(frame->object, frame->address - frame->is_return, &places)
-                       : 0;
+    const struct source_position *places;
+    size_t count =
+        frame->object
+            ? object_source_positions(frame->object, frame->address - frame->is_return, &places)
+            : 0;
     const struct symbol *inlined = frame->symbol && frame->symbol->inlined ? frame->symbol : NULL;
     size_t i = 0;
 

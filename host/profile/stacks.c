@@ -137,8 +137,9 @@ static uint64_t instruction_of(const struct frame *frame)
 
 static void add_inlined_frames(struct stack_store *store, struct site *site)
 {
-    const struct source_place *places;
-    size_t count = object_source(site->frame.object, instruction_of(&site->frame), &places);
+    const struct source_position *places;
+    size_t count =
+        object_source_positions(site->frame.object, instruction_of(&site->frame), &places);
 
     if (count < 2)
         return;
@@ -162,7 +163,7 @@ static bool is_planted(const struct stack_store *store, const struct frame *fram
     if (!symbol || symbol->start != frame->address)
         return false;
     if (!frame->kernel)
-        return unwind_is_planted(store->unwinder, frame->object, frame->address);
+        return unwind_is_trampoline(store->unwinder, frame->object, frame->address);
     return strstr(symbol->name, "ret_f") || strstr(symbol->name, "ret_to_") ||
            strstr(symbol->name, "_return");
 }

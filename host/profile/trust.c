@@ -85,7 +85,7 @@ static void survey_chain(struct findings *flat, const struct profile_row *row, d
     flat->out_of += samples;
     if (!has_caller) {
         blame(flat, finding, samples);
-        finding->thumb |= stack->leaf->symbol && stack->leaf->symbol->thumb;
+        finding->thumb |= stack->leaf->symbol && stack->leaf->symbol->mode_bit;
     }
 }
 

@@ -330,7 +330,7 @@ static const char *file_name(Dwarf_Die *unit, uint64_t index)
                                                       : NULL;
 }
 
-static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_place *place)
+static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_position *place)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word value;
@@ -384,7 +384,7 @@ static const struct span *find_function(const struct debug_info *info, const str
 }
 
 size_t debug_info_find(struct debug_info *info, uint64_t address, const struct symbol *symbol,
-                       struct debug_place places[INLINE_DEPTH_MAX])
+                       struct debug_position places[INLINE_DEPTH_MAX])
 {
     address = dwarf_address(info, address);
     errno = 0;
@@ -402,13 +402,13 @@ size_t debug_info_find(struct debug_info *info, uint64_t address, const struct s
     const char *folder = dwarf_formstring(dwarf_attr(&unit_span->die, DW_AT_comp_dir, &attribute));
     size_t count = 1;
 
-    places[0] = (struct debug_place){.folder = folder};
+    places[0] = (struct debug_position){.folder = folder};
     if (function) {
         for (Dwarf_Die scope = function->die;
              count < INLINE_DEPTH_MAX && find_call(&scope, address, 0, &scope); count++) {
             read_call_site(&unit->die, &scope, &places[count - 1]);
             places[count] =
-                (struct debug_place){.inlined = function_name(&scope), .folder = folder};
+                (struct debug_position){.inlined = function_name(&scope), .folder = folder};
         }
     }
     places[count - 1].file = file_name(&unit_span->die, row->file);

@@ -70,9 +70,9 @@ void elf_symbols_add(struct symbol_table *table, const struct image *image,
         if (!symbol.size && is_marker(&symbol))
             continue;
 
-        bool thumb =
-            image->cpu == CPU_ARM &&
-            (symbol.type == STT_NOTYPE ? image_arm_mode(image, address) == 't' : symbol.value & 1);
+        bool mode_bit = image->cpu == CPU_ARM &&
+                        (symbol.type == STT_NOTYPE ? image_mapping_symbol(image, address) == 't'
+                                                   : symbol.value & 1);
 
         symbol_table_add(table, (struct symbol_entry){
                                     .start = address,
@@ -80,7 +80,7 @@ void elf_symbols_add(struct symbol_table *table, const struct image *image,
                                     .name = symbol.name,
                                     .rank = rank_of(&symbol),
                                     .unsized = !symbol.size,
-                                    .thumb = thumb,
+                                    .mode_bit = mode_bit,
                                 });
     }
 }

@@ -49,4 +49,4 @@ bool image_section(const struct image *image, const char *name, struct image_ran
 /* The PT_LOAD segment whose file contents hold an address, or NULL. */
 const struct image_segment *image_segment_at(const struct image *image, uint64_t address);
 /* What ARM's mapping symbols say of an address: 'a', 't', 'd', or 0 if there are none. */
-char image_arm_mode(const struct image *image, uint64_t address);
+char image_mapping_symbol(const struct image *image, uint64_t address);

@@ -302,7 +302,7 @@ static void read_arm_marks(struct image_parts *parts)
     vec_sort(&parts->arm_marks, compare_marks);
 }
 
-char image_arm_mode(const struct image *image, uint64_t address)
+char image_mapping_symbol(const struct image *image, uint64_t address)
 {
     struct image_parts *parts = image_parts(image);
 

@@ -193,7 +193,7 @@ static const struct symbol *hand_out(struct object_state *state, const struct sy
                             printable(state->resolver, entry->name, stub ? "@plt" : ""));
         symbol->start = entry->start;
         symbol->size = entry->size;
-        symbol->thumb = entry->thumb;
+        symbol->mode_bit = entry->mode_bit;
     }
     return symbol;
 }
@@ -244,7 +244,7 @@ void object_add_symbol(struct object *object, uint64_t start, uint64_t size, con
 }
 
 const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
-                                           bool thumb)
+                                           bool mode_bit)
 {
     struct object_state *state = object_state(object);
     struct symbol *symbol = table_get(&state->unnamed, start);
@@ -264,7 +264,7 @@ const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start
                               : printable(state->resolver, object->name, offset));
     symbol->start = start;
     symbol->size = size;
-    symbol->thumb = thumb;
+    symbol->mode_bit = mode_bit;
     symbol->unnamed = !named;
     return symbol;
 }

@@ -23,7 +23,7 @@ struct symbol {
     struct object *object;
     const char *name;
     uint64_t start, size;
-    bool thumb;
+    bool mode_bit;
     bool unnamed; /* Found from the code, and called "libfoo.so+0x1a2b0". */
     bool inlined; /* One for each name in an object; it has no start or size. */
 };
@@ -33,7 +33,7 @@ struct placement {
     uint64_t start, length, offset;
 };
 
-struct source_place {
+struct source_position {
     const struct symbol *inlined; /* NULL in the last, which is the real function's. */
     const char *file;             /* NULL if unknown. */
     unsigned line;
@@ -47,13 +47,14 @@ const struct symbol *object_symbol(struct object *object, uint64_t address);
 void object_add_symbol(struct object *object, uint64_t start, uint64_t size, const char *name);
 /* The one symbol for a function without a name that starts at `start`. */
 const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
-                                           bool thumb);
+                                           bool mode_bit);
 /* The nearest symbols around an address: the last that starts at or before it, and the next. */
 void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
                        const struct symbol **after);
 /* The source line of an address and the calls that it was inlined through, innermost first.
  * Returns how many; 0 without debug information. */
-size_t object_source(struct object *object, uint64_t address, const struct source_place **places);
+size_t object_source_positions(struct object *object, uint64_t address,
+                               const struct source_position **places);
 
 /* The file that ran, and its separate debug file. NULL where there is none. */
 const struct image *object_image(struct object *object);

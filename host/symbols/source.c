@@ -11,7 +11,8 @@ bool resolver_require_source(const char *option, struct error *error)
                      option);
 }
 
-size_t object_source(struct object *object, uint64_t address, const struct source_place **places)
+size_t object_source_positions(struct object *object, uint64_t address,
+                               const struct source_position **places)
 {
     (void)object, (void)address;
     *places = NULL;
@@ -31,7 +32,7 @@ void source_destroy(struct source *source)
 
 struct answer {
     size_t count;
-    struct source_place places[];
+    struct source_position places[];
 };
 
 struct source {
@@ -78,7 +79,7 @@ static const struct symbol *symbol_for(struct object_state *state, const char *n
     return symbol;
 }
 
-static const char *file_for(struct object_state *state, const struct debug_place *place)
+static const char *file_for(struct object_state *state, const struct debug_position *place)
 {
     struct table *files = &state->source->files;
     struct buffer *path = &state->resolver->scratch;
@@ -99,7 +100,7 @@ static const char *file_for(struct object_state *state, const struct debug_place
 
 static struct answer *work_out(struct object_state *state, uint64_t address)
 {
-    struct debug_place found[INLINE_DEPTH_MAX];
+    struct debug_position found[INLINE_DEPTH_MAX];
     const struct symbol *symbol = object_symbol(&state->object, address);
     size_t count = debug_info_find(state->source->info, address, symbol, found);
     struct answer *answer =
@@ -107,9 +108,9 @@ static struct answer *work_out(struct object_state *state, uint64_t address)
 
     answer->count = count;
     for (size_t i = 0; i < count; i++) {
-        const struct debug_place *place = &found[count - 1 - i];
+        const struct debug_position *place = &found[count - 1 - i];
 
-        answer->places[i] = (struct source_place){
+        answer->places[i] = (struct source_position){
             .inlined = place->inlined ? symbol_for(state, place->inlined) : NULL,
             .file = file_for(state, place),
             .line = place->line,
@@ -118,7 +119,8 @@ static struct answer *work_out(struct object_state *state, uint64_t address)
     return answer;
 }
 
-size_t object_source(struct object *object, uint64_t address, const struct source_place **places)
+size_t object_source_positions(struct object *object, uint64_t address,
+                               const struct source_position **places)
 {
     struct object_state *state = object_state(object);
 

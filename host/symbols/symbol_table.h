@@ -13,7 +13,7 @@ struct symbol_entry {
     uint32_t outer;   /* One more than the index of an entry that reaches past `start`, or 0. */
     uint32_t order : 26, rank : 4; /* Among names for one address, the highest rank wins. */
     uint32_t unsized : 1;          /* `size` is only a limit: it ends where the next one starts. */
-    uint32_t thumb : 1;
+    uint32_t mode_bit : 1;
 };
 
 struct symbol_table {

@@ -49,20 +49,20 @@ enum {
 enum { DEPTH_MAX = 32, STEPS_MAX = 256 };
 
 /* Any failure is recorded in the cursor. */
-struct evaluation {
+struct dwarf_evaluation {
     const struct thread_state *thread;
     struct cursor program;
     uint64_t stack[DEPTH_MAX];
     unsigned depth;
 };
 
-static uint64_t fail(struct evaluation *e)
+static uint64_t fail(struct dwarf_evaluation *e)
 {
     cursor_fail(&e->program);
     return 0;
 }
 
-static void push(struct evaluation *e, uint64_t value)
+static void push(struct dwarf_evaluation *e, uint64_t value)
 {
     if (e->depth == DEPTH_MAX)
         fail(e);
@@ -70,18 +70,18 @@ static void push(struct evaluation *e, uint64_t value)
         e->stack[e->depth++] = value & e->thread->word_mask;
 }
 
-static uint64_t pop(struct evaluation *e)
+static uint64_t pop(struct dwarf_evaluation *e)
 {
     return e->depth ? e->stack[--e->depth] : fail(e);
 }
 
-static uint64_t peek(struct evaluation *e, unsigned below)
+static uint64_t peek(struct dwarf_evaluation *e, unsigned below)
 {
     return below < e->depth ? e->stack[e->depth - 1 - below] : fail(e);
 }
 
 /* Moves the top entry down, under the next `count`. */
-static void sink(struct evaluation *e, unsigned count)
+static void sink(struct dwarf_evaluation *e, unsigned count)
 {
     uint64_t top = peek(e, 0), *slot;
 
@@ -94,12 +94,12 @@ static void sink(struct evaluation *e, unsigned count)
     *slot = top;
 }
 
-static int64_t as_signed(const struct evaluation *e, uint64_t value)
+static int64_t as_signed(const struct dwarf_evaluation *e, uint64_t value)
 {
     return e->thread->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static uint64_t read_register(struct evaluation *e, uint64_t dwarf)
+static uint64_t read_register(struct dwarf_evaluation *e, uint64_t dwarf)
 {
     unsigned number = unwind_cpu_register(e->thread->cpu, dwarf);
 
@@ -108,7 +108,7 @@ static uint64_t read_register(struct evaluation *e, uint64_t dwarf)
     return number == REGISTER_NONE ? fail(e) : e->thread->registers[number];
 }
 
-static uint64_t read_memory(struct evaluation *e, uint64_t address, unsigned size)
+static uint64_t read_memory(struct dwarf_evaluation *e, uint64_t address, unsigned size)
 {
     unsigned word_size = e->thread->word_size;
     uint64_t word;
@@ -120,7 +120,7 @@ static uint64_t read_memory(struct evaluation *e, uint64_t address, unsigned siz
 }
 
 /* The opcodes go by size, each unsigned and then signed. */
-static uint64_t read_constant(struct evaluation *e, unsigned opcode)
+static uint64_t read_constant(struct dwarf_evaluation *e, unsigned opcode)
 {
     bool is_signed = opcode & 1;
 
@@ -136,7 +136,7 @@ static uint64_t read_constant(struct evaluation *e, unsigned opcode)
     }
 }
 
-static uint64_t binary(struct evaluation *e, unsigned opcode)
+static uint64_t binary(struct dwarf_evaluation *e, unsigned opcode)
 {
     uint64_t b = pop(e), a = pop(e);
     int64_t left = as_signed(e, a), right = as_signed(e, b);
@@ -182,7 +182,7 @@ static uint64_t binary(struct evaluation *e, unsigned opcode)
 }
 
 /* For the operations that end by pushing one value. */
-static uint64_t produce(struct evaluation *e, unsigned opcode)
+static uint64_t produce(struct dwarf_evaluation *e, unsigned opcode)
 {
     uint64_t value;
 
@@ -228,7 +228,7 @@ static uint64_t produce(struct evaluation *e, unsigned opcode)
     }
 }
 
-static void step(struct evaluation *e)
+static void step(struct dwarf_evaluation *e)
 {
     unsigned opcode = cursor_u8(&e->program);
 
@@ -246,12 +246,13 @@ static void step(struct evaluation *e)
     }
 }
 
-bool expression_evaluate(const struct thread_state *thread, const struct place *place, bool is_cfa,
-                         uint64_t *result)
+bool expression_evaluate(const struct thread_state *thread,
+                         const struct register_location *location, bool is_cfa, uint64_t *result)
 {
-    struct evaluation e = {
+    struct dwarf_evaluation e = {
         .thread = thread,
-        .program = cursor_over(place->expression, (uint32_t)place->offset, thread->big_endian)};
+        .program =
+            cursor_over(location->expression, (uint32_t)location->offset, thread->big_endian)};
 
     if (!is_cfa)
         push(&e, thread->registers[REGISTER_CFA]);

@@ -2,16 +2,16 @@
 #include "host/unwind/walk.h"
 
 /* Takes the function to have no frame yet. */
-static bool guess_no_frame(struct walk *walk)
+static bool guess_no_frame(struct stack_walk *walk)
 {
     const struct thread_state *thread = &walk->thread;
     const struct unwind_cpu *cpu = thread->cpu;
     bool pushed = cpu->link == REGISTER_NONE;
-    struct rule rule;
+    struct unwind_rule rule;
 
     rule_start(&rule, METHOD_GUESS);
-    rule.cfa = place_is(cpu->sp, pushed ? thread->word_size : 0);
-    rule.return_address = pushed ? place_at(cpu->sp, 0) : place_is(cpu->link, 0);
+    rule.cfa = location_value(cpu->sp, pushed ? thread->word_size : 0);
+    rule.return_address = pushed ? location_memory(cpu->sp, 0) : location_value(cpu->link, 0);
     if (pushed) {
         /* The top of a frame may well hold a dead return address. */
         uint64_t ip;
@@ -22,27 +22,28 @@ static bool guess_no_frame(struct walk *walk)
     }
     if (walk_step(walk, &rule) != STACK_NOT_UNWOUND)
         return false;
-    walk->sp_is_vague = true;
+    walk->sp_is_lower_bound = true;
     return true;
 }
 
-static bool guess_by_layout(struct walk *walk, const struct frame_layout *layout)
+static bool guess_by_layout(struct stack_walk *walk, const struct frame_layout *layout)
 {
     const struct thread_state *thread = &walk->thread;
     uint64_t pointer = thread->registers[layout->pointer], next;
     int word = (int)thread->word_size;
-    struct rule rule;
+    struct unwind_rule rule;
 
     if (pointer % word || pointer < thread->registers[thread->cpu->sp])
         return false;
     rule_start(&rule, METHOD_GUESS);
     if (layout->back_chain) {
-        rule.cfa = place_at(layout->pointer, 0);
-        rule.return_address = place_at(REGISTER_CFA, layout->return_address * word);
+        rule.cfa = location_memory(layout->pointer, 0);
+        rule.return_address = location_memory(REGISTER_CFA, layout->return_address * word);
     } else {
-        rule.cfa = place_is(layout->pointer, layout->cfa * word);
-        rule.return_address = place_at(layout->pointer, layout->return_address * word);
-        rule_save(&rule, layout->pointer, place_at(layout->pointer, layout->saved_pointer * word));
+        rule.cfa = location_value(layout->pointer, layout->cfa * word);
+        rule.return_address = location_memory(layout->pointer, layout->return_address * word);
+        rule_save(&rule, layout->pointer,
+                  location_memory(layout->pointer, layout->saved_pointer * word));
         /* Without a file there is no call to check, so the chain must at least go on upwards. */
         if (!walk->site->code &&
             (!thread_read(thread, pointer + layout->saved_pointer * word, &next) ||
@@ -54,20 +55,20 @@ static bool guess_by_layout(struct walk *walk, const struct frame_layout *layout
     }
     if (walk_step(walk, &rule) != STACK_NOT_UNWOUND)
         return false;
-    walk->sp_is_vague = layout->cfa_is_vague;
+    walk->sp_is_lower_bound = layout->cfa_is_lower_bound;
     return true;
 }
 
 /* The vDSO calls nothing outside, so a return to it is from a signal handler. A frame pointer would
  * lead past the interrupted function. */
-static bool returns_to_vdso(const struct walk *walk)
+static bool returns_to_vdso(const struct stack_walk *walk)
 {
     const struct mapping *mapping = address_space_find(walk->space, walk->thread.pc);
 
     return !walk->interrupted && mapping && mapping->object->kind == OBJECT_VDSO;
 }
 
-bool walk_guess(struct walk *walk)
+bool walk_guess(struct stack_walk *walk)
 {
     const struct unwind_cpu *cpu = walk->thread.cpu;
 
@@ -83,16 +84,16 @@ bool walk_guess(struct walk *walk)
     return false;
 }
 
-void walk_recover_sp(struct walk *walk, const struct rule *rule)
+void walk_recover_sp(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     struct thread_state *thread = &walk->thread;
     const struct frame_layout *layout = thread->cpu->layouts;
-    const struct place *saved;
+    const struct register_location *saved;
     uint64_t sp;
 
-    if (!layout || !layout->cfa_is_vague || rule->cfa.kind != PLACE_VALUE ||
+    if (!layout || !layout->cfa_is_lower_bound || rule->cfa.kind != LOCATION_VALUE ||
         rule->cfa.base != thread->cpu->sp || !(saved = rule_saved(rule, layout->pointer)) ||
-        saved->kind != PLACE_MEMORY)
+        saved->kind != LOCATION_MEMORY)
         return;
     /* The frame pointer points at the slot where the caller's was saved. */
     sp = thread->registers[layout->pointer] - saved->offset;

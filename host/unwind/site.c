@@ -1,11 +1,11 @@
 #include "host/unwind/site.h"
 
-#include "host/unwind/cfi.h"
-#include "host/unwind/exidx.h"
-#include "host/unwind/fiber.h"
-#include "host/unwind/forward.h"
-#include "host/unwind/instruction.h"
-#include "host/unwind/look_back.h"
+#include "host/cpu/arm/exidx.h"
+#include "host/unwind/code_analysis/epilogue.h"
+#include "host/unwind/code_analysis/fiber.h"
+#include "host/unwind/code_analysis/instruction.h"
+#include "host/unwind/code_analysis/prologue.h"
+#include "host/unwind/core/cfi.h"
 #include "host/unwind/trampoline.h"
 
 enum { STUB_LENGTH = 8, REALIGNMENT_LENGTH = 4 };
@@ -16,13 +16,14 @@ static bool is_compressed_mips(const struct code *code, uint64_t address)
     return code->image->cpu == CPU_MIPS && address & 3;
 }
 
-enum confidence site_analyse(struct code *code, uint64_t address, bool is_return, struct rule *rule)
+enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
+                                   struct unwind_rule *rule)
 {
-    enum look_back_result back = LOOK_BACK_NOTHING;
-    enum forward_result forward = FORWARD_NEVER_RETURNS;
-    struct function function;
+    enum prologue_result back = PROLOGUE_NOTHING;
+    enum epilogue_result forward = EPILOGUE_NEVER_RETURNS;
+    struct function_bounds function;
     struct instruction call;
-    struct rule other;
+    struct unwind_rule other;
 
     /* What follows is no code, and the frame is the same as before the call. */
     if (is_return && instruction_call_before(code, address, &call) &&
@@ -30,31 +31,31 @@ enum confidence site_analyse(struct code *code, uint64_t address, bool is_return
         address -= call.size;
         is_return = false;
     }
-    if (!is_return && forward_rule(code, address, false, REACH_NO_CALLS, rule) == FORWARD_EXACT)
+    if (!is_return && epilogue_rule(code, address, false, REACH_NO_CALLS, rule) == EPILOGUE_EXACT)
         return CONFIDENCE_HIGH;
-    if (function_find(code, code_plain(code, address) - is_return, &function))
-        back = look_back_rule(code, &function, address, is_return, rule);
-    if (back == LOOK_BACK_SOUND)
+    if (function_find(code, code_strip_mode(code, address) - is_return, &function))
+        back = prologue_rule(code, &function, address, is_return, rule);
+    if (back == PROLOGUE_SOUND)
         return CONFIDENCE_HIGH;
     if (!is_return || !instruction_call_before(code, address, &call) || !call.target ||
-        forward_function_returns(code, call.target))
-        forward = forward_rule(code, address, is_return, REACH_CHECKED, &other);
-    if (forward >= FORWARD_LIKELY || (forward == FORWARD_DOUBTFUL && !back)) {
+        epilogue_is_reachable(code, call.target))
+        forward = epilogue_rule(code, address, is_return, REACH_CHECKED, &other);
+    if (forward >= EPILOGUE_LIKELY || (forward == EPILOGUE_UNCERTAIN && !back)) {
         *rule = other;
-        return forward >= FORWARD_LIKELY ? CONFIDENCE_HIGH : CONFIDENCE_LOW;
+        return forward >= EPILOGUE_LIKELY ? CONFIDENCE_HIGH : CONFIDENCE_LOW;
     }
     return back ? CONFIDENCE_LOW : CONFIDENCE_NONE;
 }
 
 /* GCC's CFI for Thumb-1 goes on describing the whole frame while an epilogue takes it down. */
-static void mend_thumb_epilogue(struct code *code, uint64_t plain, struct rule *rule)
+static void mend_thumb_epilogue(struct code *code, uint64_t plain, struct unwind_rule *rule)
 {
     unsigned sp = code->cpu->sp;
-    struct rule seen;
+    struct unwind_rule seen;
 
     if (!rule->signal && !rule->outermost && function_mode_at(code, plain) &&
-        forward_rule(code, plain | 1, false, REACH_NO_CALLS, &seen) == FORWARD_EXACT &&
-        seen.cfa.kind == PLACE_VALUE && seen.cfa.base == sp &&
+        epilogue_rule(code, plain | 1, false, REACH_NO_CALLS, &seen) == EPILOGUE_EXACT &&
+        seen.cfa.kind == LOCATION_VALUE && seen.cfa.base == sp &&
         (rule->cfa.base != sp || seen.cfa.offset < rule->cfa.offset))
         *rule = seen;
 }
@@ -74,14 +75,14 @@ static bool ends_switch_helper(const struct code *code, uint64_t plain)
 
 static bool is_syscall(const struct code *code, uint64_t address)
 {
-    struct position position = {.address = address};
+    struct code_position position = {.address = address};
     struct instruction instruction;
 
     return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_SYSCALL;
 }
 
 /* The kernel moves the saved PC past the instruction, and back to restart it. */
-bool site_may_be_in_syscall(const struct site *site)
+bool site_may_be_in_syscall(const struct unwind_site *site)
 {
     return !site->code || is_syscall(site->code, site->address) ||
            is_syscall(site->code, site->address - site->code->cpu->alignment);
@@ -89,33 +90,33 @@ bool site_may_be_in_syscall(const struct site *site)
 
 /* A MIPS system call takes its fifth argument on the stack, and C libraries make room for it in
  * inline assembly, behind the back of the CFI. */
-static void mend_mips_syscall(struct site *site, struct rule *rule)
+static void mend_mips_syscall(struct unwind_site *site, struct unwind_rule *rule)
 {
     struct code *code = site->code;
-    struct rule seen;
+    struct unwind_rule seen;
 
     if (code->image->cpu == CPU_MIPS && !rule->signal && !rule->outermost &&
         rule->cfa.base == code->cpu->sp && !is_compressed_mips(code, site->address) &&
         site_may_be_in_syscall(site) &&
-        site_analyse(code, site->address, false, &seen) == CONFIDENCE_HIGH &&
-        seen.cfa.kind == PLACE_VALUE && seen.cfa.base == code->cpu->sp &&
+        code_analysis_rule(code, site->address, false, &seen) == CONFIDENCE_HIGH &&
+        seen.cfa.kind == LOCATION_VALUE && seen.cfa.base == code->cpu->sp &&
         seen.cfa.offset > rule->cfa.offset)
         *rule = seen;
 }
 
-static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rule)
+static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct unwind_rule *rule)
 {
     struct code *code = site->code;
     bool is_return = kind == SITE_RETURN;
-    uint64_t plain = code_plain(code, site->address);
+    uint64_t plain = code_strip_mode(code, site->address);
     enum confidence confidence;
-    struct rule table;
+    struct unwind_rule table;
 
     if (trampoline_rule(code, plain, is_return, rule))
         return true;
     if (is_return && !is_compressed_mips(code, site->address) &&
         fiber_is_root(code, site->address)) {
-        rule_start(rule, METHOD_FORWARD);
+        rule_start(rule, METHOD_EPILOGUE);
         return rule->outermost = site->is_fiber_root = true;
     }
     if (cfi_rule(code, plain - is_return, rule)) {
@@ -129,9 +130,9 @@ static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rul
         site->end = STACK_NEEDS_TABLES;
         return false;
     }
-    if (is_return &&
-        (function_is_entry_point(code, site->address) || forward_exits(code, site->address))) {
-        rule_start(rule, METHOD_FORWARD);
+    if (is_return && (function_is_entry_point(code, site->address) ||
+                      epilogue_exits_thread(code, site->address))) {
+        rule_start(rule, METHOD_EPILOGUE);
         return rule->outermost = true;
     }
     /* A call is made from a function's body, where ARM's tables are right. */
@@ -139,26 +140,26 @@ static bool choose_rule(struct site *site, enum site_kind kind, struct rule *rul
         return true;
     if (kind == SITE_SAMPLED)
         site->address |= function_mode_at(code, plain);
-    confidence = site_analyse(code, site->address, is_return, rule);
+    confidence = code_analysis_rule(code, site->address, is_return, rule);
     if (confidence != CONFIDENCE_HIGH && exidx_rule(code, plain - is_return, &table)) {
         *rule = table;
         return true;
     }
-    site->is_doubtful = confidence == CONFIDENCE_LOW;
+    site->is_uncertain = confidence == CONFIDENCE_LOW;
     return confidence != CONFIDENCE_NONE;
 }
 
-struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
+struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kind kind)
 {
     uint64_t key = address << 2 | kind;
-    struct site *site = table_get(&code->sites, key);
+    struct unwind_site *site = table_get(&code->sites, key);
     struct instruction call;
-    struct rule rule;
+    struct unwind_rule rule;
 
     if (site)
         return site;
-    site = arena_new(&code->arena, struct site);
-    *site = (struct site){.code = code, .address = address, .end = STACK_NO_RULE};
+    site = arena_new(&code->arena, struct unwind_site);
+    *site = (struct unwind_site){.code = code, .address = address, .end = STACK_NO_RULE};
     site->is_return = kind == SITE_RETURN;
     table_add(&code->sites, key, site);
     if (site->is_return && instruction_call_before(code, address, &call)) {
@@ -166,23 +167,23 @@ struct site *site_find(struct code *code, uint64_t address, enum site_kind kind)
         site->callee = call.target;
     }
     if (choose_rule(site, kind, &rule))
-        site->rule = rule_keep(&code->arena, &rule);
+        site->rule = rule_copy(&code->arena, &rule);
     site->returns_to_case =
-        site->rule && !site->is_return && ends_switch_helper(code, code_plain(code, address));
+        site->rule && !site->is_return && ends_switch_helper(code, code_strip_mode(code, address));
     site->after_call |=
         (site->rule && site->rule->signal) || (is_compressed_mips(code, address) && address & 1);
     return site;
 }
 
-bool site_never_returns(struct site *site)
+bool site_never_returns(struct unwind_site *site)
 {
-    struct rule rule;
+    struct unwind_rule rule;
 
     if (site->returns == RETURNS_UNASKED) {
-        enum forward_result result =
-            forward_rule(site->code, site->address, site->is_return, REACH_CHECKED, &rule);
+        enum epilogue_result result =
+            epilogue_rule(site->code, site->address, site->is_return, REACH_CHECKED, &rule);
 
-        site->returns = result < FORWARD_LIKELY ? RETURNS_NEVER : RETURNS_SOMETIMES;
+        site->returns = result < EPILOGUE_LIKELY ? RETURNS_NEVER : RETURNS_SOMETIMES;
     }
     return site->returns == RETURNS_NEVER;
 }
@@ -190,7 +191,7 @@ bool site_never_returns(struct site *site)
 /* Whether code does little but jump through a pointer, as a PLT stub does. */
 static bool is_stub(const struct code *code, uint64_t address)
 {
-    struct position position = {.address = address};
+    struct code_position position = {.address = address};
     struct instruction instruction;
 
     for (unsigned i = 0; i < STUB_LENGTH && instruction_next(code, &position, &instruction); i++) {
@@ -202,22 +203,22 @@ static bool is_stub(const struct code *code, uint64_t address)
     return false;
 }
 
-static bool function_of(const struct site *site, struct function *function)
+static bool function_of(const struct unwind_site *site, struct function_bounds *function)
 {
-    return function_find(site->code, code_plain(site->code, site->address) - site->is_return,
+    return function_find(site->code, code_strip_mode(site->code, site->address) - site->is_return,
                          function);
 }
 
-bool site_realigns_first(const struct site *site)
+bool site_realigns_first(const struct unwind_site *site)
 {
-    struct function function;
+    struct function_bounds function;
     struct instruction instruction;
 
     if (!site->code || site->code->cpu->link != REGISTER_NONE || !function_of(site, &function))
         return false;
 
     const struct unwind_cpu *cpu = site->code->cpu;
-    struct position position = {.address = function.extent.start};
+    struct code_position position = {.address = function.range.start};
 
     for (unsigned i = 0;
          i < REALIGNMENT_LENGTH && instruction_next(site->code, &position, &instruction); i++) {
@@ -236,36 +237,37 @@ bool site_realigns_first(const struct site *site)
     return false;
 }
 
-const struct rule *site_rule_by_sp(struct site *site)
+const struct unwind_rule *site_rule_by_sp(struct unwind_site *site)
 {
-    struct function function;
-    struct rule rule;
+    struct function_bounds function;
+    struct unwind_rule rule;
 
     if (!site->rule_by_sp && !is_compressed_mips(site->code, site->address) &&
         function_of(site, &function) &&
-        look_back_rule_by_sp(site->code, &function, site->address, site->is_return, &rule))
-        site->rule_by_sp = rule_keep(&site->code->arena, &rule);
+        prologue_rule_by_sp(site->code, &function, site->address, site->is_return, &rule))
+        site->rule_by_sp = rule_copy(&site->code->arena, &rule);
     return site->rule_by_sp;
 }
 
-static enum call_match match_call(const struct site *caller, const struct site *callee)
+static enum call_match match_call(const struct unwind_site *caller,
+                                  const struct unwind_site *callee)
 {
-    uint64_t target = code_plain(caller->code, caller->callee);
-    struct function function;
+    uint64_t target = code_strip_mode(caller->code, caller->callee);
+    struct function_bounds function;
 
     if (callee->code == caller->code && function_of(callee, &function) &&
-        function.extent.start == target)
+        function.range.start == target)
         return CALL_CERTAIN;
     if (is_stub(caller->code, caller->callee) || !function_find(caller->code, target, &function) ||
-        function.extent.start != target || look_back_has_tail_call(caller->code, &function))
+        function.range.start != target || prologue_has_tail_call(caller->code, &function))
         return CALL_POSSIBLE;
-    return CALL_ELSEWHERE;
+    return CALL_IMPOSSIBLE;
 }
 
-enum call_match site_calls(struct site *caller, const struct site *callee)
+enum call_match site_calls(struct unwind_site *caller, const struct unwind_site *callee)
 {
     if (!caller->after_call)
-        return CALL_ELSEWHERE;
+        return CALL_IMPOSSIBLE;
     if (!caller->callee)
         return CALL_POSSIBLE;
     if (caller->last_callee != callee) {

@@ -1,7 +1,7 @@
 /* An address that a stack passes through, and the choice of method for it. */
 #pragma once
 
-#include "host/unwind/code.h"
+#include "host/unwind/core/code.h"
 #include "host/unwind/unwind.h"
 
 enum site_kind {
@@ -10,50 +10,50 @@ enum site_kind {
     SITE_SAMPLED,     /* Interrupted, in an unknown mode. */
 };
 
-enum call_match { CALL_ELSEWHERE, CALL_POSSIBLE, CALL_CERTAIN };
+enum call_match { CALL_IMPOSSIBLE, CALL_POSSIBLE, CALL_CERTAIN };
 
-struct site {
-    const struct rule *rule;
+struct unwind_site {
+    const struct unwind_rule *rule;
     struct code *code;  /* NULL without a file. */
     uint64_t address;   /* With its mode bit, where that was given or needed. */
     enum stack_end end; /* Why there is no rule. */
     bool is_return;
-    bool is_doubtful; /* What its rule gives needs the checks of a guess. */
-    bool after_call;  /* Or at a signal trampoline: a place to return to. */
+    bool is_uncertain; /* What its rule gives needs the checks of a guess. */
+    bool after_call;   /* Or at a signal trampoline: a place to return to. */
     bool is_fiber_root, is_kuser;
     bool returns_to_case; /* It ends a Thumb-1 switch helper, whose caller goes on at a case. */
     uint64_t callee;      /* Where that call goes; 0 if it is indirect. */
     /* Answers kept for the next time. */
     enum { RETURNS_UNASKED, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
     enum call_match last_match;
-    const struct site *last_callee;
-    const struct rule *rule_by_sp;
+    const struct unwind_site *last_callee;
+    const struct unwind_rule *rule_by_sp;
 };
 
 /* A handler returns to the first instruction of its trampoline, and a fiber to that of its root.
  * The instruction before belongs to something else. */
-static inline bool site_is_planted(const struct site *site)
+static inline bool site_is_trampoline(const struct unwind_site *site)
 {
     return site->is_fiber_root || (site->rule && site->rule->signal);
 }
 
 /* Worked out once, and valid as long as the code. */
-struct site *site_find(struct code *code, uint64_t address, enum site_kind kind);
+struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kind kind);
 /* Whether a sample taken in the kernel may have come from here by a system call. */
-bool site_may_be_in_syscall(const struct site *site);
+bool site_may_be_in_syscall(const struct unwind_site *site);
 /* For when the frame pointer is unknown. NULL if there is no such rule. */
-const struct rule *site_rule_by_sp(struct site *site);
+const struct unwind_rule *site_rule_by_sp(struct unwind_site *site);
 /* Whether the function aligns the stack before it makes its frame record, as GCC's may on x86. The
  * record then holds a copy of the return address, at an unknown distance from the caller's frame.
  */
-bool site_realigns_first(const struct site *site);
+bool site_realigns_first(const struct unwind_site *site);
 /* Whether the function never returns, as the first of a process or a thread doesn't. */
-bool site_never_returns(struct site *site);
+bool site_never_returns(struct unwind_site *site);
 /* Whether the call before `caller` leads to the function that `callee` is in. */
-enum call_match site_calls(struct site *caller, const struct site *callee);
+enum call_match site_calls(struct unwind_site *caller, const struct unwind_site *callee);
 
 enum confidence { CONFIDENCE_NONE, CONFIDENCE_LOW, CONFIDENCE_HIGH };
 
 /* The rule by code analysis alone. */
-enum confidence site_analyse(struct code *code, uint64_t address, bool is_return,
-                             struct rule *rule);
+enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
+                                   struct unwind_rule *rule);

@@ -4,7 +4,7 @@
  * out. No rule makes use of a word that is not a pointer, so both kinds of stack unwind alike. */
 #pragma once
 
-#include "host/unwind/cpu.h"
+#include "host/unwind/core/unwind_cpu.h"
 #include "shared/bytes.h"
 
 struct thread_state {
@@ -30,5 +30,5 @@ static inline bool thread_read(const struct thread_state *thread, uint64_t addre
 }
 
 /* Evaluates a place's DWARF expression. That for the CFA starts with an empty stack. */
-bool expression_evaluate(const struct thread_state *thread, const struct place *place, bool is_cfa,
-                         uint64_t *result);
+bool expression_evaluate(const struct thread_state *thread,
+                         const struct register_location *location, bool is_cfa, uint64_t *result);

@@ -1,6 +1,7 @@
 #include "host/unwind/trampoline.h"
 
-static bool matches(const struct code *code, const struct trampoline *trampoline, uint64_t address)
+static bool matches(const struct code *code, const struct signal_trampoline *trampoline,
+                    uint64_t address)
 {
     uint32_t first, second;
 
@@ -10,8 +11,8 @@ static bool matches(const struct code *code, const struct trampoline *trampoline
     return (second & ~trampoline->ignored) == trampoline->code[1];
 }
 
-static void describe(const struct code *code, const struct trampoline *trampoline,
-                     struct rule *rule)
+static void describe(const struct code *code, const struct signal_trampoline *trampoline,
+                     struct unwind_rule *rule)
 {
     unsigned sp = code->cpu->sp;
     /* Where a slot is wider than a word, the word is its low half. */
@@ -19,24 +20,26 @@ static void describe(const struct code *code, const struct trampoline *trampolin
 
     rule_start(rule, METHOD_TRAMPOLINE);
     rule->signal = true;
-    rule->return_address = place_at(sp, trampoline->pc + low);
+    rule->return_address = location_memory(sp, trampoline->pc + low);
     for (unsigned i = 0; i < trampoline->count; i++) {
         unsigned number = trampoline->order ? trampoline->order[i] : i;
-        struct place place = place_at(sp, trampoline->registers + i * trampoline->stride + low);
+        struct register_location location =
+            location_memory(sp, trampoline->registers + i * trampoline->stride + low);
 
         if (number == sp)
-            rule->cfa = place;
+            rule->cfa = location;
         else if (number != REGISTER_NONE)
-            rule_save(rule, number, place);
+            rule_save(rule, number, location);
     }
     if (trampoline->status)
-        rule_save(rule, REGISTER_SPECIAL, place_at(sp, trampoline->status));
+        rule_save(rule, REGISTER_SPECIAL, location_memory(sp, trampoline->status));
 }
 
-bool trampoline_rule(const struct code *code, uint64_t address, bool is_return, struct rule *rule)
+bool trampoline_rule(const struct code *code, uint64_t address, bool is_return,
+                     struct unwind_rule *rule)
 {
     for (unsigned i = 0; i < code->cpu->trampoline_count; i++) {
-        const struct trampoline *trampoline = &code->cpu->trampolines[i];
+        const struct signal_trampoline *trampoline = &code->cpu->trampolines[i];
 
         if (trampoline->word_size == code->word_size &&
             (matches(code, trampoline, address) ||

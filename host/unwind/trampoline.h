@@ -1,6 +1,7 @@
 /* Signal trampolines, known by their code: many have no tables, and some have wrong ones. */
 #pragma once
 
-#include "host/unwind/code.h"
+#include "host/unwind/core/code.h"
 
-bool trampoline_rule(const struct code *code, uint64_t address, bool is_return, struct rule *rule);
+bool trampoline_rule(const struct code *code, uint64_t address, bool is_return,
+                     struct unwind_rule *rule);

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "host/base/memory.h"
-#include "host/unwind/fpu_trap.h"
-#include "host/unwind/function.h"
+#include "host/cpu/arm/fpu_trap.h"
+#include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/walk.h"
 
 /* A record's size has 16 bits, so the kernel copies no more, and trims a copy to make room. */
@@ -91,7 +91,7 @@ static void load_registers(struct thread_state *thread, const struct record *sam
 }
 
 /* False if the sample has no user registers, as in a kernel thread. */
-static bool walk_start(struct walk *walk, struct unwinder *unwinder,
+static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
                        const struct address_space *space, const struct record *sample)
 {
     const struct sample_fields *fields = &sample->sample;
@@ -101,7 +101,7 @@ static bool walk_start(struct walk *walk, struct unwinder *unwinder,
     if (!space || abi == PERF_SAMPLE_REGS_ABI_NONE ||
         (!fields->lean && (!fields->registers || !sample->event)))
         return false;
-    *walk = (struct walk){.unwinder = unwinder, .space = space, .interrupted = true};
+    *walk = (struct stack_walk){.unwinder = unwinder, .space = space, .interrupted = true};
     walk->version = address_space_version(space);
     thread->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     thread->word_mask = thread->word_size == 4 ? UINT32_MAX : UINT64_MAX;
@@ -122,7 +122,7 @@ static bool walk_start(struct walk *walk, struct unwinder *unwinder,
 }
 
 /* Writes a lean stack's words to their places, or zeros over them. */
-static void spread_words(struct walk *walk, const struct lean_stack *lean, bool erase)
+static void spread_words(struct stack_walk *walk, const struct lean_stack *lean, bool erase)
 {
     struct thread_state *thread = &walk->thread;
     bool swap = thread->big_endian != NATIVE_BIG_ENDIAN;
@@ -144,7 +144,7 @@ static void spread_words(struct walk *walk, const struct lean_stack *lean, bool 
 }
 
 /* Returns the registers that it made unknown. */
-static uint64_t forget_stale_registers(struct walk *walk, const struct record *sample)
+static uint64_t forget_stale_registers(struct stack_walk *walk, const struct record *sample)
 {
     uint64_t stale = walk->thread.cpu->stale_in_syscall;
 
@@ -157,13 +157,14 @@ static uint64_t forget_stale_registers(struct walk *walk, const struct record *s
 }
 
 /* A frame further down may have saved the register, which makes it known again. */
-static bool needs_forgotten(const struct walk *walk, const struct rule *rule, uint64_t forgotten)
+static bool needs_forgotten(const struct stack_walk *walk, const struct unwind_rule *rule,
+                            uint64_t forgotten)
 {
-    return rule->cfa.kind == PLACE_VALUE && forgotten & BIT(rule->cfa.base) &&
+    return rule->cfa.kind == LOCATION_VALUE && forgotten & BIT(rule->cfa.base) &&
            !walk->thread.registers[rule->cfa.base];
 }
 
-static enum stack_end walk_up(struct walk *walk, const struct record *sample,
+static enum stack_end walk_up(struct stack_walk *walk, const struct record *sample,
                               struct unwound_stack *stack)
 {
     uint64_t mode_bit = walk->thread.cpu->has_mode_bit, forgotten;
@@ -172,13 +173,13 @@ static enum stack_end walk_up(struct walk *walk, const struct record *sample,
     if (stack->in_fpu_trap && walk->site->code) {
         struct code *code = walk->site->code;
 
-        walk->thread.pc -= fpu_trap_overshoot(code, code_plain(code, walk->site->address));
+        walk->thread.pc -= fpu_trap_overshoot(code, code_strip_mode(code, walk->site->address));
         walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
     }
     forgotten = forget_stale_registers(walk, sample);
     while (stack->count < UNWIND_DEPTH_MAX) {
-        const struct rule *rule = walk->site->rule;
-        bool is_return = !walk->interrupted && !site_is_planted(walk->site);
+        const struct unwind_rule *rule = walk->site->rule;
+        bool is_return = !walk->interrupted && !site_is_trampoline(walk->site);
         enum stack_end end = walk->site->end;
 
         stack->frames[stack->count++] =
@@ -190,7 +191,7 @@ static enum stack_end walk_up(struct walk *walk, const struct record *sample,
             end = STACK_NO_FRAME_POINTER;
         }
         if (rule) {
-            if (walk->sp_is_vague)
+            if (walk->sp_is_lower_bound)
                 walk_recover_sp(walk, rule);
             end = walk_step(walk, rule);
         } else if (walk->site->is_kuser ? walk_leave_kuser(walk) : walk_guess(walk)) {
@@ -203,7 +204,8 @@ static enum stack_end walk_up(struct walk *walk, const struct record *sample,
 }
 
 /* The walk needed a word above the copy, which tells what would have brought it in. */
-static enum stack_end why_copy_is_short(const struct walk *walk, const struct perf_event_attr *attr)
+static enum stack_end why_copy_is_short(const struct stack_walk *walk,
+                                        const struct perf_event_attr *attr)
 {
     uint32_t asked = attr->sample_stack_user;
     uint64_t needed = walk->missed_address - walk->thread.stack_start;
@@ -221,7 +223,7 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
                    const struct record *sample, struct unwound_stack *stack)
 {
     const struct lean_stack *lean = sample->sample.lean;
-    struct walk walk;
+    struct stack_walk walk;
 
     stack->count = 0;
     stack->end = STACK_NOT_UNWOUND;
@@ -242,18 +244,18 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
         spread_words(&walk, lean, true);
 }
 
-void unwind_mend_chain(struct unwinder *unwinder, const struct address_space *space,
-                       const struct record *sample, struct unwound_stack *stack)
+void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_space *space,
+                            const struct record *sample, struct unwound_stack *stack)
 {
-    struct walk walk;
-    const struct rule *rule;
+    struct stack_walk walk;
+    const struct unwind_rule *rule;
     uint64_t caller;
 
     if (!stack->count || stack->count == UNWIND_DEPTH_MAX ||
         !walk_start(&walk, unwinder, space, sample) || walk.thread.cpu->link == REGISTER_NONE)
         return;
     rule = walk_site(&walk, stack->frames[0].ip, SITE_SAMPLED)->rule;
-    if (!rule || rule->return_address.kind != PLACE_VALUE ||
+    if (!rule || rule->return_address.kind != LOCATION_VALUE ||
         rule->return_address.base != walk.thread.cpu->link)
         return;
     caller = walk.thread.registers[walk.thread.cpu->link] & walk.thread.address_mask;
@@ -270,10 +272,10 @@ const struct symbol *unwind_find_function(struct unwinder *unwinder, struct obje
                                           uint64_t address)
 {
     struct code *code = unwinder_code(unwinder, object);
-    struct function function;
+    struct function_bounds function;
 
     if (!code || !function_find(code, address, &function))
         return NULL;
-    return object_unnamed_symbol(object, function.extent.start,
-                                 function.extent.end - function.extent.start, function.mode);
+    return object_unnamed_symbol(object, function.range.start,
+                                 function.range.end - function.range.start, function.mode);
 }

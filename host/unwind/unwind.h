@@ -51,16 +51,16 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
                    const struct record *sample, struct unwound_stack *stack);
 /* For a chain that the kernel walked, whose user part is in `stack`: puts in the leaf's caller
  * where the sample's link register shows that it is missing. */
-void unwind_mend_chain(struct unwinder *unwinder, const struct address_space *space,
-                       const struct record *sample, struct unwound_stack *stack);
+void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_space *space,
+                            const struct record *sample, struct unwound_stack *stack);
 /* The function without a name that holds an address, or NULL if it can't be told. */
 const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
                                           uint64_t address);
 
-enum chain_link { CHAIN_LINK_UNKNOWN, CHAIN_LINK_ROOT, CHAIN_LINK_LEADS_ON };
+enum callchain_end { CALLCHAIN_UNKNOWN, CALLCHAIN_AT_ROOT, CALLCHAIN_CONTINUES };
 
 /* For a return address in a chain that the kernel walked: whether it had further to go. */
-enum chain_link unwind_chain_link(struct unwinder *unwinder, const struct address_space *space,
-                                  uint64_t ip);
+enum callchain_end unwind_callchain_end(struct unwinder *unwinder,
+                                        const struct address_space *space, uint64_t ip);
 /* Whether a return address is a signal trampoline or a fiber's root, which no call leads to. */
-bool unwind_is_planted(struct unwinder *unwinder, struct object *object, uint64_t address);
+bool unwind_is_trampoline(struct unwinder *unwinder, struct object *object, uint64_t address);

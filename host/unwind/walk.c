@@ -7,8 +7,8 @@ enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 }
 enum { SIGNAL_FRAME_MAX = 32 << 10 };
 enum { CALLERS_REACH = 2 << 10 };
 
-static struct site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
-static struct site in_kuser = {.end = STACK_NO_FILE, .is_kuser = true};
+static struct unwind_site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
+static struct unwind_site in_kuser = {.end = STACK_NO_FILE, .is_kuser = true};
 
 struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
 {
@@ -19,7 +19,7 @@ struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
     return code;
 }
 
-static struct site *find_site(struct walk *walk, uint64_t ip, enum site_kind kind)
+static struct unwind_site *find_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind)
 {
     uint64_t mode = ip & walk->thread.cpu->has_mode_bit;
     /* A call may be the last instruction of its mapping. */
@@ -38,7 +38,7 @@ static struct site *find_site(struct walk *walk, uint64_t ip, enum site_kind kin
     return site_find(code, inside + back + mode, kind);
 }
 
-struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind)
+struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind)
 {
     uint64_t key = walk->version << 2 | kind;
     struct cached_site *cached = &walk->unwinder->cache[hash_mix(key << 32, ip) % SITE_CACHE_SIZE];
@@ -48,22 +48,23 @@ struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind)
     return cached->site;
 }
 
-enum fetched { FETCHED, FETCH_FAILED, FETCH_BELOW_COPY, FETCH_ABOVE_COPY };
+enum fetch_result { FETCHED, FETCH_FAILED, FETCH_BELOW_COPY, FETCH_ABOVE_COPY };
 
-static inline enum fetched fetch(const struct thread_state *thread, const struct place *place,
-                                 bool is_cfa, uint64_t *value)
+static inline enum fetch_result fetch(const struct thread_state *thread,
+                                      const struct register_location *location, bool is_cfa,
+                                      uint64_t *value)
 {
     uint64_t address;
 
-    if (place->kind == PLACE_VALUE || place->kind == PLACE_MEMORY) {
-        if (!thread->registers[place->base])
+    if (location->kind == LOCATION_VALUE || location->kind == LOCATION_MEMORY) {
+        if (!thread->registers[location->base])
             return FETCH_FAILED;
-        address = (thread->registers[place->base] + place->offset) & thread->word_mask;
-    } else if (place->kind == PLACE_UNKNOWN ||
-               !expression_evaluate(thread, place, is_cfa, &address)) {
+        address = (thread->registers[location->base] + location->offset) & thread->word_mask;
+    } else if (location->kind == LOCATION_UNKNOWN ||
+               !expression_evaluate(thread, location, is_cfa, &address)) {
         return FETCH_FAILED;
     }
-    if (place->kind == PLACE_VALUE || place->kind == PLACE_EXPRESSION_VALUE)
+    if (location->kind == LOCATION_VALUE || location->kind == LOCATION_EXPRESSION_VALUE)
         *value = address;
     else if (!thread_read(thread, address, value))
         return address < thread->stack_start ? FETCH_BELOW_COPY : FETCH_ABOVE_COPY;
@@ -71,11 +72,11 @@ static inline enum fetched fetch(const struct thread_state *thread, const struct
 }
 
 /* Tables often go on naming a slot after it was popped. The register then has the value again. */
-static enum fetched fetch_return_address(const struct walk *walk, const struct rule *rule,
-                                         uint64_t *ip)
+static enum fetch_result fetch_return_address(const struct stack_walk *walk,
+                                              const struct unwind_rule *rule, uint64_t *ip)
 {
     const struct thread_state *thread = &walk->thread;
-    enum fetched fetched = fetch(thread, &rule->return_address, false, ip);
+    enum fetch_result fetched = fetch(thread, &rule->return_address, false, ip);
 
     if (fetched == FETCH_BELOW_COPY && rule->method == METHOD_CFI && walk->interrupted &&
         thread->cpu->link != REGISTER_NONE) {
@@ -86,18 +87,18 @@ static enum fetched fetch_return_address(const struct walk *walk, const struct r
     return fetched;
 }
 
-static void restore_registers(struct thread_state *thread, const struct rule *rule)
+static void restore_registers(struct thread_state *thread, const struct unwind_rule *rule)
 {
     uint64_t values[REGISTERS];
 
     for (unsigned i = 0; i < rule->save_count; i++) {
-        enum fetched fetched = fetch(thread, &rule->saves[i], false, &values[i]);
+        enum fetch_result fetched = fetch(thread, &rule->saves[i], false, &values[i]);
 
         if (fetched != FETCHED)
             values[i] = fetched == FETCH_BELOW_COPY ? thread->registers[rule->saves[i].saved] : 0;
     }
     /* The link register is used up, unless the return address was kept apart from it. */
-    if (thread->cpu->link != REGISTER_NONE && (rule->return_address.kind != PLACE_VALUE ||
+    if (thread->cpu->link != REGISTER_NONE && (rule->return_address.kind != LOCATION_VALUE ||
                                                rule->return_address.base == thread->cpu->link))
         thread->registers[thread->cpu->link] = 0;
     thread->registers[thread->cpu->sp] = thread->registers[REGISTER_CFA];
@@ -106,20 +107,22 @@ static void restore_registers(struct thread_state *thread, const struct rule *ru
 }
 
 /* The site that a signal interrupted. ARM has its mode in the saved status. */
-static struct site *interrupted_site(struct walk *walk, const struct rule *rule, uint64_t ip)
+static struct unwind_site *interrupted_site(struct stack_walk *walk, const struct unwind_rule *rule,
+                                            uint64_t ip)
 {
-    const struct place *place = rule_saved(rule, REGISTER_SPECIAL);
+    const struct register_location *location = rule_saved(rule, REGISTER_SPECIAL);
     uint64_t status = 0;
 
-    if (place && walk->thread.cpu->has_mode_bit)
-        fetch(&walk->thread, place, false, &status);
+    if (location && walk->thread.cpu->has_mode_bit)
+        fetch(&walk->thread, location, false, &status);
     if ((status & ARM_STATUS_MODE) != ARM_STATUS_USER)
         return walk_site(walk, ip, SITE_SAMPLED);
     return walk_site(walk, ip | !!(status & ARM_STATUS_THUMB), SITE_INTERRUPTED);
 }
 
 /* Dead return addresses lie all over a stack. The less sure the rule, the more must fit. */
-static bool checks_out(const struct walk *walk, const struct rule *rule, struct site *caller)
+static bool is_plausible_caller(const struct stack_walk *walk, const struct unwind_rule *rule,
+                                struct unwind_site *caller)
 {
     bool is_guess = rule->method == METHOD_GUESS;
 
@@ -127,16 +130,16 @@ static bool checks_out(const struct walk *walk, const struct rule *rule, struct 
         return false;
     if (rule->signal || walk->site->returns_to_case || (caller->is_fiber_root && !is_guess))
         return true;
-    if (!is_guess && !walk->sp_is_vague && !walk->site->is_doubtful)
+    if (!is_guess && !walk->sp_is_lower_bound && !walk->site->is_uncertain)
         return rule->method == METHOD_CFI || caller->after_call || caller == &no_file;
     /* Between two places without a file, only a chain of frames can speak for itself. */
     if (caller == &no_file)
-        return is_guess && !walk->site->code && rule->return_address.kind == PLACE_MEMORY;
-    return site_calls(caller, walk->site) != CALL_ELSEWHERE;
+        return is_guess && !walk->site->code && rule->return_address.kind == LOCATION_MEMORY;
+    return site_calls(caller, walk->site) != CALL_IMPOSSIBLE;
 }
 
 /* Within `reach` bytes. A word that points into code without a file may be one, if `or_unknown`. */
-static bool has_return_address_above(struct walk *walk, uint64_t cfa, uint64_t reach,
+static bool has_return_address_above(struct stack_walk *walk, uint64_t cfa, uint64_t reach,
                                      bool or_unknown)
 {
     const struct thread_state *thread = &walk->thread;
@@ -144,7 +147,7 @@ static bool has_return_address_above(struct walk *walk, uint64_t cfa, uint64_t r
 
     for (uint64_t at = 0; at < reach && thread_read(thread, cfa + at, &word);
          at += thread->word_size) {
-        const struct site *site =
+        const struct unwind_site *site =
             word ? walk_site(walk, word & thread->address_mask, SITE_RETURN) : &no_mapping;
 
         /* The auxiliary vector has the entry point, which may well follow a call. */
@@ -158,7 +161,8 @@ static bool has_return_address_above(struct walk *walk, uint64_t cfa, uint64_t r
 
 /* For a frame without a caller. Start-up code may reach its later functions by jumps, with zero in
  * the link register, or with whatever the kernel left there. */
-static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t cfa, bool no_code)
+static bool is_first_frame(struct stack_walk *walk, const struct unwind_rule *rule, uint64_t cfa,
+                           bool no_code)
 {
     if (rule->method == METHOD_GUESS || !walk->site->code)
         return false;
@@ -166,7 +170,7 @@ static bool is_first_frame(struct walk *walk, const struct rule *rule, uint64_t 
      * Further up, the copy may have run on into another thread's or fiber's stack. */
     if (no_code && site_never_returns(walk->site))
         return !has_return_address_above(walk, cfa, CALLERS_REACH, false);
-    return !walk->site->is_doubtful && !has_return_address_above(walk, cfa, UINT64_MAX, true);
+    return !walk->site->is_uncertain && !has_return_address_above(walk, cfa, UINT64_MAX, true);
 }
 
 /* A handler on a sigaltstack. A lean stack has zero for a stack pointer so far away. */
@@ -176,13 +180,13 @@ static bool is_other_stack(const struct thread_state *thread, uint64_t sp, uint6
            interrupted_sp - sp > SIGNAL_FRAME_MAX;
 }
 
-enum stack_end walk_step(struct walk *walk, const struct rule *rule)
+enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     struct thread_state *thread = &walk->thread;
     uint64_t sp = thread->registers[thread->cpu->sp], cfa = 0, ip = 0;
     enum stack_end bad_return = rule->method == METHOD_CFI ? STACK_BAD_TABLE : STACK_BAD_RETURN;
-    enum fetched fetched;
-    struct site *caller;
+    enum fetch_result fetched;
+    struct unwind_site *caller;
 
     if (rule->outermost)
         return STACK_WHOLE;
@@ -207,13 +211,13 @@ enum stack_end walk_step(struct walk *walk, const struct rule *rule)
         caller = interrupted_site(walk, rule, ip);
     else
         caller = walk_site(walk, ip, walk->site->returns_to_case ? SITE_INTERRUPTED : SITE_RETURN);
-    if (!checks_out(walk, rule, caller))
+    if (!is_plausible_caller(walk, rule, caller))
         return is_first_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE : bad_return;
     restore_registers(thread, rule);
     thread->pc = ip;
     walk->interrupted = rule->signal || walk->site->returns_to_case;
     walk->site = caller;
-    walk->sp_is_vague = false;
+    walk->sp_is_lower_bound = false;
     walk->left_stack = rule->signal && is_other_stack(thread, sp, cfa);
     return STACK_NOT_UNWOUND;
 }

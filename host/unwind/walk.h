@@ -14,31 +14,31 @@ struct unwinder {
     /* In front of the search for an address's mapping, object and site. */
     struct cached_site {
         uint64_t ip, key; /* The key holds the version of the address space, and the kind. */
-        struct site *site;
+        struct unwind_site *site;
     } cache[SITE_CACHE_SIZE];
 };
 
-struct walk {
+struct stack_walk {
     struct unwinder *unwinder;
     const struct address_space *space;
     uint64_t version;
     struct thread_state thread;
-    struct site *site;       /* Of thread.pc. */
-    bool interrupted;        /* The frame made no call, so its link register is its own. */
-    bool sp_is_vague;        /* A guess gave only a lower bound for it. */
-    bool left_stack;         /* The frame is on another stack than the one that was copied. */
-    uint64_t missed_address; /* After STACK_COPY_TOO_SHORT: about where the word lies. */
+    struct unwind_site *site; /* Of thread.pc. */
+    bool interrupted;         /* The frame made no call, so its link register is its own. */
+    bool sp_is_lower_bound;   /* A guess gave only a lower bound for it. */
+    bool left_stack;          /* The frame is on another stack than the one that was copied. */
+    uint64_t missed_address;  /* After STACK_COPY_TOO_SHORT: about where the word lies. */
 };
 
 /* NULL if the object has no usable file. */
 struct code *unwinder_code(struct unwinder *unwinder, struct object *object);
 /* Never NULL: an address outside every file has a site that says so. */
-struct site *walk_site(struct walk *walk, uint64_t ip, enum site_kind kind);
+struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind);
 /* Moves to the caller and returns STACK_NOT_UNWOUND, or stays and returns why. */
-enum stack_end walk_step(struct walk *walk, const struct rule *rule);
+enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule);
 /* Moves to the caller by the link register or a frame pointer, if one of them checks out. */
-bool walk_guess(struct walk *walk);
+bool walk_guess(struct stack_walk *walk);
 /* Moves to the caller of one of ARM's kuser helpers, if it checks out. */
-bool walk_leave_kuser(struct walk *walk);
+bool walk_leave_kuser(struct stack_walk *walk);
 /* For a rule to apply after a guess: finds the stack pointer again, by way of the frame record. */
-void walk_recover_sp(struct walk *walk, const struct rule *rule);
+void walk_recover_sp(struct stack_walk *walk, const struct unwind_rule *rule);

@@ -13,8 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 static void probe(struct object *object, uint64_t address)
 {
     const struct symbol *symbol = object_symbol(object, address), *before, *after;
-    const struct source_place *places;
-    size_t count = object_source(object, address, &places);
+    const struct source_position *places;
+    size_t count = object_source_positions(object, address, &places);
 
     assert(!symbol || (address - symbol->start < symbol->size && !strchr(symbol->name, '\n')));
     object_neighbours(object, address, &before, &after);
@@ -22,7 +22,7 @@ static void probe(struct object *object, uint64_t address)
     assert(!after || after->start > address);
     for (size_t i = 0; i < count; i++)
         assert((places[i].inlined != NULL) == (i + 1 < count));
-    image_arm_mode(object_image(object), address);
+    image_mapping_symbol(object_image(object), address);
 }
 
 static void probe_image(struct object *object, const struct image *image)

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <elf.h>
 
-#include "host/unwind/cpu.h"
+#include "host/unwind/core/unwind_cpu.h"
 #include "host/unwind/unwind.h"
 
 enum { PID = 7, BASE = 0x10000000, STACK = 0x70000000, WORDS = 64, STARTS = 12 };

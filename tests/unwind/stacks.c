@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "host/input/input.h"
-#include "host/unwind/cpu.h"
+#include "host/unwind/core/unwind_cpu.h"
 #include "shared/lean.h"
 #include "tests/unwind/probe.h"
 

@@ -1,0 +1,45 @@
+/* AArch64. */
+#include "host/base/memory.h"
+#include "host/unwind/code_analysis/decoder.h"
+
+static unsigned from_perf(unsigned number)
+{
+    return number < 32 ? number : REGISTER_NONE;
+}
+
+/* mov x8, #rt_sigreturn; svc 0. A siginfo, the start of a ucontext and the fault address come
+ * before the registers. */
+static const struct signal_trampoline trampolines[] = {
+    {.word_size = 8,
+     .code = {0xd2801168, 0xd4000001},
+     .first_size = 4,
+     .registers = 312,
+     .pc = 312 + 32 * 8,
+     .stride = 8,
+     .count = 32},
+};
+
+static const struct frame_layout layouts[] = {
+    {.pointer = 29, .cfa = 2, .return_address = 1, .saved_pointer = 0, .cfa_is_lower_bound = true},
+};
+
+const struct unwind_cpu unwind_aarch64 = {
+    .sp = 31,
+    .link = 30,
+    .dwarf_pc = 32,
+    .preserved = BIT_RANGE(19, 29),
+    .frame_pointers = BIT(29),
+    .signs_pointers = true,
+    .perf_pc = 32,
+    .from_perf = from_perf,
+    .decode = decode_aarch64,
+    .alignment = 4,
+    .longest_call = 4,
+    .syscall_register = 8,
+    .exit_syscall = 93,
+    .trampolines = trampolines,
+    .trampoline_count = COUNT_OF(trampolines),
+    .layouts = layouts,
+    .layout_count = COUNT_OF(layouts),
+    .kernel_layout = layouts,
+};

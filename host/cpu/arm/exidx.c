@@ -1,0 +1,168 @@
+#include "host/cpu/arm/exidx.h"
+
+#include <elf.h>
+
+#include "shared/cursor.h"
+
+enum { SP = 13, LR = 14, PC = 15 };
+enum { ENTRY_SIZE = 8, CANT_UNWIND = 1, OPCODES_MAX = 3 + 4 * 255, FINISH = 0xb0 };
+#define IS_COMPACT 0x80000000U
+
+struct exidx_opcodes {
+    uint8_t bytes[OPCODES_MAX];
+    unsigned count;
+};
+
+struct exidx_state {
+    struct register_location top; /* The "virtual stack pointer". */
+    struct register_location registers[16];
+};
+
+/* A word that holds a 31-bit distance from itself. */
+static uint32_t follow(uint64_t address, uint32_t word)
+{
+    return (uint32_t)address + (uint32_t)((int32_t)(word << 1) >> 1);
+}
+
+/* Returns the address of the entry's second word, or 0. */
+static uint64_t find_entry(const struct code *code, uint64_t address, uint32_t *word)
+{
+    struct image_range index = code_segment(code, PT_ARM_EXIDX);
+    bool big_endian = code->image->big_endian;
+    size_t low = 0, high = index.size / ENTRY_SIZE;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2, at = middle * ENTRY_SIZE;
+
+        if (follow(index.address + at, bytes_u32(index.bytes + at, big_endian)) <= (address | 1))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return 0;
+    *word = bytes_u32(index.bytes + low * ENTRY_SIZE - 4, big_endian);
+    return index.address + low * ENTRY_SIZE - 4;
+}
+
+static void add_bytes(struct exidx_opcodes *opcodes, uint32_t word, unsigned count)
+{
+    while (count--)
+        opcodes->bytes[opcodes->count++] = word >> 8 * count;
+}
+
+static bool gather(const struct code *code, uint64_t at, uint32_t word,
+                   struct exidx_opcodes *opcodes)
+{
+    struct image_range range =
+        word & IS_COMPACT ? (struct image_range){0} : code_range_from(code, follow(at, word));
+    struct cursor table = cursor_over(range.bytes, range.size, code->image->big_endian);
+    unsigned more = 0, personality;
+
+    if (!(word & IS_COMPACT))
+        word = cursor_u32(&table);
+    personality = word >> 24 & 0x7f;
+    opcodes->count = 0;
+    if (!(word & IS_COMPACT)) {
+        /* A personality routine, whose data both GCC and Clang start with the opcodes. */
+        word = cursor_u32(&table);
+        more = word >> 24;
+        add_bytes(opcodes, word, 3);
+    } else if (personality == 0) {
+        add_bytes(opcodes, word, 3);
+    } else if (personality <= 2) {
+        more = word >> 16 & 0xff;
+        add_bytes(opcodes, word, 2);
+    } else {
+        return false;
+    }
+    while (more--)
+        add_bytes(opcodes, cursor_u32(&table), 4);
+    return !table.failed;
+}
+
+static bool skip(struct exidx_state *state, uint64_t size)
+{
+    state->top.offset = (int32_t)((uint32_t)state->top.offset + size);
+    return state->top.kind == LOCATION_VALUE;
+}
+
+static bool pop(struct exidx_state *state, unsigned mask)
+{
+    for (unsigned number = 0; number < 16; number++) {
+        if (!(mask & BIT(number)))
+            continue;
+        state->registers[number] = location_memory(state->top.base, state->top.offset);
+        if (!skip(state, 4))
+            return false;
+    }
+    if (mask & BIT(SP))
+        state->top = state->registers[SP];
+    return mask != 0;
+}
+
+/* The opcodes from 0xb1 up: mostly floating-point and iWMMXt registers, which only take room. */
+static bool step_rare(struct exidx_state *state, unsigned opcode, struct cursor *program)
+{
+    switch (opcode) {
+    case 0xb1:
+        opcode = cursor_u8(program);
+        return opcode < 16 && pop(state, opcode);
+    case 0xb2:
+        return skip(state, 0x204 + (cursor_uleb(program) << 2));
+    case 0xb3:
+        return skip(state, 8 * (cursor_u8(program) & 15) + 12);
+    case 0xc6:
+    case 0xc8:
+    case 0xc9:
+        return skip(state, 8 * (cursor_u8(program) & 15) + 8);
+    case 0xc7:
+        return skip(state, 4 * (uint64_t)__builtin_popcount(cursor_u8(program) & 15));
+    default:
+        if ((opcode & 0xf8) == 0xb8)
+            return skip(state, 8 * (opcode & 7) + 12);
+        return (opcode & 0xe8) == 0xc0 && skip(state, 8 * (opcode & 7) + 8);
+    }
+}
+
+static bool step(struct exidx_state *state, unsigned opcode, struct cursor *program)
+{
+    uint64_t size = 4 * (opcode & 0x3f) + 4;
+
+    if (opcode < 0x80)
+        return skip(state, opcode < 0x40 ? size : 0 - size);
+    if (opcode < 0x90)
+        return pop(state, (opcode & 15) << 12 | cursor_u8(program) << 4);
+    if (opcode < 0xa0) {
+        state->top = state->registers[opcode & 15];
+        return (opcode & 15) != SP && (opcode & 15) != PC;
+    }
+    if (opcode < FINISH)
+        return pop(state, BIT_RANGE(4, 4 + (opcode & 7)) | (opcode & 8 ? BIT(LR) : 0));
+    return step_rare(state, opcode, program);
+}
+
+bool exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *rule)
+{
+    struct exidx_state state = {.top = LOCATION_VALUE_OF(SP, 0)};
+    struct exidx_opcodes opcodes;
+    struct cursor program;
+    uint32_t word = 0;
+    uint64_t at = code->image->cpu == CPU_ARM ? find_entry(code, address, &word) : 0;
+
+    if (!at || word == CANT_UNWIND || !gather(code, at, word, &opcodes))
+        return false;
+    for (unsigned number = 0; number < 16; number++)
+        state.registers[number] = location_value(number, 0);
+    program = cursor_over(opcodes.bytes, opcodes.count, false);
+    while (cursor_left(&program) && *program.at != FINISH)
+        if (!step(&state, cursor_u8(&program), &program))
+            return false;
+    rule_start(rule, METHOD_EXIDX);
+    rule->cfa = state.top;
+    rule->return_address = state.registers[state.registers[PC].kind == LOCATION_MEMORY ? PC : LR];
+    for (unsigned number = 0; number < SP; number++)
+        if (state.registers[number].kind == LOCATION_MEMORY)
+            rule_save(rule, number, state.registers[number]);
+    return !program.failed;
+}

@@ -1,0 +1,42 @@
+#include "host/cpu/arm/fpu_trap.h"
+
+#include "host/base/memory.h"
+#include "host/unwind/code_analysis/function_bounds.h"
+
+bool fpu_trap_has_function(const char *name)
+{
+    static const char *const starts[] = {"__und_usr",          "call_fpe",          "do_vfp",
+                                         "vfp_entry",          "vfp_support_entry", "vfp_reload_hw",
+                                         "vfp_hw_state_valid", "no_old_VFP_process"};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+/* VPUSH or VPOP. Past any other whole instruction, the frame is the same as before it. */
+static bool moves_stack(uint32_t word)
+{
+    return (word & 0x0fbf0e00) == 0x0d2d0a00 || (word & 0x0fbf0e00) == 0x0cbd0a00;
+}
+
+/* The first half of a VFP or NEON instruction. */
+static bool is_thumb_fpu(uint32_t half)
+{
+    return (half & 0xec00) == 0xec00 || (half & 0xff10) == 0xf900;
+}
+
+unsigned fpu_trap_overshoot(struct code *code, uint64_t address)
+{
+    uint32_t first, second, next;
+
+    if (!function_mode_at(code, address))
+        return code_fetch32(code, address - 4, &first) && moves_stack(first) ? 4 : 0;
+    code_fetch16(code, address - 4, &first);
+    code_fetch16(code, address - 2, &second);
+    code_fetch16(code, address, &next);
+    if (is_thumb_fpu(first) && moves_stack(first << 16 | second))
+        return 4;
+    return is_thumb_fpu(second) && !is_thumb_fpu(next) ? 2 : 0;
+}

@@ -1,0 +1,50 @@
+/* The way out of ARM's kuser helpers. Their code differs from kernel to kernel, and the desk has no
+ * copy of it, but only cmpxchg64 has a frame: four registers, pushed by its first instruction. */
+#include "host/symbols/kuser.h"
+#include "host/unwind/walk.h"
+
+enum { FRAME_SIZE = 16, FIRST_PUSHED = 4 };
+
+enum kuser_frame {
+    FRAME_NONE,
+    FRAME_WITHOUT_LINK, /* r4 to r7, since ARMv6K. */
+    FRAME_WITH_LINK,    /* r4 to r6 and the link register, which then holds data. */
+};
+
+static bool step_out(struct stack_walk *walk, enum kuser_frame frame)
+{
+    const struct unwind_cpu *cpu = walk->thread.cpu;
+    unsigned pushed = frame == FRAME_NONE ? 0 : frame == FRAME_WITH_LINK ? 3 : 4;
+    struct unwind_rule rule;
+
+    rule_start(&rule, METHOD_TRAMPOLINE);
+    rule.cfa = location_value(cpu->sp, frame == FRAME_NONE ? 0 : FRAME_SIZE);
+    rule.return_address = frame == FRAME_WITH_LINK ? location_memory(cpu->sp, FRAME_SIZE - 4)
+                                                   : location_value(cpu->link, 0);
+    for (unsigned i = 0; i < pushed; i++)
+        rule_save(&rule, FIRST_PUSHED + i, location_memory(cpu->sp, 4 * (int64_t)i));
+    return walk_step(walk, &rule) == STACK_NOT_UNWOUND;
+}
+
+/* Whether the caller's own frame is then where its rule expects it. */
+static bool leads_on(struct stack_walk trial, enum kuser_frame frame)
+{
+    return step_out(&trial, frame) && trial.site->rule &&
+           walk_step(&trial, trial.site->rule) == STACK_NOT_UNWOUND && trial.site->after_call;
+}
+
+bool walk_leave_kuser(struct stack_walk *walk)
+{
+    uint64_t pc = walk->thread.pc;
+
+    if (pc == KUSER_CMPXCHG64 || pc >= KUSER_MEMORY_BARRIER)
+        return step_out(walk, FRAME_NONE);
+    /* At its last instruction, wherever this kernel has that, the frame has gone again. */
+    if (!leads_on(*walk, FRAME_WITHOUT_LINK)) {
+        if (leads_on(*walk, FRAME_WITH_LINK))
+            return step_out(walk, FRAME_WITH_LINK);
+        if (leads_on(*walk, FRAME_NONE))
+            return step_out(walk, FRAME_NONE);
+    }
+    return step_out(walk, FRAME_WITHOUT_LINK) || step_out(walk, FRAME_WITH_LINK);
+}

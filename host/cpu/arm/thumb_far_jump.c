@@ -1,0 +1,59 @@
+/* A Thumb-1 branch reaches only 2 KiB, so a long function jumps within itself by BL. */
+#include "host/cpu/arm/decode.h"
+
+/* A compiler errs on the safe side in what it takes to be too far. */
+enum { BRANCH_REACH = 1024, STEPS = 32, ARGUMENT_WORDS = 8 };
+
+static bool is_preserved(unsigned number)
+{
+    return number >= 4 && number <= 11;
+}
+
+/* What no function does before it has pushed anything. */
+static bool needs_a_frame(uint32_t half)
+{
+    unsigned kind = bits(half, 15, 12);
+
+    if (bits(half, 15, 10) == 0x11) /* With high registers. */
+        return is_preserved(bits(half, 6, 3)) || is_preserved(bit(half, 7) << 3 | bits(half, 2, 0));
+    if (kind <= 1 || bits(half, 15, 10) == 0x10 || (kind >= 5 && kind <= 8))
+        return is_preserved(bits(half, 2, 0)) || is_preserved(bits(half, 5, 3));
+    if (kind == 9 && bits(half, 7, 0) >= ARGUMENT_WORDS) /* From the stack pointer. */
+        return true;
+    if (kind == 11) /* POP, or ADD SP. */
+        return bits(half, 11, 9) == 6 || bits(half, 11, 7) == 0;
+    return kind <= 10 && is_preserved(bits(half, 10, 8));
+}
+
+/* PUSH, SUB SP and use of the link register; and what only Thumb-2 has, which needs no such jumps.
+ */
+static bool may_be_a_callee(uint32_t half)
+{
+    if (bits(half, 15, 10) == 0x11)
+        return bits(half, 6, 3) == ARM_LR;
+    return bits(half, 15, 9) == 0x5a || bits(half, 15, 7) == 0x161 || bits(half, 15, 8) == 0xbf ||
+           (half & 0xf500) == 0xb100 || bits(half, 15, 11) > 0x1c;
+}
+
+bool thumb_is_far_jump(const struct code *code, uint64_t address, uint64_t target)
+{
+    bool in_a_frame = false;
+    uint32_t half, next;
+
+    if (target - address + BRANCH_REACH < 2 * (uint64_t)BRANCH_REACH)
+        return false;
+    for (unsigned i = 0; i < STEPS && code_fetch16(code, target, &half); i++) {
+        /* A call, with the link register unsaved. */
+        if (bits(half, 15, 11) == 0x1e && code_fetch16(code, target + 2, &next) &&
+            bits(next, 15, 14) == 3)
+            return true;
+        if (may_be_a_callee(half))
+            return false;
+        in_a_frame |= needs_a_frame(half);
+        /* BX or BLX, MOV PC, or POP with the PC. */
+        if (bits(half, 15, 8) == 0x47 || (half & 0xff87) == 0x4687 || bits(half, 15, 8) == 0xbd)
+            return in_a_frame || (half & 0xff80) == 0x4780;
+        target += bits(half, 15, 11) == 0x1c ? 4 + 2 * sign_extend(half, 11) : 2;
+    }
+    return in_a_frame;
+}

@@ -1,0 +1,36 @@
+/* PowerPC. */
+#include "host/base/memory.h"
+#include "host/unwind/code_analysis/decoder.h"
+
+enum { PERF_NIP = 32, PERF_LINK = 36, DWARF_LINK = 65 };
+
+static unsigned from_perf(unsigned number)
+{
+    if (number == PERF_LINK)
+        return REGISTER_SPECIAL;
+    return number < 32 ? number : REGISTER_NONE;
+}
+
+static const struct frame_layout layouts[] = {
+    {.pointer = 1, .back_chain = true, .return_address = 1},
+};
+
+/* Its trampolines are in the vDSO, whose CFI describes them. */
+const struct unwind_cpu unwind_powerpc = {
+    .sp = 1,
+    .link = REGISTER_SPECIAL,
+    .dwarf_special = DWARF_LINK,
+    .preserved = BIT_RANGE(14, 31),
+    .frame_pointers = BIT(31),
+    .link_area = 24,
+    .perf_pc = PERF_NIP,
+    .from_perf = from_perf,
+    .decode = decode_powerpc,
+    .alignment = 4,
+    .longest_call = 4,
+    .syscall_register = 0,
+    .exit_syscall = 1,
+    .layouts = layouts,
+    .layout_count = COUNT_OF(layouts),
+    .kernel_layout = layouts,
+};

@@ -1,0 +1,193 @@
+#include "host/unwind/code_analysis/epilogue.h"
+
+#include "host/unwind/code_analysis/explorer.h"
+
+enum { STEPS_NEAR = 400, STEPS_FAR = 20000, STEPS_TO_EXIT = 6, FRAME_SIZE_MAX = 1 << 28 };
+
+struct exit_state {
+    struct symbolic_value cfa, return_address;
+    bool is_sure;
+};
+
+static struct register_location location_of(struct symbolic_value value)
+{
+    if (value.kind == VALUE_START)
+        return location_value(value.base, value.offset);
+    return value.kind == VALUE_LOADED ? location_memory(value.base, value.offset)
+                                      : (struct register_location){0};
+}
+
+/* Whether a value came from the frame that is now given up. */
+static bool was_popped(const struct unwind_cpu *cpu, struct symbolic_value value,
+                       struct symbolic_value cfa)
+{
+    if (value.kind != VALUE_LOADED)
+        return false;
+    if (value.base != cfa.base || cfa.kind != VALUE_START)
+        return value.base == cpu->sp || cpu->frame_pointers & BIT(value.base);
+    return value.offset < (int64_t)cfa.offset + cpu->link_area;
+}
+
+/* A jump that isn't plainly a return leaves the return address where the next function wants it. */
+static struct exit_state read_exit(const struct explorer *explorer)
+{
+    const struct code *code = explorer->code;
+    const struct unwind_cpu *cpu = code->cpu;
+    const struct symbolic_state *state = &explorer->path.state;
+    struct exit_state exit = {state->registers[cpu->sp], state->registers[REGISTER_DESTINATION],
+                              true};
+    struct symbolic_value link;
+
+    if (explorer->instruction.flow == FLOW_RETURN)
+        return exit;
+    exit.is_sure = explorer->instruction.flow == FLOW_TAIL_CALL;
+    if (cpu->link == REGISTER_NONE) {
+        exit.return_address = state_load(state, code, exit.cfa);
+        exit.cfa.offset = (int32_t)((uint32_t)exit.cfa.offset + code->word_size);
+        return exit;
+    }
+    link = state->registers[cpu->link];
+    if (was_popped(cpu, link, exit.cfa)) {
+        exit.return_address = link;
+        exit.is_sure = true;
+    } else if (!exit.is_sure && (was_popped(cpu, exit.return_address, exit.cfa) ||
+                                 value_equal(exit.return_address, value_at_start(cpu->link, 0)))) {
+        exit.is_sure = true; /* Thumb-1 returns by way of any register. */
+    } else {
+        exit.return_address = link;
+    }
+    return exit;
+}
+
+static bool is_plausible(const struct explorer *explorer, const struct exit_state *exit)
+{
+    const struct unwind_cpu *cpu = explorer->code->cpu;
+    struct symbolic_value cfa = exit->cfa, address = exit->return_address;
+
+    if (cfa.kind != VALUE_START && cfa.kind != VALUE_LOADED)
+        return false;
+    if (cfa.base == cpu->sp && (cfa.offset < 0 || cfa.offset > FRAME_SIZE_MAX))
+        return false;
+    if (address.kind == VALUE_START)
+        return address.offset == 0 && address.base != cpu->sp &&
+               (exit->is_sure || address.base == cpu->link);
+    /* On x86 this is what comes of running on into the next function. */
+    if (cpu->link == REGISTER_NONE &&
+        value_equal(value_at_start(address.base, address.offset), explorer->path.sp_at_call))
+        return false;
+    return was_popped(cpu, address, cfa);
+}
+
+static enum epilogue_result judge_exit(const struct explorer *explorer, struct unwind_rule *rule)
+{
+    const struct unwind_cpu *cpu = explorer->code->cpu;
+    struct exit_state exit = read_exit(explorer);
+
+    if (!is_plausible(explorer, &exit))
+        return exit.is_sure ? EPILOGUE_NEVER_RETURNS : EPILOGUE_UNDECIDED;
+    rule_start(rule, METHOD_EPILOGUE);
+    rule->cfa = location_of(exit.cfa);
+    rule->return_address = location_of(exit.return_address);
+    for (uint64_t left = cpu->preserved; left; left &= left - 1) {
+        unsigned number = __builtin_ctzll(left);
+        struct symbolic_value value = explorer->path.state.registers[number];
+
+        if (value_equal(value, value_at_start(number, 0)))
+            continue;
+        /* A real exit gives the caller its registers back. */
+        if (value.kind != VALUE_LOADED && (value.kind != VALUE_START || value.offset) &&
+            (explorer->path.calls || !exit.is_sure))
+            return EPILOGUE_UNDECIDED;
+        rule_save(rule, number, location_of(value));
+    }
+    if (!exit.is_sure)
+        return EPILOGUE_UNCERTAIN;
+    return explorer->path.calls ? EPILOGUE_LIKELY : EPILOGUE_EXACT;
+}
+
+static enum epilogue_result search(struct explorer *explorer, struct unwind_rule *rule)
+{
+    enum epilogue_result best = EPILOGUE_NEVER_RETURNS;
+    struct unwind_rule found;
+
+    while (best < EPILOGUE_LIKELY && explorer_fetch(explorer)) {
+        enum epilogue_result result;
+
+        if (explorer_run(explorer) != STEP_LEAVES)
+            continue;
+        result = judge_exit(explorer, &found);
+        if (result <= best)
+            continue;
+        best = result;
+        if (result >= EPILOGUE_UNCERTAIN)
+            memcpy(rule, &found, rule_size(&found));
+    }
+    return best == EPILOGUE_NEVER_RETURNS && explorer->gave_up ? EPILOGUE_UNDECIDED : best;
+}
+
+enum epilogue_result epilogue_rule(struct code *code, uint64_t address, bool after_call,
+                                   enum epilogue_reach reach, struct unwind_rule *rule)
+{
+    struct explorer explorer;
+    enum epilogue_result result;
+
+    explorer_init(&explorer, code, address);
+    explorer.steps_left = reach == REACH_CHECKED ? STEPS_FAR : STEPS_NEAR;
+    if (reach == REACH_NO_CALLS)
+        explorer.calls_max = 0;
+    if (reach == REACH_CHECKED)
+        explorer.returns = epilogue_is_reachable;
+    if (after_call) {
+        state_call(&explorer.path.state, code->cpu);
+        explorer.path.calls = 1;
+        explorer.path.sp_at_call = value_at_start(code->cpu->sp, 0);
+    }
+    result = search(&explorer, rule);
+    explorer_deinit(&explorer);
+    return result;
+}
+
+bool rule_is_entry(const struct code *code, const struct unwind_rule *rule)
+{
+    const struct unwind_cpu *cpu = code->cpu;
+    bool pushed = cpu->link == REGISTER_NONE;
+    struct register_location cfa = location_value(cpu->sp, pushed ? code->word_size : 0);
+    struct register_location return_address =
+        pushed ? location_memory(cpu->sp, 0) : location_value(cpu->link, 0);
+
+    return location_equal(&rule->cfa, &cfa) &&
+           location_equal(&rule->return_address, &return_address);
+}
+
+bool epilogue_is_reachable(struct code *code, uint64_t start)
+{
+    static char yes, no;
+    char *answer = table_get(&code->functions_returning, start);
+    struct code_position position = {.address = start};
+    struct instruction first;
+    struct unwind_rule rule;
+
+    if (!answer) {
+        bool never =
+            instruction_next(code, &position, &first) &&
+            epilogue_rule(code, start, false, REACH_ANY_CALLS, &rule) == EPILOGUE_NEVER_RETURNS;
+
+        answer = never ? &no : &yes;
+        table_add(&code->functions_returning, start, answer);
+    }
+    return answer == &yes;
+}
+
+bool epilogue_exits_thread(struct code *code, uint64_t address)
+{
+    struct explorer explorer;
+    bool exits = false;
+
+    explorer_init(&explorer, code, address);
+    explorer.steps_left = STEPS_TO_EXIT;
+    explorer.calls_max = 0;
+    while (!exits && explorer_fetch(&explorer) && explorer.instruction.flow != FLOW_BRANCH)
+        exits = explorer_run(&explorer) == STEP_EXITS;
+    explorer_deinit(&explorer);
+    return exits;
+}

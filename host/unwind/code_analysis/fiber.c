@@ -1,0 +1,97 @@
+#include "host/unwind/code_analysis/fiber.h"
+
+#include "host/base/memory.h"
+#include "host/unwind/code_analysis/epilogue.h"
+#include "host/unwind/code_analysis/function_bounds.h"
+#include "host/unwind/code_analysis/instruction.h"
+#include "host/unwind/core/cfi.h"
+
+enum { STUB_RUN_MAX = 8 };
+
+static bool is_named_stub(struct code *code, uint64_t plain)
+{
+    static const char *const names[] = {"__start_context", "__startcontext",
+                                        "libucontext_trampoline"};
+    const struct symbol *symbol = object_symbol(code->object, plain);
+
+    for (size_t i = 0; symbol && symbol->start == plain && i < COUNT_OF(names); i++)
+        if (strcmp(symbol->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Moves over a few plain instructions, and past the one that ends them. */
+static bool skip_run(const struct code *code, struct code_position *position,
+                     struct instruction *last, bool *stores)
+{
+    for (unsigned i = 0; i < STUB_RUN_MAX && instruction_next(code, position, last); i++) {
+        if (last->flow != FLOW_NEXT)
+            return true;
+        for (unsigned k = 0; k < last->operation_count; k++)
+            *stores |= last->operations[k].kind == OPERATION_STORE;
+    }
+    return false;
+}
+
+/* Whether code does no more than pass control to a function like exit(). */
+static bool is_dead_end(struct code *code, uint64_t address)
+{
+    struct code_position position = {.address = address};
+    struct instruction last;
+    struct unwind_rule rule;
+    bool stores = false;
+
+    return skip_run(code, &position, &last, &stores) &&
+           (last.flow == FLOW_CALL || last.flow == FLOW_JUMP) &&
+           epilogue_rule(code, address, false, REACH_CHECKED, &rule) < EPILOGUE_LIKELY;
+}
+
+static bool is_jump(const struct code *code, uint64_t address)
+{
+    struct code_position position = {.address = address};
+    struct instruction instruction;
+
+    return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_JUMP;
+}
+
+/* It makes no frame, and after at most one test, for a next context, it leads to a dead end. Or it
+ * jumps away at once, to an exit() that may lie behind a veneer or a PLT stub. */
+static bool looks_like_stub(struct code *code, uint64_t address)
+{
+    struct code_position position = {.address = address};
+    struct instruction last;
+    bool stores = false;
+
+    if (!skip_run(code, &position, &last, &stores) || stores)
+        return false;
+    if (last.flow != FLOW_BRANCH && (last.flow != FLOW_JUMP || !instruction_falls_through(&last)))
+        return is_dead_end(code, address);
+    return is_jump(code, position.address) || is_dead_end(code, position.address) ||
+           is_dead_end(code, last.target);
+}
+
+/* RISC-V's stub calls the fiber itself, with its first instruction. That overwrites the link
+ * register before anything could have saved it. */
+static bool starts_with_call(struct code *code, uint64_t plain, const struct instruction *call)
+{
+    struct function_bounds function;
+
+    return !call->target && function_find(code, plain - 1, &function) &&
+           function.range.start == plain - call->size;
+}
+
+bool fiber_is_root(struct code *code, uint64_t address)
+{
+    uint64_t plain = code_strip_mode(code, address);
+    struct instruction call;
+    struct cfi_entry entry;
+
+    if (is_named_stub(code, plain))
+        return true;
+    if (instruction_call_before(code, address, &call))
+        return code->image->cpu == CPU_RISCV && starts_with_call(code, plain, &call);
+    /* Where CFI covers both sides of the address, it has the say. */
+    if (cfi_find(code, plain - 1, &entry) && plain < entry.range.end)
+        return false;
+    return looks_like_stub(code, address);
+}

@@ -1,0 +1,78 @@
+#include "host/unwind/code_analysis/instruction.h"
+
+enum { TABLE_SIZE_MAX = 1 << 14, TABLE_REACH = 1 << 18 };
+
+bool instruction_next(const struct code *code, struct code_position *position,
+                      struct instruction *instruction)
+{
+    unsigned if_then = position->if_then;
+
+    instruction->flow = FLOW_NEXT;
+    instruction->condition = CONDITION_ALWAYS;
+    instruction->if_then = instruction->literal_size = instruction->operation_count = 0;
+    instruction->is_padding = instruction->is_millicode = false;
+    instruction->target = 0;
+    if (!code->cpu->decode(code, position->address, instruction))
+        return false;
+    if (code->word_size == 4)
+        instruction->target = (uint32_t)instruction->target;
+    position->address += instruction->size;
+    position->if_then = instruction->if_then;
+    if (if_then) {
+        instruction->condition = if_then >> 4;
+        position->if_then = if_then & 7 ? (if_then & 0xe0) | (if_then << 1 & 0x1f) : 0;
+    }
+    return true;
+}
+
+struct jump_table_reader jump_table_start(const struct code *code, const struct instruction *jump,
+                                          uint64_t address)
+{
+    const struct jump_table *table = &jump->table;
+    unsigned size = table->count ? table->count * table->entry_size : TABLE_SIZE_MAX;
+
+    return (struct jump_table_reader){*table, table->start, table->start + size,
+                                      address & code->cpu->has_mode_bit};
+}
+
+bool jump_table_next(const struct code *code, struct jump_table_reader *reader, uint64_t *target)
+{
+    const struct jump_table *table = &reader->table;
+    uint64_t after = reader->at + table->entry_size, sign = BIT(8 * table->entry_size - 1), entry;
+
+    if (after > reader->end || !code_read(code, reader->at, table->entry_size, &entry))
+        return false;
+    if (table->is_signed)
+        entry = (entry ^ sign) - sign;
+    entry = code_strip_mode(code, (uint32_t)(table->base + (entry << table->shift)));
+    if (entry - table->start + TABLE_REACH > 2 * TABLE_REACH ||
+        (entry >= table->start && entry < after))
+        return false;
+    if (entry >= after && entry < reader->end)
+        reader->end = entry;
+    reader->at = after;
+    *target = entry | reader->mode;
+    return true;
+}
+
+bool instruction_call_before(const struct code *code, uint64_t address, struct instruction *call)
+{
+    const struct unwind_cpu *cpu = code->cpu;
+    bool found = false;
+    struct instruction tried;
+
+    /* The tail of a direct call may read as a short indirect one, so look on after that. */
+    for (unsigned size = cpu->alignment; size <= cpu->longest_call; size += cpu->alignment) {
+        struct code_position position = {.address = address - size};
+
+        if (instruction_next(code, &position, &tried) && tried.size == size &&
+            (tried.flow == FLOW_CALL || tried.is_millicode || instruction_is_switch_call(&tried)) &&
+            (!tried.target || code_bytes(code, code_strip_mode(code, tried.target), 1))) {
+            *call = tried;
+            found = true;
+            if (tried.target)
+                break;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,53 @@
+/* Runs instructions on values that are known only by where they came from: "what r7 held at the
+ * start, plus 8", or "the word that was 12 bytes above the stack pointer at the start". */
+#pragma once
+
+#include "host/unwind/code_analysis/instruction.h"
+
+enum value_kind {
+    VALUE_UNKNOWN,
+    VALUE_NUMBER,
+    VALUE_START,  /* What `base` held at the start, plus the offset. */
+    VALUE_LOADED, /* What memory held there at the start. */
+};
+
+struct symbolic_value {
+    uint8_t kind, base;
+    int32_t offset;
+};
+
+enum { SLOTS_MAX = 28 };
+
+struct symbolic_state {
+    struct symbolic_value registers[REGISTERS_TRACKED];
+    unsigned slot_count;
+    /* Stores that may be the saving of a register, oldest first. */
+    struct stack_slot {
+        struct symbolic_value address, value;
+    } slots[SLOTS_MAX];
+};
+
+/* In a mask of the registers written: a slot was. */
+#define WROTE_SLOT BIT(63)
+
+static inline bool value_equal(struct symbolic_value a, struct symbolic_value b)
+{
+    return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+static inline struct symbolic_value value_at_start(unsigned number, int32_t offset)
+{
+    return (struct symbolic_value){VALUE_START, number, offset};
+}
+
+void state_init(struct symbolic_state *state, const struct code *code);
+/* The registers that an instruction's operations write. */
+uint64_t instruction_writes(const struct instruction *instruction);
+/* Runs an instruction's operations, and returns what they wrote. */
+uint64_t state_run(struct symbolic_state *state, const struct code *code,
+                   const struct instruction *instruction);
+void state_forget(struct symbolic_state *state, uint64_t registers);
+/* Forgets what a call may change. */
+void state_call(struct symbolic_state *state, const struct unwind_cpu *cpu);
+struct symbolic_value state_load(const struct symbolic_state *state, const struct code *code,
+                                 struct symbolic_value address);

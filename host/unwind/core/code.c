@@ -1,0 +1,84 @@
+#include "host/unwind/core/code.h"
+
+#include <elf.h>
+
+#include "host/base/memory.h"
+#include "host/unwind/core/cfi.h"
+
+static bool has_big_endian_code(const struct image *image)
+{
+    if (image->cpu == CPU_AARCH64 || image->cpu == CPU_RISCV)
+        return false;
+    return image->big_endian && !(image->cpu == CPU_ARM && image->flags & EF_ARM_BE8);
+}
+
+struct code *code_create(struct object *object)
+{
+    const struct image *image = object_image(object);
+    const struct unwind_cpu *cpu = image ? unwind_cpu_find(image->cpu, image->word_size) : NULL;
+    struct code *code;
+
+    if (!cpu)
+        return NULL;
+    code = memory_alloc(1, sizeof *code);
+    code->object = object;
+    code->image = image;
+    code->cpu = cpu;
+    code->word_size = image->word_size;
+    code->big_endian_code = has_big_endian_code(image);
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct image_segment *segment = &image->segments[i];
+
+        if (segment->type == PT_LOAD && segment->flags & PF_X &&
+            segment->range.size > code->text.size)
+            code->text = segment->range;
+    }
+    return code;
+}
+
+void code_destroy(struct code *code)
+{
+    if (!code)
+        return;
+    cfi_destroy(code->cfi);
+    table_deinit(&code->sites);
+    table_deinit(&code->sweeps);
+    table_deinit(&code->prologues);
+    table_deinit(&code->functions_returning);
+    arena_deinit(&code->arena);
+    free(code);
+}
+
+struct image_range code_range_from(const struct code *code, uint64_t address)
+{
+    const struct image_segment *segment = image_segment_at(code->image, address);
+    uint64_t offset;
+
+    if (!segment)
+        return (struct image_range){0};
+    offset = address - segment->range.address;
+    return (struct image_range){segment->range.bytes + offset, address,
+                                segment->range.size - offset};
+}
+
+struct image_range code_segment(const struct code *code, uint32_t type)
+{
+    for (size_t i = 0; i < code->image->segment_count; i++)
+        if (code->image->segments[i].type == type)
+            return code->image->segments[i].range;
+    return (struct image_range){0};
+}
+
+bool code_read(const struct code *code, uint64_t address, unsigned size, uint64_t *value)
+{
+    const uint8_t *bytes = code_bytes(code, address, size);
+    bool big_endian = code->image->big_endian;
+
+    if (!bytes)
+        return false;
+    if (size <= 2)
+        *value = size == 1 ? *bytes : bytes_u16(bytes, big_endian);
+    else
+        *value = bytes_word(bytes, size, big_endian);
+    return true;
+}

@@ -1,0 +1,72 @@
+/* One object's code and tables, and all that has been worked out about them.
+ * Addresses are the object's own. */
+#pragma once
+
+#include "host/base/vec.h"
+#include "host/symbols/object.h"
+#include "host/unwind/core/unwind_cpu.h"
+#include "shared/bytes.h"
+
+struct address_range {
+    uint64_t start, end;
+};
+
+struct code {
+    struct object *object;
+    const struct image *image;
+    const struct unwind_cpu *cpu;
+    unsigned word_size;
+    bool big_endian_code;    /* Some CPUs keep code little-endian among big-endian data. */
+    struct image_range text; /* The largest executable segment. */
+    struct arena arena;
+    struct table sites;
+    /* Each method's own, made when it is first needed. */
+    struct cfi *cfi;
+    struct table sweeps, prologues, functions_returning;
+};
+
+/* NULL if the object has no file, or one for an unknown CPU. */
+struct code *code_create(struct object *object);
+void code_destroy(struct code *code);
+
+/* From an address to the end of its segment. Empty if the file has nothing there. */
+struct image_range code_range_from(const struct code *code, uint64_t address);
+/* The first segment of a type. Empty if there is none. */
+struct image_range code_segment(const struct code *code, uint32_t type);
+
+/* NULL unless the file holds them all. */
+static inline const uint8_t *code_bytes(const struct code *code, uint64_t address, unsigned size)
+{
+    uint64_t offset = address - code->text.address;
+    struct image_range range;
+
+    if (offset < code->text.size && size <= code->text.size - offset)
+        return code->text.bytes + offset;
+    range = code_range_from(code, address);
+    return range.size >= size ? range.bytes : NULL;
+}
+
+static inline bool code_fetch16(const struct code *code, uint64_t address, uint32_t *half)
+{
+    const uint8_t *bytes = code_bytes(code, address, 2);
+
+    *half = bytes ? bytes_u16(bytes, code->big_endian_code) : 0;
+    return bytes;
+}
+
+static inline bool code_fetch32(const struct code *code, uint64_t address, uint32_t *word)
+{
+    const uint8_t *bytes = code_bytes(code, address, 4);
+
+    *word = bytes ? bytes_u32(bytes, code->big_endian_code) : 0;
+    return bytes;
+}
+
+/* A constant of 1, 2, 4 or 8 bytes. */
+bool code_read(const struct code *code, uint64_t address, unsigned size, uint64_t *value);
+
+/* An address without its mode bit. */
+static inline uint64_t code_strip_mode(const struct code *code, uint64_t address)
+{
+    return address & ~(uint64_t)code->cpu->has_mode_bit;
+}
