@@ -9,7 +9,7 @@ HOST_FLAGS := $(BASE_CFLAGS) -pthread -D_FILE_OFFSET_BITS=64 $(LIBELF_CFLAGS) $(
 	$(if $(NO_LIBDW),-DNO_LIBDW) \
 	$(if $(SANITIZE),-O1 -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 HOST_LIBS := $(if $(NO_LIBDW),,-ldw) $(LIBELF_LIBS) -Wl,--as-needed -lz -lzstd -llzma -liberty \
-	-lcapstone -ltraceevent -lncursesw -ltinfo -lm
+	-ltraceevent -lncursesw -ltinfo -lm
 
 HOST_SOURCES := $(filter-out host/cli/main.c,$(wildcard host/*/*.c host/*/*/*.c))
 HOST_OBJECTS := $(patsubst %.c,$(HOST_OUT)/obj/%.o,$(SHARED_SOURCES) $(HOST_SOURCES))

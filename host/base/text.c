@@ -99,3 +99,18 @@ void text_add_hex(struct buffer *out, const uint8_t *bytes, size_t size)
     for (size_t i = 0; i < size; i++)
         buffer_printf(out, "%02x", bytes[i]);
 }
+
+void text_add_base64(struct buffer *out, const uint8_t *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+    for (size_t at = 0; at < size; at += 3) {
+        size_t count = size - at < 3 ? size - at : 3;
+        uint32_t bits = 0;
+
+        for (size_t i = 0; i < count; i++)
+            bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            vec_push(out, i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=');
+    }
+}

@@ -15,3 +15,4 @@ void text_add_xml(struct buffer *out, const char *text);
 /* One word for a POSIX shell. */
 void text_add_shell_word(struct buffer *out, const char *text);
 void text_add_hex(struct buffer *out, const uint8_t *bytes, size_t size);
+void text_add_base64(struct buffer *out, const uint8_t *bytes, size_t size);

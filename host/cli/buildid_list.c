@@ -1,6 +1,6 @@
 #include "host/base/text.h"
 #include "host/cli/input_command.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 
 extern const struct command buildid_list_command;
 

@@ -12,6 +12,8 @@ extern const struct command diff_command;
 
 enum { SLOWER_MAX = 1000000 };
 
+static const double default_percent_limit = 0.5;
+
 struct arguments {
     struct option_list symfs[SIDES];
     const char *kallsyms[SIDES], *vmlinux[SIDES];
@@ -164,6 +166,28 @@ static char *choose_basis(const struct side *sides, const char *by, bool *by_tim
     return memory_strdup("Judged by time, since both sides ran a whole command");
 }
 
+static bool write_comparison(struct diff *diff, FILE *file, struct error *error)
+{
+    struct page_comparison page = {.paths = &diff->paths};
+
+    for (enum diff_side side = BEFORE; side < SIDES; side++)
+        page.sides[side] =
+            (struct page_side){diff->names[side], diff->notes[side], diff->profiles[side]};
+    vec_each(compared, &diff->events) {
+        vec_push(&page.events, compared->event[BEFORE]);
+        vec_push(&page.events, compared->event[AFTER]);
+    }
+    diff_add_json(&page.json, diff);
+    diff_add_text(&page.text, diff, default_percent_limit);
+
+    bool ok = page_write_comparison(&page, file, error);
+
+    vec_deinit(&page.events);
+    vec_deinit(&page.json);
+    vec_deinit(&page.text);
+    return ok;
+}
+
 static bool write_page(struct diff *diff, const char *path, struct error *error)
 {
     struct error later;
@@ -172,7 +196,7 @@ static bool write_page(struct diff *diff, const char *path, struct error *error)
     if (!file)
         return false;
 
-    bool ok = page_write_diff(diff, file, error);
+    bool ok = write_comparison(diff, file, error);
 
     return output_close(file, path, ok ? error : &later) && ok;
 }
@@ -182,7 +206,7 @@ static void print(const struct diff *diff, const struct arguments *arguments, do
     struct buffer out = {0};
 
     if (arguments->json) {
-        diff_add_json(&out, NULL, diff);
+        diff_add_json(&out, diff);
         vec_push(&out, '\n');
     } else if (!arguments->html || strcmp(arguments->html, "-") != 0) {
         diff_add_text(&out, diff, percent_limit);
@@ -235,7 +259,7 @@ static int run(char **argv)
                                           {0}};
     struct side sides[SIDES] = {0};
     struct diff diff = {0};
-    double percent_limit = 0.5;
+    double percent_limit = default_percent_limit;
     struct option_result parsed;
     struct error error;
     int status;

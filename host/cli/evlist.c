@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "host/cli/input_command.h"
+#include "host/view/common/format.h"
 #include "host/view/text/event_text.h"
-#include "host/view/text/format.h"
 #include "host/view/text/tracepoint.h"
 
 extern const struct command evlist_command;

@@ -2,8 +2,8 @@
 
 #include "host/cli/annotate_options.h"
 #include "host/cli/command.h"
+#include "host/cli/export_formats.h"
 #include "host/cli/input_options.h"
-#include "host/view/export/export.h"
 
 extern const struct command export_command;
 

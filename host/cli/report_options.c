@@ -2,7 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/base/words.h"
-#include "host/view/annotate/shares.h"
+#include "host/view/common/shares.h"
 
 enum { COLUMN_WIDTH_MAX = 1000 };
 

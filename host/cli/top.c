@@ -3,7 +3,7 @@
 #include "host/cli/input_options.h"
 #include "host/cli/launch_options.h"
 #include "host/cli/receive_options.h"
-#include "host/view/tui/live.h"
+#include "host/live/live_link.h"
 #include "host/view/tui/live_text.h"
 #include "shared/link_address.h"
 

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
+#include "host/view/common/format.h"
 #include "host/view/text/call_graph.h"
-#include "host/view/text/format.h"
 
 enum { LETTERS = 26, TOTAL = 200 };
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "host/base/file.h"
-#include "host/view/tui/live.h"
+#include "host/live/live_link.h"
 #include "tests/unit/stream_maker.h"
 
 enum { SAMPLES = 450000, BATCH = 1000, ROWS = 20000 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "host/base/text.h"
 
 /* libiberty has it, but installs no header for it. */
 void *md5_buffer(const char *bytes, size_t size, void *digest);
@@ -251,18 +252,8 @@ static size_t encode_octal(struct buffer *out, const uint8_t *bytes, size_t size
 
 static size_t encode_base64(struct buffer *out, const uint8_t *bytes, size_t size, size_t room)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
     size = MIN(size, room / 4 * 3);
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = MIN(3, size - at);
-        uint32_t group = 0;
-
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            vec_push(out, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
+    text_add_base64(out, bytes, size);
     return size;
 }
 

@@ -1,16 +1,14 @@
 #include "host/link/launch/upload.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "host/base/file.h"
+#include "host/base/gzip.h"
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/link/launch/agents.h"
 
 #define USUAL_FOLDERS "\"$TMPDIR\" /tmp /var/tmp /dev/shm /run /data/local/tmp"
 
-enum { AGENT_SIZE_MOST = 16 << 20, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+enum { AGENT_SIZE_MOST = 16 << 20 };
 
 struct upload {
     struct loader *loader;
@@ -55,26 +53,12 @@ static bool open_agent(struct upload *upload, const char *given, struct error *e
     return true;
 }
 
-static void add_gzip(struct buffer *out, const struct mapped_file *file)
-{
-    z_stream stream = {.next_in = file->bytes, .avail_in = (uInt)file->size};
-
-    deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
-                 Z_DEFAULT_STRATEGY);
-    memory_require(stream.state);
-    stream.avail_out = (uInt)deflateBound(&stream, file->size);
-    stream.next_out = buffer_extend(out, stream.avail_out);
-    deflate(&stream, Z_FINISH);
-    out->count -= stream.avail_out;
-    deflateEnd(&stream);
-}
-
 static bool send_agent(const struct upload *upload, const char *place, struct error *error)
 {
     struct buffer bytes = {0};
 
     if (upload->gunzip)
-        add_gzip(&bytes, &upload->agent);
+        gzip_add(&bytes, upload->agent.bytes, upload->agent.size, GZIP_BEST);
     else
         buffer_add(&bytes, upload->agent.bytes, upload->agent.size);
     notice("sending %s (%zu KiB) to the board's %s", upload->path, (bytes.count + 1023) / 1024,

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/view/annotate/shares.h"
+#include "host/view/common/shares.h"
 
 /* Which functions are listed, and how. */
 struct annotate_request {

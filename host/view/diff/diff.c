@@ -4,7 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/profile/call_tree.h"
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
 
 const char *const diff_side_names[SIDES] = {"before", "after"};
 

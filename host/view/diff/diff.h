@@ -93,8 +93,7 @@ static inline double diff_percent(const struct diff_row *row, double amount)
 
 /* Leaves out rows whose shares both lie below `percent_limit`, unless they regressed. */
 void diff_add_text(struct buffer *out, const struct diff *diff, double percent_limit);
-/* `key` is as in json.h. */
-void diff_add_json(struct buffer *out, const char *key, const struct diff *diff);
+void diff_add_json(struct buffer *out, const struct diff *diff);
 /* The outcome in a sentence or two. Nothing without a gate. */
 void diff_add_summary(struct buffer *out, const struct diff *diff);
 /* A line for each regression, each change that is too close to tell and each skipped event. */

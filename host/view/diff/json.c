@@ -1,11 +1,11 @@
 /* A comparison as JSON, which the page reads too. The format is in docs/diff.md. */
-#include "host/view/export/json.h"
+#include "host/view/common/json.h"
 
 #include <inttypes.h>
 
 #include "host/profile/notes.h"
+#include "host/view/common/amounts.h"
 #include "host/view/diff/diff.h"
-#include "host/view/export/amounts.h"
 
 static const char *const verdict_names[] = {
     [DIFF_WITHIN_NOISE] = "within noise", [DIFF_GREW] = "grew", [DIFF_SHRANK] = "shrank"};
@@ -103,9 +103,9 @@ static void add_outcome(struct buffer *out, const struct diff *diff)
     vec_deinit(&text);
 }
 
-void diff_add_json(struct buffer *out, const char *key, const struct diff *diff)
+void diff_add_json(struct buffer *out, const struct diff *diff)
 {
-    json_open(out, key, '{');
+    json_open(out, NULL, '{');
     for (enum diff_side side = BEFORE; side < SIDES; side++)
         json_text(out, diff_side_names[side], diff->names[side]);
     add_outcome(out, diff);

@@ -3,7 +3,7 @@
  * parameters, the source file of a static function, or the object. */
 #pragma once
 
-#include "host/view/export/paths.h"
+#include "host/view/common/paths.h"
 
 /* A zeroed one is empty. */
 struct diff_names {

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "host/profile/notes.h"
+#include "host/view/common/amounts.h"
 #include "host/view/diff/diff.h"
-#include "host/view/export/amounts.h"
 
 enum { AMOUNT_WIDTH = 12, OBJECT_WIDTH_MAX = 32, REGRESSIONS_NAMED = 10 };
 

@@ -1,4 +1,4 @@
-/* The formats of `phost export`. Each has a row in export_formats and a file of its own. */
+/* The formats of `phost export`. Each has a file here and a row in host/cli/export_formats.c. */
 #pragma once
 
 #include <stdio.h>
@@ -43,12 +43,6 @@ struct export_format {
     bool (*write)(struct export_job *job, struct error *error);
 };
 
-/* Ends with a zeroed row. */
-extern const struct export_format export_formats[];
-
-/* By name; without one, by the ending of `path`; without either, the page. */
-const struct export_format *export_format_find(const char *name, const char *path,
-                                               struct error *error);
 /* Reads all of the input, writes `path` and says on standard error what limits the profile. */
 bool export_run(const struct export_format *format, struct input *input,
                 const struct export_options *options, const char *path, struct error *error);

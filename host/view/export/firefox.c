@@ -5,11 +5,11 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
+#include "host/view/common/paths.h"
+#include "host/view/common/tracks.h"
 #include "host/view/export/export.h"
-#include "host/view/export/json.h"
-#include "host/view/export/paths.h"
-#include "host/view/export/tracks.h"
 
 enum { PROCESSED_VERSION = 60, GECKO_VERSION = 32 };
 enum { CATEGORY_OTHER, CATEGORY_USER, CATEGORY_KERNEL };

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/paths.h"
 #include "host/view/export/export.h"
-#include "host/view/export/paths.h"
 
 /* The format has no escapes, and Rust's array types have semicolons in them. */
 static void add_frame_text(struct buffer *out, const char *text)

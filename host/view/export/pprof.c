@@ -4,10 +4,10 @@
 #include "host/base/text.h"
 #include "host/profile/call_tree.h"
 #include "host/profile/source_line.h"
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/compress.h"
+#include "host/view/common/paths.h"
 #include "host/view/export/export.h"
-#include "host/view/export/gzip.h"
-#include "host/view/export/paths.h"
 
 /* The field numbers of each message. */
 enum {
@@ -338,7 +338,7 @@ bool export_pprof(struct export_job *job, struct error *error)
     notes_each(line, export_notes(job))
         put_string(&pprof, &pprof.out, PROFILE_COMMENT, line);
 
-    bool ok = gzip_add(&job->out, &pprof.out, error);
+    bool ok = compress_output(&job->out, &pprof.out, error);
 
     path_table_deinit(&pprof.names);
     vec_deinit(&board_labels);

@@ -3,11 +3,11 @@
 
 #include "host/base/memory.h"
 #include "host/profile/source_line.h"
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
+#include "host/view/common/paths.h"
+#include "host/view/common/tracks.h"
 #include "host/view/export/export.h"
-#include "host/view/export/json.h"
-#include "host/view/export/paths.h"
-#include "host/view/export/tracks.h"
 
 static void print_number(struct buffer *out, const struct function *function)
 {

@@ -3,9 +3,9 @@
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/paths.h"
 #include "host/view/export/export.h"
-#include "host/view/export/paths.h"
 
 enum { WIDTH = 1200, MARGIN = 12, ROW = 18, HEADING = 44, TEXT_INSET = 4 };
 

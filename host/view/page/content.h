@@ -2,8 +2,8 @@
  * describes both. */
 #pragma once
 
-#include "host/view/export/amounts.h"
-#include "host/view/export/paths.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/paths.h"
 #include "host/view/page/page.h"
 
 enum page_column {

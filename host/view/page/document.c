@@ -1,6 +1,6 @@
 /* Puts the markup, the style, the script and the content together. */
 #include "host/base/text.h"
-#include "host/view/export/gzip.h"
+#include "host/view/common/compress.h"
 #include "host/view/page/content.h"
 
 /* The assembler reads these files, so page.mk names them as this object's prerequisites. */
@@ -20,21 +20,6 @@ EMBED(page_script,
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void add_base64(struct buffer *out, const struct buffer *bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-    for (size_t at = 0; at < bytes->count; at += 3) {
-        size_t count = bytes->count - at < 3 ? bytes->count - at : 3;
-        uint32_t bits = 0;
-
-        for (size_t i = 0; i < count; i++)
-            bits |= (uint32_t)(uint8_t)bytes->items[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            vec_push(out, i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=');
-    }
-}
-
 /* The JSON, a NUL and the columns, gzipped. */
 static bool pack(struct page_content *content, struct buffer *packed, struct error *error)
 {
@@ -43,7 +28,7 @@ static bool pack(struct page_content *content, struct buffer *packed, struct err
         buffer_add(&content->json, content->columns[i].items, content->columns[i].count);
         vec_deinit(&content->columns[i]);
     }
-    return gzip_add(packed, &content->json, error);
+    return compress_output(packed, &content->json, error);
 }
 
 static void add_lines(struct buffer *out, char *text)
@@ -76,7 +61,7 @@ static void fill_markup(struct buffer *out, struct page_content *content,
         else if (is_slot(slot, "{{fallback}}"))
             add_lines(out, buffer_text(&content->fallback));
         else if (is_slot(slot, "{{data}}"))
-            add_base64(out, packed);
+            text_add_base64(out, (const uint8_t *)packed->items, packed->count);
     }
     buffer_add_text(out, at);
 }

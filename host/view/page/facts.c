@@ -5,8 +5,8 @@
 #include "host/base/text.h"
 #include "host/profile/notes.h"
 #include "host/profile/trust.h"
-#include "host/view/export/amounts.h"
-#include "host/view/export/json.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
 #include "host/view/page/content.h"
 
 struct facts {

@@ -3,8 +3,8 @@
 
 #include "host/base/memory.h"
 #include "host/profile/unknown_time.h"
-#include "host/view/export/amounts.h"
-#include "host/view/export/json.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
 #include "host/view/page/content.h"
 
 enum { HOT_FUNCTIONS_MAX = 40, LINES_MAX = 100000 };

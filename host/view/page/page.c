@@ -5,16 +5,13 @@
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
 #include "host/profile/notes.h"
-#include "host/view/diff/diff.h"
-#include "host/view/export/amounts.h"
-#include "host/view/export/json.h"
-#include "host/view/export/tracks.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
+#include "host/view/common/tracks.h"
 #include "host/view/page/content.h"
 
 /* The timeline's resolution. Fewer ticks would make a smaller page, since like samples merge. */
 enum { TICKS = 4096, FALLBACK_ROWS = 25 };
-
-static const double fallback_percent_limit = 0.5;
 
 static void add_fallback(struct buffer *out, const struct profile *profile,
                          const struct event *event)
@@ -124,23 +121,24 @@ bool page_write(const struct profile *profile, const struct page_options *option
     return page_content_write(&content, out, error);
 }
 
-/* A comparison has two events for each that it compares, with one timeless track each. */
-static void add_compared_events(struct page_content *content, const struct diff *diff,
+/* A comparison has two events for each that it compares. Each has one track, without times. */
+static void add_compared_events(struct page_content *content,
+                                const struct page_comparison *comparison,
                                 const struct page_stacks *stacks)
 {
+    const struct event **events = comparison->events.items;
     struct page_cells cells = {0};
 
     json_open(&content->json, "events", '[');
-    for (size_t i = 0; i < diff->events.count * SIDES; i++)
-        page_add_event(content, diff->profiles[i % SIDES],
-                       diff->events.items[i / SIDES].event[i % SIDES]);
+    for (size_t i = 0; i < comparison->events.count; i++)
+        page_add_event(content, stacks[i % PAGE_SIDES].profile, events[i]);
     json_close(&content->json, ']');
     json_open(&content->json, "tracks", '[');
-    for (size_t i = 0; i < diff->events.count * SIDES; i++) {
-        const struct page_stacks *side = &stacks[i % SIDES];
+    for (size_t i = 0; i < comparison->events.count; i++) {
+        const struct page_stacks *side = &stacks[i % PAGE_SIDES];
 
         vec_each(row, &side->profile->rows)
-            if (row->event == diff->events.items[i / SIDES].event[i % SIDES])
+            if (row->event == events[i])
                 vec_push(&cells, (struct page_cell){
                                      .path = side->paths[row - side->profile->rows.items]->id,
                                      .weight = row->weight});
@@ -150,28 +148,28 @@ static void add_compared_events(struct page_content *content, const struct diff 
     vec_deinit(&cells);
 }
 
-bool page_write_diff(struct diff *diff, FILE *out, struct error *error)
+bool page_write_comparison(struct page_comparison *comparison, FILE *out, struct error *error)
 {
-    char *title = memory_printf("%s \u2192 %s", diff->names[BEFORE], diff->names[AFTER]);
+    const struct page_side *sides = comparison->sides;
+    char *title = memory_printf("%s \u2192 %s", sides[0].name, sides[1].name);
     struct page_content content = {.title = title};
-    struct page_stacks stacks[SIDES];
+    struct page_stacks stacks[PAGE_SIDES];
 
-    diff_add_text(&content.fallback, diff, fallback_percent_limit);
-    for (enum diff_side side = BEFORE; side < SIDES; side++)
-        stacks[side] = (struct page_stacks){
-            diff->profiles[side], paths_of_profile(&diff->paths, diff->profiles[side], false)};
+    buffer_add_text(&content.fallback, buffer_text(&comparison->text));
+    for (size_t i = 0; i < PAGE_SIDES; i++)
+        stacks[i] = (struct page_stacks){
+            sides[i].profile, paths_of_profile(comparison->paths, sides[i].profile, false)};
     buffer_add_text(&content.json,
                     "{\"firstView\":\"flame\",\"listings\":[],\"tickNs\":0,\"tickCount\":1");
-    diff_add_json(&content.json, "diff", diff);
+    json_value(&content.json, "diff", "%s", buffer_text(&comparison->json));
 
-    bool trimmed = page_add_paths(&content, &diff->paths, stacks, SIDES);
+    bool trimmed = page_add_paths(&content, comparison->paths, stacks, PAGE_SIDES);
 
-    add_compared_events(&content, diff, stacks);
+    add_compared_events(&content, comparison, stacks);
     json_open(&content.json, "recordings", '[');
-    for (enum diff_side side = BEFORE; side < SIDES; side++) {
-        page_add_facts(&content, diff->profiles[side], diff->names[side], diff->notes[side],
-                       trimmed);
-        free(stacks[side].paths);
+    for (size_t i = 0; i < PAGE_SIDES; i++) {
+        page_add_facts(&content, sides[i].profile, sides[i].name, sides[i].notes, trimmed);
+        free(stacks[i].paths);
     }
     json_close(&content.json, ']');
 

@@ -4,8 +4,7 @@
 #include <stdio.h>
 
 #include "host/annotation/annotation.h"
-
-struct diff;
+#include "host/view/common/paths.h"
 
 struct page_options {
     const char *input_name;
@@ -16,8 +15,22 @@ struct page_options {
     size_t symbol_count;
 };
 
+enum { PAGE_SIDES = 2 };
+
+/* Two profiles, before and after, and what was found by comparing them. */
+struct page_comparison {
+    struct page_side {
+        const char *name, *notes;
+        const struct profile *profile;
+    } sides[PAGE_SIDES];
+    /* For each compared event, the one before and then the one after. */
+    VEC(const struct event *) events;
+    struct path_table *paths; /* Matches the functions of both. The page adds its paths to it. */
+    struct buffer json;       /* The findings, in the format of docs/diff.md. */
+    struct buffer text;       /* The same, for where scripts don't run. */
+};
+
 /* The profile must have kept its moments. A failed write is left for whoever closes `out`. */
 bool page_write(const struct profile *profile, const struct page_options *options, FILE *out,
                 struct error *error);
-/* Once for a comparison, whose paths it fills in. */
-bool page_write_diff(struct diff *diff, FILE *out, struct error *error);
+bool page_write_comparison(struct page_comparison *comparison, FILE *out, struct error *error);

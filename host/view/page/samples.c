@@ -4,8 +4,8 @@
 #include "host/base/memory.h"
 #include "host/profile/call_tree.h"
 #include "host/profile/filter.h"
-#include "host/view/export/amounts.h"
-#include "host/view/export/json.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
 #include "host/view/page/content.h"
 
 /* These bound the page's size, and the time that it takes to open. */

@@ -1,7 +1,7 @@
 #include "host/view/text/call_graph.h"
 
 #include "host/profile/source_line.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 
 enum { MARGIN = 12, TRUNK_INDENT = 3, LEVEL_INDENT = 11, FLAT_INDENT = 16 };
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 #include "host/view/text/record_stats.h"
 #include "host/view/text/record_text.h"
 #include "shared/cursor.h"

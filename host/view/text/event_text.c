@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "host/base/memory.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 
 /* The names of a mask's bits, from bit 0. */
 static const char sample_bits[] =

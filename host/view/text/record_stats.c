@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "host/base/text.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 
 void record_stats_add(struct record_stats *stats, const struct record *record)
 {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "host/base/text.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 #include "shared/cursor.h"
 
 #define X86_REGISTERS "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS"

@@ -4,8 +4,8 @@
 
 #include "host/profile/notes.h"
 #include "host/profile/trust.h"
-#include "host/view/export/json.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
+#include "host/view/common/json.h"
 #include "host/view/text/report.h"
 
 enum { FORMAT_VERSION = 1 };

@@ -4,7 +4,7 @@
 #include "host/profile/hierarchy.h"
 #include "host/profile/notes.h"
 #include "host/profile/trust.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 #include "host/view/text/report.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 #include "host/view/text/record_text.h"
 #include "host/view/text/tracepoint.h"
 

@@ -1,7 +1,7 @@
 #include "host/view/text/tracepoint.h"
 
 #include "host/base/memory.h"
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 #include "host/view/text/tracepoint_check.h"
 #include "shared/bytes.h"
 

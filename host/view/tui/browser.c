@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "host/base/memory.h"
-#include "host/view/tui/live.h"
+#include "host/live/live.h"
 #include "host/view/tui/state.h"
 
 /* A signal that comes just before the wait for a key is noticed this late. */

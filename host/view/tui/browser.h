@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/input/input.h"
-#include "host/view/annotate/shares.h"
+#include "host/view/common/shares.h"
 
 struct live;
 

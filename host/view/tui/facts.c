@@ -1,9 +1,9 @@
 /* The dialogs that only tell: the keys, an entry's details and the warnings. */
 #include <inttypes.h>
 
+#include "host/live/live.h"
 #include "host/profile/notes.h"
 #include "host/view/tui/dialog.h"
-#include "host/view/tui/live.h"
 
 enum { MESSAGES_SHOWN = 4096 };
 

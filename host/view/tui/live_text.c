@@ -2,8 +2,8 @@
 
 #include <signal.h>
 
-#include "host/view/text/format.h"
-#include "host/view/tui/live.h"
+#include "host/live/live.h"
+#include "host/view/common/format.h"
 
 enum { WAIT_MS = 200, KEY_WIDTH = 18 };
 

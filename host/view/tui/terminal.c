@@ -14,7 +14,7 @@
 
 #include "host/base/file.h"
 #include "host/base/memory.h"
-#include "host/view/annotate/shares.h"
+#include "host/view/common/shares.h"
 
 /* It comes last, because it makes macros of common words. */
 #include <term.h>

@@ -1,4 +1,4 @@
-#include "host/view/export/paths.h"
+#include "host/view/common/paths.h"
 
 #include "host/base/memory.h"
 #include "host/profile/call_tree.h"

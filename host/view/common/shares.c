@@ -1,4 +1,4 @@
-#include "host/view/annotate/shares.h"
+#include "host/view/common/shares.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "host/view/text/format.h"
+#include "host/view/common/format.h"
 
 #include "host/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "host/view/export/json.h"
+#include "host/view/common/json.h"
 
 #include <stdarg.h>
 #include <stdio.h>

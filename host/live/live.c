@@ -1,4 +1,4 @@
-#include "host/view/tui/live.h"
+#include "host/live/live_link.h"
 
 #include <inttypes.h>
 #include <math.h>

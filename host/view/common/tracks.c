@@ -1,4 +1,4 @@
-#include "host/view/export/tracks.h"
+#include "host/view/common/tracks.h"
 
 #include "host/base/memory.h"
 #include "host/profile/call_tree.h"

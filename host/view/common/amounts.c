@@ -1,4 +1,4 @@
-#include "host/view/export/amounts.h"
+#include "host/view/common/amounts.h"
 
 #include <inttypes.h>
 
