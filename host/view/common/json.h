@@ -8,5 +8,5 @@ void json_open(struct buffer *out, const char *key, char bracket);
 void json_close(struct buffer *out, char bracket);
 void json_text(struct buffer *out, const char *key, const char *text);
 void json_bool(struct buffer *out, const char *key, bool value);
-/* A number, or any other value that is JSON as it stands. */
+/* A number, or any other short value that is JSON as it stands. */
 void json_value(struct buffer *out, const char *key, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -161,7 +161,7 @@ bool page_write_comparison(struct page_comparison *comparison, FILE *out, struct
             sides[i].profile, paths_of_profile(comparison->paths, sides[i].profile, false)};
     buffer_add_text(&content.json,
                     "{\"firstView\":\"flame\",\"listings\":[],\"tickNs\":0,\"tickCount\":1");
-    json_value(&content.json, "diff", "%s", buffer_text(&comparison->json));
+    buffer_printf(&content.json, ",\"diff\":%s", buffer_text(&comparison->json));
 
     bool trimmed = page_add_paths(&content, comparison->paths, stacks, PAGE_SIDES);
 
