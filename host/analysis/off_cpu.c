@@ -8,6 +8,10 @@
 /* The recorded event counts switches, and under its recorded name it would pass for time. */
 static const char recorded_name[] = "off-cpu", shown_name[] = "off-cpu-switches";
 
+/* Every wait ends in the scheduler, so it is the callers that tell waits apart. */
+static const struct event_traits time_traits = {
+    .unit = UNIT_NANOSECONDS, .measured = true, .lasts = true, .repeats = true, .by_caller = true};
+
 /* After a loss, a thread that has run this much longer than its sample accounts for was not all
  * that time where the sample is. */
 enum { PLAUSIBLE_PERIODS = 4, PLAUSIBLE_NANOSECONDS = 20000000 };
@@ -85,12 +89,12 @@ struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emi
     off_cpu->recording = recording;
     off_cpu->switches = switches;
     off_cpu->timer = find_timer(recording);
-    off_cpu->wall_time = recording_derive_event(recording, switches, "wall-time");
-    off_cpu->parts[THREAD_RUNNING] = recording_derive_event(recording, switches, "on-cpu");
-    off_cpu->parts[THREAD_BLOCKED] = recording_derive_event(recording, switches, "blocked");
-    off_cpu->parts[THREAD_PREEMPTED] = recording_derive_event(recording, switches, "preempted");
-    for (unsigned state = 0; state < THREAD_STATES; state++)
-        off_cpu->parts[state]->leader = off_cpu->wall_time->index;
+    off_cpu->wall_time = recording_derive_event(recording, switches, "wall-time", time_traits);
+    off_cpu->parts[THREAD_RUNNING] = recording_derive_part(recording, off_cpu->wall_time, "on-cpu");
+    off_cpu->parts[THREAD_BLOCKED] =
+        recording_derive_part(recording, off_cpu->wall_time, "blocked");
+    off_cpu->parts[THREAD_PREEMPTED] =
+        recording_derive_part(recording, off_cpu->wall_time, "preempted");
     off_cpu->emit = emit;
     off_cpu->resolve = resolve;
     off_cpu->pipeline = pipeline;

@@ -61,7 +61,7 @@ static bool check(void *context, struct error *error)
         if ((style->fields.by_class[i].added & FIELD_SRCLINE) &&
             !resolver_require_source("-F srcline", error))
             return false;
-    style->derived = request->input.pipeline.filter.events;
+    style->show_repeats = request->input.pipeline.filter.events;
     style->clock = request->since_start      ? TIME_SINCE_START
                    : request->since_previous ? TIME_SINCE_PREVIOUS
                                              : TIME_AS_RECORDED;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/buffer.h"
+#include "host/perfdata/event.h"
 #include "host/perfdata/format.h"
 
 /* Fields that `raw` is too short for are zero, and those past ours are dropped. */
@@ -16,6 +17,13 @@ static inline bool attr_is_clock(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The software event that a derived one passes for. Other readers show a clock's periods as time;
+ * BPF_OUTPUT is what perf itself uses for samples that the kernel didn't count. */
+static inline uint64_t attr_config_for_unit(enum event_unit unit)
+{
+    return unit == UNIT_NANOSECONDS ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_BPF_OUTPUT;
 }
 
 /* On any of a hybrid CPU's PMUs. */

@@ -1,12 +1,49 @@
 #include "host/perfdata/derived.h"
 
-/* A software event has no use for config1 and config2. They hold this mark and the leader. */
+#include "host/perfdata/attr.h"
+
+/* A software event has no use for config1 and config2. The first holds this mark. The second has
+ * the leader in its low half, and the traits in its high half. */
 static const uint64_t stored_mark = 0x64657269766564; /* "derived" */
+
+/* The stored traits. With no bit set they are those of a wait, as in every release's exports. */
+enum {
+    STORED_AS_COUNT = 1 << 0,
+    STORED_AS_BYTES = 1 << 1,
+    STORED_NOT_MEASURED = 1 << 2,
+    STORED_NOT_LASTING = 1 << 3,
+    STORED_NOT_REPEATING = 1 << 4,
+    STORED_NOT_BY_CALLER = 1 << 5,
+};
 
 /* A reader finds an id by its position, so the fields around it stay as in the other events. */
 static const uint64_t kept_fields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                                     PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
                                     PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+
+static uint32_t encode_traits(struct event_traits traits)
+{
+    return (traits.unit == UNIT_COUNT ? STORED_AS_COUNT : 0) |
+           (traits.unit == UNIT_BYTES ? STORED_AS_BYTES : 0) |
+           (traits.measured ? 0 : STORED_NOT_MEASURED) | (traits.lasts ? 0 : STORED_NOT_LASTING) |
+           (traits.repeats ? 0 : STORED_NOT_REPEATING) |
+           (traits.by_caller ? 0 : STORED_NOT_BY_CALLER);
+}
+
+static struct event_traits decode_traits(uint32_t bits)
+{
+    struct event_traits traits = {.unit = UNIT_NANOSECONDS,
+                                  .measured = !(bits & STORED_NOT_MEASURED),
+                                  .lasts = !(bits & STORED_NOT_LASTING),
+                                  .repeats = !(bits & STORED_NOT_REPEATING),
+                                  .by_caller = !(bits & STORED_NOT_BY_CALLER)};
+
+    if (bits & STORED_AS_COUNT)
+        traits.unit = UNIT_COUNT;
+    else if (bits & STORED_AS_BYTES)
+        traits.unit = UNIT_BYTES;
+    return traits;
+}
 
 bool derived_event_can_be_stored(const struct event *event)
 {
@@ -19,9 +56,9 @@ void derived_event_store(struct event *event)
 
     event->attr = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .config = attr_config_for_unit(event->traits.unit),
         .config1 = stored_mark,
-        .config2 = event->leader,
+        .config2 = (uint64_t)encode_traits(event->traits) << 32 | event->leader,
         .sample_period = 1,
         .sample_type =
             (source.sample_type & kept_fields) | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
@@ -85,13 +122,14 @@ bool derived_events_restore(struct recording *recording)
 
     vec_each(each, &recording->events) {
         struct event *event = *each;
-        uint64_t leader = event->attr.config2;
+        uint32_t leader = (uint32_t)event->attr.config2;
 
         if (!is_stored(event))
             continue;
         found = event->derived = true;
+        event->traits = decode_traits((uint32_t)(event->attr.config2 >> 32));
         event->leader = leader < event->index && is_stored(recording->events.items[leader])
-                            ? (unsigned)leader
+                            ? leader
                             : event->index;
     }
     return found;

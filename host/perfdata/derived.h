@@ -1,5 +1,5 @@
-/* Derived events in a file. An export stores them as clocks with samples of their own, so that any
- * reader shows them, and marks them so that we don't work them out a second time. */
+/* Derived events in a file. An export stores them as software events with samples of their own, so
+ * that any reader shows them, and marks them so that we don't work them out a second time. */
 #pragma once
 
 #include "host/perfdata/record.h"
@@ -20,5 +20,5 @@ bool derived_events_restore(struct recording *recording);
 
 static inline bool derived_sample_lasts(const struct record *record)
 {
-    return record->event->derived && (record->misc & MISC_DERIVED_LASTS);
+    return record->event->traits.lasts && (record->misc & MISC_DERIVED_LASTS);
 }

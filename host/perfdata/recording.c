@@ -84,6 +84,7 @@ struct event *recording_add_event(struct recording *recording, const void *raw_a
     event->raw_attr = arena_copy(&recording->arena, raw_attr, size);
     event->raw_attr_size = size;
     attr_decode(&event->attr, raw_attr, size, recording->big_endian);
+    event->traits.unit = attr_is_clock(&event->attr) ? UNIT_NANOSECONDS : UNIT_COUNT;
     attr_describe(&event->attr, &implied);
     event->name = arena_strdup(&recording->arena, buffer_text(&implied));
     vec_deinit(&implied);
@@ -92,21 +93,31 @@ struct event *recording_add_event(struct recording *recording, const void *raw_a
 }
 
 struct event *recording_derive_event(struct recording *recording, const struct event *source,
-                                     const char *name)
+                                     const char *name, struct event_traits traits)
 {
     struct event *event = append_event(recording);
 
     event->attr = source->attr;
     event->attr.type = PERF_TYPE_SOFTWARE;
-    event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    event->attr.config = attr_config_for_unit(traits.unit);
     event->attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_READ | PERF_SAMPLE_RAW);
     event->attr.sample_type |= PERF_SAMPLE_PERIOD;
     event->raw_attr = source->raw_attr;
     event->raw_attr_size = source->raw_attr_size;
     event->lean = source->lean;
     event->derived = true;
+    event->traits = traits;
     recording_name_event(recording, event, name);
     return event;
+}
+
+struct event *recording_derive_part(struct recording *recording, const struct event *whole,
+                                    const char *name)
+{
+    struct event *part = recording_derive_event(recording, whole, name, whole->traits);
+
+    part->leader = whole->index;
+    return part;
 }
 
 void recording_add_id(struct recording *recording, struct event *event, uint64_t id)

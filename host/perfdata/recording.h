@@ -2,27 +2,12 @@
  * names are cleaned for display, and strings are never NULL. The arena owns what is pointed to. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "host/base/arena.h"
 #include "host/base/buffer.h"
 #include "host/base/cpu.h"
+#include "host/perfdata/event.h"
 #include "shared/file_identity.h"
 #include "shared/kernel_symbol.h"
-
-struct event {
-    unsigned index;  /* In recording.events. */
-    unsigned leader; /* Its own index unless it is a member of a group. */
-    const char *name;
-    const char *group_name; /* Of a leader whose group has a name; else "". */
-    bool named;             /* The name was recorded, not made from the attributes. */
-    struct perf_event_attr attr;
-    const uint8_t *raw_attr; /* As the target wrote it. */
-    size_t raw_attr_size;
-    VEC(uint64_t) ids;
-    bool lean;    /* Its samples have lean stacks, kept apart from the records. */
-    bool derived; /* Not recorded, but worked out by the pipeline, as off-CPU time is. */
-};
 
 struct recorded_file {
     const char *path; /* As in the mapping records, or "[kernel.kallsyms]", "[vdso]". */
@@ -106,10 +91,13 @@ void recording_deinit(struct recording *recording);
 struct event *recording_add_event(struct recording *recording, const void *raw_attr, size_t size,
                                   const char *name, struct error *error);
 void recording_add_id(struct recording *recording, struct event *event, uint64_t id);
-/* An event that the pipeline works out, whose periods are nanoseconds. It has the fields of the
- * event that it is made from, and is never written to a file. */
+/* Adds an event whose samples an analysis makes. They have the sample_type of `source`. */
 struct event *recording_derive_event(struct recording *recording, const struct event *source,
-                                     const char *name);
+                                     const char *name, struct event_traits traits);
+/* Adds a part of a derived event, with the same traits. A whole's parts are added right after it.
+ */
+struct event *recording_derive_part(struct recording *recording, const struct event *whole,
+                                    const char *name);
 void recording_name_event(struct recording *recording, struct event *event, const char *name);
 /* Names the tracepoint events that have no recorded name, from the formats known so far. */
 void recording_name_tracepoints(struct recording *recording);

@@ -421,7 +421,7 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
 
     /* A sample outside the range is spared its unwinding, unless later ones build on it. */
     if (pipeline->provenance.filter && !has_counters && !pipeline->off_cpu &&
-        !record->event->derived && !filter_covers(pipeline->provenance.filter, &sample, false))
+        !record->event->traits.lasts && !filter_covers(pipeline->provenance.filter, &sample, false))
         return;
 
     struct recent *recent = recall(pipeline, record->pid, record->tid);

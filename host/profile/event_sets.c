@@ -19,8 +19,7 @@ static bool has_samples(const struct profile *profile, size_t event)
 /* perf adds such an event to carry the mapping records. */
 static bool is_dummy(const struct event *event)
 {
-    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY &&
-           !event->derived;
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
 /* A column of zeros says that an event didn't occur, which isn't so of one that --event hides. */
@@ -32,8 +31,8 @@ static bool gets_column(const struct profile *profile, const struct event *event
            (!is_dummy(event) && (!filter || filter_shows_event(filter, event)));
 }
 
-/* The index of the event whose table this one is in. The parts of a derived whole stand beside it
- * unasked. */
+/* The index of the event whose table this one is in. Parts stand beside their whole even without
+ * --group, and derived events never share a table with recorded ones. */
 static size_t table_of(const struct profile *profile, const struct event *event, bool group,
                        bool all_in_one)
 {
@@ -67,7 +66,7 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
         if (!sampled)
             continue;
 
-        /* Wall time is what an off-CPU recording was made for, so it comes first. */
+        /* A whole with its parts is what such a recording was made for, so it comes first. */
         size_t at = event_set_is_split(set) ? 0 : count;
 
         memmove(*sets + at + 1, *sets + at, (count++ - at) * sizeof **sets);

@@ -53,10 +53,10 @@ struct event_set {
     size_t count;
 };
 
-/* Whether the other columns are parts of the first, as time on and off the CPU are of wall time. */
+/* Whether the other columns are parts of the first. */
 static inline bool event_set_is_split(struct event_set set)
 {
-    return set.count > 1 && set.events[0]->derived;
+    return set.count > 1 && event_is_part(set.events[1]);
 }
 
 enum call_order {
@@ -91,12 +91,6 @@ bool sort_order_has(const struct sort_order *order, const char *name);
 void sort_order_add(struct sort_order *order, const struct sort_key *key);
 /* NULL if no key has that name. */
 const struct sort_key *sort_key_find(const char *word, size_t length);
-
-static inline bool event_has_callers(const struct event *event)
-{
-    return event->lean ||
-           (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
-}
 
 /* Returns row `index`, or with `numbers` row numbers[index], and fetches what the next ones point
  * to. Stacks and frames are all over the heap, so a loop over a million rows otherwise mostly

@@ -67,8 +67,7 @@ static size_t intern_row(struct profile *profile, const struct resolved_sample *
     table_add(index, key, (void *)profile->rows.count); /* NOLINT(performance-no-int-to-ptr) */
     if (profile->totals.count < profile->recording->events.count)
         vec_resize(&profile->totals, profile->recording->events.count);
-    profile->has_callers |=
-        event->lean || (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER));
+    profile->has_callers |= event_has_callers(event);
     return profile->rows.count - 1;
 }
 

@@ -238,7 +238,7 @@ struct stack_tally trust_stacks(const struct profile *profile)
     struct stack_tally tally = {0};
 
     vec_each(row, &profile->rows) {
-        if (row->event->derived || row->stack->end == STACK_NOT_UNWOUND ||
+        if (row->event->traits.repeats || row->stack->end == STACK_NOT_UNWOUND ||
             has_user_chains(row->event))
             continue;
         tally.unwound += row->weight.samples;
@@ -251,11 +251,11 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
 {
     struct survey survey = {0};
 
-    /* Derived events repeat the recorded samples, so they count only where they stand alone. */
+    /* Samples that repeat others count only if there are no others. */
     for (size_t i = 0; i < profile->rows.count; i++) {
         const struct profile_row *row = profile_row_at(profile, NULL, i, profile->rows.count);
 
-        if (!row->event->derived)
+        if (!row->event->traits.repeats)
             survey_row(&survey, profile, row);
     }
     if (survey.unresolved.out_of == 0)

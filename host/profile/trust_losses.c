@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
-#include "host/perfdata/attr.h"
 #include "host/profile/unknown_time.h"
 
 static const char *plural(uint64_t count)
@@ -84,11 +83,12 @@ static void describe_unknown_weight(const struct profile *profile, struct buffer
         const struct event *event = profile->recording->events.items[i];
         double share = percent(unknown[i], profile->totals.items[i].period);
 
-        /* A thread's first wait for a CPU has no stack, so wall time always has a little. */
-        if (!unknown[i] || (event->derived && (event->leader != i || share < 1)))
+        /* A whole speaks for its parts. What was measured often has a little without a stack, such
+         * as a thread's first wait for a CPU. */
+        if (!unknown[i] || event_is_part(event) || (event->traits.measured && share < 1))
             continue;
         buffer_add_text(lines, "Unknown time: ");
-        if (attr_is_clock(&event->attr))
+        if (event->traits.unit == UNIT_NANOSECONDS)
             buffer_printf(lines, "%.3f s, ", (double)unknown[i] / 1e9);
         buffer_printf(lines, "%.2f%% of %s, has no sample of its own, and is shown as %s\n", share,
                       event->name, unknown_time_name(event));

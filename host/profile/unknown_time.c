@@ -6,7 +6,8 @@ static const char time_name[] = "[unknown time]", events_name[] = "[unknown even
 
 const char *unknown_time_name(const struct event *event)
 {
-    return attr_is_clock(&event->attr) || attr_is_cycles(&event->attr) ? time_name : events_name;
+    return event->traits.unit == UNIT_NANOSECONDS || attr_is_cycles(&event->attr) ? time_name
+                                                                                  : events_name;
 }
 
 const struct stack *unknown_time_stack(struct resolver *resolver, struct stack_store *store,

@@ -1,8 +1,15 @@
 #include "host/view/common/amounts.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "host/perfdata/attr.h"
+static const struct {
+    const char *name, *quantity;
+} units[EVENT_UNITS] = {
+    [UNIT_COUNT] = {"count", "count"},
+    [UNIT_NANOSECONDS] = {"nanoseconds", "time"},
+    [UNIT_BYTES] = {"bytes", "size"},
+};
 
 void event_list_init(struct event_list *list, const struct profile *profile)
 {
@@ -13,25 +20,65 @@ void event_list_init(struct event_list *list, const struct profile *profile)
                 vec_push(list, *event);
 }
 
-bool event_is_clock(const struct event *event)
-{
-    return attr_is_clock(&event->attr);
-}
-
 struct weight event_total(const struct profile *profile, const struct event *event)
 {
     return event->index < profile->totals.count ? profile->totals.items[event->index]
                                                 : (struct weight){0};
 }
 
-void amount_print(struct buffer *out, uint64_t amount, bool is_time)
+const char *amount_unit_name(const struct event *event)
 {
-    if (!is_time || !amount)
-        buffer_printf(out, "%" PRIu64, amount);
-    else if (amount >= 1000000000)
-        buffer_printf(out, "%.3f s", (double)amount / 1e9);
-    else if (amount >= 1000000)
-        buffer_printf(out, "%.1f ms", (double)amount / 1e6);
+    return units[event->traits.unit].name;
+}
+
+const char *amount_quantity_name(const struct event *event)
+{
+    return units[event->traits.unit].quantity;
+}
+
+static void print_time(struct buffer *out, uint64_t nanoseconds)
+{
+    if (nanoseconds >= 1000000000)
+        buffer_printf(out, "%.3f s", (double)nanoseconds / 1e9);
+    else if (nanoseconds >= 1000000)
+        buffer_printf(out, "%.1f ms", (double)nanoseconds / 1e6);
     else
-        buffer_printf(out, "%.1f us", (double)amount / 1e3);
+        buffer_printf(out, "%.1f us", (double)nanoseconds / 1e3);
+}
+
+static void print_size(struct buffer *out, uint64_t bytes)
+{
+    if (bytes >= 1 << 20)
+        buffer_printf(out, "%.1f MiB", (double)bytes / (1 << 20));
+    else if (bytes >= 1 << 10)
+        buffer_printf(out, "%.1f KiB", (double)bytes / (1 << 10));
+    else
+        buffer_printf(out, "%" PRIu64 " B", bytes);
+}
+
+void amount_print(struct buffer *out, uint64_t amount, const struct event *event)
+{
+    if (amount && event->traits.unit == UNIT_NANOSECONDS)
+        print_time(out, amount);
+    else if (amount && event->traits.unit == UNIT_BYTES)
+        print_size(out, amount);
+    else
+        buffer_printf(out, "%" PRIu64, amount);
+}
+
+void amount_describe(struct buffer *out, uint64_t amount, const struct event *event)
+{
+    amount_print(out, amount, event);
+    if (event->traits.unit == UNIT_COUNT)
+        buffer_add_text(out, " events");
+}
+
+void amount_format_fixed(char text[static AMOUNT_TEXT_SIZE], uint64_t amount,
+                         const struct event *event, int decimals)
+{
+    if (event->traits.unit == UNIT_NANOSECONDS)
+        snprintf(text, AMOUNT_TEXT_SIZE, "%.*f s", decimals, (double)amount / 1e9);
+    else
+        snprintf(text, AMOUNT_TEXT_SIZE, "%" PRIu64 "%s", amount,
+                 event->traits.unit == UNIT_BYTES ? " B" : "");
 }

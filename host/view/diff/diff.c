@@ -44,7 +44,7 @@ static const struct event *take_partner(struct event_list *list, const struct ev
     return partner;
 }
 
-/* Wall time holds its members, which are compared only where --event leaves it out. */
+/* A whole includes its parts, which are compared only where --event leaves it out. */
 static void list_events(struct event_list *list, const struct profile *profile)
 {
     size_t kept = 0;
@@ -52,7 +52,7 @@ static void list_events(struct event_list *list, const struct profile *profile)
     event_list_init(list, profile);
     vec_each(each, list) {
         const struct event *leader = profile->recording->events.items[(*each)->leader];
-        bool is_held = (*each)->derived && *each != leader && event_total(profile, leader).samples;
+        bool is_held = event_is_part(*each) && event_total(profile, leader).samples;
 
         if (!is_held && event_total(profile, *each).period)
             list->items[kept++] = *each;
@@ -69,11 +69,10 @@ static void pair_events(struct diff *diff)
     vec_each(event, &before) {
         const struct event *partner = take_partner(&after, *event);
 
-        /* Every wait ends in the scheduler, so only its callers tell waits apart. */
         if (partner)
-            vec_push(&diff->events,
-                     (struct diff_event){.event = {*event, partner},
-                                         .children = diff->options.children || partner->derived});
+            vec_push(&diff->events, (struct diff_event){.event = {*event, partner},
+                                                        .children = diff->options.children ||
+                                                                    partner->traits.by_caller});
         else
             vec_push(&diff->skipped, (struct diff_skip){*event, BEFORE});
     }
@@ -92,7 +91,7 @@ static double tick_of(const struct profile *profile)
         const struct event *event = profile->recording->events.items[i];
         struct weight all = counts->unfiltered.items[i];
 
-        if (!event->derived && event_is_clock(event) && all.period)
+        if (event_is_sampled_time(event) && all.period)
             return (double)all.period / (double)all.samples;
     }
     return default_tick;
@@ -100,8 +99,8 @@ static double tick_of(const struct profile *profile)
 
 /* For each row, the sum of the squares of its samples' periods. The caller frees it.
  *
- * A wait is measured, not sampled. So in a whole run a long one is no stroke of luck, and counts as
- * the many samples that the clock would have taken of it. */
+ * In a whole run, a long time that was measured is not an accident of sampling. It counts as the
+ * many samples that the clock would have taken of it. */
 static double *square_periods(const struct profile *profile, bool is_whole_run)
 {
     double *squares = memory_alloc(profile->rows.count + 1, sizeof *squares);
@@ -109,7 +108,8 @@ static double *square_periods(const struct profile *profile, bool is_whole_run)
 
     vec_each(moment, &profile->moments) {
         double period = (double)moment->period;
-        bool is_measured = is_whole_run && profile->rows.items[moment->row].event->derived;
+        const struct event_traits *traits = &profile->rows.items[moment->row].event->traits;
+        bool is_measured = is_whole_run && traits->measured && traits->unit == UNIT_NANOSECONDS;
 
         squares[moment->row] += period * (is_measured ? fmin(period, tick) : period);
     }

@@ -49,7 +49,7 @@ static void add_event(struct buffer *out, const struct diff_event *event)
 
     json_open(out, NULL, '{');
     json_text(out, "name", event->event[AFTER]->name);
-    json_text(out, "unit", event_is_clock(event->event[AFTER]) ? "nanoseconds" : "count");
+    json_text(out, "unit", amount_unit_name(event->event[AFTER]));
     json_bool(out, "children", event->children);
     for (enum diff_side side = BEFORE; side < SIDES; side++) {
         open_weight(out, side, total->weight[side]);

@@ -18,7 +18,7 @@ struct judge {
 
 static bool measures_time(const struct event *event)
 {
-    return attr_is_clock(&event->attr) || attr_is_cycles(&event->attr) ||
+    return event->traits.unit == UNIT_NANOSECONDS || attr_is_cycles(&event->attr) ||
            (event->attr.type == PERF_TYPE_HARDWARE &&
             (uint32_t)event->attr.config == PERF_COUNT_HW_REF_CPU_CYCLES);
 }

@@ -8,19 +8,14 @@
 
 enum { AMOUNT_WIDTH = 12, OBJECT_WIDTH_MAX = 32, REGRESSIONS_NAMED = 10 };
 
-static bool is_time(const struct diff_event *event)
-{
-    return event_is_clock(event->event[AFTER]);
-}
-
 static const char *total_name(const struct diff_event *event)
 {
-    return is_time(event) ? "time" : "count";
+    return amount_quantity_name(event->event[AFTER]);
 }
 
 static void add_amount(struct buffer *out, const struct diff_event *event, double amount)
 {
-    amount_print(out, (uint64_t)fmin(fabs(amount), 0x1p63), is_time(event));
+    amount_print(out, (uint64_t)fmin(fabs(amount), 0x1p63), event->event[AFTER]);
 }
 
 static void add_amount_column(struct buffer *out, const struct diff_event *event, double amount,
@@ -58,9 +53,9 @@ static void add_heading(struct buffer *out, const struct diff *diff, const struc
     buffer_printf(out, "# Samples: %" PRIu64 " -> %" PRIu64 "\n", total->weight[BEFORE].samples,
                   total->weight[AFTER].samples);
     buffer_printf(out, "# Total %s: ", total_name(event));
-    amount_print(out, total->weight[BEFORE].period, is_time(event));
+    amount_print(out, total->weight[BEFORE].period, event->event[AFTER]);
     buffer_add_text(out, " -> ");
-    amount_print(out, total->weight[AFTER].period, is_time(event));
+    amount_print(out, total->weight[AFTER].period, event->event[AFTER]);
     buffer_printf(out, " (%+.1f%%)", diff_percent(total, total->period_change));
     if (mark_of(total) != ' ')
         buffer_printf(out, " %c", mark_of(total));

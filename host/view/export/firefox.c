@@ -28,7 +28,7 @@ static double interval_of(const struct tracks *tracks)
     const struct track *track = tracks->items[0];
     const struct perf_event_attr *attr = &track->event->attr;
 
-    if (event_is_clock(track->event) && !track->event->derived && track->weight.period)
+    if (event_is_sampled_time(track->event) && track->weight.period)
         return milliseconds(track->weight.period) / (double)track->weight.samples;
     return attr->freq && attr->sample_freq ? 1000 / (double)attr->sample_freq : 1;
 }
@@ -218,12 +218,15 @@ static void add_shared(struct export_job *job, const struct path_table *table)
     vec_deinit(&objects);
 }
 
+static const char *const weight_types[EVENT_UNITS] = {
+    [UNIT_COUNT] = "samples", [UNIT_NANOSECONDS] = "tracing-ms", [UNIT_BYTES] = "bytes"};
+
 static void add_samples(struct export_job *job, const struct track *track,
                         struct path *const *paths, uint64_t first_time)
 {
     struct buffer *out = &job->out;
-    bool by_period = export_weighs(job, track->event) || track->event->derived;
-    bool is_time = by_period && event_is_clock(track->event);
+    bool by_period = export_weighs(job, track->event) || track->event->traits.measured;
+    enum event_unit unit = by_period ? track->event->traits.unit : UNIT_COUNT;
 
     open_table(out, "samples", track->moments.count);
     json_open(out, "stack", '[');
@@ -236,12 +239,13 @@ static void add_samples(struct export_job *job, const struct track *track,
         export_drain(job);
     }
     json_close(out, ']');
-    json_text(out, "weightType", is_time ? "tracing-ms" : "samples");
+    json_text(out, "weightType", weight_types[unit]);
     if (by_period) {
         json_open(out, "weight", '[');
         vec_each(moment, &track->moments)
             json_value(out, NULL, "%.15g",
-                       is_time ? milliseconds((*moment)->period) : (double)(*moment)->period);
+                       unit == UNIT_NANOSECONDS ? milliseconds((*moment)->period)
+                                                : (double)(*moment)->period);
         json_close(out, ']');
     } else {
         json_value(out, "weight", "null");

@@ -18,17 +18,18 @@ static void print_name(struct buffer *out, const struct function *function)
     add_frame_text(out, function->name);
 }
 
-/* Derived events retell recorded ones, and wall time retells its members, so that not all may be
- * written. Wall time suits periods, and the recorded events suit samples. */
+/* Readers add up all lines, so nothing may be written twice: not a sample and its repeat, and not a
+ * whole and its parts. Events that repeat come first in the list, and suit periods; the others suit
+ * counts of samples. */
 static bool is_written(const struct export_job *job, const struct event_list *events,
                        const struct event *event)
 {
     const struct event *first = events->items[0];
 
-    if (job->options->counts_samples && !(*vec_last(events))->derived)
-        return !event->derived;
-    if (first->derived)
-        return first->leader == first->index ? event == first : event->derived;
+    if (job->options->counts_samples && !(*vec_last(events))->traits.repeats)
+        return !event->traits.repeats;
+    if (first->traits.repeats)
+        return event_is_part(first) ? event->traits.repeats : event == first;
     return true;
 }
 
@@ -54,12 +55,12 @@ static size_t tell_of_events(const struct export_job *job, const struct event_li
         count += is_written(job, events, *event);
     if (count > 1)
         notice("the stacks of %zu events are marked [EVENT]; --event NAME picks one", count);
-    if (!first || !first->derived)
+    if (!first || !first->traits.repeats)
         return count;
-    if (job->options->counts_samples)
+    if (job->options->counts_samples && first->traits.lasts)
         notice("these are counts of samples, however long a wait took; leave out --samples for "
                "the time");
-    else if (count == 1 && !(*vec_last(events))->derived)
+    else if (!job->options->counts_samples && count == 1 && !(*vec_last(events))->traits.repeats)
         notice("these are the stacks of %s; --event NAME picks another event", first->name);
     return count;
 }

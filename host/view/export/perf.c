@@ -137,7 +137,7 @@ static void convert_sample(struct conversion *conversion, const struct resolved_
                    conversion->user.count);
 }
 
-/* The filters may drop a switch and keep its wait. */
+/* The filters may drop a recorded sample and keep a derived one that has its stack. */
 static void note_chain(void *context, const struct resolved_sample *sample)
 {
     struct conversion *conversion = context;

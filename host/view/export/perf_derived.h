@@ -1,5 +1,6 @@
-/* The samples of derived events, on their way into an exported perf.data. A wait is known only when
- * it ends but belongs where it began, so they are kept, and merged with the records afterwards. */
+/* The samples of derived events, on their way into an exported perf.data. One that lasts is known
+ * only when it ends but belongs where it began, so they are kept, and merged with the records
+ * afterwards. */
 #pragma once
 
 #include "host/pipeline/pipeline.h"

@@ -223,7 +223,7 @@ static void put_samples(struct pprof *pprof, const struct buffer *board_labels)
         if (call_stack_is_incomplete(row->stack))
             buffer_add_uleb(&numbers, location_id(pprof, &call_frame_incomplete));
         put_message(&sample, SAMPLE_LOCATIONS, &numbers);
-        buffer_add_uleb(&numbers, row->event->derived ? 0 : row->weight.samples);
+        buffer_add_uleb(&numbers, row->event->traits.repeats ? 0 : row->weight.samples);
         vec_each(column, &pprof->columns)
             buffer_add_uleb(&numbers, *column == row->event ? row->weight.period : 0);
         put_message(&sample, SAMPLE_VALUES, &numbers);
@@ -288,15 +288,15 @@ static void put_mappings(struct pprof *pprof)
 static const char *type_name(const struct pprof *pprof, const struct event *event)
 {
     vec_each(column, &pprof->columns)
-        if (event_is_clock(*column) && !(*column)->derived)
+        if (event_is_sampled_time(*column))
             return *column == event ? "cpu" : event->name;
     return event->name;
 }
 
-static void put_type(struct pprof *pprof, unsigned field, const char *name, bool is_time)
+static void put_type(struct pprof *pprof, unsigned field, const char *name, const char *unit)
 {
     put_string(pprof, &pprof->message, TYPE_NAME, name);
-    put_string(pprof, &pprof->message, TYPE_UNIT, is_time ? "nanoseconds" : "count");
+    put_string(pprof, &pprof->message, TYPE_UNIT, unit);
     put_message(&pprof->out, field, &pprof->message);
 }
 
@@ -306,16 +306,16 @@ static void put_heading(struct pprof *pprof, const struct export_job *job)
     uint64_t duration = profile->rows.count ? profile->last_time - profile->first_time : 0;
     uint64_t written = (uint64_t)profile->recording->storage.modified * 1000000000;
 
-    put_type(pprof, PROFILE_SAMPLE_TYPE, "samples", false);
+    put_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     vec_each(event, &pprof->columns)
-        put_type(pprof, PROFILE_SAMPLE_TYPE, type_name(pprof, *event), event_is_clock(*event));
+        put_type(pprof, PROFILE_SAMPLE_TYPE, type_name(pprof, *event), amount_unit_name(*event));
     put_number(&pprof->out, PROFILE_TIME, written > duration ? written - duration : 0);
     put_number(&pprof->out, PROFILE_DURATION, duration);
     if (pprof->columns.count) {
         const struct event *first = pprof->columns.items[0];
         struct weight total = event_total(profile, first);
 
-        put_type(pprof, PROFILE_PERIOD_TYPE, type_name(pprof, first), event_is_clock(first));
+        put_type(pprof, PROFILE_PERIOD_TYPE, type_name(pprof, first), amount_unit_name(first));
         put_number(&pprof->out, PROFILE_PERIOD, total.period / total.samples);
         put_string(pprof, &pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE,
                    export_weighs(job, first) ? type_name(pprof, first) : "samples");

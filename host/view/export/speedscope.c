@@ -37,7 +37,8 @@ static void add_frames(struct export_job *job, const struct path_table *table)
 static void add_track(struct export_job *job, const struct track *track, struct path *const *paths)
 {
     struct buffer *out = &job->out;
-    bool by_period = export_weighs(job, track->event) || track->event->derived;
+    bool by_period = export_weighs(job, track->event) || track->event->traits.measured;
+    bool has_unit = by_period && track->event->traits.unit != UNIT_COUNT;
     char *name =
         memory_printf("%s %d, %s", track->task->comm, track->task->tid, track->event->name);
     char *title = export_title(job, name);
@@ -45,7 +46,7 @@ static void add_track(struct export_job *job, const struct track *track, struct 
     json_open(out, NULL, '{');
     json_text(out, "type", "sampled");
     json_text(out, "name", title);
-    json_text(out, "unit", by_period && event_is_clock(track->event) ? "nanoseconds" : "none");
+    json_text(out, "unit", has_unit ? amount_unit_name(track->event) : "none");
     json_value(out, "startValue", "0");
     json_value(out, "endValue", "%" PRIu64,
                by_period ? track->weight.period : track->weight.samples);

@@ -98,14 +98,13 @@ static void add_box(struct buffer *out, const struct graph *graph, const struct 
 static void add_heading(struct export_job *job, const struct graph *graph, unsigned top)
 {
     struct weight all = graph->table.root->total;
-    bool is_time = event_is_clock(graph->event);
 
     buffer_printf(&job->out, "<text x=\"%d\" y=\"%u\" font-family=\"sans-serif\" font-size=\"16\">",
                   MARGIN, top + HEADING - 16);
     text_add_xml(&job->out, graph->event->name);
     buffer_printf(&job->out, ": %" PRIu64 " samples, ", all.samples);
-    amount_print(&job->out, all.period, is_time);
-    buffer_printf(&job->out, "%s</text>\n", is_time ? "" : " events");
+    amount_describe(&job->out, all.period, graph->event);
+    buffer_add_text(&job->out, "</text>\n");
 }
 
 static unsigned height_of(const struct graph *graph)

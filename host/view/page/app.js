@@ -16,8 +16,7 @@
  * @typedef {{element: HTMLElement, render: () => void, keys: () => Record<string, () => unknown>}} View
  */
 
-/** @type {Record<string, string>} */
-const WALL_TIME_COLOURS = { "on-cpu": "--user", blocked: "--blocked", preempted: "--preempted" };
+const PART_COLOURS = ["--user", "--second-part", "--third-part", "--kernel"];
 
 class App {
   /** @param {Model} model */
@@ -135,13 +134,13 @@ class App {
     return (diff ? sides : [event, ...group]).map(index => this.weights(index));
   }
 
-  /** What the chosen event is the sum of, if it is wall time. */
-  wallTimeParts() {
+  /** The events that the chosen one is the sum of, if any. */
+  parts() {
     const { events, diff } = this.model;
     const chosen = events[this.state.event];
-    if (diff || !chosen.lasts || !chosen.hasAllParts || WALL_TIME_COLOURS[chosen.name]) return [];
-    return events.flatMap(({ name, lasts }, event) =>
-      lasts && WALL_TIME_COLOURS[name] ? [{ event, name, colour: WALL_TIME_COLOURS[name] }] : []);
+    if (diff || chosen.part || !chosen.hasAllParts) return [];
+    return events.flatMap(({ name, group, part }, event) =>
+      part && group === chosen.group ? [{ event, name, colour: PART_COLOURS[(part - 1) % PART_COLOURS.length] }] : []);
   }
 
   comparedEvent() {
@@ -203,7 +202,7 @@ class App {
     const { model, state } = this;
     const { event, all, totalSamples } = this.weights(state.event);
     const compared = this.comparedEvent();
-    const name = event.isTime ? "Total time" : "Total count";
+    const name = `Total ${UNITS[event.unit].quantity}`;
     if (compared) {
       const { before, after } = compared;
       const noise = ["Noise", `±${shareOf(compared.period_noise, before.period).toFixed(1)}%`];

@@ -24,7 +24,7 @@ function cellEnd({ cells, tickNs, tickCount }, event, cell) {
 }
 
 /**
- * One event's periods by path and by line. A wait counts as far as it lies in the range.
+ * One event's periods by path and by line. A sample that lasts counts as far as it lies in the range.
  * @param {Model} model
  * @param {number} index The event's.
  * @param {Filter} filter

@@ -131,12 +131,24 @@ function formatTime(nanoseconds) {
   return nanoseconds ? `${Number((nanoseconds / 1e3).toFixed(1))} µs` : "0";
 }
 
+/** @param {number} bytes */
+function formatSize(bytes) {
+  if (bytes >= 2 ** 20) return `${Number((bytes / 2 ** 20).toFixed(1))} MiB`;
+  return bytes >= 2 ** 10 ? `${Number((bytes / 2 ** 10).toFixed(1))} KiB` : `${Math.round(bytes)} B`;
+}
+
+const UNITS = {
+  count: { quantity: "count", format: formatCount },
+  nanoseconds: { quantity: "time", format: formatTime },
+  bytes: { quantity: "size", format: formatSize },
+};
+
 /**
  * @param {number} amount
- * @param {{isTime: boolean}} event
+ * @param {ProfileEvent} event
  */
 function formatAmount(amount, event) {
-  return event.isTime ? formatTime(amount) : formatCount(amount);
+  return UNITS[event.unit].format(amount);
 }
 
 /**

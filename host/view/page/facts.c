@@ -50,8 +50,7 @@ static void add_event(struct facts *facts, const struct profile *profile, const 
     struct weight total = event_total(profile, event);
 
     buffer_printf(&facts->value, "%" PRIu64 " samples, ", total.samples);
-    amount_print(&facts->value, total.period, event_is_clock(event));
-    buffer_add_text(&facts->value, event_is_clock(event) ? "" : " events");
+    amount_describe(&facts->value, total.period, event);
     if (!event->derived && event->attr.freq)
         buffer_printf(&facts->value, ", at %" PRIu64 " Hz", (uint64_t)event->attr.sample_freq);
     add_fact(facts, event->name, "");

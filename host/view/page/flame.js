@@ -188,7 +188,7 @@ class FlameView {
     if (!fn || fn.kind > Kind.KERNEL) return "var(--unknown)";
     let colour = fn.kind === Kind.KERNEL ? "--kernel" : "--user";
     let most = 0;
-    for (const part of this.app.wallTimeParts()) {
+    for (const part of this.app.parts()) {
       const value = branch.values[this.series.findIndex(each => each.event === model.events[part.event])];
       if (value > most) [most, colour] = [value, part.colour];
     }
@@ -241,7 +241,7 @@ class FlameView {
 
   showControls() {
     const { model, state } = this.app;
-    const parts = this.app.wallTimeParts().map(part => [part.colour, part.name]);
+    const parts = this.app.parts().map(part => [part.colour, part.name]);
     byId("invert").ariaPressed = String(state.inverted);
     byId("by-before").ariaPressed = String(state.byBefore);
     byId("by-before").hidden = !model.diff;

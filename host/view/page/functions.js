@@ -75,19 +75,18 @@ class FunctionsView {
     const { hasCallers } = model.recordings[0];
     /** @type {Column<ProfileFunction>[]} */
     const columns = series.flatMap(({ event, all }, i) => {
-      // The parts of wall time are shares of it, so that they add up.
-      const whole = app.wallTimeParts().length ? series[0].all : all;
+      // Parts are shares of their whole, so that they add up.
+      const whole = app.parts().length ? series[0].all : all;
       /** @type {Column<ProfileFunction>[]} */
       const own = [];
-      if (!(hasCallers && i && event.lasts)) own.push(shareColumn("Self", fn => shareOf(sums[i].self[fn.id], whole)));
+      if (!(hasCallers && i && event.byCaller)) own.push(shareColumn("Self", fn => shareOf(sums[i].self[fn.id], whole)));
       if (hasCallers) own.push(shareColumn("Total", fn => shareOf(sums[i].total[fn.id], whole)));
       return series.length > 1 ? own.map(column => ({ ...column, group: event.name })) : own;
     });
     const { event } = series[0];
-    // Every wait ends in the scheduler, so it is the totals that tell waits apart.
-    const byTotal = event.lasts && hasCallers;
+    const byTotal = event.byCaller && hasCallers;
     if (series.length === 1) {
-      columns.push(numberColumn(event.isTime ? "Self time" : "Self count", fn => sums[0].self[fn.id],
+      columns.push(numberColumn(`Self ${UNITS[event.unit].quantity}`, fn => sums[0].self[fn.id],
                                 amount => formatAmount(amount, event)),
                    numberColumn("Samples", fn => sums[0].samples[fn.id], formatCount));
     }

@@ -25,10 +25,10 @@ static struct listing *listing_of(const struct page_listings *listings, const st
 
 static void weigh_symbols(struct page_listings *listings, const struct profile *profile)
 {
-    bool has_recorded = false;
+    bool has_originals = false;
 
     vec_each(event, &profile->recording->events)
-        has_recorded |= !(*event)->derived && event_total(profile, *event).samples;
+        has_originals |= !(*event)->traits.repeats && event_total(profile, *event).samples;
     vec_each(row, &profile->rows) {
         const struct frame *leaf = row->stack->leaf;
         struct listing *listing = listing_of(listings, leaf->symbol);
@@ -43,8 +43,8 @@ static void weigh_symbols(struct page_listings *listings, const struct profile *
 
         struct weight all = event_total(profile, row->event);
 
-        /* Derived events repeat the recorded samples, so they count only where they stand alone. */
-        if (!row->event->derived || !has_recorded)
+        /* Samples that repeat others count only if there are no others. */
+        if (!row->event->traits.repeats || !has_originals)
             listing->share += all.period ? (double)row->weight.period / (double)all.period
                                          : (double)row->weight.samples / (double)all.samples;
     }

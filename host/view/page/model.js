@@ -9,8 +9,10 @@
  * @typedef {object} ProfileEvent
  * @property {string} name
  * @property {number} group Equal in the members of a group.
- * @property {boolean} isTime Its periods are nanoseconds.
+ * @property {"count" | "nanoseconds" | "bytes"} unit Of its periods.
  * @property {boolean} lasts A sample covers as much of the timeline as its period.
+ * @property {boolean} byCaller Most stacks end in the same function, so only callers tell them apart.
+ * @property {number} part Which part of its group's leader it is, from 1; 0 if it is none.
  * @property {boolean} hasAllParts --event has left out no member of its group.
  * @property {number} samples
  *

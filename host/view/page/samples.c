@@ -210,8 +210,10 @@ void page_add_event(struct page_content *content, const struct profile *profile,
     json_open(json, NULL, '{');
     json_text(json, "name", event->name);
     json_value(json, "group", "%u", event->leader);
-    json_bool(json, "isTime", event_is_clock(event));
-    json_bool(json, "lasts", event->derived);
+    json_text(json, "unit", amount_unit_name(event));
+    json_bool(json, "lasts", event->traits.lasts);
+    json_bool(json, "byCaller", event->traits.by_caller);
+    json_value(json, "part", "%u", event_is_part(event) ? event->index - event->leader : 0);
     json_bool(json, "hasAllParts", has_all_parts(profile, event));
     json_value(json, "samples", "%" PRIu64, event_total(profile, event).samples);
     json_close(json, '}');

@@ -79,7 +79,7 @@ class Timeline {
   /** @returns {Layer[]} What a bar is stacked from, bottom first. */
   layers() {
     const { event } = this.app.state;
-    const parts = this.app.wallTimeParts();
+    const parts = this.app.parts();
     if (parts.length) return parts.map(part => ({ ...part, kernel: null }));
     return [{ colour: "--user", name: "User", event, kernel: false },
             { colour: "--kernel", name: "Kernel", event, kernel: true }];

@@ -87,7 +87,7 @@ void event_text_attributes(struct buffer *out, const struct event *event, const 
 
 static bool is_member(const struct event *event, const struct event *leader)
 {
-    return event != leader && event->leader == leader->index && !event->derived;
+    return event != leader && event->leader == leader->index && !event_is_part(event);
 }
 
 static bool leads_others(const struct recording *recording, const struct event *leader)

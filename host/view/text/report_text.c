@@ -4,6 +4,7 @@
 #include "host/profile/hierarchy.h"
 #include "host/profile/notes.h"
 #include "host/profile/trust.h"
+#include "host/view/common/amounts.h"
 #include "host/view/common/format.h"
 #include "host/view/text/report.h"
 
@@ -88,8 +89,8 @@ static void measure(struct sheet *sheet)
 
 static void add_set_name(struct buffer *out, struct event_set set)
 {
-    bool recorded_so =
-        set.count > 1 && set.events[1]->leader == set.events[0]->index && !set.events[1]->derived;
+    bool recorded_so = set.count > 1 && set.events[1]->leader == set.events[0]->index &&
+                       !event_is_part(set.events[1]);
 
     buffer_add_text(out, recorded_so ? "anon group { " : "");
     for (size_t i = 0; i < set.count; i++)
@@ -113,8 +114,11 @@ static void add_title(struct sheet *sheet)
     add_set_name(&sheet->out, histogram->columns);
     buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n", sum.period);
     for (size_t i = 0; is_split && i < histogram->columns.count; i++) {
-        buffer_printf(&sheet->out, "# %-9s %12.6f s ", histogram->columns.events[i]->name,
-                      (double)histogram->sums[i].period / 1e9);
+        const struct event *event = histogram->columns.events[i];
+        char amount[AMOUNT_TEXT_SIZE];
+
+        amount_format_fixed(amount, histogram->sums[i].period, event, 6);
+        buffer_printf(&sheet->out, "# %-9s %14s ", event->name, amount);
         format_percent(&sheet->out, histogram->sums[i].period, sum.period, SHARE_WIDTH - 1);
         buffer_add_text(&sheet->out, "%\n");
     }

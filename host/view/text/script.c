@@ -59,7 +59,7 @@ static struct layout *layout_of(struct script *script, const struct event *event
             layout.fields = FIELD_IP | FIELD_SYM | FIELD_DSO;
         layout.chains =
             event_has_callers(next) && !script->style.hide_chains && (layout.fields & FIELD_IP);
-        if (!next->derived && strlen(next->name) > script->name_width)
+        if (!next->traits.repeats && strlen(next->name) > script->name_width)
             script->name_width = strlen(next->name);
         vec_push(&script->layouts, layout);
     }
@@ -307,7 +307,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     struct script *script = context;
     struct layout *layout = layout_of(script, sample->event);
 
-    if (sample->event->derived && !script->style.derived)
+    if (sample->event->traits.repeats && !script->style.show_repeats)
         return;
     if (script->style.lines)
         print_lines(script, layout, sample);

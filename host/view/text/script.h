@@ -15,7 +15,7 @@ struct script_style {
     uint64_t record_types; /* A bit for each type of the kernel's other records to show. */
     bool hide_chains, nanoseconds, full_source_paths;
     bool lines, show_unresolved;
-    bool derived; /* Also the events that the pipeline works out, which repeat recorded samples. */
+    bool show_repeats; /* Also the events whose samples repeat recorded ones. */
 };
 
 struct script;

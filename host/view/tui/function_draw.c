@@ -1,6 +1,8 @@
 /* Draws the list of functions. Where the screen is narrow, the names get the room. */
+#include <ctype.h>
 #include <inttypes.h>
 
+#include "host/view/common/amounts.h"
 #include "host/view/tui/state.h"
 
 enum { NAME_ROOM = 26, KEY_WIDTH_LEAST = 7, PERCENT_WIDTH = 8, ENTRIES_MEASURED = 300 };
@@ -102,10 +104,24 @@ static void lay_out_keys(struct layout *layout, const struct outline *outline)
     }
 }
 
+static void add_total(struct buffer *text, const struct event *event, uint64_t period)
+{
+    const char *quantity = amount_quantity_name(event);
+    char amount[AMOUNT_TEXT_SIZE];
+
+    if (!event->traits.measured) {
+        buffer_printf(text, ", Event count (approx.): %" PRIu64, period);
+        return;
+    }
+    amount_format_fixed(amount, period, event, 3);
+    buffer_printf(text, ", %c%s: %s", toupper(*quantity), quantity + 1, amount);
+}
+
 static void draw_title(struct browser *browser, struct layout *layout)
 {
     const struct histogram *histogram = layout->histogram;
     const struct event *first = histogram->columns.events[0];
+    bool is_split = event_set_is_split(histogram->columns);
     struct buffer *text = &layout->text;
     struct pen pen = pen_at(0);
     char position[48] = "";
@@ -116,20 +132,17 @@ static void draw_title(struct browser *browser, struct layout *layout)
     if (browser->set_count > 1)
         snprintf(position, sizeof position, " Tab %zu/%zu ", browser->set + 1, browser->set_count);
     text->count = 0;
-    /* The parts of wall time are its own samples over again, so it stands for them. */
+    /* A whole includes the samples of its parts, so it stands for them. */
     buffer_printf(text, "Samples: %" PRIu64 " of event%s '",
-                  first->derived ? histogram->totals[0].samples : samples,
-                  histogram->columns.count > 1 && !first->derived ? "s" : "");
-    event_set_name(text, first->derived ? (struct event_set){&first, 1} : histogram->columns);
+                  is_split ? histogram->totals[0].samples : samples,
+                  histogram->columns.count > 1 && !is_split ? "s" : "");
+    event_set_name(text, is_split ? (struct event_set){&first, 1} : histogram->columns);
     buffer_add_text(text, "'");
 
     int room = pen.end - terminal_width(position);
     size_t short_size = text->count;
 
-    if (first->derived)
-        buffer_printf(text, ", Time: %.3f s", (double)histogram->totals[0].period / 1e9);
-    else
-        buffer_printf(text, ", Event count (approx.): %" PRIu64, histogram->totals[0].period);
+    add_total(text, first, histogram->totals[0].period);
     if (terminal_width(buffer_text(text)) > room)
         text->count = short_size;
     pen_field(&pen, STYLE_BAR, buffer_text(text), room);
@@ -209,12 +222,12 @@ static void draw_number(struct pen *pen, const struct layout *layout,
     struct weight weight = whole ? node->total[column] : node->self[column];
     uint64_t total = histogram->totals[column].period;
     double percent = total ? 100.0 * (double)weight.period / (double)total : 0;
-    char text[32];
+    char text[AMOUNT_TEXT_SIZE];
 
     if (node->parent && !whole && !weight.samples)
         text[0] = '\0';
-    else if (kind == NUMBER_PERIOD && histogram->columns.events[column]->derived)
-        snprintf(text, sizeof text, "%.3f s", (double)weight.period / 1e9);
+    else if (kind == NUMBER_PERIOD && histogram->columns.events[column]->traits.measured)
+        amount_format_fixed(text, weight.period, histogram->columns.events[column], 3);
     else if (kind >= NUMBER_SAMPLES)
         snprintf(text, sizeof text, "%" PRIu64,
                  kind == NUMBER_SAMPLES ? weight.samples : weight.period);
