@@ -4,7 +4,8 @@
 
 enum { TEXT = 1, SYMBOLS, NAMES, ATTRIBUTES, SECTIONS };
 
-#define NAME_TABLE "\0.text\0.symtab\0.strtab\0.ARM.attributes\0$a\0$t\0$d\0function"
+/* The string table starts with these. It is written before the section headers that use them. */
+#define NAME_TABLE "\0.text\0.symtab\0.strtab\0function"
 
 struct section {
     const char *name;
@@ -16,6 +17,7 @@ struct excerpt {
     struct buffer *out;
     const struct image *image;
     struct section sections[SECTIONS];
+    struct buffer names;
 };
 
 static void put(struct excerpt *excerpt, uint64_t value, unsigned size)
@@ -28,11 +30,17 @@ static void put_word(struct excerpt *excerpt, uint64_t value)
     put(excerpt, value, excerpt->image->word_size);
 }
 
-static uint32_t name_offset(const char *name)
+/* Adds a name to the string table, unless it is there. */
+static uint32_t name_offset(struct excerpt *excerpt, const char *name)
 {
-    static const char table[] = NAME_TABLE;
+    struct buffer *names = &excerpt->names;
+    size_t size = strlen(name) + 1;
+    const char *found = memmem(names->items, names->count, name, size);
 
-    return (uint32_t)((const char *)memmem(table, sizeof table, name, strlen(name) + 1) - table);
+    if (found)
+        return (uint32_t)(found - names->items);
+    buffer_add(names, name, size);
+    return (uint32_t)(names->count - size);
 }
 
 static void align(struct buffer *out)
@@ -57,7 +65,7 @@ static void put_symbol(struct excerpt *excerpt, const char *name, uint64_t value
 {
     bool wide = excerpt->image->word_size == 8;
 
-    put(excerpt, name_offset(name), 4);
+    put(excerpt, name_offset(excerpt, name), 4);
     if (!wide) {
         put_word(excerpt, value);
         put_word(excerpt, 0);
@@ -82,7 +90,7 @@ static void put_mapping_symbols(struct excerpt *excerpt, const struct symbol *sy
         char mode = debug ? image_mapping_symbol(debug, at) : '\0';
 
         if (!mode)
-            mode = symbol->mode_bit ? 't' : 'a';
+            mode = excerpt->image->cpu->mapping_symbols[symbol->mode_bit];
         if (mode != name[1]) {
             name[1] = mode;
             put_symbol(excerpt, name, at, STT_NOTYPE);
@@ -90,29 +98,32 @@ static void put_mapping_symbols(struct excerpt *excerpt, const struct symbol *sy
     }
 }
 
-/* LLVM decodes only what the attributes allow, so these allow all: ARMv8-A with Thumb-2, floating
- * point, NEON and division. */
-static void put_arm_attributes(struct excerpt *excerpt)
+static void put_attributes(struct excerpt *excerpt, const struct cpu_attributes *attributes)
 {
-    static const uint8_t tags[] = {6, 14, 7, 'A', 8, 1, 9, 2, 10, 7, 12, 3, 44, 2};
-    static const char vendor[] = "aeabi";
-    size_t file_part = 1 + 4 + sizeof tags;
+    size_t vendor_size = strlen(attributes->vendor) + 1;
+    size_t file_part = 1 + 4 + attributes->tags_size;
 
-    begin_section(excerpt, ATTRIBUTES,
-                  (struct section){.name = ".ARM.attributes", .type = SHT_ARM_ATTRIBUTES});
+    begin_section(
+        excerpt, ATTRIBUTES,
+        (struct section){.name = attributes->section_name, .type = attributes->section_type});
     put(excerpt, 'A', 1);
-    put(excerpt, 4 + sizeof vendor + file_part, 4);
-    buffer_add(excerpt->out, vendor, sizeof vendor);
+    put(excerpt, 4 + vendor_size + file_part, 4);
+    buffer_add(excerpt->out, attributes->vendor, vendor_size);
     put(excerpt, 1, 1);
     put(excerpt, file_part, 4);
-    buffer_add(excerpt->out, tags, sizeof tags);
+    buffer_add(excerpt->out, attributes->tags, attributes->tags_size);
     end_section(excerpt, ATTRIBUTES);
 }
 
 static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
                          struct image_range code)
 {
-    bool arm = excerpt->image->cpu == CPU_ARM;
+    const struct cpu *cpu = excerpt->image->cpu;
+    const struct cpu_attributes *attributes = cpu->objdump.attributes;
+
+    buffer_add(&excerpt->names, NAME_TABLE, sizeof NAME_TABLE);
+    if (attributes)
+        name_offset(excerpt, attributes->section_name);
 
     begin_section(excerpt, TEXT,
                   (struct section){".text", SHT_PROGBITS, .flags = SHF_ALLOC | SHF_EXECINSTR,
@@ -124,21 +135,22 @@ static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
                   (struct section){".symtab", SHT_SYMTAB, .link = NAMES,
                                    .entry_size = 8 + 2 * excerpt->image->word_size});
     put_symbol(excerpt, "", 0, STT_NOTYPE);
-    if (arm)
+    if (cpu->mapping_symbols)
         put_mapping_symbols(excerpt, symbol, code.size);
-    put_symbol(excerpt, "function", code.address | (arm && symbol->mode_bit), STT_FUNC);
+    put_symbol(excerpt, "function", code.address | (cpu->mapping_symbols && symbol->mode_bit),
+               STT_FUNC);
     end_section(excerpt, SYMBOLS);
 
     begin_section(excerpt, NAMES, (struct section){.name = ".strtab", .type = SHT_STRTAB});
-    buffer_add(excerpt->out, NAME_TABLE, sizeof NAME_TABLE);
+    buffer_add(excerpt->out, excerpt->names.items, excerpt->names.count);
     end_section(excerpt, NAMES);
-    if (arm)
-        put_arm_attributes(excerpt);
+    if (attributes)
+        put_attributes(excerpt, attributes);
 }
 
 static void put_section_header(struct excerpt *excerpt, const struct section *section)
 {
-    put(excerpt, section->name ? name_offset(section->name) : 0, 4);
+    put(excerpt, section->name ? name_offset(excerpt, section->name) : 0, 4);
     put(excerpt, section->type, 4);
     put_word(excerpt, section->flags);
     put_word(excerpt, section->address);
@@ -179,7 +191,7 @@ bool excerpt_build(struct buffer *elf, const struct symbol *symbol)
     const struct image *image = object_image(symbol->object);
     const struct image_segment *segment = image_segment_at(image, symbol->start);
     struct excerpt excerpt = {.out = elf, .image = image};
-    unsigned count = image->cpu == CPU_ARM ? SECTIONS : ATTRIBUTES;
+    unsigned count = image->cpu->objdump.attributes ? SECTIONS : ATTRIBUTES;
 
     if (!segment)
         return false;
@@ -203,5 +215,6 @@ bool excerpt_build(struct buffer *elf, const struct symbol *symbol)
     elf->count = 0;
     put_file_header(&excerpt, headers_offset, count);
     elf->count = size;
+    vec_deinit(&excerpt.names);
     return true;
 }

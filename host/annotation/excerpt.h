@@ -1,5 +1,5 @@
 /* A small ELF file that holds one function, for code that objdump can't list from the real file:
- * that has no section headers, or doesn't say whether it is ARM or Thumb code. */
+ * that has no section headers, or doesn't say which instruction set its code is in. */
 #pragma once
 
 #include "host/base/buffer.h"

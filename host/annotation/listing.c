@@ -7,28 +7,8 @@
 #include "host/base/text.h"
 
 #define HEX_DIGITS "0123456789abcdef"
-#define ARM_IF "(eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(\\.[nw])?"
-#define X86_PREFIX "^((rep[a-z]*|bnd|notrack|cs|ds|addr32|data16) +)*"
-#define X86_PATTERNS                                                       \
-    {                                                                      \
-        X86_PREFIX "(j|loop)", X86_PREFIX "l?call", X86_PREFIX "[il]?ret", \
-    }
 
 enum { FLOW_PATTERNS = 3, TAB_WIDTH = 8 };
-
-/* For FLOW_JUMP, FLOW_CALL and FLOW_RETURN. The last one that matches holds. */
-static const char *const flow_patterns[CPU_KINDS][FLOW_PATTERNS] = {
-    [CPU_ARM] = {"^(bx?" ARM_IF "|cbn?z|tb[bh]) ", "^blx?" ARM_IF " ",
-                 "^(bx" ARM_IF " +lr|(pop|ldm)[a-z.]* .*pc[}]|ldr(\\.w)? +pc, .sp)"},
-    [CPU_AARCH64] = {"^(b|bc?\\.[a-z]+|br(a[ab]z?)?|[ct]bn?z) ", "^bl(r[a-z]*)? ", "^e?ret"},
-    [CPU_MIPS] = {"^(j|jrc?|bc?|b(eq|ne|g[et]|l[et]|c[0-3])[a-z]*) ", "^(j|b[a-z]*)al[a-z.]* ",
-                  "^jrc?(\\.hb)? +[$]?ra"},
-    [CPU_POWERPC] = {"^b", "^b(ctr|lr|c)?la?( |$)", "^b[a-z]*lr[+-]?( |$)"},
-    [CPU_RISCV] = {"^(c\\.)?(jr?|tail|b(eq|ne|l[et]|g[et])[uz]?) ", "^(c\\.)?(jalr?|call) ",
-                   "^(c\\.)?([ms]?ret|jr +ra)"},
-    [CPU_I386] = X86_PATTERNS,
-    [CPU_X86_64] = X86_PATTERNS,
-};
 
 struct parser {
     struct annotation *annotation;
@@ -202,7 +182,9 @@ void listing_parse(struct annotation *annotation, const char *text, size_t size,
                    const struct listing_options *options)
 {
     struct parser parser = {.annotation = annotation, .options = options};
-    const char *const *patterns = flow_patterns[options->cpu];
+    const struct cpu_objdump *objdump = &options->cpu->objdump;
+    /* In the order of enum annotation_flow. The last one that matches holds. */
+    const char *const patterns[FLOW_PATTERNS] = {objdump->jumps, objdump->calls, objdump->returns};
     struct buffer line = {0};
 
     while (parser.flow_count < FLOW_PATTERNS && patterns[parser.flow_count] &&

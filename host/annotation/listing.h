@@ -4,7 +4,7 @@
 #include "host/annotation/annotation.h"
 
 struct listing_options {
-    enum cpu_kind cpu;
+    const struct cpu *cpu;
     uint64_t start, stop; /* Instructions outside of these are dropped. */
     const char *name;     /* The function's. */
     /* May be NULL. Appends a better name for an address than objdump's `label`, or nothing if it

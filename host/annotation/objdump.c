@@ -84,7 +84,7 @@ static bool choose_file(struct job *job, struct error *error)
             return error_set(error, "%s doesn't hold it; is that the module that ran?",
                              image->path);
     } else if (!image_section(image, ".text", &unused) ||
-               (image->cpu == CPU_ARM && !image_mapping_symbol(image, symbol->start))) {
+               (image->cpu->mapping_symbols && !image_mapping_symbol(image, symbol->start))) {
         return use_excerpt(job, error);
     }
     if (!image->path)
@@ -192,7 +192,7 @@ static bool run(struct job *job, const char *program, struct error *error)
 
 static bool run_any(struct job *job, struct error *error)
 {
-    enum cpu_kind cpu = job->image->cpu;
+    const struct cpu *cpu = job->image->cpu;
     struct objdump_list programs = {0};
     struct error first, later;
     bool ok = false;
@@ -208,7 +208,7 @@ static bool run_any(struct job *job, struct error *error)
     return ok || error_set(error,
                            "%s; for %s code, install %s or llvm, or name your toolchain's objdump "
                            "with --objdump",
-                           first.text, toolchain_cpu_name(cpu), toolchain_package(cpu));
+                           first.text, cpu->name, cpu->objdump.package);
 }
 
 bool objdump_list(struct annotation *annotation, const struct annotate_options *options,

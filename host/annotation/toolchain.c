@@ -10,30 +10,6 @@
 
 #define LLVM_OBJDUMP "llvm-objdump?(-+([0-9.]))"
 
-static const struct {
-    const char *name, *package;
-    const char *pattern; /* Of its cross toolchains' objdump. */
-} toolchains[CPU_KINDS] = {
-    [CPU_UNKNOWN] = {"this CPU", "binutils-multiarch", ""},
-    [CPU_ARM] = {"ARM", "binutils-arm-linux-gnueabihf", "arm?(eb|v*)-?(*-)objdump"},
-    [CPU_AARCH64] = {"AArch64", "binutils-aarch64-linux-gnu", "aarch64*-objdump"},
-    [CPU_MIPS] = {"MIPS", "binutils-mips-linux-gnu", "mips*-objdump"},
-    [CPU_POWERPC] = {"PowerPC", "binutils-powerpc-linux-gnu", "@(powerpc|ppc)*-objdump"},
-    [CPU_RISCV] = {"RISC-V", "binutils-riscv64-linux-gnu", "riscv*-objdump"},
-    [CPU_I386] = {"x86", "binutils-i686-linux-gnu", "@(i[3-6]86|x86_64)-?(*-)objdump"},
-    [CPU_X86_64] = {"x86-64", "binutils-x86-64-linux-gnu", "x86_64-?(*-)objdump"},
-};
-
-const char *toolchain_cpu_name(enum cpu_kind cpu)
-{
-    return toolchains[cpu].name;
-}
-
-const char *toolchain_package(enum cpu_kind cpu)
-{
-    return toolchains[cpu].package;
-}
-
 static int names_objdump(const struct dirent *entry)
 {
     return strstr(entry->d_name, "objdump") != NULL;
@@ -68,19 +44,19 @@ static bool is_listed(const struct objdump_list *list, const char *name)
     return false;
 }
 
-static bool is_native(enum cpu_kind cpu)
+static bool is_native(const struct cpu *cpu)
 {
     struct utsname desk;
-    enum cpu_kind own = uname(&desk) == 0 ? cpu_from_uname(desk.machine) : CPU_UNKNOWN;
+    const struct cpu *own = uname(&desk) == 0 ? cpu_from_uname(desk.machine) : &cpu_unknown;
 
-    return cpu == own || (cpu == CPU_I386 && own == CPU_X86_64);
+    return cpu == own || (cpu == own->compat && own->objdump.reads_compat);
 }
 
-void toolchain_find(enum cpu_kind cpu, struct objdump_list *found, struct arena *arena)
+void toolchain_find(const struct cpu *cpu, struct objdump_list *found, struct arena *arena)
 {
     /* LLVM's knows every CPU. The desk's own knows another one only if it was built that way. */
-    const char *const native[] = {"objdump", toolchains[cpu].pattern, LLVM_OBJDUMP};
-    const char *const foreign[] = {toolchains[cpu].pattern, LLVM_OBJDUMP, "objdump"};
+    const char *const native[] = {"objdump", cpu->objdump.program, LLVM_OBJDUMP};
+    const char *const foreign[] = {cpu->objdump.program, LLVM_OBJDUMP, "objdump"};
     const char *const *patterns = is_native(cpu) ? native : foreign;
     struct objdump_list programs = {0};
 

@@ -11,7 +11,4 @@ struct objdump_list {
 };
 
 /* The programs on PATH that may do, likeliest first. The arena owns the paths. */
-void toolchain_find(enum cpu_kind cpu, struct objdump_list *found, struct arena *arena);
-/* "ARM", and Debian's package for it. */
-const char *toolchain_cpu_name(enum cpu_kind cpu);
-const char *toolchain_package(enum cpu_kind cpu);
+void toolchain_find(const struct cpu *cpu, struct objdump_list *found, struct arena *arena);

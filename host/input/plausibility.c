@@ -120,8 +120,8 @@ static enum byte_kind kind_at(const struct code *code, struct function_map *map,
     if (!segment || !(segment->flags & PF_X) || image_mapping_symbol(image, address) == 'd' ||
         (image_has_section(image, ".text") && !image_code_section_at(image, address)))
         return INSIDE_INSTRUCTION;
-    /* A MIPS branch and its delay slot are decoded as one, and all else there is aligned. */
-    if (!symbol || symbol->size > FUNCTION_SIZE_MAX || image->cpu == CPU_MIPS)
+    /* A branch and its delay slot are decoded as one, and all else there is aligned. */
+    if (!symbol || symbol->size > FUNCTION_SIZE_MAX || code->cpu->has_delay_slots)
         return symbol ? INSTRUCTION_START : UNREACHED;
     if (symbol != map->symbol)
         map_function(code, map, symbol);

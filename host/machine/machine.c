@@ -257,8 +257,7 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
 
 static bool is_compat_vdso(const struct recording *recording, const struct mmap_fields *mmap)
 {
-    return mmap->start <= UINT32_MAX && strcmp(mmap->path, "[vdso]") == 0 &&
-           (recording->cpu == CPU_X86_64 || recording->cpu == CPU_AARCH64);
+    return mmap->start <= UINT32_MAX && strcmp(mmap->path, "[vdso]") == 0 && recording->cpu->compat;
 }
 
 static void apply_mmap(struct machine *machine, const struct record *record)

@@ -16,7 +16,7 @@ static struct embedded_file begin_file(const struct recording *recording)
 
 static void add_symbol(struct recording *recording, uint64_t start, uint64_t size, const char *name)
 {
-    if (recording->cpu == CPU_ARM || recording->cpu == CPU_AARCH64)
+    if (recording->cpu->records_mode_bit)
         start -= start % 2;
     if (*name)
         vec_push(&recording->embedded_symbols,

@@ -55,15 +55,12 @@ struct lean_encoder {
     ZSTD_CCtx *zstd;
 };
 
-struct lean_encoder *lean_encoder_create(enum cpu_kind cpu)
+struct lean_encoder *lean_encoder_create(const struct cpu *cpu)
 {
-    static const uint8_t stack_registers[CPU_KINDS] = {
-        [CPU_ARM] = 13,  [CPU_AARCH64] = 31, [CPU_MIPS] = 29,  [CPU_POWERPC] = 1,
-        [CPU_RISCV] = 2, [CPU_I386] = 7,     [CPU_X86_64] = 7,
-    };
+
     struct lean_encoder *encoder = memory_alloc(1, sizeof *encoder);
 
-    encoder->stack_register = stack_registers[cpu];
+    encoder->stack_register = cpu->perf_sp;
     encoder->zstd = memory_require(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     return encoder;

@@ -13,7 +13,7 @@ enum { LEAN_WORDS_MAX = 16384 };
 
 struct lean_encoder;
 
-struct lean_encoder *lean_encoder_create(enum cpu_kind cpu);
+struct lean_encoder *lean_encoder_create(const struct cpu *cpu);
 void lean_encoder_destroy(struct lean_encoder *encoder);
 /* Both append to `out` whatever compressed bytes are ready. */
 void lean_encode(struct lean_encoder *encoder, int32_t tid, const struct lean_stack *stack,

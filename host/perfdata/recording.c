@@ -8,6 +8,7 @@
 void recording_init(struct recording *recording)
 {
     *recording = (struct recording){.arch = "",
+                                    .cpu = &cpu_unknown,
                                     .hostname = "",
                                     .os_release = "",
                                     .cpu_description = "",
@@ -43,7 +44,7 @@ void recording_set_arch(struct recording *recording, const char *arch)
 {
     recording->arch = recording_text(recording, arch, strlen(arch));
     recording->cpu = cpu_from_uname(arch);
-    if (!recording->word_size && recording->cpu != CPU_UNKNOWN)
+    if (!recording->word_size && recording->cpu != &cpu_unknown)
         recording->word_size = strstr(arch, "64") ? 8 : 4;
 }
 

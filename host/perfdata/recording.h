@@ -61,7 +61,7 @@ struct storage {
 struct recording {
     struct arena arena;
     bool big_endian;
-    enum cpu_kind cpu;
+    const struct cpu *cpu;
     unsigned word_size, page_size, cpus_online, cpus_available; /* 0 where unknown. */
     const char *arch, *hostname, *os_release, *cpu_description, *recorder_version;
     const char *cpu_id;

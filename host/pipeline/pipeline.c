@@ -2,13 +2,12 @@
 
 #include "host/analysis/off_cpu.h"
 #include "host/base/memory.h"
-#include "host/cpu/arm/fpu_trap.h"
+#include "host/machine/kuser.h"
 #include "host/perfdata/derived.h"
 #include "host/perfdata/rechain.h"
 #include "host/pipeline/chain_limit.h"
 #include "host/profile/filter.h"
 #include "host/profile/unknown_time.h"
-#include "host/symbols/kuser.h"
 #include "shared/bytes.h"
 
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
@@ -138,21 +137,19 @@ static struct site *kernel_site(struct pipeline *pipeline, uint64_t ip, bool is_
                             true, is_return);
 }
 
-/* A process that was already running has the helpers' page as "[vectors]", and a new one doesn't.
+/* A process that was already running has the helpers' page as a mapping, and a new one doesn't.
  */
 static const struct mapping *user_mapping(struct pipeline *pipeline, const struct thread *thread,
                                           uint64_t ip)
 {
     const struct mapping *mapping = address_space_find(thread->space, ip);
 
-    if (!kuser_holds(pipeline->recording->cpu, ip) ||
-        (mapping && strcmp(mapping->path, "[vectors]") != 0))
+    if (!kuser_holds(pipeline->recording->cpu->kuser, ip) ||
+        (mapping && strcmp(mapping->path, pipeline->recording->cpu->kuser->path) != 0))
         return mapping;
     if (!pipeline->kuser.object)
         pipeline->kuser =
-            (struct mapping){.placement = {KUSER_CMPXCHG64, KUSER_END - KUSER_CMPXCHG64,
-                                           KUSER_CMPXCHG64 - KUSER_PAGE},
-                             .object = kuser_object(pipeline->provenance.resolver)};
+            kuser_mapping(pipeline->recording->cpu->kuser, pipeline->provenance.resolver);
     return &pipeline->kuser;
 }
 
@@ -203,9 +200,8 @@ static void split_chain(struct pipeline *pipeline, struct recent *recent,
 {
     const struct recording *recording = pipeline->recording;
     struct unwound_stack *user = &pipeline->user;
-    /* A return into Thumb code has bit 0 set. */
-    uint64_t address_bits =
-        recording->cpu == CPU_ARM || recording->cpu == CPU_AARCH64 ? ~UINT64_C(1) : UINT64_MAX;
+
+    uint64_t address_bits = recording->cpu->records_mode_bit ? ~UINT64_C(1) : UINT64_MAX;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     bool is_return = false;
 
@@ -241,12 +237,12 @@ static void split_chain(struct pipeline *pipeline, struct recent *recent,
 /* By the kernel's frames, which are in `chain`. */
 static bool is_in_fpu_trap(const struct pipeline *pipeline)
 {
-    if (pipeline->recording->cpu != CPU_ARM)
+    if (!pipeline->recording->cpu->is_fpu_trap)
         return false;
     vec_each(site, &pipeline->chain) {
         const struct symbol *symbol = site_frame(*site)->symbol;
 
-        if (symbol && fpu_trap_has_function(symbol->name))
+        if (symbol && pipeline->recording->cpu->is_fpu_trap(symbol->name))
             return true;
     }
     return false;

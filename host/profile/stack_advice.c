@@ -2,14 +2,6 @@
 
 #include "host/base/release.h"
 
-/* The first Linux that copies user stacks. */
-static const struct {
-    unsigned major, minor;
-} stack_copies_since[CPU_KINDS] = {
-    [CPU_ARM] = {3, 13},   [CPU_AARCH64] = {3, 16}, [CPU_MIPS] = {5, 13},  [CPU_POWERPC] = {4, 7},
-    [CPU_RISCV] = {5, 10}, [CPU_I386] = {3, 7},     [CPU_X86_64] = {3, 7},
-};
-
 static const char *const fixed_texts[STACK_ENDS] = {
     [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as in a "
                             "large unused array; ptarget maps it for later samples, and filling "
@@ -21,15 +13,10 @@ static const char *const fixed_texts[STACK_ENDS] = {
     [STACK_NO_MAPPING] = "the address is in no recorded mapping",
     [STACK_NO_RULE] = "no table covers the code, and it could not be followed; build it with -g, "
                       "and assembly with .cfi directives, and give --symfs the unstripped file",
-    [STACK_NEEDS_TABLES] = "MIPS16e and microMIPS code needs tables; build it with "
-                           "-fasynchronous-unwind-tables, or with -g and give --symfs the "
-                           "unstripped file",
     [STACK_BAD_RETURN] = "the return address did not check out; build the file with -g, and "
                          "assembly with .cfi directives, and give --symfs the unstripped file",
     [STACK_BAD_TABLE] = "its unwind table led to no code; where assembly moves the stack pointer, "
                         "have it say so with .cfi directives",
-    [STACK_NO_FRAME_POINTER] = "alloca() hides the frame's size, and a MIPS kernel doesn't save "
-                               "the frame pointer in a system call; give the array a fixed size",
     [STACK_BACKUP_COPY] = "a ring was full, and the samples that stand in copy only 1 KiB; record "
                           "with -r and a priority above the workload's",
     [STACK_LACKS_REGISTERS] = "the thread was already blocked, and /proc shows only two of its "
@@ -42,8 +29,8 @@ static const char *const fixed_texts[STACK_ENDS] = {
 static void explain_no_file(const struct recording *recording, struct object *object,
                             struct buffer *text)
 {
-    if (object->kind == OBJECT_ANONYMOUS && recording->cpu == CPU_MIPS)
-        buffer_add_text(text, "code made at run time has no tables, and MIPS frames form no chain");
+    if (object->kind == OBJECT_ANONYMOUS && recording->cpu->advice.no_jit_frames)
+        buffer_add_text(text, recording->cpu->advice.no_jit_frames);
     else if (object->kind == OBJECT_ANONYMOUS)
         buffer_add_text(text, "code made at run time is crossed only by frame pointers; have the "
                               "JIT compiler keep them");
@@ -72,6 +59,18 @@ static void explain_chain_limit(const struct recording *recording, const struct 
                       UNWIND_DEPTH_MAX);
 }
 
+/* For the reasons that only some CPUs have. A recording that was cut may not name its CPU. */
+static const char *cpu_reason(const struct recording *recording, enum stack_end end,
+                              struct object *object)
+{
+    const struct cpu *cpu =
+        recording->cpu == &cpu_unknown && object ? object_cpu(object) : recording->cpu;
+    const char *reason =
+        end == STACK_NEEDS_TABLES ? cpu->advice.needs_tables : cpu->advice.no_frame_pointer;
+
+    return reason ? reason : fixed_texts[STACK_NO_RULE];
+}
+
 void stack_advice_stopped(const struct recording *recording, const struct event *event,
                           enum stack_end end, struct object *object, struct buffer *text)
 {
@@ -86,34 +85,39 @@ void stack_advice_stopped(const struct recording *recording, const struct event 
         explain_no_file(recording, object, text);
     else if (end == STACK_NO_FILE)
         buffer_add_text(text, fixed_texts[STACK_NO_MAPPING]);
+    else if (end == STACK_NEEDS_TABLES || end == STACK_NO_FRAME_POINTER)
+        buffer_add_text(text, cpu_reason(recording, end, object));
     else if (lacks_caller && recording->losses.mapping_gaps)
         buffer_add_text(text, "the caller is in no known code, and mapping records were lost");
     else
         buffer_add_text(text, fixed_texts[end]);
 }
 
-static const char *why_flat(enum cpu_kind cpu, bool thumb)
+static const char *why_flat(const struct cpu *cpu, const struct cpu *mode_bit_cpu)
 {
-    if (cpu == CPU_MIPS)
-        return "the MIPS kernel can't walk user stacks";
-    if (thumb)
-        return "Thumb code has no frames that the kernel can walk";
-    if (cpu == CPU_ARM)
-        return "the ARM kernel follows only APCS frames, not GCC's ARM frames or Thumb code";
+    if (cpu->advice.no_kernel_walk)
+        return cpu->advice.no_kernel_walk;
+    if (mode_bit_cpu && mode_bit_cpu->advice.mode_bit_frames)
+        return mode_bit_cpu->advice.mode_bit_frames;
+    if (cpu->advice.unwalkable_frames)
+        return cpu->advice.unwalkable_frames;
     return "the code was built without frame pointers";
 }
 
-void stack_advice_flat(const struct recording *recording, bool thumb, struct buffer *text)
+void stack_advice_flat(const struct recording *recording, const struct cpu *mode_bit_cpu,
+                       struct buffer *text)
 {
-    enum cpu_kind cpu = recording->cpu;
-    unsigned major = stack_copies_since[cpu].major, minor = stack_copies_since[cpu].minor;
+    const struct cpu *cpu = recording->cpu;
+    unsigned major = cpu->stack_copies_since.major, minor = cpu->stack_copies_since.minor;
+    const char *flags = (mode_bit_cpu ? mode_bit_cpu : cpu)->advice.frame_flags;
 
-    buffer_printf(text, "%s; ", why_flat(cpu, thumb));
+    buffer_printf(text, "%s; ", why_flat(cpu, mode_bit_cpu));
     if (!release_is_before(recording->os_release, major, minor))
         buffer_add_text(text, "record with --call-graph lean or dwarf instead of fp");
-    else if (cpu == CPU_MIPS)
+    else if (cpu->advice.no_kernel_walk)
         buffer_printf(text, "user stacks need Linux %u.%u there", major, minor);
+    else if (flags)
+        buffer_printf(text, "build it with %s -fno-omit-frame-pointer", flags);
     else
-        buffer_printf(text, "build it with %s-fno-omit-frame-pointer",
-                      cpu == CPU_ARM || thumb ? "-marm -mapcs-frame " : "");
+        buffer_add_text(text, "build it with -fno-omit-frame-pointer");
 }

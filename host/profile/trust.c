@@ -17,7 +17,7 @@ struct finding {
     enum stack_end end;
     const struct event *event; /* Of a stack that stopped: the first sample's. */
     bool kernel;
-    bool thumb;
+    const struct cpu *mode_bit_cpu; /* Of a sampled function with the mode bit, or NULL. */
     double samples;
 };
 
@@ -85,7 +85,8 @@ static void survey_chain(struct findings *flat, const struct profile_row *row, d
     flat->out_of += samples;
     if (!has_caller) {
         blame(flat, finding, samples);
-        finding->thumb |= stack->leaf->symbol && stack->leaf->symbol->mode_bit;
+        if (stack->leaf->symbol && stack->leaf->symbol->mode_bit)
+            finding->mode_bit_cpu = object_cpu(stack->leaf->symbol->object);
     }
 }
 
@@ -221,7 +222,7 @@ static void describe_flat_chains(const struct profile *profile, struct findings 
     buffer_printf(
         lines, "Call chains are flat: %.2f%% of user samples have no caller, most in %s, because ",
         percent(flat->samples, flat->out_of), name_of(flat->list.items[0]));
-    stack_advice_flat(profile->recording, flat->list.items[0]->thumb, lines);
+    stack_advice_flat(profile->recording, flat->list.items[0]->mode_bit_cpu, lines);
     buffer_add_text(lines, "\n");
 }
 

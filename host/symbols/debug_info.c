@@ -374,8 +374,7 @@ static const struct span *find_function(const struct debug_info *info, const str
         return first;
 
     uint64_t start = dwarf_address(info, symbol->start);
-    /* The DWARF of MIPS16e and Thumb code may have bit 0 set. */
-    uint64_t mode_bit = info->image->cpu == CPU_MIPS || info->image->cpu == CPU_ARM;
+    uint64_t mode_bit = info->image->cpu->has_mode_bit;
 
     while (span &&
            ((span->start & ~mode_bit) != start || (span->end & ~mode_bit) != start + symbol->size))

@@ -25,8 +25,7 @@ static bool locate(const struct image *image, const struct image_symbol *symbol,
     if (symbol->section == SHN_UNDEF || (!function && symbol->type != STT_NOTYPE))
         return false;
     *address = symbol->value;
-    /* Bit 0 marks Thumb, MIPS16e and microMIPS code. */
-    if (function && (image->cpu == CPU_ARM || image->cpu == CPU_MIPS))
+    if (function && image->cpu->has_mode_bit)
         *address &= ~1ULL;
     if (symbol->section < parts->section_count && symbol->section < SHN_LORESERVE) {
         const struct image_section *section = &parts->sections[symbol->section];
@@ -56,6 +55,18 @@ static unsigned rank_of(const struct image_symbol *symbol)
     return (symbol->size ? 8 : 4) + (symbol->binding != STB_WEAK) + (symbol->binding == STB_GLOBAL);
 }
 
+/* A label's value lacks the bit, so the mapping symbol at its address decides. */
+static bool mode_bit_of(const struct image *image, const struct image_symbol *symbol,
+                        uint64_t address)
+{
+    const char *letters = image->cpu->mapping_symbols;
+
+    if (!letters)
+        return false;
+    return symbol->type == STT_NOTYPE ? image_mapping_symbol(image, address) == letters[1]
+                                      : symbol->value & 1;
+}
+
 void elf_symbols_add(struct symbol_table *table, const struct image *image,
                      const struct image_symbols *symbols, bool complete)
 {
@@ -70,17 +81,13 @@ void elf_symbols_add(struct symbol_table *table, const struct image *image,
         if (!symbol.size && is_marker(&symbol))
             continue;
 
-        bool mode_bit = image->cpu == CPU_ARM &&
-                        (symbol.type == STT_NOTYPE ? image_mapping_symbol(image, address) == 't'
-                                                   : symbol.value & 1);
-
         symbol_table_add(table, (struct symbol_entry){
                                     .start = address,
                                     .size = symbol.size || !complete ? symbol.size : room,
                                     .name = symbol.name,
                                     .rank = rank_of(&symbol),
                                     .unsized = !symbol.size,
-                                    .mode_bit = mode_bit,
+                                    .mode_bit = mode_bit_of(image, &symbol, address),
                                 });
     }
 }
@@ -94,7 +101,7 @@ uint64_t elf_symbols_value(const struct image *image, const char *name)
         struct image_symbol symbol = image_symbol(image, &symbols, i);
 
         if (symbol.section != SHN_UNDEF && strcmp(symbol.name, name) == 0)
-            return image->cpu == CPU_ARM ? symbol.value & ~1ULL : symbol.value;
+            return image->cpu->mapping_symbols ? symbol.value & ~1ULL : symbol.value;
     }
     return 0;
 }

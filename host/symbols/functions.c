@@ -7,8 +7,7 @@
 static uint64_t start_of(const struct image *image, const struct image_symbol *symbol)
 {
     const struct image_parts *parts = image_parts(image);
-    bool has_mode_bit = image->cpu == CPU_ARM || image->cpu == CPU_MIPS;
-    uint64_t start = has_mode_bit ? symbol->value & ~UINT64_C(1) : symbol->value;
+    uint64_t start = image->cpu->has_mode_bit ? symbol->value & ~UINT64_C(1) : symbol->value;
 
     if (image->type == ET_REL && symbol->section < parts->section_count)
         start += parts->sections[symbol->section].address;

@@ -211,7 +211,7 @@ void image_destroy(struct image *image)
     elf_end(elf_of(image));
     for (size_t i = 0; i < parts->section_count; i++)
         vec_deinit(&parts->sections[i].unpacked);
-    vec_deinit(&parts->arm_marks);
+    vec_deinit(&parts->mapping_symbols);
     vec_deinit(&parts->unpacked);
     file_unmap(&parts->file);
     arena_deinit(&parts->arena);

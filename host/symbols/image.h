@@ -23,7 +23,7 @@ struct image {
     const char *path; /* On the desk; NULL for one in memory, such as the vDSO. */
     const uint8_t *bytes;
     size_t size;
-    enum cpu_kind cpu;
+    const struct cpu *cpu;
     unsigned word_size, type; /* ET_* */
     bool big_endian;
     uint32_t flags; /* e_flags */
@@ -48,5 +48,12 @@ void image_rebase(struct image *debug, const struct image *program);
 bool image_section(const struct image *image, const char *name, struct image_range *range);
 /* The PT_LOAD segment whose file contents hold an address, or NULL. */
 const struct image_segment *image_segment_at(const struct image *image, uint64_t address);
-/* What ARM's mapping symbols say of an address: 'a', 't', 'd', or 0 if there are none. */
+/* The letter of the mapping symbol that covers an address: 'd' for data, one of the CPU's
+ * `mapping_symbols` for code, or 0 if there is none. */
 char image_mapping_symbol(const struct image *image, uint64_t address);
+
+static inline bool image_has_big_endian_code(const struct image *image)
+{
+    return image->big_endian && !image->cpu->little_endian_code &&
+           !(image->flags & image->cpu->little_endian_code_flag);
+}

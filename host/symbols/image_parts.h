@@ -18,9 +18,9 @@ struct image_section {
     struct buffer unpacked;
 };
 
-struct arm_mark {
+struct mapping_symbol {
     uint64_t address;
-    char mode;
+    char letter;
 };
 
 /* What every `struct image` is the start of. Its caches fill even through a const image. */
@@ -33,8 +33,8 @@ struct image_parts {
     struct image_section *sections;
     size_t section_count;
     uint64_t section_headers; /* Their offset in the file. */
-    bool arm_marks_read;
-    VEC(struct arm_mark) arm_marks;
+    bool mapping_symbols_read;
+    VEC(struct mapping_symbol) mapping_symbols;
 };
 
 static inline struct image_parts *image_parts(const struct image *image)

@@ -232,8 +232,8 @@ static uint64_t count_dynamic_symbols(const struct image *image)
     uint64_t hash = image_dynamic(image, DT_HASH);
     uint64_t gnu_hash = image_dynamic(image, DT_GNU_HASH);
 
-    if (image->cpu == CPU_MIPS)
-        return image_dynamic(image, DT_MIPS_SYMTABNO);
+    if (image->cpu->symbol_count_tag)
+        return image_dynamic(image, image->cpu->symbol_count_tag);
     if (!hash)
         return gnu_hash ? count_by_gnu_hash(image, gnu_hash) : 0;
 
@@ -272,44 +272,46 @@ const char *image_import_name(const struct image *image, size_t index)
     return image_symbol(image, &symbols, index).name;
 }
 
-static int compare_marks(const void *left, const void *right)
+static int compare_mapping_symbols(const void *left, const void *right)
 {
-    const struct arm_mark *a = left, *b = right;
+    const struct mapping_symbol *a = left, *b = right;
 
-    return a->address != b->address ? (a->address > b->address ? 1 : -1) : a->mode - b->mode;
+    return a->address != b->address ? (a->address > b->address ? 1 : -1) : a->letter - b->letter;
 }
 
-static void read_arm_marks(struct image_parts *parts)
+static void read_mapping_symbols(struct image_parts *parts)
 {
     struct image_symbols symbols = image_full_symbols(&parts->image);
 
-    parts->arm_marks_read = true;
+    parts->mapping_symbols_read = true;
     for (size_t i = 0; i < symbols.count; i++) {
         struct image_symbol symbol = image_symbol(&parts->image, &symbols, i);
         const char *name = symbol.name;
 
-        if (name[0] != '$' || !name[1] || !strchr("atd", name[1]) || (name[2] && name[2] != '.') ||
-            symbol.section >= parts->section_count)
+        if (name[0] != '$' || !name[1] ||
+            (name[1] != 'd' && !strchr(parts->image.cpu->mapping_symbols, name[1])) ||
+            (name[2] && name[2] != '.') || symbol.section >= parts->section_count)
             continue;
 
-        /* Sections that aren't loaded, such as .debug_frame, have marks too, from address 0. */
+        /* Sections that aren't loaded, such as .debug_frame, have them too, from address 0. */
         const struct image_section *section = &parts->sections[symbol.section];
         uint64_t base = parts->image.type == ET_REL ? section->address : 0;
 
         if ((section->flags & SHF_ALLOC) && section->placed)
-            vec_push(&parts->arm_marks, (struct arm_mark){base + symbol.value, name[1]});
+            vec_push(&parts->mapping_symbols,
+                     (struct mapping_symbol){base + symbol.value, name[1]});
     }
-    vec_sort(&parts->arm_marks, compare_marks);
+    vec_sort(&parts->mapping_symbols, compare_mapping_symbols);
 }
 
 char image_mapping_symbol(const struct image *image, uint64_t address)
 {
     struct image_parts *parts = image_parts(image);
 
-    if (image->cpu == CPU_ARM && !parts->arm_marks_read)
-        read_arm_marks(parts);
+    if (image->cpu->mapping_symbols && !parts->mapping_symbols_read)
+        read_mapping_symbols(parts);
 
-    size_t rank = vec_rank(&parts->arm_marks, address);
+    size_t rank = vec_rank(&parts->mapping_symbols, address);
 
-    return rank ? parts->arm_marks.items[rank - 1].mode : 0;
+    return rank ? parts->mapping_symbols.items[rank - 1].letter : 0;
 }

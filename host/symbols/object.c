@@ -3,6 +3,7 @@
 
 #include "host/base/text.h"
 #include "host/symbols/demangle.h"
+#include "host/symbols/plt.h"
 #include "host/symbols/state.h"
 
 static bool in_kernel(const struct object *object)
@@ -32,6 +33,15 @@ const struct image *object_debug_image(struct object *object)
         image_rebase(state->debug, image);
     state->debug_sought = true;
     return state->debug;
+}
+
+const struct cpu *object_cpu(struct object *object)
+{
+    const struct image *image = object_image(object);
+
+    if (!image)
+        image = object_debug_image(object);
+    return image ? image->cpu : &cpu_unknown;
 }
 
 bool object_section(struct object *object, uint64_t address, const char **name, uint64_t *start)

@@ -59,6 +59,8 @@ size_t object_source_positions(struct object *object, uint64_t address,
 /* The file that ran, and its separate debug file. NULL where there is none. */
 const struct image *object_image(struct object *object);
 const struct image *object_debug_image(struct object *object);
+/* That of either file; cpu_unknown without both. */
+const struct cpu *object_cpu(struct object *object);
 /* The section of a module's file that holds an address, and the address of its first byte. */
 bool object_section(struct object *object, uint64_t address, const char **name, uint64_t *start);
 /* Whether its names come from a file that nothing in the recording shows to be the right one. */

@@ -63,6 +63,7 @@ struct resolver *resolver_create(const struct resolver_options *options, struct 
     char *cache = cache_folder(options);
 
     resolver->options = *options;
+    resolver->cpu = &cpu_unknown;
     resolver->cache = make_root(resolver, cache);
     free(cache);
     if (add_roots(resolver, error) && kernel_init(resolver, error))
@@ -236,7 +237,7 @@ struct object *resolver_module(struct resolver *resolver, const char *path,
     return intern_object(resolver, &key);
 }
 
-void resolver_set_cpu(struct resolver *resolver, enum cpu_kind cpu, bool big_endian)
+void resolver_set_cpu(struct resolver *resolver, const struct cpu *cpu, bool big_endian)
 {
     resolver->cpu = cpu;
     resolver->big_endian = big_endian;

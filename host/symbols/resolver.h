@@ -41,7 +41,7 @@ struct object *resolver_module(struct resolver *resolver, const char *path,
 
 /* What the recording itself holds. These may come at any time, as they do in a live view. */
 /* Files for another CPU are then refused, even where no build-id was recorded. */
-void resolver_set_cpu(struct resolver *resolver, enum cpu_kind cpu, bool big_endian);
+void resolver_set_cpu(struct resolver *resolver, const struct cpu *cpu, bool big_endian);
 void resolver_set_kernel(struct resolver *resolver, const char *release, const char *anchor_name,
                          uint64_t anchor_address);
 /* The recording maps each module for just as long as it was loaded. */

@@ -34,19 +34,13 @@ static const char *judge_build(struct search *search, const struct image *image)
                              &search->arena);
 }
 
-/* A 64-bit kernel runs 32-bit programs too. */
-static enum cpu_kind family_of(enum cpu_kind cpu)
-{
-    return cpu == CPU_AARCH64 ? CPU_ARM : cpu == CPU_X86_64 ? CPU_I386 : cpu;
-}
-
 static const char *judge_unidentified(struct search *search, const struct image *image)
 {
     const struct object_state *state = search->state;
     const struct resolver *resolver = search->resolver;
 
-    if (resolver->cpu != CPU_UNKNOWN && (family_of(image->cpu) != family_of(resolver->cpu) ||
-                                         image->big_endian != resolver->big_endian))
+    if (resolver->cpu != &cpu_unknown && (cpu_family(image->cpu) != cpu_family(resolver->cpu) ||
+                                          image->big_endian != resolver->big_endian))
         return "it is for another CPU than the recording";
     if (!resolver->options.doubt || state->object.kind != OBJECT_FILE || image_lacks_code(image))
         return NULL;
@@ -289,7 +283,7 @@ static void try_vdso(struct search *search)
 
     /* A 64-bit kernel has one for each word size, and the agent sent its own. */
     bool narrow = strcmp(search->state->recorded_path, VDSO32_PATH) == 0;
-    bool wide = !narrow && family_of(search->resolver->cpu) != search->resolver->cpu;
+    bool wide = !narrow && search->resolver->cpu->compat;
 
     if (recorded && !(recorded->word_size == 8 ? narrow : wide))
         try_vdso_image(search, recorded->bytes, recorded->size, "the recording");

@@ -23,7 +23,7 @@ struct resolver {
     struct resolver_options options;
     VEC(struct root) roots;
     struct root cache;
-    enum cpu_kind cpu;
+    const struct cpu *cpu;
     bool big_endian;
     struct kernel kernel;
     struct image *vdso; /* The recording's. */

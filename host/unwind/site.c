@@ -1,6 +1,6 @@
 #include "host/unwind/site.h"
 
-#include "host/cpu/arm/exidx.h"
+#include "host/unwind/code_analysis/code_analysis.h"
 #include "host/unwind/code_analysis/epilogue.h"
 #include "host/unwind/code_analysis/fiber.h"
 #include "host/unwind/code_analysis/instruction.h"
@@ -10,100 +10,17 @@
 
 enum { STUB_LENGTH = 8, REALIGNMENT_LENGTH = 4 };
 
-/* MIPS16e or microMIPS, which have no decoder. */
-static bool is_compressed_mips(const struct code *code, uint64_t address)
+static bool lacks_decoder(const struct code *code, uint64_t address)
 {
-    return code->image->cpu == CPU_MIPS && address & 3;
+    return code->cpu->lacks_decoder && code->cpu->lacks_decoder(address);
 }
 
-enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
-                                   struct unwind_rule *rule)
+static bool cpu_table_rule(const struct code *code, uint64_t address, struct unwind_rule *rule)
 {
-    enum prologue_result back = PROLOGUE_NOTHING;
-    enum epilogue_result forward = EPILOGUE_NEVER_RETURNS;
-    struct function_bounds function;
-    struct instruction call;
-    struct unwind_rule other;
-
-    /* What follows is no code, and the frame is the same as before the call. */
-    if (is_return && instruction_call_before(code, address, &call) &&
-        instruction_is_switch_call(&call)) {
-        address -= call.size;
-        is_return = false;
-    }
-    if (!is_return && epilogue_rule(code, address, false, REACH_NO_CALLS, rule) == EPILOGUE_EXACT)
-        return CONFIDENCE_HIGH;
-    if (function_find(code, code_strip_mode(code, address) - is_return, &function))
-        back = prologue_rule(code, &function, address, is_return, rule);
-    if (back == PROLOGUE_SOUND)
-        return CONFIDENCE_HIGH;
-    if (!is_return || !instruction_call_before(code, address, &call) || !call.target ||
-        epilogue_is_reachable(code, call.target))
-        forward = epilogue_rule(code, address, is_return, REACH_CHECKED, &other);
-    if (forward >= EPILOGUE_LIKELY || (forward == EPILOGUE_UNCERTAIN && !back)) {
-        *rule = other;
-        return forward >= EPILOGUE_LIKELY ? CONFIDENCE_HIGH : CONFIDENCE_LOW;
-    }
-    return back ? CONFIDENCE_LOW : CONFIDENCE_NONE;
+    return code->cpu->table_rule && code->cpu->table_rule(code, address, rule);
 }
 
-/* GCC's CFI for Thumb-1 goes on describing the whole frame while an epilogue takes it down. */
-static void mend_thumb_epilogue(struct code *code, uint64_t plain, struct unwind_rule *rule)
-{
-    unsigned sp = code->cpu->sp;
-    struct unwind_rule seen;
-
-    if (!rule->signal && !rule->outermost && function_mode_at(code, plain) &&
-        epilogue_rule(code, plain | 1, false, REACH_NO_CALLS, &seen) == EPILOGUE_EXACT &&
-        seen.cfa.kind == LOCATION_VALUE && seen.cfa.base == sp &&
-        (rule->cfa.base != sp || seen.cfa.offset < rule->cfa.offset))
-        *rule = seen;
-}
-
-/* libgcc's helpers end with ADD LR, R1 or MOV LR, R0; then POP; then BX LR or MOV PC, LR. */
-static bool ends_switch_helper(const struct code *code, uint64_t plain)
-{
-    uint32_t sets, pops, returns;
-
-    for (uint64_t at = plain - 4; at < plain && code->image->cpu == CPU_ARM; at += 2)
-        if (code_fetch16(code, at, &sets) && (sets == 0x448e || sets == 0x4686) &&
-            code_fetch16(code, at + 2, &pops) && (pops == 0xbc02 || pops == 0xbc03) &&
-            code_fetch16(code, at + 4, &returns) && (returns == 0x4770 || returns == 0x46f7))
-            return true;
-    return false;
-}
-
-static bool is_syscall(const struct code *code, uint64_t address)
-{
-    struct code_position position = {.address = address};
-    struct instruction instruction;
-
-    return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_SYSCALL;
-}
-
-/* The kernel moves the saved PC past the instruction, and back to restart it. */
-bool site_may_be_in_syscall(const struct unwind_site *site)
-{
-    return !site->code || is_syscall(site->code, site->address) ||
-           is_syscall(site->code, site->address - site->code->cpu->alignment);
-}
-
-/* A MIPS system call takes its fifth argument on the stack, and C libraries make room for it in
- * inline assembly, behind the back of the CFI. */
-static void mend_mips_syscall(struct unwind_site *site, struct unwind_rule *rule)
-{
-    struct code *code = site->code;
-    struct unwind_rule seen;
-
-    if (code->image->cpu == CPU_MIPS && !rule->signal && !rule->outermost &&
-        rule->cfa.base == code->cpu->sp && !is_compressed_mips(code, site->address) &&
-        site_may_be_in_syscall(site) &&
-        code_analysis_rule(code, site->address, false, &seen) == CONFIDENCE_HIGH &&
-        seen.cfa.kind == LOCATION_VALUE && seen.cfa.base == code->cpu->sp &&
-        seen.cfa.offset > rule->cfa.offset)
-        *rule = seen;
-}
-
+/* Tries each method in turn, in the order that docs/call-stacks.md gives. */
 static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct unwind_rule *rule)
 {
     struct code *code = site->code;
@@ -114,19 +31,16 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
 
     if (trampoline_rule(code, plain, is_return, rule))
         return true;
-    if (is_return && !is_compressed_mips(code, site->address) &&
-        fiber_is_root(code, site->address)) {
+    if (is_return && !lacks_decoder(code, site->address) && fiber_is_root(code, site->address)) {
         rule_start(rule, METHOD_EPILOGUE);
         return rule->outermost = site->is_fiber_root = true;
     }
     if (cfi_rule(code, plain - is_return, rule)) {
-        if (!is_return) {
-            mend_thumb_epilogue(code, plain, rule);
-            mend_mips_syscall(site, rule);
-        }
+        if (!is_return && !rule->signal && !rule->outermost && code->cpu->fix_cfi)
+            code->cpu->fix_cfi(code, site->address, rule);
         return true;
     }
-    if (is_compressed_mips(code, site->address)) {
+    if (lacks_decoder(code, site->address)) {
         site->end = STACK_NEEDS_TABLES;
         return false;
     }
@@ -135,13 +49,13 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
         rule_start(rule, METHOD_EPILOGUE);
         return rule->outermost = true;
     }
-    /* A call is made from a function's body, where ARM's tables are right. */
-    if (is_return && exidx_rule(code, plain - 1, rule))
+    /* A call is made from a function's body, where a CPU's own tables are right. */
+    if (is_return && cpu_table_rule(code, plain - 1, rule))
         return true;
     if (kind == SITE_SAMPLED)
         site->address |= function_mode_at(code, plain);
     confidence = code_analysis_rule(code, site->address, is_return, rule);
-    if (confidence != CONFIDENCE_HIGH && exidx_rule(code, plain - is_return, &table)) {
+    if (confidence != CONFIDENCE_HIGH && cpu_table_rule(code, plain - is_return, &table)) {
         *rule = table;
         return true;
     }
@@ -168,10 +82,10 @@ struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kin
     }
     if (choose_rule(site, kind, &rule))
         site->rule = rule_copy(&code->arena, &rule);
-    site->returns_to_case =
-        site->rule && !site->is_return && ends_switch_helper(code, code_strip_mode(code, address));
+    site->returns_to_case = site->rule && !site->is_return && code->cpu->ends_switch_helper &&
+                            code->cpu->ends_switch_helper(code, code_strip_mode(code, address));
     site->after_call |=
-        (site->rule && site->rule->signal) || (is_compressed_mips(code, address) && address & 1);
+        (site->rule && site->rule->signal) || (lacks_decoder(code, address) && address & 1);
     return site;
 }
 
@@ -242,7 +156,7 @@ const struct unwind_rule *site_rule_by_sp(struct unwind_site *site)
     struct function_bounds function;
     struct unwind_rule rule;
 
-    if (!site->rule_by_sp && !is_compressed_mips(site->code, site->address) &&
+    if (!site->rule_by_sp && !lacks_decoder(site->code, site->address) &&
         function_of(site, &function) &&
         prologue_rule_by_sp(site->code, &function, site->address, site->is_return, &rule))
         site->rule_by_sp = rule_copy(&site->code->arena, &rule);

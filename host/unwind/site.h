@@ -39,8 +39,7 @@ static inline bool site_is_trampoline(const struct unwind_site *site)
 
 /* Worked out once, and valid as long as the code. */
 struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kind kind);
-/* Whether a sample taken in the kernel may have come from here by a system call. */
-bool site_may_be_in_syscall(const struct unwind_site *site);
+
 /* For when the frame pointer is unknown. NULL if there is no such rule. */
 const struct unwind_rule *site_rule_by_sp(struct unwind_site *site);
 /* Whether the function aligns the stack before it makes its frame record, as GCC's may on x86. The
@@ -51,9 +50,3 @@ bool site_realigns_first(const struct unwind_site *site);
 bool site_never_returns(struct unwind_site *site);
 /* Whether the call before `caller` leads to the function that `callee` is in. */
 enum call_match site_calls(struct unwind_site *caller, const struct unwind_site *callee);
-
-enum confidence { CONFIDENCE_NONE, CONFIDENCE_LOW, CONFIDENCE_HIGH };
-
-/* The rule by code analysis alone. */
-enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
-                                   struct unwind_rule *rule);

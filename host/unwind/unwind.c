@@ -3,15 +3,15 @@
 #include <sys/param.h>
 
 #include "host/base/memory.h"
-#include "host/cpu/arm/fpu_trap.h"
 #include "host/unwind/code_analysis/function_bounds.h"
+#include "host/unwind/code_analysis/instruction.h"
 #include "host/unwind/walk.h"
 
 /* A record's size has 16 bits, so the kernel copies no more, and trims a copy to make room. */
 enum { COPY_MAX = 1 << 16, COPY_UNTRIMMED = 56 << 10 };
 /* The most that the agent asks for with an event that is sampled at every Nth occurrence. */
 enum { COPY_MAX_OF_COUNTED_EVENT = 48 << 10 };
-enum { ARM_PERF_REGISTERS = 16, SIGNED_ADDRESS_BITS_MIN = 36 };
+enum { SIGNED_ADDRESS_BITS_MIN = 36 };
 
 struct unwinder *unwinder_create(const struct recording *recording)
 {
@@ -33,26 +33,26 @@ void unwinder_destroy(struct unwinder *unwinder)
 }
 
 /* The recording names the kernel's CPU, unless it was cut before it could. */
-static enum cpu_kind kernel_cpu(struct unwinder *unwinder, const struct address_space *space,
-                                const struct record *sample)
+static const struct cpu *kernel_cpu(struct unwinder *unwinder, const struct address_space *space,
+                                    const struct record *sample)
 {
     const struct mapping *mapping;
     const struct image *image;
 
-    if (unwinder->recording->cpu != CPU_UNKNOWN)
+    if (unwinder->recording->cpu != &cpu_unknown)
         return unwinder->recording->cpu;
     mapping = address_space_find(space, sample->sample.ip);
     image = mapping ? object_image(mapping->object) : NULL;
-    return image ? image->cpu : CPU_UNKNOWN;
+    return image ? image->cpu : &cpu_unknown;
 }
 
-/* A 64-bit kernel may call itself ARM. Which registers were sampled shows how they are numbered. */
-static const struct unwind_cpu *sampled_cpu(enum cpu_kind kind, unsigned word_size,
+/* The kernel's name for its CPU may mislead, but which registers were sampled doesn't. */
+static const struct unwind_cpu *sampled_cpu(const struct cpu *cpu, unsigned word_size,
                                             const struct record *sample)
 {
-    if ((kind == CPU_ARM || kind == CPU_AARCH64) && sample->event)
-        kind = sample->event->attr.sample_regs_user >> ARM_PERF_REGISTERS ? CPU_AARCH64 : CPU_ARM;
-    return unwind_cpu_find(kind, word_size);
+    if (cpu->from_register_mask && sample->event)
+        cpu = cpu->from_register_mask(sample->event->attr.sample_regs_user);
+    return unwind_cpu_find(cpu, word_size);
 }
 
 /* A signature fills the bits above the addresses, whose width is a choice of the kernel's build.
@@ -149,7 +149,7 @@ static uint64_t forget_stale_registers(struct stack_walk *walk, const struct rec
     uint64_t stale = walk->thread.cpu->stale_in_syscall;
 
     if (!stale || (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
-        !site_may_be_in_syscall(walk->site))
+        (walk->site->code && !instruction_is_at_syscall(walk->site->code, walk->site->address)))
         return 0;
     for (uint64_t left = stale; left; left &= left - 1)
         walk->thread.registers[__builtin_ctzll(left)] = 0;
@@ -170,10 +170,11 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
     uint64_t mode_bit = walk->thread.cpu->has_mode_bit, forgotten;
 
     walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
-    if (stack->in_fpu_trap && walk->site->code) {
+    if (stack->in_fpu_trap && walk->site->code && walk->site->code->cpu->fpu_trap_overshoot) {
         struct code *code = walk->site->code;
 
-        walk->thread.pc -= fpu_trap_overshoot(code, code_strip_mode(code, walk->site->address));
+        walk->thread.pc -=
+            code->cpu->fpu_trap_overshoot(code, code_strip_mode(code, walk->site->address));
         walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
     }
     forgotten = forget_stale_registers(walk, sample);
@@ -194,7 +195,7 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
             if (walk->sp_is_lower_bound)
                 walk_recover_sp(walk, rule);
             end = walk_step(walk, rule);
-        } else if (walk->site->is_kuser ? walk_leave_kuser(walk) : walk_guess(walk)) {
+        } else if (walk->site->is_kuser ? walk->thread.cpu->leave_kuser(walk) : walk_guess(walk)) {
             end = STACK_NOT_UNWOUND;
         }
         if (end != STACK_NOT_UNWOUND)

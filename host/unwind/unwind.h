@@ -16,7 +16,7 @@ enum stack_end {
     STACK_NO_MAPPING,
     STACK_NO_FILE,
     STACK_NO_RULE,
-    STACK_NEEDS_TABLES, /* MIPS16e and microMIPS */
+    STACK_NEEDS_TABLES, /* The instruction set has no decoder. */
     STACK_BAD_RETURN,
     STACK_BAD_TABLE, /* The same, by CFI. */
     STACK_NO_FRAME_POINTER,

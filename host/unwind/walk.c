@@ -1,8 +1,7 @@
 #include "host/unwind/walk.h"
 
-#include "host/symbols/kuser.h"
+#include "host/machine/kuser.h"
 
-enum { ARM_STATUS_MODE = 0x1f, ARM_STATUS_USER = 0x10, ARM_STATUS_THUMB = 0x20 };
 /* With the widest vector registers in it. */
 enum { SIGNAL_FRAME_MAX = 32 << 10 };
 enum { CALLERS_REACH = 2 << 10 };
@@ -27,7 +26,7 @@ static struct unwind_site *find_site(struct stack_walk *walk, uint64_t ip, enum 
     const struct mapping *mapping = address_space_find(walk->space, inside);
     struct code *code;
 
-    if (walk->thread.cpu->has_kuser_helpers && kind != SITE_RETURN && kuser_holds(CPU_ARM, ip))
+    if (kind != SITE_RETURN && kuser_holds(walk->thread.cpu->kuser, ip))
         return &in_kuser;
     if (!mapping)
         return &no_mapping;
@@ -106,18 +105,20 @@ static void restore_registers(struct thread_state *thread, const struct unwind_r
         thread->registers[rule->saves[i].saved] = values[i];
 }
 
-/* The site that a signal interrupted. ARM has its mode in the saved status. */
+/* The site that a signal interrupted. Its mode may be in the saved status register. */
 static struct unwind_site *interrupted_site(struct stack_walk *walk, const struct unwind_rule *rule,
                                             uint64_t ip)
 {
     const struct register_location *location = rule_saved(rule, REGISTER_SPECIAL);
-    uint64_t status = 0;
+    const struct unwind_cpu *cpu = walk->thread.cpu;
+    uint64_t status;
+    bool mode;
 
-    if (location && walk->thread.cpu->has_mode_bit)
-        fetch(&walk->thread, location, false, &status);
-    if ((status & ARM_STATUS_MODE) != ARM_STATUS_USER)
-        return walk_site(walk, ip, SITE_SAMPLED);
-    return walk_site(walk, ip | !!(status & ARM_STATUS_THUMB), SITE_INTERRUPTED);
+    if (location && cpu->mode_from_status &&
+        fetch(&walk->thread, location, false, &status) == FETCHED &&
+        cpu->mode_from_status(status, &mode))
+        return walk_site(walk, ip | mode, SITE_INTERRUPTED);
+    return walk_site(walk, ip, SITE_SAMPLED);
 }
 
 /* Dead return addresses lie all over a stack. The less sure the rule, the more must fit. */

@@ -38,7 +38,6 @@ struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_ki
 enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule);
 /* Moves to the caller by the link register or a frame pointer, if one of them checks out. */
 bool walk_guess(struct stack_walk *walk);
-/* Moves to the caller of one of ARM's kuser helpers, if it checks out. */
-bool walk_leave_kuser(struct stack_walk *walk);
+
 /* For a rule to apply after a guess: finds the stack pointer again, by way of the frame record. */
 void walk_recover_sp(struct stack_walk *walk, const struct unwind_rule *rule);

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         return 0;
 
     struct annotation *annotation = memory_alloc(1, sizeof *annotation);
-    struct listing_options options = {.cpu = bytes[0] % CPU_KINDS,
+    struct listing_options options = {.cpu = cpu_table[bytes[0] % cpu_table_count],
                                       .start = 1,
                                       .stop = UINT64_MAX,
                                       .name = "main",

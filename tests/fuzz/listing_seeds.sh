@@ -1,9 +1,9 @@
 #!/bin/sh
-# GNU's and LLVM's listings of a small program, for each CPU in the order of enum cpu_kind.
+# GNU's and LLVM's listings of a small program, for each CPU in the order of cpu_table.
 set -eu
 
 cpu=0
-for prefix in arm-linux-gnueabihf aarch64-linux-gnu mips-linux-gnu powerpc-linux-gnu \
+for prefix in aarch64-linux-gnu arm-linux-gnueabihf mips-linux-gnu powerpc-linux-gnu \
     riscv64-linux-gnu i686-linux-gnu x86_64-linux-gnu; do
     cpu=$((cpu + 1))
     "$prefix-gcc" -O2 -g tests/programs/split.c -o "$1/program"

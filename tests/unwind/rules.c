@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "host/symbols/resolver.h"
+#include "host/unwind/code_analysis/code_analysis.h"
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/code_analysis/interpreter.h"
 #include "host/unwind/core/cfi.h"
-#include "host/unwind/site.h"
 #include "tests/unwind/probe.h"
 
 enum { LAG_MAX = 48 };

@@ -43,8 +43,7 @@ static void make_lean(struct mirror *mirror, const struct record *record, struct
     const uint8_t *next = sample->registers;
     uint64_t value;
 
-    mirror->filter.cpu =
-        (struct lean_cpu){cpu->perf_pc, recording->cpu == CPU_ARM || recording->cpu == CPU_AARCH64};
+    mirror->filter.cpu = (struct lean_cpu){cpu->perf_pc, recording->cpu->records_mode_bit};
     *lean = (struct lean_stack){.abi = sample->registers_abi, .size = sample->stack_size};
     for (unsigned number = 0; number < USER_REGISTERS_MAX; number++) {
         if (!(record->event->attr.sample_regs_user & BIT(number)))

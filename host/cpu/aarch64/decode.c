@@ -1,4 +1,5 @@
 /* AArch64. Signing a pointer changes nothing here: signatures are cleared when it is used. */
+#include "host/cpu/aarch64/aarch64.h"
 #include "host/unwind/code_analysis/decoder.h"
 
 enum { IP0 = 16, IP1, LR = 30, SP = 31 };
@@ -130,7 +131,7 @@ static void decode_control(uint64_t address, uint32_t word, struct instruction *
         emit_clobber(out, or_zero(bits(word, 4, 0)));
 }
 
-bool decode_aarch64(const struct code *code, uint64_t address, struct instruction *out)
+bool aarch64_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word;
 

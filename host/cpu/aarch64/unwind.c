@@ -1,6 +1,6 @@
 /* AArch64. */
 #include "host/base/memory.h"
-#include "host/unwind/code_analysis/decoder.h"
+#include "host/cpu/aarch64/aarch64.h"
 
 static unsigned from_perf(unsigned number)
 {
@@ -23,8 +23,8 @@ static const struct frame_layout layouts[] = {
     {.pointer = 29, .cfa = 2, .return_address = 1, .saved_pointer = 0, .cfa_is_lower_bound = true},
 };
 
-const struct unwind_cpu unwind_aarch64 = {
-    .sp = 31,
+const struct unwind_cpu aarch64_unwind = {
+    .sp = AARCH64_SP,
     .link = 30,
     .dwarf_pc = 32,
     .preserved = BIT_RANGE(19, 29),
@@ -32,7 +32,7 @@ const struct unwind_cpu unwind_aarch64 = {
     .signs_pointers = true,
     .perf_pc = 32,
     .from_perf = from_perf,
-    .decode = decode_aarch64,
+    .decode = aarch64_decode,
     .alignment = 4,
     .longest_call = 4,
     .syscall_register = 8,

@@ -249,7 +249,7 @@ static unsigned count_cases(const struct code *code, uint64_t address)
     return 0;
 }
 
-bool decode_arm(const struct code *code, uint64_t address, struct instruction *out)
+bool arm_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word, before;
 

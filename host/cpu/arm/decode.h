@@ -1,9 +1,9 @@
 /* What the decoders of ARM and Thumb code share. Their addresses have no mode bit. */
 #pragma once
 
+#include "host/cpu/arm/arm.h"
 #include "host/unwind/code_analysis/decoder.h"
 
-enum { ARM_IP = 12, ARM_SP, ARM_LR, ARM_PC };
 /* How far before a jump through a table the check of its index may be. */
 enum { CHECK_DISTANCE = 20 };
 
@@ -29,6 +29,8 @@ bool decode_thumb(const struct code *code, uint64_t address, struct instruction 
 bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
                    struct instruction *out);
 
+/* Turns a decoded BL into a jump through the table at `after`, if it calls a switch helper. */
+void thumb_find_switch_helper(const struct code *code, uint64_t after, struct instruction *out);
 /* Whether the BL at `address` leads into the body of a function. Neither has its mode bit. */
 bool thumb_is_far_jump(const struct code *code, uint64_t address, uint64_t target);
 

@@ -1,45 +1,8 @@
 /* Thumb's 32-bit instructions. */
-#include "host/base/memory.h"
 #include "host/cpu/arm/decode.h"
 
 enum { DATA_ORR = 2, DATA_ORN, DATA_ADD = 8, DATA_SUB = 13 };
 #define WIDE_NOP 0xf3af8000U
-
-/* In Thumb-1 a switch calls one of libgcc's __gnu_thumb1_case_* helpers, and its table follows. */
-static const struct {
-    uint16_t code[6];
-    uint8_t length, entry_size;
-    bool is_signed;
-} switch_helpers[] = {
-    {{0xb402, 0x4671, 0x0849, 0x0049, 0x5c09}, 5, 1, false},
-    {{0xb402, 0x4671, 0x0849, 0x0049, 0x5609}, 5, 1, true},
-    {{0xb403, 0x4671, 0x0849, 0x0040, 0x0049, 0x5a09}, 6, 2, false},
-    {{0xb403, 0x4671, 0x0849, 0x0040, 0x0049, 0x5e09}, 6, 2, true},
-    {{0xb403, 0x4671, 0x3102}, 3, 4, true},
-};
-
-static void find_switch_helper(const struct code *code, uint64_t after, struct instruction *out)
-{
-    uint64_t helper = out->target - 1;
-    uint32_t half;
-
-    if (!code_fetch16(code, helper + 2, &half) || half != switch_helpers[0].code[1])
-        return;
-    for (size_t i = 0; i < COUNT_OF(switch_helpers); i++) {
-        unsigned matched = 0, size = switch_helpers[i].entry_size;
-
-        while (matched < switch_helpers[i].length &&
-               code_fetch16(code, helper + 2 * matched, &half) &&
-               half == switch_helpers[i].code[matched])
-            matched++;
-        if (matched < switch_helpers[i].length)
-            continue;
-        emit_clobber(out, ARM_LR);
-        arm_emit_word_table(after, true, out);
-        if (size < 4)
-            out->table = (struct jump_table){after, after, size, 1, switch_helpers[i].is_signed, 0};
-    }
-}
 
 static bool decode_branch(const struct code *code, uint64_t address, uint32_t word,
                           struct instruction *out)
@@ -56,7 +19,7 @@ static bool decode_branch(const struct code *code, uint64_t address, uint32_t wo
 
         emit_flow(out, is_call ? FLOW_CALL : FLOW_JUMP, address + 5 + far);
         if (is_call)
-            find_switch_helper(code, address + 4, out);
+            thumb_find_switch_helper(code, address + 4, out);
     } else if (bit(word, 14)) {
         emit_flow(out, FLOW_CALL, ((address + 4) & ~(uint64_t)3) + far);
         return !bit(word, 0);

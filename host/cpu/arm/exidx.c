@@ -1,10 +1,11 @@
-#include "host/cpu/arm/exidx.h"
-
+/* ARM's exception tables, .ARM.exidx and .ARM.extab, as the EHABI defines them. An entry is a small
+ * program that pops a function's frame. It describes the body of the function, and is wrong in its
+ * prologue and epilogues. "Can't unwind" means only that the function has no table. */
 #include <elf.h>
 
+#include "host/cpu/arm/arm.h"
 #include "shared/cursor.h"
 
-enum { SP = 13, LR = 14, PC = 15 };
 enum { ENTRY_SIZE = 8, CANT_UNWIND = 1, OPCODES_MAX = 3 + 4 * 255, FINISH = 0xb0 };
 #define IS_COMPACT 0x80000000U
 
@@ -14,12 +15,12 @@ struct exidx_opcodes {
 };
 
 struct exidx_state {
-    struct register_location top; /* The "virtual stack pointer". */
+    struct register_location vsp; /* The "virtual stack pointer". */
     struct register_location registers[16];
 };
 
 /* A word that holds a 31-bit distance from itself. */
-static uint32_t follow(uint64_t address, uint32_t word)
+static uint32_t prel31(uint64_t address, uint32_t word)
 {
     return (uint32_t)address + (uint32_t)((int32_t)(word << 1) >> 1);
 }
@@ -34,7 +35,7 @@ static uint64_t find_entry(const struct code *code, uint64_t address, uint32_t *
     while (low < high) {
         size_t middle = low + (high - low) / 2, at = middle * ENTRY_SIZE;
 
-        if (follow(index.address + at, bytes_u32(index.bytes + at, big_endian)) <= (address | 1))
+        if (prel31(index.address + at, bytes_u32(index.bytes + at, big_endian)) <= (address | 1))
             low = middle + 1;
         else
             high = middle;
@@ -51,11 +52,11 @@ static void add_bytes(struct exidx_opcodes *opcodes, uint32_t word, unsigned cou
         opcodes->bytes[opcodes->count++] = word >> 8 * count;
 }
 
-static bool gather(const struct code *code, uint64_t at, uint32_t word,
-                   struct exidx_opcodes *opcodes)
+static bool read_opcodes(const struct code *code, uint64_t at, uint32_t word,
+                         struct exidx_opcodes *opcodes)
 {
     struct image_range range =
-        word & IS_COMPACT ? (struct image_range){0} : code_range_from(code, follow(at, word));
+        word & IS_COMPACT ? (struct image_range){0} : code_range_from(code, prel31(at, word));
     struct cursor table = cursor_over(range.bytes, range.size, code->image->big_endian);
     unsigned more = 0, personality;
 
@@ -83,8 +84,8 @@ static bool gather(const struct code *code, uint64_t at, uint32_t word,
 
 static bool skip(struct exidx_state *state, uint64_t size)
 {
-    state->top.offset = (int32_t)((uint32_t)state->top.offset + size);
-    return state->top.kind == LOCATION_VALUE;
+    state->vsp.offset = (int32_t)((uint32_t)state->vsp.offset + size);
+    return state->vsp.kind == LOCATION_VALUE;
 }
 
 static bool pop(struct exidx_state *state, unsigned mask)
@@ -92,12 +93,12 @@ static bool pop(struct exidx_state *state, unsigned mask)
     for (unsigned number = 0; number < 16; number++) {
         if (!(mask & BIT(number)))
             continue;
-        state->registers[number] = location_memory(state->top.base, state->top.offset);
+        state->registers[number] = location_memory(state->vsp.base, state->vsp.offset);
         if (!skip(state, 4))
             return false;
     }
-    if (mask & BIT(SP))
-        state->top = state->registers[SP];
+    if (mask & BIT(ARM_SP))
+        state->vsp = state->registers[ARM_SP];
     return mask != 0;
 }
 
@@ -134,23 +135,23 @@ static bool step(struct exidx_state *state, unsigned opcode, struct cursor *prog
     if (opcode < 0x90)
         return pop(state, (opcode & 15) << 12 | cursor_u8(program) << 4);
     if (opcode < 0xa0) {
-        state->top = state->registers[opcode & 15];
-        return (opcode & 15) != SP && (opcode & 15) != PC;
+        state->vsp = state->registers[opcode & 15];
+        return (opcode & 15) != ARM_SP && (opcode & 15) != ARM_PC;
     }
     if (opcode < FINISH)
-        return pop(state, BIT_RANGE(4, 4 + (opcode & 7)) | (opcode & 8 ? BIT(LR) : 0));
+        return pop(state, BIT_RANGE(4, 4 + (opcode & 7)) | (opcode & 8 ? BIT(ARM_LR) : 0));
     return step_rare(state, opcode, program);
 }
 
-bool exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *rule)
+bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *rule)
 {
-    struct exidx_state state = {.top = LOCATION_VALUE_OF(SP, 0)};
+    struct exidx_state state = {.vsp = LOCATION_VALUE_OF(ARM_SP, 0)};
     struct exidx_opcodes opcodes;
     struct cursor program;
     uint32_t word = 0;
-    uint64_t at = code->image->cpu == CPU_ARM ? find_entry(code, address, &word) : 0;
+    uint64_t at = find_entry(code, address, &word);
 
-    if (!at || word == CANT_UNWIND || !gather(code, at, word, &opcodes))
+    if (!at || word == CANT_UNWIND || !read_opcodes(code, at, word, &opcodes))
         return false;
     for (unsigned number = 0; number < 16; number++)
         state.registers[number] = location_value(number, 0);
@@ -158,10 +159,11 @@ bool exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *r
     while (cursor_left(&program) && *program.at != FINISH)
         if (!step(&state, cursor_u8(&program), &program))
             return false;
-    rule_start(rule, METHOD_EXIDX);
-    rule->cfa = state.top;
-    rule->return_address = state.registers[state.registers[PC].kind == LOCATION_MEMORY ? PC : LR];
-    for (unsigned number = 0; number < SP; number++)
+    rule_start(rule, METHOD_CPU_TABLE);
+    rule->cfa = state.vsp;
+    rule->return_address =
+        state.registers[state.registers[ARM_PC].kind == LOCATION_MEMORY ? ARM_PC : ARM_LR];
+    for (unsigned number = 0; number < ARM_SP; number++)
         if (state.registers[number].kind == LOCATION_MEMORY)
             rule_save(rule, number, state.registers[number]);
     return !program.failed;

@@ -1,16 +1,17 @@
-#include "host/cpu/arm/fpu_trap.h"
-
+/* 32-bit ARM switches its FPU on lazily. A thread's first FPU instruction after a context switch
+ * traps. Until the kernel has moved it back, the saved PC lies within or past that instruction,
+ * although the instruction has not run. */
 #include "host/base/memory.h"
-#include "host/unwind/code_analysis/function_bounds.h"
+#include "host/cpu/arm/arm.h"
 
-bool fpu_trap_has_function(const char *name)
+bool arm_is_fpu_trap(const char *function)
 {
     static const char *const starts[] = {"__und_usr",          "call_fpe",          "do_vfp",
                                          "vfp_entry",          "vfp_support_entry", "vfp_reload_hw",
                                          "vfp_hw_state_valid", "no_old_VFP_process"};
 
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+        if (strncmp(function, starts[i], strlen(starts[i])) == 0)
             return true;
     return false;
 }
@@ -27,11 +28,11 @@ static bool is_thumb_fpu(uint32_t half)
     return (half & 0xec00) == 0xec00 || (half & 0xff10) == 0xf900;
 }
 
-unsigned fpu_trap_overshoot(struct code *code, uint64_t address)
+unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address)
 {
     uint32_t first, second, next;
 
-    if (!function_mode_at(code, address))
+    if (!arm_mode_at(code, address))
         return code_fetch32(code, address - 4, &first) && moves_stack(first) ? 4 : 0;
     code_fetch16(code, address - 4, &first);
     code_fetch16(code, address - 2, &second);

@@ -1,9 +1,30 @@
-/* The way out of ARM's kuser helpers. Their code differs from kernel to kernel, and the desk has no
- * copy of it, but only cmpxchg64 has a frame: four registers, pushed by its first instruction. */
-#include "host/symbols/kuser.h"
+/* ARM's kuser helpers: routines for atomics and thread pointers at fixed addresses in every 32-bit
+ * process. Their code differs from kernel to kernel, and the desk has no copy of it. But only
+ * cmpxchg64 has a frame: four registers, pushed by its first instruction. */
+#include "host/base/memory.h"
+#include "host/cpu/arm/arm.h"
 #include "host/unwind/walk.h"
 
+#define KUSER_CMPXCHG64 UINT64_C(0xffff0f60)
+#define KUSER_MEMORY_BARRIER UINT64_C(0xffff0fa0)
+
 enum { FRAME_SIZE = 16, FIRST_PUSHED = 4 };
+
+static const struct kuser_helper helpers[] = {
+    {KUSER_CMPXCHG64, "__kuser_cmpxchg64"},
+    {KUSER_MEMORY_BARRIER, "__kuser_memory_barrier"},
+    {0xffff0fc0, "__kuser_cmpxchg"},
+    {0xffff0fe0, "__kuser_get_tls"},
+};
+
+const struct kuser_helpers arm_kuser = {
+    .path = "[vectors]",
+    .page = 0xffff0000,
+    .start = KUSER_CMPXCHG64,
+    .end = 0xffff0ffc,
+    .helpers = helpers,
+    .count = COUNT_OF(helpers),
+};
 
 enum kuser_frame {
     FRAME_NONE,
@@ -33,7 +54,7 @@ static bool leads_on(struct stack_walk trial, enum kuser_frame frame)
            walk_step(&trial, trial.site->rule) == STACK_NOT_UNWOUND && trial.site->after_call;
 }
 
-bool walk_leave_kuser(struct stack_walk *walk)
+bool arm_leave_kuser(struct stack_walk *walk)
 {
     uint64_t pc = walk->thread.pc;
 

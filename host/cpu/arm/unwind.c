@@ -1,19 +1,22 @@
 /* 32-bit ARM, with Thumb. */
 #include "host/base/memory.h"
-#include "host/unwind/code_analysis/decoder.h"
+#include "host/cpu/arm/arm.h"
+#include "host/unwind/code_analysis/epilogue.h"
 
 enum { PERF_AARCH64_LR = 30, PERF_AARCH64_SP, PERF_AARCH64_PC };
+/* Fields of the status register, CPSR. */
+enum { STATUS_MODE = 0x1f, STATUS_USER = 0x10, STATUS_THUMB = 0x20 };
 
 static unsigned from_perf(unsigned number)
 {
-    return number < 15 ? number : REGISTER_NONE;
+    return number < ARM_PC ? number : REGISTER_NONE;
 }
 
 static unsigned from_aarch64_perf(unsigned number)
 {
     if (number == PERF_AARCH64_SP)
-        return 13;
-    return number == PERF_AARCH64_LR ? 14 : from_perf(number);
+        return ARM_SP;
+    return number == PERF_AARCH64_LR ? ARM_LR : from_perf(number);
 }
 
 /* A frame holds a ucontext, whose r0 is 32 bytes in; an rt frame has a siginfo before that. */
@@ -38,13 +41,50 @@ static const struct frame_layout layouts[] = {
     {.pointer = 7, .cfa = 2, .return_address = 1, .saved_pointer = 0},    /* Clang's Thumb */
 };
 
+static bool mode_from_status(uint64_t status, bool *mode)
+{
+    *mode = status & STATUS_THUMB;
+    return (status & STATUS_MODE) == STATUS_USER;
+}
+
+/* GCC's CFI for Thumb-1 goes on describing the whole frame while an epilogue pops it. So if the
+ * code ahead returns with a smaller frame than the CFI says, the code is right. */
+static void fix_thumb_epilogue(struct code *code, uint64_t address, struct unwind_rule *rule)
+{
+    struct unwind_rule analysed;
+
+    if (arm_mode_at(code, code_strip_mode(code, address)) &&
+        epilogue_rule(code, address | 1, false, REACH_NO_CALLS, &analysed) == EPILOGUE_EXACT &&
+        analysed.cfa.kind == LOCATION_VALUE && analysed.cfa.base == ARM_SP &&
+        (rule->cfa.base != ARM_SP || analysed.cfa.offset < rule->cfa.offset))
+        *rule = analysed;
+}
+
 #define ARM_FACTS                                                                              \
-    .sp = 13, .link = 14, .dwarf_pc = 15, .preserved = BIT_RANGE(4, 11),                       \
-    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = decode_arm,            \
+    .sp = ARM_SP, .link = ARM_LR, .dwarf_pc = ARM_PC, .preserved = BIT_RANGE(4, 11),           \
+    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = arm_decode,            \
     .alignment = 2, .longest_call = 4, .syscall_register = 7, .exit_syscall = 1,               \
     .trampolines = trampolines, .trampoline_count = COUNT_OF(trampolines), .layouts = layouts, \
-    .layout_count = COUNT_OF(layouts), .kernel_layout = &layouts[1], .has_kuser_helpers = true
+    .layout_count = COUNT_OF(layouts), .kernel_layout = &layouts[1],                           \
+    .mode_from_status = mode_from_status, .kuser = &arm_kuser, .leave_kuser = arm_leave_kuser
 
-const struct unwind_cpu unwind_arm = {ARM_FACTS, .perf_pc = 15, .from_perf = from_perf};
-const struct unwind_cpu unwind_arm_on_aarch64 = {ARM_FACTS, .perf_pc = PERF_AARCH64_PC,
-                                                 .from_perf = from_aarch64_perf};
+const struct unwind_cpu arm_unwind = {
+    ARM_FACTS,
+    .perf_pc = ARM_PC,
+    .from_perf = from_perf,
+    .pc_is_operand = true,
+    .mode_at = arm_mode_at,
+    .sweep_mode = arm_sweep_mode,
+    .size_without_mode_bit = 4,
+    .ends_switch_helper = arm_ends_switch_helper,
+    .table_rule = arm_exidx_rule,
+    .fix_cfi = fix_thumb_epilogue,
+    .fpu_trap_overshoot = arm_fpu_trap_overshoot,
+};
+
+/* For the samples of a 32-bit process on a 64-bit kernel. Its files are read as above. */
+const struct unwind_cpu arm_unwind_on_aarch64 = {
+    ARM_FACTS,
+    .perf_pc = PERF_AARCH64_PC,
+    .from_perf = from_aarch64_perf,
+};

@@ -1,5 +1,6 @@
 /* MIPS32 and MIPS64 before release 6. A branch and its delay slot are one instruction, as they are
  * to an interrupt. */
+#include "host/cpu/mips/mips.h"
 #include "host/unwind/code_analysis/decoder.h"
 
 enum { T9 = 25, RA = 31 };
@@ -143,7 +144,7 @@ static void decode_word(const struct code *code, uint64_t address, uint32_t word
         emit_clobber(out, b);
 }
 
-bool decode_mips(const struct code *code, uint64_t address, struct instruction *out)
+bool mips_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word;
     uint64_t target;

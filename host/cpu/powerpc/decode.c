@@ -1,4 +1,5 @@
 /* PowerPC. */
+#include "host/cpu/powerpc/powerpc.h"
 #include "host/unwind/code_analysis/decoder.h"
 
 enum { LR = REGISTER_SPECIAL, NOP = 0x60000000 };
@@ -106,7 +107,7 @@ static void decode_access(const struct code *code, uint32_t word, struct instruc
         emit_add(out, a, a, offset);
 }
 
-bool decode_powerpc(const struct code *code, uint64_t address, struct instruction *out)
+bool powerpc_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word;
     unsigned opcode;

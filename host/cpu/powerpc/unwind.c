@@ -1,6 +1,6 @@
 /* PowerPC. */
 #include "host/base/memory.h"
-#include "host/unwind/code_analysis/decoder.h"
+#include "host/cpu/powerpc/powerpc.h"
 
 enum { PERF_NIP = 32, PERF_LINK = 36, DWARF_LINK = 65 };
 
@@ -16,8 +16,8 @@ static const struct frame_layout layouts[] = {
 };
 
 /* Its trampolines are in the vDSO, whose CFI describes them. */
-const struct unwind_cpu unwind_powerpc = {
-    .sp = 1,
+const struct unwind_cpu powerpc_unwind = {
+    .sp = POWERPC_SP,
     .link = REGISTER_SPECIAL,
     .dwarf_special = DWARF_LINK,
     .preserved = BIT_RANGE(14, 31),
@@ -25,7 +25,7 @@ const struct unwind_cpu unwind_powerpc = {
     .link_area = 24,
     .perf_pc = PERF_NIP,
     .from_perf = from_perf,
-    .decode = decode_powerpc,
+    .decode = powerpc_decode,
     .alignment = 4,
     .longest_call = 4,
     .syscall_register = 0,

@@ -1,4 +1,5 @@
 /* RISC-V, with its compressed instructions. */
+#include "host/cpu/riscv/riscv.h"
 #include "host/unwind/code_analysis/decoder.h"
 
 enum { RA = 1, SP, T0 = 5 };
@@ -160,7 +161,7 @@ static void decode_quadrant_2(const struct code *code, uint32_t half, struct ins
         emit_indirect(bit(half, 12) ? RA : REGISTER_NONE, target, out);
 }
 
-bool decode_riscv(const struct code *code, uint64_t address, struct instruction *out)
+bool riscv_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word;
 

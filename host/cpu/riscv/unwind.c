@@ -1,6 +1,6 @@
 /* RISC-V. */
 #include "host/base/memory.h"
-#include "host/unwind/code_analysis/decoder.h"
+#include "host/cpu/riscv/riscv.h"
 
 static unsigned from_perf(unsigned number)
 {
@@ -29,18 +29,19 @@ static const struct frame_layout layouts[] = {
     {.pointer = 8, .cfa = 0, .return_address = -1, .saved_pointer = -2},
 };
 
-const struct unwind_cpu unwind_riscv = {
-    .sp = 2,
+const struct unwind_cpu riscv_unwind = {
+    .sp = RISCV_SP,
     .link = 1,
     .preserved = BIT_RANGE(8, 9) | BIT_RANGE(18, 27),
     .frame_pointers = BIT(8),
     .perf_pc = 0,
     .from_perf = from_perf,
-    .decode = decode_riscv,
+    .decode = riscv_decode,
     .alignment = 2,
     .longest_call = 4,
     .syscall_register = 17,
     .exit_syscall = 93,
+    .fiber_stub_calls = true,
     .trampolines = trampolines,
     .trampoline_count = COUNT_OF(trampolines),
     .layouts = layouts,

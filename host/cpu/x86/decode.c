@@ -1,5 +1,6 @@
 /* i386 and x86-64: the length of any instruction, and the meaning of the few that make frames.
  * Nearly all x86 code has CFI. This is for the rest, such as musl. */
+#include "host/cpu/x86/x86.h"
 #include "host/unwind/code_analysis/decoder.h"
 #include "shared/cursor.h"
 
@@ -200,7 +201,7 @@ static void decode_effect(const struct parts *parts, struct instruction *out)
     }
 }
 
-bool decode_x86(const struct code *code, uint64_t address, struct instruction *out)
+bool x86_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     const uint8_t *bytes = code_bytes(code, address, LENGTH_MAX);
     struct image_range range =

@@ -1,6 +1,6 @@
 /* i386 and x86-64, which DWARF numbers differently. */
 #include "host/base/memory.h"
-#include "host/unwind/code_analysis/decoder.h"
+#include "host/cpu/x86/x86.h"
 
 enum { PERF_IP = 8, PERF_R8 = 16, SKIP = REGISTER_NONE };
 
@@ -49,11 +49,11 @@ static const struct frame_layout layout_32 = {.pointer = 5, .cfa = 2, .return_ad
 static const struct frame_layout layout_64 = {.pointer = 6, .cfa = 2, .return_address = 1};
 
 #define X86_FACTS                                                                    \
-    .link = REGISTER_NONE, .perf_pc = PERF_IP, .decode = decode_x86, .alignment = 1, \
+    .link = REGISTER_NONE, .perf_pc = PERF_IP, .decode = x86_decode, .alignment = 1, \
     .longest_call = 8, .syscall_register = 0, .trampolines = trampolines,            \
     .trampoline_count = COUNT_OF(trampolines), .layout_count = 1
 
-const struct unwind_cpu unwind_i386 = {
+const struct unwind_cpu i386_unwind = {
     X86_FACTS,
     .sp = 4,
     .dwarf_pc = 8,
@@ -65,7 +65,7 @@ const struct unwind_cpu unwind_i386 = {
     .kernel_layout = &layout_32,
 };
 
-const struct unwind_cpu unwind_x86_64 = {
+const struct unwind_cpu x86_64_unwind = {
     X86_FACTS,
     .sp = 7,
     .dwarf_pc = 16,

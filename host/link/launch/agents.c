@@ -5,27 +5,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/base/cpu.h"
 #include "host/base/memory.h"
 
-/* The first row that fits counts. A 64-bit MIPS or PowerPC kernel runs the 32-bit agent. */
-static const struct {
-    const char *machine;
-    bool big_endian, needs_vfp;
-    const char *cpu;
-} agents[] = {
-    {"aarch64", false, false, "aarch64"},  {"armv[7-9]*", false, true, "armv7"},
-    {"armv[5-9]*", false, false, "armv5"}, {"mips*", true, false, "mips"},
-    {"mips*", false, false, "mipsel"},     {"ppc*", true, false, "powerpc"},
-    {"riscv64", false, false, "riscv64"},  {"x86_64", false, false, "x86_64"},
-    {"i686", false, false, "i386"},
-};
-
-const char *agents_cpu(const char *machine, bool big_endian, bool has_vfp)
+const char *agents_cpu(const char *machine, bool big_endian, bool has_fpu)
 {
-    for (size_t i = 0; i < COUNT_OF(agents); i++)
-        if (fnmatch(agents[i].machine, machine, 0) == 0 && agents[i].big_endian == big_endian &&
-            (has_vfp || !agents[i].needs_vfp))
-            return agents[i].cpu;
+    for (size_t i = 0; i < cpu_table_count; i++) {
+        const struct cpu_agent *agents = cpu_table[i]->agents;
+
+        for (size_t k = 0; k < CPU_ALTERNATIVES_MAX && agents[k].name; k++)
+            if (fnmatch(agents[k].uname, machine, 0) == 0 && agents[k].big_endian == big_endian &&
+                (has_fpu || !agents[k].needs_fpu))
+                return agents[k].name;
+    }
     return NULL;
 }
 

@@ -6,13 +6,6 @@
 
 #include "host/unwind/code_analysis/instruction.h"
 
-bool decode_arm(const struct code *code, uint64_t address, struct instruction *out);
-bool decode_aarch64(const struct code *code, uint64_t address, struct instruction *out);
-bool decode_mips(const struct code *code, uint64_t address, struct instruction *out);
-bool decode_powerpc(const struct code *code, uint64_t address, struct instruction *out);
-bool decode_riscv(const struct code *code, uint64_t address, struct instruction *out);
-bool decode_x86(const struct code *code, uint64_t address, struct instruction *out);
-
 /* Bits `high` down to `low`, as the manuals write them. */
 static inline uint32_t bits(uint32_t word, unsigned high, unsigned low)
 {

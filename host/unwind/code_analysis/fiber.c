@@ -70,8 +70,8 @@ static bool looks_like_stub(struct code *code, uint64_t address)
            is_dead_end(code, last.target);
 }
 
-/* RISC-V's stub calls the fiber itself, with its first instruction. That overwrites the link
- * register before anything could have saved it. */
+/* A stub that calls the fiber does so with its first instruction. No ordinary function can: the
+ * call overwrites the link register before anything has saved it. */
 static bool starts_with_call(struct code *code, uint64_t plain, const struct instruction *call)
 {
     struct function_bounds function;
@@ -89,7 +89,7 @@ bool fiber_is_root(struct code *code, uint64_t address)
     if (is_named_stub(code, plain))
         return true;
     if (instruction_call_before(code, address, &call))
-        return code->image->cpu == CPU_RISCV && starts_with_call(code, plain, &call);
+        return code->cpu->fiber_stub_calls && starts_with_call(code, plain, &call);
     /* Where CFI covers both sides of the address, it has the say. */
     if (cfi_find(code, plain - 1, &entry) && plain < entry.range.end)
         return false;

@@ -208,25 +208,7 @@ static bool find_in_sweep(struct code *code, uint64_t address, struct function_b
 
 bool function_mode_at(struct code *code, uint64_t address)
 {
-    const struct symbol *symbol;
-    const struct linear_sweep *sweep;
-    char said;
-
-    if (code->image->cpu != CPU_ARM)
-        return false;
-    said = image_mapping_symbol(code->image, address);
-    if (address & 2 || said == 'a' || said == 't')
-        return address & 2 || said == 't';
-    symbol = object_symbol(code->object, address);
-    if (symbol)
-        return symbol->mode_bit;
-    sweep = linear_sweep_find(code, address);
-    if (!sweep)
-        return code->image->entry & 1;
-    /* The middle of what was taken for an instruction has no mode of its own. */
-    if (!*linear_sweep_mark(sweep, address) && address > sweep->range.start)
-        address -= sweep->unit;
-    return *linear_sweep_mark(sweep, address) & MARK_MODE_BIT;
+    return code->cpu->mode_at && code->cpu->mode_at(code, address);
 }
 
 bool function_find(struct code *code, uint64_t address, struct function_bounds *function)

@@ -76,3 +76,17 @@ bool instruction_call_before(const struct code *code, uint64_t address, struct i
     }
     return found;
 }
+
+static bool is_syscall(const struct code *code, uint64_t address)
+{
+    struct code_position position = {.address = address};
+    struct instruction instruction;
+
+    return instruction_next(code, &position, &instruction) && instruction.flow == FLOW_SYSCALL;
+}
+
+/* The kernel moves the saved PC past the instruction, and back to restart it. */
+bool instruction_is_at_syscall(const struct code *code, uint64_t address)
+{
+    return is_syscall(code, address) || is_syscall(code, address - code->cpu->alignment);
+}

@@ -100,3 +100,5 @@ bool jump_table_next(const struct code *code, struct jump_table_reader *reader, 
 
 /* The call that ends at a return address. */
 bool instruction_call_before(const struct code *code, uint64_t address, struct instruction *call);
+/* Whether a thread whose saved PC is `address` may be in a system call. */
+bool instruction_is_at_syscall(const struct code *code, uint64_t address);

@@ -6,7 +6,7 @@ void state_init(struct symbolic_state *state, const struct code *code)
 {
     for (unsigned number = 0; number < REGISTERS_TRACKED; number++)
         state->registers[number] = number < REGISTERS ? value_at_start(number, 0) : unknown;
-    if (code->image->cpu == CPU_ARM)
+    if (code->cpu->pc_is_operand)
         state->registers[code->cpu->dwarf_pc] = unknown;
     state->slot_count = 0;
 }

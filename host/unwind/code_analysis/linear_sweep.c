@@ -4,7 +4,7 @@
 
 #include "host/base/memory.h"
 
-enum { WORDS_TO_JUDGE = 12, BRANCH_REACH_TRUSTED = 4096 };
+enum { BRANCH_REACH_TRUSTED = 4096 };
 
 struct sweeper {
     struct code *code;
@@ -24,76 +24,26 @@ static void mark_data(struct linear_sweep *sweep, uint64_t start, uint64_t size)
         mark(sweep, start + offset, MARK_DATA);
 }
 
-/* Nearly every ARM instruction starts with the condition "always". In Thumb code those bits are the
- * top of every second halfword, and have that value in about one case of ten. */
-static int arm_likeness(uint32_t word)
+static bool changes_mode(const struct sweeper *sweeper, uint64_t address, bool mode,
+                         unsigned pending)
 {
-    unsigned top = word >> 24;
+    const struct code *code = sweeper->code;
+    struct sweep_point point = {
+        .address = address,
+        .marks = *linear_sweep_mark(sweeper->sweep, address) | (pending & MARK_AFTER_JUMP),
+        .mode = mode,
+        .is_spanned = address <= sweeper->reach,
+    };
 
-    if (top == 0xe7 || (word & 0xfe402000) == 0xe8002000)
-        return 0; /* Thumb's short jump back; its PUSH.W or POP.W after an "add sp". */
-    if (top >> 4 == 0xe)
-        return top == 0xe1 || top == 0xe2 || top == 0xe3 || top == 0xe5 ? 4 : 2;
-    /* Conditional branches, moves and loads, and ARM's vector instructions. */
-    if ((top < 0xe0 && ((top & 15) == 10 || (word & 0x0de00000) == 0x01a00000)) ||
-        (top >= 0xf2 && top <= 0xf5))
-        return 0;
-    return -2;
+    return code->cpu->sweep_mode && code->cpu->sweep_mode(code, &point) != mode;
 }
 
-static bool looks_like_thumb(const struct sweeper *sweeper, uint64_t address, bool was_thumb)
+/* How far to move past bytes that are no instruction. */
+static unsigned invalid_size(const struct unwind_cpu *cpu, uint64_t address, bool mode)
 {
-    struct code_position position = {.address = address};
-    struct instruction instruction;
-    int score = was_thumb ? -3 : 3;
-    uint32_t word;
+    unsigned size = cpu->size_without_mode_bit;
 
-    for (unsigned i = 0; i < WORDS_TO_JUDGE; i++) {
-        if (!code_fetch32(sweeper->code, position.address, &word) ||
-            !instruction_next(sweeper->code, &position, &instruction))
-            return true;
-        score += arm_likeness(word);
-        /* A jump may be any Thumb halfword, but a return is unmistakable. */
-        if (!instruction_falls_through(&instruction) && instruction.flow != FLOW_JUMP)
-            return score + (word == 0xe12fff1e ? 4 : 0) <= 0;
-        if (!instruction_falls_through(&instruction) && (!was_thumb || i >= 2))
-            break;
-    }
-    return score <= 0;
-}
-
-/* The mode of a run of code that starts at an address. */
-static bool choose_mode(const struct sweeper *sweeper, uint64_t address, bool was_thumb)
-{
-    unsigned marks = *linear_sweep_mark(sweeper->sweep, address);
-    char said = image_mapping_symbol(sweeper->code->image, address);
-
-    if (said == 'a' || said == 't')
-        return said == 't';
-    if (address & 2 || marks & MARK_CALLED)
-        return address & 2 || marks & MARK_MODE_BIT;
-    return address <= sweeper->reach ? was_thumb : looks_like_thumb(sweeper, address, was_thumb);
-}
-
-/* A call may never return, and the next function be in the other mode. Its PUSH gives it away. */
-static bool pushes_in_other_mode(const struct sweeper *sweeper, uint64_t address, bool is_thumb)
-{
-    uint32_t bits;
-
-    if (is_thumb)
-        return code_fetch32(sweeper->code, address, &bits) && (bits & 0xffffe000) == 0xe92d4000;
-    return code_fetch16(sweeper->code, address, &bits) && bits >> 8 == 0xb5;
-}
-
-static bool may_change_mode(const struct sweeper *sweeper, uint64_t address, bool is_thumb,
-                            unsigned pending)
-{
-    unsigned marks = *linear_sweep_mark(sweeper->sweep, address);
-
-    if (sweeper->code->image->cpu != CPU_ARM || !pending || marks & MARK_DATA)
-        return false;
-    return pending == MARK_AFTER_JUMP || marks & MARK_CALLED ||
-           pushes_in_other_mode(sweeper, address, is_thumb);
+    return size && !mode && address % size == 0 ? size : cpu->alignment;
 }
 
 static void reach_to(struct sweeper *sweeper, uint64_t address, uint64_t target)
@@ -110,9 +60,9 @@ static void note_instruction(struct sweeper *sweeper, uint64_t address,
 
     mark_data(sweeper->sweep, instruction->literal, instruction->literal_size);
     if ((instruction->flow == FLOW_CALL && target) || instruction_is_switch_call(instruction)) {
-        bool is_thumb = target > address && instruction->target != target;
+        bool mode = target > address && instruction->target != target;
 
-        mark(sweeper->sweep, target, MARK_CALLED | (is_thumb ? MARK_MODE_BIT : 0));
+        mark(sweeper->sweep, target, MARK_CALLED | (mode ? MARK_MODE_BIT : 0));
     }
     if (instruction->flow == FLOW_TABLE) {
         struct jump_table_reader reader = jump_table_start(code, instruction, address);
@@ -125,7 +75,7 @@ static void note_instruction(struct sweeper *sweeper, uint64_t address,
     }
 }
 
-static void sweep_all(struct sweeper *sweeper, bool is_thumb)
+static void sweep_all(struct sweeper *sweeper, bool mode)
 {
     struct linear_sweep *sweep = sweeper->sweep;
     struct instruction instruction;
@@ -133,24 +83,21 @@ static void sweep_all(struct sweeper *sweeper, bool is_thumb)
 
     for (uint64_t address = sweep->range.start; address < sweep->range.end;) {
         uint8_t *marks = linear_sweep_mark(sweep, address);
-        struct code_position position = {address | is_thumb, if_then};
+        struct code_position position = {address | mode, if_then};
         bool is_valid =
             !(*marks & MARK_DATA) && instruction_next(sweeper->code, &position, &instruction);
 
-        if (may_change_mode(sweeper, address, is_thumb, pending) &&
-            !(is_valid && instruction.is_padding) &&
-            choose_mode(sweeper, address, is_thumb) != is_thumb) {
-            is_thumb = !is_thumb;
-            position = (struct code_position){.address = address | is_thumb};
+        if (pending && !(*marks & MARK_DATA) && !(is_valid && instruction.is_padding) &&
+            changes_mode(sweeper, address, mode, pending)) {
+            mode = !mode;
+            position = (struct code_position){.address = address | mode};
             is_valid = instruction_next(sweeper->code, &position, &instruction);
         }
-        *marks = (*marks & ~MARK_MODE_BIT) | (is_thumb ? MARK_MODE_BIT : 0);
+        *marks = (*marks & ~MARK_MODE_BIT) | (mode ? MARK_MODE_BIT : 0);
         if_then = is_valid ? position.if_then : 0;
         if (!is_valid) {
             pending = MARK_AFTER_JUMP;
-            address += sweeper->code->image->cpu == CPU_ARM && !is_thumb && !(address & 2)
-                           ? 4
-                           : sweep->unit;
+            address += invalid_size(sweeper->code->cpu, address, mode);
             continue;
         }
         *marks |= MARK_INSTRUCTION;
@@ -216,6 +163,6 @@ struct linear_sweep *linear_sweep_find(struct code *code, uint64_t address)
     mark(sweep, code_strip_mode(code, code->image->entry),
          MARK_CALLED | ((code->image->entry & code->cpu->has_mode_bit) ? MARK_MODE_BIT : 0));
     sweep_all(&(struct sweeper){code, sweep, 0},
-              code->image->cpu == CPU_ARM && (before ? before->mode_bit : code->image->entry & 1));
+              code->cpu->sweep_mode && (before ? before->mode_bit : code->image->entry & 1));
     return sweep;
 }

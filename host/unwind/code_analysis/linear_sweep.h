@@ -22,6 +22,14 @@ struct linear_sweep {
     uint8_t *marks;
 };
 
+/* An address where the sweep may change its mode, as the code before need not fall through. */
+struct sweep_point {
+    uint64_t address;
+    unsigned marks;  /* Without MARK_AFTER_JUMP, it follows a call. */
+    bool mode;       /* The sweep's, so far. */
+    bool is_spanned; /* An earlier branch leads here or beyond, so it is within a function. */
+};
+
 /* Of the stretch between two symbols that holds an address. NULL if that isn't in code. */
 struct linear_sweep *linear_sweep_find(struct code *code, uint64_t address);
 

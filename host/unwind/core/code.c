@@ -5,13 +5,6 @@
 #include "host/base/memory.h"
 #include "host/unwind/core/cfi.h"
 
-static bool has_big_endian_code(const struct image *image)
-{
-    if (image->cpu == CPU_AARCH64 || image->cpu == CPU_RISCV)
-        return false;
-    return image->big_endian && !(image->cpu == CPU_ARM && image->flags & EF_ARM_BE8);
-}
-
 struct code *code_create(struct object *object)
 {
     const struct image *image = object_image(object);
@@ -25,7 +18,7 @@ struct code *code_create(struct object *object)
     code->image = image;
     code->cpu = cpu;
     code->word_size = image->word_size;
-    code->big_endian_code = has_big_endian_code(image);
+    code->big_endian_code = image_has_big_endian_code(image);
     for (size_t i = 0; i < image->segment_count; i++) {
         const struct image_segment *segment = &image->segments[i];
 

@@ -1,4 +1,4 @@
-/* What the unwinder knows of a CPU. Each has a file, cpu_NAME.c, and a row in cpu.c. */
+/* What the unwinder knows of a CPU. Each fills this in, in host/cpu/NAME/unwind.c. */
 #pragma once
 
 #include "host/base/cpu.h"
@@ -10,6 +10,8 @@
 
 struct code;
 struct instruction;
+struct stack_walk;
+struct sweep_point;
 
 /* The code that a signal handler returns to, and where the kernel saved the registers. */
 struct signal_trampoline {
@@ -31,41 +33,70 @@ struct frame_layout {
 };
 
 struct unwind_cpu {
+    /* The calling convention. Registers go by their DWARF numbers. */
     uint8_t sp;
     uint8_t link;          /* REGISTER_NONE where a call pushes its return address. */
     uint8_t dwarf_special; /* DWARF's number for REGISTER_SPECIAL, or 0. */
     uint8_t dwarf_pc;      /* Or 0. */
-    uint64_t preserved;    /* The registers that a call leaves alone. */
+    uint64_t preserved;    /* The callee-saved registers. */
+    /* With two, code with the mode bit prefers the lower one, and other code the higher. */
     uint64_t frame_pointers;
-    uint8_t link_area; /* How far above the CFA a function may save its return address. */
-    bool has_mode_bit; /* Bit 0 of a code address picks the instruction set. */
-    bool signs_pointers;
-    bool has_kuser_helpers;
-
-    uint8_t perf_pc;
-    /* The register that has a PERF_REG_* number, or REGISTER_NONE. */
-    unsigned (*from_perf)(unsigned number);
-
-    /* The mode is bit 0 of `address`. False if there is no valid instruction. */
-    bool (*decode)(const struct code *code, uint64_t address, struct instruction *instruction);
-    uint8_t alignment;    /* Of instructions. */
-    uint8_t longest_call; /* In bytes, with its delay slot. */
-    uint8_t syscall_register;
-    uint16_t exit_syscall;
-    uint64_t stale_in_syscall; /* The kernel doesn't save these, so a sample has older values. */
-
-    const struct signal_trampoline *trampolines;
-    unsigned trampoline_count;
+    uint8_t link_area;   /* How far above the CFA a function may save its return address. */
+    bool has_mode_bit;   /* See host/base/cpu.h. */
+    bool signs_pointers; /* The top bits of a return address may hold a signature. */
     const struct frame_layout *layouts;
     unsigned layout_count;
-    const struct frame_layout *kernel_layout; /* The one that the kernel walks by, or NULL. */
+
+    /* The kernel. */
+    uint8_t perf_pc; /* The PC's PERF_REG_* number. */
+    /* The register that has a PERF_REG_* number, or REGISTER_NONE. */
+    unsigned (*from_perf)(unsigned number);
+    uint8_t syscall_register; /* Holds the system call's number. */
+    uint16_t exit_syscall;
+    uint64_t stale_in_syscall; /* The kernel doesn't save these, so a sample has older values. */
+    const struct signal_trampoline *trampolines;
+    unsigned trampoline_count;
+    const struct frame_layout *kernel_layout; /* The one that its callchains follow, or NULL. */
+
+    /* Instructions. `address` has its mode bit. False if there is no valid instruction. */
+    bool (*decode)(const struct code *code, uint64_t address, struct instruction *instruction);
+    uint8_t alignment;    /* The least, over the instruction sets that `decode` knows. */
+    uint8_t longest_call; /* In bytes, with its delay slot. */
+
+    /* All the rest is optional. */
+    bool has_delay_slots;  /* A branch and its delay slot decode as one instruction. */
+    bool pc_is_operand;    /* Ordinary instructions can read the PC, as register `dwarf_pc`. */
+    bool fiber_stub_calls; /* makecontext()'s stub calls the fiber, instead of being returned to. */
+    /* Whether an address is in an instruction set that `decode` doesn't know. */
+    bool (*lacks_decoder)(uint64_t address);
+    /* Whether an interrupted PC is where a switch helper has set its link register to a case. */
+    bool (*ends_switch_helper)(const struct code *code, uint64_t address);
+
+    /* For a CPU with two instruction sets that `decode` knows. */
+    uint8_t size_without_mode_bit; /* Of every instruction in the first set. */
+    /* The mode bit that a sampled address lacks. */
+    bool (*mode_at)(struct code *code, uint64_t address);
+    /* The mode in which a linear sweep should go on. */
+    bool (*sweep_mode)(const struct code *code, const struct sweep_point *point);
+    /* The mode in the status register that a signal frame holds. False if that isn't valid. */
+    bool (*mode_from_status)(uint64_t status, bool *mode);
+
+    /* A rule from unwind tables of the CPU's own, which hold only in a function's body. */
+    bool (*table_rule)(const struct code *code, uint64_t address, struct unwind_rule *rule);
+    /* Corrects the CFI's rule for an interrupted PC, where compilers are known to get it wrong. */
+    void (*fix_cfi)(struct code *code, uint64_t address, struct unwind_rule *rule);
+    /* For a sample in the FPU trap: how many bytes the saved PC, `address`, is too far on. */
+    unsigned (*fpu_trap_overshoot)(struct code *code, uint64_t address);
+    const struct kuser_helpers *kuser;
+    /* Moves from one of those to its caller. False if no plausible one is found. */
+    bool (*leave_kuser)(struct stack_walk *walk);
 };
 
-extern const struct unwind_cpu unwind_arm, unwind_arm_on_aarch64, unwind_aarch64, unwind_mips,
-    unwind_powerpc, unwind_riscv, unwind_i386, unwind_x86_64;
-
-/* For a process with words of `word_size` under a kernel of that kind. NULL if unknown. */
-const struct unwind_cpu *unwind_cpu_find(enum cpu_kind kind, unsigned word_size);
+/* For a process or a file with words of `word_size`. NULL if it can't be unwound. */
+static inline const struct unwind_cpu *unwind_cpu_find(const struct cpu *cpu, unsigned word_size)
+{
+    return word_size == 8 ? cpu->unwind64 : cpu->unwind32;
+}
 
 /* The register that has a DWARF number, or REGISTER_NONE. */
 static inline unsigned unwind_cpu_register(const struct unwind_cpu *cpu, uint64_t dwarf)

@@ -1,0 +1,22 @@
+/* 32-bit ARM: what the files of this folder offer each other and the table of CPUs. */
+#pragma once
+
+#include "host/unwind/code_analysis/instruction.h"
+
+enum { ARM_IP = 12, ARM_SP, ARM_LR, ARM_PC, ARM_REGISTERS };
+
+extern const struct kuser_helpers arm_kuser;
+extern const struct cpu cpu_arm;
+extern const struct plt_format arm_plt;
+extern const struct unwind_cpu arm_unwind, arm_unwind_on_aarch64;
+
+/* These fill fields of `struct cpu` and `struct unwind_cpu`, and are described there. */
+const struct cpu *arm_from_register_mask(uint64_t mask);
+bool arm_decode(const struct code *code, uint64_t address, struct instruction *out);
+bool arm_mode_at(struct code *code, uint64_t address);
+bool arm_sweep_mode(const struct code *code, const struct sweep_point *point);
+bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *rule);
+bool arm_ends_switch_helper(const struct code *code, uint64_t address);
+bool arm_leave_kuser(struct stack_walk *walk);
+bool arm_is_fpu_trap(const char *function);
+unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address);

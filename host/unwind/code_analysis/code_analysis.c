@@ -1,0 +1,38 @@
+#include "host/unwind/code_analysis/code_analysis.h"
+
+#include "host/unwind/code_analysis/epilogue.h"
+#include "host/unwind/code_analysis/instruction.h"
+#include "host/unwind/code_analysis/prologue.h"
+
+enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
+                                   struct unwind_rule *rule)
+{
+    enum prologue_result prologue = PROLOGUE_NOTHING;
+    enum epilogue_result epilogue = EPILOGUE_NEVER_RETURNS;
+    struct function_bounds function;
+    struct instruction call;
+    struct unwind_rule by_epilogue;
+
+    /* A jump table follows the call of a switch helper, so analyse from the call itself. */
+    if (is_return && instruction_call_before(code, address, &call) &&
+        instruction_is_switch_call(&call)) {
+        address -= call.size;
+        is_return = false;
+    }
+    /* A path to a return that crosses no call assumes nothing. */
+    if (!is_return && epilogue_rule(code, address, false, REACH_NO_CALLS, rule) == EPILOGUE_EXACT)
+        return CONFIDENCE_HIGH;
+    if (function_find(code, code_strip_mode(code, address) - is_return, &function))
+        prologue = prologue_rule(code, &function, address, is_return, rule);
+    if (prologue == PROLOGUE_SOUND)
+        return CONFIDENCE_HIGH;
+    /* Now trust calls to return. After one that never does, the next function may begin. */
+    if (!is_return || !instruction_call_before(code, address, &call) || !call.target ||
+        epilogue_is_reachable(code, call.target))
+        epilogue = epilogue_rule(code, address, is_return, REACH_CHECKED, &by_epilogue);
+    if (epilogue >= EPILOGUE_LIKELY || (epilogue == EPILOGUE_UNCERTAIN && !prologue)) {
+        *rule = by_epilogue;
+        return epilogue >= EPILOGUE_LIKELY ? CONFIDENCE_HIGH : CONFIDENCE_LOW;
+    }
+    return prologue ? CONFIDENCE_LOW : CONFIDENCE_NONE;
+}
