@@ -60,13 +60,13 @@ def test_a_live_profile_fades_and_is_kept(phost, top, agent, tmp_path):
     terminal.expect("Waiting for the board")
     running = agent(board, "while [ ! -e next ]; do ./early 0.1; done; exec ./late 600")
     terminal.expect(r"Symbol\n +[\d.]+% +early +\[.\] leaf_sixty",
-                    r"^Live +\d+ samples, [1-9]\d*/s +\d lost +link [\d.]+ k?B/s")
+                    r"^Live +\d+ samples, [1-9]\d*/s +0 lost +link [\d.]+ k?B/s")
     (tmp_path / "next").touch()
     terminal.expect(r"late +\[.\] leaf_sixty", without=["early"])
     assert terminal.press("q").status() == 0
     running.wait(60)
 
-    received = int(re.search(r"(\d+) samples.* \d lost", terminal.screen("-J"))[1])
+    received = int(re.search(r"(\d+) samples.* 0 lost", terminal.screen("-J"))[1])
     kept = phost("report", "-i", "kept.data", "--stats", cwd=tmp_path).stdout
     assert reports.record_counts(kept)["SAMPLE"] == received
     assert {"early", "late"} <= set(phost("report", "-i", "kept.data", cwd=tmp_path).stdout.split())
