@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "shared/thread_time.h"
+#include "target/counters/totals.h"
 #include "target/link/sender.h"
 #include "target/link/unknown_weight.h"
 
@@ -12,6 +13,10 @@ enum {
     /* The kernel throttles a clock after some hundred samples without a tick, which is how an idle
      * CPU runs, and lets it go on only at the next tick. We look this often, and restart it. */
     IDLE_PATIENCE_MS = 40,
+    /* Samples at ticks may fall short of a task's time by this fraction, and this many, by chance.
+     */
+    TICK_ERROR_SHARE = 50,
+    TICK_ERROR_TICKS = 3,
 };
 
 /* A longer gap between two samples is a step of the clock, or a suspend. */
@@ -45,8 +50,10 @@ static struct cpu_timer {
 
 static struct counters *recording;
 static unsigned timer; /* Its index, or EVENTS_MAX. */
-static bool times_whole_cpus, counts_each_event, must_count;
-static uint64_t reported, all_taken;
+/* Whether we know when the timer, a clock, runs: always, or between switches. */
+static bool times_whole_cpus, sees_switches;
+static bool counts_each_event, must_count;
+static uint64_t reported, all_taken, all_gaps;
 
 void losses_init(struct counters *counters)
 {
@@ -57,7 +64,20 @@ void losses_init(struct counters *counters)
     timer = event ? (unsigned)(event - events->items) : EVENTS_MAX;
     times_whole_cpus = event && event_is_clock(event) && counters->targets->kind == TARGET_SYSTEM &&
                        !event->attr.exclude_kernel && !event->attr.exclude_user;
+    sees_switches = event && event->tick && !times_whole_cpus && !event->attr.exclude_kernel &&
+                    !event->attr.exclude_user && counters->targets->kind != TARGET_SYSTEM &&
+                    events->helper_count > 1 &&
+                    events->items[events->count + 1].ring == RING_SWITCHES;
     counts_each_event = events->items[0].attr.read_format & FORMAT_LOST;
+}
+
+static bool is_at_gap(int cpu, enum ring_kind kind)
+{
+    const struct ring *ring = recording->rings.items;
+
+    while (ring->cpu != cpu || ring->kind != kind)
+        ring++;
+    return ring_is_at_gap(ring);
 }
 
 static uint64_t usual_period(unsigned event)
@@ -66,7 +86,8 @@ static uint64_t usual_period(unsigned event)
 }
 
 /* A clock fires once when it is late by several periods, and not at all while it is throttled. On a
- * whole CPU the times of its samples show that. Returns the time that had no sample. */
+ * whole CPU, or between two switches, the times of its samples show that. Returns the time that had
+ * no sample. */
 static uint64_t find_gap(struct cpu_timer *cpu, uint64_t time, uint64_t period)
 {
     uint64_t elapsed = time - cpu->covered_until;
@@ -89,14 +110,15 @@ uint64_t losses_weigh(const struct ring *ring, unsigned event, const struct samp
     all_taken++;
     by_event[event].taken++;
     by_event[event].weight += period;
-    if (event != timer || !times_whole_cpus)
+    if (event != timer || !(times_whole_cpus || sees_switches))
         return period;
     /* The ring is new when its CPU has come back. */
-    if (!ring->last_time)
+    if (!ring->last_time || (sees_switches && is_at_gap(ring->cpu, RING_SWITCHES)))
         cpu->covered_until = 0;
 
     uint64_t gap = find_gap(cpu, sample->time, period ?: 1);
 
+    all_gaps += gap;
     if (cpu->is_idle || sample->thread == 0)
         cpu->idle_time += gap;
     else if (cpu->was_throttled)
@@ -117,12 +139,9 @@ const struct sample_start *losses_stand_in(const struct ring *ring,
 {
     const struct event_list *events = recording->events;
     const struct event *owner = &events->items[timer];
-    const struct ring *of_samples = recording->rings.items;
     struct sample_start *copy;
 
-    while (of_samples->cpu != ring->cpu || of_samples->kind != RING_SAMPLES)
-        of_samples++;
-    if (record->type != PERF_RECORD_SAMPLE || !ring_is_at_gap(of_samples))
+    if (record->type != PERF_RECORD_SAMPLE || !is_at_gap(ring->cpu, RING_SAMPLES))
         return NULL;
     copy = ring_copy(record);
     copy->header.misc |= MISC_BACKUP_SAMPLE;
@@ -169,6 +188,12 @@ static bool take_throttle(struct cpu_timer *cpu, const struct throttle_record *r
     if (!cpu->was_throttled)
         cpu->is_idle = cpu->needs_restart;
     return !cpu->is_idle;
+}
+
+void losses_note_switch(const struct ring *ring)
+{
+    if (sees_switches)
+        by_cpu[ring->cpu].covered_until = 0;
 }
 
 bool losses_take_record(const struct ring *ring, const struct perf_event_header *record)
@@ -246,6 +271,24 @@ int losses_settle(void)
     return restart_idle_timers();
 }
 
+/* Where timers fire only at ticks, a task that one wakes may always be asleep again by the next. */
+static void count_time_between_ticks(void)
+{
+    const struct event *event = &recording->events->items[timer];
+
+    if (timer == EVENTS_MAX || !event->tick || times_whole_cpus || event->attr.exclude_kernel ||
+        event->attr.exclude_user)
+        return;
+
+    uint64_t counted = totals_of_event(recording, timer).value;
+    uint64_t known = by_event[timer].weight + by_event[timer].lost * event->tick + all_gaps;
+
+    if (counted > known + known / TICK_ERROR_SHARE + TICK_ERROR_TICKS * event->tick) {
+        unknown_weight_add(timer, counted - known);
+        all_gaps += counted - known;
+    }
+}
+
 /* A ring tells of a loss with the next record that fits, so only one that ended full can have more
  * to tell. Otherwise the counters aren't asked: Linux 7.3 also counts there some of the periods by
  * which a clock's interrupt came late, and those never were samples. */
@@ -266,5 +309,6 @@ void losses_count_all(void)
             total = counted;
     }
     settle_balances();
+    count_time_between_ticks();
     sender_kernel_lost(total, counts_each_event || !may_have_more);
 }

@@ -14,6 +14,8 @@ const struct sample_start *
 losses_stand_in(const struct ring *ring, const struct perf_event_header *record, uint64_t *period);
 /* For any other record of a ring of samples. False if the desk has no use for it. */
 bool losses_take_record(const struct ring *ring, const struct perf_event_header *record);
+/* For each record of a ring of switches. */
+void losses_note_switch(const struct ring *ring);
 /* After each drain. Returns how many milliseconds may pass until the next. */
 int losses_settle(void);
 /* Also counts the losses that the rings haven't told of yet. */

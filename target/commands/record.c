@@ -69,6 +69,11 @@ static void take_record(const struct ring *ring, const struct perf_event_header 
         take_sample(ring, record);
         return;
     }
+    if (ring->kind == RING_SWITCHES) {
+        losses_note_switch(ring);
+        if (!session.options.off_cpu)
+            return;
+    }
     if (ring->kind == RING_BACKUP || off_cpu_take_record(ring, record) ||
         (ring->kind == RING_SAMPLES && !losses_take_record(ring, record)))
         return;
@@ -205,7 +210,7 @@ static void announce_event(unsigned index)
         event->attr.comm |= helper->comm;
         event->attr.comm_exec |= helper->comm_exec;
         event->attr.task |= helper->task;
-        event->attr.context_switch |= helper->context_switch;
+        event->attr.context_switch |= helper->context_switch && session.options.off_cpu;
     }
     sender_event(event->name, &event->attr, event->leader,
                  session.settings.call_graph == CALL_GRAPH_LEAN);

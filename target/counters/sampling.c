@@ -234,7 +234,9 @@ static void add_helpers(struct event_list *events, const struct record_options *
     tracking->mmap = tracking->comm = tracking->task = true;
     tracking->mmap2 = features_have(FEATURE_MMAP2);
     tracking->comm_exec = features_have(FEATURE_COMM_EXEC);
-    if (options->off_cpu)
+    /* With coarse timers, the switches tell a late tick from a task that was away. */
+    if (options->off_cpu || (features_timer_tick() && features_have(FEATURE_SWITCH_RECORDS) &&
+                             event_list_timer(events) && !options->all_cpus))
         add_helper(events, RING_SWITCHES, events->count - 1)->context_switch = true;
     add_backup(events);
 }

@@ -73,6 +73,14 @@ def test_two_seconds_are_two_without_fine_timers(phost, coarse_timers, record, o
     assert time_by_command(phost, capture)["timed"] == pytest.approx(2 * SECOND, rel=0.05)
 
 
+def test_work_between_ticks_is_unknown_time(phost, coarse_timers, record):
+    """A tick ends each nap, and the pulse is over before the next one."""
+    capture, result = record(coarse_timers, "--", "sh", "-c", "timed spin 0.01; timed pulse 3")
+    times = time_by_frame(phost, capture, coarse_timers.root)
+    pulses = int(result.stdout.split()[-1])
+    assert times["[unknown time]"] > pulses / 2 and times[""] > pulses
+
+
 def test_an_idle_board_has_all_its_time(phost, one_core, record):
     """The kernel throttles the clock of a CPU that has no ticks. A pulse seldom sees one."""
     capture, result = record(one_core, "-a", "--", "sh", "-c", "sleep 2; timed pulse 3")
