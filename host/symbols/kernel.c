@@ -113,34 +113,60 @@ void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_s
                                            .name = arena_strdup(&resolver->arena, symbol->name)});
 }
 
+static bool has_kaslr(const struct image *image)
+{
+    struct image_symbols symbols = image ? image_full_symbols(image) : (struct image_symbols){0};
+
+    for (size_t i = 0; i < symbols.count; i++)
+        if (strstr(image_symbol(image, &symbols, i).name, "kaslr"))
+            return true;
+    return false;
+}
+
+/* Where the recording doesn't say, --kallsyms does: it is then taken to be of the same boot. */
+static struct kernel board_layout(const struct kernel *kernel)
+{
+    struct kernel layout = *kernel;
+
+    if (!kernel->anchor_address) {
+        layout.anchor_name = kernel->listed.text ? "_text" : "_stext";
+        layout.anchor_address = kernel->listed.text ? kernel->listed.text : kernel->listed.stext;
+    }
+    return layout;
+}
+
+/* Sets the base, or returns why the vmlinux can't be used. */
+static const char *find_base(struct object_state *state, const struct image *image)
+{
+    struct kernel layout = board_layout(&state->resolver->kernel);
+    const struct image *debug = object_debug_image(&state->object);
+    const char *file = image->path ? image->path : "vmlinux";
+    uint64_t anchor = layout.anchor_address ? elf_symbols_value(image, layout.anchor_name) : 0;
+
+    if (!anchor && layout.anchor_address && debug)
+        anchor = elf_symbols_value(debug, layout.anchor_name);
+    if (!anchor && (has_kaslr(image) || has_kaslr(debug)))
+        return "the vmlinux is built for KASLR, and the recording doesn't show where it was loaded";
+    return find_slide(&layout, anchor, file, &state->base) ? NULL
+                                                           : "the vmlinux is of another kernel";
+}
+
 /* Once, so that the kernel's addresses keep their meaning. */
 static void place_kernel(struct object_state *state)
 {
-    const struct kernel *kernel = &state->resolver->kernel;
     const struct image *image = object_image(&state->object);
+    const char *problem;
 
     state->base_known = true;
-    if (!image && !(image = object_debug_image(&state->object)))
-        return;
-
-    const char *file = image->path ? image->path : "vmlinux";
-    uint64_t anchor = kernel->anchor_address ? elf_symbols_value(image, kernel->anchor_name) : 0;
-
-    if (!anchor && kernel->anchor_address && object_debug_image(&state->object))
-        anchor = elf_symbols_value(state->debug, kernel->anchor_name);
-    if (!anchor)
-        notice(
-            "%s: the recording doesn't show where this kernel was loaded, so its names are wrong "
-            "if the board uses KASLR; record as root, with kernel.kptr_restrict=0",
-            file);
-    if (find_slide(kernel, anchor, file, &state->base))
+    if ((!image && !(image = object_debug_image(&state->object))) ||
+        !(problem = find_base(state, image)))
         return;
     image_destroy(state->image);
     image_destroy(state->debug);
     state->image = state->debug = NULL;
     state->debug_sought = true;
     state->base = 0;
-    state->rejected = "the vmlinux is of another kernel";
+    state->rejected = problem;
 }
 
 uint64_t kernel_address(struct object_state *state, const struct placement *placement, uint64_t ip)

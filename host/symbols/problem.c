@@ -10,6 +10,10 @@ static const char *kernel_problem(struct object_state *state, struct arena *aren
                       : "give --kallsyms a copy of the board's /proc/kallsyms, or -k its vmlinux";
     const char *cause = "the recording has no kernel symbols for it";
 
+    /* A vmlinux alone may not do, since nothing says where it was loaded. */
+    if (!state->module && !kernel->anchor_address)
+        fix = "give --kallsyms a copy of the board's /proc/kallsyms from the same boot, or record "
+              "as root with kernel.kptr_restrict=0";
     if (state->stamp && !state->rejected)
         return "the module was removed before the agent had read its symbols, or has none there; "
                "give --symfs a root with its .ko file";

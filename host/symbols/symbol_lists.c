@@ -87,8 +87,10 @@ static bool take_hex(char **at, uint64_t *value)
 typedef bool line_fn(void *context, char *line);
 
 /* Gives `parse` each line that isn't empty, without its outer blanks. A title or a shell's prompt
- * around the list is harmless, but a damaged line inside it may have been a function. */
-static void parse_lines(struct buffer *text, const char *name, line_fn *parse, void *context)
+ * around the list is harmless, but a damaged line inside it may have been a function. `skip`, if
+ * it isn't NULL, is called after the next good line. */
+static void parse_lines(struct buffer *text, const char *name, line_fn *parse,
+                        void (*skip)(void *context), void *context)
 {
     char *at = buffer_text(text), *end = at + text->count;
     size_t first_odd = 0, odd = 0, damaged = 0;
@@ -110,6 +112,8 @@ static void parse_lines(struct buffer *text, const char *name, line_fn *parse, v
         if (last == line)
             continue;
         if (parse(context, skip_blanks(line))) {
+            if (skip && damaged != odd)
+                skip(context);
             started = true;
             damaged = odd;
         } else if (started && odd++ == 0) {
@@ -117,8 +121,8 @@ static void parse_lines(struct buffer *text, const char *name, line_fn *parse, v
         }
     }
     if (damaged)
-        notice("%s: line %zu is no symbol (%zu such in all), so names near it may be missing or "
-               "wrong; copy the file again",
+        notice("%s: line %zu is no symbol (%zu such in all), so names near it are missing; "
+               "copy the file again",
                name, first_odd, damaged);
 }
 
@@ -208,12 +212,27 @@ static bool parse_kallsyms_line(void *context, char *at)
     return true;
 }
 
+/* The function before a damaged line would reach over the one that was there. */
+static void end_before_damage(void *context)
+{
+    const struct kallsyms_reader *reader = context;
+    struct symbol_table *table = reader->part ? &reader->part->table : NULL;
+
+    for (size_t i = table ? table->entries.count : 0; i >= 2; i--) {
+        struct symbol_entry *before = &table->entries.items[i - 2];
+
+        if (before->start != table->entries.items[table->entries.count - 2].start)
+            break;
+        before->name = NULL;
+    }
+}
+
 bool kallsyms_parse(struct kallsyms *list, struct buffer *text, const char *name,
                     struct error *error)
 {
     struct kallsyms_reader reader = {.list = list};
 
-    parse_lines(text, name, parse_kallsyms_line, &reader);
+    parse_lines(text, name, parse_kallsyms_line, end_before_damage, &reader);
     if (!reader.functions)
         return error_set(error,
                          "%s: no line names a function, as \"c0100000 T _stext\" does; give a copy "
@@ -256,5 +275,5 @@ void perf_map_parse(struct symbol_table *table, struct buffer *text, const char 
 {
     /* A JIT compiler appends a line when it puts new code where old code was. */
     table->later_wins = true;
-    parse_lines(text, name, parse_perf_map_line, table);
+    parse_lines(text, name, parse_perf_map_line, NULL, table);
 }

@@ -47,8 +47,9 @@ def test_kallsyms_from_a_pipe(names):
 
 
 def test_a_damaged_line_of_kallsyms_is_named(names, tmp_path):
-    names(kernel_recording(TEXT, OFFSETS),
-          saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
+    found = names(kernel_recording(TEXT, OFFSETS),
+                  saved(tmp_path, KALLSYMS.replace(" W sch", "[ 12.5] eth0: up")))
+    assert any(found) and all(name in (true, None) for name, true in zip(found, EXPECTED))
     assert "kallsyms: line 7 is no symbol" in names.stderr
 
 
@@ -85,6 +86,21 @@ def test_kallsyms_of_another_kernel_is_not_used(names, tmp_path):
 def test_vmlinux_is_moved_to_where_kaslr_put_it(names, slide):
     assert names(vmlinux_recording(slide), "-k", vmlinux()) == FUNCTIONS
     assert names.warnings == ""
+
+
+def test_vmlinux_needs_its_place_only_if_it_is_built_for_kaslr(names, tmp_path):
+    def without_anchor(kernel, slide):
+        recording = Recording()
+        recording.mmap(-1, 0, 0, "[kernel.kallsyms]")
+        return recording.hit(*(symbols(kernel)[name].address + slide for name in FUNCTIONS))
+
+    assert names(without_anchor(vmlinux(), 0), "-k", vmlinux()) == FUNCTIONS
+    movable = vmlinux("-DKASLR")
+    assert names(without_anchor(movable, 0), "-k", movable) == [None, None]
+    assert "built for KASLR" in names.report(without_anchor(movable, 0), "-k", movable)
+    text = symbols(movable)["_text"].address + SLIDE
+    assert names(without_anchor(movable, SLIDE), "-k", movable,
+                 saved(tmp_path, f"{text:x} T _text\n")) == FUNCTIONS
 
 
 @pytest.mark.parametrize("place", ["boot/vmlinux-6.1.0-board", "vmlinux",

@@ -12,9 +12,9 @@ def kernel_recording(text, offsets):
     return recording.hit(*(text + offset for offset in offsets))
 
 
-def vmlinux():
-    return build("kernel.c", f"-nostdlib -static -fno-pie -mcmodel=kernel -Wl,-e0,-Ttext={TEXT:x}",
-                 name="vmlinux")
+def vmlinux(flags=""):
+    flags += f" -nostdlib -static -fno-pie -mcmodel=kernel -Wl,-e0,-Ttext={TEXT:x}"
+    return build("kernel.c", flags, name="vmlinux")
 
 
 def vmlinux_recording(slide):

@@ -6,6 +6,9 @@ volatile unsigned sink;
 #ifndef MODULE
 __asm__(".text\n.globl _text, _stext\n_text:\n_stext: nop\n");
 #endif
+#ifdef KASLR
+int kaslr_enabled;
+#endif
 
 IN(".text") void first_function(void)
 {
