@@ -47,7 +47,8 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
         buffer_printf(lines,
                       "Mapping records may have been lost %" PRIu64
                       " time%s, so some code may have "
-                      "no name; record with larger rings (-m)\n",
+                      "no name; unless a CPU came online then, record with larger rings (-m), or "
+                      "over a faster or two-way link\n",
                       losses.mapping_gaps, plural(losses.mapping_gaps));
     if (losses.cut)
         buffer_add_text(lines,

@@ -109,7 +109,7 @@ void describe_note(const struct perf_event_header *record, const struct perf_eve
     const uint64_t *chain;
 
     made_up_follow(time);
-    tasks_mark(sample->process, true);
+    tasks_note_sample(sample->process);
     if (!has_kallsyms ||
         (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
         return;

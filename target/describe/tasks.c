@@ -9,7 +9,7 @@
 
 /* The usual pid_max. Where it is larger, a stranger may share a bit, and be described in vain. */
 enum { PROCESS_BITS = 32768 };
-enum { NEWER_MAX = 32 };
+enum { NEWER_MAX = 32, SAMPLED_MAX = 32 };
 
 static uint8_t ours[PROCESS_BITS / 8];
 static bool describe_all;
@@ -17,6 +17,10 @@ static struct reader processes, threads, maps;
 static int process;
 /* Once the main thread has ended, the mappings are to be had only through another one. */
 static int other_thread;
+
+/* The processes that were sampled during a walk of all. They go first, as their samples wait. */
+static int sampled[SAMPLED_MAX];
+static unsigned sampled_count, sampled_done;
 
 /* What the kernel has told of since `maps` was opened. A line from there may be older. */
 static struct range {
@@ -32,8 +36,36 @@ void tasks_mark(unsigned pid, bool is_ours)
     *byte = is_ours ? *byte | bit : *byte & ~bit;
 }
 
+static bool was_sampled(int pid)
+{
+    for (unsigned i = 0; i < sampled_count; i++)
+        if (sampled[i] == pid)
+            return true;
+    return false;
+}
+
+void tasks_note_sample(unsigned pid)
+{
+    tasks_mark(pid, true);
+    if (describe_all && processes.is_open && pid && sampled_count < SAMPLED_MAX &&
+        !was_sampled((int)pid))
+        sampled[sampled_count++] = (int)pid;
+}
+
+static int next_process(void)
+{
+    int next;
+
+    if (sampled_done < sampled_count)
+        return sampled[sampled_done++];
+    while ((next = reader_task(&processes)) && was_sampled(next))
+        ;
+    return next;
+}
+
 void tasks_restart(bool all)
 {
+    sampled_count = sampled_done = 0;
     describe_all = all;
     other_thread = 0;
     reader_close(&threads);
@@ -125,7 +157,7 @@ bool tasks_step(void)
     } else if (other_thread) {
         reader_open(&maps, "/proc/%d/task/%d/maps", process, other_thread);
         other_thread = 0;
-    } else if (!(process = reader_task(&processes))) {
+    } else if (!(process = next_process())) {
         return false;
     } else if (describe_all || ours[process % PROCESS_BITS / 8] >> process % 8 & 1) {
         newer_count = 0;

@@ -7,6 +7,8 @@
 
 /* Whether a process is among those that are being recorded. */
 void tasks_mark(unsigned pid, bool is_ours);
+/* A process that is sampled is among them, and is described ahead of the others. */
+void tasks_note_sample(unsigned pid);
 /* Takes note of a kernel's record of a task or a mapping, which goes before what /proc says. */
 void tasks_note(const struct perf_event_header *record);
 /* Begins again with the first of our processes, or of all. */

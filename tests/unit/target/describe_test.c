@@ -10,6 +10,7 @@
 #include "target/describe/elf_notes.h"
 #include "target/describe/kernel_symbols.h"
 #include "target/describe/made_up.h"
+#include "target/describe/tasks.h"
 #include "target/link/sender.h"
 
 static char sent[1 << 20];
@@ -311,6 +312,24 @@ TEST(running_tasks_are_described_when_there_is_room)
     assert_contains(begin(TARGET_SYSTEM, "cycles:u"), "comm 50 51 worker\nmap 50 10000+");
 }
 
+TEST(after_a_gap_a_sampled_process_is_described_first_and_once)
+{
+    char path[32];
+
+    for (unsigned pid = 40; pid < 50; pid++) {
+        snprintf(path, sizeof path, "/proc/%u/task/%u/comm", pid, pid);
+        fake_file(path, "app\n");
+    }
+    begin(TARGET_SYSTEM, "cycles:u");
+    for (unsigned pid = 40; pid < 50; pid++) {
+        tasks_restart(true);
+        tasks_note_sample(pid);
+        snprintf(path, sizeof path, "comm %u %u app\n", pid, pid);
+        assert_ptr_equal(strstr(describe(DESCRIBE_LAYOUT), path), sent);
+        assert_int_equal(sent_size, 10 * strlen(path));
+    }
+}
+
 TEST(a_long_tracepoint_format_goes_in_pieces)
 {
     char format[3000];
@@ -359,6 +378,7 @@ int main(void)
         FAKE_KERNEL_TEST(modules_are_followed_as_they_come_and_go),
         FAKE_KERNEL_TEST(a_zeroed_kallsyms_names_the_sysctl),
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
+        FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),
         FAKE_KERNEL_TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one),
     };
