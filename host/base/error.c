@@ -5,7 +5,7 @@
 
 #include "host/base/text.h"
 
-/* Its size is fixed, since running out of memory is a notice too. */
+/* The log has a fixed size, because "out of memory" is reported through it too. */
 static struct {
     char text[256 << 10];
     size_t size, left_out;

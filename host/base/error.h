@@ -18,7 +18,7 @@ bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3
 /* Prints "phost: TEXT" on standard error, as one line with control characters made visible. The
  * line is also logged, so that an export can carry it. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
-/* The same, for what is no warning or reaches an export by another way. */
+/* The same without logging: for what is no warning, or what exports already carry as a note. */
 void notice_unlogged(const char *format, ...) PRINTF_LIKE(1, 2);
 
 struct buffer;

@@ -1,4 +1,4 @@
-/* Whole files in, and checked files out. */
+/* Mapping input files, and writing output files with every error reported. */
 #pragma once
 
 #include <stddef.h>

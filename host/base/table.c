@@ -20,7 +20,7 @@ uint64_t hash_bytes(const void *bytes, size_t size)
     return hash_mix(hash, word);
 }
 
-static void place(struct table *table, struct table_slot slot)
+static void insert_slot(struct table *table, struct table_slot slot)
 {
     size_t i = table_home(table, slot.key);
 
@@ -36,7 +36,7 @@ static void grow(struct table *table)
     table->capacity = old.capacity ? old.capacity * 2 : 8;
     table->slots = memory_alloc(table->capacity, sizeof *table->slots);
     table_each(slot, &old)
-        place(table, *slot);
+        insert_slot(table, *slot);
     free(old.slots);
 }
 
@@ -44,7 +44,7 @@ void table_add(struct table *table, uint64_t key, void *value)
 {
     if (++table->count * 3 > table->capacity * 2)
         grow(table);
-    place(table, (struct table_slot){key, value});
+    insert_slot(table, (struct table_slot){key, value});
 }
 
 void *table_put(struct table *table, uint64_t key, void *value)
@@ -55,7 +55,7 @@ void *table_put(struct table *table, uint64_t key, void *value)
     return old;
 }
 
-/* Moves later slots of the run back, so that no look-up stops at the hole. */
+/* Moves the later slots of the probe sequence back, so that no look-up stops at the empty slot. */
 static void close_hole(struct table *table, size_t hole)
 {
     size_t mask = table->capacity - 1;

@@ -1,4 +1,4 @@
-/* Untrusted names, made safe for the place where they are shown. */
+/* Escaping and encoding, so that untrusted names are safe in a terminal, JSON, XML or a shell. */
 #pragma once
 
 #include <stdint.h>

@@ -11,9 +11,9 @@
 #include "host/view/page/page.h"
 #include "host/view/tui/browser.h"
 
-extern const struct command annotate_command;
+extern const struct subcommand annotate_command;
 
-struct request {
+struct annotate_args {
     const char *operand, *html, *percent_type, *percent_limit, *ignored_text;
     bool stdio, gtk, samples, periods, ignored;
     bool browses;
@@ -22,7 +22,7 @@ struct request {
     struct input_options input;
 };
 
-#define AT(member) offsetof(struct request, member)
+#define AT(member) offsetof(struct annotate_args, member)
 
 /* clang-format off */
 static const struct option_spec specs[] = {
@@ -38,7 +38,7 @@ static const struct option_spec specs[] = {
     {0, OPTION_TEXT, AT(percent_limit), "percent-limit", "PERCENT", "leave out the functions below this share"},
     {'P', OPTION_FLAG, AT(listing.style.full_paths), "full-paths", NULL, "don't shorten the paths of objects and sources"},
     {'q', OPTION_FLAG, AT(listing.quiet), "quiet", NULL, "don't say what was skipped or lacks source"},
-    /* These of perf's ask for what phost does anyway. */
+    /* Accepted for perf's sake: they ask for what phost does anyway. */
     {0, OPTION_FLAG, AT(stdio), "stdio2", NULL, NULL},
     {'f', OPTION_FLAG, AT(ignored), "force", NULL, NULL},
     {'m', OPTION_FLAG, AT(ignored), "modules", NULL, NULL},
@@ -75,35 +75,36 @@ static bool open_page(const char *path, struct error *error)
                      failure ? strerror(failure) : "it failed", path);
 }
 
-/* A page without a name stays in TMPDIR: the web browser may read it long after we have gone. */
-static bool show_page(const struct request *request, const struct profile *profile,
+/* Without --html the page goes to TMPDIR and is never deleted, since the web browser may read it
+ * after phost has exited. */
+static bool show_page(const struct annotate_args *args, const struct profile *profile,
                       const struct page_options *page, struct error *error)
 {
     const char *folder = getenv("TMPDIR");
-    char *path = request->html
-                     ? memory_strdup(request->html)
+    char *path = args->html
+                     ? memory_strdup(args->html)
                      : memory_printf("%s/phost-XXXXXX.html", folder && *folder ? folder : P_tmpdir);
-    int fd = request->html ? -1 : mkstemps(path, strlen(".html"));
-    bool ok = request->html || fd >= 0 || error_set(error, "%s: %m; use --html FILE", path);
+    int fd = args->html ? -1 : mkstemps(path, strlen(".html"));
+    bool ok = args->html || fd >= 0 || error_set(error, "%s: %m; use --html FILE", path);
 
     if (fd >= 0)
         close(fd);
-    ok = ok && write_page(path, profile, page, error) && (!request->gtk || open_page(path, error));
+    ok = ok && write_page(path, profile, page, error) && (!args->gtk || open_page(path, error));
     free(path);
     return ok;
 }
 
-static bool browse(const struct request *request, const struct input *input,
+static bool browse(const struct annotate_args *args, const struct input *input,
                    const struct profile *profile, const struct symbol_list *symbols,
                    struct error *error)
 {
     struct browser_options options = {
-        .annotate = &request->annotate,
+        .annotate = &args->annotate,
         .call_order = CALLS_CALLERS,
-        .group = request->listing.group,
-        .percent_limit = request->listing.percent_limit,
+        .group = args->listing.group,
+        .percent_limit = args->listing.percent_limit,
         .name = input->name,
-        .shares = request->listing.style,
+        .shares = args->listing.style,
         .symbols = symbols->items,
         .symbol_count = symbols->count,
     };
@@ -114,30 +115,30 @@ static bool browse(const struct request *request, const struct input *input,
 
 static bool annotate(const void *context, struct input *input, struct error *error)
 {
-    const struct request *request = context;
+    const struct annotate_args *args = context;
     struct profile *profile =
         profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct symbol_list symbols = {0};
 
-    profile->keep_moments = request->html || request->gtk;
+    profile->keep_moments = args->html || args->gtk;
 
-    bool ok = (request->browses ? browser_load : input_load_profile)(input, profile, error) &&
-              annotate_choose(profile, &request->listing, &symbols, error);
+    bool ok = (args->browses ? browser_load : input_load_profile)(input, profile, error) &&
+              annotate_choose(profile, &args->listing, &symbols, error);
 
     if (ok && !profile->rows.count)
         notice("%s has no samples to annotate", input->name);
-    if (ok && (request->html || request->gtk))
-        ok = show_page(request, profile,
+    if (ok && (args->html || args->gtk))
+        ok = show_page(args, profile,
                        &(struct page_options){.input_name = input->name,
-                                              .annotate = &request->annotate,
+                                              .annotate = &args->annotate,
                                               .opens_on_annotation = true,
                                               .symbols = symbols.items,
                                               .symbol_count = symbols.count},
                        error);
-    else if (ok && request->browses && symbols.count)
-        ok = browse(request, input, profile, &symbols, error);
+    else if (ok && args->browses && symbols.count)
+        ok = browse(args, input, profile, &symbols, error);
     else if (ok)
-        ok = annotate_print(stdout, profile, &request->listing, error);
+        ok = annotate_print(stdout, profile, &args->listing, error);
     if (ok)
         trust_notice_unchecked(input->recording, pipeline_provenance(input->pipeline));
     vec_deinit(&symbols);
@@ -147,49 +148,48 @@ static bool annotate(const void *context, struct input *input, struct error *err
 
 static bool check(void *context, struct error *error)
 {
-    struct request *request = context;
-    bool as_page = request->html || request->gtk;
-    struct annotate_request *listing = &request->listing;
+    struct annotate_args *args = context;
+    bool as_page = args->html || args->gtk;
+    struct annotate_request *listing = &args->listing;
 
-    if (request->operand && listing->symbol)
+    if (args->operand && listing->symbol)
         return error_set(error, "name the function once, with or without -s");
-    if (request->gtk && request->html && strcmp(request->html, "-") == 0)
+    if (args->gtk && args->html && strcmp(args->html, "-") == 0)
         return error_set(error, "--gtk needs the page in a file, not on standard output");
-    if (request->operand)
-        listing->symbol = request->operand;
-    request->browses = !request->stdio && !as_page && browser_available();
-    request->input.pipeline.leaf_only = !as_page && !request->browses;
-    listing->options = &request->annotate;
-    listing->style.unit = request->periods   ? SHARE_PERIOD
-                          : request->samples ? SHARE_SAMPLES
-                                             : SHARE_PERCENT;
-    return (!request->percent_type ||
-            share_style_parse(&listing->style, request->percent_type, error)) &&
-           percent_parse(request->percent_limit, &listing->percent_limit, error);
+    if (args->operand)
+        listing->symbol = args->operand;
+    args->browses = !args->stdio && !as_page && browser_available();
+    args->input.pipeline.leaf_only = !as_page && !args->browses;
+    listing->options = &args->annotate;
+    listing->style.unit = args->periods   ? SHARE_PERIOD
+                          : args->samples ? SHARE_SAMPLES
+                                          : SHARE_PERCENT;
+    return (!args->percent_type || share_style_parse(&listing->style, args->percent_type, error)) &&
+           percent_parse(args->percent_limit, &listing->percent_limit, error);
 }
 
 static int run(char **argv)
 {
-    struct request request = {.annotate = annotate_defaults};
+    struct annotate_args args = {.annotate = annotate_defaults};
     const struct input_command command = {
         .command = &annotate_command,
         .specs = specs,
-        .request = &request,
-        .input = &request.input,
+        .args = &args,
+        .input = &args.input,
         .takes_filters = true,
-        .more = {annotate_specs, &request.annotate},
+        .more = {annotate_specs, &args.annotate},
         .check = check,
         .work = annotate,
-        .operand = &request.operand,
+        .operand = &args.operand,
     };
 
     return input_command_run(&command, argv);
 }
 
-const struct command annotate_command = {
+const struct subcommand annotate_command = {
     .name = "annotate",
     .usage = "[options] [SYMBOL]",
     .summary = "List a function's instructions and source, with each one's share.",
-    .most_operands = 1,
+    .max_operands = 1,
     .run = run,
 };

@@ -2,14 +2,14 @@
 #include "host/cli/input_command.h"
 #include "host/view/common/format.h"
 
-extern const struct command buildid_list_command;
+extern const struct subcommand buildid_list_command;
 
-struct request {
+struct buildid_list_args {
     bool with_hits, kernel, ignored;
     struct input_options input;
 };
 
-#define AT(member) offsetof(struct request, member)
+#define AT(member) offsetof(struct buildid_list_args, member)
 
 static const struct option_spec specs[] = {
     {'H', OPTION_FLAG, AT(with_hits), "with-hits", NULL, "list only files that hold a sample"},
@@ -18,15 +18,16 @@ static const struct option_spec specs[] = {
     {0},
 };
 
-struct listing {
-    struct arena arena; /* Interns the lines, */
-    struct table known; /* so that these can go by their address. */
+struct buildid_listing {
+    struct arena arena; /* Interns the output lines. */
+    struct table known; /* The lines so far, by interned address. */
     struct buffer line;
     VEC(const char *) lines;
     VEC(bool) hit; /* By the object's id. */
 };
 
-static void list_file(struct listing *listing, const struct build_id *build_id, const char *path)
+static void list_file(struct buildid_listing *listing, const struct build_id *build_id,
+                      const char *path)
 {
     listing->line.count = 0;
     text_add_hex(&listing->line, build_id->bytes, build_id->size);
@@ -46,18 +47,18 @@ static void take_record(void *listing, const struct record *record)
         list_file(listing, &record->mmap.build_id, record->mmap.path);
 }
 
-/* Such as "[unknown time]". */
-static bool is_made_up(const struct object *object)
+/* An object that is no file, such as "[unknown time]". */
+static bool is_synthetic(const struct object *object)
 {
     return object->kind == OBJECT_FILE && *object->path == '[';
 }
 
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
-    struct listing *listing = context;
+    struct buildid_listing *listing = context;
     const struct object *object = sample->stack->leaf->object;
 
-    if (!object || object->kind == OBJECT_ANONYMOUS || is_made_up(object))
+    if (!object || object->kind == OBJECT_ANONYMOUS || is_synthetic(object))
         return;
     if (object->id >= listing->hit.count)
         vec_resize(&listing->hit, (size_t)object->id + 1);
@@ -68,7 +69,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
 
 static bool print_files(bool with_hits, struct input *input, struct error *error)
 {
-    struct listing listing = {0};
+    struct buildid_listing listing = {0};
     struct pipeline_sink sink = {.record = with_hits ? NULL : take_record,
                                  .sample = with_hits ? take_sample : NULL,
                                  .context = &listing};
@@ -107,31 +108,29 @@ static bool print_kernel(struct input *input, struct error *error)
     return error_set(error, "%s has no build-id for the kernel", input->name);
 }
 
-static bool skip_callers(void *request, struct error *error __attribute__((unused)))
+static bool skip_callers(void *args, struct error *error __attribute__((unused)))
 {
-    ((struct request *)request)->input.pipeline.leaf_only = true;
+    ((struct buildid_list_args *)args)->input.pipeline.leaf_only = true;
     return true;
 }
 
 static bool print(const void *context, struct input *input, struct error *error)
 {
-    const struct request *request = context;
+    const struct buildid_list_args *args = context;
 
-    return request->kernel ? print_kernel(input, error)
-                           : print_files(request->with_hits, input, error);
+    return args->kernel ? print_kernel(input, error) : print_files(args->with_hits, input, error);
 }
 
 static int run(char **argv)
 {
-    struct request request = {0};
-    const struct input_command command = {
-        &buildid_list_command, specs,        &request, &request.input,
-        .check = skip_callers, .work = print};
+    struct buildid_list_args args = {0};
+    const struct input_command command = {&buildid_list_command, specs,        &args, &args.input,
+                                          .check = skip_callers, .work = print};
 
     return input_command_run(&command, argv);
 }
 
-const struct command buildid_list_command = {
+const struct subcommand buildid_list_command = {
     .name = "buildid-list",
     .usage = "[options]",
     .summary = "List the build-ids of the files that a recording names.",

@@ -7,7 +7,7 @@ static void print_text(const char *text)
     fputs(text, stdout);
 }
 
-bool command_parse(const struct command *command, const struct option_group *groups, char **argv,
+bool command_parse(const struct subcommand *command, const struct option_group *groups, char **argv,
                    struct option_result *parsed, int *status)
 {
     struct error error;
@@ -20,10 +20,10 @@ bool command_parse(const struct command *command, const struct option_group *gro
                command->summary);
         options_help(groups, print_text);
         return false;
-    } else if (parsed->operand_count < command->least_operands) {
+    } else if (parsed->operand_count < command->min_operands) {
         error_set(&error, "too few arguments: phost %s %s", command->name, command->usage);
-    } else if (parsed->operand_count > command->most_operands) {
-        error_set(&error, "unexpected argument '%s'", parsed->operands[command->most_operands]);
+    } else if (parsed->operand_count > command->max_operands) {
+        error_set(&error, "unexpected argument '%s'", parsed->operands[command->max_operands]);
     } else {
         return true;
     }
@@ -37,7 +37,7 @@ int command_fail(const struct error *error)
     return STATUS_FAILURE;
 }
 
-int command_misused(const struct command *command, const struct error *error)
+int command_misused(const struct subcommand *command, const struct error *error)
 {
     notice("%s; see 'phost %s --help'", error->text, command->name);
     return STATUS_USAGE;

@@ -4,17 +4,17 @@
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/cli/input_options.h"
-#include "host/view/diff/extent.h"
+#include "host/view/diff/coverage.h"
 #include "host/view/export/export.h"
 #include "host/view/page/page.h"
 
-extern const struct command diff_command;
+extern const struct subcommand diff_command;
 
 enum { SLOWER_MAX = 1000000 };
 
 static const double default_percent_limit = 0.5;
 
-struct arguments {
+struct diff_args {
     struct option_list symfs[SIDES];
     const char *kallsyms[SIDES], *vmlinux[SIDES];
     const char *fail_above, *fail_slower, *by, *percent_limit, *html;
@@ -22,7 +22,7 @@ struct arguments {
     struct pipeline_options pipeline;
 };
 
-#define AT(field) offsetof(struct arguments, field)
+#define AT(field) offsetof(struct diff_args, field)
 static const struct option_spec specs[] = {
     {0, OPTION_TEXT, AT(fail_slower), "fail-slower", "PERCENT",
      "exit 3 if the total time or a function's grew by more than this"},
@@ -44,11 +44,11 @@ static const struct option_spec specs[] = {
     {0},
 };
 
-struct side {
+struct diff_input {
     struct pipeline_options options;
     struct input *input;
     struct profile *profile;
-    struct extent extent;
+    struct run_coverage coverage;
     char *name;
     struct buffer notes;
 };
@@ -66,64 +66,64 @@ static bool parse_number(const char *option, const char *text, int most, double 
     return true;
 }
 
-static bool parse_gates(const struct arguments *arguments, struct diff_options *options,
+static bool parse_gates(const struct diff_args *args, struct diff_options *options,
                         struct error *error)
 {
-    const char *by = arguments->by;
+    const char *by = args->by;
 
-    options->above.is_set = arguments->fail_above;
-    options->slower.is_set = arguments->fail_slower;
+    options->above.is_set = args->fail_above;
+    options->slower.is_set = args->fail_slower;
     if (by && strcmp(by, "time") != 0 && strcmp(by, "share") != 0)
         return error_set(error, "--by: '%s' is neither time nor share", by);
     if (by && strcmp(by, "share") == 0 && options->slower.is_set)
         return error_set(error, "--fail-slower gates on time, so it doesn't go with --by share");
-    return parse_number("fail-above", arguments->fail_above, 100, &options->above.limit, error) &&
-           parse_number("fail-slower", arguments->fail_slower, SLOWER_MAX, &options->slower.limit,
+    return parse_number("fail-above", args->fail_above, 100, &options->above.limit, error) &&
+           parse_number("fail-slower", args->fail_slower, SLOWER_MAX, &options->slower.limit,
                         error);
 }
 
-static bool check_files(const struct arguments *arguments, char *const *paths, struct error *error)
+static bool check_files(const struct diff_args *args, char *const *paths, struct error *error)
 {
     if (strcmp(paths[BEFORE], "-") == 0 && strcmp(paths[AFTER], "-") == 0)
         return error_set(error, "only one recording can come from standard input");
-    if (!arguments->html)
+    if (!args->html)
         return true;
-    if (arguments->json && strcmp(arguments->html, "-") == 0)
+    if (args->json && strcmp(args->html, "-") == 0)
         return error_set(error, "--json and --html - both want standard output");
-    return export_spares_input(arguments->html, paths[BEFORE], error) &&
-           export_spares_input(arguments->html, paths[AFTER], error);
+    return export_spares_input(args->html, paths[BEFORE], error) &&
+           export_spares_input(args->html, paths[AFTER], error);
 }
 
 /* A side's own roots are searched before the shared ones. */
-static struct pipeline_options options_of(const struct arguments *arguments, enum diff_side side)
+static struct pipeline_options options_of(const struct diff_args *args, enum diff_side side)
 {
-    struct pipeline_options options = arguments->pipeline;
-    const struct option_list *shared = &arguments->pipeline.symbols.symfs;
+    struct pipeline_options options = args->pipeline;
+    const struct option_list *shared = &args->pipeline.symbols.symfs;
     struct option_list *roots = &options.symbols.symfs;
 
-    *roots = arguments->symfs[side];
+    *roots = args->symfs[side];
     for (unsigned i = 0; i < shared->count && roots->count < OPTION_LIST_MAX; i++)
         roots->items[roots->count++] = shared->items[i];
-    if (arguments->kallsyms[side])
-        options.symbols.kallsyms = arguments->kallsyms[side];
-    if (arguments->vmlinux[side])
-        options.symbols.vmlinux = arguments->vmlinux[side];
+    if (args->kallsyms[side])
+        options.symbols.kallsyms = args->kallsyms[side];
+    if (args->vmlinux[side])
+        options.symbols.vmlinux = args->vmlinux[side];
     return options;
 }
 
 static void take_record(void *context, const struct record *record)
 {
-    struct side *side = context;
+    struct diff_input *side = context;
 
-    extent_take_record(&side->extent, side->input->recording, record);
+    coverage_take_record(&side->coverage, side->input->recording, record);
 }
 
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
-    profile_add(((struct side *)context)->profile, sample);
+    profile_add(((struct diff_input *)context)->profile, sample);
 }
 
-static bool side_load(struct side *side, const char *path, struct error *error)
+static bool side_load(struct diff_input *side, const char *path, struct error *error)
 {
     const struct pipeline_sink sink = {
         .record = take_record, .sample = take_sample, .context = side};
@@ -141,7 +141,7 @@ static bool side_load(struct side *side, const char *path, struct error *error)
     return true;
 }
 
-static void side_deinit(struct side *side)
+static void side_deinit(struct diff_input *side)
 {
     profile_destroy(side->profile);
     if (side->input)
@@ -151,13 +151,13 @@ static void side_deinit(struct side *side)
 }
 
 /* Returns the sentence that says what was chosen, which the caller frees. */
-static char *choose_basis(const struct side *sides, const char *by, bool *by_time)
+static char *choose_basis(const struct diff_input *sides, const char *by, bool *by_time)
 {
     *by_time = by && strcmp(by, "time") == 0;
     if (by)
         return memory_printf("Judged by %s, as --by asks", by);
-    for (const struct side *side = sides; side < sides + SIDES; side++) {
-        const char *reason = extent_why_partial(&side->extent, side->profile);
+    for (const struct diff_input *side = sides; side < sides + SIDES; side++) {
+        const char *reason = coverage_why_partial(&side->coverage, side->profile);
 
         if (reason)
             return memory_printf("Only shares can be compared, since %s %s", side->name, reason);
@@ -201,14 +201,14 @@ static bool write_page(struct diff *diff, const char *path, struct error *error)
     return output_close(file, path, ok ? error : &later) && ok;
 }
 
-static void print(const struct diff *diff, const struct arguments *arguments, double percent_limit)
+static void print(const struct diff *diff, const struct diff_args *args, double percent_limit)
 {
     struct buffer out = {0};
 
-    if (arguments->json) {
+    if (args->json) {
         diff_add_json(&out, diff);
         vec_push(&out, '\n');
-    } else if (!arguments->html || strcmp(arguments->html, "-") != 0) {
+    } else if (!args->html || strcmp(args->html, "-") != 0) {
         diff_add_text(&out, diff, percent_limit);
     }
     fputs(buffer_text(&out), stdout);
@@ -216,7 +216,7 @@ static void print(const struct diff *diff, const struct arguments *arguments, do
     vec_deinit(&out);
 }
 
-static void tell_findings(const struct diff *diff)
+static void print_findings(const struct diff *diff)
 {
     struct buffer lines = {0};
 
@@ -228,22 +228,22 @@ static void tell_findings(const struct diff *diff)
     vec_deinit(&lines);
 }
 
-static int compare(struct diff *diff, const struct side *sides, const struct arguments *arguments,
+static int compare(struct diff *diff, const struct diff_input *sides, const struct diff_args *args,
                    double percent_limit)
 {
-    char *basis = choose_basis(sides, arguments->by, &diff->options.by_time);
+    char *basis = choose_basis(sides, args->by, &diff->options.by_time);
     struct error error;
 
     diff->options.basis = basis;
     diff_compare(diff);
-    print(diff, arguments, percent_limit);
-    tell_findings(diff);
+    print(diff, args, percent_limit);
+    print_findings(diff);
 
     int status = diff->outcome == DIFF_FAILED      ? STATUS_REGRESSION
                  : diff->outcome == DIFF_UNDECIDED ? STATUS_FAILURE
                                                    : STATUS_OK;
 
-    if (arguments->html && !write_page(diff, arguments->html, &error))
+    if (args->html && !write_page(diff, args->html, &error))
         status = command_fail(&error);
     diff_deinit(diff);
     free(basis);
@@ -252,12 +252,10 @@ static int compare(struct diff *diff, const struct side *sides, const struct arg
 
 static int run(char **argv)
 {
-    struct arguments arguments = {.pipeline = input_defaults.pipeline};
-    const struct option_group groups[] = {{specs, &arguments},
-                                          {symbol_specs, &arguments.pipeline},
-                                          {filter_specs, &arguments.pipeline.filter},
-                                          {0}};
-    struct side sides[SIDES] = {0};
+    struct diff_args args = {.pipeline = input_defaults.pipeline};
+    const struct option_group groups[] = {
+        {specs, &args}, {symbol_specs, &args.pipeline}, {filter_specs, &args.pipeline.filter}, {0}};
+    struct diff_input sides[SIDES] = {0};
     struct diff diff = {0};
     double percent_limit = default_percent_limit;
     struct option_result parsed;
@@ -267,30 +265,30 @@ static int run(char **argv)
 
     if (!command_parse(&diff_command, groups, argv, &parsed, &status))
         return status;
-    if (!parse_gates(&arguments, &diff.options, &error) ||
-        !parse_number("percent-limit", arguments.percent_limit, 100, &percent_limit, &error) ||
-        !filter_options_check(&arguments.pipeline.filter, &error) ||
-        !check_files(&arguments, parsed.operands, &error))
+    if (!parse_gates(&args, &diff.options, &error) ||
+        !parse_number("percent-limit", args.percent_limit, 100, &percent_limit, &error) ||
+        !filter_options_check(&args.pipeline.filter, &error) ||
+        !check_files(&args, parsed.operands, &error))
         return command_misused(&diff_command, &error);
-    diff.options.children = arguments.children;
+    diff.options.children = args.children;
     for (enum diff_side side = BEFORE; ok && side < SIDES; side++) {
-        sides[side].options = options_of(&arguments, side);
+        sides[side].options = options_of(&args, side);
         ok = side_load(&sides[side], parsed.operands[side], &error);
         diff.names[side] = sides[side].name;
         diff.notes[side] = buffer_text(&sides[side].notes);
         diff.profiles[side] = sides[side].profile;
     }
-    status = ok ? compare(&diff, sides, &arguments, percent_limit) : command_fail(&error);
+    status = ok ? compare(&diff, sides, &args, percent_limit) : command_fail(&error);
     side_deinit(&sides[BEFORE]);
     side_deinit(&sides[AFTER]);
     return status;
 }
 
-const struct command diff_command = {
+const struct subcommand diff_command = {
     .name = "diff",
     .usage = "BEFORE AFTER [options]",
     .summary = "Compare two recordings by function, and fail on a regression",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .run = run,
 };

@@ -5,14 +5,14 @@
 #include "host/view/text/event_text.h"
 #include "host/view/text/tracepoint.h"
 
-extern const struct command evlist_command;
+extern const struct subcommand evlist_command;
 
-struct request {
+struct evlist_args {
     bool verbose, group, frequency, trace_fields, ignored;
     struct input_options input;
 };
 
-#define AT(member) offsetof(struct request, member)
+#define AT(member) offsetof(struct evlist_args, member)
 
 static const struct option_spec specs[] = {
     {'v', OPTION_FLAG, AT(verbose), "verbose", NULL, "show each event's attributes"},
@@ -23,21 +23,21 @@ static const struct option_spec specs[] = {
     {0},
 };
 
-static void add_details(struct buffer *out, const struct request *request,
+static void add_details(struct buffer *out, const struct evlist_args *args,
                         struct tracepoints *tracepoints, const struct event *event)
 {
     const char *gap = ": ";
 
-    if (request->verbose || request->frequency) {
+    if (args->verbose || args->frequency) {
         buffer_add_text(out, gap);
         gap = ", ";
     }
-    if (request->verbose)
+    if (args->verbose)
         event_text_attributes(out, event, ": ");
-    else if (request->frequency)
+    else if (args->frequency)
         buffer_printf(out, "sample_%s=%" PRIu64, event->attr.freq ? "freq" : "period",
                       (uint64_t)event->attr.sample_period);
-    if (!request->trace_fields)
+    if (!args->trace_fields)
         return;
     buffer_add_text(out, gap);
     if (event->attr.type != PERF_TYPE_TRACEPOINT) {
@@ -52,7 +52,7 @@ static void add_details(struct buffer *out, const struct request *request,
 static bool print_events(const void *context, struct input *input,
                          struct error *error __attribute__((unused)))
 {
-    const struct request *request = context;
+    const struct evlist_args *args = context;
     const struct recording *recording = input->recording;
     struct tracepoints *tracepoints = tracepoints_create(recording, NULL);
     struct buffer out = {0};
@@ -60,13 +60,13 @@ static bool print_events(const void *context, struct input *input,
     vec_each(each, &recording->events) {
         const struct event *event = *each;
 
-        if (event->derived || (request->group && event->leader != event->index))
+        if (event->derived || (args->group && event->leader != event->index))
             continue;
-        if (request->group)
+        if (args->group)
             event_text_group(&out, recording, event);
         else
             buffer_add_text(&out, event->name);
-        add_details(&out, request, tracepoints, event);
+        add_details(&out, args, tracepoints, event);
         format_char(&out, '\n');
     }
     format_flush(&out, stdout);
@@ -77,14 +77,14 @@ static bool print_events(const void *context, struct input *input,
 
 static int run(char **argv)
 {
-    struct request request = {0};
-    const struct input_command command = {&evlist_command, specs, &request, &request.input,
+    struct evlist_args args = {0};
+    const struct input_command command = {&evlist_command, specs, &args, &args.input,
                                           .work = print_events};
 
     return input_command_run(&command, argv);
 }
 
-const struct command evlist_command = {
+const struct subcommand evlist_command = {
     .name = "evlist",
     .usage = "[options]",
     .summary = "List a recording's events.",

@@ -5,15 +5,15 @@
 #include "host/cli/export_formats.h"
 #include "host/cli/input_options.h"
 
-extern const struct command export_command;
+extern const struct subcommand export_command;
 
-struct arguments {
+struct export_args {
     const char *format, *path;
     bool by_period;
     struct export_options options;
 };
 
-#define AT(field) offsetof(struct arguments, field)
+#define AT(field) offsetof(struct export_args, field)
 static const struct option_spec specs[] = {
     {'f', OPTION_TEXT, AT(format), "format", "FORMAT",
      "html, folded, svg, pprof, speedscope, firefox or perf"},
@@ -36,12 +36,12 @@ static bool check_labels(const struct option_list *labels, struct error *error)
     return true;
 }
 
-static bool check_counting(const struct arguments *arguments, const struct export_format *format,
+static bool check_counting(const struct export_args *args, const struct export_format *format,
                            struct error *error)
 {
-    if (!arguments->options.counts_samples)
+    if (!args->options.counts_samples)
         return true;
-    if (arguments->by_period)
+    if (args->by_period)
         return error_set(error, "give --samples or --period, not both");
     if (!(format->traits & EXPORT_CAN_COUNT))
         return error_set(error,
@@ -63,13 +63,13 @@ static bool check_output(const struct export_format *format, const char *path,
 
 static int run(char **argv)
 {
-    struct arguments arguments = {.options.annotate = annotate_defaults};
+    struct export_args args = {.options.annotate = annotate_defaults};
     struct input_options source = input_defaults;
-    const struct option_group groups[] = {{specs, &arguments},
+    const struct option_group groups[] = {{specs, &args},
                                           {input_specs, &source},
                                           {symbol_specs, &source.pipeline},
                                           {filter_specs, &source.pipeline.filter},
-                                          {annotate_specs, &arguments.options.annotate},
+                                          {annotate_specs, &args.options.annotate},
                                           {0}};
     struct option_result parsed;
     struct error error;
@@ -78,16 +78,14 @@ static int run(char **argv)
     if (!command_parse(&export_command, groups, argv, &parsed, &status))
         return status;
 
-    const struct export_format *format =
-        export_format_find(arguments.format, arguments.path, &error);
+    const struct export_format *format = export_format_find(args.format, args.path, &error);
 
     if (!format)
         return command_misused(&export_command, &error);
 
-    const char *path = arguments.path ? arguments.path : format->default_path;
+    const char *path = args.path ? args.path : format->default_path;
 
-    if (!check_labels(&arguments.options.labels, &error) ||
-        !check_counting(&arguments, format, &error) ||
+    if (!check_labels(&args.options.labels, &error) || !check_counting(&args, format, &error) ||
         !filter_options_check(&source.pipeline.filter, &error) ||
         !check_output(format, path, source.path, &error))
         return command_misused(&export_command, &error);
@@ -97,15 +95,15 @@ static int run(char **argv)
     if (!input)
         return command_fail(&error);
 
-    bool ok = export_run(format, input, &arguments.options, path, &error);
+    bool ok = export_run(format, input, &args.options, path, &error);
 
     input_close(input);
-    if (ok && !arguments.path && strcmp(path, "-") != 0)
+    if (ok && !args.path && strcmp(path, "-") != 0)
         notice("wrote %s", path);
     return ok ? STATUS_OK : command_fail(&error);
 }
 
-const struct command export_command = {
+const struct subcommand export_command = {
     .name = "export",
     .usage = "[--format FORMAT] [-o FILE] [options]",
     .summary = "Write a profile as one HTML page, or for another tool",

@@ -5,7 +5,7 @@ int input_command_run(const struct input_command *run, char **argv)
     static const struct option_spec none[] = {{0}};
     struct input_options *options = run->input;
     const struct option_group groups[] = {
-        {run->specs, run->request},
+        {run->specs, run->args},
         {input_specs, options},
         {run->takes_filters ? filter_specs : none, &options->pipeline.filter},
         {symbol_specs, &options->pipeline},
@@ -21,13 +21,13 @@ int input_command_run(const struct input_command *run, char **argv)
         return status;
     if (run->operand)
         *run->operand = parsed.operands[0];
-    if ((run->check && !run->check(run->request, &error)) ||
+    if ((run->check && !run->check(run->args, &error)) ||
         !filter_options_check(&options->pipeline.filter, &error))
         return command_misused(run->command, &error);
 
     struct input *input = input_open(options->path, &options->pipeline, &error);
 
-    status = input && run->work(run->request, input, &error) ? STATUS_OK : command_fail(&error);
+    status = input && run->work(run->args, input, &error) ? STATUS_OK : command_fail(&error);
     input_close(input);
     return status;
 }

@@ -22,14 +22,14 @@ struct words {
     size_t count, capacity;
 };
 
-static int count_ways(const struct launch_options *options)
+static int count_transports(const struct launch_options *options)
 {
     return !!options->console + !!options->ssh + !!options->adb;
 }
 
 bool launch_request_given(const struct launch_request *request)
 {
-    return count_ways(&request->launch);
+    return count_transports(&request->launch);
 }
 
 bool launch_request_check(const struct launch_request *request, char *const *command,
@@ -41,7 +41,7 @@ bool launch_request_check(const struct launch_request *request, char *const *com
     struct link_address address;
     const char *problem = record_options_check(record, &settings);
 
-    if (count_ways(launch) != 1)
+    if (count_transports(launch) != 1)
         return error_set(error, "give one of --console, --ssh and --adb");
     if (launch->ssh && !*launch->ssh)
         return error_set(error, "--ssh needs a destination, as in root@board");

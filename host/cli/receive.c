@@ -2,7 +2,7 @@
 #include "host/cli/receive_options.h"
 #include "shared/link_address.h"
 
-extern const struct command receive_command;
+extern const struct subcommand receive_command;
 
 static int run(char **argv)
 {
@@ -39,11 +39,11 @@ static int run(char **argv)
     return status;
 }
 
-const struct command receive_command = {
+const struct subcommand receive_command = {
     .name = "receive",
     .usage = "[options] FILE | - | tcp:HOST:PORT | listen:[ADDRESS:]PORT | serial:DEVICE[,BAUD]",
     .summary = "Take an agent's stream from a link, and write perf.data.",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .run = run,
 };

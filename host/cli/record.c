@@ -2,7 +2,7 @@
 #include "host/cli/launch_options.h"
 #include "host/cli/receive_options.h"
 
-extern const struct command record_command;
+extern const struct subcommand record_command;
 
 /* Returns the agent's exit status, which is the workload's, unless the desk failed. */
 static int receive(struct launch *launch, struct receiver_options *options)
@@ -19,7 +19,7 @@ static int receive(struct launch *launch, struct receiver_options *options)
     bool ran = receiver_run(receiver, &error);
     const struct receiver_status *arrived = receiver_status(receiver);
     int status = arrived->exit_status >= 0 ? arrived->exit_status : launch_agent_status(launch);
-    /* An agent that gives up before the workload starts has said why. */
+    /* An agent that fails before the workload starts has printed its own error. */
     bool explained = status > 0 && status < 128 && !receiver_recording(receiver)->events.count;
 
     if (!ran && !explained)
@@ -61,11 +61,11 @@ static int run(char **argv)
     return launch_finish(launch, &error) ? status : command_fail(&error);
 }
 
-const struct command record_command = {
+const struct subcommand record_command = {
     .name = "record",
     .usage = "(--console DEVICE[,BAUD] | --ssh DEST | --adb [SERIAL]) [options] [-- COMMAND...]",
     .summary = "Start the agent on a board, and receive its recording.",
-    .most_operands = INT32_MAX,
+    .max_operands = INT32_MAX,
     .command_follows = true,
     .run = run,
 };

@@ -8,10 +8,10 @@
 #include "host/view/text/record_stats.h"
 #include "host/view/tui/browser.h"
 
-extern const struct command report_command;
+extern const struct subcommand report_command;
 
-struct request {
-    struct report_options report; /* First, as the values of report_specs. */
+struct report_args {
+    struct report_options report; /* Must be first: report_specs has its offsets. */
     struct input_options input;
     struct annotate_options annotate;
     bool browses;
@@ -27,7 +27,7 @@ static void count_record(void *stats, const struct record *record)
     record_stats_add(stats, record);
 }
 
-static bool print_stats(const struct request *request, struct input *input, struct error *error)
+static bool print_stats(const struct report_args *args, struct input *input, struct error *error)
 {
     struct record_stats stats = {0};
     struct pipeline_sink sink = {.record = count_record, .context = &stats};
@@ -36,7 +36,7 @@ static bool print_stats(const struct request *request, struct input *input, stru
 
     bool done = input_run(input, &sink, error);
 
-    if (done && request->report.json)
+    if (done && args->report.json)
         record_stats_print_json(stdout, &stats, input->recording);
     else if (done)
         record_stats_print(stdout, &stats, input->recording);
@@ -56,15 +56,15 @@ static void collect_sample(void *context, const struct resolved_sample *sample)
     profile_add(((struct collection *)context)->profile, sample);
 }
 
-static bool collect(const struct request *request, struct input *input,
+static bool collect(const struct report_args *args, struct input *input,
                     struct collection *collection, struct error *error)
 {
     struct pipeline_sink sink = {
         .record = collect_record, .sample = collect_sample, .context = collection};
 
-    if (request->browses)
+    if (args->browses)
         return browser_load(input, collection->profile, error);
-    if (!request->report.threads)
+    if (!args->report.threads)
         return input_load_profile(input, collection->profile, error);
     if (!input_run(input, &sink, error))
         return false;
@@ -77,7 +77,7 @@ static bool collect(const struct request *request, struct input *input,
     return true;
 }
 
-static void say_why_empty(const struct input *input)
+static void explain_empty(const struct input *input)
 {
     uint64_t samples = 0;
 
@@ -94,8 +94,8 @@ static bool has_callers(const struct recording *recording)
     return false;
 }
 
-/* As in perf, a column that a filter leaves one value becomes a comment, unless it is the last key.
- */
+/* As in perf, if a filter leaves only one value in a column, the column is dropped and the value
+ * printed in a comment. The last key is never dropped. */
 static void elide_column(struct report_style *style, const char *name, const char *label,
                          const char *list)
 {
@@ -108,17 +108,17 @@ static void elide_column(struct report_style *style, const char *name, const cha
     }
 }
 
-static bool browse(const struct request *request, const char *name, const struct profile *profile,
+static bool browse(const struct report_args *args, const char *name, const struct profile *profile,
                    const struct report_style *style, struct error *error)
 {
     struct browser_options options = {
         .histogram = style->histogram,
-        .annotate = &request->annotate,
+        .annotate = &args->annotate,
         .call_order = style->call_order,
         .group = style->group,
-        .show_samples = request->report.samples,
-        .show_period = request->report.periods,
-        .percent_limit = style->least_percent,
+        .show_samples = args->report.samples,
+        .show_period = args->report.periods,
+        .percent_limit = style->min_percent,
         .search = style->symbol_part,
         .name = name,
     };
@@ -126,27 +126,27 @@ static bool browse(const struct request *request, const char *name, const struct
     return browser_run(profile, &options, error);
 }
 
-static bool show(const struct request *request, const struct input *input,
+static bool show(const struct report_args *args, const struct input *input,
                  const struct collection *collection, struct error *error)
 {
-    const struct report_options *options = &request->report;
-    const struct filter_options *filter = &request->input.pipeline.filter;
+    const struct report_options *options = &args->report;
+    const struct filter_options *filter = &args->input.pipeline.filter;
     const struct profile *profile = collection->profile;
     struct report_style style;
 
     if (!report_options_style(options, has_callers(input->recording), &style, error))
         return false;
-    if (request->browses && profile->rows.count)
-        return browse(request, input->name, profile, &style, error);
+    if (args->browses && profile->rows.count)
+        return browse(args, input->name, profile, &style, error);
     if (!profile->rows.count)
-        say_why_empty(input);
+        explain_empty(input);
     if (options->json) {
         report_print_json(stdout, profile, &style, options->threads ? &collection->threads : NULL);
         return true;
     }
     if (options->header)
         event_text_print_header(stdout, input->recording);
-    /* The callers of what a filter kept have rows too, and other names. */
+    /* With --children, callers get rows too, so these columns still have several values. */
     if (!style.histogram.children)
         elide_column(&style, "dso", "dso", filter->objects);
     elide_column(&style, "comm", "comm", filter->comms);
@@ -160,8 +160,8 @@ static bool show(const struct request *request, const struct input *input,
 
 static bool report(const void *context, struct input *input, struct error *error)
 {
-    const struct request *request = context;
-    const struct report_options *options = &request->report;
+    const struct report_args *args = context;
+    const struct report_options *options = &args->report;
     bool of_records = options->stats || options->dump;
 
     input->file_order = options->file_order;
@@ -170,13 +170,11 @@ static bool report(const void *context, struct input *input, struct error *error
     if (options->header_only)
         return true;
     if (of_records)
-        return options->dump ? dump_print(stdout, input, error)
-                             : print_stats(request, input, error);
+        return options->dump ? dump_print(stdout, input, error) : print_stats(args, input, error);
 
     struct collection collection = {
         .profile = profile_create(input->recording, pipeline_provenance(input->pipeline))};
-    bool done =
-        collect(request, input, &collection, error) && show(request, input, &collection, error);
+    bool done = collect(args, input, &collection, error) && show(args, input, &collection, error);
 
     thread_counts_deinit(&collection.threads);
     profile_destroy(collection.profile);
@@ -194,9 +192,9 @@ static bool needs_text(const struct report_options *options)
 /* Also tells the pipeline how much detail the report needs. */
 static bool check(void *context, struct error *error)
 {
-    struct request *request = context;
-    const struct report_options *options = &request->report;
-    struct pipeline_options *pipeline = &request->input.pipeline;
+    struct report_args *args = context;
+    const struct report_options *options = &args->report;
+    struct pipeline_options *pipeline = &args->input.pipeline;
     struct report_style style;
 
     if (options->json && (options->dump || options->header_only))
@@ -210,15 +208,15 @@ static bool check(void *context, struct error *error)
     if ((by_line || style.histogram.call_key == CALLS_BY_LINE) &&
         !resolver_require_source("srcline or srcfile", error))
         return false;
-    request->browses = !needs_text(options) && browser_available();
-    if (options->tui && !options->stdio && !request->browses)
+    args->browses = !needs_text(options) && browser_available();
+    if (options->tui && !options->stdio && !args->browses)
         notice("--tui needs a terminal, and no option that only the text has; printing text");
     pipeline->max_stack = options->max_stack;
     pipeline->leaf_only =
         options->dump || options->stats ||
-        (!request->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);
+        (!args->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);
     pipeline->joins_strays = style.histogram.call_key == CALLS_BY_FUNCTION;
-    if (!request->browses && !options->dump) {
+    if (!args->browses && !options->dump) {
         pipeline->by_function = !by_line && style.histogram.call_key == CALLS_BY_FUNCTION;
         pipeline->by_command = !sort_order_has(order, "pid") && !sort_order_has(order, "tid") &&
                                !sort_order_has(order, "cpu");
@@ -228,16 +226,16 @@ static bool check(void *context, struct error *error)
 
 static int run(char **argv)
 {
-    struct request request = {.report = report_defaults, .annotate = annotate_defaults};
+    struct report_args args = {.report = report_defaults, .annotate = annotate_defaults};
     const struct input_command command = {
-        &report_command, report_specs,          &request,
-        &request.input,  .takes_filters = true, .more = {annotate_specs, &request.annotate},
+        &report_command, report_specs,          &args,
+        &args.input,     .takes_filters = true, .more = {annotate_specs, &args.annotate},
         .check = check,  .work = report};
 
     return input_command_run(&command, argv);
 }
 
-const struct command report_command = {
+const struct subcommand report_command = {
     .name = "report",
     .usage = "[options]",
     .summary = "Show where the time went, by command, object and symbol.",

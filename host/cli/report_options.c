@@ -39,7 +39,7 @@ const struct option_spec report_specs[] = {
     {'D', OPTION_FLAG, AT(dump), "dump-raw-trace", NULL, "print every record"},
     {0, OPTION_FLAG, AT(file_order), "disable-order", NULL, "take records as they are stored, not by time"},
     {'T', OPTION_FLAG, AT(threads), "threads", NULL, "print the per-thread counts of a recording made with -s"},
-    /* These of perf's ask for what phost does anyway. */
+    /* Accepted for perf's sake: they ask for what phost does anyway. */
     {'f', OPTION_FLAG, AT(ignored), "force", NULL, NULL},
     {'m', OPTION_FLAG, AT(ignored), "modules", NULL, NULL},
     {0, OPTION_FLAG, AT(ignored), "skip-empty", NULL, NULL},
@@ -48,7 +48,7 @@ const struct option_spec report_specs[] = {
 };
 /* clang-format on */
 
-/* What -g can choose, by a word each. */
+/* The settings of -g. Each word of its value belongs to one. */
 enum { CHOICE_MODE, CHOICE_ORDER, CHOICE_KEY, CHOICE_VALUE, CHOICES };
 
 static const struct {
@@ -87,8 +87,8 @@ static bool choose(int chosen[static CHOICES], const char *word, size_t length)
     return false;
 }
 
-/* The words come in any order. The first number is the least percentage, and a second the most
- * branches. */
+/* The words of -g come in any order. The first number is the threshold in per cent, and a second
+ * limits the branches printed. */
 static bool parse_graph(const struct report_options *options, struct report_style *style,
                         struct error *error)
 {
@@ -100,8 +100,8 @@ static bool parse_graph(const struct report_options *options, struct report_styl
     for (size_t length; (length = word_next(&text)); text += length) {
         if (choose(chosen, text, length))
             continue;
-        if (numbers++ ? options_number(text, &style->graph.most_branches) != text + length
-                      : !parse_percent(text, length, &style->graph.least_percent, error))
+        if (numbers++ ? options_number(text, &style->graph.max_branches) != text + length
+                      : !parse_percent(text, length, &style->graph.min_percent, error))
             return error_set(error,
                              "-g: '%.*s' is not a mode (graph, fractal, flat, folded, none), a "
                              "percentage or an order (caller, callee)",
@@ -154,7 +154,8 @@ static bool add_named_columns(struct report_style *style, const char *text, stru
     return true;
 }
 
-/* Keys that -F names stand in for the default ones, and those of --sort follow its columns. */
+/* Sort keys named by -F replace the default keys. Keys of --sort are added after the columns of
+ * -F. */
 static bool choose_columns(const struct report_options *options, struct report_style *style,
                            struct error *error)
 {
@@ -205,9 +206,9 @@ static bool parse_shares(const struct report_options *options, struct report_sty
     const char *limit = options->percent_limit;
     const char *base = options->percentage;
 
-    if (!percent_parse(limit, &style->least_percent, error))
+    if (!percent_parse(limit, &style->min_percent, error))
         return error_prefix(error, "--percent-limit");
-    style->graph.least_percent = limit ? style->least_percent : 0.5;
+    style->graph.min_percent = limit ? style->min_percent : 0.5;
     style->histogram.relative = base && strcmp(base, "relative") == 0;
     if (base && !style->histogram.relative && strcmp(base, "absolute") != 0)
         return error_set(error, "--percentage: '%s' is neither relative nor absolute", base);

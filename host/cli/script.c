@@ -6,9 +6,9 @@
 #include "host/view/text/event_text.h"
 #include "host/view/text/script.h"
 
-extern const struct command script_command;
+extern const struct subcommand script_command;
 
-struct request {
+struct script_args {
     struct script_style style;
     struct option_list fields;
     bool debug, dump, header, header_only, since_start, since_previous, ignored;
@@ -16,7 +16,7 @@ struct request {
     struct input_options input;
 };
 
-#define AT(member) offsetof(struct request, member)
+#define AT(member) offsetof(struct script_args, member)
 
 /* clang-format off */
 static const struct option_spec specs[] = {
@@ -47,30 +47,30 @@ static const struct option_spec specs[] = {
 
 static bool check(void *context, struct error *error)
 {
-    struct request *request = context;
-    struct script_style *style = &request->style;
+    struct script_args *args = context;
+    struct script_style *style = &args->style;
 
-    if (request->since_start && request->since_previous)
+    if (args->since_start && args->since_previous)
         return error_set(error, "give --reltime or --deltatime, not both");
-    if (style->lines && request->fields.count)
+    if (style->lines && args->fields.count)
         return error_set(error, "--lines has a fixed layout, and takes no -F");
-    for (unsigned i = 0; i < request->fields.count; i++)
-        if (!script_fields_parse(&style->fields, request->fields.items[i], error))
+    for (unsigned i = 0; i < args->fields.count; i++)
+        if (!script_fields_parse(&style->fields, args->fields.items[i], error))
             return false;
     for (int i = 0; i < CLASSES; i++)
         if ((style->fields.by_class[i].added & FIELD_SRCLINE) &&
             !resolver_require_source("-F srcline", error))
             return false;
-    style->show_repeats = request->input.pipeline.filter.events;
-    style->clock = request->since_start      ? TIME_SINCE_START
-                   : request->since_previous ? TIME_SINCE_PREVIOUS
-                                             : TIME_AS_RECORDED;
-    style->record_types = (request->tasks ? TYPE(COMM) | TYPE(FORK) | TYPE(EXIT) : 0) |
-                          (request->mappings ? TYPE(MMAP) | TYPE(MMAP2) : 0) |
-                          (request->switches ? TYPE(SWITCH) | TYPE(SWITCH_CPU_WIDE) : 0) |
-                          (request->losses ? TYPE(LOST) | TYPE(LOST_SAMPLES) : 0);
-    request->input.pipeline.passing = true;
-    request->input.pipeline.leaf_only = style->hide_chains || request->debug || request->dump;
+    style->show_repeats = args->input.pipeline.filter.events;
+    style->clock = args->since_start      ? TIME_SINCE_START
+                   : args->since_previous ? TIME_SINCE_PREVIOUS
+                                          : TIME_AS_RECORDED;
+    style->record_types = (args->tasks ? TYPE(COMM) | TYPE(FORK) | TYPE(EXIT) : 0) |
+                          (args->mappings ? TYPE(MMAP) | TYPE(MMAP2) : 0) |
+                          (args->switches ? TYPE(SWITCH) | TYPE(SWITCH_CPU_WIDE) : 0) |
+                          (args->losses ? TYPE(LOST) | TYPE(LOST_SAMPLES) : 0);
+    args->input.pipeline.passing = true;
+    args->input.pipeline.leaf_only = style->hide_chains || args->debug || args->dump;
     return true;
 }
 
@@ -97,7 +97,7 @@ static bool print_faults(struct input *input, struct error *error)
     return true;
 }
 
-static void say_what_is_missing(const struct input *input)
+static void warn_of_missing_data(const struct input *input)
 {
     const struct record_counts *counts = &pipeline_provenance(input->pipeline)->counts;
     uint64_t lost = lost_samples(input);
@@ -128,35 +128,34 @@ static bool print_samples(const struct script_style *style, struct input *input,
 
     script_destroy(script);
     if (done)
-        say_what_is_missing(input);
+        warn_of_missing_data(input);
     return done;
 }
 
 static bool print(const void *context, struct input *input, struct error *error)
 {
-    const struct request *request = context;
+    const struct script_args *args = context;
 
-    if (request->header || request->header_only)
+    if (args->header || args->header_only)
         event_text_print_header(stdout, input->recording);
-    if (request->header_only)
+    if (args->header_only)
         return true;
-    if (request->dump)
+    if (args->dump)
         return dump_print(stdout, input, error);
-    return request->debug ? print_faults(input, error)
-                          : print_samples(&request->style, input, error);
+    return args->debug ? print_faults(input, error) : print_samples(&args->style, input, error);
 }
 
 static int run(char **argv)
 {
-    struct request request = {0};
+    struct script_args args = {0};
     const struct input_command command = {
-        &script_command,       specs,          &request,     &request.input,
+        &script_command,       specs,          &args,        &args.input,
         .takes_filters = true, .check = check, .work = print};
 
     return input_command_run(&command, argv);
 }
 
-const struct command script_command = {
+const struct subcommand script_command = {
     .name = "script",
     .usage = "[options]",
     .summary = "Print every sample.",

@@ -7,12 +7,12 @@
 #include "host/view/tui/live_text.h"
 #include "shared/link_address.h"
 
-extern const struct command top_command;
+extern const struct subcommand top_command;
 
 #define SECONDS_MAX 1e6
-#define DELAY_LEAST 0.05
+#define DELAY_MIN 0.05
 
-struct request {
+struct top_args {
     const char *delay, *half_life, *sort, *percent_limit;
     uint64_t entries;
     bool stdio, children, group, samples, periods, ignored;
@@ -22,7 +22,7 @@ struct request {
     struct receive_options receiving;
 };
 
-#define AT(member) offsetof(struct request, member)
+#define AT(member) offsetof(struct top_args, member)
 
 /* clang-format off */
 static const struct option_spec top_specs[] = {
@@ -55,29 +55,29 @@ static bool parse_seconds(const char *text, double least, uint64_t *milliseconds
     return true;
 }
 
-static bool check_view(struct request *request, struct browser_options *view, struct error *error)
+static bool check_view(struct top_args *args, struct browser_options *view, struct error *error)
 {
-    struct live_options *live = &request->live;
+    struct live_options *live = &args->live;
 
     /* -d is the delay in perf top, and the objects in report and annotate. */
-    if (request->delay[strspn(request->delay, "0123456789.-")])
-        live->pipeline.filter.objects = request->delay;
-    else if (!parse_seconds(request->delay, DELAY_LEAST, &live->refresh_ms))
-        return error_set(error, "--delay needs a number of seconds, %g or more", DELAY_LEAST);
-    if (!parse_seconds(request->half_life, 0, &live->half_life_ms))
+    if (args->delay[strspn(args->delay, "0123456789.-")])
+        live->pipeline.filter.objects = args->delay;
+    else if (!parse_seconds(args->delay, DELAY_MIN, &live->refresh_ms))
+        return error_set(error, "--delay needs a number of seconds, %g or more", DELAY_MIN);
+    if (!parse_seconds(args->half_life, 0, &live->half_life_ms))
         return error_set(error, "--half-life needs a number of seconds");
     if (live->hide_kernel && live->hide_user)
         return error_set(error, "-K and -U together leave nothing to show");
     *view = (struct browser_options){
-        .histogram = {.children = request->children, .relative = true},
-        .annotate = &request->annotate,
-        .call_order = request->children ? CALLS_CALLEES : CALLS_CALLERS,
-        .group = request->group,
-        .show_samples = request->samples,
-        .show_period = request->periods,
+        .histogram = {.children = args->children, .relative = true},
+        .annotate = &args->annotate,
+        .call_order = args->children ? CALLS_CALLEES : CALLS_CALLERS,
+        .group = args->group,
+        .show_samples = args->samples,
+        .show_period = args->periods,
     };
-    return percent_parse(request->percent_limit, &view->percent_limit, error) &&
-           sort_order_parse(&view->histogram.order, request->sort, error);
+    return percent_parse(args->percent_limit, &view->percent_limit, error) &&
+           sort_order_parse(&view->histogram.order, args->sort, error);
 }
 
 static const char *only_item(const struct option_list *list)
@@ -85,12 +85,12 @@ static const char *only_item(const struct option_list *list)
     return list->count ? list->items[list->count - 1] : NULL;
 }
 
-/* Somebody else started the agent, so what would choose its samples filters them instead. */
-static bool check_link(struct request *request, const struct option_result *parsed,
+/* With a LINK the agent is already running, so -C, -e, -p and -t filter its samples on the desk. */
+static bool check_link(struct top_args *args, const struct option_result *parsed,
                        struct error *error)
 {
-    const struct record_options *record = &request->launch.record;
-    struct filter_options *filter = &request->live.pipeline.filter;
+    const struct record_options *record = &args->launch.record;
+    struct filter_options *filter = &args->live.pipeline.filter;
     struct link_address address;
 
     if (parsed->operand_count != 1)
@@ -104,75 +104,75 @@ static bool check_link(struct request *request, const struct option_result *pars
     filter->events = only_item(&record->events);
     filter->pids = only_item(&record->pids);
     filter->tids = only_item(&record->tids);
-    request->live.receiver.link = parsed->operands[0];
+    args->live.receiver.link = parsed->operands[0];
 
     const char *problem = link_address_parse(&address, parsed->operands[0]);
 
     return !problem || error_set(error, "%s: %s", parsed->operands[0], problem);
 }
 
-static bool check_source(struct request *request, const struct option_result *parsed,
+static bool check_source(struct top_args *args, const struct option_result *parsed,
                          struct error *error)
 {
-    struct record_options *record = &request->launch.record;
+    struct record_options *record = &args->launch.record;
 
-    request->receiving.token = record->token;
-    request->receiving.link_timeout = record->link_timeout;
-    if (!receive_options_apply(&request->receiving, &request->live.receiver, error))
+    args->receiving.token = record->token;
+    args->receiving.link_timeout = record->link_timeout;
+    if (!receive_options_apply(&args->receiving, &args->live.receiver, error))
         return false;
-    if (!launch_request_given(&request->launch))
-        return check_link(request, parsed, error);
+    if (!launch_request_given(&args->launch))
+        return check_link(args, parsed, error);
     /* Like perf top, it watches the whole board unless it is told what to watch. */
     record->all_cpus |=
         !parsed->operand_count && !record->pids.count && !record->tids.count && !record->cpus;
-    return launch_request_check(&request->launch, parsed->operands, error);
+    return launch_request_check(&args->launch, parsed->operands, error);
 }
 
-static int show(const struct request *request, struct browser_options *view)
+static int show(const struct top_args *args, struct browser_options *view)
 {
     struct error error;
     int status = STATUS_OK;
 
-    view->live = live_create(&request->live);
-    if (request->stdio || !browser_available())
-        live_print(stdout, view, request->entries);
+    view->live = live_create(&args->live);
+    if (args->stdio || !browser_available())
+        live_print(stdout, view, args->entries);
     else if (!browser_run(NULL, view, &error))
         status = command_fail(&error);
     return live_finish(view->live, &error) ? status : command_fail(&error);
 }
 
-static int launch_and_show(struct request *request, struct browser_options *view, char **command)
+static int launch_and_show(struct top_args *args, struct browser_options *view, char **command)
 {
-    const struct launch_options *where = &request->launch.launch;
+    const struct launch_options *where = &args->launch.launch;
     struct error error;
-    struct launch *launch = launch_request_start(&request->launch, command, &error);
+    struct launch *launch = launch_request_start(&args->launch, command, &error);
 
     if (!launch)
         return command_fail(&error);
-    request->live.launch = launch;
+    args->live.launch = launch;
     view->name = where->ssh ? where->ssh : where->console ? where->console : "adb";
 
-    int status = show(request, view);
+    int status = show(args, view);
 
     return launch_finish(launch, &error) ? status : command_fail(&error);
 }
 
 static int run(char **argv)
 {
-    struct request request = {.delay = "1",
-                              .half_life = "5",
-                              .sort = "dso,sym",
-                              .entries = 20,
-                              .children = true,
-                              .annotate = annotate_defaults,
-                              .live = {.pipeline = input_defaults.pipeline, .refresh_ms = 1000}};
+    struct top_args args = {.delay = "1",
+                            .half_life = "5",
+                            .sort = "dso,sym",
+                            .entries = 20,
+                            .children = true,
+                            .annotate = annotate_defaults,
+                            .live = {.pipeline = input_defaults.pipeline, .refresh_ms = 1000}};
     const struct option_group groups[] = {
-        {top_specs, &request},
-        {receive_output_specs, &request.receiving},
-        LAUNCH_GROUPS(&request.launch),
-        {filter_specs, &request.live.pipeline.filter},
-        {symbol_specs, &request.live.pipeline},
-        {annotate_specs, &request.annotate},
+        {top_specs, &args},
+        {receive_output_specs, &args.receiving},
+        LAUNCH_GROUPS(&args.launch),
+        {filter_specs, &args.live.pipeline.filter},
+        {symbol_specs, &args.live.pipeline},
+        {annotate_specs, &args.annotate},
         {0},
     };
     struct browser_options view;
@@ -182,27 +182,27 @@ static int run(char **argv)
 
     if (!command_parse(&top_command, groups, argv, &parsed, &status))
         return status;
-    if (!check_view(&request, &view, &error) || !check_source(&request, &parsed, &error) ||
-        !filter_options_check(&request.live.pipeline.filter, &error))
+    if (!check_view(&args, &view, &error) || !check_source(&args, &parsed, &error) ||
+        !filter_options_check(&args.live.pipeline.filter, &error))
         return command_misused(&top_command, &error);
     receiver_catch_dump_signal();
-    request.launch.launch.output = request.receiving.output;
+    args.launch.launch.output = args.receiving.output;
 
     /* A wrong --symfs or -k should show now, and not when the board has been started. */
-    struct resolver *trial = resolver_create(&request.live.pipeline.symbols, &error);
+    struct resolver *trial = resolver_create(&args.live.pipeline.symbols, &error);
 
     if (!trial)
         return command_fail(&error);
     resolver_destroy(trial);
-    view.name = request.live.receiver.link;
-    return view.name ? show(&request, &view) : launch_and_show(&request, &view, parsed.operands);
+    view.name = args.live.receiver.link;
+    return view.name ? show(&args, &view) : launch_and_show(&args, &view, parsed.operands);
 }
 
-const struct command top_command = {
+const struct subcommand top_command = {
     .name = "top",
     .usage =
         "[options] LINK | (--ssh DEST | --adb [SERIAL] | --console DEVICE[,BAUD]) [-- COMMAND...]",
     .summary = "Watch a board's profile live.",
-    .most_operands = INT32_MAX,
+    .max_operands = INT32_MAX,
     .run = run,
 };

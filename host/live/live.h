@@ -5,7 +5,7 @@
 
 #include "host/pipeline/pipeline.h"
 
-/* After any news, every pointer to a task, a frame or a stack is void. */
+/* After any result but LIVE_NOTHING, every pointer to a task, a frame or a stack is invalid. */
 enum live_news { LIVE_NOTHING, LIVE_SWEPT, LIVE_REFRESH };
 
 struct live;

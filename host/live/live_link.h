@@ -14,7 +14,7 @@ struct live_options {
     bool hide_kernel, hide_user;
 };
 
-/* The link is opened by the first step, so that a view can show what is said then. */
+/* The link is opened by the first live_step(), so that a view can show the messages from that. */
 struct live *live_create(const struct live_options *options);
 /* Stops the agent, completes the output file and frees all. False if anything failed, then or
  * before. */

@@ -11,7 +11,7 @@
 
 enum { LETTERS = 26, TOTAL = 200 };
 
-struct path {
+struct test_chain {
     const char *calls; /* A function a letter, outermost first. */
     uint64_t period;
 };
@@ -21,7 +21,7 @@ static struct symbol symbols[LETTERS];
 static struct frame frames[LETTERS];
 
 /* In an order that is not the printed one. */
-static const struct path forked[] = {{"mbz", 10}, {"may", 20}, {"m", 10}, {"max", 60}, {0}};
+static const struct test_chain forked[] = {{"mbz", 10}, {"may", 20}, {"m", 10}, {"max", 60}, {0}};
 
 static int name_frames(void **state)
 {
@@ -34,7 +34,7 @@ static int name_frames(void **state)
     return 0;
 }
 
-static struct call_tree *tree_of(const struct path *paths, enum stack_end end, bool outward)
+static struct call_tree *tree_of(const struct test_chain *paths, enum stack_end end, bool outward)
 {
     struct call_tree *tree = call_tree_create();
 
@@ -63,7 +63,8 @@ static void assert_tree_prints(struct call_tree *tree, struct graph_style style,
     call_tree_destroy(tree);
 }
 
-static void assert_prints(const struct path *paths, struct graph_style style, const char *expected)
+static void assert_prints(const struct test_chain *paths, struct graph_style style,
+                          const char *expected)
 {
     assert_tree_prints(tree_of(paths, STACK_WHOLE, false), style, NULL, expected);
 }
@@ -89,7 +90,7 @@ static void graph_gives_shares_of_the_total(void **state)
 static void fractal_gives_shares_of_the_parent_and_the_pruned_rest(void **state)
 {
     (void)state;
-    assert_prints(forked, (struct graph_style){.mode = GRAPH_FRACTAL, .least_percent = 20},
+    assert_prints(forked, (struct graph_style){.mode = GRAPH_FRACTAL, .min_percent = 20},
                   "            |\n"
                   "            ---m\n"
                   "               |          \n"
@@ -105,7 +106,7 @@ static void fractal_gives_shares_of_the_parent_and_the_pruned_rest(void **state)
 static void small_branches_are_pruned(void **state)
 {
     (void)state;
-    assert_prints(forked, (struct graph_style){.mode = GRAPH_ABSOLUTE, .least_percent = 11},
+    assert_prints(forked, (struct graph_style){.mode = GRAPH_ABSOLUTE, .min_percent = 11},
                   "            |\n"
                   "            ---m\n"
                   "               |          \n"
@@ -113,7 +114,7 @@ static void small_branches_are_pruned(void **state)
                   "                          |          \n"
                   "                           --30.00%--x\n"
                   "\n");
-    assert_prints(forked, (struct graph_style){.mode = GRAPH_ABSOLUTE, .least_percent = 51}, "");
+    assert_prints(forked, (struct graph_style){.mode = GRAPH_ABSOLUTE, .min_percent = 51}, "");
 }
 
 static void flat_and_folded_list_whole_paths_by_weight(void **state)
@@ -121,7 +122,7 @@ static void flat_and_folded_list_whole_paths_by_weight(void **state)
     (void)state;
     assert_prints(forked, (struct graph_style){.mode = GRAPH_FOLDED},
                   "30.00% m;a;x\n10.00% m;a;y\n5.00% m\n5.00% m;b;z\n");
-    assert_prints(forked, (struct graph_style){.mode = GRAPH_FLAT, .least_percent = 20},
+    assert_prints(forked, (struct graph_style){.mode = GRAPH_FLAT, .min_percent = 20},
                   "           30.00%\n"
                   "                m\n"
                   "                a\n"
@@ -133,15 +134,15 @@ static void flat_and_folded_list_whole_paths_by_weight(void **state)
 static void values_and_the_limit_on_branches(void **state)
 {
     (void)state;
-    assert_prints(forked, (struct graph_style){GRAPH_FOLDED, GRAPH_PERIOD, .most_branches = 2},
+    assert_prints(forked, (struct graph_style){GRAPH_FOLDED, GRAPH_PERIOD, .max_branches = 2},
                   "60 m;a;x\n20 m;a;y\n");
-    assert_prints(forked, (struct graph_style){GRAPH_FOLDED, GRAPH_COUNT, .most_branches = 1},
+    assert_prints(forked, (struct graph_style){GRAPH_FOLDED, GRAPH_COUNT, .max_branches = 1},
                   "1 m;a;x\n");
 }
 
 static void the_function_of_the_heading_is_not_repeated(void **state)
 {
-    const struct path one[] = {{"max", 50}, {0}};
+    const struct test_chain one[] = {{"max", 50}, {0}};
 
     (void)state;
     assert_tree_prints(tree_of(one, STACK_WHOLE, true), (struct graph_style){0}, &frames['x' - 'a'],
@@ -153,7 +154,7 @@ static void the_function_of_the_heading_is_not_repeated(void **state)
 
 static void a_stack_that_stops_early_is_marked_at_its_outer_end(void **state)
 {
-    const struct path one[] = {{"ax", 50}, {0}};
+    const struct test_chain one[] = {{"ax", 50}, {0}};
     struct graph_style folded = {.mode = GRAPH_FOLDED};
 
     (void)state;
@@ -170,17 +171,17 @@ static void pruning_while_growing_changes_no_output(void **state)
 
     (void)state;
     for (unsigned round = 0; round < 400; round++) {
-        struct graph_style style = {.mode = round % GRAPH_NONE, .least_percent = round % 11};
+        struct graph_style style = {.mode = round % GRAPH_NONE, .min_percent = round % 11};
         enum stack_end end = rand_r(&seed) % 2 ? STACK_WHOLE : STACK_NO_RULE;
         bool outward = rand_r(&seed) % 2;
         char calls[PATHS][DEPTH + 1] = {0};
-        struct path paths[PATHS + 1] = {0};
+        struct test_chain paths[PATHS + 1] = {0};
         struct buffer expected = {0};
 
         for (unsigned i = 0; i < PATHS; i++) {
             for (int at = rand_r(&seed) % DEPTH; at >= 0; at--)
                 calls[i][at] = (char)('a' + rand_r(&seed) % 3);
-            paths[i] = (struct path){calls[i], 1 + (uint64_t)rand_r(&seed) % 5};
+            paths[i] = (struct test_chain){calls[i], 1 + (uint64_t)rand_r(&seed) % 5};
         }
 
         struct call_tree *whole = tree_of(paths, end, outward);
@@ -198,7 +199,7 @@ static void an_empty_tree_prints_nothing(void **state)
 {
     (void)state;
     for (int mode = 0; mode <= GRAPH_NONE; mode++)
-        assert_prints((const struct path[]){{0}}, (struct graph_style){.mode = mode}, "");
+        assert_prints((const struct test_chain[]){{0}}, (struct graph_style){.mode = mode}, "");
 }
 
 static void percentages_round_as_printf_does(void **state)

@@ -11,7 +11,7 @@
 
 enum { PROCESSES_A_ROUND = 2000, ROUNDS = 60, KERNEL_IP = 0x70000000 };
 
-struct live {
+struct live_run {
     struct recording recording;
     struct pipeline *pipeline;
     struct profile *profile;
@@ -23,7 +23,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     profile_add(context, sample);
 }
 
-static void feed(struct live *live, int32_t pid, struct record record)
+static void feed(struct live_run *live, int32_t pid, struct record record)
 {
     record.pid = record.tid = pid;
     record.time = ++live->time;
@@ -32,7 +32,8 @@ static void feed(struct live *live, int32_t pid, struct record record)
                   &(struct pipeline_sink){.sample = take_sample, .context = live->profile});
 }
 
-static void feed_sample(struct live *live, int32_t pid, unsigned event, uint16_t mode, uint64_t ip)
+static void feed_sample(struct live_run *live, int32_t pid, unsigned event, uint16_t mode,
+                        uint64_t ip)
 {
     const uint64_t chain[] = {ip, 0x1100, 0x1200};
 
@@ -47,7 +48,7 @@ static void feed_sample(struct live *live, int32_t pid, unsigned event, uint16_t
 
 static int start(void **state)
 {
-    static struct live live;
+    static struct live_run live;
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE};
     struct error error;
 
@@ -63,7 +64,7 @@ static int start(void **state)
 
 static int stop(void **state)
 {
-    struct live *live = *state;
+    struct live_run *live = *state;
 
     profile_destroy(live->profile);
     pipeline_destroy(live->pipeline);
@@ -71,7 +72,7 @@ static int stop(void **state)
     return 0;
 }
 
-static void run_process(struct live *live, int32_t pid)
+static void run_process(struct live_run *live, int32_t pid)
 {
     feed(live, pid, (struct record){.type = PERF_RECORD_FORK, .task = {1, 1}});
     feed(live, pid,
@@ -99,7 +100,7 @@ static size_t heap_in_use(void)
 
 static void memory_stays_flat_under_a_fork_loop(void **state)
 {
-    struct live *live = *state;
+    struct live_run *live = *state;
     size_t settled = 0;
     int32_t pid = 2;
 
@@ -117,7 +118,7 @@ static void memory_stays_flat_under_a_fork_loop(void **state)
 
 static void rows_and_waits_survive_a_sweep(void **state)
 {
-    struct live *live = *state;
+    struct live_run *live = *state;
 
     feed_sample(live, 7, 0, PERF_RECORD_MISC_USER, 0x1010);
     feed_sample(live, 8, 1, PERF_RECORD_MISC_USER, 0x1020);
@@ -137,7 +138,7 @@ static void rows_and_waits_survive_a_sweep(void **state)
 
 static void a_late_kernel_symbol_names_earlier_samples(void **state)
 {
-    struct live *live = *state;
+    struct live_run *live = *state;
 
     feed(live, -1,
          (struct record){

@@ -55,8 +55,8 @@ _unpack() {
     fi
 } 2>/dev/null
 
-# _record ARGUMENT...: all is said three times, because nobody can ask again. A killed agent leaves
-# the terminal raw, and maybe a frame open, which \366 closes.
+# _record ARGUMENT...: each answer is sent three times, because the desk can't ask again. A killed
+# agent leaves the terminal raw, and maybe a packet unfinished, which \366 ends.
 _record() {
     _modes=$(stty -g 2>/dev/null)
     trap - INT QUIT TSTP

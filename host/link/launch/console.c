@@ -18,16 +18,24 @@
 #define SHELL_ANSWER "@phost42"
 
 enum {
-    GREETINGS = 4,
-    PATIENT_GREETINGS = 15,
+    PROBE_TRIES = 4,
+    SLOW_PROBE_TRIES = 15,
     TYPING_TRIES = 16,
     ANSWER_MS = 2000,
     ECHO_MS = 1000,
     QUIET_MS = 150,
 };
 
-/* Who is at the other end. */
-enum listener { NOBODY, GARBLE, STRANGER, LOGIN, AGENT, LOADER, SHELL };
+/* What answers on the console. A later value is a more definite finding. */
+enum console_peer {
+    PEER_SILENT,
+    PEER_GARBLED,
+    PEER_UNKNOWN,
+    PEER_LOGIN,
+    PEER_AGENT,
+    PEER_LOADER,
+    PEER_SHELL
+};
 
 bool console_parse(struct link_address *address, const char *text, struct error *error)
 {
@@ -77,7 +85,7 @@ bool console_open(struct console *console, const char *text, struct wire *wire, 
 
     if (!console_parse(address, text, error))
         return false;
-    console->holder = holder_find(address->place);
+    console->holder = port_holder_find(address->place);
     if (console->holder.locked)
         return fail_as_held(console, error);
 
@@ -85,7 +93,7 @@ bool console_open(struct console *console, const char *text, struct wire *wire, 
 
     if (fd < 0)
         return fail_to_open(console, error);
-    /* That is how screen holds a port, and it doesn't keep root out. */
+    /* screen holds a port with TIOCEXCL. That doesn't make open() fail for root, so check. */
     if (ioctl(fd, TIOCGEXCL, &exclusive) == 0 && exclusive) {
         tcsetattr(fd, TCSANOW, &console->saved);
         close(fd);
@@ -96,19 +104,20 @@ bool console_open(struct console *console, const char *text, struct wire *wire, 
     return true;
 }
 
-/* Adds to `heard` until it has `wanted`; without that, until the board pauses. */
-static bool hear(struct wire *wire, struct buffer *heard, int64_t sent, const char *wanted)
+/* Appends what arrives to `reply`, and returns true once it ends with `wanted`. If that is NULL,
+ * reads until the board pauses. */
+static bool read_reply(struct wire *wire, struct buffer *reply, int64_t sent, const char *wanted)
 {
     int64_t end = sent + ANSWER_MS, deadline = end;
-    size_t start = heard->count;
+    size_t start = reply->count;
     int byte;
 
     while ((byte = wire_read(wire, deadline)) >= 0) {
-        vec_push(heard, (char)byte);
+        vec_push(reply, (char)byte);
         if (!wanted)
             deadline = MIN(end, wire_now() + QUIET_MS);
-        else if (heard->count - start >= strlen(wanted) &&
-                 !memcmp(heard->items + heard->count - strlen(wanted), wanted, strlen(wanted)))
+        else if (reply->count - start >= strlen(wanted) &&
+                 !memcmp(reply->items + reply->count - strlen(wanted), wanted, strlen(wanted)))
             return true;
     }
     return false;
@@ -116,55 +125,55 @@ static bool hear(struct wire *wire, struct buffer *heard, int64_t sent, const ch
 
 /* Presses Enter only once the echo shows that all arrived, or that the console has no echo. Line
  * editors and the kernel add bytes to the echo, so only the order is checked. */
-static bool type_line(struct wire *wire, struct buffer *heard, const char *text, int tries)
+static bool type_line(struct wire *wire, struct buffer *reply, const char *text, int tries)
 {
     while (tries-- > 0 && !wire_interrupted) {
         int64_t deadline = wire_write(wire, text) + ECHO_MS;
         const char *expected = text;
-        size_t before = heard->count;
+        size_t before = reply->count;
         int byte;
 
         while (*expected && (byte = wire_read(wire, deadline)) >= 0) {
-            vec_push(heard, (char)byte);
+            vec_push(reply, (char)byte);
             if (byte == *expected) {
                 expected++;
                 deadline = MAX(deadline, wire_now() + ECHO_MS);
             }
         }
-        if (!wire_interrupted && (!*expected || heard->count == before)) {
+        if (!wire_interrupted && (!*expected || reply->count == before)) {
             wire_write(wire, "\r");
             return true;
         }
         wire_slow_down(wire);
-        hear(wire, heard, wire_write(wire, CTRL_Q CTRL_U CTRL_U), NULL);
+        read_reply(wire, reply, wire_write(wire, CTRL_Q CTRL_U CTRL_U), NULL);
     }
     return false;
 }
 
 /* The leading space keeps a line out of bash's history. */
-static bool ask_for_shell(struct wire *wire, struct buffer *heard, int tries)
+static bool ask_for_shell(struct wire *wire, struct buffer *reply, int tries)
 {
-    return type_line(wire, heard, " echo @phost$((6*7))", tries) &&
-           hear(wire, heard, wire_now(), SHELL_ANSWER);
+    return type_line(wire, reply, " echo @phost$((6*7))", tries) &&
+           read_reply(wire, reply, wire_now(), SHELL_ANSWER);
 }
 
 bool console_has_shell(struct wire *wire)
 {
-    struct buffer heard = {0};
+    struct buffer reply = {0};
 
     wire_write(wire, CTRL_U);
 
-    bool found = ask_for_shell(wire, &heard, 1);
+    bool found = ask_for_shell(wire, &reply, 1);
 
-    vec_deinit(&heard);
+    vec_deinit(&reply);
     return found;
 }
 
-static bool has_frame(const struct buffer *heard)
+static bool has_frame(const struct buffer *reply)
 {
     uint8_t piece[FRAME_WIRE_MAX];
     struct frame_splitter splitter = {.piece = piece, .capacity = sizeof piece};
-    const uint8_t *at = (const uint8_t *)heard->items, *end = at + heard->count;
+    const uint8_t *at = (const uint8_t *)reply->items, *end = at + reply->count;
     struct link_frame frame;
 
     while (frame_split(&splitter, &at, end))
@@ -174,85 +183,86 @@ static bool has_frame(const struct buffer *heard)
 }
 
 /* At the wrong rate, most bytes come out as NUL or with the top bit set. */
-static bool is_garbled(const struct buffer *heard)
+static bool is_garbled(const struct buffer *reply)
 {
     struct buffer text = {0};
     size_t bad = 0;
 
-    vec_each(byte, heard)
+    vec_each(byte, reply)
         if (!*byte || !strchr("?\a\b\t\n\r\033" CTRL_Q CTRL_U, *byte))
             vec_push(&text, *byte ? *byte : '\177');
     for (const char *at = text_clean(buffer_text(&text)); *at; at++)
         bad += *at == '?';
     vec_deinit(&text);
-    return bad * 4 > heard->count;
+    return bad * 4 > reply->count;
 }
 
-static bool mentions(const struct buffer *heard, const char *text)
+static bool contains(const struct buffer *reply, const char *text)
 {
-    return memmem(heard->items, heard->count, text, strlen(text));
+    return memmem(reply->items, reply->count, text, strlen(text));
 }
 
-static enum listener identify(const struct buffer *heard)
+static enum console_peer identify_peer(const struct buffer *reply)
 {
-    if (!heard->count)
-        return NOBODY;
-    if (has_frame(heard))
-        return AGENT;
-    if (mentions(heard, LOADER_REFUSAL))
-        return LOADER;
-    if (mentions(heard, SHELL_ANSWER)) /* A busy shell's, to an earlier greeting. */
-        return SHELL;
-    if (mentions(heard, "assword:") || mentions(heard, "sername:") ||
-        (mentions(heard, "ogin:") && !mentions(heard, "ast login:")))
-        return LOGIN;
-    return is_garbled(heard) ? GARBLE : STRANGER;
+    if (!reply->count)
+        return PEER_SILENT;
+    if (has_frame(reply))
+        return PEER_AGENT;
+    if (contains(reply, LOADER_REFUSAL))
+        return PEER_LOADER;
+    if (contains(reply, SHELL_ANSWER)) /* A late answer to an earlier probe. */
+        return PEER_SHELL;
+    if (contains(reply, "assword:") || contains(reply, "sername:") ||
+        (contains(reply, "ogin:") && !contains(reply, "ast login:")))
+        return PEER_LOGIN;
+    return is_garbled(reply) ? PEER_GARBLED : PEER_UNKNOWN;
 }
 
-static enum listener greet(struct wire *wire, struct buffer *heard, int tries)
+static enum console_peer probe_peer(struct wire *wire, struct buffer *reply, int tries)
 {
-    enum listener listener = NOBODY;
+    enum console_peer peer = PEER_SILENT;
 
-    while (tries-- > 0 && listener <= STRANGER && !wire_interrupted) {
-        heard->count = 0;
-        hear(wire, heard, wire_write(wire, CTRL_Q CTRL_U "\r"), NULL);
-        if (identify(heard) == STRANGER && ask_for_shell(wire, heard, TYPING_TRIES / GREETINGS))
-            return SHELL;
-        listener = MAX(listener, identify(heard));
+    while (tries-- > 0 && peer <= PEER_UNKNOWN && !wire_interrupted) {
+        reply->count = 0;
+        read_reply(wire, reply, wire_write(wire, CTRL_Q CTRL_U "\r"), NULL);
+        if (identify_peer(reply) == PEER_UNKNOWN &&
+            ask_for_shell(wire, reply, TYPING_TRIES / PROBE_TRIES))
+            return PEER_SHELL;
+        peer = MAX(peer, identify_peer(reply));
     }
-    return listener;
+    return peer;
 }
 
-static const char *last_line(struct buffer *heard)
+static const char *last_line(struct buffer *reply)
 {
-    while (heard->count && strchr(" \r\n", *vec_last(heard)))
-        heard->count--;
+    while (reply->count && strchr(" \r\n", *vec_last(reply)))
+        reply->count--;
 
-    const char *text = buffer_text(heard), *end = memrchr(text, '\n', heard->count);
+    const char *text = buffer_text(reply), *end = memrchr(text, '\n', reply->count);
 
     return end ? end + 1 : text;
 }
 
-static bool explain(const struct wire *wire, enum listener listener, struct buffer *heard,
+static bool explain(const struct wire *wire, enum console_peer peer, struct buffer *reply,
                     struct error *error)
 {
-    switch (listener) {
-    case NOBODY:
+    switch (peer) {
+    case PEER_SILENT:
         return error_set(error,
                          "%s: no answer at %u baud; check the board's power, the cable and "
                          "the baud rate",
                          wire->name, wire->baud);
-    case GARBLE:
+    case PEER_GARBLED:
         return error_set(error,
                          "%s: only garbage arrives at %u baud, so the baud rate is probably "
                          "wrong; give the console's, as in --console %s,%u",
                          wire->name, wire->baud, wire->name, wire->baud == 115200 ? 57600 : 115200);
-    case LOGIN:
+    case PEER_LOGIN:
         return error_set(error,
                          "%s: the console shows a login prompt; log in with a terminal "
                          "program, close that, and try again",
                          wire->name);
-    case AGENT:
+    case PEER_AGENT:
         return error_set(error,
                          "%s: an agent is already sending there; take its recording with "
                          "'phost receive serial:%s,%u'",
@@ -261,24 +271,25 @@ static bool explain(const struct wire *wire, enum listener listener, struct buff
         return error_set(error,
                          "%s: no shell answers, only '%.80s'; end the program or boot "
                          "loader that has the console, or lighten the board's load",
-                         wire->name, last_line(heard));
+                         wire->name, last_line(reply));
     }
 }
 
-/* Each Enter gets a refusal from a loader that runs, and starts one whose own Enter was lost.
- * The first round soon gives up on a damaged command, and the second waits for a loaded board. */
-static bool type_loader(struct wire *wire, struct buffer *heard, struct error *error)
+/* Types the loader's command, and then presses Enter until the loader refuses an empty line, which
+ * shows that it runs. That also makes up for a lost first Enter. The first round gives up soon, in
+ * case the command was damaged; the second waits longer, in case the board is busy. */
+static bool type_loader(struct wire *wire, struct buffer *reply, struct error *error)
 {
     char *line = memory_printf(" %s", loader_command);
     bool running = false, typed = true;
 
     for (int round = 0; round < 2 && !running; round++) {
-        hear(wire, heard, wire_now(), NULL);
-        typed = type_line(wire, heard, line, TYPING_TRIES);
+        read_reply(wire, reply, wire_now(), NULL);
+        typed = type_line(wire, reply, line, TYPING_TRIES);
         if (!typed)
             break;
-        for (int i = 0; i < (round ? PATIENT_GREETINGS : GREETINGS) && !running; i++)
-            running = hear(wire, heard, wire_write(wire, "\r"), LOADER_REFUSAL);
+        for (int i = 0; i < (round ? SLOW_PROBE_TRIES : PROBE_TRIES) && !running; i++)
+            running = read_reply(wire, reply, wire_write(wire, "\r"), LOADER_REFUSAL);
         if (!running)
             wire_write(wire, CTRL_C);
     }
@@ -287,7 +298,7 @@ static bool type_loader(struct wire *wire, struct buffer *heard, struct error *e
         return error_set(error,
                          "%s: the shell did not start 'sh' within %d seconds; check that the board "
                          "has it, and lighten its load",
-                         wire->name, PATIENT_GREETINGS * ANSWER_MS / 1000);
+                         wire->name, SLOW_PROBE_TRIES * ANSWER_MS / 1000);
     return running || error_set(error,
                                 "%s: the shell gets no command undamaged; check the "
                                 "wiring, or try a lower baud rate",
@@ -296,34 +307,35 @@ static bool type_loader(struct wire *wire, struct buffer *heard, struct error *e
 
 bool console_start_loader(const struct console *console, struct wire *wire, struct error *error)
 {
-    struct buffer heard = {0};
-    /* Having the port open does no harm, but reading from it does, and that soon shows. */
-    enum listener listener = greet(wire, &heard, console->holder.pid ? 1 : GREETINGS);
+    struct buffer reply = {0};
+    /* Another process with the port open matters only if it reads. Then it steals bytes, and the
+     * first probe fails or has to slow down. */
+    enum console_peer peer = probe_peer(wire, &reply, console->holder.pid ? 1 : PROBE_TRIES);
     bool ok;
 
-    if (console->holder.pid && (listener <= STRANGER || wire->pace))
+    if (console->holder.pid && (peer <= PEER_UNKNOWN || wire->pace))
         ok = fail_as_held(console, error);
-    else if (listener == SHELL)
-        ok = type_loader(wire, &heard, error);
+    else if (peer == PEER_SHELL)
+        ok = type_loader(wire, &reply, error);
     else
-        ok = listener == LOADER || explain(wire, listener, &heard, error);
+        ok = peer == PEER_LOADER || explain(wire, peer, &reply, error);
     if (!ok)
         wire_check(wire, error);
     else if (console->holder.pid)
         notice("%s: %s (process %d) has the port open too; if it reads, the recording will stall",
                wire->name, console->holder.name, console->holder.pid);
-    vec_deinit(&heard);
+    vec_deinit(&reply);
     return ok;
 }
 
 void console_cancel_line(struct wire *wire)
 {
-    struct buffer heard = {0};
+    struct buffer reply = {0};
 
     /* The prompt may have come already, so this waits only for a pause. */
-    hear(wire, &heard, wire_now() + QUIET_MS - ANSWER_MS, NULL);
-    hear(wire, &heard, wire_write(wire, CTRL_C), NULL);
-    vec_deinit(&heard);
+    read_reply(wire, &reply, wire_now() + QUIET_MS - ANSWER_MS, NULL);
+    read_reply(wire, &reply, wire_write(wire, CTRL_C), NULL);
+    vec_deinit(&reply);
 }
 
 void console_close(const struct console *console, struct wire *wire)

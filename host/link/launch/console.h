@@ -1,16 +1,17 @@
-/* A board's login console: the port, and the first words to whatever listens there. */
+/* A board's serial console: opens the port, finds out what is running on it, and starts the
+ * loader. */
 #pragma once
 
 #include <termios.h>
 
-#include "host/link/launch/holder.h"
+#include "host/link/launch/port_holder.h"
 #include "host/link/launch/wire.h"
 #include "shared/link_address.h"
 
 struct console {
     struct link_address address;
     struct termios saved;
-    struct holder holder;
+    struct port_holder holder;
 };
 
 /* Reads DEVICE[,BAUD]. */
@@ -21,7 +22,7 @@ bool console_open(struct console *console, const char *text, struct wire *wire,
 /* Makes sure that a shell listens, and has it start the loader. */
 bool console_start_loader(const struct console *console, struct wire *wire, struct error *error);
 bool console_has_shell(struct wire *wire);
-/* Presses Ctrl-C, for stray bytes that the shell has read already, where erasing can't reach. */
+/* Sends Ctrl-C to discard stray bytes that the shell has already read, which Ctrl-U can't erase. */
 void console_cancel_line(struct wire *wire);
 /* Erases whatever is left on the shell's input line. */
 void console_close(const struct console *console, struct wire *wire);

@@ -14,10 +14,10 @@ enum { AGENT_EXIT_MS = 300, SHELL_TRIES = 4, NOT_FOUND = 127 };
 
 struct launch {
     struct wire wire;
-    struct console console; /* If the wire has a baud rate; */
-    struct client client;   /* else this. */
-    /* The receiver reads a copy of the wire's descriptor, which turns into an empty file when the
-     * agent exits, since a console has no end of its own. */
+    struct console console; /* Used if the wire has a baud rate. */
+    struct client client;   /* Used otherwise. */
+    /* A console never gives end of file. So the receiver reads a duplicate of the wire's
+     * descriptor, which is replaced with /dev/null (`empty_fd`) when the agent exits. */
     int receiver_fd, empty_fd;
     int agent_status; /* -1 while it runs. */
     struct receiver_options user;
@@ -149,7 +149,8 @@ static void show(const struct launch *launch, const char *bytes, size_t size)
         receiver_show_text(bytes, size);
 }
 
-/* The text comes a line at a time, and the workload's last one may have no end. */
+/* Shows the board's text, without the loader's own lines. One of those may start in mid-line, if
+ * the workload's output doesn't end with a newline. */
 static void pass_text(void *context, const char *bytes, size_t size)
 {
     struct launch *launch = context;
@@ -174,7 +175,8 @@ static void pass_text(void *context, const char *bytes, size_t size)
     }
 }
 
-/* A console that overran during the upload would lose the end of each acknowledgement too. */
+/* Sends an acknowledgement at the reduced pace: a console that overran during the upload would drop
+ * its last bytes too. */
 static void type_answer(void *context, const char *frame)
 {
     wire_write(&((struct launch *)context)->wire, frame);
@@ -197,7 +199,8 @@ int launch_agent_status(const struct launch *launch)
     return launch->agent_status;
 }
 
-/* The loader's last words may have gone with the receiver. An agent ignores the question. */
+/* Waits for the loader's exit line. The receiver may have consumed it, so this also probes for a
+ * shell; an agent that still runs ignores the probe. */
 static bool await_shell(struct launch *launch)
 {
     struct wire *wire = &launch->wire;
@@ -226,7 +229,8 @@ bool launch_finish(struct launch *launch, struct error *error)
                        "%s: the shell is not back; if the board is up, the agent returns it "
                        "after its --link-timeout",
                        launch->wire.name);
-    /* An agent that was killed, or gave up on us, leaves the last acknowledgements to the shell. */
+    /* If the agent was killed or timed out, the shell has read our last acknowledgements as
+     * input. */
     if (launch->wire.baud && launch->agent_status > 0)
         console_cancel_line(&launch->wire);
     hang_up(launch, NULL);

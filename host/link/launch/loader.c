@@ -13,9 +13,9 @@ void *md5_buffer(const char *bytes, size_t size, void *digest);
 
 enum {
     SUM_DIGITS = 8,
-    PIECE_LEAST = 32,
-    PIECE_MOST_ON_CONSOLE = 3840, /* With its command, it fits a terminal's line of 4095. */
-    PIECE_MOST_ON_PIPE = 32768,
+    PIECE_MIN = 32,
+    PIECE_MAX_ON_CONSOLE = 3840, /* With its command, it fits a terminal's line of 4095. */
+    PIECE_MAX_ON_PIPE = 32768,
     SHORT_COMMAND = 160, /* Gets through a noisy line without being cut into pieces. */
     PROBE_MS = 1000,
     SLOW_MS = 1000,
@@ -23,8 +23,8 @@ enum {
     QUIT_MS = 3000,
     /* A command that runs several programs may take this many times as long as any before it. */
     SLOWEST_FACTOR = 10,
-    FAILURES_MOST = 60,
-    SUCCESSES_LEAST = 8,
+    FAILURES_MAX = 60,
+    SUCCESSES_MIN = 8,
     PROBE_NUMBERS = 1000,
 };
 
@@ -39,8 +39,9 @@ const char loader_command[] =
 #define REFUSAL_LEAD LOADER_REFUSAL " Ctrl-D quits "
 #define PROBE_LEAD "#probe"
 
-/* An answer names its line's sum, and has the value twice. One flipped bit can make a Ctrl-C. */
-static const char first_lesson[] =
+/* The first command, which defines _answer. An answer has its line's checksum, and the value twice
+ * so that damage shows. Signals are ignored, since one flipped bit can turn a byte into Ctrl-C. */
+static const char answer_function[] =
     "trap '' INT QUIT TSTP;_answer(){ printf '@%s %s %s\\n' \"phost$_s\" \"$1\" \"$1\";};_answer";
 
 __asm__(".pushsection .rodata\n"
@@ -85,7 +86,7 @@ static char *value_in(char *line, const char *tag)
 
 static void adapt(struct loader *loader, bool success)
 {
-    size_t most = loader->wire->baud ? PIECE_MOST_ON_CONSOLE : PIECE_MOST_ON_PIPE;
+    size_t most = loader->wire->baud ? PIECE_MAX_ON_CONSOLE : PIECE_MAX_ON_PIPE;
 
     loader->successes += success;
     loader->failures = success ? 0 : loader->failures + 1;
@@ -93,29 +94,30 @@ static void adapt(struct loader *loader, bool success)
     if (success)
         loader->piece_size = MIN(most, loader->piece_size * (loader->saw_damage ? 5 : 8) / 4);
     else
-        loader->piece_size = MAX(PIECE_LEAST, loader->piece_size * 2 / 3);
-    if (success && loader->on_trial)
-        loader->successes_wanted = SUCCESSES_LEAST;
+        loader->piece_size = MAX(PIECE_MIN, loader->piece_size * 2 / 3);
+    if (success && loader->trying_faster)
+        loader->successes_wanted = SUCCESSES_MIN;
     if (!success && loader->failures % 4 == 0) {
         wire_slow_down(loader->wire);
-        loader->successes_wanted *= loader->on_trial ? 4 : 1;
+        loader->successes_wanted *= loader->trying_faster ? 4 : 1;
         loader->successes = 0;
     }
-    loader->on_trial &= !success && loader->failures < 4;
+    loader->trying_faster &= !success && loader->failures < 4;
 }
 
-/* Noise looks like an overrun at first, but spoils no more at a faster pace. An overrun spoils all.
- */
+/* Bit errors and UART overruns both damage lines, but only overruns are cured by typing slower. So
+ * after enough successes, try a faster pace again: if it overruns, every line fails and adapt()
+ * slows down. */
 static void try_faster(struct loader *loader)
 {
     if (loader->successes < loader->successes_wanted || !loader->wire->pace)
         return;
     wire_speed_up(loader->wire);
     loader->successes = 0;
-    loader->on_trial = true;
+    loader->trying_faster = true;
 }
 
-static bool may_go_on(const struct loader *loader, int64_t sent, struct error *error)
+static bool check_progress(const struct loader *loader, int64_t sent, struct error *error)
 {
     const struct wire *wire = loader->wire;
 
@@ -124,29 +126,29 @@ static bool may_go_on(const struct loader *loader, int64_t sent, struct error *e
                          "%s: the board has no md5sum to verify the agent with; enable it "
                          "in busybox, or run ptarget by hand",
                          wire->name);
-    if (loader->failures >= FAILURES_MOST)
+    if (loader->failures >= FAILURES_MAX)
         return error_set(error,
                          "%s: no line reaches the board undamaged; check the wiring, or try "
                          "a lower baud rate",
                          wire->name);
-    if (wire->baud && wire_now() > sent + loader->patience_ms)
+    if (wire->baud && wire_now() > sent + loader->timeout_ms)
         return error_set(error,
                          "%s: the board's shell gave no answer for %d seconds, and the last line "
                          "was '%s'; check that the board is up, and lighten its load",
-                         wire->name, loader->patience_ms / 1000, wire->last_line);
+                         wire->name, loader->timeout_ms / 1000, wire->last_line);
     return wire_check(wire, error);
 }
 
 /* On a loaded board, the waits follow the time that its shell takes. */
 static void note_round_trip(struct loader *loader, int took_ms)
 {
-    if (took_ms >= SLOW_MS && loader->round_trip_ms >= SLOW_MS && !loader->told_of_slowness) {
+    if (took_ms >= SLOW_MS && loader->round_trip_ms >= SLOW_MS && !loader->warned_slow) {
         notice("%s: the board's shell takes %.1f s over each line, so the start will take a while",
                loader->wire->name, took_ms / 1000.0);
-        loader->told_of_slowness = true;
+        loader->warned_slow = true;
     }
     loader->round_trip_ms = took_ms;
-    loader->patience_ms = MAX(loader->patience_ms, SLOWEST_FACTOR * took_ms);
+    loader->timeout_ms = MAX(loader->timeout_ms, SLOWEST_FACTOR * took_ms);
 }
 
 /* The shell takes its lines in order. So if it refuses a probe while the line before that is still
@@ -181,7 +183,7 @@ static bool await_answer(struct loader *loader, const char *sum, int64_t sent, c
 
     snprintf(tag, sizeof tag, LOADER_ANSWER "%.*s ", SUM_DIGITS, sum);
     *value = NULL;
-    while (may_go_on(loader, sent, error)) {
+    while (check_progress(loader, sent, error)) {
         if (!wire_read_line(wire, &loader->answer, probe_at)) {
             probe_at = send_probe(loader);
             probes++;
@@ -197,7 +199,8 @@ static bool await_answer(struct loader *loader, const char *sum, int64_t sent, c
         word += strlen(REFUSAL_LEAD);
         if (memmem(word, strlen(word), sum, SUM_DIGITS) || is_recent_probe(loader, word, probes))
             return true;
-        /* That was ours with a damaged sum, or a late word on an earlier line. */
+        /* The refusal is of our line with a damaged checksum, or of an earlier line. Probe now to
+         * find out which. */
         if (wire->baud && !probes && !strstr(word, PROBE_LEAD))
             probe_at = 0;
     }
@@ -308,7 +311,7 @@ bool loader_send_file(struct loader *loader, const struct buffer *bytes, bool ba
     return send_pieces(loader, bytes->items, bytes->count, &encodings[base64], error);
 }
 
-/* A terminal passes it as it is, and its echo can't be taken for an answer. */
+/* Whether a terminal passes the command unchanged, and its echo can't be mistaken for an answer. */
 static bool is_plain(const char *command)
 {
     for (; *command; command++)
@@ -330,27 +333,27 @@ const char *loader_run(struct loader *loader, const char *command, struct error 
 
 bool loader_init(struct loader *loader, struct wire *wire, struct error *error)
 {
-    struct buffer lessons = {0};
+    struct buffer functions = {0};
 
     *loader = (struct loader){.wire = wire,
-                              .patience_ms = SILENCE_MS,
-                              .successes_wanted = SUCCESSES_LEAST,
-                              .piece_size = wire->baud ? 256 : PIECE_MOST_ON_PIPE};
+                              .timeout_ms = SILENCE_MS,
+                              .successes_wanted = SUCCESSES_MIN,
+                              .piece_size = wire->baud ? 256 : PIECE_MAX_ON_PIPE};
     for (const char *line = board_side; *line;) {
         line += strspn(line, " \n");
 
         size_t length = strcspn(line, "\n");
 
         if (*line != '#')
-            buffer_printf(&lessons, "%.*s\n", (int)length, line);
+            buffer_printf(&functions, "%.*s\n", (int)length, line);
         line += length;
     }
-    buffer_add_text(&lessons, "_answer");
+    buffer_add_text(&functions, "_answer");
 
-    bool ok =
-        loader_ask(loader, first_lesson, error) && loader_run(loader, buffer_text(&lessons), error);
+    bool ok = loader_ask(loader, answer_function, error) &&
+              loader_run(loader, buffer_text(&functions), error);
 
-    vec_deinit(&lessons);
+    vec_deinit(&functions);
     return ok;
 }
 
@@ -368,6 +371,6 @@ void loader_quit(struct loader *loader)
         return;
     wire_interrupted = 0;
     loader->failures = 0;
-    loader->patience_ms = QUIT_MS + 3 * loader->round_trip_ms;
+    loader->timeout_ms = QUIT_MS + 3 * loader->round_trip_ms;
     loader_ask(loader, "[ \"$_part\" ]&&rm -f \"$_part\";_answer;exit", &ignored);
 }

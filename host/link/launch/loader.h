@@ -7,7 +7,7 @@
 
 /* What starts the loader, at a prompt or as a remote command. */
 extern const char loader_command[];
-/* In its answer to a line that is damaged or empty. */
+/* Part of the loader's answer to a line that is damaged or empty. */
 #define LOADER_REFUSAL "@phost?"
 /* These lines come with the agent's output, and aren't for the user. */
 #define LOADER_ANSWER "@phost#"
@@ -23,14 +23,14 @@ struct loader {
     unsigned failures;  /* In a row. */
     unsigned successes; /* At this pace. */
     unsigned successes_wanted; /* Before a faster one is tried. */
-    bool on_trial;             /* Nothing has arrived since it got faster. */
-    int patience_ms;           /* With a console that gives no answer. */
+    bool trying_faster;        /* No line has succeeded since the pace was raised. */
+    int timeout_ms;            /* How long a console may stay silent. */
     int round_trip_ms;         /* Of the last line that a console answered. */
-    bool told_of_slowness;
+    bool warned_slow;
     unsigned probes; /* The number of the last one. */
 };
 
-/* Teaches a running loader the functions of board_side.sh. */
+/* Sends the shell functions of board_side.sh to a running loader. */
 bool loader_init(struct loader *loader, struct wire *wire, struct error *error);
 void loader_deinit(struct loader *loader);
 

@@ -8,7 +8,7 @@
 
 #define USUAL_FOLDERS "\"$TMPDIR\" /tmp /var/tmp /dev/shm /run /data/local/tmp"
 
-enum { AGENT_SIZE_MOST = 16 << 20 };
+enum { AGENT_SIZE_MAX = 16 << 20 };
 
 struct upload {
     struct loader *loader;
@@ -20,7 +20,7 @@ struct upload {
     struct mapped_file agent;
 };
 
-static bool learn_facts(struct upload *upload, struct error *error)
+static bool query_board(struct upload *upload, struct error *error)
 {
     const char *answer = loader_ask(upload->loader, "_facts", error);
     char order[8], vfp[8], base64[8], gunzip[8];
@@ -46,14 +46,14 @@ static bool open_agent(struct upload *upload, const char *given, struct error *e
     upload->path = given ? memory_strdup(given) : agents_find(upload->cpu, error);
     if (!upload->path || !file_map(&upload->agent, upload->path, error))
         return false;
-    if (upload->agent.size < 4 || upload->agent.size > AGENT_SIZE_MOST ||
+    if (upload->agent.size < 4 || upload->agent.size > AGENT_SIZE_MAX ||
         memcmp(upload->agent.bytes, "\177ELF", 4) != 0)
         return error_set(error, "%s: not an agent, which is an ELF file of at most 16 MiB",
                          upload->path);
     return true;
 }
 
-static bool send_agent(const struct upload *upload, const char *place, struct error *error)
+static bool send_agent(const struct upload *upload, const char *folder, struct error *error)
 {
     struct buffer bytes = {0};
 
@@ -62,7 +62,7 @@ static bool send_agent(const struct upload *upload, const char *place, struct er
     else
         buffer_add(&bytes, upload->agent.bytes, upload->agent.size);
     notice("sending %s (%zu KiB) to the board's %s", upload->path, (bytes.count + 1023) / 1024,
-           place);
+           folder);
 
     bool sent = loader_send_file(upload->loader, &bytes, upload->base64, error);
     const char *answer =
@@ -84,7 +84,7 @@ static bool send_agent(const struct upload *upload, const char *place, struct er
 }
 
 /* The packed and the unpacked agent are there together for a moment. */
-static bool place_agent(const struct upload *upload, const char *folder, struct error *error)
+static bool install_agent(const struct upload *upload, const char *folder, struct error *error)
 {
     struct buffer command = {0};
     char sum[MD5_TEXT_SIZE];
@@ -120,8 +120,8 @@ bool upload_agent(struct loader *loader, const struct launch_options *options, s
             return installed;
     }
 
-    bool ok = learn_facts(&upload, error) && open_agent(&upload, options->agent, error) &&
-              place_agent(&upload, options->remote_dir, error);
+    bool ok = query_board(&upload, error) && open_agent(&upload, options->agent, error) &&
+              install_agent(&upload, options->remote_dir, error);
 
     file_unmap(&upload.agent);
     free(upload.path);

@@ -4,14 +4,14 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "shared/channel.h"
 
 enum { LINE_LIMIT = 16384, STUCK_MS = 30000, BITS_PER_BYTE = 10 };
 
-/* A UART's queue holds 16 bytes at best, and 1 at worst. */
+/* Ever slower ways to type, for a board whose UART overruns. Its FIFO holds from 1 to 16 bytes. */
 static const struct {
     size_t burst;
     unsigned pause_us;
@@ -21,10 +21,7 @@ volatile sig_atomic_t wire_interrupted;
 
 int64_t wire_now(void)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+    return (int64_t)clock_ms();
 }
 
 static bool await(const struct wire *wire, int fd, short event, int64_t deadline)

@@ -10,7 +10,7 @@ struct wire {
     const char *name; /* For messages. */
     int in_fd, out_fd;
     unsigned baud; /* 0 on a pipe, which loses nothing and has no deadlines. */
-    unsigned pace; /* 0 is as fast as the line goes. */
+    unsigned pace; /* How much typing is slowed down; 0 for not at all. */
     bool closed;
     char last_line[120]; /* The last one that wasn't empty. */
 };

@@ -11,7 +11,7 @@ struct printer {
     const struct annotate_request *request;
     struct table annotations; /* By symbol. Other events reuse them, so that objdump runs once. */
     struct table failed;      /* By symbol. */
-    struct table told;        /* Objects, by the address of each. */
+    struct table warned;      /* Objects, by the address of each. */
 };
 
 static void format_heading(struct buffer *out, const struct shares *shares, int width)
@@ -46,12 +46,12 @@ static void format_instruction(struct buffer *out, const struct shares *shares,
     buffer_add_text(out, line->text);
 }
 
-void annotate_format(struct buffer *out, const struct shares *shares,
-                     const struct annotate_options *options)
+static void format_listing(struct buffer *out, const struct shares *shares,
+                           const struct annotate_options *options)
 {
     const struct annotation *annotation = shares->annotation;
     int width = (int)shares->histogram->columns.count * share_unit_width(shares->style.unit);
-    const struct annotation_line *placed = NULL;
+    const struct annotation_line *last_labelled = NULL;
     int raw_width = 0;
 
     if (options->print_line) {
@@ -73,10 +73,11 @@ void annotate_format(struct buffer *out, const struct shares *shares,
         }
         format_instruction(out, shares, line, raw_width);
         if (options->print_line && shares_heat(shares, line) > SHARE_WARM &&
-            (!placed || !line->file || placed->file != line->file || placed->line != line->line)) {
+            (!last_labelled || !line->file || last_labelled->file != line->file ||
+             last_labelled->line != line->line)) {
             buffer_add_text(out, " // ");
-            shares_format_place(out, shares, line);
-            placed = line;
+            shares_format_srcline(out, shares, line);
+            last_labelled = line;
         }
         vec_push(out, '\n');
     }
@@ -171,10 +172,10 @@ bool annotate_choose(const struct profile *profile, const struct annotate_reques
            explain_no_samples(profile, request->symbol, error);
 }
 
-/* What goes wrong with one function mostly holds for its whole object. */
-static void tell_once(struct printer *printer, struct object *object, const char *text)
+/* Warns once for each object, since its other functions usually fail for the same reason. */
+static void warn_once(struct printer *printer, struct object *object, const char *text)
 {
-    if (!printer->request->quiet && !table_put(&printer->told, (uintptr_t)object, object))
+    if (!printer->request->quiet && !table_put(&printer->warned, (uintptr_t)object, object))
         notice("%s", text);
 }
 
@@ -185,7 +186,7 @@ static bool skip(struct printer *printer, struct object *object, struct error *e
     if (!printer->request->options->skip_missing)
         return error_set(error, "%s (--skip-missing goes on past it)", why.text);
     error_prefix(&why, "skipped");
-    tell_once(printer, object, why.text);
+    warn_once(printer, object, why.text);
     return true;
 }
 
@@ -204,9 +205,8 @@ static bool print_function(struct printer *printer, const struct histogram *hist
         return skip(printer, symbol->object, error);
     }
     if (annotation->source_problem)
-        tell_once(printer, symbol->object, annotation->source_problem);
-    annotate_format(&out, &(struct shares){annotation, histogram, printer->request->style},
-                    options);
+        warn_once(printer, symbol->object, annotation->source_problem);
+    format_listing(&out, &(struct shares){annotation, histogram, printer->request->style}, options);
     fwrite(out.items, 1, out.count, printer->file);
     fflush(printer->file);
     vec_deinit(&out);
@@ -217,7 +217,7 @@ static bool print_function(struct printer *printer, const struct histogram *hist
     return true;
 }
 
-/* Samples in a file that wasn't found have no function, and must not vanish without a word. */
+/* Samples in a file that wasn't found have no function to list, so say why they are missing. */
 static bool check_unnamed(struct printer *printer, const struct frame *frame, struct error *error)
 {
     struct object *object = frame->object;
@@ -227,7 +227,7 @@ static bool check_unnamed(struct printer *printer, const struct frame *frame, st
     error_set(error, "can't annotate %s: %s", object->name, object_problem(object));
     if (object->kind == OBJECT_FILE && !object_image(object))
         return skip(printer, object, error);
-    tell_once(printer, object, error->text);
+    warn_once(printer, object, error->text);
     return true;
 }
 
@@ -255,7 +255,7 @@ bool annotate_print(FILE *file, const struct profile *profile,
         annotation_destroy(slot->value);
     table_deinit(&printer.annotations);
     table_deinit(&printer.failed);
-    table_deinit(&printer.told);
+    table_deinit(&printer.warned);
     free(sets);
     return ok;
 }

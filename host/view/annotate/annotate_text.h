@@ -26,6 +26,3 @@ bool annotate_choose(const struct profile *profile, const struct annotate_reques
 /* For each event or group, its functions, hottest first. */
 bool annotate_print(FILE *file, const struct profile *profile,
                     const struct annotate_request *request, struct error *error);
-/* Appends one listing. */
-void annotate_format(struct buffer *out, const struct shares *shares,
-                     const struct annotate_options *options);

@@ -11,9 +11,9 @@ static const struct {
     [UNIT_BYTES] = {"bytes", "size"},
 };
 
-void event_list_init(struct event_list *list, const struct profile *profile)
+void shown_events_init(struct shown_events *list, const struct profile *profile)
 {
-    *list = (struct event_list){0};
+    *list = (struct shown_events){0};
     for (int derived = 1; derived >= 0; derived--)
         vec_each(event, &profile->recording->events)
             if ((*event)->derived == derived && event_total(profile, *event).samples)
@@ -66,7 +66,7 @@ void amount_print(struct buffer *out, uint64_t amount, const struct event *event
         buffer_printf(out, "%" PRIu64, amount);
 }
 
-void amount_describe(struct buffer *out, uint64_t amount, const struct event *event)
+void amount_print_with_unit(struct buffer *out, uint64_t amount, const struct event *event)
 {
     amount_print(out, amount, event);
     if (event->traits.unit == UNIT_COUNT)

@@ -5,7 +5,7 @@
 
 enum { AMOUNT_TEXT_SIZE = 32 };
 
-struct event_list {
+struct shown_events {
     const struct event **items;
     size_t count, capacity;
 };
@@ -13,7 +13,7 @@ struct event_list {
 /* The events that have samples. Derived ones come first, since the recording was made for
  * them.
  * Release it with vec_deinit(). */
-void event_list_init(struct event_list *list, const struct profile *profile);
+void shown_events_init(struct shown_events *list, const struct profile *profile);
 /* The sum of the event's rows. */
 struct weight event_total(const struct profile *profile, const struct event *event);
 /* "count", "nanoseconds" or "bytes", as pprof and our JSON name the event's unit. */
@@ -23,7 +23,7 @@ const char *amount_quantity_name(const struct event *event);
 /* Appends a sum of the event's periods: "1250", "1.250 s" or "1.2 MiB". */
 void amount_print(struct buffer *out, uint64_t amount, const struct event *event);
 /* The same for a line of prose, where a count is "1250 events". */
-void amount_describe(struct buffer *out, uint64_t amount, const struct event *event);
+void amount_print_with_unit(struct buffer *out, uint64_t amount, const struct event *event);
 /* The same for a column, where the scale must not change: "1250", "0.001 s" or "1250 B". */
 void amount_format_fixed(char text[static AMOUNT_TEXT_SIZE], uint64_t amount,
                          const struct event *event, int decimals);

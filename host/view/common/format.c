@@ -10,7 +10,7 @@ static inline char *make_room(struct buffer *out, size_t length, size_t width, c
     size_t size = width > length ? width : length;
     char *at = buffer_extend(out, size + PADDING_AT_ONCE);
 
-    /* A fill of fixed size is a single store. */
+    /* Padding of a constant size compiles to a single store. */
     out->count -= PADDING_AT_ONCE;
     memset(at, fill, PADDING_AT_ONCE);
     if (size - length > PADDING_AT_ONCE)

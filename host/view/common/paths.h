@@ -1,5 +1,6 @@
-/* Stacks as numbered paths of functions, which is how other tools and the page want them. One table
- * may take the stacks of several profiles, and must not outlive them. */
+/* Stacks as a tree of numbered call paths, one node for each function under each caller, as the
+ * exports and the page need them. One table may take the stacks of several profiles, and must not
+ * outlive them. */
 #pragma once
 
 #include "host/profile/profile.h"
@@ -9,7 +10,7 @@ enum function_kind {
     FUNCTION_USER,
     FUNCTION_KERNEL,
     FUNCTION_UNKNOWN, /* All of an object's code that has no symbol. */
-    FUNCTION_MARK,    /* No code, as "[incomplete]". */
+    FUNCTION_MARK,    /* A pseudo-frame, such as "[incomplete]". */
     FUNCTION_COMMAND,
 };
 
@@ -23,7 +24,7 @@ enum function_key {
 /* Appends a frame's name, and returns what tells apart functions of that name, or NULL. */
 typedef const void *function_namer(void *context, const struct frame *frame, struct buffer *name);
 
-struct function {
+struct path_function {
     unsigned id; /* Its index in the table. */
     enum function_kind kind;
     const char *name;
@@ -31,10 +32,10 @@ struct function {
     const void *owner;         /* Tells apart functions of one name. */
 };
 
-struct path {
+struct path_node {
     unsigned id, depth;
-    const struct function *function; /* NULL in the root. */
-    struct path *caller, *first_callee, *next;
+    const struct path_function *function; /* NULL in the root. */
+    struct path_node *caller, *first_callee, *next;
     struct weight self, total; /* Left to the table's user; see path_add_weight(). */
 };
 
@@ -42,9 +43,9 @@ struct path_table {
     enum function_key key;
     function_namer *namer;
     void *namer_context;
-    struct path *root;
-    VEC(struct function *) functions;
-    VEC(struct path *) paths; /* By id. A caller comes before its callees. */
+    struct path_node *root;
+    VEC(struct path_function *) functions;
+    VEC(struct path_node *) paths; /* By id. A caller comes before its callees. */
     struct table functions_by_name, functions_by_frame, callees;
     struct arena arena;
 };
@@ -54,25 +55,25 @@ void path_table_deinit(struct path_table *table);
 /* Renumbers the paths depth first, with callees in order of name. None may be added afterwards. */
 void path_table_sort(struct path_table *table);
 
-const struct function *function_of_frame(struct path_table *table, const struct frame *frame);
+const struct path_function *function_of_frame(struct path_table *table, const struct frame *frame);
 /* A mark or a command. */
-const struct function *function_named(struct path_table *table, const char *name,
-                                      enum function_kind kind);
+const struct path_function *function_named(struct path_table *table, const char *name,
+                                           enum function_kind kind);
 /* The short name of its object, or "". */
-const char *function_object_name(const struct function *function);
+const char *function_object_name(const struct path_function *function);
 
-struct path *path_extend(struct path_table *table, struct path *caller,
-                         const struct function *function);
-/* The path of a stack under `caller`. A stack that stops early hangs from a mark. */
-struct path *path_of_stack(struct path_table *table, struct path *caller,
-                           const struct stack *stack);
+struct path_node *path_extend(struct path_table *table, struct path_node *caller,
+                              const struct path_function *function);
+/* The path of a stack under `caller`. A truncated stack gets a mark as its outermost frame. */
+struct path_node *path_of_stack(struct path_table *table, struct path_node *caller,
+                                const struct stack *stack);
 /* The same, with the row's command as the outermost function. */
-struct path *path_of_row(struct path_table *table, struct path *caller,
-                         const struct profile_row *row);
+struct path_node *path_of_row(struct path_table *table, struct path_node *caller,
+                              const struct profile_row *row);
 /* The path of each row, with or without its command. The caller frees the array. */
-struct path **paths_of_profile(struct path_table *table, const struct profile *profile,
-                               bool commands);
-void path_add_weight(struct path *path, struct weight weight);
+struct path_node **paths_of_profile(struct path_table *table, const struct profile *profile,
+                                    bool commands);
+void path_add_weight(struct path_node *path, struct weight weight);
 /* Appends `print` of each function from the outermost in, with `separator` between them. */
-void path_print(struct buffer *out, const struct path *path, char separator,
-                void (*print)(struct buffer *out, const struct function *function));
+void path_print(struct buffer *out, const struct path_node *path, char separator,
+                void (*print)(struct buffer *out, const struct path_function *function));

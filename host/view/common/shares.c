@@ -82,8 +82,8 @@ void shares_format(struct buffer *out, const struct shares *shares,
                       unit == SHARE_PERIOD ? weight.period : weight.samples);
 }
 
-void shares_format_place(struct buffer *out, const struct shares *shares,
-                         const struct annotation_line *line)
+void shares_format_srcline(struct buffer *out, const struct shares *shares,
+                           const struct annotation_line *line)
 {
     const struct annotation *annotation = shares->annotation;
 
@@ -95,7 +95,7 @@ void shares_format_place(struct buffer *out, const struct shares *shares,
                       line->address + annotation->bias - annotation->symbol->start);
 }
 
-static bool same_place(const void *left, const void *right)
+static bool same_srcline(const void *left, const void *right)
 {
     const struct annotation_line *a = left;
     const struct annotation_line *b = right;
@@ -121,9 +121,9 @@ static int compare_sums(const void *left, const void *right, void *context)
 void shares_sum_by_line(struct buffer *out, const struct shares *shares)
 {
     const struct annotation *annotation = shares->annotation;
-    /* Each is a copy of the place's first instruction, with the weights of them all. */
+    /* Each is a copy of a source line's first instruction, with the weights of all of them. */
     VEC(struct annotation_line *) sums = {0};
-    struct table by_place = {0};
+    struct table by_srcline = {0};
     struct arena arena = {0};
 
     vec_each(line, &annotation->lines) {
@@ -131,12 +131,12 @@ void shares_sum_by_line(struct buffer *out, const struct shares *shares)
             continue;
 
         uint64_t key = line->file ? hash_mix((uintptr_t)line->file, line->line) : line->address;
-        struct annotation_line *sum = table_find(&by_place, key, same_place, line);
+        struct annotation_line *sum = table_find(&by_srcline, key, same_srcline, line);
 
         if (!sum) {
             sum = arena_copy(&arena, line, sizeof *line);
             sum->weights = arena_alloc(&arena, annotation->event_count * sizeof *sum->weights);
-            table_add(&by_place, key, sum);
+            table_add(&by_srcline, key, sum);
             vec_push(&sums, sum);
         }
         for (size_t i = 0; i < annotation->event_count; i++)
@@ -150,11 +150,11 @@ void shares_sum_by_line(struct buffer *out, const struct shares *shares)
         for (size_t i = 0; i < shares->histogram->columns.count; i++)
             buffer_printf(out, " %7.2f", shares_percent(shares, *sum, i));
         vec_push(out, ' ');
-        shares_format_place(out, shares, *sum);
+        shares_format_srcline(out, shares, *sum);
         vec_push(out, '\n');
     }
     vec_deinit(&sums);
-    table_deinit(&by_place);
+    table_deinit(&by_srcline);
     arena_deinit(&arena);
 }
 

@@ -41,8 +41,8 @@ double shares_heat(const struct shares *shares, const struct annotation_line *li
 void shares_format(struct buffer *out, const struct shares *shares,
                    const struct annotation_line *line, size_t column);
 /* Appends "main.c:15", or "main+28" for an instruction that has no line. */
-void shares_format_place(struct buffer *out, const struct shares *shares,
-                         const struct annotation_line *line);
+void shares_format_srcline(struct buffer *out, const struct shares *shares,
+                           const struct annotation_line *line);
 /* Appends a line for each source line that isn't cold, hottest first. */
 void shares_sum_by_line(struct buffer *out, const struct shares *shares);
 

@@ -23,8 +23,9 @@ static int compare_times(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* A sample that lasts does so for its period, unless that includes the weight of dropped ones. */
-static void widen(struct tracks *tracks, const struct profile_moment *moment, bool lasts)
+/* If `lasts`, the sample's period is its duration, and the range must include its end. */
+static void extend_time_range(struct tracks *tracks, const struct profile_moment *moment,
+                              bool lasts)
 {
     uint64_t end = moment->time + (lasts ? moment->period : 0);
 
@@ -55,7 +56,8 @@ void tracks_init(struct tracks *tracks, const struct profile *profile)
         track->task = row->task;
         weight_add(&track->weight, (struct weight){1, moment->period});
         vec_push(&track->moments, moment);
-        widen(tracks, moment, row->event->traits.lasts && !profile->recording->losses.thinned);
+        extend_time_range(tracks, moment,
+                          row->event->traits.lasts && !profile->recording->losses.thinned);
     }
     table_deinit(&by_thread);
     vec_sort(tracks, compare_tracks);

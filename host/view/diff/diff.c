@@ -22,7 +22,7 @@ static bool counts_the_same(const struct event *a, const struct event *b)
 }
 
 /* Removes it from the list. */
-static const struct event *take_partner(struct event_list *list, const struct event *event)
+static const struct event *take_partner(struct shown_events *list, const struct event *event)
 {
     const struct event **found = NULL;
 
@@ -45,11 +45,11 @@ static const struct event *take_partner(struct event_list *list, const struct ev
 }
 
 /* A whole includes its parts, which are compared only where --event leaves it out. */
-static void list_events(struct event_list *list, const struct profile *profile)
+static void list_events(struct shown_events *list, const struct profile *profile)
 {
     size_t kept = 0;
 
-    event_list_init(list, profile);
+    shown_events_init(list, profile);
     vec_each(each, list) {
         const struct event *leader = profile->recording->events.items[(*each)->leader];
         bool is_held = event_is_part(*each) && event_total(profile, leader).samples;
@@ -62,7 +62,7 @@ static void list_events(struct event_list *list, const struct profile *profile)
 
 static void pair_events(struct diff *diff)
 {
-    struct event_list before, after;
+    struct shown_events before, after;
 
     list_events(&before, diff->profiles[BEFORE]);
     list_events(&after, diff->profiles[AFTER]);
@@ -132,7 +132,7 @@ static void add_side(struct diff *diff, struct diff_event *event, enum diff_side
         weight_add(&event->total.weight[side], row->weight);
         event->total.squares[side] += square;
         for (unsigned i = 0; i < (event->children ? stack->depth : 1); i++) {
-            const struct function *function =
+            const struct path_function *function =
                 function_of_frame(&diff->paths, event->children ? stack->frames[i] : stack->leaf);
 
             vec_resize(&event->rows, diff->paths.functions.count);
@@ -176,7 +176,7 @@ static int compare_by_time(const void *left, const void *right)
     return compare_rows(a, a->period_change, b, b->period_change);
 }
 
-static void work_out_change(struct diff_row *row, const struct diff_row *total)
+static void compute_change(struct diff_row *row, const struct diff_row *total)
 {
     for (enum diff_side side = BEFORE; side < SIDES; side++)
         row->share[side] =
@@ -185,15 +185,15 @@ static void work_out_change(struct diff_row *row, const struct diff_row *total)
     row->period_change = (double)row->weight[AFTER].period - (double)row->weight[BEFORE].period;
 }
 
-static void work_out_changes(struct diff_event *event, bool by_time)
+static void compute_changes(struct diff_event *event, bool by_time)
 {
     size_t kept = 0;
 
-    work_out_change(&event->total, &event->total);
+    compute_change(&event->total, &event->total);
     vec_each(row, &event->rows) {
         if (!row->function)
             continue;
-        work_out_change(row, &event->total);
+        compute_change(row, &event->total);
         event->rows.items[kept++] = *row;
     }
     event->rows.count = kept;
@@ -205,7 +205,7 @@ void diff_compare(struct diff *diff)
     for (enum diff_side side = BEFORE; side < SIDES; side++)
         diff_names_add(&diff->function_names, diff->profiles[side], side);
     path_table_init(&diff->paths, FUNCTIONS_BY_NAMER);
-    diff->paths.namer = diff_names_give;
+    diff->paths.namer = diff_names_lookup;
     diff->paths.namer_context = &diff->function_names;
     pair_events(diff);
     for (enum diff_side side = BEFORE; side < SIDES; side++) {
@@ -216,7 +216,7 @@ void diff_compare(struct diff *diff)
         free(squares);
     }
     vec_each(event, &diff->events)
-        work_out_changes(event, diff->options.by_time);
+        compute_changes(event, diff->options.by_time);
     diff_judge(diff);
 }
 

@@ -20,19 +20,19 @@ struct diff_options {
     struct diff_gate slower; /* In per cent of the time before. */
 };
 
-enum diff_verdict { DIFF_WITHIN_NOISE, DIFF_GREW, DIFF_SHRANK };
+enum diff_verdict { DIFF_NOT_SIGNIFICANT, DIFF_GREW, DIFF_SHRANK };
 
-/* What a gate makes of a change. An unsure one is past the limit, but within the noise. */
+/* A gate's result for one change. DIFF_UNSURE is past the limit, but not significant. */
 enum diff_finding { DIFF_PASSES, DIFF_UNSURE, DIFF_FAILS };
 
-/* A function, or an event's total. A change within its noise may be chance. */
+/* A function, or an event's total. A change is significant if it exceeds its margin. */
 struct diff_row {
-    const struct function *function; /* NULL in the total. */
+    const struct path_function *function; /* NULL in the total. */
     struct weight weight[SIDES];
-    double squares[SIDES];              /* Of its samples' periods. */
-    double share[SIDES];                /* These, */
-    double share_change, share_noise;   /* and these are points. */
-    double period_change, period_noise; /* These are in the event's unit. */
+    double squares[SIDES];               /* Of its samples' periods. */
+    double share[SIDES];                 /* In per cent. */
+    double share_change, share_margin;   /* In percentage points. */
+    double period_change, period_margin; /* In the event's unit. */
     enum diff_verdict verdict;
     enum diff_finding above, slower;
 };
@@ -55,7 +55,7 @@ enum diff_outcome {
     DIFF_PASSED,
     DIFF_SLOWER, /* --fail-above passed, though a total time grew. */
     DIFF_FAILED,
-    DIFF_UNDECIDED, /* A gate had nothing to go by. */
+    DIFF_UNDECIDED, /* A gate had no data that it could judge. */
 };
 
 struct diff {
@@ -77,7 +77,7 @@ extern const char *const diff_side_names[SIDES];
  */
 void diff_compare(struct diff *diff);
 void diff_deinit(struct diff *diff);
-/* diff_compare() has done this: the noise, the verdicts and the outcome. */
+/* The last step of diff_compare(): the margins, the verdicts and the outcome. */
 void diff_judge(struct diff *diff);
 
 static inline bool diff_regressed(const struct diff_row *row)

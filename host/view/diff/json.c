@@ -8,7 +8,7 @@
 #include "host/view/diff/diff.h"
 
 static const char *const verdict_names[] = {
-    [DIFF_WITHIN_NOISE] = "within noise", [DIFF_GREW] = "grew", [DIFF_SHRANK] = "shrank"};
+    [DIFF_NOT_SIGNIFICANT] = "within noise", [DIFF_GREW] = "grew", [DIFF_SHRANK] = "shrank"};
 
 static void open_weight(struct buffer *out, enum diff_side side, struct weight weight)
 {
@@ -20,9 +20,9 @@ static void open_weight(struct buffer *out, enum diff_side side, struct weight w
 static void add_judgement(struct buffer *out, const struct diff_row *row)
 {
     json_value(out, "period_change", "%.0f", row->period_change);
-    json_value(out, "period_noise", "%.0f", row->period_noise);
+    json_value(out, "period_noise", "%.0f", row->period_margin);
     json_text(out, "verdict", verdict_names[row->verdict]);
-    json_bool(out, "significant", row->verdict != DIFF_WITHIN_NOISE);
+    json_bool(out, "significant", row->verdict != DIFF_NOT_SIGNIFICANT);
     json_bool(out, "regression", diff_regressed(row));
 }
 
@@ -38,7 +38,7 @@ static void add_row(struct buffer *out, const struct diff_row *row)
         json_close(out, '}');
     }
     json_value(out, "change", "%.4f", row->share_change);
-    json_value(out, "noise", "%.4f", row->share_noise);
+    json_value(out, "noise", "%.4f", row->share_margin);
     add_judgement(out, row);
     json_close(out, '}');
 }

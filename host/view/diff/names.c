@@ -9,43 +9,44 @@
 
 static const char lto_suffix[] = ".lto_priv.";
 
-/* The functions that share a lasting name, and in what some of one build differ. */
-struct group {
+/* The functions that share a stable name. The by_ flags say what is needed to tell them apart. */
+struct name_group {
     const char *name;
     bool by_parameters, by_unit, by_number, by_object, by_size;
     const char *objects[2];           /* For each side, the first in which it was sampled. */
-    const struct symbol *unlisted[2]; /* For each side, the first that no table describes. */
+    const struct symbol *unlisted[2]; /* For each side, the first that is in no symbol table. */
     /* While one object's table is read: its functions of this name. */
-    struct member *members;
+    struct name_member *members;
     bool is_listed;
 };
 
-/* Its texts are interned. */
-struct member {
+/* A function of a group, from an object's symbol table. Its strings are interned. */
+struct name_member {
     struct object_function function;
     const char *parameters;
     bool is_clone;
-    struct member *next;
+    struct name_member *next;
 };
 
 /* A symbol that occurs in a stack. Its texts are interned, and "" where they don't apply. */
-struct identity {
+struct sampled_symbol {
     const struct symbol *symbol;
-    struct group *group;
+    struct name_group *group;
     const char *parameters, *unit, *object;
     unsigned number; /* From 1, among those that agree in all else. */
     bool has_member;
-    struct identity *next_in_object;
+    struct sampled_symbol *next_in_object;
 };
 
-struct listing {
+struct symtab_scan {
     struct diff_names *names;
     struct buffer text;
     bool demangles;
 };
 
-/* Compilers name the copies and pieces of a function as they please, and rustc adds a hash. */
-static size_t lasting_symbol_length(const char *name)
+/* The length without the parts that change between builds: the suffixes of compiler clones, and
+ * rustc's hash. */
+static size_t stable_symbol_length(const char *name)
 {
     static const char *const suffixes[] = {" [clone .", ".constprop.", ".isra.", ".part.",
                                            lto_suffix,  ".llvm.",      ".cold",  ".__uniq."};
@@ -65,7 +66,7 @@ static size_t lasting_symbol_length(const char *name)
 }
 
 /* A library's version follows ".so". */
-static size_t lasting_object_length(const char *name)
+static size_t stable_object_length(const char *name)
 {
     const char *version = strstr(name, ".so.");
 
@@ -83,68 +84,68 @@ static const char *intern_clean(struct diff_names *names, const char *text, size
 
 static bool is_group(const void *group, const void *name)
 {
-    return strcmp(((const struct group *)group)->name, name) == 0;
+    return strcmp(((const struct name_group *)group)->name, name) == 0;
 }
 
-static struct group *find_group(const struct diff_names *names, const char *name)
+static struct name_group *find_group(const struct diff_names *names, const char *name)
 {
     return table_find(&names->groups, hash_bytes(name, strlen(name)), is_group, name);
 }
 
-static struct identity *add_identity(struct diff_names *names, const struct symbol *symbol,
-                                     unsigned side)
+static struct sampled_symbol *add_sampled_symbol(struct diff_names *names,
+                                                 const struct symbol *symbol, unsigned side)
 {
-    const char *name = intern_clean(names, symbol->name, lasting_symbol_length(symbol->name));
+    const char *name = intern_clean(names, symbol->name, stable_symbol_length(symbol->name));
     /* Code that was made at run time has an object for each process, which no other run has. */
     const char *object = symbol->object->kind == OBJECT_ANONYMOUS ? "" : symbol->object->name;
-    struct identity *identity = arena_new(&names->arena, struct identity);
-    struct group *group = find_group(names, name);
+    struct sampled_symbol *sampled = arena_new(&names->arena, struct sampled_symbol);
+    struct name_group *group = find_group(names, name);
 
     if (!group) {
-        group = arena_new(&names->arena, struct group);
+        group = arena_new(&names->arena, struct name_group);
         group->name = name;
         table_add(&names->groups, hash_bytes(name, strlen(name)), group);
     }
-    *identity =
-        (struct identity){.symbol = symbol,
-                          .group = group,
-                          .parameters = "",
-                          .unit = "",
-                          .object = intern_clean(names, object, lasting_object_length(object)),
-                          .number = 1};
+    *sampled =
+        (struct sampled_symbol){.symbol = symbol,
+                                .group = group,
+                                .parameters = "",
+                                .unit = "",
+                                .object = intern_clean(names, object, stable_object_length(object)),
+                                .number = 1};
     if (!group->objects[side])
-        group->objects[side] = identity->object;
-    group->by_object |= group->objects[side] != identity->object;
-    table_add(&names->symbols, (uintptr_t)symbol, identity);
-    return identity;
+        group->objects[side] = sampled->object;
+    group->by_object |= group->objects[side] != sampled->object;
+    table_add(&names->symbols, (uintptr_t)symbol, sampled);
+    return sampled;
 }
 
 static void take_function(void *context, const struct object_function *function)
 {
-    struct listing *listing = context;
-    struct diff_names *names = listing->names;
-    struct buffer *text = &listing->text;
+    struct symtab_scan *scan = context;
+    struct diff_names *names = scan->names;
+    struct buffer *text = &scan->text;
 
     text->count = 0;
-    (listing->demangles ? demangle_name : buffer_add_text)(text, function->name);
-    text->count = lasting_symbol_length(text_clean(buffer_text(text)));
+    (scan->demangles ? demangle_name : buffer_add_text)(text, function->name);
+    text->count = stable_symbol_length(text_clean(buffer_text(text)));
 
-    struct group *group = find_group(names, buffer_text(text));
+    struct name_group *group = find_group(names, buffer_text(text));
 
     if (!group || !group->is_listed)
         return;
 
-    struct member *member = arena_new(&names->arena, struct member);
+    struct name_member *member = arena_new(&names->arena, struct name_member);
     const char *lto = strstr(function->name, lto_suffix);
-    size_t length = lasting_symbol_length(function->name);
+    size_t length = stable_symbol_length(function->name);
 
     text->count = 0;
-    if (listing->demangles)
+    if (scan->demangles)
         demangle_parameters(text, arena_copy(&names->arena, function->name, length));
-    *member = (struct member){*function, intern_clean(names, buffer_text(text), text->count),
-                              function->name[length] && !lto, group->members};
+    *member = (struct name_member){*function, intern_clean(names, buffer_text(text), text->count),
+                                   function->name[length] && !lto, group->members};
     member->function.unit = intern_clean(names, function->unit, strlen(function->unit));
-    /* Link-time optimization forgets the files, and numbers the static functions of one name. */
+    /* Link-time optimization drops the file names, and numbers the static functions of one name. */
     if (lto) {
         member->function.unit = intern_clean(names, "", 0);
         member->function.unit_number = 1 + (unsigned)strtoul(lto + strlen(lto_suffix), NULL, 10);
@@ -152,13 +153,13 @@ static void take_function(void *context, const struct object_function *function)
     group->members = member;
 }
 
-/* A clone is local even where its function is global, or stays in a file that has none of that
- * name. It belongs to the function in its own file, else to the global one. */
-static void adopt_clone(struct member *clone, const struct member *members)
+/* A clone, such as f.constprop.0, is a local symbol even if f is global. It belongs to the f of its
+ * own source file if there is one, and otherwise to the global f. */
+static void adopt_clone(struct name_member *clone, const struct name_member *members)
 {
-    const struct member *global = NULL;
+    const struct name_member *global = NULL;
 
-    for (const struct member *other = members; other; other = other->next) {
+    for (const struct name_member *other = members; other; other = other->next) {
         if (other->is_clone || other->parameters != clone->parameters)
             continue;
         if (other->function.unit_number == clone->function.unit_number)
@@ -171,13 +172,13 @@ static void adopt_clone(struct member *clone, const struct member *members)
     }
 }
 
-static void compare_members(struct group *group)
+static void compare_members(struct name_group *group)
 {
-    for (struct member *member = group->members; member; member = member->next)
+    for (struct name_member *member = group->members; member; member = member->next)
         if (member->is_clone)
             adopt_clone(member, group->members);
-    for (const struct member *a = group->members; a; a = a->next) {
-        for (const struct member *b = a->next; b; b = b->next) {
+    for (const struct name_member *a = group->members; a; a = a->next) {
+        for (const struct name_member *b = a->next; b; b = b->next) {
             if (a->parameters != b->parameters)
                 group->by_parameters = true;
             else if (a->function.unit != b->function.unit)
@@ -188,11 +189,11 @@ static void compare_members(struct group *group)
     }
 }
 
-static unsigned number_of(const struct member *member, const struct member *members)
+static unsigned number_of(const struct name_member *member, const struct name_member *members)
 {
     struct table earlier_units = {0};
 
-    for (const struct member *other = members; other; other = other->next)
+    for (const struct name_member *other = members; other; other = other->next)
         if (other->parameters == member->parameters &&
             other->function.unit == member->function.unit &&
             other->function.unit_number < member->function.unit_number)
@@ -204,28 +205,29 @@ static unsigned number_of(const struct member *member, const struct member *memb
     return number;
 }
 
-static void identify(struct identity *identity)
+static void match_member(struct sampled_symbol *sampled)
 {
-    const struct member *members = identity->group->members;
+    const struct name_member *members = sampled->group->members;
 
-    for (const struct member *member = members; member; member = member->next) {
-        if (member->function.start == identity->symbol->start && !identity->symbol->inlined) {
-            identity->parameters = member->parameters;
-            identity->unit = member->function.unit;
-            identity->number = number_of(member, members);
-            identity->has_member = true;
+    for (const struct name_member *member = members; member; member = member->next) {
+        if (member->function.start == sampled->symbol->start && !sampled->symbol->inlined) {
+            sampled->parameters = member->parameters;
+            sampled->unit = member->function.unit;
+            sampled->number = number_of(member, members);
+            sampled->has_member = true;
         }
     }
 }
 
-/* kallsyms names no files, and addresses change with each boot. That leaves a function's size. */
-static void compare_unlisted(const struct identity *identity, unsigned side)
+/* kallsyms has no file names, and addresses change with each boot, so kernel functions of one name
+ * are told apart by size. */
+static void compare_unlisted(const struct sampled_symbol *sampled, unsigned side)
 {
-    const struct symbol *symbol = identity->symbol;
-    struct group *group = identity->group;
+    const struct symbol *symbol = sampled->symbol;
+    struct name_group *group = sampled->group;
     bool in_kernel = symbol->object->kind == OBJECT_KERNEL || symbol->object->kind == OBJECT_MODULE;
 
-    if (identity->has_member || !in_kernel || symbol->inlined ||
+    if (sampled->has_member || !in_kernel || symbol->inlined ||
         strcmp(symbol->name, group->name) != 0)
         return;
     if (!group->unlisted[side] || group->unlisted[side]->object != symbol->object)
@@ -233,28 +235,29 @@ static void compare_unlisted(const struct identity *identity, unsigned side)
     group->by_size |= group->unlisted[side]->size != symbol->size;
 }
 
-/* Namesakes are sought in the whole table, since one may have samples in only one of the runs. */
-static void read_object(struct diff_names *names, struct identity *identities, unsigned side)
+/* Searches the object's whole symbol table for functions of the same name, since one may have
+ * samples in only one of the runs. */
+static void read_object(struct diff_names *names, struct sampled_symbol *symbols, unsigned side)
 {
-    struct object *object = identities->symbol->object;
-    struct listing listing = {.names = names, .demangles = object_demangles(object)};
+    struct object *object = symbols->symbol->object;
+    struct symtab_scan scan = {.names = names, .demangles = object_demangles(object)};
 
-    for (struct identity *each = identities; each; each = each->next_in_object) {
+    for (struct sampled_symbol *each = symbols; each; each = each->next_in_object) {
         each->group->members = NULL;
         each->group->is_listed = true;
     }
-    object_list_functions(object, take_function, &listing);
-    for (struct identity *each = identities; each; each = each->next_in_object) {
+    object_list_functions(object, take_function, &scan);
+    for (struct sampled_symbol *each = symbols; each; each = each->next_in_object) {
         if (each->group->is_listed)
             compare_members(each->group);
         each->group->is_listed = false;
-        identify(each);
+        match_member(each);
         compare_unlisted(each, side);
     }
-    vec_deinit(&listing.text);
+    vec_deinit(&scan.text);
 }
 
-static bool has_lasting_name(const struct frame *frame)
+static bool has_stable_name(const struct frame *frame)
 {
     return frame->symbol && !frame->symbol->unnamed;
 }
@@ -269,12 +272,12 @@ void diff_names_add(struct diff_names *names, const struct profile *profile, uns
         for (unsigned i = 0; i <= stack->depth; i++) {
             const struct frame *frame = i < stack->depth ? stack->frames[i] : stack->leaf;
 
-            if (!has_lasting_name(frame) || table_get(&names->symbols, (uintptr_t)frame->symbol))
+            if (!has_stable_name(frame) || table_get(&names->symbols, (uintptr_t)frame->symbol))
                 continue;
 
-            struct identity *identity = add_identity(names, frame->symbol, side);
+            struct sampled_symbol *sampled = add_sampled_symbol(names, frame->symbol, side);
 
-            identity->next_in_object = table_put(&by_object, frame->symbol->object->id, identity);
+            sampled->next_in_object = table_put(&by_object, frame->symbol->object->id, sampled);
         }
     }
     table_each(slot, &by_object)
@@ -289,27 +292,27 @@ void diff_names_deinit(struct diff_names *names)
     arena_deinit(&names->arena);
 }
 
-const void *diff_names_give(void *names, const struct frame *frame, struct buffer *name)
+const void *diff_names_lookup(void *names, const struct frame *frame, struct buffer *name)
 {
     /* A name that was made from an address changes with every build. */
-    if (!has_lasting_name(frame)) {
+    if (!has_stable_name(frame)) {
         const char *object = frame_object_name(frame);
 
-        buffer_printf(name, object[0] == '[' ? "%.*s" : "[%.*s]",
-                      (int)lasting_object_length(object), object);
+        buffer_printf(name, object[0] == '[' ? "%.*s" : "[%.*s]", (int)stable_object_length(object),
+                      object);
         return NULL;
     }
 
-    const struct identity *identity =
+    const struct sampled_symbol *sampled =
         table_get(&((struct diff_names *)names)->symbols, (uintptr_t)frame->symbol);
-    const struct group *group = identity->group;
+    const struct name_group *group = sampled->group;
 
-    buffer_printf(name, "%s%s", group->name, group->by_parameters ? identity->parameters : "");
-    if ((group->by_unit || group->by_number) && *identity->unit)
-        buffer_printf(name, " (%s)", identity->unit);
+    buffer_printf(name, "%s%s", group->name, group->by_parameters ? sampled->parameters : "");
+    if ((group->by_unit || group->by_number) && *sampled->unit)
+        buffer_printf(name, " (%s)", sampled->unit);
     if (group->by_size && frame->kernel)
-        buffer_printf(name, " (%" PRIu64 " bytes)", identity->symbol->size);
-    if (identity->number > 1)
-        buffer_printf(name, " #%u", identity->number);
-    return group->by_object ? identity->object : NULL;
+        buffer_printf(name, " (%" PRIu64 " bytes)", sampled->symbol->size);
+    if (sampled->number > 1)
+        buffer_printf(name, " #%u", sampled->number);
+    return group->by_object ? sampled->object : NULL;
 }

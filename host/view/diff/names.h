@@ -1,6 +1,6 @@
-/* The names by which functions are matched across builds. A name keeps only what a rebuild keeps.
- * Where either build has several functions of that name, it gains what tells them apart: C++
- * parameters, the source file of a static function, or the object. */
+/* The names by which functions are matched across builds. Suffixes that a rebuild may change are
+ * removed. Where either build has several functions of that name, something is added that tells
+ * them apart: C++ parameters, the source file of a static function, or the object. */
 #pragma once
 
 #include "host/view/common/paths.h"
@@ -17,4 +17,4 @@ void diff_names_add(struct diff_names *names, const struct profile *profile, uns
 void diff_names_deinit(struct diff_names *names);
 
 /* A function_namer for the frames of the profiles, once they have all been added. */
-const void *diff_names_give(void *names, const struct frame *frame, struct buffer *name);
+const void *diff_names_lookup(void *names, const struct frame *frame, struct buffer *name);

@@ -41,7 +41,7 @@ static void add_growth(struct buffer *out, const struct diff_row *row, int width
 
 static char mark_of(const struct diff_row *row)
 {
-    return diff_regressed(row) ? '!' : row->verdict != DIFF_WITHIN_NOISE ? '*' : ' ';
+    return diff_regressed(row) ? '!' : row->verdict != DIFF_NOT_SIGNIFICANT ? '*' : ' ';
 }
 
 static void add_heading(struct buffer *out, const struct diff *diff, const struct diff_event *event)
@@ -61,7 +61,7 @@ static void add_heading(struct buffer *out, const struct diff *diff, const struc
         buffer_printf(out, " %c", mark_of(total));
     if (diff->options.by_time)
         buffer_printf(out, ", where noise explains %.1f%%",
-                      diff_percent(total, total->period_noise));
+                      diff_percent(total, total->period_margin));
     buffer_add_text(out, "\n#\n");
 }
 
@@ -83,7 +83,7 @@ static void add_numbers(struct buffer *out, const struct diff *diff, const struc
 {
     if (!diff->options.by_time) {
         buffer_printf(out, "%8.2f%% %7.2f%% %+8.2f %c %7.2f", row->share[BEFORE], row->share[AFTER],
-                      row->share_change, mark_of(row), row->share_noise);
+                      row->share_change, mark_of(row), row->share_margin);
         add_periods(out, event, row);
         return;
     }
@@ -91,7 +91,7 @@ static void add_numbers(struct buffer *out, const struct diff *diff, const struc
     add_amount_column(out, event, row->period_change, true);
     add_growth(out, row, 10);
     buffer_printf(out, " %c", mark_of(row));
-    add_amount_column(out, event, row->period_noise, false);
+    add_amount_column(out, event, row->period_margin, false);
     buffer_printf(out, "%8.2f%% %7.2f%%", row->share[BEFORE], row->share[AFTER]);
 }
 
@@ -239,7 +239,7 @@ static void add_time_growth(struct buffer *out, const struct diff_event *event,
     buffer_printf(out, " of %s (", event->event[AFTER]->name);
     add_growth(out, row, 0);
     buffer_add_text(out, "), where noise explains ");
-    add_amount(out, event, row->period_noise);
+    add_amount(out, event, row->period_margin);
 }
 
 static void add_finding(struct buffer *out, const struct diff *diff, const struct diff_event *event,
@@ -256,7 +256,7 @@ static void add_finding(struct buffer *out, const struct diff *diff, const struc
         buffer_printf(
             out, "%s grew from %.2f%% to %.2f%% of %s: %+.2f points, where noise explains %.2f",
             row->function->name, row->share[BEFORE], row->share[AFTER], event->event[AFTER]->name,
-            row->share_change, row->share_noise);
+            row->share_change, row->share_margin);
     if (!fails)
         buffer_add_text(out, diff->options.by_time ? "; raise -F, or give the command more work"
                                                    : "; record for longer");

@@ -49,7 +49,7 @@ bool export_weighs(const struct export_job *job, const struct event *event)
     return !job->options->counts_samples && event_total(job->profile, event).period;
 }
 
-/* A file that is there already loses its old contents only once others can't read it. */
+/* An existing file is made private before it is truncated and written. */
 static FILE *open_private(const char *path, struct error *error)
 {
     static const mode_t owner_only = S_IRUSR | S_IWUSR;
@@ -59,7 +59,7 @@ static FILE *open_private(const char *path, struct error *error)
 
     if (fd < 0 || fstat(fd, &status) < 0)
         error_set(error, "%s: %m", path);
-    /* A file of our own that refuses is on a file system without permissions, such as FAT. */
+    /* If fchmod() fails on our own file, the file system has no permissions, as on FAT. */
     else if (S_ISREG(status.st_mode) && fchmod(fd, owner_only) < 0 && status.st_uid != geteuid())
         error_set(error, "%s: it can't be made private: %m; remove it, or write to another file",
                   path);

@@ -8,7 +8,7 @@
 #include "host/profile/notes.h"
 
 struct export_options {
-    bool counts_samples;       /* Else they count by their weight. */
+    bool counts_samples;       /* Otherwise samples count by their periods. */
     struct option_list labels; /* KEY=VALUE */
     struct annotate_options annotate;
 };
@@ -23,8 +23,8 @@ struct export_job {
 };
 
 enum export_source {
-    EXPORT_FROM_ROWS,    /* The profile is loaded, */
-    EXPORT_FROM_MOMENTS, /* with its moments. */
+    EXPORT_FROM_ROWS,    /* The profile is loaded first. */
+    EXPORT_FROM_MOMENTS, /* The same, and it keeps its moments. */
     EXPORT_FROM_INPUT,   /* The format runs the input, and fills the profile, by itself. */
 };
 
@@ -54,7 +54,7 @@ bool export_spares_input(const char *path, const char *input_path, struct error 
 void export_drain(struct export_job *job);
 /* For the formats: the lines of notes_gather(), which each of them must carry. Call it once. */
 char *export_notes(struct export_job *job);
-/* `name`, marked if filters have made the profile a part. The caller frees it. */
+/* `name`, with " (filtered)" if filters left samples out. The caller frees it. */
 char *export_title(const struct export_job *job, const char *name);
 /* Whether an event's samples count by their periods. Some recorders give them all the period 0. */
 bool export_weighs(const struct export_job *job, const struct event *event);

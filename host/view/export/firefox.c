@@ -222,7 +222,7 @@ static const char *const weight_types[EVENT_UNITS] = {
     [UNIT_COUNT] = "samples", [UNIT_NANOSECONDS] = "tracing-ms", [UNIT_BYTES] = "bytes"};
 
 static void add_samples(struct export_job *job, const struct track *track,
-                        struct path *const *paths, uint64_t first_time)
+                        struct path_node *const *paths, uint64_t first_time)
 {
     struct buffer *out = &job->out;
     bool by_period = export_weighs(job, track->event) || track->event->traits.measured;
@@ -253,7 +253,7 @@ static void add_samples(struct export_job *job, const struct track *track,
     json_close(out, '}');
 }
 
-/* That of its main thread, if that has samples. */
+/* The name of the process's main thread, if that has samples. */
 static const char *process_name(const struct tracks *tracks, const struct task *task)
 {
     if (task->pid != task->tid)
@@ -265,7 +265,7 @@ static const char *process_name(const struct tracks *tracks, const struct task *
 
 /* A thread has a track for each event. Those of the later events need ids of their own. */
 static void add_thread(struct export_job *job, const struct tracks *tracks,
-                       const struct track *track, struct path *const *paths)
+                       const struct track *track, struct path_node *const *paths)
 {
     struct buffer *out = &job->out;
     const struct task *task = track->task;
@@ -297,7 +297,7 @@ bool export_firefox(struct export_job *job, struct error *error)
     path_table_init(&table, FUNCTIONS_BY_SYMBOL);
     tracks_init(&tracks, job->profile);
 
-    struct path **paths = paths_of_profile(&table, job->profile, false);
+    struct path_node **paths = paths_of_profile(&table, job->profile, false);
 
     json_open(&job->out, NULL, '{');
     add_meta(job, &tracks);

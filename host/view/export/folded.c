@@ -13,15 +13,16 @@ static void add_frame_text(struct buffer *out, const char *text)
         vec_push(out, *text == ';' ? ':' : *text);
 }
 
-static void print_name(struct buffer *out, const struct function *function)
+static void print_name(struct buffer *out, const struct path_function *function)
 {
     add_frame_text(out, function->name);
 }
 
-/* Readers add up all lines, so nothing may be written twice: not a sample and its repeat, and not a
- * whole and its parts. Events that repeat come first in the list, and suit periods; the others suit
- * counts of samples. */
-static bool is_written(const struct export_job *job, const struct event_list *events,
+/* Tools that read this format add up all lines, so no time may be written twice: neither a sample
+ * and a derived sample that repeats it, nor an event and its parts. By period, the events that
+ * repeat others are written; they come first in the list. With --samples, the recorded events
+ * are. */
+static bool is_written(const struct export_job *job, const struct shown_events *events,
                        const struct event *event)
 {
     const struct event *first = events->items[0];
@@ -34,10 +35,10 @@ static bool is_written(const struct export_job *job, const struct event_list *ev
 }
 
 /* Where there are several events, a mark under the command keeps their counts apart. */
-static struct path *path_of_event(struct path_table *table, const struct profile_row *row)
+static struct path_node *path_of_event(struct path_table *table, const struct profile_row *row)
 {
     char *mark = memory_printf("[%s]", row->event->name);
-    struct path *path =
+    struct path_node *path =
         path_extend(table, table->root, function_named(table, row->task->comm, FUNCTION_COMMAND));
 
     path = path_extend(table, path, function_named(table, mark, FUNCTION_MARK));
@@ -46,7 +47,7 @@ static struct path *path_of_event(struct path_table *table, const struct profile
 }
 
 /* Returns how many events are written. */
-static size_t tell_of_events(const struct export_job *job, const struct event_list *events)
+static size_t announce_events(const struct export_job *job, const struct shown_events *events)
 {
     const struct event *first = events->count ? events->items[0] : NULL;
     size_t count = 0;
@@ -68,11 +69,11 @@ static size_t tell_of_events(const struct export_job *job, const struct event_li
 /* A path's `period` becomes the number to write. */
 static void add_rows(const struct export_job *job, struct path_table *table)
 {
-    struct event_list events;
+    struct shown_events events;
 
-    event_list_init(&events, job->profile);
+    shown_events_init(&events, job->profile);
 
-    bool marks_events = tell_of_events(job, &events) > 1;
+    bool marks_events = announce_events(job, &events) > 1;
 
     vec_each(row, &job->profile->rows) {
         struct weight weight = row->weight;
@@ -88,8 +89,8 @@ static void add_rows(const struct export_job *job, struct path_table *table)
     vec_deinit(&events);
 }
 
-/* Not every reader knows comments, so each note is also a stack that weighs nothing. The bracket
- * keeps a number at its end from being read as a second weight. */
+/* Not every reader accepts comments, so each note is also written as a stack of weight 0. The
+ * closing bracket keeps a number at its end from being read as a second weight. */
 static void add_notes(struct export_job *job)
 {
     notes_each(line, export_notes(job)) {

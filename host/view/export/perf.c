@@ -18,7 +18,7 @@ struct spooled {
     uint64_t time, size;
 };
 
-struct conversion {
+struct perf_export {
     struct profile *profile;
     struct recording recording; /* The input's, but for its events and its command line. */
     struct arena arena;
@@ -30,7 +30,7 @@ struct conversion {
     struct buffer record;
 };
 
-static void store_derived_event(struct conversion *conversion, const struct recording *source,
+static void store_derived_event(struct perf_export *conversion, const struct recording *source,
                                 struct event *event)
 {
     const struct filter *filter = conversion->profile->provenance->filter;
@@ -50,7 +50,7 @@ static void store_derived_event(struct conversion *conversion, const struct reco
     event->ids.count = 1;
 }
 
-static void copy_events(struct conversion *conversion, const struct recording *source)
+static void copy_events(struct perf_export *conversion, const struct recording *source)
 {
     struct recording *recording = &conversion->recording;
 
@@ -69,8 +69,9 @@ static void copy_events(struct conversion *conversion, const struct recording *s
     }
 }
 
-/* A pipe tells its names and facts among its records, so this is done again at the end. */
-static void copy_facts(struct recording *recording, const struct recording *source)
+/* In pipe mode, event names and header features arrive among the records, so this is done again at
+ * the end. */
+static void copy_header(struct recording *recording, const struct recording *source)
 {
     struct recording own = *recording;
 
@@ -88,7 +89,7 @@ static void copy_facts(struct recording *recording, const struct recording *sour
     }
 }
 
-static void copy_command_line(struct conversion *conversion, struct export_job *job)
+static void copy_command_line(struct perf_export *conversion, struct export_job *job)
 {
     struct recording *recording = &conversion->recording;
 
@@ -100,7 +101,7 @@ static void copy_command_line(struct conversion *conversion, struct export_job *
 }
 
 /* A failed write is noticed when the spool is read back. */
-static void spool_record(struct conversion *conversion, uint64_t time, const void *bytes,
+static void spool_record(struct perf_export *conversion, uint64_t time, const void *bytes,
                          size_t size)
 {
     fwrite(&(struct spooled){time, size}, sizeof(struct spooled), 1, conversion->spool);
@@ -109,7 +110,7 @@ static void spool_record(struct conversion *conversion, uint64_t time, const voi
 
 static void take_record(void *context, const struct record *record)
 {
-    struct conversion *conversion = context;
+    struct perf_export *conversion = context;
 
     conversion->sample_written = false;
     if (record->type != PERF_RECORD_SAMPLE && record->type < RECORD_FIRST_OF_RECORDER)
@@ -117,7 +118,7 @@ static void take_record(void *context, const struct record *record)
 }
 
 /* Puts the sample's record, as the export has it, into `conversion->record`. */
-static void convert_sample(struct conversion *conversion, const struct resolved_sample *sample)
+static void convert_sample(struct perf_export *conversion, const struct resolved_sample *sample)
 {
     const struct unwound_stack *user = sample->user;
     const struct record *record = sample->record;
@@ -140,7 +141,7 @@ static void convert_sample(struct conversion *conversion, const struct resolved_
 /* The filters may drop a recorded sample and keep a derived one that has its stack. */
 static void note_chain(void *context, const struct resolved_sample *sample)
 {
-    struct conversion *conversion = context;
+    struct perf_export *conversion = context;
     struct record converted;
 
     if (!conversion->stores_derived || sample->event != sample->record->event ||
@@ -154,7 +155,7 @@ static void note_chain(void *context, const struct resolved_sample *sample)
 
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
-    struct conversion *conversion = context;
+    struct perf_export *conversion = context;
 
     profile_add(conversion->profile, sample);
     if (sample->event->derived) {
@@ -168,7 +169,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
 }
 
 /* Writes the derived samples from `*next` on, up to `time`. */
-static bool write_derived(struct conversion *conversion, struct perfdata_writer *writer,
+static bool write_derived(struct perf_export *conversion, struct perfdata_writer *writer,
                           size_t *next, uint64_t time, struct error *error)
 {
     const struct derived_samples *derived = &conversion->derived;
@@ -183,7 +184,7 @@ static bool write_derived(struct conversion *conversion, struct perfdata_writer 
     return true;
 }
 
-static bool write_merged(struct conversion *conversion, int fd, struct error *error)
+static bool write_merged(struct perf_export *conversion, int fd, struct error *error)
 {
     struct mapped_file spool;
 
@@ -227,19 +228,20 @@ static FILE *open_spool(struct error *error)
 static bool convert(struct export_job *job, int fd, struct error *error)
 {
     const struct recording *source = job->input->recording;
-    struct conversion conversion = {.profile = job->profile, .spool = open_spool(error)};
+    struct perf_export conversion = {.profile = job->profile, .spool = open_spool(error)};
     const struct pipeline_sink sink = {take_record, take_sample, &conversion, note_chain};
 
     if (!conversion.spool)
         return false;
     copy_events(&conversion, source);
-    copy_facts(&conversion.recording, source);
+    copy_header(&conversion.recording, source);
 
     bool ok = input_run(job->input, &sink, error);
 
-    copy_facts(&conversion.recording, source);
+    copy_header(&conversion.recording, source);
     copy_command_line(&conversion, job);
-    /* The copy of a cut file is a sound one, which must still say that its end is missing. */
+    /* The export of a truncated file is well-formed, so its loss counts must say that the end is
+     * missing. */
     if (source->storage.incomplete) {
         struct losses *losses = &conversion.recording.losses;
 

@@ -35,7 +35,8 @@ void derived_samples_add(struct derived_samples *samples, const struct resolved_
 {
     uint16_t mode = sample->record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     const struct derived_chain *chain = table_get(&samples->chains, chain_key(sample));
-    /* Time that the agent added up may begin before the sample that lends it a stack. */
+    /* Time that the agent summed may begin before the sample whose stack it uses, when that stack's
+     * addresses may not be mapped yet. */
     uint64_t time = chain && chain->first_time > sample->time ? chain->first_time : sample->time;
 
     vec_push(&samples->list,

@@ -56,7 +56,7 @@ struct pprof {
     struct arena arena;
     struct table strings, functions, locations; /* To their numbers. */
     VEC(struct mapping_entry) mappings;         /* By the object's id. */
-    struct event_list columns;
+    struct shown_events columns;
     struct path_table names;
 };
 
@@ -190,7 +190,7 @@ static void put_id_label(struct pprof *pprof, struct buffer *out, const char *ke
     put_label(pprof, out, key, text);
 }
 
-/* Those that every sample has. The user's replace ours. */
+/* The labels that every sample has. A --label with the same key replaces ours. */
 static void put_board_labels(struct pprof *pprof, struct buffer *out,
                              const struct option_list *labels)
 {
@@ -328,7 +328,7 @@ bool export_pprof(struct export_job *job, struct error *error)
     struct buffer board_labels = {0};
 
     path_table_init(&pprof.names, FUNCTIONS_BY_NAME);
-    event_list_init(&pprof.columns, job->profile);
+    shown_events_init(&pprof.columns, job->profile);
     /* The first string must be the empty one. */
     string_index(&pprof, "");
     put_heading(&pprof, job);

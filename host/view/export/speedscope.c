@@ -9,7 +9,7 @@
 #include "host/view/common/tracks.h"
 #include "host/view/export/export.h"
 
-static void print_number(struct buffer *out, const struct function *function)
+static void print_number(struct buffer *out, const struct path_function *function)
 {
     buffer_printf(out, "%u", function->id);
 }
@@ -19,7 +19,7 @@ static void add_frames(struct export_job *job, const struct path_table *table)
 {
     json_open(&job->out, "frames", '[');
     vec_each(each, &table->functions) {
-        const struct function *function = *each;
+        const struct path_function *function = *each;
 
         json_open(&job->out, NULL, '{');
         json_text(&job->out, "name", function->name);
@@ -34,7 +34,8 @@ static void add_frames(struct export_job *job, const struct path_table *table)
     json_close(&job->out, ']');
 }
 
-static void add_track(struct export_job *job, const struct track *track, struct path *const *paths)
+static void add_track(struct export_job *job, const struct track *track,
+                      struct path_node *const *paths)
 {
     struct buffer *out = &job->out;
     bool by_period = export_weighs(job, track->event) || track->event->traits.measured;
@@ -69,7 +70,8 @@ static void add_track(struct export_job *job, const struct track *track, struct 
     free(name);
 }
 
-/* The format has no place for notes but the name, which speedscope shows as the window's title. */
+/* The format has no field for notes, so they go into the name, which speedscope shows as the
+ * window's title. */
 static void add_name(struct export_job *job)
 {
     struct buffer name = {0};
@@ -90,7 +92,7 @@ bool export_speedscope(struct export_job *job, struct error *error)
     path_table_init(&table, FUNCTIONS_BY_SYMBOL);
     tracks_init(&tracks, job->profile);
 
-    struct path **paths = paths_of_profile(&table, job->profile, false);
+    struct path_node **paths = paths_of_profile(&table, job->profile, false);
 
     json_open(&job->out, NULL, '{');
     json_text(&job->out, "$schema", "https://www.speedscope.app/file-format-schema.json");

@@ -19,7 +19,7 @@ struct graph {
     bool by_period;
 };
 
-static double share_of(const struct graph *graph, const struct path *path)
+static double share_of(const struct graph *graph, const struct path_node *path)
 {
     struct weight all = graph->table.root->total;
 
@@ -27,7 +27,7 @@ static double share_of(const struct graph *graph, const struct path *path)
                             : (double)path->total.samples / (double)all.samples;
 }
 
-static double width_of(const struct graph *graph, const struct path *path)
+static double width_of(const struct graph *graph, const struct path_node *path)
 {
     return share_of(graph, path) * (WIDTH - 2 * MARGIN);
 }
@@ -44,7 +44,7 @@ static void graph_init(struct graph *graph, const struct profile *profile)
             graph->rows = (*path)->depth + 1;
 }
 
-static void add_colour(struct buffer *out, const struct function *function)
+static void add_colour(struct buffer *out, const struct path_function *function)
 {
     unsigned hash = function ? (unsigned)hash_bytes(function->name, strlen(function->name)) : 0;
     unsigned shade = (hash >> 8) % 40;
@@ -72,7 +72,7 @@ static void add_label(struct buffer *out, const char *name, size_t room)
     free(label);
 }
 
-static void add_box(struct buffer *out, const struct graph *graph, const struct path *path,
+static void add_box(struct buffer *out, const struct graph *graph, const struct path_node *path,
                     double x, unsigned y)
 {
     const char *name = path->function ? path->function->name : "all";
@@ -103,7 +103,7 @@ static void add_heading(struct export_job *job, const struct graph *graph, unsig
                   MARGIN, top + HEADING - 16);
     text_add_xml(&job->out, graph->event->name);
     buffer_printf(&job->out, ": %" PRIu64 " samples, ", all.samples);
-    amount_describe(&job->out, all.period, graph->event);
+    amount_print_with_unit(&job->out, all.period, graph->event);
     buffer_add_text(&job->out, "</text>\n");
 }
 
@@ -120,7 +120,7 @@ static void add_graph(struct export_job *job, const struct graph *graph, unsigne
     add_heading(job, graph, top);
     edges[0] = MARGIN;
     vec_each(each, &graph->table.paths) {
-        const struct path *path = *each;
+        const struct path_node *path = *each;
 
         if (path->depth >= graph->rows)
             continue;
@@ -180,13 +180,13 @@ static unsigned add_notes(struct buffer *out, char *notes)
 bool export_svg(struct export_job *job, struct error *error)
 {
     VEC(struct graph) graphs = {0};
-    struct event_list events;
+    struct shown_events events;
     struct buffer notes = {0};
     unsigned top = add_notes(&notes, export_notes(job));
     unsigned height = top;
 
     (void)error;
-    event_list_init(&events, job->profile);
+    shown_events_init(&events, job->profile);
     vec_each(event, &events)
         vec_push(&graphs, (struct graph){.event = *event, .by_period = export_weighs(job, *event)});
     vec_deinit(&events);

@@ -200,7 +200,7 @@ function searchTest(query) {
       const pattern = new RegExp(query.slice(1, -1), "i");
       return name => pattern.test(name);
     } catch {
-      // One that is half typed is searched for as text.
+      // An unfinished regular expression is searched for as plain text.
     }
   }
   const text = query.toLowerCase();

@@ -27,7 +27,7 @@ struct page_content {
 /* Closes the object, writes the page and releases the content. */
 bool page_content_write(struct page_content *content, FILE *out, struct error *error);
 
-/* The samples of one track that agree in all else. */
+/* The samples of one track that have the same tick, path and instruction. */
 struct page_cell {
     uint32_t tick, path, instruction;
     struct weight weight;
@@ -41,15 +41,16 @@ struct page_cells {
 /* A profile's part in a page's paths. */
 struct page_stacks {
     const struct profile *profile;
-    struct path **paths; /* By row. */
+    struct path_node **paths; /* By row. */
 };
 
-/* Where page_add_paths() will trim, adds each function's total with its callees while that is still
- * known. */
+/* If page_add_paths() is going to trim, adds each function's total with its callees, which trimming
+ * would lose. */
 void page_add_totals(struct page_content *content, const struct path_table *table,
-                     const struct page_stacks *stacks, const struct event_list *events);
-/* Adds the functions and the paths. Where there are too many, rare ones lose their middle, and
- * `stacks` are pointed to what is left. Returns whether that happened. The table takes no more. */
+                     const struct page_stacks *stacks, const struct shown_events *events);
+/* Adds the functions and the paths. If there are too many paths, rare ones lose their middle
+ * frames, and `stacks` are updated to match. Returns whether that happened. No path may be added to
+ * the table afterwards. */
 bool page_add_paths(struct page_content *content, struct path_table *table,
                     const struct page_stacks *stacks, size_t count);
 /* Adds an item to the open array of tracks, and empties `cells`. `task` may be NULL. */

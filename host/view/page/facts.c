@@ -1,4 +1,4 @@
-/* What a page says of the board and the recording, and what limits the profile's trust. */
+/* The page's facts about the board and the recording, and its warnings. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -50,7 +50,7 @@ static void add_event(struct facts *facts, const struct profile *profile, const 
     struct weight total = event_total(profile, event);
 
     buffer_printf(&facts->value, "%" PRIu64 " samples, ", total.samples);
-    amount_describe(&facts->value, total.period, event);
+    amount_print_with_unit(&facts->value, total.period, event);
     if (!event->derived && event->attr.freq)
         buffer_printf(&facts->value, ", at %" PRIu64 " Hz", (uint64_t)event->attr.sample_freq);
     add_fact(facts, event->name, "");
@@ -75,7 +75,7 @@ static void add_lost_samples(struct facts *facts, const struct profile *profile)
     add_fact(facts, "Samples reported lost", "");
 }
 
-/* The lines of the banner that says that this is not the whole. */
+/* The lines of the banner that warns that the profile is filtered or incomplete. */
 static void add_part(struct facts *facts, const struct profile *profile)
 {
     if (is_cut(profile->recording))

@@ -1,4 +1,4 @@
-// The board's facts, and what limits the profile's trust.
+// The board's facts, and the profile's warnings.
 
 /**
  * A line that is indented gives a detail of the one before.

@@ -11,14 +11,15 @@ enum { HOT_FUNCTIONS_MAX = 40, LINES_MAX = 100000 };
 
 static const double least_hot_share = 0.002;
 
-struct listing {
+struct page_listing {
     const struct frame *frame; /* One of its sampled instructions. */
     double share;              /* Its own, summed over the events. */
     struct annotation *annotation;
     uint32_t first_line;
 };
 
-static struct listing *listing_of(const struct page_listings *listings, const struct symbol *symbol)
+static struct page_listing *listing_of(const struct page_listings *listings,
+                                       const struct symbol *symbol)
 {
     return symbol ? table_get(&listings->by_symbol, symbol->id) : NULL;
 }
@@ -31,7 +32,7 @@ static void weigh_symbols(struct page_listings *listings, const struct profile *
         has_originals |= !(*event)->traits.repeats && event_total(profile, *event).samples;
     vec_each(row, &profile->rows) {
         const struct frame *leaf = row->stack->leaf;
-        struct listing *listing = listing_of(listings, leaf->symbol);
+        struct page_listing *listing = listing_of(listings, leaf->symbol);
 
         if (!leaf->symbol || unknown_time_is_at(leaf))
             continue;
@@ -52,8 +53,8 @@ static void weigh_symbols(struct page_listings *listings, const struct profile *
 
 static int compare_shares(const void *left, const void *right)
 {
-    const struct listing *a = *(const struct listing *const *)left;
-    const struct listing *b = *(const struct listing *const *)right;
+    const struct page_listing *a = *(const struct page_listing *const *)left;
+    const struct page_listing *b = *(const struct page_listing *const *)right;
 
     if (a->share != b->share)
         return a->share > b->share ? -1 : 1;
@@ -80,7 +81,7 @@ static void add_line(struct buffer *json, const struct annotation_line *line)
 }
 
 /* Returns the number of its lines. */
-static uint32_t add_listing(struct buffer *json, struct listing *listing,
+static uint32_t add_listing(struct buffer *json, struct page_listing *listing,
                             const struct profile *profile, const struct annotate_options *options)
 {
     struct error error;
@@ -106,7 +107,7 @@ void page_listings_init(struct page_listings *listings, struct page_content *con
                         struct path_table *table, const struct profile *profile,
                         const struct page_options *options)
 {
-    VEC(struct listing *) chosen = {0};
+    VEC(struct page_listing *) chosen = {0};
     uint32_t next_line = 1;
 
     *listings = (struct page_listings){0};
@@ -116,7 +117,7 @@ void page_listings_init(struct page_listings *listings, struct page_content *con
             vec_push(&chosen, listing_of(listings, options->symbols[i]));
     if (!options->symbol_count) {
         table_each(slot, &listings->by_symbol)
-            if (((struct listing *)slot->value)->share >= least_hot_share)
+            if (((struct page_listing *)slot->value)->share >= least_hot_share)
                 vec_push(&chosen, slot->value);
         vec_sort(&chosen, compare_shares);
         if (chosen.count > HOT_FUNCTIONS_MAX)
@@ -136,7 +137,7 @@ void page_listings_init(struct page_listings *listings, struct page_content *con
 
 uint32_t page_listings_find(const struct page_listings *listings, const struct frame *leaf)
 {
-    const struct listing *listing = listing_of(listings, leaf->symbol);
+    const struct page_listing *listing = listing_of(listings, leaf->symbol);
     int line =
         listing && listing->annotation ? annotation_find(listing->annotation, leaf->address) : -1;
 
@@ -146,7 +147,7 @@ uint32_t page_listings_find(const struct page_listings *listings, const struct f
 void page_listings_deinit(struct page_listings *listings)
 {
     table_each(slot, &listings->by_symbol) {
-        struct listing *listing = slot->value;
+        struct page_listing *listing = slot->value;
 
         if (listing->annotation)
             annotation_destroy(listing->annotation);

@@ -37,7 +37,7 @@ static void add_fallback(struct buffer *out, const struct profile *profile,
     histogram_destroy(histogram);
 }
 
-static size_t index_in(const struct event_list *events, const struct event *event)
+static size_t index_in(const struct shown_events *events, const struct event *event)
 {
     size_t index = 0;
 
@@ -47,7 +47,7 @@ static size_t index_in(const struct event_list *events, const struct event *even
 }
 
 static void add_tracks(struct page_content *content, const struct page_stacks *stacks,
-                       const struct event_list *events, const struct page_listings *listings)
+                       const struct shown_events *events, const struct page_listings *listings)
 {
     struct page_cells cells = {0};
     struct tracks tracks;
@@ -86,12 +86,12 @@ bool page_write(const struct profile *profile, const struct page_options *option
     const char *slash = strrchr(options->input_name, '/');
     struct page_content content = {.title = slash ? slash + 1 : options->input_name};
     struct page_listings listings;
-    struct event_list events;
+    struct shown_events events;
     struct path_table table;
     struct buffer notes = {0};
 
     path_table_init(&table, FUNCTIONS_BY_SYMBOL);
-    event_list_init(&events, profile);
+    shown_events_init(&events, profile);
     if (events.count)
         add_fallback(&content.fallback, profile, events.items[0]);
 

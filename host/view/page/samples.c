@@ -46,13 +46,13 @@ static uint64_t least_kept(const struct path_table *table)
 /* A rare path keeps its leaf, so that every function's own share stays exact. */
 static void trim_paths(struct path_table *table, const struct page_stacks *stacks, size_t count)
 {
-    const struct function *mark = function_named(table, "[rare calls]", FUNCTION_MARK);
+    const struct path_function *mark = function_named(table, "[rare calls]", FUNCTION_MARK);
     uint64_t least = least_kept(table);
 
     for (const struct page_stacks *side = stacks; side < stacks + count; side++) {
-        for (struct path **path = side->paths; path < side->paths + side->profile->rows.count;
+        for (struct path_node **path = side->paths; path < side->paths + side->profile->rows.count;
              path++) {
-            struct path *kept = (*path)->caller;
+            struct path_node *kept = (*path)->caller;
 
             while (kept->caller && kept->total.period < least)
                 kept = kept->caller;
@@ -85,7 +85,7 @@ static void add_event_totals(struct buffer *json, const struct path_table *table
     } *totals = memory_alloc(table->functions.count, sizeof *totals);
 
     vec_each(row, &profile->rows) {
-        const struct path *path = stacks->paths[row - profile->rows.items];
+        const struct path_node *path = stacks->paths[row - profile->rows.items];
 
         for (; row->event == event && path->caller; path = path->caller) {
             struct total *total = &totals[path->function->id];
@@ -104,7 +104,7 @@ static void add_event_totals(struct buffer *json, const struct path_table *table
 }
 
 void page_add_totals(struct page_content *content, const struct path_table *table,
-                     const struct page_stacks *stacks, const struct event_list *events)
+                     const struct page_stacks *stacks, const struct shown_events *events)
 {
     if (table->paths.count <= PATHS_MAX)
         return;
@@ -127,7 +127,7 @@ bool page_add_paths(struct page_content *content, struct path_table *table,
     weigh_paths(table, stacks, count);
     path_table_sort(table);
     vec_each(each, &table->paths) {
-        struct path *path = *each;
+        struct path_node *path = *each;
 
         if (!path->caller || !path->total.samples)
             continue;

@@ -86,7 +86,7 @@ class Timeline {
   }
 
   /**
-   * Each layer's period in each stretch of time.
+   * Each layer's period in each interval of time.
    * @param {Layer} layer
    * @param {Track[]} tracks
    * @param {number} binCount
@@ -126,7 +126,7 @@ class Timeline {
     const { model, state } = this.app;
     const layers = this.layers();
     const width = byId("plots").clientWidth;
-    // Too fine a grain would show the gaps between samples.
+    // Intervals that are too short would show the gaps between samples.
     const binCount = Math.floor(clamp(model.events[state.event].samples / 4, 20, Math.max(20, width / 4)));
     const rows = this.threads().map(thread => {
       const tracks = model.tracks.filter(track => thread.tids.has(track.tid));

@@ -13,16 +13,16 @@ struct drawing {
     struct buffer prefix; /* The margin, and a bar for each level that has more branches to come. */
 };
 
-static uint64_t least_period(const struct graph_style *style, uint64_t whole)
+static uint64_t min_period(const struct graph_style *style, uint64_t whole)
 {
-    return (uint64_t)((double)whole * (style->least_percent / 100));
+    return (uint64_t)((double)whole * (style->min_percent / 100));
 }
 
 bool call_graph_may_show(const struct graph_style *style, const struct graph_heading *heading)
 {
     return style->mode == GRAPH_FRACTAL ||
            (style->mode != GRAPH_NONE &&
-            heading->entry.period >= least_period(style, heading->total));
+            heading->entry.period >= min_period(style, heading->total));
 }
 
 static struct weight weight_less(struct weight whole, struct weight part)
@@ -37,9 +37,9 @@ static struct weight weight_of_children(const struct call_node *node)
 
 void call_graph_arrange(struct call_tree *tree, const struct graph_style *style, uint64_t total)
 {
-    call_tree_grow(tree, style->mode == GRAPH_FRACTAL ? 0 : least_period(style, total));
+    call_tree_grow(tree, style->mode == GRAPH_FRACTAL ? 0 : min_period(style, total));
     for (struct call_node *node = &tree->root; node; node = call_node_next(node)) {
-        uint64_t least = least_period(
+        uint64_t least = min_period(
             style, style->mode == GRAPH_FRACTAL ? weight_of_children(node).period : total);
 
         for (struct call_node **link = &node->first_child; *link;) {
@@ -129,7 +129,7 @@ static void draw_branches(struct drawing *drawing, const struct call_node *paren
     uint64_t drawn = 0;
 
     for (const struct call_node *node = parent->first_child, *next; node; node = next) {
-        next = ++drawn == drawing->style->most_branches ? NULL : node->next_sibling;
+        next = ++drawn == drawing->style->max_branches ? NULL : node->next_sibling;
         rest = weight_less(rest, node->total);
 
         char bar = next || (fractal && rest.period) ? '|' : ' ';
@@ -164,7 +164,7 @@ static void draw_graph(struct drawing *drawing, const struct call_node *root,
     size_t start = drawing->out->count;
 
     format_repeat(&drawing->prefix, ' ', MARGIN);
-    /* What all of the entry's paths begin with needs no share. */
+    /* Frames that all of the entry's chains start with are printed without a percentage. */
     if (trunk && !trunk->next_sibling && trunk->total.period == heading->entry.period) {
         root = trunk;
         if (is_named(trunk, heading->named))
@@ -198,15 +198,15 @@ static void draw_path(const struct drawing *drawing, const struct call_node *nod
     add_label(drawing, node);
 }
 
-struct path {
+struct flat_chain {
     const struct call_node *end;
     size_t position;
 };
 
 static int compare_paths(const void *left, const void *right)
 {
-    const struct path *a = left;
-    const struct path *b = right;
+    const struct flat_chain *a = left;
+    const struct flat_chain *b = right;
 
     if (a->end->self.period != b->end->self.period)
         return a->end->self.period > b->end->self.period ? -1 : 1;
@@ -216,13 +216,13 @@ static int compare_paths(const void *left, const void *right)
 static void draw_paths(const struct drawing *drawing, const struct call_node *root)
 {
     bool flat = drawing->style->mode == GRAPH_FLAT;
-    uint64_t least = least_period(drawing->style, drawing->total);
-    uint64_t most = drawing->style->most_branches;
-    VEC(struct path) paths = {0};
+    uint64_t least = min_period(drawing->style, drawing->total);
+    uint64_t most = drawing->style->max_branches;
+    VEC(struct flat_chain) paths = {0};
 
     for (const struct call_node *node = root->first_child; node; node = call_node_next(node))
         if (node->self.samples && node->self.period >= least)
-            vec_push(&paths, (struct path){node, paths.count});
+            vec_push(&paths, (struct flat_chain){node, paths.count});
     vec_sort(&paths, compare_paths);
     if (most && paths.count > most)
         paths.count = most;

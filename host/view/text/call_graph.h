@@ -16,11 +16,11 @@ enum graph_value { GRAPH_PERCENT, GRAPH_PERIOD, GRAPH_COUNT };
 struct graph_style {
     enum graph_mode mode;
     enum graph_value value;
-    double least_percent;
-    uint64_t most_branches; /* Under one node; 0 for all. */
+    double min_percent;
+    uint64_t max_branches; /* Under one node; 0 for all. */
 };
 
-/* What a tree hangs under. */
+/* The report's entry under which a tree is printed. */
 struct graph_heading {
     uint64_t total;      /* The period that absolute shares are of. */
     struct weight entry; /* The weight of the line above. */

@@ -4,7 +4,7 @@ bool report_is_large_enough(const struct report_style *style, const struct histo
                             const struct histogram_entry *entry)
 {
     return 100.0 * (double)entry->children[0].period >=
-           style->least_percent * (double)histogram->totals[0].period;
+           style->min_percent * (double)histogram->totals[0].period;
 }
 
 bool report_shows(const struct report_style *style, const struct histogram *histogram,

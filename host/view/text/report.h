@@ -1,5 +1,5 @@
 /* The report of a profile, as perf's text or as JSON: a table for each event or group, with call
- * graphs, and then what limits its trust. */
+ * graphs, and then the warnings. */
 #pragma once
 
 #include <stdio.h>
@@ -24,7 +24,7 @@ struct report_style {
     size_t column_count;
     struct graph_style graph;
     enum call_order call_order;
-    double least_percent;
+    double min_percent;
     const char *separator;   /* NULL for none. */
     const char *symbol_part; /* Shows only symbols whose name holds it. NULL for all. */
     bool group, hide_unresolved;

@@ -23,7 +23,7 @@ static void add_number(struct document *document, const char *name, uint64_t val
     json_value(&document->out, name, "%" PRIu64, value);
 }
 
-/* Writes all but the last character, by which the next value knows whether it needs a comma. */
+/* Keeps the last character in the buffer, since the JSON writer checks it to decide on a comma. */
 static void drain(struct document *document)
 {
     char last = document->out.items[--document->out.count];
@@ -96,7 +96,7 @@ static void add_calls(struct document *document, const struct call_node *parent)
         add_weight(document, node->total, document->histogram->totals[0].period);
         add_calls(document, node);
         json_close(&document->out, '}');
-        if (++count == document->style->graph.most_branches)
+        if (++count == document->style->graph.max_branches)
             break;
     }
     json_close(&document->out, ']');

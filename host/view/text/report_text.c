@@ -40,7 +40,7 @@ static size_t larger(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-/* Sorted entries, and their frames, are all over the heap; this fetches those that come soon. */
+/* Sorted entries and their frames are scattered over the heap, so this prefetches the next ones. */
 static const struct histogram_entry *entry_at(const struct histogram *histogram, size_t index)
 {
     struct histogram_entry *const *entry = histogram->entries.items + index;
@@ -202,7 +202,7 @@ static void add_key(struct sheet *sheet, const struct histogram_entry *entry,
             out->items[i] = '.';
 }
 
-/* perf pads every column but a last one that holds a symbol or a place in the source. */
+/* perf pads every column, except a last one that holds a symbol or a source line. */
 static bool is_ragged(const struct report_column *column)
 {
     return column->kind == COLUMN_KEY && column->key->of_frame &&

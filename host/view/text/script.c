@@ -9,7 +9,7 @@
 enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SECONDS_WIDTH = 5 };
 
 /* How one event's samples look. */
-struct layout {
+struct script_layout {
     unsigned fields;
     bool chains;
 };
@@ -21,7 +21,7 @@ struct script {
     struct script_style style;
     struct buffer out;
     struct buffer line_start;
-    VEC(struct layout) layouts; /* By event. */
+    VEC(struct script_layout) layouts; /* By event. */
     size_t name_width;
     struct tracepoints *tracepoints;
     uint64_t origin;
@@ -48,11 +48,11 @@ void script_destroy(struct script *script)
     free(script);
 }
 
-static struct layout *layout_of(struct script *script, const struct event *event)
+static struct script_layout *layout_of(struct script *script, const struct event *event)
 {
     while (script->layouts.count < script->recording->events.count) {
         const struct event *next = script->recording->events.items[script->layouts.count];
-        struct layout layout = {
+        struct script_layout layout = {
             .fields = script_fields_of(&script->style.fields, script->recording, next)};
 
         if (script->style.lines)
@@ -81,7 +81,7 @@ static void add_source_line(const struct script *script, struct buffer *out,
     }
 }
 
-static void add_place(struct buffer *out, const struct frame *frame, unsigned fields)
+static void add_symbol_fields(struct buffer *out, const struct frame *frame, unsigned fields)
 {
     const struct symbol *symbol = frame->symbol;
 
@@ -92,7 +92,8 @@ static void add_place(struct buffer *out, const struct frame *frame, unsigned fi
                                                              : "[unknown]");
     }
     if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && symbol) {
-        /* An inlined function has no start of its own, so it goes by that of its host. */
+        /* An inlined function has no start address, so the offset is from the function that
+         * contains it. */
         const struct symbol *host =
             symbol->inlined ? object_symbol(frame->object, frame->address - frame->is_return)
                             : symbol;
@@ -113,7 +114,8 @@ static void add_place(struct buffer *out, const struct frame *frame, unsigned fi
     }
 }
 
-static void add_frame(struct script *script, const struct layout *layout, const struct frame *frame)
+static void add_frame(struct script *script, const struct script_layout *layout,
+                      const struct frame *frame)
 {
     struct buffer *out = &script->out;
     bool lines = script->style.lines;
@@ -123,7 +125,7 @@ static void add_frame(struct script *script, const struct layout *layout, const 
             format_char(out, '\t');
         format_hex(out, frame->offset, lines ? 0 : ADDRESS_WIDTH, ' ');
     }
-    add_place(out, frame, layout->fields);
+    add_symbol_fields(out, frame, layout->fields);
     if (layout->fields & FIELD_SRCLINE)
         add_source_line(script, out, frame, !layout->chains);
     if (layout->chains)
@@ -164,8 +166,8 @@ static void add_mode(struct buffer *out, uint16_t misc)
     buffer_printf(out, "%-6s", modes[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
 }
 
-/* Who, where and when. */
-static void add_start(struct script *script, const struct layout *layout,
+/* The start of a sample's line: the task, the CPU and the time. */
+static void add_start(struct script *script, const struct script_layout *layout,
                       const struct resolved_sample *sample)
 {
     struct buffer *out = &script->out;
@@ -211,7 +213,7 @@ static void add_trace(struct script *script, const struct resolved_sample *sampl
                          fields->raw_size);
 }
 
-/* The frames of a chain, with the mark of a stack that stops early as one more. */
+/* The number of frames to print. A truncated stack has one more, for its mark. */
 static unsigned chain_length(const struct script *script, const struct stack *stack)
 {
     unsigned length = stack->depth + call_stack_is_incomplete(stack);
@@ -225,7 +227,7 @@ static const struct frame *chain_frame(const struct stack *stack, unsigned index
     return index < stack->depth ? stack->frames[index] : &call_frame_incomplete;
 }
 
-static void print_sample(struct script *script, const struct layout *layout,
+static void print_sample(struct script *script, const struct script_layout *layout,
                          const struct resolved_sample *sample)
 {
     struct buffer *out = &script->out;
@@ -275,7 +277,7 @@ static void start_lines(struct script *script, const struct resolved_sample *sam
     buffer_add(start, ": ", 2);
 }
 
-static void print_lines(struct script *script, const struct layout *layout,
+static void print_lines(struct script *script, const struct script_layout *layout,
                         const struct resolved_sample *sample)
 {
     unsigned length = layout->chains ? chain_length(script, sample->stack) : 1;
@@ -305,7 +307,7 @@ static void print_lines(struct script *script, const struct layout *layout,
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
     struct script *script = context;
-    struct layout *layout = layout_of(script, sample->event);
+    struct script_layout *layout = layout_of(script, sample->event);
 
     if (sample->event->traits.repeats && !script->style.show_repeats)
         return;

@@ -8,7 +8,7 @@ static const struct {
     const char *name;
     unsigned field;
     uint64_t needs;     /* PERF_SAMPLE_* */
-    const char *option; /* That makes a recording hold it. */
+    const char *option; /* The record option that adds it. */
 } known_fields[] = {
     {"comm", FIELD_COMM, 0, NULL},
     {"pid", FIELD_PID, 0, NULL},
@@ -107,13 +107,13 @@ static enum event_class class_of(const struct event *event)
 static unsigned default_fields(const struct recording *recording, const struct event *event)
 {
     unsigned common = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
-    unsigned place = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+    unsigned ip_fields = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
 
-    /* Once some are thinned, a tracepoint's sample no longer stands for one hit. */
+    /* After thinning, a tracepoint's sample may stand for several hits, so show its period. */
     if (class_of(event) == CLASS_TRACE)
         return common | FIELD_TRACE | (recording->losses.thinned ? FIELD_PERIOD : 0) |
-               (event_has_callers(event) ? place : 0);
-    return common | FIELD_PERIOD | place;
+               (event_has_callers(event) ? ip_fields : 0);
+    return common | FIELD_PERIOD | ip_fields;
 }
 
 unsigned script_fields_of(const struct script_fields *fields, const struct recording *recording,

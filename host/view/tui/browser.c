@@ -1,4 +1,4 @@
-/* The browser's loop, its last rows, and the keys that every view has. */
+/* The browser's main loop, its status rows, and the keys that every pane has. */
 #include <curses.h>
 #include <stdarg.h>
 
@@ -10,12 +10,12 @@
 enum { WAIT_MS = 200 };
 enum { FAR = 1 << 30, SCROLL_STEP = 16, CONTROL_L = 0x0c };
 
-static const struct view *current_view(const struct browser *browser)
+static const struct browser_pane *current_pane(const struct browser *browser)
 {
-    return browser->code.visits.count ? &code_view : &function_view;
+    return browser->code.visits.count ? &code_pane : &function_pane;
 }
 
-void browser_say(struct browser *browser, const char *format, ...)
+void browser_message(struct browser *browser, const char *format, ...)
 {
     char text[1024];
     va_list arguments;
@@ -49,7 +49,7 @@ static void draw_last_rows(struct browser *browser)
         pen_field(&pen, STYLE_NOTICE, buffer_text(&browser->message), pen.end);
         return;
     }
-    pen_field(&pen, STYLE_PLAIN, current_view(browser)->hints, pen.end - terminal_width(always));
+    pen_field(&pen, STYLE_PLAIN, current_pane(browser)->hints, pen.end - terminal_width(always));
     pen_write(&pen, STYLE_HEADING, always);
 }
 
@@ -57,7 +57,7 @@ void browser_draw(struct browser *browser)
 {
     terminal_erase();
     browser->bottom = terminal_rows() - (browser->options.live ? 2 : 1);
-    current_view(browser)->draw(browser);
+    current_pane(browser)->draw(browser);
     draw_last_rows(browser);
 }
 
@@ -65,7 +65,7 @@ static bool has_warnings(const struct browser *browser)
 {
     struct buffer warnings = {0};
 
-    facts_list_warnings(browser, &warnings);
+    info_list_warnings(browser, &warnings);
 
     bool any = warnings.count;
 
@@ -85,7 +85,8 @@ static int follow_live(struct browser *browser)
 
         news = step > news ? step : news;
         key = terminal_key(0);
-        /* ncurses may have read ahead, and then the next key doesn't end a wait. */
+        /* ncurses may have buffered more keys, which poll() wouldn't see, so don't wait next
+         * time. */
         browser->typing = key != KEY_NONE;
     }
     if (news != LIVE_NOTHING) {
@@ -93,7 +94,7 @@ static int follow_live(struct browser *browser)
         browser->has_warnings = has_warnings(browser);
         tables_rebuild(browser);
     }
-    /* Whatever went wrong is better read on the plain terminal. */
+    /* If the link ended without a sample, quit, so that the error shows on the plain terminal. */
     return live_ended_empty(live) ? KEY_QUIT : key;
 }
 
@@ -149,9 +150,9 @@ static void freeze(struct browser *browser, int key)
 static void zero(struct browser *browser, int key)
 {
     (void)key;
-    browser_say(browser, live_toggle_zeroing(browser->options.live)
-                             ? "Each refresh shows only the samples since the last one"
-                             : "Older samples fade");
+    browser_message(browser, live_toggle_zeroing(browser->options.live)
+                                 ? "Each refresh shows only the samples since the last one"
+                                 : "Older samples fade");
 }
 
 static void repaint(struct browser *browser, int key)
@@ -164,7 +165,7 @@ static void repaint(struct browser *browser, int key)
 static void show_keys(struct browser *browser, int key);
 
 static const struct binding common_bindings[] = {
-    {{'w'}, facts_show_warnings, "w", "warnings: what limits the trust in this profile"},
+    {{'w'}, info_show_warnings, "w", "warnings: what limits the trust in this profile"},
     {{'?', 'h', KEY_F(1)}, show_keys, "? h F1", "this help"},
     {{CONTROL_L}, repaint, NULL, NULL},
     {{0}, NULL, NULL, NULL},
@@ -180,7 +181,7 @@ static void list_tables(const struct browser *browser, const struct binding *tab
 {
     if (browser->options.live)
         *tables++ = live_bindings;
-    *tables++ = current_view(browser)->bindings;
+    *tables++ = current_pane(browser)->bindings;
     *tables++ = common_bindings;
     *tables = NULL;
 }
@@ -191,7 +192,7 @@ static void show_keys(struct browser *browser, int key)
 
     (void)key;
     list_tables(browser, tables);
-    facts_show_keys(browser, tables);
+    info_show_keys(browser, tables);
 }
 
 void browser_press(struct browser *browser, int key)
@@ -201,7 +202,7 @@ void browser_press(struct browser *browser, int key)
 
     browser->message.count = 0;
     if (lines) {
-        current_view(browser)->advance(browser, lines);
+        current_pane(browser)->advance(browser, lines);
         return;
     }
     list_tables(browser, tables);
@@ -212,7 +213,7 @@ void browser_press(struct browser *browser, int key)
                     binding->act(browser, key);
                     return;
                 }
-    browser_say(browser, "That key does nothing here; ? lists the keys");
+    browser_message(browser, "That key does nothing here; ? lists the keys");
 }
 
 bool browser_available(void)
@@ -231,7 +232,7 @@ static bool open_first(struct browser *browser, struct error *error)
             return browser->code.opened_first;
     }
     if (options->symbol_count)
-        browser_say(browser, "%s", error->text);
+        browser_message(browser, "%s", error->text);
     return true;
 }
 

@@ -5,7 +5,7 @@
 
 enum { HEADER_ROWS = 2, NAMED_WIDTH_MAX = 14, CODE_ROOM = 44 };
 
-struct layout {
+struct code_layout {
     struct shares shares;
     int share_width, address_width, raw_width;
     int arrow_from, arrow_to; /* The selected jump's lines, or -1. */
@@ -32,7 +32,7 @@ int code_step(const struct browser *browser, int line, int direction)
     return line;
 }
 
-/* The line so many shown ones away, or as far as there are any. */
+/* The line `count` visible lines away, or the last one in that direction. */
 static int line_away(const struct browser *browser, int line, int count, int direction)
 {
     while (count-- > 0)
@@ -40,10 +40,10 @@ static int line_away(const struct browser *browser, int line, int count, int dir
     return line;
 }
 
-/* A step scrolls by a line, and a leap puts the cursor in the middle. */
+/* A move just off the screen scrolls by a line; a longer one centres the cursor. */
 static void scroll_to_cursor(struct browser *browser)
 {
-    struct visit *visit = vec_last(&browser->code.visits);
+    struct open_annotation *visit = vec_last(&browser->code.visits);
     int page = browser->page;
     int highest = line_away(browser, visit->cursor, page - 1, -1);
     int last = code_step(browser, (int)visit->annotation->lines.count, -1);
@@ -66,9 +66,9 @@ static uint64_t shown_address(const struct browser *browser, const struct annota
                                  : line->address;
 }
 
-static void lay_out(struct layout *layout, const struct browser *browser)
+static void lay_out(struct code_layout *layout, const struct browser *browser)
 {
-    const struct visit *visit = vec_last(&browser->code.visits);
+    const struct open_annotation *visit = vec_last(&browser->code.visits);
     const struct annotation *annotation = visit->annotation;
     const struct annotation_line *selected = &annotation->lines.items[visit->cursor];
     struct event_set columns = layout->shares.histogram->columns;
@@ -91,7 +91,7 @@ static void lay_out(struct layout *layout, const struct browser *browser)
     layout->arrow_from = layout->arrow_to < 0 ? -1 : visit->cursor;
 }
 
-static void draw_header(struct browser *browser, struct layout *layout)
+static void draw_header(struct browser *browser, struct code_layout *layout)
 {
     const struct shares *shares = &layout->shares;
     const struct annotation_line *selected =
@@ -129,11 +129,12 @@ static void draw_header(struct browser *browser, struct layout *layout)
         pen_printf(&pen, STYLE_NOTICE, "Thread: %s (%d)  ", browser->zoom.thread_name,
                    browser->zoom.thread.tid);
     layout->text.count = 0;
-    shares_format_place(&layout->text, shares, selected);
+    shares_format_srcline(&layout->text, shares, selected);
     pen_write(&pen, STYLE_HEADING, buffer_text(&layout->text));
 }
 
-static void draw_shares(struct pen *pen, struct layout *layout, const struct annotation_line *line)
+static void draw_shares(struct pen *pen, struct code_layout *layout,
+                        const struct annotation_line *line)
 {
     const struct shares *shares = &layout->shares;
 
@@ -147,7 +148,7 @@ static void draw_shares(struct pen *pen, struct layout *layout, const struct ann
     pen_printf(pen, STYLE_PLAIN, " %s", terminal_glyph(GLYPH_BAR));
 }
 
-static const char *arrow_part(const struct layout *layout, int at)
+static const char *arrow_part(const struct code_layout *layout, int at)
 {
     int upper = layout->arrow_from < layout->arrow_to ? layout->arrow_from : layout->arrow_to;
     int lower = layout->arrow_from + layout->arrow_to - upper;
@@ -168,7 +169,7 @@ static const char *flow_sign(const struct annotation_line *line, int at)
     return terminal_glyph(line->flow == FLOW_RETURN ? GLYPH_LEFT : GLYPH_RIGHT);
 }
 
-static void draw_line(struct browser *browser, struct layout *layout, int at, int row)
+static void draw_line(struct browser *browser, struct code_layout *layout, int at, int row)
 {
     const struct code_list *code = &browser->code;
     const struct annotation *annotation = layout->shares.annotation;
@@ -193,7 +194,7 @@ static void draw_line(struct browser *browser, struct layout *layout, int at, in
     pen_write(&pen, style, terminal_skip(line->text, code->scroll));
     if (code->options.print_line && (style == STYLE_HOT || style == STYLE_WARM)) {
         layout->text.count = 0;
-        shares_format_place(&layout->text, &layout->shares, line);
+        shares_format_srcline(&layout->text, &layout->shares, line);
         pen_printf(&pen, STYLE_SOURCE, " // %s", buffer_text(&layout->text));
     }
     pen_fill(&pen, STYLE_PLAIN);
@@ -201,7 +202,7 @@ static void draw_line(struct browser *browser, struct layout *layout, int at, in
 
 void code_draw(struct browser *browser)
 {
-    struct layout layout = {.shares = code_shares(browser)};
+    struct code_layout layout = {.shares = code_shares(browser)};
 
     browser->page = browser->bottom - HEADER_ROWS > 1 ? browser->bottom - HEADER_ROWS : 1;
     scroll_to_cursor(browser);

@@ -6,7 +6,7 @@
 /* Listings that aren't open are dropped beyond so many. */
 enum { ANNOTATIONS_KEPT = 64 };
 
-static struct visit *current(struct browser *browser)
+static struct open_annotation *current(struct browser *browser)
 {
     return vec_last(&browser->code.visits);
 }
@@ -59,7 +59,7 @@ static void go_to_hot(struct browser *browser, int key)
     if (at >= 0)
         current(browser)->cursor = at;
     else
-        browser_say(browser, "No sample of this event is in the function's own instructions");
+        browser_message(browser, "No sample of this event is in the function's own instructions");
 }
 
 static void drop_annotations(struct code_list *code)
@@ -77,7 +77,7 @@ bool code_open(struct browser *browser, const struct symbol *symbol, struct erro
     if (!annotation) {
         struct annotate_options options = code->options;
 
-        options.source = true; /* It is a key away. */
+        options.source = true; /* One key shows it, so load it now. */
         browser_announce("Disassembling...");
         if (!(annotation = annotation_create(browser->profile, symbol, &options, error)))
             return false;
@@ -85,11 +85,12 @@ bool code_open(struct browser *browser, const struct symbol *symbol, struct erro
             drop_annotations(code);
         table_add(&code->annotations, symbol->id, annotation);
     }
-    vec_push(&code->visits, (struct visit){annotation, annotation->instructions.items[0], 0, -1});
+    vec_push(&code->visits,
+             (struct open_annotation){annotation, annotation->instructions.items[0], 0, -1});
     code->scroll = 0;
     code_reweigh(browser);
     if (annotation->source_problem && code->options.source)
-        browser_say(browser, "No source was found; i tells why");
+        browser_message(browser, "No source was found; i tells why");
     go_to_hot(browser, 'H');
     return true;
 }
@@ -110,7 +111,7 @@ void code_deinit(struct browser *browser)
 
 static void move_cursor(struct browser *browser, int lines)
 {
-    struct visit *visit = current(browser);
+    struct open_annotation *visit = current(browser);
     int step = lines < 0 ? -1 : 1;
 
     for (int i = 0; i != lines && code_step(browser, visit->cursor, step) != visit->cursor;
@@ -134,10 +135,10 @@ static void leave(struct browser *browser, int key)
 
 static void follow(struct browser *browser, int key)
 {
-    struct visit *visit = current(browser);
+    struct open_annotation *visit = current(browser);
     const struct annotation_line *line = selected_line(browser);
     struct object *object = visit->annotation->symbol->object;
-    /* Where a module's calls go is decided when it is loaded. */
+    /* A module's call targets are relocated when it is loaded, so the file doesn't have them. */
     const struct symbol *callee = line->has_target && object->kind != OBJECT_MODULE
                                       ? object_symbol(object, line->target)
                                       : NULL;
@@ -150,20 +151,21 @@ static void follow(struct browser *browser, int key)
     } else if (line->flow == FLOW_RETURN && browser->code.visits.count > 1) {
         leave(browser, key);
     } else {
-        browser_say(browser, line->flow == FLOW_ON ? "Enter follows jumps and calls"
-                                                   : "The listing doesn't tell where this goes");
+        browser_message(browser, line->flow == FLOW_ON
+                                     ? "Enter follows jumps and calls"
+                                     : "The listing doesn't tell where this goes");
     }
 }
 
 static void jump_back(struct browser *browser, int key)
 {
-    struct visit *visit = current(browser);
+    struct open_annotation *visit = current(browser);
 
     (void)key;
     if (visit->jumped_from >= 0)
         visit->cursor = visit->jumped_from;
     else
-        browser_say(browser, "No jump was followed");
+        browser_message(browser, "No jump was followed");
     visit->jumped_from = -1;
 }
 
@@ -174,7 +176,7 @@ static void search(struct browser *browser, int key)
     if (((key == '/' || !*wanted) && !dialog_prompt(browser, "Search", wanted, NULL)) || !*wanted)
         return;
 
-    struct visit *visit = current(browser);
+    struct open_annotation *visit = current(browser);
     int count = (int)visit->annotation->lines.count;
 
     for (int i = 1; i <= count; i++) {
@@ -186,24 +188,24 @@ static void search(struct browser *browser, int key)
             return;
         }
     }
-    browser_say(browser, "Not found: %s", wanted);
+    browser_message(browser, "Not found: %s", wanted);
 }
 
 static void toggle_source(struct browser *browser, int key)
 {
-    struct visit *visit = current(browser);
+    struct open_annotation *visit = current(browser);
 
     (void)key;
     browser->code.options.source ^= true;
-    /* An instruction follows every source line. */
+    /* Moves the cursors off source lines, each of which is followed by an instruction. */
     vec_each(each, &browser->code.visits)
         while (each->annotation->lines.items[each->cursor].is_source)
             each->cursor++;
     if (browser->code.options.source && visit->annotation->source_problem)
-        browser_say(browser, "No source was found; i tells why");
+        browser_message(browser, "No source was found; i tells why");
 }
 
-static void toggle_looks(struct browser *browser, int key)
+static void toggle_display(struct browser *browser, int key)
 {
     struct code_list *code = &browser->code;
     struct share_style *style = &browser->options.shares;
@@ -258,13 +260,13 @@ static void switch_function(struct browser *browser, int key)
     if (other && other != shown)
         code_try(browser, other);
     else
-        browser_say(browser, "No other function can be annotated");
+        browser_message(browser, "No other function can be annotated");
     if (browser->code.visits.count > depth)
         browser->code.visits.items[depth - 1] =
             browser->code.visits.items[--browser->code.visits.count];
 }
 
-static void show_facts(struct browser *browser, int key)
+static void show_info(struct browser *browser, int key)
 {
     struct shares shares = code_shares(browser);
     const struct symbol *symbol = shares.annotation->symbol;
@@ -292,11 +294,11 @@ static const struct binding bindings[] = {
     {{KEY_BACKSPACE}, jump_back, "Backspace", "back to the jump that was followed"},
     {{'s'}, toggle_source, "s", "source on or off"},
     {{'/', 'n', 'N'}, search, "/ n N", "search; next match; previous match"},
-    {{'l', 'i'}, show_facts, "l i", "sums by source line; details"},
-    {{'t'}, toggle_looks, "t", "percent, period or samples"},
-    {{'p', 'b'}, toggle_looks, "p b", "percent of the function or of all; of period or of hits"},
-    {{'j', 'k'}, toggle_looks, "j k", "jump arrows; line numbers"},
-    {{'o', 'O'}, toggle_looks, "o O", "raw bytes; offsets or addresses"},
+    {{'l', 'i'}, show_info, "l i", "sums by source line; details"},
+    {{'t'}, toggle_display, "t", "percent, period or samples"},
+    {{'p', 'b'}, toggle_display, "p b", "percent of the function or of all; of period or of hits"},
+    {{'j', 'k'}, toggle_display, "j k", "jump arrows; line numbers"},
+    {{'o', 'O'}, toggle_display, "o O", "raw bytes; offsets or addresses"},
     {{'e', 'E', 'g'}, switch_event, "e E g", "next or previous event; a group's side by side"},
     {{'<', '>'}, switch_function, "< >", "previous or next function"},
     {{',', '.', KEY_SLEFT, KEY_SRIGHT}, scroll_sideways, ", .", "scroll long lines"},
@@ -304,7 +306,7 @@ static const struct binding bindings[] = {
     {{0}, NULL, NULL, NULL},
 };
 
-const struct view code_view = {
+const struct browser_pane code_pane = {
     code_draw,
     move_cursor,
     bindings,

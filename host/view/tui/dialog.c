@@ -70,10 +70,11 @@ static void draw_box(struct browser *browser, struct box *box)
     struct pen pen = {top, left + 1, left + width + 3, false};
 
     if (box->selected >= 0)
-        browser_say(browser, "Enter chooses, Esc closes");
+        browser_message(browser, "Enter chooses, Esc closes");
     else
-        browser_say(browser, "%sEsc closes",
-                    box->first + box->rows < count ? "More below: Down and Space scroll, " : "");
+        browser_message(browser, "%sEsc closes",
+                        box->first + box->rows < count ? "More below: Down and Space scroll, "
+                                                       : "");
     browser_draw(browser);
     browser->message.count = 0;
     terminal_frame(top, left, box->rows + 2, width + 4);

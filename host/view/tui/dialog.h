@@ -1,5 +1,5 @@
-/* Boxes over the current view. Each returns when the user is done with it, and a live view goes on
- * beneath it, so no node or entry outlasts a call. */
+/* Boxes over the current pane. Each returns when the user closes it. A live profile keeps updating
+ * meanwhile, so pointers to nodes and entries are invalid after a call. */
 #pragma once
 
 #include "host/view/tui/state.h"

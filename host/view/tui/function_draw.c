@@ -9,7 +9,7 @@ enum { NAME_ROOM = 26, KEY_WIDTH_LEAST = 7, PERCENT_WIDTH = 8, ENTRIES_MEASURED 
 
 enum number { NUMBER_CHILDREN, NUMBER_SELF, NUMBER_SAMPLES, NUMBER_PERIOD, NUMBERS };
 
-struct layout {
+struct function_layout {
     const struct histogram *histogram;
     int number_widths[NUMBERS]; /* Of each event's column; 0 where it isn't shown. */
     int key_widths[SORT_KEYS_MAX];
@@ -17,7 +17,7 @@ struct layout {
     struct buffer text;
 };
 
-static int numbers_width(const struct layout *layout)
+static int numbers_width(const struct function_layout *layout)
 {
     int width = 1;
 
@@ -26,7 +26,7 @@ static int numbers_width(const struct layout *layout)
     return width;
 }
 
-static void lay_out_numbers(struct layout *layout, const struct browser_options *options)
+static void lay_out_numbers(struct function_layout *layout, const struct browser_options *options)
 {
     const struct histogram *histogram = layout->histogram;
     int *widths = layout->number_widths;
@@ -37,7 +37,8 @@ static void lay_out_numbers(struct layout *layout, const struct browser_options 
             named = terminal_width(histogram->columns.events[i]->name) + 1;
     widths[NUMBER_SAMPLES] = options->show_samples ? 9 : 0;
     widths[NUMBER_PERIOD] = options->show_period ? 14 : 0;
-    /* A group's columns first give up the Self beside their Children, and then their full names. */
+    /* If a group's columns don't fit, first drop Self beside Children, and then shorten the events'
+     * names. */
     for (int step = 0; step < 3; step++) {
         int width = step < 2 ? named : PERCENT_WIDTH + 1;
         bool both = step == 0 || histogram->columns.count == 1;
@@ -50,7 +51,8 @@ static void lay_out_numbers(struct layout *layout, const struct browser_options 
     }
 }
 
-static const char *key_text(struct layout *layout, size_t key, const struct histogram_entry *entry)
+static const char *key_text(struct function_layout *layout, size_t key,
+                            const struct histogram_entry *entry)
 {
     layout->text.count = 0;
     layout->histogram->options.order.keys[key]->print(&layout->text, entry);
@@ -58,7 +60,7 @@ static const char *key_text(struct layout *layout, size_t key, const struct hist
 }
 
 /* The widest key but the name, or the name if there is no other. */
-static size_t widest_key(const struct layout *layout)
+static size_t widest_key(const struct function_layout *layout)
 {
     size_t widest = layout->name_key;
 
@@ -69,7 +71,7 @@ static size_t widest_key(const struct layout *layout)
     return widest;
 }
 
-static void lay_out_keys(struct layout *layout, const struct outline *outline)
+static void lay_out_keys(struct function_layout *layout, const struct outline *outline)
 {
     const struct sort_order *order = &layout->histogram->options.order;
     int *widths = layout->key_widths;
@@ -90,7 +92,7 @@ static void lay_out_keys(struct layout *layout, const struct outline *outline)
     for (size_t i = 0; i < order->count; i++)
         left -= widths[i] + 2;
 
-    /* The name asks for all that it needs, but insists only on its share. */
+    /* The name gets the room that is left. Other keys shrink only to give it `share` columns. */
     int share = terminal_columns() * 2 / 5 > NAME_ROOM ? terminal_columns() * 2 / 5 : NAME_ROOM;
     int *name = &widths[layout->name_key];
     int wanted = *name < share ? *name : share;
@@ -117,7 +119,7 @@ static void add_total(struct buffer *text, const struct event *event, uint64_t p
     buffer_printf(text, ", %c%s: %s", toupper(*quantity), quantity + 1, amount);
 }
 
-static void draw_title(struct browser *browser, struct layout *layout)
+static void draw_title(struct browser *browser, struct function_layout *layout)
 {
     const struct histogram *histogram = layout->histogram;
     const struct event *first = histogram->columns.events[0];
@@ -132,7 +134,7 @@ static void draw_title(struct browser *browser, struct layout *layout)
     if (browser->set_count > 1)
         snprintf(position, sizeof position, " Tab %zu/%zu ", browser->set + 1, browser->set_count);
     text->count = 0;
-    /* A whole includes the samples of its parts, so it stands for them. */
+    /* An event that is the sum of others already includes their samples. */
     buffer_printf(text, "Samples: %" PRIu64 " of event%s '",
                   is_split ? histogram->totals[0].samples : samples,
                   histogram->columns.count > 1 && !is_split ? "s" : "");
@@ -150,7 +152,7 @@ static void draw_title(struct browser *browser, struct layout *layout)
 }
 
 /* Returns the rows that it took. */
-static int draw_narrowing(const struct browser *browser, int row)
+static int draw_filters(const struct browser *browser, int row)
 {
     const struct zoom *zoom = &browser->zoom;
     struct pen pen = pen_at(row);
@@ -177,7 +179,8 @@ static void draw_right(struct pen *pen, enum style style, const char *text, int 
 }
 
 /* Returns the rows that it took: a group has its events' names in a second one. */
-static int draw_headings(const struct browser *browser, const struct layout *layout, int row)
+static int draw_headings(const struct browser *browser, const struct function_layout *layout,
+                         int row)
 {
     const struct histogram *histogram = layout->histogram;
     const char *const names[NUMBERS] = {
@@ -212,7 +215,7 @@ static int draw_headings(const struct browser *browser, const struct layout *lay
     return 1 + (columns > 1);
 }
 
-static void draw_number(struct pen *pen, const struct layout *layout,
+static void draw_number(struct pen *pen, const struct function_layout *layout,
                         const struct outline_node *node, enum number kind, size_t column)
 {
     const struct histogram *histogram = layout->histogram;
@@ -241,7 +244,7 @@ static const char *fold_sign(const struct outline *outline, const struct outline
     return !node->can_open ? " " : outline_is_open(outline, node) ? "-" : "+";
 }
 
-static void draw_call(struct pen *pen, struct browser *browser, struct layout *layout,
+static void draw_call(struct pen *pen, struct browser *browser, struct function_layout *layout,
                       const struct outline_node *node)
 {
     const struct outline *outline = &browser->functions.outline;
@@ -263,7 +266,7 @@ static void draw_call(struct pen *pen, struct browser *browser, struct layout *l
         pen_printf(pen, STYLE_SOURCE, "  %s", node->frame->object->name);
 }
 
-static void draw_node(struct browser *browser, struct layout *layout,
+static void draw_node(struct browser *browser, struct function_layout *layout,
                       const struct outline_node *node, int row)
 {
     const struct function_list *list = &browser->functions;
@@ -314,16 +317,16 @@ static void draw_empty(const struct browser *browser, int row, const char *text)
     pen_write(&pen, STYLE_PLAIN, text);
 }
 
-/* What was said meanwhile may be what the user must type on the board. */
+/* Shows the messages so far, which may include the command to type on the board. */
 static void draw_waiting(const struct browser *browser)
 {
     struct pen pen = pen_at(0);
-    struct buffer said = {0};
+    struct buffer messages = {0};
     int row = 2;
 
     pen_field(&pen, STYLE_BAR, browser->options.name, pen.end);
-    terminal_held_text(&said, (size_t)pen.end * 8);
-    for (char *rest = buffer_text(&said); rest;)
+    terminal_held_text(&messages, (size_t)pen.end * 8);
+    for (char *rest = buffer_text(&messages); rest;)
         for (const char *line = strsep(&rest, "\n"); *line && row < browser->bottom; row++) {
             const char *end = terminal_skip(line, pen.end > 2 ? pen.end : 2);
 
@@ -332,13 +335,13 @@ static void draw_waiting(const struct browser *browser)
             line = end;
         }
     draw_empty(browser, row, browser->profile ? "No recent samples" : "Waiting for the board");
-    vec_deinit(&said);
+    vec_deinit(&messages);
 }
 
 void functions_draw(struct browser *browser)
 {
     struct function_list *list = &browser->functions;
-    struct layout layout = {.histogram = tables_current(browser)};
+    struct function_layout layout = {.histogram = tables_current(browser)};
     int row = 1;
 
     if (!layout.histogram) {
@@ -348,7 +351,7 @@ void functions_draw(struct browser *browser)
     lay_out_numbers(&layout, &browser->options);
     lay_out_keys(&layout, &list->outline);
     draw_title(browser, &layout);
-    row += draw_narrowing(browser, row);
+    row += draw_filters(browser, row);
     row += draw_headings(browser, &layout, row);
     browser->page = browser->bottom - row > 1 ? browser->bottom - row : 1;
     if (!list->outline.cursor)

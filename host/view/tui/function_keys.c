@@ -3,7 +3,7 @@
 
 #include "host/view/tui/dialog.h"
 
-/* No screen has so many rows: it is Home or End. */
+/* A move by so many rows means Home or End. */
 enum { TO_AN_END = 1 << 20 };
 
 static struct outline_node *selection(struct browser *browser)
@@ -29,7 +29,7 @@ static void move_cursor(struct browser *browser, int lines)
             break;
         outline->cursor = next;
     }
-    /* A page turns under the cursor, and a line moves it. */
+    /* Paging keeps the cursor on its screen row; a move by one line changes the row. */
     if (lines == step && list->cursor_row + step >= 0)
         list->cursor_row += step;
     list->moved = outline->cursor != outline_first(outline);
@@ -40,7 +40,7 @@ static bool sorts_by(const struct browser *browser, const char *name)
     return sort_order_has(&browser->options.histogram.order, name);
 }
 
-/* An entry's frame is only an example, unless the keys tell such frames apart. */
+/* An entry stands for one function only if the sort keys include the symbol or the source line. */
 static const struct symbol *selected_function(struct browser *browser)
 {
     const struct outline_node *node = selection(browser);
@@ -65,7 +65,7 @@ static void annotate(struct browser *browser, int key)
         error_set(&why, "%s: %s", node->frame->object->name, object_problem(node->frame->object));
         dialog_text(browser, "Can't annotate", why.text);
     } else {
-        browser_say(browser, "This line is not a function, so it can't be annotated");
+        browser_message(browser, "This line is not a function, so it can't be annotated");
     }
 }
 
@@ -98,8 +98,8 @@ static void zoom_object(struct browser *browser, int key)
     struct object *old = browser->zoom.object;
 
     if (!object && (!old || key == 'k')) {
-        browser_say(browser,
-                    key == 'k' ? "No sample is in the kernel" : "This line is in no object");
+        browser_message(browser,
+                        key == 'k' ? "No sample is in the kernel" : "This line is in no object");
         return;
     }
     browser->zoom.object = old && (key == 'd' || old == object) ? NULL : object;
@@ -107,7 +107,7 @@ static void zoom_object(struct browser *browser, int key)
 }
 
 /* Undoes the search, or else a zoom. Returns false if there was neither. */
-static bool widen(struct browser *browser)
+static bool undo_filter(struct browser *browser)
 {
     if (*browser->functions.search)
         *browser->functions.search = '\0';
@@ -155,7 +155,7 @@ static void show_menu(struct browser *browser, int key)
 static bool needs_trees(struct browser *browser)
 {
     if (selection(browser) && !browser->profile->has_callers)
-        browser_say(browser, "This recording has no call stacks; record with -g to get them");
+        browser_message(browser, "This recording has no call stacks; record with -g to get them");
     return selection(browser) && browser->profile->has_callers;
 }
 
@@ -180,7 +180,7 @@ static void fold(struct browser *browser, int key)
     else
         outline_set_open(outline, node, !was_open && key != '-');
     if (!node->can_open)
-        browser_say(browser, "No sample shows a call to go on to");
+        browser_message(browser, "No sample shows a call to go on to");
     browser->functions.moved = true;
 }
 
@@ -201,10 +201,10 @@ static void go_left(struct browser *browser, int key)
     else if (node && node->parent)
         outline->cursor = node->parent;
     else
-        widen(browser);
+        undo_filter(browser);
 }
 
-static void turn_trees(struct browser *browser, int key)
+static void invert_trees(struct browser *browser, int key)
 {
     enum call_order *order = &browser->options.call_order;
 
@@ -213,8 +213,8 @@ static void turn_trees(struct browser *browser, int key)
         return;
     *order = *order == CALLS_CALLERS ? CALLS_CALLEES : CALLS_CALLERS;
     tables_filter(browser);
-    browser_say(browser, *order == CALLS_CALLERS ? "Trees show callers: who calls a function"
-                                                 : "Trees show callees: what a function calls");
+    browser_message(browser, *order == CALLS_CALLERS ? "Trees show callers: who calls a function"
+                                                     : "Trees show callees: what a function calls");
 }
 
 static void switch_event(struct browser *browser, int key)
@@ -238,7 +238,7 @@ static void set_limit(struct browser *browser, int key)
     if (!dialog_prompt(browser, "Hide entries below this percent", text, NULL))
         return;
     if (!percent_parse(text, &limit, &error)) {
-        browser_say(browser, "%s", error.text);
+        browser_message(browser, "%s", error.text);
         return;
     }
     browser->options.percent_limit = limit;
@@ -251,12 +251,12 @@ static void sort_by_member(struct browser *browser, int key)
     size_t column = (size_t)(key - '0');
 
     if (!histogram || column >= histogram->columns.count) {
-        browser_say(browser, "There is no column %zu; they count from 0", column);
+        browser_message(browser, "There is no column %zu; they count from 0", column);
         return;
     }
     browser->functions.sort_column = column;
     tables_filter(browser);
-    browser_say(browser, "Sorted by %s", histogram->columns.events[column]->name);
+    browser_message(browser, "Sorted by %s", histogram->columns.events[column]->name);
 }
 
 static void toggle_sums(struct browser *browser, int key)
@@ -267,15 +267,15 @@ static void toggle_sums(struct browser *browser, int key)
         options->group ^= true;
     } else if (key == 'F' && !options->live) {
         options->histogram.relative ^= true;
-        browser_say(browser, "Percentages are of %s",
-                    options->histogram.relative ? "what the zoom leaves" : "all samples");
+        browser_message(browser, "Percentages are of %s",
+                        options->histogram.relative ? "what the zoom leaves" : "all samples");
     } else if (key == 'o' && needs_trees(browser)) {
         options->histogram.children ^= true;
     }
     tables_rebuild(browser);
 }
 
-static void toggle_looks(struct browser *browser, int key)
+static void toggle_display(struct browser *browser, int key)
 {
     if (key == 'n')
         browser->options.show_samples ^= true;
@@ -291,8 +291,8 @@ static void leave(struct browser *browser, int key)
 {
     if (key != KEY_ESCAPE)
         browser->done = true;
-    else if (!widen(browser))
-        browser_say(browser, "Press q to quit");
+    else if (!undo_filter(browser))
+        browser_message(browser, "Press q to quit");
 }
 
 static const struct binding bindings[] = {
@@ -304,7 +304,7 @@ static const struct binding bindings[] = {
     {{KEY_LEFT}, go_left, NULL, NULL},
     {{'e'}, fold, "e E C", "expand this whole tree; expand all; collapse all"},
     {{'E', 'C'}, fold_all, NULL, NULL},
-    {{'c'}, turn_trees, "c", "trees by caller or by callee"},
+    {{'c'}, invert_trees, "c", "trees by caller or by callee"},
     {{'/'}, search, "/", "search: show only the symbols that hold a text"},
     {{'t'}, zoom_thread, "t d k", "zoom into the thread, the DSO (object), the kernel; or out"},
     {{'d', 'k'}, zoom_object, NULL, NULL},
@@ -318,15 +318,15 @@ static const struct binding bindings[] = {
      "o F",
      "with children or own time only; percent of the zoom or of all"},
     {{'L'}, set_limit, "L", "hide entries below a percent limit"},
-    {{'n', 'p', 'V'}, toggle_looks, "n p V", "show samples; periods; the objects of calls"},
-    {{',', '.', KEY_SLEFT, KEY_SRIGHT}, toggle_looks, ", .", "scroll long names"},
-    {{'i'}, facts_show_entry, "i m", "details, with the whole name; a menu of actions"},
+    {{'n', 'p', 'V'}, toggle_display, "n p V", "show samples; periods; the objects of calls"},
+    {{',', '.', KEY_SLEFT, KEY_SRIGHT}, toggle_display, ", .", "scroll long names"},
+    {{'i'}, info_show_entry, "i m", "details, with the whole name; a menu of actions"},
     {{'m'}, show_menu, NULL, NULL},
     {{KEY_ESCAPE, 'q', 'Q'}, leave, "Esc q", "undo the search or a zoom; quit"},
     {{0}, NULL, NULL, NULL},
 };
 
-const struct view function_view = {
+const struct browser_pane function_pane = {
     functions_draw,
     move_cursor,
     bindings,

@@ -45,7 +45,7 @@ static size_t shown_children(struct outline *outline, struct outline_node *node)
 {
     if (!outline_is_open(outline, node))
         return 0;
-    outline_explore(outline, node);
+    outline_find_children(outline, node);
     return node->child_count;
 }
 
@@ -85,7 +85,7 @@ struct outline_node *outline_previous(struct outline *outline, struct outline_no
                           : node->parent;
 }
 
-struct outline_node *outline_root(struct outline_node *node)
+static struct outline_node *outline_root(struct outline_node *node)
 {
     while (node->parent)
         node = node->parent;
@@ -95,7 +95,7 @@ struct outline_node *outline_root(struct outline_node *node)
 void outline_set_open(struct outline *outline, struct outline_node *node, bool open)
 {
     if (open)
-        outline_explore(outline, node);
+        outline_find_children(outline, node);
     if (node->can_open && open != outline_is_open(outline, node) &&
         !table_remove(&outline->toggled, node->key, NULL))
         table_add(&outline->toggled, node->key, outline);
@@ -170,7 +170,8 @@ static void choose_entries(struct outline *outline)
     vec_deinit(&name);
 }
 
-/* Goes as far along the keys, which are the innermost first, as the new lines allow. */
+/* Finds a node again after a rebuild, or its nearest ancestor that is left. `keys` are those of the
+ * node and its ancestors, innermost first. */
 static struct outline_node *follow(struct outline *outline, const uint64_t *keys, size_t count)
 {
     struct outline_node *node = NULL;

@@ -19,7 +19,7 @@ struct outline_node {
     bool can_open;
     bool sole; /* All of its parent's calls. It opens with the parent, and isn't indented. */
 
-    bool explored;
+    bool has_found_children;
     struct outline_node **children;
     size_t child_count;
     struct outline_path *paths;
@@ -56,7 +56,6 @@ struct outline_node *outline_first(struct outline *outline);
 struct outline_node *outline_last(struct outline *outline);
 struct outline_node *outline_next(struct outline *outline, struct outline_node *node);
 struct outline_node *outline_previous(struct outline *outline, struct outline_node *node);
-struct outline_node *outline_root(struct outline_node *node);
 
 bool outline_is_open(const struct outline *outline, const struct outline_node *node);
 void outline_set_open(struct outline *outline, struct outline_node *node, bool open);

@@ -69,7 +69,8 @@ static inline bool frame_matches(struct matcher *matcher, const struct frame *fr
     return matcher->frames.items[frame->id] == SAME;
 }
 
-/* Where the entry is in a stack, or -1. Under recursion, the place that leaves most to show. */
+/* The entry's index in a stack, or -1. Under recursion, the one that leaves the most frames to
+ * show. */
 static int find_in_stack(struct matcher *matcher, const struct stack *stack, bool anywhere,
                          bool outward)
 {
@@ -192,8 +193,8 @@ static void arrange_children(struct outline *outline, struct outline_node *node,
     }
 }
 
-/* Deals the node's paths out to its children, within the same array. */
-static void deal_paths(struct outline_node *node, struct outline_node *const *takers)
+/* Partitions the node's paths among its children, within the same array. */
+static void partition_paths(struct outline_node *node, struct outline_node *const *targets)
 {
     size_t size = node->path_count * sizeof *node->paths;
     struct outline_path *paths = memcpy(memory_alloc(size, 1), node->paths, size);
@@ -206,8 +207,8 @@ static void deal_paths(struct outline_node *node, struct outline_node *const *ta
     }
     for (size_t i = 0; i < node->path_count; i++) {
         paths[i].at += node->is_caller ? 1 : -1;
-        if (takers[i])
-            takers[i]->paths[takers[i]->path_count++] = paths[i];
+        if (targets[i])
+            targets[i]->paths[targets[i]->path_count++] = paths[i];
     }
     free(paths);
 }
@@ -215,7 +216,7 @@ static void deal_paths(struct outline_node *node, struct outline_node *const *ta
 static void branch(struct outline *outline, struct outline_node *node)
 {
     const struct profile_row *rows = outline->histogram->profile->rows.items;
-    struct outline_node **takers = memory_alloc(node->path_count, sizeof *takers);
+    struct outline_node **targets = memory_alloc(node->path_count, sizeof *targets);
     struct table children = {0};
     bool outward = node->is_caller;
 
@@ -230,7 +231,7 @@ static void branch(struct outline *outline, struct outline_node *node)
             table_add(&children, key, child = add_child(outline, node, frame, key));
         weight_add(&child->total[path->column], row->weight);
         if (frame_after(row->stack, path->at + (outward ? 1 : -1), outward)) {
-            takers[i] = child;
+            targets[i] = child;
             child->path_count++;
             child->can_open = true;
         } else if (!outward) {
@@ -238,18 +239,18 @@ static void branch(struct outline *outline, struct outline_node *node)
         }
     }
     arrange_children(outline, node, &children);
-    deal_paths(node, takers);
+    partition_paths(node, targets);
     table_deinit(&children);
-    free(takers);
+    free(targets);
 }
 
-void outline_explore(struct outline *outline, struct outline_node *node)
+void outline_find_children(struct outline *outline, struct outline_node *node)
 {
     bool outward = outline->options.order == CALLS_CALLERS;
 
-    if (node->explored || !node->can_open)
+    if (node->has_found_children || !node->can_open)
         return;
-    node->explored = true;
+    node->has_found_children = true;
     if (node->parent || find_paths(outline, node, outward) || find_paths(outline, node, !outward))
         branch(outline, node);
     else

@@ -18,7 +18,8 @@ struct binding {
     const char *label, *help; /* NULL in a row that the one above describes. */
 };
 
-struct view {
+/* What fills the screen: the list of functions, or one function's instructions. */
+struct browser_pane {
     void (*draw)(struct browser *browser);
     void (*advance)(struct browser *browser, int lines);
     const struct binding *bindings;
@@ -44,18 +45,18 @@ struct function_list {
 };
 
 /* A function whose instructions are open. */
-struct visit {
+struct open_annotation {
     struct annotation *annotation;
     int cursor, top; /* Indexes of lines. */
     int jumped_from; /* Or -1. */
 };
 
 struct code_list {
-    VEC(struct visit) visits; /* The last is shown; those before it called it. */
-    struct table annotations; /* By symbol, so that objdump runs once for each. */
+    VEC(struct open_annotation) visits; /* The last is shown; those before it called it. */
+    struct table annotations;           /* By symbol, so that objdump runs once for each. */
     struct annotate_options options;
     bool hide_arrows, hide_line_numbers, offsets;
-    bool opened_first; /* So leaving it ends the browser. */
+    bool opened_first; /* The browser opened on it, so leaving it quits. */
     int scroll;
     char search[SEARCH_MAX];
 };
@@ -70,13 +71,13 @@ struct browser {
     struct zoom zoom;
     struct function_list functions;
     struct code_list code;
-    int bottom; /* The first row that isn't the view's. */
-    int page;   /* The rows that a view has for its lines. */
+    int bottom; /* The first row below the pane. */
+    int page;   /* The rows that a pane has for its lines. */
     struct buffer message;
     bool has_warnings, typing, done;
 };
 
-extern const struct view function_view, code_view;
+extern const struct browser_pane function_pane, code_pane;
 
 /* browser.c */
 void browser_draw(struct browser *browser);
@@ -84,7 +85,7 @@ void browser_draw(struct browser *browser);
 int browser_key(struct browser *browser);
 void browser_press(struct browser *browser, int key);
 /* Shown in the last row until the next key. */
-void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2, 3);
+void browser_message(struct browser *browser, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The same, at once, before something slow. */
 void browser_announce(const char *text);
 /* How many lines a key moves by; 0 if it is none of those. */
@@ -92,7 +93,7 @@ int browser_movement(int key, int page);
 /* For ',' and '.' */
 void browser_scroll(int *scroll, int key);
 
-/* tables.c: the histograms behind the views. */
+/* tables.c: the histograms behind the panes. */
 /* NULL without samples. */
 const struct histogram *tables_current(const struct browser *browser);
 /* After a change of the profile, the grouping or the sums. */
@@ -119,8 +120,8 @@ struct shares code_shares(const struct browser *browser);
 int code_step(const struct browser *browser, int line, int direction);
 void code_draw(struct browser *browser);
 
-/* facts.c: dialogs that only tell. */
-void facts_show_keys(struct browser *browser, const struct binding *const *tables);
-void facts_show_entry(struct browser *browser, int key);
-void facts_list_warnings(const struct browser *browser, struct buffer *lines);
-void facts_show_warnings(struct browser *browser, int key);
+/* info.c: dialogs that only show information. */
+void info_show_keys(struct browser *browser, const struct binding *const *tables);
+void info_show_entry(struct browser *browser, int key);
+void info_list_warnings(const struct browser *browser, struct buffer *lines);
+void info_show_warnings(struct browser *browser, int key);

@@ -1,4 +1,4 @@
-/* The histograms behind the browser's views. */
+/* The histograms behind the browser's panes. */
 #include "host/view/tui/state.h"
 
 /* With more rows than this, summing them takes long enough to be announced. */
@@ -79,7 +79,7 @@ void tables_rebuild(struct browser *browser)
         histogram_event_sets(browser->profile, browser->options.group, &browser->sets);
     browser->set = find_set(browser, shown);
     vec_resize(&browser->whole, browser->set_count);
-    /* While loading, sum them all, so that Tab costs nothing. After a key, only the one shown. */
+    /* At the start, sum every event set, so that Tab is instant. Later, sum only the one shown. */
     for (size_t i = 0; !shown && !browser->options.live && i < browser->set_count; i++)
         browser->whole.items[i] = sum(browser, i, NULL);
     tables_select(browser);
@@ -88,8 +88,8 @@ void tables_rebuild(struct browser *browser)
 void tables_switch_event(struct browser *browser, int step)
 {
     if (browser->set_count < 2) {
-        browser_say(browser, "No other event has samples%s",
-                    browser->options.group ? " outside this group" : "");
+        browser_message(browser, "No other event has samples%s",
+                        browser->options.group ? " outside this group" : "");
         return;
     }
     browser->set = (browser->set + browser->set_count + step) % browser->set_count;

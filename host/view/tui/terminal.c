@@ -16,7 +16,7 @@
 #include "host/base/memory.h"
 #include "host/view/common/shares.h"
 
-/* It comes last, because it makes macros of common words. */
+/* Included last, because it defines common words as macros. */
 #include <term.h>
 #undef columns
 
@@ -58,7 +58,8 @@ static void note_ending(int number)
     ending = number;
 }
 
-/* endwin() isn't safe in a handler, but the program is lost anyway, and the terminal needn't be. */
+/* endwin() isn't async-signal-safe, but the process is dying anyway, and this restores the
+ * terminal. */
 static void restore_and_die(int number)
 {
     endwin(); /* NOLINT(bugprone-signal-handler) */
@@ -129,7 +130,7 @@ void terminal_held_text(struct buffer *out, size_t most)
     out->count -= wanted - (got > 0 ? (size_t)got : 0);
 }
 
-/* A workload may chatter for hours. */
+/* Bounds the held text, since a workload may print for hours. */
 static void trim_held_text(void)
 {
     struct buffer last = {0};

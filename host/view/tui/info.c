@@ -1,4 +1,4 @@
-/* The dialogs that only tell: the keys, an entry's details and the warnings. */
+/* The dialogs that only show information: the keys, an entry's details and the warnings. */
 #include <inttypes.h>
 
 #include "host/live/live.h"
@@ -13,7 +13,7 @@ static void show(struct browser *browser, const char *title, struct buffer *text
     vec_deinit(text);
 }
 
-void facts_show_keys(struct browser *browser, const struct binding *const *tables)
+void info_show_keys(struct browser *browser, const struct binding *const *tables)
 {
     struct buffer text = {0};
 
@@ -31,8 +31,8 @@ static void add_fact(struct buffer *text, const char *label, const char *value)
         buffer_printf(text, "%-10s %s\n", label, value);
 }
 
-static void describe_node(struct buffer *text, const struct histogram *histogram,
-                          const struct outline_node *node)
+static void format_node(struct buffer *text, const struct histogram *histogram,
+                        const struct outline_node *node)
 {
     const struct frame *frame = node->frame;
     char spare[24];
@@ -54,7 +54,7 @@ static void describe_node(struct buffer *text, const struct histogram *histogram
     vec_push(text, '\n');
 }
 
-void facts_show_entry(struct browser *browser, int key)
+void info_show_entry(struct browser *browser, int key)
 {
     const struct outline_node *cursor = browser->functions.outline.cursor;
     const struct profile *profile = browser->profile;
@@ -62,7 +62,7 @@ void facts_show_entry(struct browser *browser, int key)
 
     (void)key;
     if (cursor)
-        describe_node(&text, tables_current(browser), cursor);
+        format_node(&text, tables_current(browser), cursor);
     add_fact(&text, "Input", browser->options.name);
     if (profile) {
         const struct recording *recording = profile->recording;
@@ -80,7 +80,7 @@ void facts_show_entry(struct browser *browser, int key)
     show(browser, "Details", &text);
 }
 
-void facts_list_warnings(const struct browser *browser, struct buffer *lines)
+void info_list_warnings(const struct browser *browser, struct buffer *lines)
 {
     if (browser->options.live)
         live_warnings(browser->options.live, lines);
@@ -88,12 +88,12 @@ void facts_list_warnings(const struct browser *browser, struct buffer *lines)
         notes_describe(browser->profile, lines);
 }
 
-void facts_show_warnings(struct browser *browser, int key)
+void info_show_warnings(struct browser *browser, int key)
 {
     struct buffer text = {0};
 
     (void)key;
-    facts_list_warnings(browser, &text);
+    info_list_warnings(browser, &text);
     terminal_held_text(&text, MESSAGES_SHOWN);
     if (!text.count)
         buffer_add_text(&text, "None.");

@@ -1,4 +1,4 @@
-#include "host/link/launch/holder.h"
+#include "host/link/launch/port_holder.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -51,7 +51,8 @@ static bool has_open(const char *process, const char *path)
     return found;
 }
 
-/* What makes a pty, as an emulator or a console server does, is the line's other end. */
+/* Skips a process that holds a pty's master, such as an emulator or a console server: that is the
+ * far end of the line, not a second reader. */
 static int other_user(const char *device)
 {
     bool is_pty = strstr(device, "/dev/pts/");
@@ -63,7 +64,8 @@ static int other_user(const char *device)
         const char *process = processes.gl_pathv[i];
         int pid = atoi(process + strlen("/proc/"));
 
-        /* The second look is for a child of that program, which closes both ends as it starts. */
+        /* The device is checked again, because a child of such a process holds both ends for a
+         * moment after fork() and may have closed them meanwhile. */
         if (pid != getpid() && has_open(process, device) &&
             !(is_pty && (has_open(process, "/dev/ptmx") || has_open(process, "/dev/pts/ptmx"))) &&
             has_open(process, device))
@@ -73,10 +75,10 @@ static int other_user(const char *device)
     return found;
 }
 
-struct holder holder_find(const char *device)
+struct port_holder port_holder_find(const char *device)
 {
     char *real = realpath(device, NULL), path[32];
-    struct holder holder = {0};
+    struct port_holder holder = {0};
 
     if (!real)
         return holder;

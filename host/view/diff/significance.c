@@ -1,11 +1,11 @@
-#include "host/view/diff/noise.h"
+#include "host/view/diff/significance.h"
 
 #include <math.h>
 
 static const double false_alarm_rate = 0.01;
 
 /* Bonferroni's correction, with the normal distribution's tail inverted by bisection. */
-double noise_factor(size_t tests)
+double significance_critical_z(size_t tests)
 {
     double tail = false_alarm_rate / (double)(tests ? tests : 1);
     double low = 0, high = 10;
@@ -22,14 +22,14 @@ double noise_factor(size_t tests)
 }
 
 /* Kish's effective sample size: samples of unequal weight tell less than as many equal ones. */
-static double effective_count(struct noise_sums sums)
+static double effective_count(struct period_sums sums)
 {
     return sums.all * sums.all / sums.all_squares;
 }
 
 /* The variance of a ratio of sums. It is larger than the binomial one where a function's own
  * samples are the heavy ones, as with a few long waits among many short ones. */
-static double ratio_variance(struct noise_sums sums)
+static double ratio_variance(struct period_sums sums)
 {
     double share = sums.part / sums.all;
     double others = sums.all_squares - sums.part_squares;
@@ -39,21 +39,21 @@ static double ratio_variance(struct noise_sums sums)
 }
 
 /* A z-test of two proportions, with a continuity correction for small recordings. */
-double noise_between_shares(struct noise_sums a, struct noise_sums b, double factor)
+double significance_share_margin(struct period_sums a, struct period_sums b, double critical_z)
 {
     double count_a = effective_count(a), count_b = effective_count(b);
     double pooled = (a.part / a.all * count_a + b.part / b.all * count_b) / (count_a + count_b);
     double step = 1 / count_a + 1 / count_b;
     double variance = fmax(pooled * (1 - pooled) * step, ratio_variance(a) + ratio_variance(b));
 
-    return factor * sqrt(fmax(variance, 0)) + step / 2;
+    return critical_z * sqrt(fmax(variance, 0)) + step / 2;
 }
 
 /* The number of samples is taken to be a Poisson variable, so the variance of their sum is the sum
  * of their squares. The continuity correction is half a sample. */
-double noise_between_parts(struct noise_sums a, struct noise_sums b, double factor)
+double significance_period_margin(struct period_sums a, struct period_sums b, double critical_z)
 {
     double step = fmax(a.all_squares / a.all, b.all_squares / b.all);
 
-    return factor * sqrt(a.part_squares + b.part_squares) + step / 2;
+    return critical_z * sqrt(a.part_squares + b.part_squares) + step / 2;
 }

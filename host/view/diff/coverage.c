@@ -1,4 +1,4 @@
-#include "host/view/diff/extent.h"
+#include "host/view/diff/coverage.h"
 
 #include "host/profile/filter.h"
 #include "host/profile/notes.h"
@@ -6,7 +6,7 @@
 
 enum { COMM_LENGTH_MAX = 15 };
 
-/* Smaller losses only add to the noise. */
+/* Smaller losses only widen the margin. */
 static const double lost_ratio_max = 0.25;
 
 /* Such events follow the command that the recorder started, and nothing else. */
@@ -18,7 +18,8 @@ static bool starts_on_exec(const struct recording *recording)
     return false;
 }
 
-/* The word that names a program, or 0. After "--", only the next one can. */
+/* The index of the word in the recorder's command line that names the program `comm`, or 0. If
+ * there is a "--", only the word after it counts. */
 static size_t find_command_word(const struct recording *recording, const char *comm)
 {
     const char *const *words = recording->command_line.items;
@@ -39,9 +40,9 @@ static size_t find_command_word(const struct recording *recording, const char *c
     return 0;
 }
 
-/* Before Linux 3.16 a record doesn't say that it comes from an exec. Those that a recorder makes up
- * for running tasks have no time. */
-static void take_name(struct extent *extent, const struct recording *recording,
+/* Before Linux 3.16, PERF_RECORD_COMM has no flag for an exec. It can still be told from the
+ * records synthesized for running tasks, which have no time. */
+static void take_name(struct run_coverage *coverage, const struct recording *recording,
                       const struct record *record)
 {
     size_t word = find_command_word(recording, record->comm);
@@ -49,25 +50,25 @@ static void take_name(struct extent *extent, const struct recording *recording,
 
     if (starts_on_exec(recording) ? !is_exec && !record->time : !is_exec || !word)
         return;
-    extent->pid = record->pid;
-    extent->command_word = word;
-    extent->is_sleep = !starts_on_exec(recording) && strcmp(record->comm, "sleep") == 0;
+    coverage->pid = record->pid;
+    coverage->command_word = word;
+    coverage->is_sleep = !starts_on_exec(recording) && strcmp(record->comm, "sleep") == 0;
 }
 
-void extent_take_record(struct extent *extent, const struct recording *recording,
-                        const struct record *record)
+void coverage_take_record(struct run_coverage *coverage, const struct recording *recording,
+                          const struct record *record)
 {
-    if (record->type == PERF_RECORD_COMM && !extent->pid)
-        take_name(extent, recording, record);
-    if (record->type == PERF_RECORD_EXIT && extent->pid && record->tid == extent->pid)
-        extent->has_exited = true;
+    if (record->type == PERF_RECORD_COMM && !coverage->pid)
+        take_name(coverage, recording, record);
+    if (record->type == PERF_RECORD_EXIT && coverage->pid && record->tid == coverage->pid)
+        coverage->has_exited = true;
 }
 
-/* Whether a word before the command begins so. */
-static bool has_option(const struct extent *extent, const struct recording *recording,
+/* Whether one of the recorder's own options starts with `option`. */
+static bool has_option(const struct run_coverage *coverage, const struct recording *recording,
                        const char *option)
 {
-    size_t end = extent->command_word ? extent->command_word : recording->command_line.count;
+    size_t end = coverage->command_word ? coverage->command_word : recording->command_line.count;
 
     for (size_t i = 0; i < end && i < recording->command_line.count; i++) {
         const char *word = recording->command_line.items[i];
@@ -80,7 +81,7 @@ static bool has_option(const struct extent *extent, const struct recording *reco
     return false;
 }
 
-double extent_lost_ratio(const struct profile *profile)
+double coverage_lost_ratio(const struct profile *profile)
 {
     const struct record_counts *counts = &profile->provenance->counts;
     uint64_t kept = trust_losses(profile).thinned;
@@ -91,25 +92,25 @@ double extent_lost_ratio(const struct profile *profile)
     return kept ? (double)trust_lost_samples(profile) / (double)kept : 0;
 }
 
-const char *extent_why_partial(const struct extent *extent, const struct profile *profile)
+const char *coverage_why_partial(const struct run_coverage *coverage, const struct profile *profile)
 {
     const struct recording *recording = profile->recording;
     const struct filter *filter = profile->provenance->filter;
-    bool has_duration = has_option(extent, recording, "--duration");
+    bool has_duration = has_option(coverage, recording, "--duration");
     /* The record of the exit may be among those that an overloaded agent had to drop. */
-    bool has_exited = extent->has_exited || (recording->losses.mapping_gaps && !has_duration);
+    bool has_exited = coverage->has_exited || (recording->losses.mapping_gaps && !has_duration);
 
     if (recording->storage.incomplete || recording->losses.cut)
         return "is cut short or damaged";
-    if (has_option(extent, recording, "--overwrite"))
+    if (has_option(coverage, recording, "--overwrite"))
         return "holds only the last moments (--overwrite)";
-    if (has_option(extent, recording, "-D") || has_option(extent, recording, "--delay"))
+    if (has_option(coverage, recording, "-D") || has_option(coverage, recording, "--delay"))
         return "began after its command (-D)";
     if (has_duration && !has_exited)
         return "was stopped by --duration";
-    if (!extent->pid)
+    if (!coverage->pid)
         return "doesn't hold the start of a command";
-    if (extent->is_sleep)
+    if (coverage->is_sleep)
         return "lasts as long as a sleep";
     if (!has_exited)
         return "ended before its command did";
@@ -117,7 +118,7 @@ const char *extent_why_partial(const struct extent *extent, const struct profile
         return "is cut down by --time or --cpu";
     if (notes_tell_of_filters(recording))
         return "was exported with filters";
-    if (extent_lost_ratio(profile) > lost_ratio_max)
+    if (coverage_lost_ratio(profile) > lost_ratio_max)
         return "lost more than a fifth of its samples";
     return NULL;
 }

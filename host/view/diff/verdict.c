@@ -1,18 +1,18 @@
-/* The noise of each change, its verdict, and what the gates make of it. */
+/* Whether each change is significant, and whether it fails --fail-above or --fail-slower. */
 #include <math.h>
 
 #include "host/perfdata/attr.h"
 #include "host/profile/unknown_time.h"
+#include "host/view/diff/coverage.h"
 #include "host/view/diff/diff.h"
-#include "host/view/diff/extent.h"
-#include "host/view/diff/noise.h"
+#include "host/view/diff/significance.h"
 
 /* The smallest change that a reader looks for, in points or in per cent of the total. */
-static const double least_change = 1;
+static const double min_change = 1;
 
 struct judge {
     const struct diff_options *options;
-    double factor; /* Of the standard error. */
+    double critical_z; /* In standard errors. */
     double lost_ratio[SIDES];
 };
 
@@ -23,7 +23,8 @@ static bool measures_time(const struct event *event)
             (uint32_t)event->attr.config == PERF_COUNT_HW_REF_CPU_CYCLES);
 }
 
-/* Without a clock or cycles, what was recorded stands for time, as instructions often do. */
+/* Chooses the events that --fail-slower checks: clocks and cycles, or all events if neither was
+ * recorded. */
 static void choose_timed_events(struct diff *diff)
 {
     bool has_time = false;
@@ -39,34 +40,34 @@ static void choose_timed_events(struct diff *diff)
 static size_t count_tests(const struct diff *diff)
 {
     const struct diff_options *options = &diff->options;
-    double limit = options->above.is_set ? options->above.limit : least_change;
+    double limit = options->above.is_set ? options->above.limit : min_change;
     size_t tests = options->by_time ? diff->events.count : 0;
 
     if (options->slower.is_set)
-        limit = fmin(limit, fmin(least_change, options->slower.limit));
+        limit = fmin(limit, fmin(min_change, options->slower.limit));
     vec_each(event, &diff->events)
         vec_each(row, &event->rows)
             tests += row->share[BEFORE] + row->share[AFTER] > limit;
     return tests;
 }
 
-static struct noise_sums sums_of(const struct diff_event *event, const struct diff_row *row,
-                                 enum diff_side side)
+static struct period_sums sums_of(const struct diff_event *event, const struct diff_row *row,
+                                  enum diff_side side)
 {
-    return (struct noise_sums){(double)row->weight[side].period, row->squares[side],
-                               (double)event->total.weight[side].period,
-                               event->total.squares[side]};
+    return (struct period_sums){(double)row->weight[side].period, row->squares[side],
+                                (double)event->total.weight[side].period,
+                                event->total.squares[side]};
 }
 
-static void work_out_noise(const struct judge *judge, const struct diff_event *event,
-                           struct diff_row *row)
+static void compute_margins(const struct judge *judge, const struct diff_event *event,
+                            struct diff_row *row)
 {
-    struct noise_sums before = sums_of(event, row, BEFORE), after = sums_of(event, row, AFTER);
+    struct period_sums before = sums_of(event, row, BEFORE), after = sums_of(event, row, AFTER);
 
-    row->share_noise = 100 * noise_between_shares(before, after, judge->factor);
+    row->share_margin = 100 * significance_share_margin(before, after, judge->critical_z);
     /* Either side's lost samples would have added to its time. */
-    row->period_noise =
-        noise_between_parts(before, after, judge->factor) +
+    row->period_margin =
+        significance_period_margin(before, after, judge->critical_z) +
         fmax(before.part * judge->lost_ratio[BEFORE], after.part * judge->lost_ratio[AFTER]);
 }
 
@@ -79,12 +80,12 @@ static enum diff_finding gate_share(const struct diff_options *options,
     if (!options->above.is_set || row->share_change <= limit)
         return DIFF_PASSES;
     if (!options->by_time || row->verdict == DIFF_GREW)
-        return row->share_change > row->share_noise ? DIFF_FAILS : DIFF_UNSURE;
+        return row->share_change > row->share_margin ? DIFF_FAILS : DIFF_UNSURE;
     return diff_percent(&event->total, row->period_change) > limit ? DIFF_UNSURE : DIFF_PASSES;
 }
 
-/* A function's growth must also matter to the whole, or any trifle in a long recording would fail.
- */
+/* A function must also grow by enough of the total time. Otherwise, in a long recording, a tiny
+ * function could fail the gate. */
 static enum diff_finding gate_time(const struct diff_options *options,
                                    const struct diff_event *event, const struct diff_row *row)
 {
@@ -93,7 +94,7 @@ static enum diff_finding gate_time(const struct diff_options *options,
 
     if (!options->slower.is_set || !options->by_time || !event->is_timed ||
         100 * row->period_change <= limit * (double)row->weight[BEFORE].period ||
-        of_total <= fmin(least_change, limit))
+        of_total <= fmin(min_change, limit))
         return DIFF_PASSES;
     if (row->verdict == DIFF_GREW)
         return DIFF_FAILS;
@@ -104,12 +105,14 @@ static enum diff_finding gate_time(const struct diff_options *options,
 static bool judge_row(const struct judge *judge, const struct diff_event *event,
                       struct diff_row *row)
 {
-    work_out_noise(judge, event, row);
+    compute_margins(judge, event, row);
 
     double change = judge->options->by_time ? row->period_change : row->share_change;
-    double noise = judge->options->by_time ? row->period_noise : row->share_noise;
+    double margin = judge->options->by_time ? row->period_margin : row->share_margin;
 
-    row->verdict = change > noise ? DIFF_GREW : -change > noise ? DIFF_SHRANK : DIFF_WITHIN_NOISE;
+    row->verdict = change > margin    ? DIFF_GREW
+                   : -change > margin ? DIFF_SHRANK
+                                      : DIFF_NOT_SIGNIFICANT;
     /* Unknown time counts in the total, but is no function that could be at fault. */
     if (row->function && unknown_time_is_at(row->function->frame))
         return false;
@@ -138,8 +141,8 @@ void diff_judge(struct diff *diff)
 {
     struct judge judge = {
         &diff->options,
-        noise_factor(count_tests(diff)),
-        {extent_lost_ratio(diff->profiles[BEFORE]), extent_lost_ratio(diff->profiles[AFTER])}};
+        significance_critical_z(count_tests(diff)),
+        {coverage_lost_ratio(diff->profiles[BEFORE]), coverage_lost_ratio(diff->profiles[AFTER])}};
 
     choose_timed_events(diff);
     vec_each(event, &diff->events) {
