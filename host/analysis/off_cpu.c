@@ -51,9 +51,7 @@ struct off_cpu {
     /* Without accounts: records were lost, or a 0.1.0 agent thinned samples and dropped switches.
      */
     bool misses_switches;
-    off_cpu_emit_fn *emit;
-    off_cpu_resolve_fn *resolve;
-    struct pipeline *pipeline;
+    const struct analysis_services *services;
 };
 
 /* A clock if there is one, else cycles, which run evenly enough to place time by. */
@@ -72,8 +70,7 @@ static const struct event *find_timer(const struct recording *recording)
     return cycles;
 }
 
-struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emit,
-                               off_cpu_resolve_fn *resolve, struct pipeline *pipeline)
+static void *off_cpu_create(struct recording *recording, const struct analysis_services *services)
 {
     struct event *switches = NULL;
 
@@ -95,20 +92,23 @@ struct off_cpu *off_cpu_create(struct recording *recording, off_cpu_emit_fn *emi
         recording_derive_part(recording, off_cpu->wall_time, "blocked");
     off_cpu->parts[THREAD_PREEMPTED] =
         recording_derive_part(recording, off_cpu->wall_time, "preempted");
-    off_cpu->emit = emit;
-    off_cpu->resolve = resolve;
-    off_cpu->pipeline = pipeline;
+    off_cpu->services = services;
     return off_cpu;
 }
 
-void off_cpu_destroy(struct off_cpu *off_cpu)
+static void off_cpu_destroy(void *state)
 {
-    if (!off_cpu)
-        return;
+    struct off_cpu *off_cpu = state;
+
     table_each(slot, &off_cpu->runners)
         free(slot->value);
     table_deinit(&off_cpu->runners);
     free(off_cpu);
+}
+
+static void emit(const struct off_cpu *off_cpu, struct resolved_sample *sample)
+{
+    off_cpu->services->emit(off_cpu->services->context, sample);
 }
 
 static void keep(struct kept_sample *kept, const struct resolved_sample *sample)
@@ -149,10 +149,11 @@ static void emit_time(struct off_cpu *off_cpu, struct runner *runner,
         sample.event = events[i];
         sample.time = record.time;
         sample.period = record.sample.period;
+        sample.lasts = times == 1;
         if (!is_known)
-            off_cpu->resolve(off_cpu->pipeline, &sample);
+            off_cpu->services->resolve(off_cpu->services->context, &sample);
         if (sample.stack)
-            off_cpu->emit(off_cpu->pipeline, &sample, times == 1);
+            emit(off_cpu, &sample);
     }
 }
 
@@ -230,9 +231,9 @@ static void take_timer_sample(struct off_cpu *off_cpu, struct runner *runner,
         runner->emitted += sample.period;
     }
     sample.event = off_cpu->parts[THREAD_RUNNING];
-    off_cpu->emit(off_cpu->pipeline, &sample, false);
+    emit(off_cpu, &sample);
     sample.event = off_cpu->wall_time;
-    off_cpu->emit(off_cpu->pipeline, &sample, false);
+    emit(off_cpu, &sample);
 }
 
 static struct runner *add_runner(struct off_cpu *off_cpu, int32_t pid, int32_t tid)
@@ -251,9 +252,10 @@ static void advance(struct off_cpu *off_cpu, uint64_t time)
         off_cpu->start = time;
 }
 
-void off_cpu_take_sample(struct off_cpu *off_cpu, const struct resolved_sample *sample,
-                         const struct thread *thread)
+static void off_cpu_take_sample(void *state, const struct resolved_sample *sample,
+                                const struct thread *thread)
 {
+    struct off_cpu *off_cpu = state;
     struct runner *runner = table_get(&off_cpu->runners, (uint32_t)thread->tid);
 
     advance(off_cpu, sample->time);
@@ -271,7 +273,7 @@ void off_cpu_take_sample(struct off_cpu *off_cpu, const struct resolved_sample *
         keep(&runner->wait, sample);
         runner->wait.shows_preemption =
             off_cpu->has_accounts &&
-            preemption_shows_in(off_cpu->pipeline, off_cpu->recording, sample->record);
+            preemption_shows_in(off_cpu->services, off_cpu->recording, sample->record);
         if (runner->by_accounts)
             return;
         stop_running(runner, sample->time);
@@ -344,8 +346,9 @@ static void take_account(struct off_cpu *off_cpu, struct runner *runner,
     }
 }
 
-void off_cpu_take_record(struct off_cpu *off_cpu, const struct record *record)
+static void off_cpu_take_record(void *state, const struct record *record)
 {
+    struct off_cpu *off_cpu = state;
     struct runner *runner = table_get(&off_cpu->runners, (uint32_t)record->tid);
 
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
@@ -365,8 +368,10 @@ void off_cpu_take_record(struct off_cpu *off_cpu, const struct record *record)
     }
 }
 
-void off_cpu_flush(struct off_cpu *off_cpu)
+static void off_cpu_flush(void *state)
 {
+    struct off_cpu *off_cpu = state;
+
     table_each(slot, &off_cpu->runners)
         emit_wait(off_cpu, slot->value);
 }
@@ -380,8 +385,10 @@ static void move_sample(struct resolved_sample *sample, struct stack_store *stor
     }
 }
 
-void off_cpu_move(struct off_cpu *off_cpu, struct stack_store *store)
+static void off_cpu_move(void *state, struct stack_store *store)
 {
+    struct off_cpu *off_cpu = state;
+
     table_each(slot, &off_cpu->runners) {
         struct runner *runner = slot->value;
 
@@ -389,3 +396,12 @@ void off_cpu_move(struct off_cpu *off_cpu, struct stack_store *store)
         move_sample(&runner->run.sample, store);
     }
 }
+
+const struct analysis_type off_cpu_analysis = {
+    .create = off_cpu_create,
+    .destroy = off_cpu_destroy,
+    .take_sample = off_cpu_take_sample,
+    .take_record = off_cpu_take_record,
+    .flush = off_cpu_flush,
+    .move = off_cpu_move,
+};

@@ -2,7 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/base/release.h"
-#include "shared/bytes.h"
+#include "host/perfdata/sample_arrays.h"
 
 /* Parts of the names of the scheduler's own functions, which lie between a switch and its cause. */
 static const char *const in_scheduler[] = {"schedule", "finish_task_switch", "perf_"};
@@ -23,19 +23,20 @@ static bool has_any(const char *name, const char *const *parts, size_t count)
     return false;
 }
 
-bool preemption_shows_in(struct pipeline *pipeline, const struct recording *recording,
-                         const struct record *sample)
+bool preemption_shows_in(const struct analysis_services *services,
+                         const struct recording *recording, const struct record *sample)
 {
     if (!release_is_before(recording->os_release, 4, 17))
         return false;
     for (size_t i = 0; i < sample->sample.chain_length; i++) {
-        uint64_t ip = bytes_u64(sample->sample.chain + 8 * i, recording->big_endian);
+        uint64_t ip = sample_chain_entry(recording, sample, i);
 
         if (ip == (uint64_t)PERF_CONTEXT_KERNEL)
             continue;
 
-        const struct symbol *symbol =
-            ip < (uint64_t)PERF_CONTEXT_MAX ? pipeline_kernel_frame(pipeline, ip)->symbol : NULL;
+        const struct symbol *symbol = ip < (uint64_t)PERF_CONTEXT_MAX
+                                          ? services->kernel_frame(services->context, ip)->symbol
+                                          : NULL;
 
         if (symbol && has_any(symbol->name, stays_runnable, COUNT_OF(stays_runnable)))
             return true;

@@ -1,9 +1,9 @@
-/* Before Linux 4.17 a SWITCH record doesn't say whether its thread could have run on. The way by
- * which the kernel came to the scheduler does. */
+/* Before Linux 4.17 a SWITCH record doesn't say whether its thread could have run on. The kernel's
+ * call chain into the scheduler does. */
 #pragma once
 
-#include "host/pipeline/pipeline.h"
+#include "host/analysis/analysis.h"
 
 /* For the sample of a switch. Always false on a kernel that has the flag. */
-bool preemption_shows_in(struct pipeline *pipeline, const struct recording *recording,
-                         const struct record *sample);
+bool preemption_shows_in(const struct analysis_services *services,
+                         const struct recording *recording, const struct record *sample);

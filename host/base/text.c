@@ -94,6 +94,14 @@ void text_add_shell_word(struct buffer *out, const char *text)
     vec_push(out, '\'');
 }
 
+void text_add_clean(struct buffer *out, const void *bytes, size_t size)
+{
+    size_t start = out->count;
+
+    buffer_add(out, bytes, strnlen(bytes, size));
+    text_clean(buffer_text(out) + start);
+}
+
 void text_add_hex(struct buffer *out, const uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)

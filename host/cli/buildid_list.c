@@ -33,7 +33,7 @@ static void list_file(struct buildid_listing *listing, const struct build_id *bu
     text_add_hex(&listing->line, build_id->bytes, build_id->size);
     format_pad(&listing->line, 0, 2 * (size_t)BUILD_ID_MAX);
     format_char(&listing->line, ' ');
-    format_untrusted(&listing->line, path, strlen(path));
+    text_add_clean(&listing->line, path, strlen(path));
 
     const char *line = arena_intern(&listing->arena, buffer_text(&listing->line));
 

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "host/cli/input_command.h"
+#include "host/perfdata/tracepoint.h"
 #include "host/view/common/format.h"
 #include "host/view/text/event_text.h"
-#include "host/view/text/tracepoint.h"
 
 extern const struct subcommand evlist_command;
 
@@ -54,7 +54,7 @@ static bool print_events(const void *context, struct input *input,
 {
     const struct evlist_args *args = context;
     const struct recording *recording = input->recording;
-    struct tracepoints *tracepoints = tracepoints_create(recording, NULL);
+    struct tracepoints *tracepoints = tracepoints_create(recording, NULL, NULL);
     struct buffer out = {0};
 
     vec_each(each, &recording->events) {

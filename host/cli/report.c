@@ -215,7 +215,7 @@ static bool check(void *context, struct error *error)
     pipeline->leaf_only =
         options->dump || options->stats ||
         (!args->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);
-    pipeline->joins_strays = style.histogram.call_key == CALLS_BY_FUNCTION;
+    pipeline->merge_unmapped_callers = style.histogram.call_key == CALLS_BY_FUNCTION;
     if (!args->browses && !options->dump) {
         pipeline->by_function = !by_line && style.histogram.call_key == CALLS_BY_FUNCTION;
         pipeline->by_command = !sort_order_has(order, "pid") && !sort_order_has(order, "tid") &&

@@ -95,7 +95,7 @@ static void take_record(void *context, const struct record *record, bool whole)
 }
 
 /* Whatever is wrong with the file, its proper reader says so. */
-static void read_source(struct evidence *evidence, struct source *source)
+static void read_source(struct evidence *evidence, struct byte_source *source)
 {
     struct recording recording;
     struct error ignored;
@@ -119,13 +119,13 @@ static void read_source(struct evidence *evidence, struct source *source)
 struct evidence *evidence_gather(int fd)
 {
     struct evidence *evidence = memory_alloc(1, sizeof *evidence);
-    struct source source;
+    struct byte_source source;
     struct error ignored;
 
     lseek(fd, 0, SEEK_SET);
-    if (source_init(&source, fd, "", &ignored))
+    if (byte_source_init(&source, fd, "", &ignored))
         read_source(evidence, &source);
-    source_deinit(&source);
+    byte_source_deinit(&source);
     table_deinit(&evidence->by_mapped_path);
     table_deinit(&evidence->seen);
     return evidence;

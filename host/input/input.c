@@ -15,7 +15,7 @@ enum { BATCH_SIZE = 64 };
 struct open_input {
     struct input public;
     int fd;
-    struct source source;
+    struct byte_source source;
     struct recording recording;
     struct perfdata_reader *reader;
     const struct pipeline_sink *sink;
@@ -96,15 +96,15 @@ static bool open_path(struct open_input *input, const char *path, struct error *
         free(part);
         input->recording.storage.modified = status.st_mtime;
     }
-    return source_init(&input->source, input->fd, input->public.name, error);
+    return byte_source_init(&input->source, input->fd, input->public.name, error);
 }
 
 /* A capture is read by way of the perf.data that `phost receive` would make of it. */
 static bool convert_capture(struct open_input *input, struct error *error)
 {
-    struct source *source = &input->source;
+    struct byte_source *source = &input->source;
     const char *name = input->public.name;
-    size_t ready = source_fill(source, 8);
+    size_t ready = byte_source_fill(source, 8);
 
     if (!ready)
         return error_set(error, "%s: %s", name,
@@ -119,12 +119,12 @@ static bool convert_capture(struct open_input *input, struct error *error)
     bool ok = capture_convert(input->fd, name, source->at, source->mapped ? 0 : ready, converted,
                               "a temporary file in TMPDIR", error);
 
-    source_deinit(source);
-    *source = (struct source){0};
+    byte_source_deinit(source);
+    *source = (struct byte_source){0};
     close(input->fd);
     input->fd = converted;
     lseek(converted, 0, SEEK_SET);
-    return ok && source_init(source, converted, name, error);
+    return ok && byte_source_init(source, converted, name, error);
 }
 
 /* A stream can't be read ahead, so all that is known there is the first mapping. */
@@ -173,9 +173,9 @@ static void take_record(void *context, const struct record *record, bool whole)
         pipeline_count_malformed(input->public.pipeline);
 }
 
-static void foresee(void *context, const struct record *records, size_t count)
+static void prefetch(void *context, const struct record *records, size_t count)
 {
-    pipeline_foresee(((const struct input *)context)->pipeline, records, count);
+    pipeline_prefetch(((const struct input *)context)->pipeline, records, count);
 }
 
 static void show_progress(void *context, uint64_t done, uint64_t total)
@@ -190,7 +190,7 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
 {
     struct open_input *input = (struct open_input *)public;
     struct record_sink records = {take_record, show_progress, input, public->file_order,
-                                  sink->sample ? foresee : NULL};
+                                  sink->sample ? prefetch : NULL};
 
     input->sink = sink;
     if (!perfdata_read(input->reader, &records, error))
@@ -240,7 +240,7 @@ void input_close(struct input *input)
     pipeline_destroy(input->pipeline);
     evidence_destroy(open->evidence);
     perfdata_reader_destroy(open->reader);
-    source_deinit(&open->source);
+    byte_source_deinit(&open->source);
     recording_deinit(&open->recording);
     if (open->fd >= 0)
         close(open->fd);

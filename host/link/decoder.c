@@ -1,6 +1,7 @@
 #include "host/link/decoder.h"
 
 #include "host/base/memory.h"
+#include "host/perfdata/record.h"
 
 enum {
     FIRST_VERSION_WITH_STAMPS = 2,
@@ -134,7 +135,7 @@ static bool take_message(struct decoder *decoder, const struct codec_item *item,
 static bool take_record(struct decoder *decoder, const struct codec_item *item, struct error *error)
 {
     /* Other types would give orders to whatever reads the perf.data. */
-    if (bytes_u32(item->bytes, decoder->recording.big_endian) >= STREAM_RECORD_TYPES)
+    if (record_peek_type(&decoder->recording, item->bytes) >= STREAM_RECORD_TYPES)
         return true;
     if (decoder->recording.has_stamps &&
         !gaps_take_record(&decoder->gaps, item->bytes, item->size, item->is_sample, error))

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "host/base/memory.h"
+#include "host/input/live_input.h"
 #include "host/profile/trust.h"
 #include "shared/channel.h"
 
@@ -15,7 +16,7 @@ enum { FIRST_REFRESH_MS = 250, BITS_PER_BYTE_ON_A_LINE = 10, NS_PER_MS = 1000000
 struct live {
     struct live_options options;
     struct receiver *receiver;
-    struct pipeline *pipeline;
+    struct live_input input;
     struct profile *profile;
     struct pipeline_sink sink;
     bool ended, failed, frozen, has_shown;
@@ -45,7 +46,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
 static void fade(struct live *live, double kept)
 {
     profile_fade(live->profile, kept);
-    pipeline_sweep(live->pipeline, live->profile);
+    pipeline_sweep(live->input.pipeline, live->profile);
     live->swept = true;
 }
 
@@ -74,37 +75,34 @@ static void fade_by_board(struct live *live, uint64_t time)
     live->faded_time = time ? time : 1;
 }
 
-static void begin(struct live *live)
+static void start_profile(void *context, const struct recording *recording)
 {
-    struct recording *recording = receiver_recording(live->receiver);
+    struct live *live = context;
 
-    live->pipeline = pipeline_create(recording, &live->options.pipeline, &live->failure);
-    live->failed = live->ended = !live->pipeline;
-    if (live->pipeline)
-        live->profile = profile_create(recording, pipeline_provenance(live->pipeline));
+    live->profile = profile_create(recording, pipeline_provenance(live->input.pipeline));
+}
+
+/* A frozen profile takes no samples, but the pipeline must still follow tasks and mappings. */
+static const struct pipeline_sink *choose_sink(void *context, const struct record *record)
+{
+    static const struct pipeline_sink discard = {0};
+    struct live *live = context;
+
+    if (live->frozen)
+        return record->type == PERF_RECORD_SAMPLE ? NULL : &discard;
+    if (record->type == PERF_RECORD_SAMPLE)
+        fade_by_board(live, record->time);
+    return &live->sink;
 }
 
 static void take_record(void *context, const void *bytes, size_t size,
                         const struct lean_stack *lean)
 {
     struct live *live = context;
-    struct record record;
 
-    if (!live->pipeline && !live->ended)
-        begin(live);
-    if (live->ended)
-        return;
-    if (!record_decode(live->profile->recording, bytes, size, &record)) {
-        pipeline_count_malformed(live->pipeline);
-        return;
-    }
-    if (record.type == PERF_RECORD_SAMPLE) {
-        if (live->frozen)
-            return;
-        record.sample.lean = lean;
-        fade_by_board(live, record.time);
-    }
-    pipeline_feed(live->pipeline, &record, live->frozen ? &(struct pipeline_sink){0} : &live->sink);
+    if (!live->ended && !live_input_feed(&live->input, receiver_recording(live->receiver), bytes,
+                                         size, lean, &live->failure))
+        live->failed = live->ended = true;
 }
 
 struct live *live_create(const struct live_options *options)
@@ -116,6 +114,10 @@ struct live *live_create(const struct live_options *options)
     live->options.receiver.context = live;
     if (options->launch)
         launch_connect(options->launch, &live->options.receiver);
+    live->input = (struct live_input){.options = &live->options.pipeline,
+                                      .start = start_profile,
+                                      .choose_sink = choose_sink,
+                                      .context = live};
     live->sink = (struct pipeline_sink){.sample = take_sample, .context = live};
     live->refreshed_ms = clock_ms();
     return live;
@@ -138,7 +140,7 @@ static void refresh(struct live *live, uint64_t elapsed_ms)
         live->faded_time += live->faded_time ? elapsed_ms * NS_PER_MS : 0;
     }
     live->has_shown |= live->has_new_samples;
-    pipeline_flush(live->pipeline, &live->sink);
+    pipeline_flush(live->input.pipeline, &live->sink);
     live->has_new_samples = false;
     live->zero_next = live->options.zeroing;
 }
@@ -190,7 +192,7 @@ bool live_finish(struct live *live, struct error *error)
             ok = false;
     }
     profile_destroy(live->profile);
-    pipeline_destroy(live->pipeline);
+    live_input_deinit(&live->input);
     receiver_destroy(live->receiver);
     vec_deinit(&live->status);
     free(live);

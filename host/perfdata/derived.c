@@ -72,7 +72,7 @@ void derived_event_store(struct event *event)
 }
 
 void derived_sample_store(struct buffer *out, const struct recording *recording,
-                          const struct record *sample)
+                          const struct record *sample, const uint64_t *chain, size_t chain_length)
 {
     const struct {
         uint64_t field, value;
@@ -99,7 +99,7 @@ void derived_sample_store(struct buffer *out, const struct recording *recording,
         size += fields & layout[i].field ? layout[i].size : 0;
 
     size_t room = (UINT16_MAX - size) / 8;
-    size_t length = sample->sample.chain_length < room ? sample->sample.chain_length : room;
+    size_t length = chain_length < room ? chain_length : room;
 
     buffer_add_int(out, PERF_RECORD_SAMPLE, 4, big_endian);
     buffer_add_int(out, sample->misc, 2, big_endian);
@@ -108,7 +108,8 @@ void derived_sample_store(struct buffer *out, const struct recording *recording,
         if (fields & layout[i].field)
             buffer_add_int(out, layout[i].value, layout[i].size, big_endian);
     buffer_add_int(out, length, 8, big_endian);
-    buffer_add(out, sample->sample.chain, 8 * length);
+    for (size_t i = 0; i < length; i++)
+        buffer_add_int(out, chain[i], 8, big_endian);
 }
 
 static bool is_stored(const struct event *event)

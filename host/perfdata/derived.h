@@ -11,9 +11,9 @@ enum { MISC_DERIVED_LASTS = PERF_RECORD_MISC_SWITCH_OUT };
 bool derived_event_can_be_stored(const struct event *event);
 /* Turns a copy of a derived event into one that the writer takes. It still needs an id. */
 void derived_event_store(struct event *event);
-/* Appends a sample of such an event, from the record's scalars and its chain. */
+/* Appends a sample of such an event, from the record's scalars and a call chain. */
 void derived_sample_store(struct buffer *out, const struct recording *recording,
-                          const struct record *sample);
+                          const struct record *sample, const uint64_t *chain, size_t chain_length);
 
 /* Makes the stored events derived ones again. False if the recording has none. */
 bool derived_events_restore(struct recording *recording);

@@ -21,6 +21,13 @@ struct event_traits {
     bool by_caller; /* Most stacks end in the same function, so only callers tell them apart. */
 };
 
+/* A number that each sample of a derived event carries, such as a waker's tid or a lock's address.
+ */
+struct event_field {
+    const char *name;
+    bool is_address;
+};
+
 struct event {
     unsigned index;  /* In recording.events. */
     unsigned leader; /* Its own index unless it is a member of a group, or a part. */
@@ -34,6 +41,8 @@ struct event {
     bool lean;    /* Its samples have lean stacks, kept apart from the records. */
     bool derived; /* An analysis makes its samples; the kernel never counted it. */
     struct event_traits traits;
+    const struct event_field *fields; /* Set by the analysis that derives it. */
+    size_t field_count;
 };
 
 /* Whether its periods are included in those of its leader, which is then called its whole. */

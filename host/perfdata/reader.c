@@ -27,7 +27,7 @@ enum { DECODED_AHEAD = 32 };
 enum { SIMPLEPERF_SPLIT = 32772, SIMPLEPERF_SPLIT_END, SIMPLEPERF_TRACING_DATA = 32777 };
 
 struct perfdata_reader {
-    struct source *source;
+    struct byte_source *source;
     struct recording *recording;
     struct file_layout layout;
     const struct record_sink *sink; /* NULL while the preamble is read. */
@@ -96,8 +96,8 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
             if (record->type == PERF_RECORD_SAMPLE)
                 record->sample.lean = queued->lean;
         }
-        if (sink->foresee)
-            sink->foresee(sink->context, records, decoded - !whole);
+        if (sink->prefetch)
+            sink->prefetch(sink->context, records, decoded - !whole);
         for (size_t i = 0; i < decoded; i++)
             sink->record(sink->context, &records[i], whole || i + 1 < decoded);
     }
@@ -201,20 +201,20 @@ static enum step take_compressed(struct perfdata_reader *reader, const uint8_t *
 static enum step take_tracing_data(struct perfdata_reader *reader, uint32_t size,
                                    struct error *error)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
 
     if (size > SECTION_SIZE_MAX) {
         error_set(error, "its tracing data has %" PRIu32 " bytes, and the limit is %d MiB", size,
                   SECTION_SIZE_MAX >> 20);
         return STEP_FAILED;
     }
-    if (source_fill(source, size) < size)
+    if (byte_source_fill(source, size) < size)
         return warn_cut(reader);
 
     struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
 
     tracing_data_read(reader->recording, &in);
-    source_advance(source, size);
+    byte_source_advance(source, size);
     return STEP_ON;
 }
 
@@ -251,7 +251,7 @@ static void take_split(struct perfdata_reader *reader, struct cursor piece, bool
 static enum step step_over_recorder_record(struct perfdata_reader *reader, size_t size,
                                            struct error *error)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
     struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
     bool had_tracing_data = take_inner_tracing_data(reader->recording, in);
     uint32_t type = cursor_u32(&in);
@@ -267,16 +267,16 @@ static enum step step_over_recorder_record(struct perfdata_reader *reader, size_
                          : take_compressed(reader, in.at, cursor_left(&in), error);
     if (type == SIMPLEPERF_SPLIT || type == SIMPLEPERF_SPLIT_END)
         take_split(reader, in, type == SIMPLEPERF_SPLIT_END);
-    source_advance(source, size);
+    byte_source_advance(source, size);
     if (type == RECORD_TRACING_DATA && !had_tracing_data)
         return take_tracing_data(reader, cursor_u32(&in), error);
-    if (type == RECORD_AUXTRACE && !source_skip(source, cursor_u64(&in)))
+    if (type == RECORD_AUXTRACE && !byte_source_skip(source, cursor_u64(&in)))
         return warn_cut(reader);
     return step;
 }
 
 /* What `perf record -o - >FILE 2>&1` leaves after the last record. */
-static bool at_closing_message(const struct source *source)
+static bool at_closing_message(const struct byte_source *source)
 {
     static const char message[] = "[ perf record: ";
 
@@ -286,7 +286,7 @@ static bool at_closing_message(const struct source *source)
 
 static enum step end_of_input(struct perfdata_reader *reader, struct error *error)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
     const struct file_layout *layout = &reader->layout;
 
     if (source->failure) {
@@ -302,37 +302,37 @@ static enum step end_of_input(struct perfdata_reader *reader, struct error *erro
 
 static inline enum step step(struct perfdata_reader *reader, struct error *error)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
 
-    if (source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
+    if (byte_source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
         return end_of_input(reader, error);
 
     size_t size = record_size(reader, source->at);
 
     if (size < RECORD_HEADER_SIZE)
         return warn_damaged(reader, "a record has an impossible size");
-    if (source_fill(source, size) < size)
+    if (byte_source_fill(source, size) < size)
         return end_of_input(reader, error);
     if (bytes_u32(source->at, reader->recording->big_endian) >= RECORD_FIRST_OF_RECORDER)
         return step_over_recorder_record(reader, size, error);
     take_kernel_record(reader, source->at, size, source->mapped);
-    source_advance(source, size);
+    byte_source_advance(source, size);
     return STEP_ON;
 }
 
 static void keep_house(struct perfdata_reader *reader)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
     const struct record_sink *sink = reader->sink;
     uint64_t needed_from = reader->by_time ? reader->last_round_offset : source->offset;
 
-    source_release(source, reader->released, needed_from);
+    byte_source_release(source, reader->released, needed_from);
     reader->released = needed_from;
     if (reader->lean_decoder) {
         uint64_t lean_at = (uint64_t)(reader->layout.lean_stacks.start - source->file.bytes) +
                            lean_decoder_position(reader->lean_decoder);
 
-        source_release(source, reader->lean_released, lean_at);
+        byte_source_release(source, reader->lean_released, lean_at);
         reader->lean_released = lean_at;
     }
     if (sink->progress)
@@ -365,9 +365,9 @@ bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sin
 
 static bool at_preamble(struct perfdata_reader *reader)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
 
-    if (source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE ||
+    if (byte_source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE ||
         source->offset > PREAMBLE_SIZE_MAX)
         return false;
 
@@ -382,7 +382,7 @@ static bool open_pipe_mode(struct perfdata_reader *reader, struct error *error)
     enum step last = STEP_ON;
 
     reader->recording->storage.pipe_mode = true;
-    source_advance(reader->source, PIPE_HEADER_SIZE);
+    byte_source_advance(reader->source, PIPE_HEADER_SIZE);
     while (last == STEP_ON && at_preamble(reader))
         last = step(reader, error);
     reader->ended = last != STEP_ON;
@@ -394,12 +394,12 @@ static bool open_pipe_mode(struct perfdata_reader *reader, struct error *error)
 
 static bool open_file_mode(struct perfdata_reader *reader, struct error *error)
 {
-    struct source *source = reader->source;
+    struct byte_source *source = reader->source;
     struct file_layout *layout = &reader->layout;
 
     if (!header_read(reader->recording, &source->file, layout, error))
         return false;
-    source_confine(source, layout->data_offset, layout->data_size);
+    byte_source_confine(source, layout->data_offset, layout->data_size);
     if (layout->unfinished)
         warn(reader, "the recorder didn't finish it, so it has no build-ids or other facts; all "
                      "its whole records are used");
@@ -419,17 +419,18 @@ static bool open_file_mode(struct perfdata_reader *reader, struct error *error)
     return true;
 }
 
-bool perfdata_recognize(struct source *source)
+bool perfdata_recognize(struct byte_source *source)
 {
-    return source_fill(source, 8) >= 8 && (bytes_u64(source->at, false) == PERFDATA_MAGIC ||
-                                           bytes_u64(source->at, true) == PERFDATA_MAGIC ||
-                                           memcmp(source->at, PERFDATA_OLD_MAGIC, 8) == 0);
+    return byte_source_fill(source, 8) >= 8 && (bytes_u64(source->at, false) == PERFDATA_MAGIC ||
+                                                bytes_u64(source->at, true) == PERFDATA_MAGIC ||
+                                                memcmp(source->at, PERFDATA_OLD_MAGIC, 8) == 0);
 }
 
-struct perfdata_reader *perfdata_reader_create(struct source *source, struct recording *recording,
-                                               struct error *error)
+struct perfdata_reader *perfdata_reader_create(struct byte_source *source,
+                                               struct recording *recording, struct error *error)
 {
-    if (!perfdata_recognize(source) || source_fill(source, PIPE_HEADER_SIZE) < PIPE_HEADER_SIZE) {
+    if (!perfdata_recognize(source) ||
+        byte_source_fill(source, PIPE_HEADER_SIZE) < PIPE_HEADER_SIZE) {
         error_set(error, "%s: it has no whole perf.data header; copy or record it again",
                   source->name);
         return NULL;
@@ -440,7 +441,7 @@ struct perfdata_reader *perfdata_reader_create(struct source *source, struct rec
     bool pipe_mode = bytes_u64(source->at + 8, recording->big_endian) == PIPE_HEADER_SIZE;
 
     /* File mode tells what the records mean only after them. */
-    if (!pipe_mode && !source_spool(source, error))
+    if (!pipe_mode && !byte_source_spool(source, error))
         return NULL;
 
     struct perfdata_reader *reader = memory_alloc(1, sizeof *reader);

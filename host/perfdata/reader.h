@@ -2,8 +2,8 @@
  * grow with the file. */
 #pragma once
 
+#include "host/perfdata/byte_source.h"
 #include "host/perfdata/record.h"
-#include "host/perfdata/source.h"
 
 struct perfdata_reader;
 
@@ -14,15 +14,15 @@ struct record_sink {
     void *context;
     bool file_order; /* Else in order of time, where the records have times. */
     /* Shows the whole records that come next, so as to warm caches. May be NULL. */
-    void (*foresee)(void *context, const struct record *records, size_t count);
+    void (*prefetch)(void *context, const struct record *records, size_t count);
 };
 
 /* Whether the source begins as a perf.data does. It takes nothing from it. */
-bool perfdata_recognize(struct source *source);
+bool perfdata_recognize(struct byte_source *source);
 /* Fills in the recording, as far as that is known before the first sample. Both stay the caller's.
  */
-struct perfdata_reader *perfdata_reader_create(struct source *source, struct recording *recording,
-                                               struct error *error);
+struct perfdata_reader *perfdata_reader_create(struct byte_source *source,
+                                               struct recording *recording, struct error *error);
 /* Once. Gives every record, also the recorder's own. A cut or damaged file gives those before the
  * fault, and is no failure. */
 bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sink,

@@ -1,6 +1,6 @@
 #include "host/perfdata/rechain.h"
 
-#include "shared/bytes.h"
+#include "host/perfdata/sample_arrays.h"
 
 #define USER_STATE (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 /* Those that come before the counters and the chain. Each has 8 bytes. */
@@ -9,10 +9,10 @@
      PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |  \
      PERF_SAMPLE_PERIOD)
 
-enum { BRANCH_SIZE = 24, BRANCH_COUNTERS = 1 << 19, RECORD_SIZE_OFFSET = 6 };
+enum { BRANCH_COUNTERS = 1 << 19, RECORD_SIZE_OFFSET = 6 };
 
 /* Where the parts of a sample begin, in this order. */
-struct layout {
+struct sample_layout {
     const uint8_t *chain, *after_chain, *user_state, *rest, *end;
 };
 
@@ -33,21 +33,23 @@ void rechain_event(struct event *event)
     event->attr.sample_max_stack = UINT16_MAX; /* Our chains aren't bound by the kernel's limit. */
 }
 
-static struct layout layout_of(const struct recording *recording, const struct record *record)
+static struct sample_layout layout_of(const struct recording *recording,
+                                      const struct record *record)
 {
     const struct perf_event_attr *attr = &record->event->attr;
     const struct sample_fields *sample = &record->sample;
     uint64_t state = record->event->lean ? 0 : attr->sample_type & USER_STATE;
-    struct layout at = {.end = record->bytes + record->size};
+    struct sample_layout at = {.end = record->bytes + record->size};
 
     at.chain = record->bytes + RECORD_HEADER_SIZE + sample->read_size +
                8 * (size_t)__builtin_popcountll(attr->sample_type & FIXED_FIELDS);
     at.after_chain = sample->chain ? sample->chain + 8 * sample->chain_length : at.chain;
     at.user_state = sample->raw ? sample->raw + sample->raw_size : at.after_chain;
     if (sample->branches)
-        at.user_state = sample->branches +
-                        sample->branch_count *
-                            (BRANCH_SIZE + (attr->branch_sample_type & BRANCH_COUNTERS ? 8 : 0));
+        at.user_state =
+            sample->branches +
+            sample->branch_count *
+                (BRANCH_ENTRY_SIZE + (attr->branch_sample_type & BRANCH_COUNTERS ? 8 : 0));
     at.rest = at.user_state;
     if (state & PERF_SAMPLE_REGS_USER)
         at.rest +=
@@ -58,13 +60,12 @@ static struct layout layout_of(const struct recording *recording, const struct r
 }
 
 /* How many entries come before the user's part. */
-static size_t kernel_length(const struct recording *recording, const struct sample_fields *sample)
+static size_t kernel_length(const struct recording *recording, const struct record *record)
 {
     size_t length = 0;
 
-    while (length < sample->chain_length &&
-           bytes_u64(sample->chain + 8 * length, recording->big_endian) !=
-               (uint64_t)PERF_CONTEXT_USER)
+    while (length < record->sample.chain_length &&
+           sample_chain_entry(recording, record, length) != (uint64_t)PERF_CONTEXT_USER)
         length++;
     return length;
 }
@@ -76,7 +77,7 @@ static void add_chain(struct buffer *out, const struct recording *recording,
 {
     const struct sample_fields *sample = &record->sample;
     bool big_endian = recording->big_endian;
-    size_t kept = user_count ? kernel_length(recording, sample) : sample->chain_length;
+    size_t kept = user_count ? kernel_length(recording, record) : sample->chain_length;
     size_t start = out->count;
 
     buffer_extend(out, 8);
@@ -100,7 +101,7 @@ static void add_chain(struct buffer *out, const struct recording *recording,
 void rechain_sample(struct buffer *out, const struct recording *recording,
                     const struct record *record, const uint64_t *user, size_t user_count)
 {
-    struct layout at = layout_of(recording, record);
+    struct sample_layout at = layout_of(recording, record);
     size_t before = (size_t)(at.chain - record->bytes);
     size_t between = (size_t)(at.user_state - at.after_chain);
     size_t after = (size_t)(at.end - at.rest);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "host/perfdata/sample_arrays.h"
 #include "shared/cursor.h"
 
 /* The fields that end every record but a sample, under sample_id_all. Each has 8 bytes. */
@@ -9,7 +10,7 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-enum { FORMAT_LOST = 1 << 4, BRANCH_SIZE = 24, BRANCH_COUNTERS = 1 << 19, KSYMBOL_REMOVED = 1 };
+enum { FORMAT_LOST = 1 << 4, BRANCH_COUNTERS = 1 << 19, KSYMBOL_REMOVED = 1 };
 
 /* The room that those of `fields` take which `present` has. Summed as constants, because x86-64's
  * baseline has no instruction that counts bits. */
@@ -66,6 +67,11 @@ static inline const struct perf_event_attr *layout_of(const struct recording *re
     if (event)
         return &event->attr;
     return recording->events.count ? &recording->events.items[0]->attr : &none;
+}
+
+uint32_t record_peek_type(const struct recording *recording, const void *bytes)
+{
+    return bytes_u32(bytes, recording->big_endian);
 }
 
 uint64_t record_peek_time(const struct recording *recording, const void *bytes, size_t size,
@@ -175,7 +181,7 @@ static void take_branches(struct cursor *in, uint64_t branch_type, struct sample
     sample->branch_count = cursor_u64(in);
     if (branch_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         cursor_take(in, 8);
-    sample->branches = cursor_take_array(in, sample->branch_count, BRANCH_SIZE);
+    sample->branches = cursor_take_array(in, sample->branch_count, BRANCH_ENTRY_SIZE);
     if (branch_type & BRANCH_COUNTERS)
         cursor_take_array(in, sample->branch_count, 8);
 }

@@ -1,5 +1,6 @@
 /* One record, decoded. Scalars are in the desk's byte order; what is pointed to is as the target
- * wrote it, and lives as long as the raw record. */
+ * wrote it, and lives as long as the raw record. Outside this folder, read it through
+ * sample_arrays.h and tracepoint.h. */
 #pragma once
 
 #include "host/perfdata/format.h"
@@ -80,6 +81,8 @@ struct record {
 /* Returns false if the record is too short for what it claims to hold. */
 bool record_decode(const struct recording *recording, const void *bytes, size_t size,
                    struct record *record);
+/* Only the type of a record, which has at least its header. */
+uint32_t record_peek_type(const struct recording *recording, const void *bytes);
 /* Only a record's time, which is cheaper; 0 if it has none. `event` is as in struct record. */
 uint64_t record_peek_time(const struct recording *recording, const void *bytes, size_t size,
                           const struct event **event);

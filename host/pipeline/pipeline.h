@@ -9,14 +9,16 @@ struct pipeline_options {
     struct filter_options filter;
     uint64_t max_stack; /* 0 for no limit. */
     bool inlines;
-    /* What the caller has no use for, which makes for far fewer distinct stacks and rows. */
-    bool leaf_only;   /* Callers. */
-    bool by_function; /* Addresses within a function: a frame may have its function's start. */
-    bool by_command;  /* Threads and CPUs: a sample has its task's `command`, and no CPU. */
-    /* Callers outside any mapping all become address 0. They are what a kernel's walk found in a
-     * register that was no frame pointer, and a large recording has them by the million. */
-    bool joins_strays;
-    bool passing; /* Frames and stacks after their sample: they may be neither kept nor numbered. */
+    /* The rest leave out what the caller has no use for, which saves many distinct stacks and rows.
+     */
+    bool leaf_only;   /* Stacks have no callers. */
+    bool by_function; /* A frame may have its function's start in place of its own address. */
+    bool by_command;  /* A sample has its task's `command` in place of its thread, and no CPU. */
+    /* Callers outside any mapping all become address 0. The kernel finds them by following a
+     * register that is no frame pointer, and a large recording has millions. */
+    bool merge_unmapped_callers;
+    bool transient; /* Frames and stacks are valid only during their sample, and their ids mean
+                       nothing. */
 };
 
 /* Any function may be NULL. `record` sees every record, before its samples. `unfiltered` sees each
@@ -37,11 +39,12 @@ void pipeline_destroy(struct pipeline *pipeline);
 /* Records come in order of time. */
 void pipeline_feed(struct pipeline *pipeline, const struct record *record,
                    const struct pipeline_sink *sink);
-/* Warms the CPU's caches for records that will be fed next. It changes no result. */
-void pipeline_foresee(struct pipeline *pipeline, const struct record *records, size_t count);
+/* Prefetches the frames of records that will be fed next. It changes no result. */
+void pipeline_prefetch(struct pipeline *pipeline, const struct record *records, size_t count);
 /* In place of a record that record_decode() refused. */
 void pipeline_count_malformed(struct pipeline *pipeline);
-/* Gives the waits that still go on, as far as they have come. More records may follow. */
+/* Gives the samples that the analyses still hold open, as far as the last record. More records may
+ * follow. */
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink);
 const struct provenance *pipeline_provenance(const struct pipeline *pipeline);
 

@@ -376,20 +376,20 @@ static bool cut_to(const range_list *times, struct resolved_sample *sample)
     return sample->period > 0;
 }
 
-static bool covers(const struct filter *filter, struct resolved_sample *sample, bool lasts)
+static bool covers(const struct filter *filter, struct resolved_sample *sample)
 {
     if (!allows(&filter->cpus, (uint64_t)sample->cpu))
         return false;
-    if (lasts && filter->times.count)
+    if (sample->lasts && filter->times.count)
         return cut_to(&filter->times, sample);
     return !sample->time || allows(&filter->times, sample->time);
 }
 
-bool filter_covers(struct filter *filter, struct resolved_sample *sample, bool lasts)
+bool filter_covers(struct filter *filter, struct resolved_sample *sample)
 {
     unsigned event = sample->event->index;
     uint64_t period = sample->period;
-    bool covered = covers(filter, sample, lasts);
+    bool covered = covers(filter, sample);
 
     if (event >= filter->uncovered.count)
         vec_resize(&filter->uncovered, event + 1);

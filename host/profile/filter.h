@@ -22,9 +22,9 @@ bool filter_is_set(const struct filter *filter);
 bool filter_chooses_part(const struct filter *filter);
 /* The options that made it, as in "--dsos libc.so.6 --time 10%-20%". */
 const char *filter_text(const struct filter *filter);
-/* Looks at the sample's time and CPU only. Cuts a sample that lasts, as a wait does, to the time
+/* Looks at the sample's time and CPU only. Cuts a sample that lasts to the time
  * that was asked for. */
-bool filter_covers(struct filter *filter, struct resolved_sample *sample, bool lasts);
+bool filter_covers(struct filter *filter, struct resolved_sample *sample);
 /* What filter_covers() has refused or cut off so far. */
 struct weight filter_uncovered(const struct filter *filter, const struct event *event);
 bool filter_shows_event(const struct filter *filter, const struct event *event);

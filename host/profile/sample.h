@@ -3,18 +3,20 @@
 
 #include "host/profile/stacks.h"
 
-/* A group's leader that samples with :S gives one of these for each member. A wait, which is a
- * sample of a derived event, comes when it ends, with the time of its start and a record that has
- * no bytes. */
+/* A group's leader that samples with :S gives one of these for each member. A sample that an
+ * analysis has made may have a record without bytes. One that lasts comes when it ends, with the
+ * time of its start. */
 struct resolved_sample {
     const struct record *record;
     const struct event *event;
     const struct task *task;
     const struct stack *stack;
-    const struct unwound_stack *user; /* Raw addresses, if it was unwound or mended; else NULL. */
+    const struct unwound_stack
+        *user;              /* Raw addresses, if it was unwound or completed; else NULL. */
+    const uint64_t *fields; /* One for each of the event's. Valid as long as `record`. */
     uint64_t time, period;
     int32_t cpu;
-    bool lasts; /* It stands for the time from `time` to `time + period`, as a wait does. */
+    bool lasts; /* It stands for the time from `time` to `time + period`. */
 };
 
 struct weight {

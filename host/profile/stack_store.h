@@ -6,11 +6,11 @@
 struct stack_store;
 
 /* An address, in any process that maps it: its frame, and the calls inlined there. */
-struct site;
+struct interned_frame;
 
 /* As in struct pipeline_options. */
 struct stack_style {
-    bool inlines, by_function, passing;
+    bool inlines, by_function, transient;
 };
 
 struct stack_store *stack_store_create(struct unwinder *unwinder, struct stack_style style);
@@ -22,19 +22,21 @@ const struct task *stack_store_task(struct stack_store *store, int32_t pid, int3
 void stack_store_name_task(struct stack_store *store, const struct thread *before,
                            const char *comm);
 /* `mapping` is NULL for an address outside any. */
-struct site *stack_store_site(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
-                              bool kernel, bool is_return);
-/* Prefetches where a sampled address is looked up; or, once that has come, its site. */
-void stack_store_warm(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
-                      bool the_site);
-const struct frame *site_frame(const struct site *site);
+struct interned_frame *stack_store_frame(struct stack_store *store, const struct mapping *mapping,
+                                         uint64_t ip, bool kernel, bool is_return);
+/* Call it twice for a sampled address: first to prefetch its slot in the table, and then, with
+ * `slot_is_cached`, the frame that the slot points to. */
+void stack_store_prefetch(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
+                          bool slot_is_cached);
+const struct frame *frame_from_interned(const struct interned_frame *interned);
 /* The stack of a sample that has no callers. */
-const struct stack *stack_store_lone(struct stack_store *store, struct site *leaf);
+const struct stack *stack_store_leaf_only(struct stack_store *store, struct interned_frame *leaf);
 /* `chain` is leaf first, and not empty. */
-const struct stack *stack_store_stack(struct stack_store *store, const struct site *leaf,
-                                      struct site *const *chain, size_t length, enum stack_end end);
+const struct stack *stack_store_stack(struct stack_store *store, const struct interned_frame *leaf,
+                                      struct interned_frame *const *chain, size_t length,
+                                      enum stack_end end);
 
-/* The equal of another store's stack. */
+/* Interns a stack of another store in this one. */
 const struct stack *stack_store_adopt(struct stack_store *store, const struct stack *stack);
 /* Names, in place, the kernel's and the vDSO's frames whose symbols have come since. */
-void stack_store_name_again(struct stack_store *store);
+void stack_store_name_missing(struct stack_store *store);

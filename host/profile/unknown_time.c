@@ -20,8 +20,8 @@ const struct stack *unknown_time_stack(struct resolver *resolver, struct stack_s
 
     if (!object_symbol(mapping.object, UNKNOWN_WEIGHT_ADDRESS))
         object_add_symbol(mapping.object, UNKNOWN_WEIGHT_ADDRESS, 1, name);
-    return stack_store_lone(
-        store, stack_store_site(store, &mapping, UNKNOWN_WEIGHT_ADDRESS, false, false));
+    return stack_store_leaf_only(
+        store, stack_store_frame(store, &mapping, UNKNOWN_WEIGHT_ADDRESS, false, false));
 }
 
 bool unknown_time_is_at(const struct frame *frame)

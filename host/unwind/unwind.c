@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "host/base/memory.h"
+#include "host/perfdata/sample_arrays.h"
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/code_analysis/instruction.h"
 #include "host/unwind/walk.h"
@@ -67,22 +68,16 @@ static uint64_t address_mask(const struct thread_state *thread, const struct add
     return UINT64_MAX >> __builtin_clzll(used | (BIT(SIGNED_ADDRESS_BITS_MIN) - 1));
 }
 
-static void load_registers(struct thread_state *thread, const struct record *sample)
+static void load_registers(struct thread_state *thread, const struct recording *recording,
+                           const struct record *sample)
 {
-    const struct lean_stack *lean = sample->sample.lean;
-    const uint8_t *next = sample->sample.registers;
-    uint64_t present = lean ? lean->known : sample->event->attr.sample_regs_user;
+    uint64_t spare[USER_REGISTERS_MAX];
+    const uint64_t *values = sample_registers(recording, sample, spare);
 
-    for (; present; present &= present - 1) {
+    for (uint64_t present = sample_register_mask(sample); present; present &= present - 1) {
         unsigned perf = __builtin_ctzll(present), number = thread->cpu->from_perf(perf);
-        uint64_t value;
+        uint64_t value = values[perf];
 
-        if (lean) {
-            value = lean->registers[perf];
-        } else {
-            value = bytes_u64(next, thread->big_endian);
-            next += sizeof value;
-        }
         if (perf == thread->cpu->perf_pc)
             thread->pc = value & thread->word_mask;
         else if (number != REGISTER_NONE)
@@ -95,11 +90,10 @@ static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
                        const struct address_space *space, const struct record *sample)
 {
     const struct sample_fields *fields = &sample->sample;
-    unsigned abi = fields->lean ? fields->lean->abi : fields->registers_abi;
+    unsigned abi = sample_registers_abi(sample);
     struct thread_state *thread = &walk->thread;
 
-    if (!space || abi == PERF_SAMPLE_REGS_ABI_NONE ||
-        (!fields->lean && (!fields->registers || !sample->event)))
+    if (!space || abi == PERF_SAMPLE_REGS_ABI_NONE)
         return false;
     *walk = (struct stack_walk){.unwinder = unwinder, .space = space, .interrupted = true};
     walk->version = address_space_version(space);
@@ -109,7 +103,7 @@ static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
     thread->cpu = sampled_cpu(kernel_cpu(unwinder, space, sample), thread->word_size, sample);
     if (!thread->cpu)
         return false;
-    load_registers(thread, sample);
+    load_registers(thread, unwinder->recording, sample);
     /* Asked for ARM's registers, an older 64-bit kernel gives zero for the PC. */
     if (!thread->pc && (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
         thread->registers[thread->cpu->sp])

@@ -170,11 +170,11 @@ static void reads_back(void **state)
 {
     struct fixture *fixture = *state;
     const struct recording *read = &fixture->read;
-    struct source source;
+    struct byte_source source;
     struct error error;
 
     lseek(fixture->fd, 0, SEEK_SET);
-    assert_true(source_init(&source, fixture->fd, fixture->path, &error));
+    assert_true(byte_source_init(&source, fixture->fd, fixture->path, &error));
     assert_in_range(source.file.size / SAMPLES, 40, 200);
 
     struct perfdata_reader *reader = perfdata_reader_create(&source, &fixture->read, &error);
@@ -197,7 +197,7 @@ static void reads_back(void **state)
     assert_string_equal(read->notices.items[0], "fell back");
     assert_int_equal(read->vdso.count, 4);
     perfdata_reader_destroy(reader);
-    source_deinit(&source);
+    byte_source_deinit(&source);
 }
 
 static void expect_of_perf(const struct fixture *fixture, const char *arguments, const char *wanted)

@@ -1,7 +1,5 @@
 #include "host/view/common/format.h"
 
-#include "host/base/text.h"
-
 enum { PADDING_AT_ONCE = 16 };
 
 /* Appends the padding and room for `length` more bytes, and returns the end of that. */
@@ -97,14 +95,6 @@ void format_time(struct buffer *out, uint64_t nanoseconds, size_t width, bool ni
     format_decimal(out, nanoseconds / 1000000000, width, ' ');
     format_char(out, '.');
     format_decimal(out, nine_decimals ? fraction : fraction / 1000, nine_decimals ? 9 : 6, '0');
-}
-
-void format_untrusted(struct buffer *out, const void *bytes, size_t size)
-{
-    size_t start = out->count;
-
-    buffer_add(out, bytes, strnlen(bytes, size));
-    text_clean(buffer_text(out) + start);
 }
 
 const char *format_nth_word(const char *words, unsigned index, int *length)

@@ -33,8 +33,6 @@ void format_hex(struct buffer *out, uint64_t value, size_t width, char fill);
 void format_percent(struct buffer *out, uint64_t part, uint64_t whole, size_t width);
 /* Seconds, padded to `width`, with six decimals or nine. */
 void format_time(struct buffer *out, uint64_t nanoseconds, size_t width, bool nine_decimals);
-/* A name straight from a record: up to a NUL or `size` bytes, made fit to print. */
-void format_untrusted(struct buffer *out, const void *bytes, size_t size);
 
 /* The word at `index` in a list with single spaces, and its length; NULL past the end. */
 const char *format_nth_word(const char *words, unsigned index, int *length);

@@ -150,7 +150,8 @@ static void note_chain(void *context, const struct resolved_sample *sample)
     convert_sample(conversion, sample);
     if (record_decode(&conversion->recording, conversion->record.items, conversion->record.count,
                       &converted))
-        derived_samples_note_chain(&conversion->derived, sample, &converted);
+        derived_samples_note_chain(&conversion->derived, &conversion->recording, sample,
+                                   &converted);
 }
 
 static void take_sample(void *context, const struct resolved_sample *sample)

@@ -1,11 +1,12 @@
 #include "host/view/export/perf_derived.h"
 
 #include "host/perfdata/derived.h"
+#include "host/perfdata/sample_arrays.h"
 
 struct derived_chain {
     uint64_t first_time; /* From then on, its addresses are known to be mapped. */
     size_t length;
-    uint8_t entries[]; /* In the recording's byte order. */
+    uint64_t entries[];
 };
 
 static uint64_t chain_key(const struct resolved_sample *sample)
@@ -13,21 +14,33 @@ static uint64_t chain_key(const struct resolved_sample *sample)
     return (uint64_t)sample->stack->id << 32 | (uint32_t)sample->task->pid;
 }
 
-void derived_samples_note_chain(struct derived_samples *samples,
+static bool is_chain_of(const struct derived_chain *chain, const struct recording *recording,
+                        const struct record *record)
+{
+    if (chain->length != record->sample.chain_length)
+        return false;
+    for (size_t i = 0; i < chain->length; i++)
+        if (chain->entries[i] != sample_chain_entry(recording, record, i))
+            return false;
+    return true;
+}
+
+void derived_samples_note_chain(struct derived_samples *samples, const struct recording *recording,
                                 const struct resolved_sample *sample, const struct record *record)
 {
     const struct derived_chain *known = table_get(&samples->chains, chain_key(sample));
     size_t length = record->sample.chain_length;
 
-    if (!length || (known && known->length == length &&
-                    memcmp(known->entries, record->sample.chain, 8 * length) == 0))
+    if (!length || (known && is_chain_of(known, recording, record)))
         return;
 
-    struct derived_chain *chain = arena_alloc(&samples->arena, sizeof *chain + 8 * length);
+    struct derived_chain *chain =
+        arena_alloc(&samples->arena, sizeof *chain + length * sizeof *chain->entries);
 
     chain->first_time = sample->time;
     chain->length = length;
-    memcpy(chain->entries, record->sample.chain, 8 * length);
+    for (size_t i = 0; i < length; i++)
+        chain->entries[i] = sample_chain_entry(recording, record, i);
     table_put(&samples->chains, chain_key(sample), chain);
 }
 
@@ -81,11 +94,8 @@ void derived_samples_encode(struct buffer *out, const struct recording *recordin
                             .cpu = sample->cpu,
                             .sample = {.ip = sample->ip, .period = sample->period}};
 
-    if (sample->chain) {
-        record.sample.chain = sample->chain->entries;
-        record.sample.chain_length = sample->chain->length;
-    }
-    derived_sample_store(out, recording, &record);
+    derived_sample_store(out, recording, &record, sample->chain ? sample->chain->entries : NULL,
+                         sample->chain ? sample->chain->length : 0);
 }
 
 void derived_samples_deinit(struct derived_samples *samples)

@@ -21,7 +21,7 @@ struct derived_samples {
 
 /* A derived sample has the stack of a recorded one, but not its addresses. So note those here: the
  * chain of `record` is that of `sample` as the export has it. */
-void derived_samples_note_chain(struct derived_samples *samples,
+void derived_samples_note_chain(struct derived_samples *samples, const struct recording *recording,
                                 const struct resolved_sample *sample, const struct record *record);
 void derived_samples_add(struct derived_samples *samples, const struct resolved_sample *sample);
 /* In order of time. */

@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 
+#include "host/base/text.h"
+#include "host/perfdata/sample_arrays.h"
 #include "host/view/common/format.h"
 #include "host/view/text/record_stats.h"
 #include "host/view/text/record_text.h"
-#include "shared/cursor.h"
 
-enum { BYTES_IN_A_ROW = 16, BRANCH_SIZE = 24, FORMAT_LOST = 1 << 4 };
+enum { BYTES_IN_A_ROW = 16, FORMAT_LOST = 1 << 4 };
 
 struct dump {
     FILE *file;
@@ -87,23 +88,24 @@ static void add_sample(struct buffer *out, const struct recording *recording,
                        const struct record *record)
 {
     const struct sample_fields *sample = &record->sample;
-    bool big_endian = recording->big_endian;
 
     if (record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
         buffer_printf(out, "... FP chain: nr:%zu\n", sample->chain_length);
     for (size_t i = 0; i < sample->chain_length; i++)
         buffer_printf(out, "..... %2zu: %016" PRIx64 "\n", i,
-                      bytes_u64(sample->chain + 8 * i, big_endian));
+                      sample_chain_entry(recording, record, i));
     if (sample->branches)
         buffer_printf(out, "... branch stack: nr:%zu\n", sample->branch_count);
-    for (size_t i = 0; sample->branches && i < sample->branch_count; i++)
-        buffer_printf(out, "..... %2zu: %016" PRIx64 " -> %016" PRIx64 "\n", i,
-                      bytes_u64(sample->branches + BRANCH_SIZE * i, big_endian),
-                      bytes_u64(sample->branches + BRANCH_SIZE * i + 8, big_endian));
+    for (size_t i = 0; sample->branches && i < sample->branch_count; i++) {
+        struct branch_entry branch = sample_branch(recording, record, i);
+
+        buffer_printf(out, "..... %2zu: %016" PRIx64 " -> %016" PRIx64 "\n", i, branch.from,
+                      branch.to);
+    }
     record_text_registers(out, recording, record, REGISTERS_IN_A_COLUMN);
     if (sample->stack)
-        buffer_printf(out, "... ustack: size %zu, offset 0x%tx\n", sample->stack_size,
-                      sample->stack - record->bytes - 8);
+        buffer_printf(out, "... ustack: size %zu, offset 0x%zx\n", sample->stack_size,
+                      sample_stack_offset(record));
     if (sample->lean)
         buffer_printf(out, "... lean stack: size %u, nr:%u\n", sample->lean->size,
                       sample->lean->word_count);
@@ -121,7 +123,7 @@ static void take_record(void *context, const struct record *record)
 
     record_stats_add(&dump->stats, record);
     buffer_printf(out, "\n%#" PRIx64 "@", record->file_offset);
-    format_untrusted(out, dump->input->name, SIZE_MAX / 2);
+    text_add_clean(out, dump->input->name, SIZE_MAX / 2);
     buffer_printf(out, " [%#zx]: event: %u\n", record->size, record->type);
     add_bytes(out, record->bytes, record->size);
     format_char(out, '\n');

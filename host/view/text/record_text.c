@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "host/base/text.h"
+#include "host/perfdata/sample_arrays.h"
 #include "host/view/common/format.h"
-#include "shared/cursor.h"
 
 const struct event *record_counter_event(const struct recording *recording,
                                          const struct record *record, struct read_value counter)
@@ -37,7 +37,7 @@ static void add_mapping(struct buffer *out, const struct record *record)
                       mmap->protection & PROT_EXEC ? 'x' : '-',
                       mmap->flags & MAP_SHARED ? 's' : 'p');
     }
-    format_untrusted(out, mmap->path, record->size);
+    text_add_clean(out, mmap->path, record->size);
 }
 
 static void add_switch(struct buffer *out, const struct record *record)
@@ -82,7 +82,7 @@ void record_text_summary(struct buffer *out, const struct recording *recording,
         break;
     case PERF_RECORD_COMM:
         buffer_add_text(out, record->misc & PERF_RECORD_MISC_COMM_EXEC ? " exec: " : ": ");
-        format_untrusted(out, record->comm, record->size);
+        text_add_clean(out, record->comm, record->size);
         buffer_printf(out, ":%d/%d", record->pid, record->tid);
         break;
     case PERF_RECORD_FORK:
@@ -106,7 +106,7 @@ void record_text_summary(struct buffer *out, const struct recording *recording,
     case PERF_RECORD_KSYMBOL:
         buffer_printf(out, " addr %" PRIx64 " len %" PRIu64 " flags 0x%x name ", record->code.start,
                       record->code.size, record->code.removed);
-        format_untrusted(out, record->code.name, record->size);
+        text_add_clean(out, record->code.name, record->size);
         break;
     default:
         break;
@@ -132,16 +132,13 @@ static void add_register(struct buffer *out, const struct cpu *cpu, unsigned num
 void record_text_registers(struct buffer *out, const struct recording *recording,
                            const struct record *sample, enum register_layout layout)
 {
-    const struct lean_stack *lean = sample->sample.lean;
+    unsigned abi = sample_registers_abi(sample);
 
-    if (!sample->event || !(lean ? lean->abi : sample->sample.registers != NULL))
+    if (!sample->event || abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
 
-    uint64_t mask = lean ? lean->known : sample->event->attr.sample_regs_user;
-    unsigned abi = lean ? lean->abi : sample->sample.registers_abi;
-    struct cursor values =
-        cursor_over(sample->sample.registers, lean ? 0 : 8 * (size_t)__builtin_popcountll(mask),
-                    recording->big_endian);
+    uint64_t mask = sample_register_mask(sample), spare[USER_REGISTERS_MAX];
+    const uint64_t *values = sample_registers(recording, sample, spare);
 
     if (layout == REGISTERS_IN_A_LINE)
         buffer_printf(out, " ABI:%u ", abi);
@@ -150,6 +147,5 @@ void record_text_registers(struct buffer *out, const struct recording *recording
                       abi == PERF_SAMPLE_REGS_ABI_32 ? "32-bit" : "64-bit");
     for (unsigned number = 0; number < USER_REGISTERS_MAX; number++)
         if (mask >> number & 1)
-            add_register(out, recording->cpu, number,
-                         lean ? lean->registers[number] : cursor_u64(&values), layout);
+            add_register(out, recording->cpu, number, values[number], layout);
 }

@@ -1,10 +1,10 @@
 #include "host/view/text/script.h"
 
 #include "host/base/memory.h"
+#include "host/perfdata/tracepoint.h"
 #include "host/profile/histogram.h"
 #include "host/view/common/format.h"
 #include "host/view/text/record_text.h"
-#include "host/view/text/tracepoint.h"
 
 enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SECONDS_WIDTH = 5 };
 
@@ -200,17 +200,40 @@ static void add_start(struct script *script, const struct script_layout *layout,
     }
 }
 
+static const char *find_kernel_function(void *pipeline, uint64_t address, uint64_t *start)
+{
+    const struct frame *frame = pipeline_kernel_frame(pipeline, address);
+
+    if (!frame->symbol)
+        return NULL;
+    *start = address - (frame->address - frame->symbol->start);
+    return frame->symbol->name;
+}
+
+/* In the form that most tracepoints give theirs. */
+static void add_derived_fields(struct buffer *out, const struct resolved_sample *sample)
+{
+    for (size_t i = 0; i < sample->event->field_count; i++) {
+        const struct event_field *field = &sample->event->fields[i];
+
+        buffer_printf(out, "%s%s=%s", i ? " " : "", field->name, field->is_address ? "0x" : "");
+        if (field->is_address)
+            format_hex(out, sample->fields[i], 0, ' ');
+        else
+            format_decimal(out, sample->fields[i], 0, ' ');
+    }
+}
+
 static void add_trace(struct script *script, const struct resolved_sample *sample)
 {
-    const struct sample_fields *fields = &sample->record->sample;
-
+    add_derived_fields(&script->out, sample);
     if (sample->event->attr.type != PERF_TYPE_TRACEPOINT ||
-        sample->record->event != sample->event || !fields->raw)
+        sample->record->event != sample->event || !sample->record->sample.raw)
         return;
     if (!script->tracepoints)
-        script->tracepoints = tracepoints_create(script->recording, script->pipeline);
-    tracepoints_describe(script->tracepoints, &script->out, sample->event, fields->raw,
-                         fields->raw_size);
+        script->tracepoints =
+            tracepoints_create(script->recording, find_kernel_function, script->pipeline);
+    tracepoints_describe(script->tracepoints, &script->out, sample->record);
 }
 
 /* The number of frames to print. A truncated stack has one more, for its mark. */

@@ -113,7 +113,7 @@ static unsigned default_fields(const struct recording *recording, const struct e
     if (class_of(event) == CLASS_TRACE)
         return common | FIELD_TRACE | (recording->losses.thinned ? FIELD_PERIOD : 0) |
                (event_has_callers(event) ? ip_fields : 0);
-    return common | FIELD_PERIOD | ip_fields;
+    return common | FIELD_PERIOD | (event->field_count ? FIELD_TRACE : 0) | ip_fields;
 }
 
 unsigned script_fields_of(const struct script_fields *fields, const struct recording *recording,

@@ -4,7 +4,7 @@
 #include "host/base/buffer.h"
 #include "host/base/file.h"
 
-struct source {
+struct byte_source {
     const char *name;
     int fd;
     bool mapped;
@@ -16,30 +16,30 @@ struct source {
 };
 
 /* The descriptor stays the caller's. */
-bool source_init(struct source *source, int fd, const char *name, struct error *error);
-void source_deinit(struct source *source);
+bool byte_source_init(struct byte_source *source, int fd, const char *name, struct error *error);
+void byte_source_deinit(struct byte_source *source);
 /* Turns an input that is read into a mapped one, by way of a temporary file. Nothing may have been
  * skipped yet. */
-bool source_spool(struct source *source, struct error *error);
+bool byte_source_spool(struct byte_source *source, struct error *error);
 /* Confines a mapped source to a part of its file, as far as the file goes. */
-void source_confine(struct source *source, uint64_t offset, uint64_t size);
+void byte_source_confine(struct byte_source *source, uint64_t offset, uint64_t size);
 /* Takes a mapped file's pages in that range out of resident memory. They stay readable. */
-void source_release(const struct source *source, uint64_t from, uint64_t to);
+void byte_source_release(const struct byte_source *source, uint64_t from, uint64_t to);
 
 /* Tries to make `size` bytes ready, and returns how many are. */
-size_t source_refill(struct source *source, size_t size);
+size_t byte_source_refill(struct byte_source *source, size_t size);
 /* Steps over bytes that need not be ready. False if the input ends first. */
-bool source_skip(struct source *source, uint64_t size);
+bool byte_source_skip(struct byte_source *source, uint64_t size);
 
-static inline size_t source_fill(struct source *source, size_t size)
+static inline size_t byte_source_fill(struct byte_source *source, size_t size)
 {
     size_t ready = (size_t)(source->end - source->at);
 
-    return ready >= size ? ready : source_refill(source, size);
+    return ready >= size ? ready : byte_source_refill(source, size);
 }
 
 /* Steps over bytes that are ready. */
-static inline void source_advance(struct source *source, size_t size)
+static inline void byte_source_advance(struct byte_source *source, size_t size)
 {
     source->at += size;
     source->offset += size;

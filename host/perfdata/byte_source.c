@@ -1,4 +1,4 @@
-#include "host/perfdata/source.h"
+#include "host/perfdata/byte_source.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -7,20 +7,20 @@
 
 enum { READ_SIZE = 256 << 10 };
 
-static bool map(struct source *source, int fd, struct error *error)
+static bool map(struct byte_source *source, int fd, struct error *error)
 {
     if (!file_map_fd(&source->file, fd, source->name, error))
         return false;
     source->mapped = true;
-    source_confine(source, 0, source->file.size);
+    byte_source_confine(source, 0, source->file.size);
     return true;
 }
 
-bool source_init(struct source *source, int fd, const char *name, struct error *error)
+bool byte_source_init(struct byte_source *source, int fd, const char *name, struct error *error)
 {
     struct stat status;
 
-    *source = (struct source){.name = name, .fd = fd};
+    *source = (struct byte_source){.name = name, .fd = fd};
     if (fstat(fd, &status) < 0)
         return error_set(error, "%s: %m", name);
     if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
@@ -29,13 +29,13 @@ bool source_init(struct source *source, int fd, const char *name, struct error *
     return true;
 }
 
-void source_deinit(struct source *source)
+void byte_source_deinit(struct byte_source *source)
 {
     file_unmap(&source->file);
     vec_deinit(&source->buffer);
 }
 
-size_t source_refill(struct source *source, size_t size)
+size_t byte_source_refill(struct byte_source *source, size_t size)
 {
     struct buffer *buffer = &source->buffer;
     size_t ready = (size_t)(source->end - source->at);
@@ -61,30 +61,30 @@ size_t source_refill(struct source *source, size_t size)
     return ready;
 }
 
-bool source_skip(struct source *source, uint64_t size)
+bool byte_source_skip(struct byte_source *source, uint64_t size)
 {
     while (size) {
-        size_t ready = source_fill(source, 1);
+        size_t ready = byte_source_fill(source, 1);
         size_t step = ready < size ? ready : (size_t)size;
 
         if (!ready)
             return false;
-        source_advance(source, step);
+        byte_source_advance(source, step);
         size -= step;
     }
     return true;
 }
 
-static bool copy_to(struct source *source, int fd, struct error *error)
+static bool copy_to(struct byte_source *source, int fd, struct error *error)
 {
-    for (size_t ready; (ready = source_fill(source, 1)); source_advance(source, ready))
+    for (size_t ready; (ready = byte_source_fill(source, 1)); byte_source_advance(source, ready))
         if (!file_write(fd, source->at, ready))
             return error_set(error, "%s: its temporary copy: %m; set TMPDIR to a folder with room",
                              source->name);
     return !source->failure || error_set(error, "%s: %s", source->name, strerror(source->failure));
 }
 
-bool source_spool(struct source *source, struct error *error)
+bool byte_source_spool(struct byte_source *source, struct error *error)
 {
     if (source->mapped)
         return true;
@@ -100,7 +100,7 @@ bool source_spool(struct source *source, struct error *error)
     return ok;
 }
 
-void source_confine(struct source *source, uint64_t offset, uint64_t size)
+void byte_source_confine(struct byte_source *source, uint64_t offset, uint64_t size)
 {
     size_t total = source->file.size;
 
@@ -109,7 +109,7 @@ void source_confine(struct source *source, uint64_t offset, uint64_t size)
     source->end = source->at + (size < total - source->offset ? size : total - source->offset);
 }
 
-void source_release(const struct source *source, uint64_t from, uint64_t to)
+void byte_source_release(const struct byte_source *source, uint64_t from, uint64_t to)
 {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
 

@@ -1,4 +1,4 @@
-#include "host/view/text/tracepoint_check.h"
+#include "host/perfdata/tracepoint_check.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@ enum { WIDTH_DIGITS_MAX = 3, ELEMENT_SIZE_MAX = 8 };
 /* The parser recurses for each operator. */
 enum { FORMAT_SIZE_MAX = 24 << 10 };
 
-struct sample {
+struct tracepoint_sample {
     const struct tep_event *format;
     const void *bytes;
 };
@@ -87,7 +87,7 @@ bool tracepoint_fields_fit(const struct tep_event *format, size_t size)
 }
 
 /* Whether a number is certain to lie in a range. Only constants and plain fields can be. */
-static bool is_within(const struct sample *sample, const struct tep_print_arg *arg,
+static bool is_within(const struct tracepoint_sample *sample, const struct tep_print_arg *arg,
                       unsigned long long least, unsigned long long most)
 {
     unsigned long long value = 0;
@@ -108,16 +108,17 @@ static bool is_within(const struct sample *sample, const struct tep_print_arg *a
     return value >= least && value <= most;
 }
 
-static bool is_safe(const struct sample *sample, const struct tep_print_arg *arg);
+static bool is_safe(const struct tracepoint_sample *sample, const struct tep_print_arg *arg);
 
-static bool are_safe(const struct sample *sample, const struct tep_print_arg *list)
+static bool are_safe(const struct tracepoint_sample *sample, const struct tep_print_arg *list)
 {
     while (list && is_safe(sample, list))
         list = list->next;
     return !list;
 }
 
-static bool is_safe_operation(const struct sample *sample, const struct tep_print_arg_op *op)
+static bool is_safe_operation(const struct tracepoint_sample *sample,
+                              const struct tep_print_arg_op *op)
 {
     if (strchr("/%", op->op[0]) && !is_within(sample, op->right, 1, ~0ULL))
         return false;
@@ -127,7 +128,7 @@ static bool is_safe_operation(const struct sample *sample, const struct tep_prin
     return is_safe(sample, op->left) && is_safe(sample, op->right);
 }
 
-static bool is_safe(const struct sample *sample, const struct tep_print_arg *arg)
+static bool is_safe(const struct tracepoint_sample *sample, const struct tep_print_arg *arg)
 {
     switch (arg ? arg->type : TEP_PRINT_NULL) {
     case TEP_PRINT_OP:
@@ -173,5 +174,5 @@ bool tracepoint_prints_safely(const struct tep_event *format, const void *sample
     if (format->flags & (TEP_EVENT_FL_FAILED | TEP_EVENT_FL_ISFTRACE))
         return false;
     return format->print_fmt.format && has_sane_widths(format->print_fmt.format) &&
-           are_safe(&(struct sample){format, sample}, format->print_fmt.args);
+           are_safe(&(struct tracepoint_sample){format, sample}, format->print_fmt.args);
 }

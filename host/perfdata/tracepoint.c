@@ -1,8 +1,8 @@
-#include "host/view/text/tracepoint.h"
+#include "host/perfdata/tracepoint.h"
 
 #include "host/base/memory.h"
-#include "host/view/common/format.h"
-#include "host/view/text/tracepoint_check.h"
+#include "host/base/text.h"
+#include "host/perfdata/tracepoint_check.h"
 #include "shared/bytes.h"
 
 /* libtraceevent trusts the 16-bit offset and length of a field of variable size, so it gets a copy
@@ -11,7 +11,8 @@ enum { RECORD_MAX = 1 << 16, COPY_SIZE = 3 * RECORD_MAX + TRACEPOINT_READ_MAX };
 
 struct tracepoints {
     const struct recording *recording;
-    struct pipeline *pipeline;
+    kernel_function_fn *find_function;
+    void *context;
     struct tep_handle *formats;
     size_t parsed; /* How many of the recording's formats. */
     struct trace_seq text;
@@ -21,28 +22,31 @@ struct tracepoints {
 static char *name_kernel_address(void *context, unsigned long long *address, char **module)
 {
     const struct tracepoints *tracepoints = context;
-    const struct frame *frame = pipeline_kernel_frame(tracepoints->pipeline, *address);
+    uint64_t start;
+    const char *name = tracepoints->find_function(tracepoints->context, *address, &start);
 
-    if (!frame->symbol)
+    if (!name)
         return NULL;
-    *address -= frame->address - frame->symbol->start;
+    *address = start;
     *module = NULL;
-    return (char *)frame->symbol->name;
+    return (char *)name;
 }
 
-struct tracepoints *tracepoints_create(const struct recording *recording, struct pipeline *pipeline)
+struct tracepoints *tracepoints_create(const struct recording *recording,
+                                       kernel_function_fn *find_function, void *context)
 {
     struct tracepoints *tracepoints = memory_alloc(1, sizeof *tracepoints);
     struct tep_handle *formats = memory_require(tep_alloc());
 
     tracepoints->recording = recording;
-    tracepoints->pipeline = pipeline;
+    tracepoints->find_function = find_function;
+    tracepoints->context = context;
     tracepoints->formats = formats;
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_file_bigendian(formats, recording->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
     tep_set_local_bigendian(formats, NATIVE_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
     tep_set_long_size(formats, recording->word_size == 4 ? 4 : 8);
-    if (pipeline)
+    if (find_function)
         tep_set_function_resolver(formats, name_kernel_address, tracepoints);
     trace_seq_init(&tracepoints->text);
     return tracepoints;
@@ -75,9 +79,10 @@ static struct tep_event *find_format(struct tracepoints *tracepoints, const stru
 }
 
 void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
-                          const struct event *event, const uint8_t *raw, size_t size)
+                          const struct record *sample)
 {
-    struct tep_event *format = find_format(tracepoints, event);
+    size_t size = sample->sample.raw_size;
+    struct tep_event *format = find_format(tracepoints, sample->event);
     struct tep_record record = {.data = tracepoints->copy, .size = (int)size};
 
     if (!format) {
@@ -88,7 +93,7 @@ void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
         buffer_add_text(out, "[the sample is shorter than this tracepoint's format]");
         return;
     }
-    memcpy(tracepoints->copy, raw, size);
+    memcpy(tracepoints->copy, sample->sample.raw, size);
     trace_seq_reset(&tracepoints->text);
     /* The library picks the format by the type in the data, which needn't be the one checked. */
     if (format->format.common_fields &&
@@ -103,7 +108,7 @@ void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
 
     while (length && tracepoints->text.buffer[length - 1] == '\n')
         length--;
-    format_untrusted(out, tracepoints->text.buffer, length);
+    text_add_clean(out, tracepoints->text.buffer, length);
 }
 
 bool tracepoints_field_names(struct tracepoints *tracepoints, struct buffer *out,
@@ -114,7 +119,7 @@ bool tracepoints_field_names(struct tracepoints *tracepoints, struct buffer *out
     if (!format)
         return false;
     for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
-        format_untrusted(out, field->name, strlen(field->name));
+        text_add_clean(out, field->name, strlen(field->name));
         buffer_add_text(out, field->next ? "," : "");
     }
     return true;

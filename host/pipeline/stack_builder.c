@@ -1,0 +1,195 @@
+#include "host/pipeline/stack_builder.h"
+
+#include "host/machine/kuser.h"
+#include "host/perfdata/rechain.h"
+#include "host/perfdata/sample_arrays.h"
+
+void stack_builder_init(struct stack_builder *builder, const struct recording *recording,
+                        struct machine *machine, struct resolver *resolver,
+                        const struct stack_builder_options *options)
+{
+    *builder = (struct stack_builder){.recording = recording,
+                                      .machine = machine,
+                                      .resolver = resolver,
+                                      .options = *options,
+                                      .unwinder = unwinder_create(recording)};
+    builder->store = stack_store_create(builder->unwinder, options->style);
+}
+
+void stack_builder_deinit(struct stack_builder *builder)
+{
+    stack_store_destroy(builder->store);
+    unwinder_destroy(builder->unwinder);
+    vec_deinit(&builder->frames);
+}
+
+static struct interned_frame *kernel_frame(struct stack_builder *builder, uint64_t ip,
+                                           bool is_return)
+{
+    return stack_store_frame(builder->store, machine_kernel_mapping(builder->machine, ip), ip, true,
+                             is_return);
+}
+
+/* The kernel's user helpers have a mapping only in processes that ran before the recording. */
+static const struct mapping *user_mapping(struct stack_builder *builder,
+                                          const struct address_space *space, uint64_t ip)
+{
+    const struct mapping *mapping = address_space_find(space, ip);
+
+    if (!kuser_holds(builder->recording->cpu->kuser, ip) ||
+        (mapping && strcmp(mapping->path, builder->recording->cpu->kuser->path) != 0))
+        return mapping;
+    if (!builder->kuser.object)
+        builder->kuser = kuser_mapping(builder->recording->cpu->kuser, builder->resolver);
+    return &builder->kuser;
+}
+
+static inline struct interned_frame *user_frame(struct stack_builder *builder,
+                                                struct mapping_cache *mappings, uint64_t ip,
+                                                bool is_return)
+{
+    const struct mapping *mapping = mappings->last_hit;
+
+    if (!mapping || ip - mapping->placement.start >= mapping->placement.length) {
+        mapping = user_mapping(builder, mappings->space, ip);
+        mappings->last_hit = mapping ? mapping : mappings->last_hit;
+        if (!mapping && is_return && builder->options.merge_unmapped_callers)
+            ip = 0;
+    }
+    return stack_store_frame(builder->store, mapping, ip, false, is_return);
+}
+
+/* Nothing is known of the code of a guest or a hypervisor. */
+static inline struct interned_frame *frame_in_mode(struct stack_builder *builder,
+                                                   struct mapping_cache *mappings, unsigned mode,
+                                                   uint64_t ip, bool is_return)
+{
+    if (mode == PERF_RECORD_MISC_USER)
+        return user_frame(builder, mappings, ip, is_return);
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        return kernel_frame(builder, ip, is_return);
+    return stack_store_frame(builder->store, NULL, ip, mode == PERF_RECORD_MISC_GUEST_KERNEL,
+                             is_return);
+}
+
+static unsigned mode_after(uint64_t marker)
+{
+    switch (marker) {
+    case (uint64_t)PERF_CONTEXT_USER:
+        return PERF_RECORD_MISC_USER;
+    case (uint64_t)PERF_CONTEXT_KERNEL:
+        return PERF_RECORD_MISC_KERNEL;
+    case (uint64_t)PERF_CONTEXT_GUEST_KERNEL:
+        return PERF_RECORD_MISC_GUEST_KERNEL;
+    default:
+        return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+    }
+}
+
+static inline struct interned_frame *leaf_frame(struct stack_builder *builder,
+                                                struct mapping_cache *mappings,
+                                                const struct record *record)
+{
+    return frame_in_mode(builder, mappings, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+                         record->sample.ip, false);
+}
+
+const struct stack *stack_builder_leaf_only(struct stack_builder *builder,
+                                            struct mapping_cache *mappings,
+                                            const struct record *record)
+{
+    return stack_store_leaf_only(builder->store, leaf_frame(builder, mappings, record));
+}
+
+void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cache *mappings,
+                              const struct record *record)
+{
+    const struct recording *recording = builder->recording;
+    struct unwound_stack *user = &builder->user;
+    uint64_t address_bits = recording->cpu->records_mode_bit ? ~UINT64_C(1) : UINT64_MAX;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    bool is_return = false;
+
+    builder->leaf = leaf_frame(builder, mappings, record);
+    builder->frames.count = user->count = 0;
+    user->end = STACK_NOT_UNWOUND;
+    for (size_t i = 0; i < record->sample.chain_length; i++) {
+        uint64_t ip = sample_chain_entry(recording, record, i);
+
+        if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
+            if (ip == RECHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && i &&
+                i + 1 == record->sample.chain_length)
+                user->end = STACK_CUT_BEFORE_EXPORT;
+            mode = mode_after(ip);
+            is_return = false;
+            continue;
+        }
+        if (user->count == UNWIND_DEPTH_MAX || builder->frames.count == UNWIND_DEPTH_MAX) {
+            user->end = STACK_TOO_DEEP;
+            break;
+        }
+        if (mode == PERF_RECORD_MISC_USER || user->count)
+            user->frames[user->count++] = (struct unwound_frame){ip & address_bits, is_return};
+        else
+            vec_push(&builder->frames,
+                     frame_in_mode(builder, mappings, mode, ip & address_bits, is_return));
+        is_return = true;
+    }
+}
+
+/* By the kernel's frames, which are in `frames`. */
+static bool is_in_fpu_trap(const struct stack_builder *builder)
+{
+    if (!builder->recording->cpu->is_fpu_trap)
+        return false;
+    vec_each(frame, &builder->frames) {
+        const struct symbol *symbol = frame_from_interned(*frame)->symbol;
+
+        if (symbol && builder->recording->cpu->is_fpu_trap(symbol->name))
+            return true;
+    }
+    return false;
+}
+
+bool stack_builder_unwind(struct stack_builder *builder, const struct address_space *space,
+                          const struct record *record)
+{
+    const struct sample_fields *sample = &record->sample;
+    struct unwound_stack *user = &builder->user;
+    bool has_copy = sample->lean ? sample->lean->abi : sample->registers && sample->stack;
+    /* After a chain that was cut in the kernel, the user's frames would seem to have called the
+     * last of the kernel's. */
+    bool is_cut_in_kernel = user->end == STACK_CHAIN_LIMIT && !user->count;
+
+    if (has_copy && !is_cut_in_kernel) {
+        user->in_fpu_trap = is_in_fpu_trap(builder);
+        unwind_sample(builder->unwinder, space, record, user);
+        return true;
+    }
+    if (sample->registers && user->count)
+        unwind_add_leaf_caller(builder->unwinder, space, record, user);
+    return false;
+}
+
+const struct stack *stack_builder_finish(struct stack_builder *builder,
+                                         struct mapping_cache *mappings)
+{
+    const struct unwound_stack *user = &builder->user;
+
+    if (!builder->frames.count && (!user->count || frame_from_interned(builder->leaf)->kernel))
+        vec_push(&builder->frames, builder->leaf);
+    vec_reserve(&builder->frames, builder->frames.count + user->count);
+    for (const struct unwound_frame *frame = user->frames; frame < user->frames + user->count;
+         frame++)
+        builder->frames.items[builder->frames.count++] =
+            user_frame(builder, mappings, frame->ip, frame->is_return);
+    if (builder->frames.count > builder->options.max_stack)
+        builder->frames.count = builder->options.max_stack;
+    return stack_store_stack(builder->store, builder->leaf, builder->frames.items,
+                             builder->frames.count, user->end);
+}
+
+const struct frame *stack_builder_kernel_frame(struct stack_builder *builder, uint64_t ip)
+{
+    return frame_from_interned(kernel_frame(builder, ip, false));
+}

@@ -1,0 +1,421 @@
+#include "host/profile/stack_store.h"
+
+#include "host/base/memory.h"
+
+struct interned_frame {
+    struct frame frame; /* First, so that a pointer to it is also one to this struct. */
+    /* The key is the offset in the file, or the address in the kernel. A frame that stands for a
+     * whole function has `span` keys from this one on; any other has a span of 0. */
+    uint64_t key, span;
+    const struct stack *leaf_only; /* The stack of this frame alone, once it was asked for. */
+    unsigned inlined_count;
+    const struct frame *inlined; /* Innermost first. */
+};
+
+/* There is one for each object and kind of frame, so that a key needs no further comparison. */
+struct frame_index {
+    struct table by_key;
+    struct table by_block; /* A whole function's frame, under each block of keys that was hit. */
+};
+
+enum {
+    BLOCK_BITS = 8,
+    TRANSIENT_FRAMES = 4 * UNWIND_DEPTH_MAX, /* A ring that holds more than one sample's. */
+};
+
+struct stack_store {
+    struct unwinder *unwinder;
+    struct stack_style style;
+    struct arena arena;
+    VEC(struct frame_index) indexes;
+    struct table stacks, tasks;
+    unsigned frame_count, stack_count;
+    struct interned_frame *transient_frames;
+    size_t transient_count;
+    struct buffer transient_stack;
+    VEC(const struct frame *) frames;   /* Of the stack being looked up. */
+    VEC(struct interned_frame *) chain; /* Of the stack being adopted. */
+};
+
+const struct frame *frame_from_interned(const struct interned_frame *interned)
+{
+    return &interned->frame;
+}
+
+struct stack_store *stack_store_create(struct unwinder *unwinder, struct stack_style style)
+{
+    struct stack_store *store = memory_alloc(1, sizeof *store);
+
+    store->unwinder = unwinder;
+    store->style = style;
+    /* A transient frame is a copy of its function's frame with the exact address. */
+    store->style.by_function = (style.by_function || style.transient) && !style.inlines;
+    if (style.transient)
+        store->transient_frames = memory_alloc(TRANSIENT_FRAMES, sizeof *store->transient_frames);
+    return store;
+}
+
+void stack_store_destroy(struct stack_store *store)
+{
+    if (!store)
+        return;
+    vec_each(index, &store->indexes) {
+        table_deinit(&index->by_key);
+        table_deinit(&index->by_block);
+    }
+    vec_deinit(&store->indexes);
+    table_deinit(&store->stacks);
+    table_deinit(&store->tasks);
+    free(store->transient_frames);
+    vec_deinit(&store->transient_stack);
+    vec_deinit(&store->frames);
+    vec_deinit(&store->chain);
+    arena_deinit(&store->arena);
+    free(store);
+}
+
+static bool same_task(const void *value, const void *wanted)
+{
+    const struct task *a = value, *b = wanted;
+
+    return a->pid == b->pid && a->tid == b->tid && a->comm == b->comm;
+}
+
+static uint64_t hash_task(const struct task *task)
+{
+    return hash_mix((uintptr_t)task->comm, (uint64_t)task->pid << 32 | (uint32_t)task->tid);
+}
+
+static inline struct task *intern_task(struct stack_store *store, const struct task *wanted)
+{
+    struct task *task = table_find(&store->tasks, hash_task(wanted), same_task, wanted);
+
+    if (!task) {
+        task = arena_copy(&store->arena, wanted, sizeof *wanted);
+        task->id = (unsigned)store->tasks.count;
+        table_add(&store->tasks, hash_task(task), task);
+    }
+    return task;
+}
+
+const struct task *stack_store_task(struct stack_store *store, int32_t pid, int32_t tid,
+                                    const char *comm)
+{
+    struct task *task = intern_task(store, &(struct task){.pid = pid, .tid = tid, .comm = comm});
+
+    if (!task->command)
+        task->command = intern_task(store, &(struct task){.pid = -1, .tid = -1, .comm = comm});
+    return task;
+}
+
+void stack_store_name_task(struct stack_store *store, const struct thread *before, const char *comm)
+{
+    struct task wanted = {.pid = before->pid, .tid = before->tid, .comm = before->comm};
+    struct task *task = table_find(&store->tasks, hash_task(&wanted), same_task, &wanted);
+
+    if (task)
+        task->comm = ((struct task *)task->command)->comm = comm;
+}
+
+static uint64_t instruction_of(const struct frame *frame)
+{
+    return frame->address - frame->is_return;
+}
+
+static void add_inlined_frames(struct stack_store *store, struct interned_frame *interned)
+{
+    const struct source_position *positions;
+    size_t count = object_source_positions(interned->frame.object, instruction_of(&interned->frame),
+                                           &positions);
+
+    if (count < 2)
+        return;
+
+    struct frame *frames = arena_alloc(&store->arena, (count - 1) * sizeof *frames);
+
+    interned->inlined = frames;
+    for (; interned->inlined_count < count - 1 && positions->inlined;
+         interned->inlined_count++, frames++) {
+        *frames = interned->frame;
+        frames->id = store->frame_count++;
+        frames->symbol = positions++->inlined;
+    }
+}
+
+/* A return address that no call has pushed, at the start of a function: the kernel's exit code, a
+ * signal trampoline or a fiber's root. */
+static bool is_trampoline(const struct stack_store *store, const struct frame *frame)
+{
+    const struct symbol *symbol = object_symbol(frame->object, frame->address);
+
+    if (!symbol || symbol->start != frame->address)
+        return false;
+    if (!frame->kernel)
+        return unwind_is_trampoline(store->unwinder, frame->object, frame->address);
+    return strstr(symbol->name, "ret_f") || strstr(symbol->name, "ret_to_") ||
+           strstr(symbol->name, "_return");
+}
+
+static void name_frame(const struct stack_store *store, struct frame *frame)
+{
+    if (frame->is_return && is_trampoline(store, frame))
+        frame->is_return = false;
+    frame->symbol = object_symbol(frame->object, instruction_of(frame));
+    if (!frame->symbol && !frame->kernel)
+        frame->symbol = unwind_find_function(store->unwinder, frame->object, instruction_of(frame));
+}
+
+static inline struct frame_index *index_of(struct stack_store *store, const struct object *object,
+                                           bool kernel, bool is_return)
+{
+    size_t index = (object ? (size_t)object->id + 1 : 0) * 4 + (kernel ? 2 : 0) + is_return;
+
+    if (index >= store->indexes.count)
+        vec_resize(&store->indexes, index + 1);
+    return &store->indexes.items[index];
+}
+
+static struct interned_frame *intern_frame(struct stack_store *store, struct frame_index *index,
+                                           const struct frame *frame, uint64_t key)
+{
+    struct interned_frame *interned = table_get(&index->by_key, key);
+
+    if (interned)
+        return interned;
+    interned = arena_new(&store->arena, struct interned_frame);
+    interned->frame = *frame;
+    interned->frame.id = store->frame_count++;
+    interned->key = key;
+    if (store->style.inlines && frame->object)
+        add_inlined_frames(store, interned);
+    table_add(&index->by_key, key, interned);
+    return interned;
+}
+
+/* Whether all of a function's addresses have its name. A JIT's functions overlay each other. */
+static bool has_no_nested_symbol(const struct symbol *symbol)
+{
+    const struct symbol *before, *after;
+
+    if (symbol->object->kind == OBJECT_ANONYMOUS || !symbol->size)
+        return false;
+    object_neighbours(symbol->object, symbol->start + symbol->size - 1, &before, &after);
+    return !before || before->start <= symbol->start;
+}
+
+static struct interned_frame *intern_function(struct stack_store *store, struct frame_index *index,
+                                              const struct frame *frame, uint64_t key)
+{
+    uint64_t offset_in_function = instruction_of(frame) - frame->symbol->start;
+    struct interned_frame *interned = table_get(&index->by_key, key - offset_in_function);
+    struct frame start = *frame;
+
+    if (offset_in_function >= frame->symbol->size ||
+        (interned ? !interned->span || interned->frame.symbol != frame->symbol
+                  : !has_no_nested_symbol(frame->symbol)))
+        return intern_frame(store, index, frame, key);
+    start.address -= offset_in_function;
+    start.offset -= offset_in_function;
+    interned = intern_frame(store, index, &start, key - offset_in_function);
+    interned->span = frame->symbol->size;
+    table_add(&index->by_block, key >> BLOCK_BITS, interned);
+    return interned;
+}
+
+static __attribute__((noinline)) struct interned_frame *
+name_and_intern(struct stack_store *store, struct frame_index *index, struct frame frame,
+                const struct mapping *mapping, uint64_t key)
+{
+    bool is_return = frame.is_return;
+
+    if (frame.object) {
+        frame.address = object_address(frame.object, &mapping->placement, frame.address);
+        name_frame(store, &frame);
+    }
+    if (store->style.by_function && frame.symbol && frame.is_return == is_return)
+        return intern_function(store, index, &frame, key);
+    return intern_frame(store, index, &frame, key);
+}
+
+static bool spans_key(const void *value, const void *key)
+{
+    const struct interned_frame *interned = value;
+
+    return *(const uint64_t *)key - interned->key < interned->span;
+}
+
+static struct interned_frame *transient_frame(struct stack_store *store, const struct frame *frame,
+                                              uint64_t shift)
+{
+    struct interned_frame *interned =
+        &store->transient_frames[store->transient_count++ % TRANSIENT_FRAMES];
+
+    interned->frame = *frame;
+    interned->frame.address += shift;
+    interned->frame.offset += shift;
+    return interned;
+}
+
+struct interned_frame *stack_store_frame(struct stack_store *store, const struct mapping *mapping,
+                                         uint64_t ip, bool kernel, bool is_return)
+{
+    struct object *object = mapping ? mapping->object : NULL;
+    uint64_t offset = object && object->kind != OBJECT_ANONYMOUS
+                          ? ip - mapping->placement.start + mapping->placement.offset
+                          : ip;
+    /* The kernel's symbols go by where a module lies, not by its file. */
+    uint64_t key = kernel ? ip : offset;
+    struct frame unnamed = {.kernel = kernel,
+                            .is_return = is_return,
+                            .object = object,
+                            .address = ip,
+                            .offset = offset};
+
+    if (store->style.transient && !object)
+        return transient_frame(store, &unnamed, 0);
+
+    struct frame_index *index = index_of(store, object, kernel, is_return);
+    struct interned_frame *interned =
+        table_find(&index->by_block, key >> BLOCK_BITS, spans_key, &key);
+
+    if (!interned && !(interned = table_get(&index->by_key, key)))
+        interned = name_and_intern(store, index, unnamed, mapping, key);
+    return store->style.transient && interned->span
+               ? transient_frame(store, &interned->frame, key - interned->key)
+               : interned;
+}
+
+void stack_store_prefetch(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
+                          bool slot_is_cached)
+{
+    const struct table *table = &index_of(store, mapping->object, false, false)->by_block;
+    uint64_t block = (ip - mapping->placement.start + mapping->placement.offset) >> BLOCK_BITS;
+
+    if (!table->capacity)
+        return;
+
+    const struct table_slot *slot = &table->slots[table_home(table, block)];
+
+    if (!slot_is_cached)
+        __builtin_prefetch(slot);
+    else if (slot->value)
+        __builtin_prefetch(&((const struct interned_frame *)slot->value)->span);
+}
+
+void stack_store_name_missing(struct stack_store *store)
+{
+    vec_each(index, &store->indexes) {
+        table_each(slot, &index->by_key) {
+            struct frame *frame = slot->value;
+
+            if (!frame->object || !(frame->kernel || frame->object->kind == OBJECT_VDSO))
+                break;
+            if (!frame->symbol)
+                name_frame(store, frame);
+        }
+    }
+}
+
+struct wanted_stack {
+    const struct frame *leaf;
+    const struct frame *const *frames;
+    size_t depth;
+    enum stack_end end;
+};
+
+static bool same_stack(const void *value, const void *wanted)
+{
+    const struct stack *a = value;
+    const struct wanted_stack *b = wanted;
+
+    return a->leaf == b->leaf && a->depth == b->depth && a->end == b->end &&
+           memcmp(a->frames, b->frames, b->depth * sizeof(void *)) == 0;
+}
+
+static struct stack *add_stack(struct stack_store *store, const struct wanted_stack *wanted)
+{
+    size_t frames_size = wanted->depth * sizeof(void *);
+    size_t size = sizeof(struct stack) + frames_size;
+
+    store->transient_stack.count = 0;
+
+    struct stack *stack = store->style.transient ? buffer_extend(&store->transient_stack, size)
+                                                 : arena_alloc(&store->arena, size);
+
+    stack->id = store->stack_count++;
+    stack->end = wanted->end;
+    stack->leaf = wanted->leaf;
+    stack->depth = (unsigned)wanted->depth;
+    memcpy(stack->frames, wanted->frames, frames_size);
+    return stack;
+}
+
+static struct wanted_stack expand_inlined(struct stack_store *store,
+                                          const struct interned_frame *leaf,
+                                          struct interned_frame *const *chain, size_t length,
+                                          enum stack_end end)
+{
+    /* Without inlined calls, the interned frames are the whole stack. */
+    if (!store->style.inlines)
+        return (struct wanted_stack){&leaf->frame, (const struct frame *const *)chain, length, end};
+    store->frames.count = 0;
+    for (size_t i = 0; i < length; i++) {
+        for (unsigned call = 0; call < chain[i]->inlined_count; call++)
+            vec_push(&store->frames, &chain[i]->inlined[call]);
+        vec_push(&store->frames, &chain[i]->frame);
+    }
+    return (struct wanted_stack){&leaf->frame, store->frames.items, store->frames.count, end};
+}
+
+const struct stack *stack_store_leaf_only(struct stack_store *store, struct interned_frame *leaf)
+{
+    if (store->style.transient || !leaf->leaf_only) {
+        struct wanted_stack wanted = expand_inlined(store, leaf, &leaf, 1, STACK_NOT_UNWOUND);
+
+        leaf->leaf_only = add_stack(store, &wanted);
+    }
+    return leaf->leaf_only;
+}
+
+const struct stack *stack_store_stack(struct stack_store *store, const struct interned_frame *leaf,
+                                      struct interned_frame *const *chain, size_t length,
+                                      enum stack_end end)
+{
+    if (length == 1 && chain[0] == leaf && end == STACK_NOT_UNWOUND)
+        return stack_store_leaf_only(store, chain[0]);
+
+    struct wanted_stack wanted = expand_inlined(store, leaf, chain, length, end);
+    uint64_t key = hash_mix(end, (uintptr_t)leaf);
+
+    if (store->style.transient)
+        return add_stack(store, &wanted);
+    for (size_t i = 0; i < length; i++)
+        key = hash_mix(key, (uintptr_t)chain[i]);
+
+    struct stack *stack = table_find(&store->stacks, key, same_stack, &wanted);
+
+    if (!stack) {
+        stack = add_stack(store, &wanted);
+        table_add(&store->stacks, key, stack);
+    }
+    return stack;
+}
+
+static struct interned_frame *adopt_frame(struct stack_store *store, const struct frame *frame)
+{
+    return intern_frame(store, index_of(store, frame->object, frame->kernel, frame->is_return),
+                        frame, ((const struct interned_frame *)frame)->key);
+}
+
+const struct stack *stack_store_adopt(struct stack_store *store, const struct stack *stack)
+{
+    store->chain.count = 0;
+    for (unsigned i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+
+        if (!frame->symbol || !frame->symbol->inlined)
+            vec_push(&store->chain, adopt_frame(store, frame));
+    }
+    return stack_store_stack(store, adopt_frame(store, stack->leaf), store->chain.items,
+                             store->chain.count, stack->end);
+}
