@@ -150,8 +150,8 @@ struct input *input_open(const char *path, const struct pipeline_options *option
     struct open_input *input = memory_alloc(1, sizeof *input);
     struct pipeline_options checking = *options;
 
-    checking.symbols.doubt = doubt_file;
-    checking.symbols.doubt_context = input;
+    checking.symbols.check_file = doubt_file;
+    checking.symbols.check_file_context = input;
     recording_init(&input->recording);
     input->public.recording = &input->recording;
     if (open_path(input, path ? path : default_path(), error) &&

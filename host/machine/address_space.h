@@ -7,7 +7,7 @@
 struct mapping_set {
     unsigned users;
     uint64_t version;
-    VEC(struct mapping) mappings; /* By address, and apart. */
+    VEC(struct mapping) mappings; /* Sorted by address; none overlap. */
 };
 
 struct address_space {

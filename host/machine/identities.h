@@ -7,7 +7,7 @@
 struct identity_index {
     struct arena arena;
     struct table by_stamp; /* By path and stamp. */
-    struct table by_path;  /* Gone if the recording has several files for the path. */
+    struct table by_path;  /* An identity with is_gone, if the path has had several files. */
     bool is_live;
     size_t files_seen, stamped_files_seen;
 };

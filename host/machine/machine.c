@@ -21,10 +21,11 @@ struct machine {
     struct buffer text;
     struct table threads, spaces; /* By tid, and by pid. */
     struct identity_index identities;
-    struct table embedded_files; /* By interned path. Each has symbols until it is hit. */
+    struct table
+        embedded_files; /* By interned path. Their symbols move to the object at its first hit. */
     struct address_space kernel;
     struct mapping kernel_beyond; /* The kernel proper, where no record has mapped it. */
-    uint64_t clock;               /* Gives out versions and births. */
+    uint64_t serial;              /* Counts up, for unique versions and births. */
     struct {
         int32_t tid;
         uint64_t birth;
@@ -62,13 +63,13 @@ static void destroy_thread(struct machine *machine, struct thread *thread)
     free(thread);
 }
 
-/* Takes the place of any thread that had this tid. */
+/* Replaces any thread that had this tid. */
 static struct thread *create_thread(struct machine *machine, int32_t pid, int32_t tid,
                                     struct address_space *space)
 {
     struct thread *thread = memory_alloc(1, sizeof *thread);
 
-    *thread = (struct thread){.pid = pid, .tid = tid, .space = space, .birth = ++machine->clock};
+    *thread = (struct thread){.pid = pid, .tid = tid, .space = space, .birth = ++machine->serial};
     space->threads++;
 
     struct thread *old = table_put(&machine->threads, (uint32_t)tid, thread);
@@ -85,7 +86,7 @@ static struct address_space *space_of(struct machine *machine, int32_t pid)
     return space ? space : create_space(machine, pid);
 }
 
-/* Names are never freed, so a thread gets a made-up one only when it is asked for. */
+/* Names are never freed, so one is synthesized only when it is asked for. */
 const char *machine_comm(struct machine *machine, struct thread *thread)
 {
     char name[16];
@@ -102,7 +103,8 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
 {
     struct thread *thread = table_get(&machine->threads, (uint32_t)tid);
 
-    /* Under another pid, the tid was reused unseen. An exiting thread may have lost its pid. */
+    /* Another pid means that the tid was reused without a record. But an exiting thread may have
+     * pid -1. */
     if (!thread || (thread->pid != pid && pid != -1))
         thread = create_thread(machine, pid, tid, space_of(machine, pid));
     return thread;
@@ -185,7 +187,7 @@ static struct object *find_object(struct machine *machine, const struct mapping 
     return resolver_object(machine->resolver, mapping->path, identity, kernel, mapping->pid);
 }
 
-static void hand_over_symbols(struct machine *machine, const struct mapping *mapping)
+static void add_embedded_symbols(struct machine *machine, const struct mapping *mapping)
 {
     struct embedded_file *file = table_get(&machine->embedded_files, (uintptr_t)mapping->path);
 
@@ -222,7 +224,7 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     if (mapping && !mapping->object) {
         mapping->object =
             find_object(space->machine, mapping, NULL, space == &space->machine->kernel);
-        hand_over_symbols(space->machine, mapping);
+        add_embedded_symbols(space->machine, mapping);
     }
     return mapping;
 }
@@ -236,7 +238,7 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
 
     if (strcmp(mapping.path, UNKNOWN_MAPPING_NAME) == 0) {
         mapping.path = NULL;
-        address_space_map(&machine->kernel, &mapping, ++machine->clock);
+        address_space_map(&machine->kernel, &mapping, ++machine->serial);
         return;
     }
     if (strncmp(mapping.path, kernel_path, strlen(kernel_path)) == 0) {
@@ -252,7 +254,7 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
         mapping.placement.offset = mmap->start;
     }
     mapping.object = find_object(machine, &mapping, &mmap->build_id, true);
-    address_space_map(&machine->kernel, &mapping, ++machine->clock);
+    address_space_map(&machine->kernel, &mapping, ++machine->serial);
 }
 
 static bool is_compat_vdso(const struct recording *recording, const struct mmap_fields *mmap)
@@ -282,7 +284,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     if (mmap->executable && mmap->build_id.size)
         mapping.object = find_object(machine, &mapping, &mmap->build_id, false);
     address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,
-                      ++machine->clock);
+                      ++machine->serial);
 }
 
 /* Code that the kernel made while it ran, such as a BPF program. It is an object of one function.
@@ -299,7 +301,7 @@ static void apply_kernel_code(struct machine *machine, const struct record *reco
                                                            mapping.path, mapping.object->name,
                                                            STAMP_NONE});
     }
-    address_space_map(&machine->kernel, &mapping, ++machine->clock);
+    address_space_map(&machine->kernel, &mapping, ++machine->serial);
 }
 
 void machine_apply(struct machine *machine, const struct record *record)
@@ -342,7 +344,7 @@ static void rebind(struct machine *machine, struct address_space *space)
 
         if (identity && !identity_equals(identity, &object->identity)) {
             mapping->object = NULL;
-            space->set->version = ++machine->clock;
+            space->set->version = ++machine->serial;
         }
     }
 }

@@ -20,7 +20,7 @@ struct address_space;
 const struct mapping *address_space_find(const struct address_space *space, uint64_t ip);
 /* The highest address of any executable mapping; 0 if there is none. */
 uint64_t address_space_top(const struct address_space *space);
-/* The same, but its object may be NULL: no file is looked for. */
+/* As address_space_find(), but its object may be NULL: no file is looked for. */
 const struct mapping *address_space_peek(const struct address_space *space, uint64_t ip);
 /* Equal versions mean equal mappings, even across spaces. */
 uint64_t address_space_version(const struct address_space *space);
@@ -31,7 +31,7 @@ struct thread {
     struct address_space *space;
     uint64_t birth; /* Tells apart the threads that had one tid. */
     bool named, exited;
-    bool in_exec; /* Set at an exec, for whoever sees it running again to clear. */
+    bool in_exec; /* Set at an exec. The reader of samples clears it once the new program runs. */
 };
 
 struct machine;
@@ -44,7 +44,7 @@ bool machine_catch_up(struct machine *machine);
 /* Any record but a sample. */
 void machine_apply(struct machine *machine, const struct record *record);
 
-/* Made up if no record has described it. Valid until the next record is applied. */
+/* Synthesized if no record has described it. Valid until the next record is applied. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
 /* ":TID" for a thread without a name. Equal names are one pointer, valid as long as the machine. */
 const char *machine_comm(struct machine *machine, struct thread *thread);

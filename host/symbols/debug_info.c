@@ -16,18 +16,18 @@
 enum { MODULE_BASE = 0x10000, SCOPE_DEPTH_MAX = 256 };
 
 /* One range of a unit's or a function's code. libdw's own look-ups need .debug_aranges, which clang
- * doesn't write, and walk a whole unit for each address. */
-struct span {
+ * doesn't write, and scan a whole unit for each address. */
+struct die_range {
     uint64_t start, end;
-    uint64_t reach; /* The highest end among this span and those sorted before it. */
+    uint64_t max_end; /* The highest end among this range and those sorted before it. */
     Dwarf_Die die;
 };
 
-typedef VEC(struct span) span_list;
+typedef VEC(struct die_range) die_range_list;
 
-struct unit {
+struct compile_unit {
     Dwarf_Die die; /* With -gsplit-dwarf, the one in the .dwo file. */
-    span_list functions;
+    die_range_list functions;
     struct line_table lines;
 };
 
@@ -40,7 +40,7 @@ struct debug_info {
     uint64_t bias; /* The object's addresses minus the DWARF's. */
     struct image_range line_section;
     uint64_t *section_bases; /* Where libdw put a module's sections, by index. */
-    span_list unit_spans;
+    die_range_list unit_ranges;
     struct table units; /* Those that were hit, by the address of their DIE. */
 };
 
@@ -57,9 +57,9 @@ __attribute__((noreturn)) static void out_of_memory(void)
     abort();
 }
 
-static int compare_spans(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct die_range *a = left, *b = right;
 
     if (a->start != b->start)
         return a->start > b->start ? 1 : -1;
@@ -68,7 +68,7 @@ static int compare_spans(const void *left, const void *right)
 }
 
 /* Linkers point the DWARF of dropped code at 0, 1 or -1. gold adds each function's offset in the
- * dropped section, so some of its spans pass this test, and lie across those of other code. */
+ * dropped section, so some of its ranges pass this test, and lie across those of other code. */
 static bool is_code(const void *context, uint64_t address)
 {
     const struct debug_info *info = context;
@@ -78,32 +78,33 @@ static bool is_code(const void *context, uint64_t address)
     return image_code_section_at(info->image, address + info->bias);
 }
 
-static void add_spans(const struct debug_info *info, span_list *spans, Dwarf_Die *die)
+static void add_ranges(const struct debug_info *info, die_range_list *ranges, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
 
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start < end && is_code(info, start))
-            vec_push(spans, (struct span){.start = start, .end = end, .die = *die});
+            vec_push(ranges, (struct die_range){.start = start, .end = end, .die = *die});
 }
 
-static void sort_spans(span_list *spans)
+static void sort_ranges(die_range_list *ranges)
 {
-    uint64_t reach = 0;
+    uint64_t max_end = 0;
 
-    vec_sort(spans, compare_spans);
-    vec_each(span, spans)
-        span->reach = reach = span->end > reach ? span->end : reach;
+    vec_sort(ranges, compare_ranges);
+    vec_each(range, ranges)
+        range->max_end = max_end = range->end > max_end ? range->end : max_end;
 }
 
-/* The spans that hold an address, from the last to start. `after` is NULL for the first. */
-static struct span *next_span(const span_list *spans, uint64_t address, const struct span *after)
+/* The ranges that hold an address, from the last to start. `after` is NULL for the first. */
+static struct die_range *next_range(const die_range_list *ranges, uint64_t address,
+                                    const struct die_range *after)
 {
-    size_t left = after ? (size_t)(after - spans->items) : vec_rank(spans, address);
+    size_t left = after ? (size_t)(after - ranges->items) : vec_rank(ranges, address);
 
-    for (; left && address < spans->items[left - 1].reach; left--)
-        if (address < spans->items[left - 1].end)
-            return &spans->items[left - 1];
+    for (; left && address < ranges->items[left - 1].max_end; left--)
+        if (address < ranges->items[left - 1].end)
+            return &ranges->items[left - 1];
     return NULL;
 }
 
@@ -150,7 +151,7 @@ static bool open_dwarf(struct debug_info *info, const struct image *shared, stru
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_file,
                                              .section_address = dwfl_offline_section_address};
     const struct image *image = info->image;
-    int fd = image_open_plain(image);
+    int fd = image_open_uncompressed(image);
 
     if (fd < 0)
         return error_set(error, "%m");
@@ -168,7 +169,7 @@ static bool open_dwarf(struct debug_info *info, const struct image *shared, stru
     info->line_section = find_line_section(info);
     if (!shared)
         return true;
-    info->shared_fd = image_open_plain(shared);
+    info->shared_fd = image_open_uncompressed(shared);
     info->shared = dwarf_begin(info->shared_fd, DWARF_C_READ);
     if (!info->shared)
         return error_set(error, "its dwz file: libdw: %s", dwarf_errmsg(-1));
@@ -197,10 +198,10 @@ struct debug_info *debug_info_open(const struct image *image, const struct image
         /* libdw doesn't check the allocation of a unit's tables, and would crash on them. */
         check_memory();
         if (die.addr)
-            add_spans(info, &info->unit_spans, &die);
+            add_ranges(info, &info->unit_ranges, &die);
     }
     check_memory();
-    sort_spans(&info->unit_spans);
+    sort_ranges(&info->unit_ranges);
     return info;
 }
 
@@ -209,14 +210,14 @@ void debug_info_close(struct debug_info *info)
     if (!info)
         return;
     table_each(slot, &info->units) {
-        struct unit *unit = slot->value;
+        struct compile_unit *unit = slot->value;
 
         vec_deinit(&unit->functions);
         line_table_deinit(&unit->lines);
         free(unit);
     }
     table_deinit(&info->units);
-    vec_deinit(&info->unit_spans);
+    vec_deinit(&info->unit_ranges);
     dwfl_end(info->session);
     dwarf_end(info->shared);
     if (info->shared_fd >= 0)
@@ -226,8 +227,8 @@ void debug_info_close(struct debug_info *info)
 }
 
 /* A function's code may be described inside another function, as a lambda's is, or a type. */
-static void list_functions(const struct debug_info *info, span_list *functions, Dwarf_Die *parent,
-                           unsigned depth)
+static void list_functions(const struct debug_info *info, die_range_list *functions,
+                           Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die die;
 
@@ -238,7 +239,7 @@ static void list_functions(const struct debug_info *info, span_list *functions, 
         case DW_TAG_subprogram:
             if (dwarf_hasattr(&die, DW_AT_declaration))
                 break;
-            add_spans(info, functions, &die);
+            add_ranges(info, functions, &die);
             /* fall through */
         case DW_TAG_namespace:
         case DW_TAG_module:
@@ -267,9 +268,9 @@ static void read_lines(const struct debug_info *info, Dwarf_Die *die, struct lin
     line_table_read(lines, in, is_code, info);
 }
 
-static struct unit *unit_of(struct debug_info *info, Dwarf_Die *die)
+static struct compile_unit *unit_of(struct debug_info *info, Dwarf_Die *die)
 {
-    struct unit *unit = table_get(&info->units, (uintptr_t)die->addr);
+    struct compile_unit *unit = table_get(&info->units, (uintptr_t)die->addr);
     Dwarf_Die split;
     uint8_t type;
 
@@ -281,7 +282,7 @@ static struct unit *unit_of(struct debug_info *info, Dwarf_Die *die)
         type == DW_UT_skeleton && split.addr)
         unit->die = split;
     list_functions(info, &unit->functions, &unit->die, 0);
-    sort_spans(&unit->functions);
+    sort_ranges(&unit->functions);
     read_lines(info, die, &unit->lines);
     table_add(&info->units, (uintptr_t)die->addr, unit);
     return unit;
@@ -330,15 +331,15 @@ static const char *file_name(Dwarf_Die *unit, uint64_t index)
                                                       : NULL;
 }
 
-static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_position *place)
+static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct debug_position *position)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word value;
 
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &value) == 0)
-        place->file = file_name(unit, value);
+        position->file = file_name(unit, value);
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &value) == 0)
-        place->line = (unsigned)value;
+        position->line = (unsigned)value;
 }
 
 static uint64_t dwarf_address(const struct debug_info *info, uint64_t address)
@@ -355,20 +356,22 @@ static uint64_t dwarf_address(const struct debug_info *info, uint64_t address)
 }
 
 /* The unit that has a line for an address. Others may claim it for code that was dropped. */
-static struct span *find_unit(struct debug_info *info, uint64_t address)
+static struct die_range *find_unit(struct debug_info *info, uint64_t address)
 {
-    struct span *span = next_span(&info->unit_spans, address, NULL);
+    struct die_range *range = next_range(&info->unit_ranges, address, NULL);
 
-    while (span && !line_table_find(&unit_of(info, &span->die)->lines, address))
-        span = next_span(&info->unit_spans, address, span);
-    return span;
+    while (range && !line_table_find(&unit_of(info, &range->die)->lines, address))
+        range = next_range(&info->unit_ranges, address, range);
+    return range;
 }
 
-/* Where dropped functions may lie across it, the true one is that of the symbol's extent. */
-static const struct span *find_function(const struct debug_info *info, const struct unit *unit,
-                                        uint64_t address, const struct symbol *symbol)
+/* The ranges of discarded functions may overlap the address. The real one has the symbol's range.
+ */
+static const struct die_range *find_function(const struct debug_info *info,
+                                             const struct compile_unit *unit, uint64_t address,
+                                             const struct symbol *symbol)
 {
-    const struct span *first = next_span(&unit->functions, address, NULL), *span = first;
+    const struct die_range *first = next_range(&unit->functions, address, NULL), *range = first;
 
     if (address >= unit->lines.dropped_end || !symbol)
         return first;
@@ -376,42 +379,42 @@ static const struct span *find_function(const struct debug_info *info, const str
     uint64_t start = dwarf_address(info, symbol->start);
     uint64_t mode_bit = info->image->cpu->has_mode_bit;
 
-    while (span &&
-           ((span->start & ~mode_bit) != start || (span->end & ~mode_bit) != start + symbol->size))
-        span = next_span(&unit->functions, address, span);
-    return span;
+    while (range && ((range->start & ~mode_bit) != start ||
+                     (range->end & ~mode_bit) != start + symbol->size))
+        range = next_range(&unit->functions, address, range);
+    return range;
 }
 
 size_t debug_info_find(struct debug_info *info, uint64_t address, const struct symbol *symbol,
-                       struct debug_position places[INLINE_DEPTH_MAX])
+                       struct debug_position positions[INLINE_DEPTH_MAX])
 {
     address = dwarf_address(info, address);
     errno = 0;
 
-    struct span *unit_span = find_unit(info, address);
+    struct die_range *unit_range = find_unit(info, address);
 
     check_memory();
-    if (!unit_span)
+    if (!unit_range)
         return 0;
 
     Dwarf_Attribute attribute;
-    struct unit *unit = unit_of(info, &unit_span->die);
-    const struct span *function = find_function(info, unit, address, symbol);
+    struct compile_unit *unit = unit_of(info, &unit_range->die);
+    const struct die_range *function = find_function(info, unit, address, symbol);
     const struct line_row *row = line_table_find(&unit->lines, address);
-    const char *folder = dwarf_formstring(dwarf_attr(&unit_span->die, DW_AT_comp_dir, &attribute));
+    const char *folder = dwarf_formstring(dwarf_attr(&unit_range->die, DW_AT_comp_dir, &attribute));
     size_t count = 1;
 
-    places[0] = (struct debug_position){.folder = folder};
+    positions[0] = (struct debug_position){.folder = folder};
     if (function) {
         for (Dwarf_Die scope = function->die;
              count < INLINE_DEPTH_MAX && find_call(&scope, address, 0, &scope); count++) {
-            read_call_site(&unit->die, &scope, &places[count - 1]);
-            places[count] =
+            read_call_site(&unit->die, &scope, &positions[count - 1]);
+            positions[count] =
                 (struct debug_position){.inlined = function_name(&scope), .folder = folder};
         }
     }
-    places[count - 1].file = file_name(&unit_span->die, row->file);
-    places[count - 1].line = row->line;
+    positions[count - 1].file = file_name(&unit_range->die, row->file);
+    positions[count - 1].line = row->line;
     check_memory();
     return count;
 }

@@ -21,4 +21,4 @@ struct debug_info *debug_info_open(const struct image *image, const struct image
 void debug_info_close(struct debug_info *info);
 /* Outermost first. Returns how many. `symbol` is the one that holds the address, or NULL. */
 size_t debug_info_find(struct debug_info *info, uint64_t address, const struct symbol *symbol,
-                       struct debug_position places[INLINE_DEPTH_MAX]);
+                       struct debug_position positions[INLINE_DEPTH_MAX]);

@@ -8,7 +8,7 @@ enum { MANGLED_MAX = 4096, DEMANGLED_MAX = 64 << 10 };
 
 typedef int demangler_fn(const char *name, int options, demangle_callbackref emit, void *context);
 
-struct sink {
+struct demangle_sink {
     struct buffer *out;
     size_t start;
     jmp_buf too_long;
@@ -16,7 +16,7 @@ struct sink {
 
 static void emit(const char *text, size_t size, void *context)
 {
-    struct sink *sink = context;
+    struct demangle_sink *sink = context;
 
     if (sink->out->count - sink->start + size > DEMANGLED_MAX)
         longjmp(sink->too_long, 1);
@@ -25,7 +25,7 @@ static void emit(const char *text, size_t size, void *context)
 
 static bool attempt(demangler_fn *demangler, int options, const char *name, struct buffer *out)
 {
-    struct sink sink = {.out = out, .start = out->count};
+    struct demangle_sink sink = {.out = out, .start = out->count};
 
     if (setjmp(sink.too_long) == 0) {
         if (demangler(name, options, emit, &sink))

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "host/symbols/unpack.h"
+#include "host/symbols/decompress.h"
 
 /* Mapping symbols ($a, $t, $d, $x.0, $xrv64i) and the assembler's own labels. */
 static bool is_marker(const struct image_symbol *symbol)
@@ -30,7 +30,7 @@ static bool locate(const struct image *image, const struct image_symbol *symbol,
     if (symbol->section < parts->section_count && symbol->section < SHN_LORESERVE) {
         const struct image_section *section = &parts->sections[symbol->section];
 
-        if (!section->placed || !(section->flags & SHF_EXECINSTR))
+        if (!section->is_resident || !(section->flags & SHF_EXECINSTR))
             return false;
         if (image->type == ET_REL)
             *address += section->address;
@@ -48,7 +48,7 @@ static bool locate(const struct image *image, const struct image_symbol *symbol,
     return *address - start < size;
 }
 
-static unsigned rank_of(const struct image_symbol *symbol)
+static unsigned priority_of(const struct image_symbol *symbol)
 {
     if (!symbol->size && symbol->type == STT_NOTYPE)
         return symbol->binding == STB_GLOBAL;
@@ -85,7 +85,7 @@ void elf_symbols_add(struct symbol_table *table, const struct image *image,
                                     .start = address,
                                     .size = symbol.size || !complete ? symbol.size : room,
                                     .name = symbol.name,
-                                    .rank = rank_of(&symbol),
+                                    .priority = priority_of(&symbol),
                                     .unsized = !symbol.size,
                                     .mode_bit = mode_bit_of(image, &symbol, address),
                                 });
@@ -108,14 +108,14 @@ uint64_t elf_symbols_value(const struct image *image, const char *name)
 
 struct image *elf_symbols_open_mini(const struct image *image)
 {
-    struct image_range packed;
+    struct image_range compressed;
     struct buffer bytes = {0};
     struct error error;
     struct image *mini = NULL;
 
-    if (!image_section(image, ".gnu_debugdata", &packed))
+    if (!image_section(image, ".gnu_debugdata", &compressed))
         return NULL;
-    if (unpack(packed.bytes, packed.size, &bytes, &error))
+    if (decompress(compressed.bytes, compressed.size, &bytes, &error))
         mini = image_from_buffer(&bytes, &error);
     if (mini)
         image_rebase(mini, image);

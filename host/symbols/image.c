@@ -4,8 +4,8 @@
 #include <gelf.h>
 
 #include "host/base/memory.h"
+#include "host/symbols/decompress.h"
 #include "host/symbols/image_parts.h"
-#include "host/symbols/unpack.h"
 
 static Elf *elf_of(const struct image *image)
 {
@@ -83,12 +83,12 @@ static struct image_range read_section_names(const struct image *image)
     return (struct image_range){bytes, 0, header.sh_size};
 }
 
-/* The kernel loads a module's lasting code first, section after section. */
-static void place_in_module(struct image_section *section, uint64_t alignment, uint64_t *end)
+/* The kernel lays out a module's resident code first, section after section. */
+static void lay_out_in_module(struct image_section *section, uint64_t alignment, uint64_t *end)
 {
-    section->placed = (section->flags & SHF_ALLOC) && (section->flags & SHF_EXECINSTR) &&
-                      strncmp(section->name, ".init", 5) != 0;
-    if (!section->placed)
+    section->is_resident = (section->flags & SHF_ALLOC) && (section->flags & SHF_EXECINSTR) &&
+                           strncmp(section->name, ".init", 5) != 0;
+    if (!section->is_resident)
         return;
     section->address = alignment > 1 ? (*end + alignment - 1) / alignment * alignment : *end;
     *end = section->address + section->size;
@@ -119,10 +119,10 @@ static void read_sections(struct image_parts *parts)
             .address = header.sh_addr,
             .size = header.sh_size,
             .stored = stored_bytes(image, &header),
-            .placed = true,
+            .is_resident = true,
         };
         if (image->type == ET_REL)
-            place_in_module(section, header.sh_addralign, &module_end);
+            lay_out_in_module(section, header.sh_addralign, &module_end);
     }
 }
 
@@ -171,9 +171,9 @@ struct image *image_from_buffer(struct buffer *bytes, struct error *error)
 {
     struct image_parts *parts = memory_alloc(1, sizeof *parts);
 
-    parts->unpacked = *bytes;
+    parts->decompressed = *bytes;
     *bytes = (struct buffer){0};
-    return read_image(parts, parts->unpacked.items, parts->unpacked.count, error);
+    return read_image(parts, parts->decompressed.items, parts->decompressed.count, error);
 }
 
 struct image *image_open(const char *path, struct error *error)
@@ -184,11 +184,11 @@ struct image *image_open(const char *path, struct error *error)
     errno = 0;
     if (!succeeded(file_map(&file, path, error)))
         return NULL;
-    if (is_packed(file.bytes, file.size)) {
-        struct buffer unpacked = {0};
+    if (is_compressed_data(file.bytes, file.size)) {
+        struct buffer decompressed = {0};
 
-        if (unpack(file.bytes, file.size, &unpacked, error))
-            image = image_from_buffer(&unpacked, error);
+        if (decompress(file.bytes, file.size, &decompressed, error))
+            image = image_from_buffer(&decompressed, error);
         file_unmap(&file);
     } else {
         struct image_parts *parts = memory_alloc(1, sizeof *parts);
@@ -210,9 +210,9 @@ void image_destroy(struct image *image)
         return;
     elf_end(elf_of(image));
     for (size_t i = 0; i < parts->section_count; i++)
-        vec_deinit(&parts->sections[i].unpacked);
+        vec_deinit(&parts->sections[i].decompressed);
     vec_deinit(&parts->mapping_symbols);
-    vec_deinit(&parts->unpacked);
+    vec_deinit(&parts->decompressed);
     file_unmap(&parts->file);
     arena_deinit(&parts->arena);
     free(parts);

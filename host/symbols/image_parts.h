@@ -13,9 +13,9 @@ struct image_section {
     uint64_t flags;
     uint64_t address, size; /* In a module, the address counts from where it is loaded. */
     const uint8_t *stored;  /* `size` bytes, perhaps compressed; NULL if the file has none. */
-    bool placed;            /* False for what a module gives up once it has started. */
-    bool unpack_tried;
-    struct buffer unpacked;
+    bool is_resident;       /* False for the sections that a module frees after its init. */
+    bool decompress_tried;
+    struct buffer decompressed;
 };
 
 struct mapping_symbol {
@@ -28,7 +28,7 @@ struct image_parts {
     struct image image;
     void *elf; /* libelf's handle. */
     struct mapped_file file;
-    struct buffer unpacked;
+    struct buffer decompressed;
     struct arena arena;
     struct image_section *sections;
     size_t section_count;
@@ -67,11 +67,11 @@ struct image *image_from_buffer(struct buffer *bytes, struct error *error);
 struct image_symbol image_symbol(const struct image *image, const struct image_symbols *symbols,
                                  size_t index);
 
-/* image_plain.c */
+/* image_uncompressed.c */
 
 /* A descriptor of the file, or of a copy in which the DWARF for lines and inlined calls is not
  * compressed. On failure -1, and errno says why. */
-int image_open_plain(const struct image *image);
+int image_open_uncompressed(const struct image *image);
 
 /* image_tables.c */
 

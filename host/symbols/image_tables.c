@@ -4,8 +4,8 @@
 
 #include "host/base/memory.h"
 #include "host/base/rank.h"
+#include "host/symbols/decompress.h"
 #include "host/symbols/image_parts.h"
-#include "host/symbols/unpack.h"
 
 /* Older toolchains mark a compressed section by calling it .zdebug_x for .debug_x. */
 static bool is_zdebug(const struct image_section *section)
@@ -34,7 +34,7 @@ const struct image_section *image_code_section_at(const struct image *image, uin
     for (size_t i = 0; i < parts->section_count; i++) {
         const struct image_section *section = &parts->sections[i];
 
-        if (section->placed && (section->flags & SHF_EXECINSTR) &&
+        if (section->is_resident && (section->flags & SHF_EXECINSTR) &&
             address - section->address < section->size)
             return section;
     }
@@ -60,13 +60,14 @@ struct image_range image_contents(const struct image *image, struct image_sectio
         image->word_size == 8 && !is_zdebug(section) ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
     struct error error;
 
-    if (!section->unpack_tried && section->size > header &&
-        !unpack(section->stored + header, section->size - header, &section->unpacked, &error))
+    if (!section->decompress_tried && section->size > header &&
+        !decompress(section->stored + header, section->size - header, &section->decompressed,
+                    &error))
         notice("%s: section %s: %s", image->path ? image->path : "an ELF image", section->name,
                error.text);
-    section->unpack_tried = true;
-    return (struct image_range){(const uint8_t *)section->unpacked.items, section->address,
-                                section->unpacked.count};
+    section->decompress_tried = true;
+    return (struct image_range){(const uint8_t *)section->decompressed.items, section->address,
+                                section->decompressed.count};
 }
 
 bool image_section(const struct image *image, const char *name, struct image_range *range)
@@ -297,7 +298,7 @@ static void read_mapping_symbols(struct image_parts *parts)
         const struct image_section *section = &parts->sections[symbol.section];
         uint64_t base = parts->image.type == ET_REL ? section->address : 0;
 
-        if ((section->flags & SHF_ALLOC) && section->placed)
+        if ((section->flags & SHF_ALLOC) && section->is_resident)
             vec_push(&parts->mapping_symbols,
                      (struct mapping_symbol){base + symbol.value, name[1]});
     }

@@ -28,7 +28,7 @@ static bool check_vmlinux(const char *path, struct error *error)
 
 bool kernel_init(struct resolver *resolver, struct error *error)
 {
-    struct kernel *kernel = &resolver->kernel;
+    struct kernel_names *kernel = &resolver->kernel;
     const char *vmlinux = resolver->options.vmlinux, *kallsyms = resolver->options.kallsyms;
 
     kernel->release = kernel->anchor_name = "";
@@ -39,7 +39,7 @@ bool kernel_init(struct resolver *resolver, struct error *error)
                          kallsyms_parse(&kernel->listed, &kernel->listed_text, kallsyms, error));
 }
 
-void kernel_deinit(struct kernel *kernel)
+void kernel_deinit(struct kernel_names *kernel)
 {
     kallsyms_deinit(&kernel->listed);
     vec_deinit(&kernel->listed_text);
@@ -52,7 +52,7 @@ void kernel_deinit(struct kernel *kernel)
 }
 
 /* KASLR moves a kernel by whole pages, so any other distance shows another build. */
-static bool find_slide(const struct kernel *kernel, uint64_t anchor, const char *file,
+static bool find_slide(const struct kernel_names *kernel, uint64_t anchor, const char *file,
                        uint64_t *slide)
 {
     *slide = anchor && kernel->anchor_address ? kernel->anchor_address - anchor : 0;
@@ -72,7 +72,7 @@ void resolver_follow_modules(struct resolver *resolver)
 void resolver_set_kernel(struct resolver *resolver, const char *release, const char *anchor_name,
                          uint64_t anchor_address)
 {
-    struct kernel *kernel = &resolver->kernel;
+    struct kernel_names *kernel = &resolver->kernel;
 
     /* It becomes part of paths. */
     if (release && *release != '.' && !strchr(release, '/'))
@@ -93,7 +93,7 @@ void resolver_set_kernel(struct resolver *resolver, const char *release, const c
 }
 
 /* NULL for a module of which no symbol was recorded. */
-static struct symbol_table *recorded_table(struct kernel *kernel, uint32_t stamp)
+static struct symbol_table *recorded_table(struct kernel_names *kernel, uint32_t stamp)
 {
     return stamp ? table_get(&kernel->recorded_by_stamp, stamp) : &kernel->recorded;
 }
@@ -124,9 +124,9 @@ static bool has_kaslr(const struct image *image)
 }
 
 /* Where the recording doesn't say, --kallsyms does: it is then taken to be of the same boot. */
-static struct kernel board_layout(const struct kernel *kernel)
+static struct kernel_names board_layout(const struct kernel_names *kernel)
 {
-    struct kernel layout = *kernel;
+    struct kernel_names layout = *kernel;
 
     if (!kernel->anchor_address) {
         layout.anchor_name = kernel->listed.text ? "_text" : "_stext";
@@ -138,7 +138,7 @@ static struct kernel board_layout(const struct kernel *kernel)
 /* Sets the base, or returns why the vmlinux can't be used. */
 static const char *find_base(struct object_state *state, const struct image *image)
 {
-    struct kernel layout = board_layout(&state->resolver->kernel);
+    struct kernel_names layout = board_layout(&state->resolver->kernel);
     const struct image *debug = object_debug_image(&state->object);
     const char *file = image->path ? image->path : "vmlinux";
     uint64_t anchor = layout.anchor_address ? elf_symbols_value(image, layout.anchor_name) : 0;
@@ -151,8 +151,8 @@ static const char *find_base(struct object_state *state, const struct image *ima
                                                            : "the vmlinux is of another kernel";
 }
 
-/* Once, so that the kernel's addresses keep their meaning. */
-static void place_kernel(struct object_state *state)
+/* Runs only once, so that an address in the kernel object never changes its meaning. */
+static void find_kernel_base(struct object_state *state)
 {
     const struct image *image = object_image(&state->object);
     const char *problem;
@@ -164,7 +164,7 @@ static void place_kernel(struct object_state *state)
     image_destroy(state->image);
     image_destroy(state->debug);
     state->image = state->debug = NULL;
-    state->debug_sought = true;
+    state->debug_searched = true;
     state->base = 0;
     state->rejected = problem;
 }
@@ -175,7 +175,7 @@ uint64_t kernel_address(struct object_state *state, const struct placement *plac
         state->base = placement->start;
         state->length = placement->length;
     } else if (!state->base_known) {
-        place_kernel(state);
+        find_kernel_base(state);
     }
     return ip - state->base;
 }
@@ -196,7 +196,7 @@ static bool find_in(struct symbol_table *table, uint64_t ip, uint64_t end,
 
 static bool find_listed(struct object_state *state, uint64_t ip, struct symbol_entry *entry)
 {
-    const struct kernel *kernel = &state->resolver->kernel;
+    const struct kernel_names *kernel = &state->resolver->kernel;
 
     if (!state->module &&
         find_in(kallsyms_table(&kernel->listed, ""), ip - kernel->listed_slide, 0, entry)) {
@@ -223,7 +223,7 @@ static bool find_listed(struct object_state *state, uint64_t ip, struct symbol_e
 
 bool kernel_has_names(const struct object_state *state)
 {
-    struct kernel *kernel = &state->resolver->kernel;
+    struct kernel_names *kernel = &state->resolver->kernel;
     const struct symbol_table *recorded = recorded_table(kernel, state->stamp);
 
     return (recorded && recorded->entries.count) ||

@@ -15,9 +15,9 @@ const struct image *object_image(struct object *object)
 {
     struct object_state *state = object_state(object);
 
-    if (!state->image_sought && object->kind != OBJECT_ANONYMOUS)
+    if (!state->image_searched && object->kind != OBJECT_ANONYMOUS)
         state->image = search_image(state);
-    state->image_sought = true;
+    state->image_searched = true;
     return state->image;
 }
 
@@ -26,12 +26,12 @@ const struct image *object_debug_image(struct object *object)
     struct object_state *state = object_state(object);
     const struct image *image = object_image(object);
 
-    if (!state->debug_sought && object->kind != OBJECT_ANONYMOUS &&
+    if (!state->debug_searched && object->kind != OBJECT_ANONYMOUS &&
         !(image && image_has_section(image, ".debug_info") && image_has_section(image, ".symtab")))
         state->debug = search_debug_image(state);
-    if (!state->debug_sought && state->debug && image)
+    if (!state->debug_searched && state->debug && image)
         image_rebase(state->debug, image);
-    state->debug_sought = true;
+    state->debug_searched = true;
     return state->debug;
 }
 
@@ -89,7 +89,7 @@ static uint64_t address_by_length(const struct image *debug, const struct placem
                 return ip - placement->start + start;
         }
     }
-    /* No address is better than one that may have another function's name. */
+    /* Leave it unresolved: a guessed address might get another function's name. */
     return ip;
 }
 
@@ -99,7 +99,7 @@ uint64_t object_address(struct object *object, const struct placement *placement
         return kernel_address(object_state(object), placement, ip);
     if (object->kind == OBJECT_ANONYMOUS)
         return ip;
-    if (!object_state(object)->image_sought)
+    if (!object_state(object)->image_searched)
         object_state(object)->first_hit = *placement;
 
     const struct image *image = object_image(object);
@@ -192,8 +192,8 @@ static struct symbol *new_symbol(struct object_state *state, struct table *table
     return symbol;
 }
 
-static const struct symbol *hand_out(struct object_state *state, const struct symbol_entry *entry,
-                                     bool stub)
+static const struct symbol *intern_symbol(struct object_state *state,
+                                          const struct symbol_entry *entry, bool stub)
 {
     struct table *table = stub ? &state->stubs : &state->symbols;
     struct symbol *symbol = table_get(table, entry->start);
@@ -219,7 +219,7 @@ static const struct symbol *plt_symbol(struct object_state *state, uint64_t addr
 
         stub.name = resolver ? resolver->name : "*ABS*";
     }
-    return hand_out(
+    return intern_symbol(
         state, &(struct symbol_entry){.start = stub.start, .size = stub.size, .name = stub.name},
         true);
 }
@@ -241,7 +241,7 @@ const struct symbol *object_symbol(struct object *object, uint64_t address)
 
     const struct symbol *stub = !entry || entry->unsized ? plt_symbol(state, address) : NULL;
 
-    return stub || !entry ? stub : hand_out(state, entry, false);
+    return stub || !entry ? stub : intern_symbol(state, entry, false);
 }
 
 void object_add_symbol(struct object *object, uint64_t start, uint64_t size, const char *name)
@@ -262,7 +262,8 @@ const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start
     if (symbol)
         return symbol;
 
-    /* An exported function without a size holds no address until the code shows its extent. */
+    /* An exported function without a size gets its name here, once code analysis has found its
+     * bounds. */
     size_t rank = symbol_table_rank(object_table(state), start);
     const struct symbol_entry *entry = rank ? &state->table.entries.items[rank - 1] : NULL;
     bool named = entry && entry->start == start && !entry->size;
@@ -297,13 +298,15 @@ const struct symbol *object_inlined_symbol(struct object_state *state, const cha
     return symbol;
 }
 
-/* A start has one symbol, so the file's entry must not take the place of kallsyms' there. */
+/* There is one symbol for each start address, so a file's entry must not replace one from kallsyms.
+ */
 static const struct symbol *symbol_of_entry(struct object *object, const struct symbol_entry *entry)
 {
     const struct symbol *symbol = object_symbol(object, entry->start);
 
-    return symbol && symbol->start == entry->start ? symbol
-                                                   : hand_out(object_state(object), entry, false);
+    return symbol && symbol->start == entry->start
+               ? symbol
+               : intern_symbol(object_state(object), entry, false);
 }
 
 void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
@@ -321,7 +324,7 @@ void object_neighbours(struct object *object, uint64_t address, const struct sym
 
 void object_deinit(struct object_state *state)
 {
-    source_destroy(state->source);
+    source_lines_destroy(state->lines);
     image_destroy(state->image);
     image_destroy(state->debug);
     image_destroy(state->mini);

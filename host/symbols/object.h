@@ -23,9 +23,9 @@ struct symbol {
     struct object *object;
     const char *name;
     uint64_t start, size;
-    bool mode_bit;
-    bool unnamed; /* Found from the code, and called "libfoo.so+0x1a2b0". */
-    bool inlined; /* One for each name in an object; it has no start or size. */
+    bool mode_bit; /* Its code has the mode bit; only on CPUs with mapping symbols. */
+    bool unnamed;  /* Found from the code, and called "libfoo.so+0x1a2b0". */
+    bool inlined;  /* One for each name in an object; it has no start or size. */
 };
 
 /* Where a mapping record put an object. */
@@ -54,7 +54,7 @@ void object_neighbours(struct object *object, uint64_t address, const struct sym
 /* The source line of an address and the calls that it was inlined through, innermost first.
  * Returns how many; 0 without debug information. */
 size_t object_source_positions(struct object *object, uint64_t address,
-                               const struct source_position **places);
+                               const struct source_position **positions);
 
 /* The file that ran, and its separate debug file. NULL where there is none. */
 const struct image *object_image(struct object *object);

@@ -3,7 +3,7 @@
 
 static const char *kernel_problem(struct object_state *state, struct arena *arena)
 {
-    const struct kernel *kernel = &state->resolver->kernel;
+    const struct kernel_names *kernel = &state->resolver->kernel;
     const char *fix =
         state->module ? "give --kallsyms a copy of the board's /proc/kallsyms from the same "
                         "boot, or --symfs a root with the module"

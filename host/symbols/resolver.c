@@ -28,13 +28,13 @@ char *resolver_cache_path(const struct resolver_options *options, const struct o
     return path;
 }
 
-static struct root make_root(struct resolver *resolver, const char *folder)
+static struct symfs_root make_root(struct resolver *resolver, const char *folder)
 {
     size_t length = strlen(folder);
 
     while (length && folder[length - 1] == '/')
         length--;
-    return (struct root){.folder = arena_copy(&resolver->arena, folder, length)};
+    return (struct symfs_root){.folder = arena_copy(&resolver->arena, folder, length)};
 }
 
 static bool add_roots(struct resolver *resolver, struct error *error)
@@ -86,7 +86,7 @@ void resolver_destroy(struct resolver *resolver)
     kernel_deinit(&resolver->kernel);
     image_destroy(resolver->vdso);
     arena_deinit(&resolver->arena);
-    arena_deinit(&resolver->said);
+    arena_deinit(&resolver->notices);
     free(resolver);
 }
 
@@ -96,7 +96,7 @@ static bool starts_with(const char *text, const char *start)
 }
 
 /* Memory that no file stands behind, which perf calls "[JIT] tid PID". */
-static bool is_nameless(const char *path)
+static bool is_anonymous(const char *path)
 {
     static const char *const starts[] = {"//anon", "/dev/zero", "/anon_hugepage",
                                          "[heap]", "[stack",    "/SYSV"};
@@ -120,7 +120,7 @@ static void identify(struct object_state *key, const char *path, bool kernel, in
         *kind = OBJECT_MODULE;
     } else if (starts_with(path, "[vdso")) {
         *kind = OBJECT_VDSO;
-    } else if (is_nameless(path)) {
+    } else if (is_anonymous(path)) {
         *kind = OBJECT_ANONYMOUS;
         key->recorded_path = "";
     } else if (!key->object.identity.build_id.size && !key->object.identity.fingerprint &&
@@ -173,8 +173,8 @@ static uint64_t hash_of(const struct object_state *key)
                         (uint32_t)key->pid + key->stamp);
 }
 
-/* In a live view an identity may come after the file's first samples. If the file that those were
- * named from is that build, it stays one object. */
+/* In a live view, a file's identity may arrive after its first samples. If the file that named
+ * those has this identity, the object is kept. */
 static struct object_state *adopt_unidentified(struct resolver *resolver,
                                                const struct object_state *key)
 {
@@ -256,6 +256,6 @@ void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size
         struct object_state *state = slot->value;
 
         if (state->object.kind == OBJECT_VDSO && !state->image && !state->debug)
-            state->image_sought = state->debug_sought = state->symbols_loaded = false;
+            state->image_searched = state->debug_searched = state->symbols_loaded = false;
     }
 }

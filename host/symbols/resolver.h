@@ -1,5 +1,5 @@
-/* Finds the files that ran on the board. It owns every object and symbol, which stay valid and in
- * place until it is destroyed. Files are opened when an object is first asked about an address. */
+/* Finds the files that ran on the board. It owns every object and symbol, and pointers to them stay
+ * valid until it is destroyed. Files are opened when an object is first asked about an address. */
 #pragma once
 
 #include "host/base/arena.h"
@@ -17,9 +17,10 @@ struct resolver_options {
     bool quiet;   /* Doesn't name the files that it refuses. */
     /* If not NULL, is asked about a file for which the recording has no identity. Returns why it
      * can't be the one that ran, or NULL. `first` is the mapping that was hit first, or NULL. */
-    const char *(*doubt)(void *context, const char *recorded_path, const struct placement *first,
-                         const struct image *image, struct arena *arena);
-    void *doubt_context;
+    const char *(*check_file)(void *context, const char *recorded_path,
+                              const struct placement *first, const struct image *image,
+                              struct arena *arena);
+    void *check_file_context;
 };
 
 /* The path to give for the vDSO of a 32-bit process on a 64-bit kernel. It is shown as "[vdso]". */

@@ -11,7 +11,7 @@
 
 enum { LINKS_MAX = 40 };
 
-struct walk {
+struct path_lookup {
     struct buffer done; /* The root's folder and the names so far, none of them a link. */
     size_t floor;       /* The length of the root's folder. */
     char *path;
@@ -19,72 +19,72 @@ struct walk {
     unsigned links;
 };
 
-static void step_up(struct walk *walk)
+static void step_up(struct path_lookup *lookup)
 {
-    while (walk->done.count > walk->floor && walk->done.items[--walk->done.count] != '/')
+    while (lookup->done.count > lookup->floor && lookup->done.items[--lookup->done.count] != '/')
         ;
 }
 
-static bool follow_link(struct walk *walk)
+static bool follow_link(struct path_lookup *lookup)
 {
     char target[PATH_MAX];
-    ssize_t length = readlink(buffer_text(&walk->done), target, sizeof target);
+    ssize_t length = readlink(buffer_text(&lookup->done), target, sizeof target);
 
     if (length <= 0)
         return false;
-    if (++walk->links > LINKS_MAX) {
+    if (++lookup->links > LINKS_MAX) {
         errno = ELOOP;
         return false;
     }
 
-    char *path = memory_printf("%.*s/%s", (int)length, target, walk->rest);
+    char *path = memory_printf("%.*s/%s", (int)length, target, lookup->rest);
 
-    free(walk->path);
-    walk->rest = walk->path = path;
-    step_up(walk);
+    free(lookup->path);
+    lookup->rest = lookup->path = path;
+    step_up(lookup);
     if (target[0] == '/')
-        walk->done.count = walk->floor;
+        lookup->done.count = lookup->floor;
     return true;
 }
 
-static bool step(struct walk *walk, struct stat *status)
+static bool step(struct path_lookup *lookup, struct stat *status)
 {
-    const char *name = walk->rest;
+    const char *name = lookup->rest;
     size_t length = strcspn(name, "/");
 
-    walk->rest += length + strspn(name + length, "/");
+    lookup->rest += length + strspn(name + length, "/");
     if (length <= 2 && strspn(name, ".") == length) {
         if (length == 2)
-            step_up(walk);
+            step_up(lookup);
         status->st_mode = S_IFDIR;
         return true;
     }
-    buffer_printf(&walk->done, "/%.*s", (int)length, name);
-    return lstat(buffer_text(&walk->done), status) == 0 &&
-           (!S_ISLNK(status->st_mode) || follow_link(walk));
+    buffer_printf(&lookup->done, "/%.*s", (int)length, name);
+    return lstat(buffer_text(&lookup->done), status) == 0 &&
+           (!S_ISLNK(status->st_mode) || follow_link(lookup));
 }
 
-static char *resolve(const struct root *root, const char *path, mode_t type)
+static char *resolve(const struct symfs_root *root, const char *path, mode_t type)
 {
-    struct walk walk = {.floor = strlen(root->folder), .path = memory_strdup(path)};
+    struct path_lookup lookup = {.floor = strlen(root->folder), .path = memory_strdup(path)};
     struct stat status = {0};
     bool ok = true;
 
-    buffer_add_text(&walk.done, root->folder);
-    for (walk.rest = walk.path; ok && *walk.rest;)
-        ok = step(&walk, &status);
+    buffer_add_text(&lookup.done, root->folder);
+    for (lookup.rest = lookup.path; ok && *lookup.rest;)
+        ok = step(&lookup, &status);
 
     int cause = ok ? ENOENT : errno;
 
-    free(walk.path);
+    free(lookup.path);
     if (ok && (status.st_mode & S_IFMT) == type)
-        return buffer_text(&walk.done);
-    vec_deinit(&walk.done);
+        return buffer_text(&lookup.done);
+    vec_deinit(&lookup.done);
     errno = cause;
     return NULL;
 }
 
-char *root_resolve(const struct root *root, const char *path)
+char *root_resolve(const struct symfs_root *root, const char *path)
 {
     return resolve(root, path, S_IFREG);
 }
@@ -108,7 +108,7 @@ char *module_name_of(const char *path, struct arena *arena)
     return NULL;
 }
 
-static void note_module(struct root *root, const char *name, char *path)
+static void note_module(struct symfs_root *root, const char *name, char *path)
 {
     uint64_t key = hash_bytes(name, strlen(name));
 
@@ -118,7 +118,7 @@ static void note_module(struct root *root, const char *name, char *path)
 }
 
 /* `folder` is on the desk. Links below it, such as `build`, aren't followed. */
-static void list_modules(struct root *root, const char *folder, struct arena *arena)
+static void list_modules(struct symfs_root *root, const char *folder, struct arena *arena)
 {
     DIR *listing = opendir(folder);
     struct stat status;
@@ -138,7 +138,7 @@ static void list_modules(struct root *root, const char *folder, struct arena *ar
         closedir(listing);
 }
 
-const char *root_find_module(struct root *root, const char *release, const char *module,
+const char *root_find_module(struct symfs_root *root, const char *release, const char *module,
                              struct arena *arena)
 {
     if (!root->modules_listed && *release) {

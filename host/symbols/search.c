@@ -11,30 +11,30 @@
 #include "host/base/text.h"
 #include "host/symbols/state.h"
 
-struct search {
+struct file_search {
     struct object_state *state;
     struct resolver *resolver;
     struct arena arena; /* For paths and reasons. */
     struct build_id wanted;
     /* Returns why a file won't do: NULL if it will, and "" if that isn't worth a notice. */
-    const char *(*judge)(struct search *search, const struct image *image);
+    const char *(*check)(struct file_search *search, const struct image *image);
     const char **rejected;
     const struct image *program; /* Whose debug file is wanted. */
-    const char *link;            /* The name in its debuglink, or NULL, */
-    uint32_t link_checksum;
-    bool by_link; /* and whether that led to the file in hand. */
+    const char *debuglink;       /* The name in its debuglink, or NULL, */
+    uint32_t debuglink_checksum;
+    bool by_debuglink; /* and whether that led to the file in hand. */
     VEC(const char *) seen;
     struct image *found;
     bool done;
 };
 
-static const char *judge_build(struct search *search, const struct image *image)
+static const char *check_build_id(struct file_search *search, const struct image *image)
 {
     return identity_mismatch(&(struct file_identity){.build_id = search->wanted}, image,
                              &search->arena);
 }
 
-static const char *judge_unidentified(struct search *search, const struct image *image)
+static const char *check_unidentified(struct file_search *search, const struct image *image)
 {
     const struct object_state *state = search->state;
     const struct resolver *resolver = search->resolver;
@@ -42,17 +42,19 @@ static const char *judge_unidentified(struct search *search, const struct image 
     if (resolver->cpu != &cpu_unknown && (cpu_family(image->cpu) != cpu_family(resolver->cpu) ||
                                           image->big_endian != resolver->big_endian))
         return "it is for another CPU than the recording";
-    if (!resolver->options.doubt || state->object.kind != OBJECT_FILE || image_lacks_code(image))
+    if (!resolver->options.check_file || state->object.kind != OBJECT_FILE ||
+        image_lacks_code(image))
         return NULL;
-    return resolver->options.doubt(resolver->options.doubt_context, state->recorded_path,
-                                   state->first_hit.length ? &state->first_hit : NULL, image,
-                                   &search->arena);
+    return resolver->options.check_file(resolver->options.check_file_context, state->recorded_path,
+                                        state->first_hit.length ? &state->first_hit : NULL, image,
+                                        &search->arena);
 }
 
-static const char *judge_program(struct search *search, const struct image *image)
+static const char *check_program(struct file_search *search, const struct image *image)
 {
     const struct object *object = &search->state->object;
-    /* A debug file is found again, as such. Only a kernel's is all that is needed. */
+    /* A file without code is left for the search for debug files. Only for a kernel will it do
+     * here. */
     bool lacks_code = image_lacks_code(image) && object->kind != OBJECT_KERNEL;
 
     if (lacks_code && object->identity.fingerprint)
@@ -60,7 +62,7 @@ static const char *judge_program(struct search *search, const struct image *imag
 
     const char *reason = identity_is_known(&object->identity)
                              ? identity_mismatch(&object->identity, image, &search->arena)
-                             : judge_unidentified(search, image);
+                             : check_unidentified(search, image);
 
     return reason || !lacks_code ? reason : "";
 }
@@ -79,7 +81,7 @@ static bool same_code(const struct image *program, const struct image *image)
            memcmp(stripped.bytes, text.bytes, text.size) == 0;
 }
 
-static const char *judge_debug(struct search *search, const struct image *image)
+static const char *check_debug_file(struct file_search *search, const struct image *image)
 {
     const struct image *program = search->program;
     bool lines = image_has_section(image, ".debug_info");
@@ -88,41 +90,41 @@ static const char *judge_debug(struct search *search, const struct image *image)
         return "";
 
     bool unstripped =
-        program && (search->by_link || !search->wanted.size) && same_code(program, image);
+        program && (search->by_debuglink || !search->wanted.size) && same_code(program, image);
 
-    if (search->by_link && !unstripped) {
+    if (search->by_debuglink && !unstripped) {
         uint32_t checksum = crc32_z(0, image->bytes, image->size);
 
-        if (checksum != search->link_checksum)
+        if (checksum != search->debuglink_checksum)
             return arena_printf(&search->arena, "checksum %08x is not the debuglink's %08x",
-                                checksum, search->link_checksum);
+                                checksum, search->debuglink_checksum);
     } else if (!search->wanted.size && !unstripped) {
         if (!image_lacks_code(image))
             return "its code is not that of the file that ran";
         return "no build-id or debuglink shows that it is of the same build";
     }
-    return judge_build(search, image);
+    return check_build_id(search, image);
 }
 
-static void trace(const struct search *search, const char *path, const char *outcome)
+static void trace(const struct file_search *search, const char *path, const char *outcome)
 {
     if (search->resolver->options.verbose)
         notice_unlogged("%s: tried %s: %s", search->state->object.name, path, outcome);
 }
 
-static void reject(struct search *search, const char *text)
+static void reject(struct file_search *search, const char *text)
 {
-    size_t said = search->resolver->said.interned.count;
+    size_t notices = search->resolver->notices.interned.count;
 
     /* The search for a debug file passes the same files again. */
-    arena_intern(&search->resolver->said, text);
-    if (search->resolver->said.interned.count > said && !search->resolver->options.quiet)
+    arena_intern(&search->resolver->notices, text);
+    if (search->resolver->notices.interned.count > notices && !search->resolver->options.quiet)
         notice("%s; not used", text);
     if (!*search->rejected)
         *search->rejected = text_clean(arena_strdup(&search->resolver->arena, text));
 }
 
-static void try_file(struct search *search, const char *path)
+static void try_file(struct file_search *search, const char *path)
 {
     struct error error;
 
@@ -132,27 +134,28 @@ static void try_file(struct search *search, const char *path)
     vec_push(&search->seen, arena_strdup(&search->arena, path));
 
     struct image *image = image_open(path, &error);
-    const char *reason = image ? search->judge(search, image) : "";
+    const char *reason = image ? search->check(search, image) : "";
 
     if (!image) {
         reject(search, error.text);
     } else if (reason && *reason) {
         reject(search, arena_printf(&search->arena, "%s: %s", path, reason));
     } else if (reason) {
-        trace(search, path, search->judge == judge_debug ? "nothing more in it" : "no code in it");
+        trace(search, path,
+              search->check == check_debug_file ? "nothing more in it" : "no code in it");
     } else {
         struct image *earlier = search->found;
 
         trace(search, path, "found");
         search->found = image;
-        /* Symbols alone will do, but a later file may have source lines too. */
-        search->done = search->judge != judge_debug || image_has_section(image, ".debug_info");
+        /* Symbols alone will do, but search on for a file with source lines too. */
+        search->done = search->check != check_debug_file || image_has_section(image, ".debug_info");
         image = earlier;
     }
     image_destroy(image);
 }
 
-static char *resolve(struct search *search, const struct root *root, const char *path)
+static char *resolve(struct file_search *search, const struct symfs_root *root, const char *path)
 {
     char *resolved = root_resolve(root, path);
     int cause = errno;
@@ -169,7 +172,7 @@ static char *resolve(struct search *search, const struct root *root, const char 
     return NULL;
 }
 
-static void try_in(struct search *search, const struct root *root, const char *path)
+static void try_in(struct file_search *search, const struct symfs_root *root, const char *path)
 {
     char *resolved = search->done ? NULL : resolve(search, root, path);
 
@@ -178,8 +181,8 @@ static void try_in(struct search *search, const struct root *root, const char *p
     free(resolved);
 }
 
-static void try_roots(struct search *search, const char *format, ...) PRINTF_LIKE(2, 3);
-static void try_roots(struct search *search, const char *format, ...)
+static void try_roots(struct file_search *search, const char *format, ...) PRINTF_LIKE(2, 3);
+static void try_roots(struct file_search *search, const char *format, ...)
 {
     char path[PATH_MAX];
     va_list arguments;
@@ -193,7 +196,7 @@ static void try_roots(struct search *search, const char *format, ...)
 }
 
 /* In perf's own cache the entry is a folder, and `ending` picks a file of it. */
-static void try_build_id(struct search *search, const char *ending)
+static void try_build_id(struct file_search *search, const char *ending)
 {
     if (!search->wanted.size || search->done)
         return;
@@ -205,16 +208,16 @@ static void try_build_id(struct search *search, const char *ending)
     try_in(search, &search->resolver->cache, arena_printf(&search->arena, "%s%s", entry, ending));
 }
 
-static struct search start_search(struct object_state *state)
+static struct file_search start_search(struct object_state *state)
 {
-    return (struct search){.state = state,
-                           .resolver = state->resolver,
-                           .wanted = state->object.identity.build_id,
-                           .judge = judge_program,
-                           .rejected = &state->rejected};
+    return (struct file_search){.state = state,
+                                .resolver = state->resolver,
+                                .wanted = state->object.identity.build_id,
+                                .check = check_program,
+                                .rejected = &state->rejected};
 }
 
-static struct image *finish_search(struct search *search)
+static struct image *finish_search(struct file_search *search)
 {
     vec_deinit(&search->seen);
     arena_deinit(&search->arena);
@@ -222,7 +225,7 @@ static struct image *finish_search(struct search *search)
 }
 
 /* The file's path on the board, or NULL if it had none. */
-static const char *board_path(struct search *search)
+static const char *board_path(struct file_search *search)
 {
     static const char deleted[] = " (deleted)";
     struct object_state *state = search->state;
@@ -241,7 +244,7 @@ static const char *board_path(struct search *search)
     return *path == '[' ? NULL : arena_copy(&search->arena, path, length);
 }
 
-static void try_kernel(struct search *search)
+static void try_kernel(struct file_search *search)
 {
     const char *release = search->resolver->kernel.release;
 
@@ -261,12 +264,13 @@ static void try_kernel(struct search *search)
     }
 }
 
-static void try_vdso_image(struct search *search, const void *bytes, size_t size, const char *name)
+static void try_vdso_image(struct file_search *search, const void *bytes, size_t size,
+                           const char *name)
 {
     struct error error;
     struct image *image = search->done ? NULL : image_from_memory(bytes, size, &error);
 
-    if (image && !judge_build(search, image)) {
+    if (image && !check_build_id(search, image)) {
         trace(search, name, "found");
         search->found = image;
         search->done = true;
@@ -276,7 +280,7 @@ static void try_vdso_image(struct search *search, const void *bytes, size_t size
 }
 
 /* The desk's own vDSO serves only if its build-id shows that it is the very same. */
-static void try_vdso(struct search *search)
+static void try_vdso(struct file_search *search)
 {
     const struct image *recorded = search->resolver->vdso;
     const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -295,7 +299,7 @@ static void try_vdso(struct search *search)
 
 struct image *search_image(struct object_state *state)
 {
-    struct search search = start_search(state);
+    struct file_search search = start_search(state);
     const char *path = board_path(&search);
     const struct file_identity *identity = &state->object.identity;
 
@@ -320,7 +324,7 @@ struct image *search_image(struct object_state *state)
     return finish_search(&search);
 }
 
-static void read_debuglink(struct search *search)
+static void read_debuglink(struct file_search *search)
 {
     struct image_range section;
 
@@ -331,22 +335,22 @@ static void read_debuglink(struct search *search)
     const char *name = cursor_string(&cursor);
 
     cursor_take(&cursor, -cursor_offset(&cursor) & 3);
-    search->link_checksum = cursor_u32(&cursor);
-    search->link = cursor.failed ? NULL : name;
+    search->debuglink_checksum = cursor_u32(&cursor);
+    search->debuglink = cursor.failed ? NULL : name;
 }
 
-static void try_debug_paths(struct search *search, const char *path)
+static void try_debug_paths(struct file_search *search, const char *path)
 {
     const char *name = basename(path);
     int folder = (int)(name - path);
 
-    if (search->link) {
-        search->by_link = true;
-        try_roots(search, "%.*s%s", folder, path, search->link);
-        try_roots(search, "%.*s.debug/%s", folder, path, search->link);
-        try_roots(search, "/usr/lib/debug%.*s%s", folder, path, search->link);
-        try_roots(search, "/%s", search->link);
-        search->by_link = false;
+    if (search->debuglink) {
+        search->by_debuglink = true;
+        try_roots(search, "%.*s%s", folder, path, search->debuglink);
+        try_roots(search, "%.*s.debug/%s", folder, path, search->debuglink);
+        try_roots(search, "/usr/lib/debug%.*s%s", folder, path, search->debuglink);
+        try_roots(search, "/%s", search->debuglink);
+        search->by_debuglink = false;
     }
     try_roots(search, "%s", path);
     try_roots(search, "%.*s.debug/%s", folder, path, name);
@@ -360,11 +364,11 @@ static void try_debug_paths(struct search *search, const char *path)
 
 struct image *search_debug_image(struct object_state *state)
 {
-    struct search search = start_search(state);
+    struct file_search search = start_search(state);
     const struct image *program = state->image;
     const char *path = board_path(&search);
 
-    search.judge = judge_debug;
+    search.check = check_debug_file;
     search.rejected = &state->rejected_debug;
     search.program = program;
     if (program)
@@ -392,7 +396,7 @@ struct image *search_debug_image(struct object_state *state)
 
 struct image *search_shared_debug_image(struct object_state *state, const struct image *debug)
 {
-    struct search search = start_search(state);
+    struct file_search search = start_search(state);
     struct image_range section;
 
     image_section(debug, ".gnu_debugaltlink", &section);
@@ -400,7 +404,7 @@ struct image *search_shared_debug_image(struct object_state *state, const struct
     struct cursor cursor = image_cursor(debug, section);
     const char *path = cursor_string(&cursor);
 
-    search.judge = judge_build;
+    search.check = check_build_id;
     search.rejected = &state->rejected_debug;
     search.wanted = (struct build_id){
         .size = cursor_left(&cursor) < BUILD_ID_MAX ? cursor_left(&cursor) : BUILD_ID_MAX};
@@ -420,7 +424,7 @@ struct image *search_shared_debug_image(struct object_state *state, const struct
 
 char *search_perf_map(struct object_state *state)
 {
-    struct search search = start_search(state);
+    struct file_search search = start_search(state);
     const char *path = arena_printf(&search.arena, "/tmp/perf-%d.map", state->pid);
     char *found = NULL;
 

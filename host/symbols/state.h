@@ -6,7 +6,7 @@
 #include "host/symbols/root.h"
 #include "host/symbols/symbol_lists.h"
 
-struct kernel {
+struct kernel_names {
     const char *release; /* "" if unknown. */
     const char *anchor_name;
     uint64_t anchor_address; /* Where that symbol was on the board; 0 if unknown. */
@@ -21,16 +21,16 @@ struct kernel {
 
 struct resolver {
     struct resolver_options options;
-    VEC(struct root) roots;
-    struct root cache;
+    VEC(struct symfs_root) roots;
+    struct symfs_root cache;
     const struct cpu *cpu;
     bool big_endian;
-    struct kernel kernel;
+    struct kernel_names kernel;
     struct image *vdso; /* The recording's. */
     struct table objects;
     unsigned symbol_count;
     struct arena arena;
-    struct arena said; /* The notices given so far, interned. */
+    struct arena notices; /* The notices given so far, interned. */
     struct buffer scratch;
 };
 
@@ -44,7 +44,7 @@ struct object_state {
     uint32_t stamp;             /* Of a module. */
     struct placement first_hit; /* Its length is 0 until there is one. */
 
-    bool image_sought, debug_sought, symbols_loaded;
+    bool image_searched, debug_searched, symbols_loaded;
     struct image *image, *debug, *mini;
     const char *rejected; /* The first file that was there but wouldn't do, and why. */
     const char *rejected_debug;
@@ -57,7 +57,7 @@ struct object_state {
     bool complete;                                 /* `table` isn't just the exported functions. */
     struct buffer jit_text;                        /* Holds the names of anonymous memory. */
     struct table symbols, stubs, unnamed, inlined; /* Those handed out, by start or by name. */
-    struct source *source;
+    struct source_lines *lines;
 };
 
 static inline struct object_state *object_state(struct object *object)
@@ -86,12 +86,12 @@ const char *build_id_text(const struct build_id *id, bool folders, struct arena 
 
 /* kernel.c */
 bool kernel_init(struct resolver *resolver, struct error *error);
-void kernel_deinit(struct kernel *kernel);
+void kernel_deinit(struct kernel_names *kernel);
 uint64_t kernel_address(struct object_state *state, const struct placement *placement, uint64_t ip);
 /* Whether anything of it came from the board's kallsyms. */
 bool kernel_has_names(const struct object_state *state);
 /* Looks in what came from the board's kallsyms. `entry` is in the object's addresses. */
 bool kernel_find_symbol(struct object_state *state, uint64_t address, struct symbol_entry *entry);
 
-/* source.c */
-void source_destroy(struct source *source);
+/* source_lines.c */
+void source_lines_destroy(struct source_lines *lines);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
-#include "host/symbols/unpack.h"
+#include "host/symbols/decompress.h"
 
 enum { LIST_MAX = 512 << 20, READ_SIZE = 1 << 20, LOWEST_CODE = 0x8000 };
 
@@ -34,12 +34,12 @@ bool symbol_list_read(const char *path, struct buffer *text, struct error *error
     bool ok = read_all(fd, text, error);
 
     close(fd);
-    if (ok && is_packed((const uint8_t *)text->items, text->count)) {
-        struct buffer packed = *text;
+    if (ok && is_compressed_data((const uint8_t *)text->items, text->count)) {
+        struct buffer compressed = *text;
 
         *text = (struct buffer){0};
-        ok = unpack((const uint8_t *)packed.items, packed.count, text, error);
-        vec_deinit(&packed);
+        ok = decompress((const uint8_t *)compressed.items, compressed.count, text, error);
+        vec_deinit(&compressed);
     }
     return ok || error_prefix(error, "%s", path);
 }
@@ -161,8 +161,9 @@ static struct symbol_table *table_for(struct kallsyms_reader *reader, const char
     return &reader->part->table;
 }
 
-/* The linker's marks, such as __softirqentry_text_start, share an address with a real function. */
-static bool is_linker_mark(const char *name)
+/* The linker's symbols, such as __softirqentry_text_start, share an address with a real function.
+ */
+static bool is_linker_symbol(const char *name)
 {
     return name[0] == '_' && (strstr(name, "text_start") || strstr(name, "text_end") ||
                               strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0 ||
@@ -197,7 +198,8 @@ static bool parse_kallsyms_line(void *context, char *at)
     bool code =
         strchr("tTwW", *type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
 
-    /* ARM lists its exception vectors at their offsets. The last would reach up to the kernel. */
+    /* A kernel may list its exception vectors by their offsets, as ARM's does. The last would reach
+     * up to the kernel. */
     code &= !address || address >= LOWEST_CODE;
     reader->functions += code;
     reader->hidden += code && !address;
@@ -206,7 +208,7 @@ static bool parse_kallsyms_line(void *context, char *at)
                                                         .start = address,
                                                         .size = KALLSYMS_OPEN_ENDED,
                                                         .name = code ? name : NULL,
-                                                        .rank = !is_linker_mark(name),
+                                                        .priority = !is_linker_symbol(name),
                                                         .unsized = true,
                                                     });
     return true;

@@ -18,14 +18,14 @@ void symbol_table_add(struct symbol_table *table, struct symbol_entry entry)
 static void sort_by_digit(const struct symbol_entry *from, struct symbol_entry *to, size_t count,
                           unsigned shift)
 {
-    size_t places[DIGITS + 1] = {0};
+    size_t starts[DIGITS + 1] = {0};
 
     for (size_t i = 0; i < count; i++)
-        places[(from[i].start >> shift) % DIGITS + 1]++;
+        starts[(from[i].start >> shift) % DIGITS + 1]++;
     for (size_t i = 1; i < DIGITS; i++)
-        places[i] += places[i - 1];
+        starts[i] += starts[i - 1];
     for (size_t i = 0; i < count; i++)
-        to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+        to[starts[(from[i].start >> shift) % DIGITS]++] = from[i];
 }
 
 /* A radix sort, because it is stable, and because qsort() would take most of a short report's time
@@ -66,8 +66,8 @@ static bool replaces(const struct symbol_table *table, const struct symbol_entry
 {
     if (!later->name || !earlier->name)
         return later->name;
-    if (later->rank != earlier->rank)
-        return later->rank > earlier->rank;
+    if (later->priority != earlier->priority)
+        return later->priority > earlier->priority;
     if (table->later_wins)
         return true;
 
@@ -101,7 +101,7 @@ static void drop_aliases(struct symbol_table *table)
     table->entries.count = kept;
 }
 
-static void settle_extents(struct symbol_table *table)
+static void resolve_overlaps(struct symbol_table *table)
 {
     struct symbol_entry *items = table->entries.items;
     uint32_t kept = 0;
@@ -128,7 +128,7 @@ size_t symbol_table_rank(struct symbol_table *table, uint64_t address)
     if (!table->sorted) {
         sort_by_start(table);
         drop_aliases(table);
-        settle_extents(table);
+        resolve_overlaps(table);
         table->sorted = true;
     }
 

@@ -1,5 +1,5 @@
-/* Names by address, from any source. Add entries in any order; the first look-up after a change
- * sorts them and keeps one name for each address. A zeroed table is empty. */
+/* Names by address, wherever they come from. Add entries in any order; the first look-up after a
+ * change sorts them and keeps one name for each address. A zeroed table is empty. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,14 +11,15 @@ struct symbol_entry {
     uint64_t start, size;
     const char *name; /* Not owned, and not yet fit to print. NULL only ends the entry before. */
     uint32_t outer;   /* One more than the index of an entry that reaches past `start`, or 0. */
-    uint32_t order : 26, rank : 4; /* Among names for one address, the highest rank wins. */
-    uint32_t unsized : 1;          /* `size` is only a limit: it ends where the next one starts. */
+    uint32_t order : 26, priority : 4; /* Among names for one address, the highest priority wins. */
+    uint32_t unsized : 1; /* `size` is only a limit: it ends where the next one starts. */
     uint32_t mode_bit : 1;
 };
 
 struct symbol_table {
     VEC(struct symbol_entry) entries;
-    bool later_wins; /* Among equal ranks and where entries overlap; else the plainest name does. */
+    bool later_wins; /* Among equal priorities and overlapping entries. Else perf's choice of alias
+                        wins. */
     bool sorted;
 };
 

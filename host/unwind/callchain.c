@@ -1,4 +1,5 @@
-/* What the code at a return address says about the kernel's walk by frame pointers. */
+/* What the code at a return address says about a callchain that the kernel made from frame
+ * pointers. */
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/walk.h"
 
@@ -19,7 +20,7 @@ static bool has_frame_record(const struct code *code, const struct unwind_rule *
            (layout->cfa_is_lower_bound || rule->cfa.base == layout->pointer);
 }
 
-/* A chain's addresses have lost their mode bit. */
+/* A callchain's addresses have lost their mode bit. */
 static struct unwind_site *return_site(struct code *code, uint64_t address)
 {
     return site_find(code, address | function_mode_at(code, address), SITE_RETURN);

@@ -1,7 +1,7 @@
 /* The last resort, where there is no rule: the link register and frame pointers. */
 #include "host/unwind/walk.h"
 
-/* Takes the function to have no frame yet. */
+/* Guesses that the function has made no frame yet. */
 static bool guess_no_frame(struct stack_walk *walk)
 {
     const struct thread_state *thread = &walk->thread;
@@ -9,11 +9,12 @@ static bool guess_no_frame(struct stack_walk *walk)
     bool pushed = cpu->link == REGISTER_NONE;
     struct unwind_rule rule;
 
-    rule_start(&rule, METHOD_GUESS);
+    rule_init(&rule, METHOD_GUESS);
     rule.cfa = location_value(cpu->sp, pushed ? thread->word_size : 0);
     rule.return_address = pushed ? location_memory(cpu->sp, 0) : location_value(cpu->link, 0);
     if (pushed) {
-        /* The top of a frame may well hold a dead return address. */
+        /* The top of the stack may hold a stale return address, so demand a direct call to this
+         * function. */
         uint64_t ip;
 
         if (!thread_read(thread, thread->registers[cpu->sp], &ip) ||
@@ -35,7 +36,7 @@ static bool guess_by_layout(struct stack_walk *walk, const struct frame_layout *
 
     if (pointer % word || pointer < thread->registers[thread->cpu->sp])
         return false;
-    rule_start(&rule, METHOD_GUESS);
+    rule_init(&rule, METHOD_GUESS);
     if (layout->back_chain) {
         rule.cfa = location_memory(layout->pointer, 0);
         rule.return_address = location_memory(REGISTER_CFA, layout->return_address * word);

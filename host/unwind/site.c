@@ -25,17 +25,17 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
 {
     struct code *code = site->code;
     bool is_return = kind == SITE_RETURN;
-    uint64_t plain = code_strip_mode(code, site->address);
+    uint64_t pc = code_strip_mode(code, site->address);
     enum confidence confidence;
     struct unwind_rule table;
 
-    if (trampoline_rule(code, plain, is_return, rule))
+    if (trampoline_rule(code, pc, is_return, rule))
         return true;
     if (is_return && !lacks_decoder(code, site->address) && fiber_is_root(code, site->address)) {
-        rule_start(rule, METHOD_EPILOGUE);
+        rule_init(rule, METHOD_EPILOGUE);
         return rule->outermost = site->is_fiber_root = true;
     }
-    if (cfi_rule(code, plain - is_return, rule)) {
+    if (cfi_rule(code, pc - is_return, rule)) {
         if (!is_return && !rule->signal && !rule->outermost && code->cpu->fix_cfi)
             code->cpu->fix_cfi(code, site->address, rule);
         return true;
@@ -46,16 +46,17 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
     }
     if (is_return && (function_is_entry_point(code, site->address) ||
                       epilogue_exits_thread(code, site->address))) {
-        rule_start(rule, METHOD_EPILOGUE);
+        rule_init(rule, METHOD_EPILOGUE);
         return rule->outermost = true;
     }
-    /* A call is made from a function's body, where a CPU's own tables are right. */
-    if (is_return && cpu_table_rule(code, plain - 1, rule))
+    /* Calls are made from a function's body, where a CPU's own tables are right. An interrupted PC
+     * may be in a prologue or an epilogue, so there code analysis goes first. */
+    if (is_return && cpu_table_rule(code, pc - 1, rule))
         return true;
     if (kind == SITE_SAMPLED)
-        site->address |= function_mode_at(code, plain);
+        site->address |= function_mode_at(code, pc);
     confidence = code_analysis_rule(code, site->address, is_return, rule);
-    if (confidence != CONFIDENCE_HIGH && cpu_table_rule(code, plain - is_return, &table)) {
+    if (confidence != CONFIDENCE_HIGH && cpu_table_rule(code, pc - is_return, &table)) {
         *rule = table;
         return true;
     }
@@ -93,7 +94,7 @@ bool site_never_returns(struct unwind_site *site)
 {
     struct unwind_rule rule;
 
-    if (site->returns == RETURNS_UNASKED) {
+    if (site->returns == RETURNS_UNKNOWN) {
         enum epilogue_result result =
             epilogue_rule(site->code, site->address, site->is_return, REACH_CHECKED, &rule);
 

@@ -1,13 +1,14 @@
-/* An address that a stack passes through, and the choice of method for it. */
+/* An unwind site is a code address that stacks pass through, with the rule for leaving its frame.
+ * Finding the rule may be slow, so it is done once for each site. */
 #pragma once
 
 #include "host/unwind/core/code.h"
 #include "host/unwind/unwind.h"
 
 enum site_kind {
-    SITE_RETURN,      /* The mode bit is right. */
-    SITE_INTERRUPTED, /* The mode bit is right. */
-    SITE_SAMPLED,     /* Interrupted, in an unknown mode. */
+    SITE_RETURN,      /* A return address, with its mode bit. */
+    SITE_INTERRUPTED, /* An interrupted PC, with its mode bit. */
+    SITE_SAMPLED,     /* An interrupted PC whose mode is unknown. */
 };
 
 enum call_match { CALL_IMPOSSIBLE, CALL_POSSIBLE, CALL_CERTAIN };
@@ -18,20 +19,20 @@ struct unwind_site {
     uint64_t address;   /* With its mode bit, where that was given or needed. */
     enum stack_end end; /* Why there is no rule. */
     bool is_return;
-    bool is_uncertain; /* What its rule gives needs the checks of a guess. */
-    bool after_call;   /* Or at a signal trampoline: a place to return to. */
+    bool is_uncertain; /* Check its caller as strictly as a guessed one. */
+    bool after_call;   /* Or at a signal trampoline: valid as a return address. */
     bool is_fiber_root, is_kuser;
-    bool returns_to_case; /* It ends a Thumb-1 switch helper, whose caller goes on at a case. */
+    bool returns_to_case; /* It ends a switch helper, which returns to a case. */
     uint64_t callee;      /* Where that call goes; 0 if it is indirect. */
-    /* Answers kept for the next time. */
-    enum { RETURNS_UNASKED, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
+    /* Cached answers of the functions below. */
+    enum { RETURNS_UNKNOWN, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
     enum call_match last_match;
     const struct unwind_site *last_callee;
     const struct unwind_rule *rule_by_sp;
 };
 
-/* A handler returns to the first instruction of its trampoline, and a fiber to that of its root.
- * The instruction before belongs to something else. */
+/* A signal handler returns to the first instruction of its trampoline, and a fiber to that of its
+ * stub. No call comes before those, so the address must not be moved back by one. */
 static inline bool site_is_trampoline(const struct unwind_site *site)
 {
     return site->is_fiber_root || (site->rule && site->rule->signal);
@@ -42,9 +43,9 @@ struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kin
 
 /* For when the frame pointer is unknown. NULL if there is no such rule. */
 const struct unwind_rule *site_rule_by_sp(struct unwind_site *site);
-/* Whether the function aligns the stack before it makes its frame record, as GCC's may on x86. The
- * record then holds a copy of the return address, at an unknown distance from the caller's frame.
- */
+/* Whether the function aligns the stack before it makes its frame record, as GCC's may where calls
+ * push the return address. The record then holds a copy of that, at an unknown distance from the
+ * caller's frame. */
 bool site_realigns_first(const struct unwind_site *site);
 /* Whether the function never returns, as the first of a process or a thread doesn't. */
 bool site_never_returns(struct unwind_site *site);

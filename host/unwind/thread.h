@@ -29,6 +29,7 @@ static inline bool thread_read(const struct thread_state *thread, uint64_t addre
     return true;
 }
 
-/* Evaluates a place's DWARF expression. That for the CFA starts with an empty stack. */
+/* Evaluates a location's DWARF expression. The CFA's starts with an empty stack, and any other with
+ * the CFA. */
 bool expression_evaluate(const struct thread_state *thread,
                          const struct register_location *location, bool is_cfa, uint64_t *result);

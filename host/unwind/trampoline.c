@@ -11,14 +11,14 @@ static bool matches(const struct code *code, const struct signal_trampoline *tra
     return (second & ~trampoline->ignored) == trampoline->code[1];
 }
 
-static void describe(const struct code *code, const struct signal_trampoline *trampoline,
-                     struct unwind_rule *rule)
+static void make_rule(const struct code *code, const struct signal_trampoline *trampoline,
+                      struct unwind_rule *rule)
 {
     unsigned sp = code->cpu->sp;
     /* Where a slot is wider than a word, the word is its low half. */
     int low = code->image->big_endian ? (int)(trampoline->stride - code->word_size) : 0;
 
-    rule_start(rule, METHOD_TRAMPOLINE);
+    rule_init(rule, METHOD_TRAMPOLINE);
     rule->signal = true;
     rule->return_address = location_memory(sp, trampoline->pc + low);
     for (unsigned i = 0; i < trampoline->count; i++) {
@@ -44,7 +44,7 @@ bool trampoline_rule(const struct code *code, uint64_t address, bool is_return,
         if (trampoline->word_size == code->word_size &&
             (matches(code, trampoline, address) ||
              (!is_return && matches(code, trampoline, address - trampoline->first_size)))) {
-            describe(code, trampoline, rule);
+            make_rule(code, trampoline, rule);
             return true;
         }
     }

@@ -12,7 +12,6 @@
 enum { COPY_MAX = 1 << 16, COPY_UNTRIMMED = 56 << 10 };
 /* The most that the agent asks for with an event that is sampled at every Nth occurrence. */
 enum { COPY_MAX_OF_COUNTED_EVENT = 48 << 10 };
-enum { SIGNED_ADDRESS_BITS_MIN = 36 };
 
 struct unwinder *unwinder_create(const struct recording *recording)
 {
@@ -29,7 +28,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     table_each(slot, &unwinder->codes)
         code_destroy(slot->value);
     table_deinit(&unwinder->codes);
-    vec_deinit(&unwinder->spread);
+    vec_deinit(&unwinder->expanded_stack);
     free(unwinder);
 }
 
@@ -56,16 +55,16 @@ static const struct unwind_cpu *sampled_cpu(const struct cpu *cpu, unsigned word
     return unwind_cpu_find(cpu, word_size);
 }
 
-/* A signature fills the bits above the addresses, whose width is a choice of the kernel's build.
- * Whatever holds the process's highest code is wide enough, and no wider than that choice. */
+/* A signature fills the bits above the address, whose width depends on the kernel's build. A mask
+ * that just covers the process's highest mapping is wide enough, and never too wide. */
 static uint64_t address_mask(const struct thread_state *thread, const struct address_space *space)
 {
-    if (!thread->cpu->signs_pointers)
+    if (!thread->cpu->signed_address_bits)
         return UINT64_MAX;
 
     uint64_t used = address_space_top(space) | thread->pc;
 
-    return UINT64_MAX >> __builtin_clzll(used | (BIT(SIGNED_ADDRESS_BITS_MIN) - 1));
+    return UINT64_MAX >> __builtin_clzll(used | (BIT(thread->cpu->signed_address_bits) - 1));
 }
 
 static void load_registers(struct thread_state *thread, const struct recording *recording,
@@ -115,16 +114,16 @@ static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
     return true;
 }
 
-/* Writes a lean stack's words to their places, or zeros over them. */
-static void spread_words(struct stack_walk *walk, const struct lean_stack *lean, bool erase)
+/* Writes a lean stack's words at their offsets, or zeros over them. */
+static void expand_lean_stack(struct stack_walk *walk, const struct lean_stack *lean, bool erase)
 {
     struct thread_state *thread = &walk->thread;
     bool swap = thread->big_endian != NATIVE_BIG_ENDIAN;
     uint8_t *bytes;
 
-    if (!walk->unwinder->spread.count)
-        vec_resize(&walk->unwinder->spread, COPY_MAX + sizeof(uint64_t));
-    thread->stack = bytes = walk->unwinder->spread.items;
+    if (!walk->unwinder->expanded_stack.count)
+        vec_resize(&walk->unwinder->expanded_stack, COPY_MAX + sizeof(uint64_t));
+    thread->stack = bytes = walk->unwinder->expanded_stack.items;
     thread->stack_size = lean->size < COPY_MAX ? lean->size : COPY_MAX;
     for (uint32_t i = 0; i < lean->word_count && lean->words[i].offset < COPY_MAX; i++) {
         uint64_t value = erase ? 0 : lean->words[i].value;
@@ -150,18 +149,18 @@ static uint64_t forget_stale_registers(struct stack_walk *walk, const struct rec
     return stale;
 }
 
-/* A frame further down may have saved the register, which makes it known again. */
-static bool needs_forgotten(const struct stack_walk *walk, const struct unwind_rule *rule,
-                            uint64_t forgotten)
+/* An inner frame may have saved the register, which makes it known again. */
+static bool needs_stale_register(const struct stack_walk *walk, const struct unwind_rule *rule,
+                                 uint64_t stale)
 {
-    return rule->cfa.kind == LOCATION_VALUE && forgotten & BIT(rule->cfa.base) &&
+    return rule->cfa.kind == LOCATION_VALUE && stale & BIT(rule->cfa.base) &&
            !walk->thread.registers[rule->cfa.base];
 }
 
 static enum stack_end walk_up(struct stack_walk *walk, const struct record *sample,
                               struct unwound_stack *stack)
 {
-    uint64_t mode_bit = walk->thread.cpu->has_mode_bit, forgotten;
+    uint64_t mode_bit = walk->thread.cpu->has_mode_bit, stale;
 
     walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
     if (stack->in_fpu_trap && walk->site->code && walk->site->code->cpu->fpu_trap_overshoot) {
@@ -171,7 +170,7 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
             code->cpu->fpu_trap_overshoot(code, code_strip_mode(code, walk->site->address));
         walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
     }
-    forgotten = forget_stale_registers(walk, sample);
+    stale = forget_stale_registers(walk, sample);
     while (stack->count < UNWIND_DEPTH_MAX) {
         const struct unwind_rule *rule = walk->site->rule;
         bool is_return = !walk->interrupted && !site_is_trampoline(walk->site);
@@ -181,7 +180,7 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
             (struct unwound_frame){walk->thread.pc & ~mode_bit, is_return};
         if (walk->left_stack)
             return STACK_SIGNAL_STACK;
-        if (forgotten && rule && needs_forgotten(walk, rule, forgotten)) {
+        if (stale && rule && needs_stale_register(walk, rule, stale)) {
             rule = site_rule_by_sp(walk->site);
             end = STACK_NO_FRAME_POINTER;
         }
@@ -198,7 +197,8 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
     return STACK_TOO_DEEP;
 }
 
-/* The walk needed a word above the copy, which tells what would have brought it in. */
+/* The walk needed a word above the copy. Its distance shows whether a larger copy would have held
+ * it. */
 static enum stack_end why_copy_is_short(const struct stack_walk *walk,
                                         const struct perf_event_attr *attr)
 {
@@ -225,7 +225,7 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
     if (!walk_start(&walk, unwinder, space, sample) || !walk.thread.pc)
         return;
     if (lean)
-        spread_words(&walk, lean, false);
+        expand_lean_stack(&walk, lean, false);
     stack->end = walk_up(&walk, sample, stack);
     if (stack->end == STACK_COPY_TOO_SHORT && sample->misc & MISC_BACKUP_SAMPLE)
         stack->end = STACK_BACKUP_COPY;
@@ -236,7 +236,7 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
     if (stack->end == STACK_COPY_TOO_SHORT && sample->event)
         stack->end = why_copy_is_short(&walk, &sample->event->attr);
     if (lean)
-        spread_words(&walk, lean, true);
+        expand_lean_stack(&walk, lean, true);
 }
 
 void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_space *space,

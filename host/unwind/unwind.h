@@ -18,13 +18,13 @@ enum stack_end {
     STACK_NO_RULE,
     STACK_NEEDS_TABLES, /* The instruction set has no decoder. */
     STACK_BAD_RETURN,
-    STACK_BAD_TABLE, /* The same, by CFI. */
+    STACK_BAD_TABLE, /* As STACK_BAD_RETURN, where the rule came from CFI. */
     STACK_NO_FRAME_POINTER,
     STACK_TOO_DEEP,
-    STACK_CHAIN_LIMIT,       /* The kernel walked it, as far as it may. */
-    STACK_CUT_BEFORE_EXPORT, /* A chain that we wrote, of a stack that stopped early. */
-    STACK_BACKUP_COPY,
-    STACK_LACKS_REGISTERS, /* Of a thread that was blocked before the recording. */
+    STACK_CHAIN_LIMIT,       /* The callchain is as long as the kernel allows. */
+    STACK_CUT_BEFORE_EXPORT, /* We exported it as a callchain, already incomplete. */
+    STACK_BACKUP_COPY,       /* Too deep for a backup sample's short copy. */
+    STACK_LACKS_REGISTERS,   /* Of a thread that was blocked before the recording. */
     STACK_ENDS,
 };
 
@@ -37,7 +37,7 @@ struct unwound_stack {
     struct unwound_frame frames[UNWIND_DEPTH_MAX]; /* The user's, leaf first. */
     size_t count;
     enum stack_end end;
-    bool in_fpu_trap; /* Set before unwind_sample(), by whoever knows the kernel's frames. */
+    bool in_fpu_trap; /* The caller sets it before unwind_sample(), from the kernel's frames. */
 };
 
 /* Caches what it works out about each object. */
@@ -49,17 +49,17 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* For a sample with a stack copy or a lean stack. */
 void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
                    const struct record *sample, struct unwound_stack *stack);
-/* For a chain that the kernel walked, whose user part is in `stack`: puts in the leaf's caller
- * where the sample's link register shows that it is missing. */
+/* For a callchain from the kernel, whose user part is in `stack`. A leaf without a frame record
+ * makes the kernel skip its caller; this inserts it from the link register. */
 void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_space *space,
                             const struct record *sample, struct unwound_stack *stack);
-/* The function without a name that holds an address, or NULL if it can't be told. */
+/* A symbol for the unnamed function that holds an address, or NULL if its bounds can't be found. */
 const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
                                           uint64_t address);
 
 enum callchain_end { CALLCHAIN_UNKNOWN, CALLCHAIN_AT_ROOT, CALLCHAIN_CONTINUES };
 
-/* For a return address in a chain that the kernel walked: whether it had further to go. */
+/* For the last address of a callchain from the kernel: whether the stack has more frames. */
 enum callchain_end unwind_callchain_end(struct unwinder *unwinder,
                                         const struct address_space *space, uint64_t ip);
 /* Whether a return address is a signal trampoline or a fiber's root, which no call leads to. */

@@ -2,9 +2,9 @@
 
 #include "host/machine/kuser.h"
 
-/* With the widest vector registers in it. */
+/* The largest signal frame, with the widest vector registers in it. */
 enum { SIGNAL_FRAME_MAX = 32 << 10 };
-enum { CALLERS_REACH = 2 << 10 };
+enum { CALLER_DISTANCE_MAX = 2 << 10 };
 
 static struct unwind_site no_mapping = {.end = STACK_NO_MAPPING}, no_file = {.end = STACK_NO_FILE};
 static struct unwind_site in_kuser = {.end = STACK_NO_FILE, .is_kuser = true};
@@ -70,7 +70,8 @@ static inline enum fetch_result fetch(const struct thread_state *thread,
     return FETCHED;
 }
 
-/* Tables often go on naming a slot after it was popped. The register then has the value again. */
+/* In an epilogue, CFI often still names a slot that has been popped, and so lies below the copy.
+ * The register then holds the value again. */
 static enum fetch_result fetch_return_address(const struct stack_walk *walk,
                                               const struct unwind_rule *rule, uint64_t *ip)
 {
@@ -96,7 +97,8 @@ static void restore_registers(struct thread_state *thread, const struct unwind_r
         if (fetched != FETCHED)
             values[i] = fetched == FETCH_BELOW_COPY ? thread->registers[rule->saves[i].saved] : 0;
     }
-    /* The link register is used up, unless the return address was kept apart from it. */
+    /* The call overwrote the caller's link register, unless the return address is in another
+     * register. */
     if (thread->cpu->link != REGISTER_NONE && (rule->return_address.kind != LOCATION_VALUE ||
                                                rule->return_address.base == thread->cpu->link))
         thread->registers[thread->cpu->link] = 0;
@@ -121,7 +123,8 @@ static struct unwind_site *interrupted_site(struct stack_walk *walk, const struc
     return walk_site(walk, ip, SITE_SAMPLED);
 }
 
-/* Dead return addresses lie all over a stack. The less sure the rule, the more must fit. */
+/* Stale return addresses lie all over a stack, so the less certain a rule is, the more strictly its
+ * result is checked. */
 static bool is_plausible_caller(const struct stack_walk *walk, const struct unwind_rule *rule,
                                 struct unwind_site *caller)
 {
@@ -133,13 +136,14 @@ static bool is_plausible_caller(const struct stack_walk *walk, const struct unwi
         return true;
     if (!is_guess && !walk->sp_is_lower_bound && !walk->site->is_uncertain)
         return rule->method == METHOD_CFI || caller->after_call || caller == &no_file;
-    /* Between two places without a file, only a chain of frames can speak for itself. */
+    /* From code without a file to more of it, only a frame pointer chain is evidence. */
     if (caller == &no_file)
         return is_guess && !walk->site->code && rule->return_address.kind == LOCATION_MEMORY;
     return site_calls(caller, walk->site) != CALL_IMPOSSIBLE;
 }
 
-/* Within `reach` bytes. A word that points into code without a file may be one, if `or_unknown`. */
+/* Searches `reach` bytes from the CFA. With `or_unknown`, a pointer into code without a file counts
+ * too. */
 static bool has_return_address_above(struct stack_walk *walk, uint64_t cfa, uint64_t reach,
                                      bool or_unknown)
 {
@@ -160,21 +164,22 @@ static bool has_return_address_above(struct stack_walk *walk, uint64_t cfa, uint
     return false;
 }
 
-/* For a frame without a caller. Start-up code may reach its later functions by jumps, with zero in
- * the link register, or with whatever the kernel left there. */
-static bool is_first_frame(struct stack_walk *walk, const struct unwind_rule *rule, uint64_t cfa,
-                           bool no_code)
+/* No caller was found: tells a whole stack from one that broke off. Start-up code may reach its
+ * later functions by jumps, and leave zero or junk in the link register. */
+static bool is_outermost_frame(struct stack_walk *walk, const struct unwind_rule *rule,
+                               uint64_t cfa, bool no_code)
 {
     if (rule->method == METHOD_GUESS || !walk->site->code)
         return false;
-    /* Code that can't be followed seems never to return either, but its callers lie close by.
-     * Further up, the copy may have run on into another thread's or fiber's stack. */
+    /* Code that analysis can't follow also seems never to return, but then a return address lies
+     * close above. Look no further: the copy may run on into another thread's or fiber's stack. */
     if (no_code && site_never_returns(walk->site))
-        return !has_return_address_above(walk, cfa, CALLERS_REACH, false);
+        return !has_return_address_above(walk, cfa, CALLER_DISTANCE_MAX, false);
     return !walk->site->is_uncertain && !has_return_address_above(walk, cfa, UINT64_MAX, true);
 }
 
-/* A handler on a sigaltstack. A lean stack has zero for a stack pointer so far away. */
+/* Whether a signal handler ran on a sigaltstack. In a lean stack, `interrupted_sp` is then zero,
+ * since it points outside the copy. */
 static bool is_other_stack(const struct thread_state *thread, uint64_t sp, uint64_t interrupted_sp)
 {
     return interrupted_sp - thread->stack_start >= thread->stack_size &&
@@ -207,13 +212,14 @@ enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule
     if (ip && walk->site->returns_to_case)
         ip |= 1;
     if (!ip)
-        return is_first_frame(walk, rule, cfa, true) ? STACK_WHOLE : bad_return;
+        return is_outermost_frame(walk, rule, cfa, true) ? STACK_WHOLE : bad_return;
     if (rule->signal)
         caller = interrupted_site(walk, rule, ip);
     else
         caller = walk_site(walk, ip, walk->site->returns_to_case ? SITE_INTERRUPTED : SITE_RETURN);
     if (!is_plausible_caller(walk, rule, caller))
-        return is_first_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE : bad_return;
+        return is_outermost_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE
+                                                                          : bad_return;
     restore_registers(thread, rule);
     thread->pc = ip;
     walk->interrupted = rule->signal || walk->site->returns_to_case;

@@ -1,4 +1,5 @@
-/* The walk up one stack, which the rules drive and the guesses step in for. */
+/* The walk up one sample's stack. Each step applies the rule of the current site, or guesses where
+ * there is none, and checks that the result is a plausible caller. */
 #pragma once
 
 #include "host/unwind/site.h"
@@ -9,9 +10,9 @@ enum { SITE_CACHE_SIZE = 1 << 14 };
 struct unwinder {
     const struct recording *recording;
     struct table codes; /* By object id. */
-    /* A lean stack, spread out. All zeros between samples. */
-    VEC(uint8_t) spread;
-    /* In front of the search for an address's mapping, object and site. */
+    /* A lean stack with its words at their offsets. All zeros between samples. */
+    VEC(uint8_t) expanded_stack;
+    /* Saves the search for an address's mapping, object and site. */
     struct cached_site {
         uint64_t ip, key; /* The key holds the version of the address space, and the kind. */
         struct unwind_site *site;
@@ -25,7 +26,7 @@ struct stack_walk {
     struct thread_state thread;
     struct unwind_site *site; /* Of thread.pc. */
     bool interrupted;         /* The frame made no call, so its link register is its own. */
-    bool sp_is_lower_bound;   /* A guess gave only a lower bound for it. */
+    bool sp_is_lower_bound;   /* After a guess, the real SP may be higher. */
     bool left_stack;          /* The frame is on another stack than the one that was copied. */
     uint64_t missed_address;  /* After STACK_COPY_TOO_SHORT: about where the word lies. */
 };
@@ -36,7 +37,8 @@ struct code *unwinder_code(struct unwinder *unwinder, struct object *object);
 struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind);
 /* Moves to the caller and returns STACK_NOT_UNWOUND, or stays and returns why. */
 enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule);
-/* Moves to the caller by the link register or a frame pointer, if one of them checks out. */
+/* Moves to the caller by the link register or a frame pointer. False if neither gives a plausible
+ * one. */
 bool walk_guess(struct stack_walk *walk);
 
 /* For a rule to apply after a guess: finds the stack pointer again, by way of the frame record. */

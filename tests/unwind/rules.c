@@ -85,22 +85,22 @@ static void print_location(const struct register_location *location)
 static void compare_at(struct rule_comparison *comparison, uint64_t address, bool is_return)
 {
     struct rule_tally *tally = is_return ? &comparison->returns : &comparison->instructions;
-    uint64_t plain = code_strip_mode(comparison->full, address), asked = address;
+    uint64_t pc = code_strip_mode(comparison->full, address), asked = address;
     struct unwind_rule said, found;
     struct register_location return_address;
 
-    if (!cfi_rule(comparison->full, plain - is_return, &said) || said.outermost || said.signal ||
+    if (!cfi_rule(comparison->full, pc - is_return, &said) || said.outermost || said.signal ||
         said.cfa.kind != LOCATION_VALUE)
         return;
     if (said.return_address.kind == LOCATION_MEMORY)
         comparison->slot = said.return_address;
     if (!is_return) {
-        asked = plain | function_mode_at(comparison->bare, plain);
+        asked = pc | function_mode_at(comparison->bare, pc);
         *(asked == address ? &comparison->modes.same : &comparison->modes.different) += 1;
     }
     if (!code_analysis_rule(comparison->bare, asked, is_return, &found)) {
         tally->missing++;
-        printf("missing %" PRIx64 "%s\n", plain, is_return ? " return" : "");
+        printf("missing %" PRIx64 "%s\n", pc, is_return ? " return" : "");
         return;
     }
     return_address = from_cfa(&found, found.return_address);
@@ -117,7 +117,7 @@ static void compare_at(struct rule_comparison *comparison, uint64_t address, boo
         return;
     }
     tally->different++;
-    printf("different %" PRIx64 "%s: CFI", plain, is_return ? " return" : "");
+    printf("different %" PRIx64 "%s: CFI", pc, is_return ? " return" : "");
     print_location(&said.cfa);
     print_location(&said.return_address);
     printf(", %s", found.method == METHOD_EPILOGUE ? "epilogue" : "prologue");
@@ -134,10 +134,10 @@ static void compare_function(struct rule_comparison *comparison, struct address_
     bool is_reached = true, is_one = true;
 
     while (position.address < range.end) {
-        uint64_t address = position.address, plain = code_strip_mode(code, address);
+        uint64_t address = position.address, pc = code_strip_mode(code, address);
         struct function_bounds function;
 
-        if (image_mapping_symbol(code->image, plain) == 'd' ||
+        if (image_mapping_symbol(code->image, pc) == 'd' ||
             !instruction_next(code, &position, &instruction)) {
             position = (struct code_position){.address = address + code->cpu->alignment};
             continue;
@@ -145,8 +145,8 @@ static void compare_function(struct rule_comparison *comparison, struct address_
         if (!is_reached && instruction.is_padding)
             continue;
         is_reached = instruction_falls_through(&instruction) && instruction.flow != FLOW_CALL;
-        is_one &= function_find(comparison->bare, plain, &function) &&
-                  function.range.start == range.start;
+        is_one &=
+            function_find(comparison->bare, pc, &function) && function.range.start == range.start;
         compare_at(comparison, address, false);
         if (instruction.flow == FLOW_CALL)
             compare_at(comparison, position.address, true);

@@ -3,7 +3,7 @@
 
 #include "host/unwind/code_analysis/instruction.h"
 
-enum { ARM_IP = 12, ARM_SP, ARM_LR, ARM_PC, ARM_REGISTERS };
+enum { ARM_SP = 13, ARM_LR, ARM_PC, ARM_REGISTERS };
 
 extern const struct kuser_helpers arm_kuser;
 extern const struct cpu cpu_arm;
@@ -13,6 +13,7 @@ extern const struct unwind_cpu arm_unwind, arm_unwind_on_aarch64;
 /* These fill fields of `struct cpu` and `struct unwind_cpu`, and are described there. */
 const struct cpu *arm_from_register_mask(uint64_t mask);
 bool arm_decode(const struct code *code, uint64_t address, struct instruction *out);
+uint8_t thumb_apply_it_state(uint8_t state, struct instruction *instruction);
 bool arm_mode_at(struct code *code, uint64_t address);
 bool arm_sweep_mode(const struct code *code, const struct sweep_point *point);
 bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *rule);

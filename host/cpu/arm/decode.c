@@ -1,9 +1,11 @@
-/* ARM's own 32-bit instructions. */
+/* The ARM (A32) instruction set, and what Thumb shares with it. */
 #include "host/cpu/arm/decode.h"
 
 enum { MOV_LR_PC = 0x01a0e00f, WITHOUT_CONDITION = 0x0fffffff };
 enum { DATA_SUB = 2, DATA_RSB, DATA_ADD, DATA_ORR = 12, DATA_MOV, DATA_BIC, DATA_MVN };
 
+/* A load from a literal pool. Its value is known, which matters where it is a large frame's size.
+ */
 static void emit_literal(const struct code *code, uint64_t address, const struct arm_access *access,
                          struct instruction *out)
 {
@@ -24,6 +26,8 @@ void arm_emit_access(const struct code *code, uint64_t pc, const struct arm_acce
 {
     int32_t offset = access->is_indexed ? access->offset : 0;
 
+    /* A load of the PC is a return if it pops, and else a jump through a pointer, as in a PLT stub.
+     */
     if (access->is_load && access->first == ARM_PC && access->size == 4)
         out->flow = access->base == ARM_SP ? FLOW_RETURN : FLOW_TAIL_CALL;
     if (access->base == ARM_PC) {
@@ -50,6 +54,7 @@ void arm_emit_multiple(uint32_t word, struct instruction *out)
     bool before = bit(word, 24), up = bit(word, 23), is_load = bit(word, 20);
     int size = 4 * __builtin_popcount(list), offset = (up ? 0 : -size) + (before == up ? 4 : 0);
 
+    /* The base may be among the registers loaded, so address them all from a copy. */
     emit_add(out, REGISTER_SCRATCH, base, 0);
     for (unsigned left = list; left; left &= left - 1, offset += 4)
         emit_transfer(out, is_load, arm_target(__builtin_ctz(left)), REGISTER_SCRATCH, offset);
@@ -89,17 +94,19 @@ void arm_emit_word_table(uint64_t after, bool is_relative, struct instruction *o
     out->table = (struct jump_table){start, is_relative ? start : 0, 4, 0, is_relative, 0};
 }
 
-static int32_t rotated_number(uint32_t word)
+/* Eight bits, rotated right by an even count. */
+static int32_t arm_expand_immediate(uint32_t word)
 {
-    unsigned turn = 2 * bits(word, 11, 8);
+    unsigned rotation = 2 * bits(word, 11, 8);
 
-    return (int32_t)(bits(word, 7, 0) >> turn | bits(word, 7, 0) << (-turn & 31));
+    return (int32_t)(bits(word, 7, 0) >> rotation | bits(word, 7, 0) << (-rotation & 31));
 }
 
-static void decode_with_number(uint32_t word, uint64_t pc, unsigned target, struct instruction *out)
+static void decode_data_immediate(uint32_t word, uint64_t pc, unsigned target,
+                                  struct instruction *out)
 {
     unsigned opcode = bits(word, 24, 21), a = bits(word, 19, 16);
-    int64_t number = rotated_number(word);
+    int64_t number = arm_expand_immediate(word);
 
     if (opcode == DATA_ADD || opcode == DATA_SUB) {
         number = opcode == DATA_ADD ? number : -number;
@@ -116,26 +123,28 @@ static void decode_with_number(uint32_t word, uint64_t pc, unsigned target, stru
     }
 }
 
+/* Data processing. With the PC as its target, it is a jump. */
 static void decode_data(uint32_t word, uint64_t address, struct instruction *out)
 {
     unsigned opcode = bits(word, 24, 21), a = bits(word, 19, 16), b = bits(word, 3, 0);
     unsigned target = arm_target(bits(word, 15, 12));
-    bool is_plain = bits(word, 11, 4) == 0;
+    bool is_unshifted = bits(word, 11, 4) == 0;
 
     if (opcode >> 2 == 2) /* Comparisons */
         return;
     if (bit(word, 25))
-        decode_with_number(word, address + 8, target, out);
-    else if (is_plain && opcode == DATA_MOV)
+        decode_data_immediate(word, address + 8, target, out);
+    else if (is_unshifted && opcode == DATA_MOV)
         emit_add(out, target, b, 0);
-    else if (is_plain && (opcode == DATA_ADD || opcode == DATA_SUB))
+    else if (is_unshifted && (opcode == DATA_ADD || opcode == DATA_SUB))
         emit(out, opcode == DATA_ADD ? OPERATION_ADD : OPERATION_SUBTRACT, target, a, b, 0);
     else
         emit_clobber(out, target);
     if (target != REGISTER_DESTINATION)
         return;
-    out->flow = opcode == DATA_MOV && is_plain && b == ARM_LR ? FLOW_RETURN : FLOW_INDIRECT;
-    if (opcode == DATA_ADD && !bit(word, 25) && is_plain && a != ARM_PC && b != ARM_PC)
+    out->flow = opcode == DATA_MOV && is_unshifted && b == ARM_LR ? FLOW_RETURN : FLOW_INDIRECT;
+    /* "add pc, rX, rY" ends a switch in position-independent code. */
+    if (opcode == DATA_ADD && !bit(word, 25) && is_unshifted && a != ARM_PC && b != ARM_PC)
         arm_emit_word_table(address + 4, true, out);
 }
 
@@ -162,6 +171,7 @@ static void decode_extra_access(const struct code *code, uint64_t address, uint3
         emit_clobber(out, access.first);
 }
 
+/* LDR, STR, LDRB and STRB. */
 static void decode_access(const struct code *code, uint64_t address, uint32_t word,
                           struct instruction *out)
 {
@@ -179,6 +189,7 @@ static void decode_access(const struct code *code, uint64_t address, uint32_t wo
         arm_emit_access(code, address + 8, &access, out);
         return;
     }
+    /* The offset is a register, so the address is unknown. Loading the PC that way is a switch. */
     if (access.writes_back)
         emit_clobber(out, access.base);
     if (access.is_load)
@@ -192,13 +203,13 @@ static void decode_miscellaneous(uint32_t word, struct instruction *out)
     unsigned number = bits(word, 3, 0), target = bits(word, 15, 12);
     uint32_t half = bits(word, 19, 16) << 12 | bits(word, 11, 0);
 
-    if (bits(word, 27, 4) == 0x12fff1)
+    if (bits(word, 27, 4) == 0x12fff1) /* BX */
         emit_jump_to(out, number == ARM_LR ? FLOW_RETURN : FLOW_INDIRECT, number);
-    else if (bits(word, 27, 4) == 0x12fff3)
+    else if (bits(word, 27, 4) == 0x12fff3) /* BLX to a register */
         out->flow = FLOW_CALL;
-    else if (bits(word, 27, 20) == 0x30)
+    else if (bits(word, 27, 20) == 0x30) /* MOVW */
         emit_set(out, target, half);
-    else if (bits(word, 27, 20) == 0x34)
+    else if (bits(word, 27, 20) == 0x34) /* MOVT */
         emit_insert(out, target, half, 16);
     else if (!bit(word, 25))
         emit_clobber(out, bit(word, 7) ? bits(word, 19, 16) : target);
@@ -227,17 +238,17 @@ static void decode_conditional(const struct code *code, uint64_t address, uint32
         decode_access(code, address, word, out);
     } else if (group == 4) {
         arm_emit_multiple(word, out);
-    } else if (group == 5) {
+    } else if (group == 5) { /* B and BL */
         emit_flow(out, bit(word, 24) ? FLOW_CALL : FLOW_JUMP,
                   address + 8 + 4 * sign_extend(word, 24));
-    } else if (bits(word, 27, 24) == 15) {
+    } else if (bits(word, 27, 24) == 15) { /* SVC */
         out->flow = FLOW_SYSCALL;
     } else {
         arm_emit_coprocessor(word, address + 8, out);
     }
 }
 
-/* The cases of a switch, by the comparison of its index with the last of them. */
+/* The number of cases in a switch, from the "cmp rX, #last" before its jump; or 0. */
 static unsigned count_cases(const struct code *code, uint64_t address)
 {
     uint32_t word;
@@ -245,7 +256,7 @@ static unsigned count_cases(const struct code *code, uint64_t address)
     for (unsigned back = 4; back <= CHECK_DISTANCE && code_fetch32(code, address - back, &word);
          back += 4)
         if ((word & 0xfff0f000) == 0xe3500000)
-            return (uint32_t)rotated_number(word) + 1;
+            return (uint32_t)arm_expand_immediate(word) + 1;
     return 0;
 }
 
@@ -258,7 +269,9 @@ bool arm_decode(const struct code *code, uint64_t address, struct instruction *o
     if (address & 2 || !code_fetch32(code, address, &word))
         return false;
     out->size = 4;
+    /* Zeros, "mov r0, r0" and NOP. */
     out->is_padding = word == 0 || word == 0xe1a00000 || word == 0xe320f000;
+    /* The unconditional instructions. Only BLX to a label matters, which calls Thumb code. */
     if (bits(word, 31, 28) == 15) {
         if (bits(word, 27, 25) == 5)
             emit_flow(out, FLOW_CALL, address + 9 + 4 * sign_extend(word, 24) + 2 * bit(word, 24));

@@ -1,27 +1,32 @@
-/* What the decoders of ARM and Thumb code share. Their addresses have no mode bit. */
+/* What the decoders of ARM and Thumb code share. Their `address` has no mode bit.
+ *
+ * Bit fields and group names are those of the ARM Architecture Reference Manual. The PC reads as
+ * the instruction's address plus 8 in ARM code, and plus 4 in Thumb code. A target in Thumb code
+ * gets its mode bit, which is why 5 or 9 is added for some. */
 #pragma once
 
 #include "host/cpu/arm/arm.h"
 #include "host/unwind/code_analysis/decoder.h"
 
-/* How far before a jump through a table the check of its index may be. */
+/* How many bytes before a table jump we look for its bounds check. */
 enum { CHECK_DISTANCE = 20 };
 
 /* A load or store of one register or two. */
 struct arm_access {
-    bool is_load, is_indexed, writes_back; /* Indexed: the offset applies before the access. */
-    unsigned size, first, second, base;
+    bool is_load, is_indexed, writes_back; /* Pre-indexed, or else post-indexed. */
+    unsigned size, first, second, base;    /* In bytes; then Rt, Rt2 and Rn. */
     int32_t offset;
 };
 
 /* `pc` is what the PC reads as. */
 void arm_emit_access(const struct code *code, uint64_t pc, const struct arm_access *access,
                      struct instruction *out);
-/* LDM and STM, whose P, U, W and L bits and base are at the same places in ARM and Thumb-2. */
+/* LDM and STM, with PUSH and POP. ARM and Thumb-2 encode their fields alike. */
 void arm_emit_multiple(uint32_t word, struct instruction *out);
-/* Coprocessor, floating-point and vector instructions: the same goes for these. */
+/* Coprocessor, floating-point and vector instructions, which both also encode alike. */
 void arm_emit_coprocessor(uint32_t word, uint64_t pc, struct instruction *out);
-/* A table of words that follows the jump. */
+/* Makes `out` a jump through a table of words, at the first aligned address from `after`. They are
+ * addresses, or with `is_relative` offsets from the table. */
 void arm_emit_word_table(uint64_t after, bool is_relative, struct instruction *out);
 
 bool decode_thumb(const struct code *code, uint64_t address, struct instruction *out);
@@ -35,7 +40,7 @@ void thumb_find_switch_helper(const struct code *code, uint64_t after, struct in
 bool thumb_is_far_jump(const struct code *code, uint64_t address, uint64_t target);
 
 /* The constant of a Thumb-2 data-processing instruction. */
-int32_t thumb2_number(uint32_t word);
+int32_t thumb_expand_immediate(uint32_t word);
 
 /* A write to the PC is a jump. */
 static inline unsigned arm_target(unsigned number)

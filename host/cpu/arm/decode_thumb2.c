@@ -14,39 +14,42 @@ static bool decode_branch(const struct code *code, uint64_t address, uint32_t wo
     int64_t near =
         2 * sign_extend(sign << 19 | j2 << 18 | j1 << 17 | bits(word, 21, 16) << 11 | low, 20);
 
-    if (bit(word, 12)) {
+    if (bit(word, 12)) { /* BL or B.W */
         bool is_call = bit(word, 14) && !thumb_is_far_jump(code, address, address + 4 + far);
 
         emit_flow(out, is_call ? FLOW_CALL : FLOW_JUMP, address + 5 + far);
         if (is_call)
             thumb_find_switch_helper(code, address + 4, out);
-    } else if (bit(word, 14)) {
+    } else if (bit(word, 14)) { /* BLX, to ARM code */
         emit_flow(out, FLOW_CALL, ((address + 4) & ~(uint64_t)3) + far);
         return !bit(word, 0);
-    } else if (bits(word, 25, 23) != 7) {
+    } else if (bits(word, 25, 23) != 7) { /* A conditional B.W */
         emit_flow(out, FLOW_BRANCH, address + 5 + near);
-    } else if (bits(word, 26, 20) == 0x7f) {
+    } else if (bits(word, 26, 20) == 0x7f) { /* UDF */
         out->flow = FLOW_TRAP;
     }
     return true;
 }
 
-static uint32_t packed_number(uint32_t word)
+/* The twelve bits that the manual calls i:imm3:imm8. */
+static uint32_t immediate_field(uint32_t word)
 {
     return bit(word, 26) << 11 | bits(word, 14, 12) << 8 | bits(word, 7, 0);
 }
 
-int32_t thumb2_number(uint32_t word)
+/* A byte that is repeated in one of four patterns, or rotated. */
+int32_t thumb_expand_immediate(uint32_t word)
 {
     static const uint32_t patterns[] = {1, 0x00010001, 0x01000100, 0x01010101};
-    uint32_t packed = packed_number(word);
+    uint32_t packed = immediate_field(word);
 
     if (packed < 0x400)
         return (int32_t)((packed & 255) * patterns[packed >> 8]);
     return (int32_t)((0x80 | (packed & 0x7f)) << (32 - (packed >> 7)));
 }
 
-/* `b` is REGISTER_NONE for the forms with a number. */
+/* Data processing. `b` is REGISTER_NONE for the forms with an immediate. ORR and ORN with the PC as
+ * their first operand encode MOV and MVN. */
 static void decode_data(uint32_t word, unsigned b, int64_t number, struct instruction *out)
 {
     unsigned opcode = bits(word, 24, 21), a = bits(word, 19, 16), target = bits(word, 11, 8);
@@ -63,11 +66,11 @@ static void decode_data(uint32_t word, unsigned b, int64_t number, struct instru
         emit_clobber(out, target);
 }
 
-static void decode_plain_number(uint64_t address, uint32_t word, struct instruction *out)
+static void decode_plain_immediate(uint64_t address, uint32_t word, struct instruction *out)
 {
     enum { ADDW = 0, MOVW = 4, SUBW = 10, MOVT = 12 };
     unsigned opcode = bits(word, 24, 20), a = bits(word, 19, 16), target = bits(word, 11, 8);
-    int64_t number = packed_number(word);
+    int64_t number = immediate_field(word);
 
     if (target == ARM_PC)
         return;
@@ -101,7 +104,7 @@ static void decode_pair(const struct code *code, uint64_t address, uint32_t word
 
     if (access.is_indexed || access.writes_back) {
         arm_emit_access(code, address + 4, &access, out);
-    } else if ((word & 0xfff0ffe0) == 0xe8d0f000) {
+    } else if ((word & 0xfff0ffe0) == 0xe8d0f000) { /* TBB or TBH */
         out->flow = FLOW_TABLE;
         out->table = (struct jump_table){address + 4, address + 4, 1 + bit(word, 4), 1, false, 0};
     } else if (access.is_load) {
@@ -109,6 +112,7 @@ static void decode_pair(const struct code *code, uint64_t address, uint32_t word
     }
 }
 
+/* Loads and stores of one register. */
 static bool decode_access(const struct code *code, uint64_t address, uint32_t word,
                           struct instruction *out)
 {
@@ -162,9 +166,9 @@ bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
     } else if (group >> 2 == 2 && bit(word, 15)) {
         return decode_branch(code, address, word, out);
     } else if (group >> 2 == 2 && bit(word, 25)) {
-        decode_plain_number(address, word, out);
+        decode_plain_immediate(address, word, out);
     } else if (group >> 2 == 2) {
-        decode_data(word, REGISTER_NONE, thumb2_number(word), out);
+        decode_data(word, REGISTER_NONE, thumb_expand_immediate(word), out);
     } else if (group == 12) {
         return decode_access(code, address, word, out);
     } else {

@@ -15,11 +15,11 @@ struct exidx_opcodes {
 };
 
 struct exidx_state {
-    struct register_location vsp; /* The "virtual stack pointer". */
+    struct register_location vsp; /* The EHABI's "virtual stack pointer". */
     struct register_location registers[16];
 };
 
-/* A word that holds a 31-bit distance from itself. */
+/* Resolves a word that holds a signed 31-bit offset from its own address. */
 static uint32_t prel31(uint64_t address, uint32_t word)
 {
     return (uint32_t)address + (uint32_t)((int32_t)(word << 1) >> 1);
@@ -28,7 +28,7 @@ static uint32_t prel31(uint64_t address, uint32_t word)
 /* Returns the address of the entry's second word, or 0. */
 static uint64_t find_entry(const struct code *code, uint64_t address, uint32_t *word)
 {
-    struct image_range index = code_segment(code, PT_ARM_EXIDX);
+    struct image_range index = code_find_segment(code, PT_ARM_EXIDX);
     bool big_endian = code->image->big_endian;
     size_t low = 0, high = index.size / ENTRY_SIZE;
 
@@ -52,6 +52,8 @@ static void add_bytes(struct exidx_opcodes *opcodes, uint32_t word, unsigned cou
         opcodes->bytes[opcodes->count++] = word >> 8 * count;
 }
 
+/* `word` is the index entry's second word, at `at`. It holds the opcodes itself, or points to them
+ * in .ARM.extab. */
 static bool read_opcodes(const struct code *code, uint64_t at, uint32_t word,
                          struct exidx_opcodes *opcodes)
 {
@@ -106,10 +108,10 @@ static bool pop(struct exidx_state *state, unsigned mask)
 static bool step_rare(struct exidx_state *state, unsigned opcode, struct cursor *program)
 {
     switch (opcode) {
-    case 0xb1:
+    case 0xb1: /* Pop any of r0 to r3. */
         opcode = cursor_u8(program);
         return opcode < 16 && pop(state, opcode);
-    case 0xb2:
+    case 0xb2: /* Add a large number to vsp. */
         return skip(state, 0x204 + (cursor_uleb(program) << 2));
     case 0xb3:
         return skip(state, 8 * (cursor_u8(program) & 15) + 12);
@@ -130,15 +132,15 @@ static bool step(struct exidx_state *state, unsigned opcode, struct cursor *prog
 {
     uint64_t size = 4 * (opcode & 0x3f) + 4;
 
-    if (opcode < 0x80)
+    if (opcode < 0x80) /* Add to vsp, or subtract. */
         return skip(state, opcode < 0x40 ? size : 0 - size);
-    if (opcode < 0x90)
+    if (opcode < 0x90) /* Pop any of r4 to r15. */
         return pop(state, (opcode & 15) << 12 | cursor_u8(program) << 4);
-    if (opcode < 0xa0) {
+    if (opcode < 0xa0) { /* Set vsp from a register. */
         state->vsp = state->registers[opcode & 15];
         return (opcode & 15) != ARM_SP && (opcode & 15) != ARM_PC;
     }
-    if (opcode < FINISH)
+    if (opcode < FINISH) /* Pop r4 and up, and perhaps the link register. */
         return pop(state, BIT_RANGE(4, 4 + (opcode & 7)) | (opcode & 8 ? BIT(ARM_LR) : 0));
     return step_rare(state, opcode, program);
 }
@@ -159,7 +161,7 @@ bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rul
     while (cursor_left(&program) && *program.at != FINISH)
         if (!step(&state, cursor_u8(&program), &program))
             return false;
-    rule_start(rule, METHOD_CPU_TABLE);
+    rule_init(rule, METHOD_CPU_TABLE);
     rule->cfa = state.vsp;
     rule->return_address =
         state.registers[state.registers[ARM_PC].kind == LOCATION_MEMORY ? ARM_PC : ARM_LR];

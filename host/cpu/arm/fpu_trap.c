@@ -37,6 +37,7 @@ unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address)
     code_fetch16(code, address - 4, &first);
     code_fetch16(code, address - 2, &second);
     code_fetch16(code, address, &next);
+    /* In Thumb code the PC may be past the whole instruction, or between its halves. */
     if (is_thumb_fpu(first) && moves_stack(first << 16 | second))
         return 4;
     return is_thumb_fpu(second) && !is_thumb_fpu(next) ? 2 : 0;

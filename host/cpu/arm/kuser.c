@@ -32,13 +32,13 @@ enum kuser_frame {
     FRAME_WITH_LINK,    /* r4 to r6 and the link register, which then holds data. */
 };
 
-static bool step_out(struct stack_walk *walk, enum kuser_frame frame)
+static bool step_to_caller(struct stack_walk *walk, enum kuser_frame frame)
 {
     const struct unwind_cpu *cpu = walk->thread.cpu;
     unsigned pushed = frame == FRAME_NONE ? 0 : frame == FRAME_WITH_LINK ? 3 : 4;
     struct unwind_rule rule;
 
-    rule_start(&rule, METHOD_TRAMPOLINE);
+    rule_init(&rule, METHOD_TRAMPOLINE);
     rule.cfa = location_value(cpu->sp, frame == FRAME_NONE ? 0 : FRAME_SIZE);
     rule.return_address = frame == FRAME_WITH_LINK ? location_memory(cpu->sp, FRAME_SIZE - 4)
                                                    : location_value(cpu->link, 0);
@@ -47,10 +47,10 @@ static bool step_out(struct stack_walk *walk, enum kuser_frame frame)
     return walk_step(walk, &rule) == STACK_NOT_UNWOUND;
 }
 
-/* Whether the caller's own frame is then where its rule expects it. */
-static bool leads_on(struct stack_walk trial, enum kuser_frame frame)
+/* Tries one kind of frame on a copy of the walk: true if the caller can then be unwound too. */
+static bool unwinds_further(struct stack_walk trial, enum kuser_frame frame)
 {
-    return step_out(&trial, frame) && trial.site->rule &&
+    return step_to_caller(&trial, frame) && trial.site->rule &&
            walk_step(&trial, trial.site->rule) == STACK_NOT_UNWOUND && trial.site->after_call;
 }
 
@@ -59,13 +59,14 @@ bool arm_leave_kuser(struct stack_walk *walk)
     uint64_t pc = walk->thread.pc;
 
     if (pc == KUSER_CMPXCHG64 || pc >= KUSER_MEMORY_BARRIER)
-        return step_out(walk, FRAME_NONE);
-    /* At its last instruction, wherever this kernel has that, the frame has gone again. */
-    if (!leads_on(*walk, FRAME_WITHOUT_LINK)) {
-        if (leads_on(*walk, FRAME_WITH_LINK))
-            return step_out(walk, FRAME_WITH_LINK);
-        if (leads_on(*walk, FRAME_NONE))
-            return step_out(walk, FRAME_NONE);
+        return step_to_caller(walk, FRAME_NONE);
+    /* Inside cmpxchg64, try each kind. At its last instruction, whose address depends on the
+     * kernel, the frame is gone again. */
+    if (!unwinds_further(*walk, FRAME_WITHOUT_LINK)) {
+        if (unwinds_further(*walk, FRAME_WITH_LINK))
+            return step_to_caller(walk, FRAME_WITH_LINK);
+        if (unwinds_further(*walk, FRAME_NONE))
+            return step_to_caller(walk, FRAME_NONE);
     }
-    return step_out(walk, FRAME_WITHOUT_LINK) || step_out(walk, FRAME_WITH_LINK);
+    return step_to_caller(walk, FRAME_WITHOUT_LINK) || step_to_caller(walk, FRAME_WITH_LINK);
 }

@@ -10,17 +10,18 @@
 enum { WORDS_TO_SCORE = 12 };
 #define ARM_BX_LR 0xe12fff1eU
 
-/* Nearly every ARM instruction starts with the condition "always". In Thumb code those bits are the
- * top of every second halfword, and have that value in about one case of ten. */
+/* Scores a word: above zero if it looks like ARM code, and below if like Thumb. Nearly every ARM
+ * instruction has the condition "always", 0xe, in its top four bits. In Thumb code only about one
+ * word in ten has. */
 static int arm_likeness(uint32_t word)
 {
     unsigned top = word >> 24;
 
     if (top == 0xe7 || (word & 0xfe402000) == 0xe8002000)
-        return 0; /* Thumb's short jump back; its PUSH.W or POP.W after an "add sp". */
+        return 0; /* These are also Thumb's backward B, PUSH.W and POP.W. */
     if (top >> 4 == 0xe)
         return top == 0xe1 || top == 0xe2 || top == 0xe3 || top == 0xe5 ? 4 : 2;
-    /* Conditional branches, moves and loads, and ARM's vector instructions. */
+    /* No evidence either way: ARM's conditional branches and moves, and its vector instructions. */
     if ((top < 0xe0 && ((top & 15) == 10 || (word & 0x0de00000) == 0x01a00000)) ||
         (top >= 0xf2 && top <= 0xf5))
         return 0;

@@ -1,7 +1,9 @@
-/* A Thumb-1 branch reaches only 2 KiB, so a long function jumps within itself by BL. */
+/* A Thumb-1 branch reaches only 2 KiB, so a long function jumps within itself by BL. Without
+ * symbols, only the code at the target tells such a jump from a call: a function's entry saves
+ * registers before it uses them, and the middle of a function doesn't. */
 #include "host/cpu/arm/decode.h"
 
-/* A compiler errs on the safe side in what it takes to be too far. */
+/* Compilers use BL well before they must, so we consider it from half the real reach. */
 enum { BRANCH_REACH = 1024, STEPS = 32, ARGUMENT_WORDS = 8 };
 
 static bool is_preserved(unsigned number)
@@ -9,7 +11,8 @@ static bool is_preserved(unsigned number)
     return number >= 4 && number <= 11;
 }
 
-/* What no function does before it has pushed anything. */
+/* Whether an instruction uses a callee-saved register or an existing frame, which no function does
+ * before its PUSH. */
 static bool needs_a_frame(uint32_t half)
 {
     unsigned kind = bits(half, 15, 12);
@@ -25,8 +28,8 @@ static bool needs_a_frame(uint32_t half)
     return kind <= 10 && is_preserved(bits(half, 10, 8));
 }
 
-/* PUSH, SUB SP and use of the link register; and what only Thumb-2 has, which needs no such jumps.
- */
+/* Whether an instruction suggests a real call: PUSH, SUB SP, a read of the link register, or
+ * anything of Thumb-2, whose branches reach far enough. */
 static bool may_be_a_callee(uint32_t half)
 {
     if (bits(half, 15, 10) == 0x11)
@@ -43,7 +46,7 @@ bool thumb_is_far_jump(const struct code *code, uint64_t address, uint64_t targe
     if (target - address + BRANCH_REACH < 2 * (uint64_t)BRANCH_REACH)
         return false;
     for (unsigned i = 0; i < STEPS && code_fetch16(code, target, &half); i++) {
-        /* A call, with the link register unsaved. */
+        /* A call before the link register was saved, which can't be at a function's entry. */
         if (bits(half, 15, 11) == 0x1e && code_fetch16(code, target + 2, &next) &&
             bits(next, 15, 14) == 3)
             return true;
@@ -53,6 +56,7 @@ bool thumb_is_far_jump(const struct code *code, uint64_t address, uint64_t targe
         /* BX or BLX, MOV PC, or POP with the PC. */
         if (bits(half, 15, 8) == 0x47 || (half & 0xff87) == 0x4687 || bits(half, 15, 8) == 0xbd)
             return in_a_frame || (half & 0xff80) == 0x4780;
+        /* Follow an unconditional branch. */
         target += bits(half, 15, 11) == 0x1c ? 4 + 2 * sign_extend(half, 11) : 2;
     }
     return in_a_frame;

@@ -60,12 +60,13 @@ static void fix_thumb_epilogue(struct code *code, uint64_t address, struct unwin
         *rule = analysed;
 }
 
-#define ARM_FACTS                                                                              \
-    .sp = ARM_SP, .link = ARM_LR, .dwarf_pc = ARM_PC, .preserved = BIT_RANGE(4, 11),           \
-    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = arm_decode,            \
-    .alignment = 2, .longest_call = 4, .syscall_register = 7, .exit_syscall = 1,               \
-    .trampolines = trampolines, .trampoline_count = COUNT_OF(trampolines), .layouts = layouts, \
-    .layout_count = COUNT_OF(layouts), .kernel_layout = &layouts[1],                           \
+#define ARM_FACTS                                                                    \
+    .sp = ARM_SP, .link = ARM_LR, .dwarf_pc = ARM_PC, .preserved = BIT_RANGE(4, 11), \
+    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = arm_decode,  \
+    .apply_predication = thumb_apply_it_state, .alignment = 2, .longest_call = 4,    \
+    .syscall_register = 7, .exit_syscall = 1, .trampolines = trampolines,            \
+    .trampoline_count = COUNT_OF(trampolines), .layouts = layouts,                   \
+    .layout_count = COUNT_OF(layouts), .kernel_layout = &layouts[1],                 \
     .mode_from_status = mode_from_status, .kuser = &arm_kuser, .leave_kuser = arm_leave_kuser
 
 const struct unwind_cpu arm_unwind = {

@@ -7,7 +7,7 @@ static unsigned from_perf(unsigned number)
     return number >= 1 && number <= 31 ? number : REGISTER_NONE;
 }
 
-/* li a7, rt_sigreturn; ecall. The PC is saved in the place of x0. */
+/* li a7, rt_sigreturn; ecall. The PC is saved in x0's slot. */
 static const struct signal_trampoline trampolines[] = {
     {.word_size = 8,
      .code = {0x08b00893, 0x73},

@@ -7,7 +7,7 @@
 enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
                                    struct unwind_rule *rule)
 {
-    enum prologue_result prologue = PROLOGUE_NOTHING;
+    enum prologue_result prologue = PROLOGUE_NO_RULE;
     enum epilogue_result epilogue = EPILOGUE_NEVER_RETURNS;
     struct function_bounds function;
     struct instruction call;

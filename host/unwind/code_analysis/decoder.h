@@ -1,4 +1,4 @@
-/* The decoders, and what they build an instruction with.
+/* What a CPU's decoder builds a `struct instruction` with.
  *
  * A decoder must get right the length, the flow, and whatever can move the stack pointer or save
  * and restore a register. Of other instructions it need only say which register they overwrite. */

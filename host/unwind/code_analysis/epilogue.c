@@ -4,9 +4,10 @@
 
 enum { STEPS_NEAR = 400, STEPS_FAR = 20000, STEPS_TO_EXIT = 6, FRAME_SIZE_MAX = 1 << 28 };
 
+/* The frame where a path leaves the function, in terms of the registers at the start. */
 struct exit_state {
     struct symbolic_value cfa, return_address;
-    bool is_sure;
+    bool is_certain; /* The jump surely leaves the function, and isn't a switch. */
 };
 
 static struct register_location location_of(struct symbolic_value value)
@@ -17,7 +18,7 @@ static struct register_location location_of(struct symbolic_value value)
                                       : (struct register_location){0};
 }
 
-/* Whether a value came from the frame that is now given up. */
+/* Whether a value was loaded from this function's own frame, below the CFA. */
 static bool was_popped(const struct unwind_cpu *cpu, struct symbolic_value value,
                        struct symbolic_value cfa)
 {
@@ -28,7 +29,8 @@ static bool was_popped(const struct unwind_cpu *cpu, struct symbolic_value value
     return value.offset < (int64_t)cfa.offset + cpu->link_area;
 }
 
-/* A jump that isn't plainly a return leaves the return address where the next function wants it. */
+/* A return goes to the return address. A tail call leaves it where the next function expects it: in
+ * the link register, or on top of the stack. */
 static struct exit_state read_exit(const struct explorer *explorer)
 {
     const struct code *code = explorer->code;
@@ -40,7 +42,7 @@ static struct exit_state read_exit(const struct explorer *explorer)
 
     if (explorer->instruction.flow == FLOW_RETURN)
         return exit;
-    exit.is_sure = explorer->instruction.flow == FLOW_TAIL_CALL;
+    exit.is_certain = explorer->instruction.flow == FLOW_TAIL_CALL;
     if (cpu->link == REGISTER_NONE) {
         exit.return_address = state_load(state, code, exit.cfa);
         exit.cfa.offset = (int32_t)((uint32_t)exit.cfa.offset + code->word_size);
@@ -49,16 +51,19 @@ static struct exit_state read_exit(const struct explorer *explorer)
     link = state->registers[cpu->link];
     if (was_popped(cpu, link, exit.cfa)) {
         exit.return_address = link;
-        exit.is_sure = true;
-    } else if (!exit.is_sure && (was_popped(cpu, exit.return_address, exit.cfa) ||
-                                 value_equal(exit.return_address, value_at_start(cpu->link, 0)))) {
-        exit.is_sure = true; /* Thumb-1 returns by way of any register. */
+        exit.is_certain = true;
+    } else if (!exit.is_certain &&
+               (was_popped(cpu, exit.return_address, exit.cfa) ||
+                value_equal(exit.return_address, value_at_start(cpu->link, 0)))) {
+        exit.is_certain = true; /* A return through another register, as in "pop {r3}; bx r3". */
     } else {
         exit.return_address = link;
     }
     return exit;
 }
 
+/* Rejects exits that no compiled function has. A path that has run on past a call that never
+ * returns often ends in one. */
 static bool is_plausible(const struct explorer *explorer, const struct exit_state *exit)
 {
     const struct unwind_cpu *cpu = explorer->code->cpu;
@@ -70,22 +75,24 @@ static bool is_plausible(const struct explorer *explorer, const struct exit_stat
         return false;
     if (address.kind == VALUE_START)
         return address.offset == 0 && address.base != cpu->sp &&
-               (exit->is_sure || address.base == cpu->link);
-    /* On x86 this is what comes of running on into the next function. */
+               (exit->is_certain || address.base == cpu->link);
+    /* Without a link register, a path that ran on into the next function "returns" to the word that
+     * was on top of the stack at the call. */
     if (cpu->link == REGISTER_NONE &&
         value_equal(value_at_start(address.base, address.offset), explorer->path.sp_at_call))
         return false;
     return was_popped(cpu, address, cfa);
 }
 
-static enum epilogue_result judge_exit(const struct explorer *explorer, struct unwind_rule *rule)
+static enum epilogue_result rule_from_exit(const struct explorer *explorer,
+                                           struct unwind_rule *rule)
 {
     const struct unwind_cpu *cpu = explorer->code->cpu;
     struct exit_state exit = read_exit(explorer);
 
     if (!is_plausible(explorer, &exit))
-        return exit.is_sure ? EPILOGUE_NEVER_RETURNS : EPILOGUE_UNDECIDED;
-    rule_start(rule, METHOD_EPILOGUE);
+        return exit.is_certain ? EPILOGUE_NEVER_RETURNS : EPILOGUE_UNDECIDED;
+    rule_init(rule, METHOD_EPILOGUE);
     rule->cfa = location_of(exit.cfa);
     rule->return_address = location_of(exit.return_address);
     for (uint64_t left = cpu->preserved; left; left &= left - 1) {
@@ -94,17 +101,20 @@ static enum epilogue_result judge_exit(const struct explorer *explorer, struct u
 
         if (value_equal(value, value_at_start(number, 0)))
             continue;
-        /* A real exit gives the caller its registers back. */
+        /* A real exit restores each callee-saved register. If a path that may be wrong doesn't,
+         * reject it. */
         if (value.kind != VALUE_LOADED && (value.kind != VALUE_START || value.offset) &&
-            (explorer->path.calls || !exit.is_sure))
+            (explorer->path.calls || !exit.is_certain))
             return EPILOGUE_UNDECIDED;
         rule_save(rule, number, location_of(value));
     }
-    if (!exit.is_sure)
+    if (!exit.is_certain)
         return EPILOGUE_UNCERTAIN;
     return explorer->path.calls ? EPILOGUE_LIKELY : EPILOGUE_EXACT;
 }
 
+/* Tries exits until one is likely. Paths without calls come first, so an exact one is never missed.
+ */
 static enum epilogue_result search(struct explorer *explorer, struct unwind_rule *rule)
 {
     enum epilogue_result best = EPILOGUE_NEVER_RETURNS;
@@ -115,14 +125,14 @@ static enum epilogue_result search(struct explorer *explorer, struct unwind_rule
 
         if (explorer_run(explorer) != STEP_LEAVES)
             continue;
-        result = judge_exit(explorer, &found);
+        result = rule_from_exit(explorer, &found);
         if (result <= best)
             continue;
         best = result;
         if (result >= EPILOGUE_UNCERTAIN)
             memcpy(rule, &found, rule_size(&found));
     }
-    return best == EPILOGUE_NEVER_RETURNS && explorer->gave_up ? EPILOGUE_UNDECIDED : best;
+    return best == EPILOGUE_NEVER_RETURNS && explorer->is_incomplete ? EPILOGUE_UNDECIDED : best;
 }
 
 enum epilogue_result epilogue_rule(struct code *code, uint64_t address, bool after_call,
@@ -161,6 +171,7 @@ bool rule_is_entry(const struct code *code, const struct unwind_rule *rule)
 
 bool epilogue_is_reachable(struct code *code, uint64_t start)
 {
+    /* Only their addresses matter, as values in the table. */
     static char yes, no;
     char *answer = table_get(&code->functions_returning, start);
     struct code_position position = {.address = start};

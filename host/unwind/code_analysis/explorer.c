@@ -12,15 +12,15 @@ void explorer_init(struct explorer *explorer, struct code *code, uint64_t addres
         .steps_left = STEPS_MAX,
         .calls_max = UINT_MAX,
         .path = {.position.address = address, .assumed = CONDITION_ALWAYS},
-        .is_live = true,
+        .path_continues = true,
     };
     state_init(&explorer->path.state, code);
 }
 
 void explorer_deinit(struct explorer *explorer)
 {
-    vec_deinit(&explorer->now);
-    vec_deinit(&explorer->later);
+    vec_deinit(&explorer->paths);
+    vec_deinit(&explorer->paths_after_call);
     table_deinit(&explorer->seen);
     arena_deinit(&explorer->arena);
 }
@@ -61,9 +61,9 @@ static bool is_inside(const struct explorer *explorer, uint64_t address)
 
 static bool has_room(struct explorer *explorer)
 {
-    if (explorer->now.count + explorer->later.count < PATHS_MAX)
+    if (explorer->paths.count + explorer->paths_after_call.count < PATHS_MAX)
         return true;
-    explorer->gave_up = true;
+    explorer->is_incomplete = true;
     return false;
 }
 
@@ -72,62 +72,66 @@ void explorer_add(struct explorer *explorer, const struct code_path *path, uint6
     if (explorer_has_seen(explorer, code_strip_mode(explorer->code, address)) ||
         !has_room(explorer))
         return;
-    vec_push(&explorer->now, *path);
-    vec_last(&explorer->now)->position = (struct code_position){.address = address};
-    vec_last(&explorer->now)->assumed = CONDITION_ALWAYS;
+    vec_push(&explorer->paths, *path);
+    vec_last(&explorer->paths)->position = (struct code_position){.address = address};
+    vec_last(&explorer->paths)->assumed = CONDITION_ALWAYS;
 }
 
 static bool take_path(struct explorer *explorer)
 {
-    if (!explorer->now.count) {
-        __typeof__(explorer->now) empty = explorer->now;
+    if (!explorer->paths.count) {
+        __typeof__(explorer->paths) empty = explorer->paths;
 
-        explorer->now = explorer->later;
-        explorer->later = empty;
+        explorer->paths = explorer->paths_after_call;
+        explorer->paths_after_call = empty;
     }
-    if (!explorer->now.count)
+    if (!explorer->paths.count)
         return false;
-    explorer->path = explorer->now.items[--explorer->now.count];
+    explorer->path = explorer->paths.items[--explorer->paths.count];
     return true;
 }
 
-/* Both outcomes of a condition pass the same instructions, so those don't count as visits. */
+/* False if the path ends here. Under an assumed condition, or in millicode, an instruction may be
+ * visited again: the paths for a condition and its opposite pass the same instructions, and all
+ * prologues share the millicode. */
 static bool decode_if_new(struct explorer *explorer)
 {
     struct code_path *path = &explorer->path;
-    uint64_t plain = code_strip_mode(explorer->code, path->position.address);
+    uint64_t pc = code_strip_mode(explorer->code, path->position.address);
 
     explorer->address = path->position.address;
-    if ((!is_inside(explorer, plain) && !path->in_millicode) ||
+    if ((!is_inside(explorer, pc) && !path->in_millicode) ||
         !instruction_next(explorer->code, &path->position, &explorer->instruction))
         return false;
+    /* An assumption lasts while instructions have that condition or its opposite. */
     if (explorer->instruction.condition >> 1 != path->assumed >> 1)
         path->assumed = CONDITION_ALWAYS;
-    return mark_seen(explorer, plain) || path->assumed != CONDITION_ALWAYS || path->in_millicode;
+    return mark_seen(explorer, pc) || path->assumed != CONDITION_ALWAYS || path->in_millicode;
 }
 
 bool explorer_fetch(struct explorer *explorer)
 {
-    for (; explorer->is_live || take_path(explorer); explorer->is_live = false) {
+    for (; explorer->path_continues || take_path(explorer); explorer->path_continues = false) {
         if (!explorer->steps_left) {
-            explorer->gave_up = true;
+            explorer->is_incomplete = true;
             return false;
         }
         explorer->steps_left--;
         if (decode_if_new(explorer))
-            return explorer->is_live = true;
+            return explorer->path_continues = true;
     }
     return false;
 }
 
-static void note_writes(struct explorer *explorer, uint64_t written)
+static void invalidate_memo(struct explorer *explorer, uint64_t written)
 {
     if (written & explorer->watched)
-        explorer->path.note = NULL;
+        explorer->path.memo = NULL;
 }
 
-/* Returns whether this path runs the conditional instruction. The other outcome is queued. */
-static bool settle_condition(struct explorer *explorer)
+/* For a conditional instruction: returns whether this path runs it. In "addeq sp, #8; popeq {pc}"
+ * both run or neither does, so the path splits in two, and each remembers its assumption. */
+static bool split_on_condition(struct explorer *explorer)
 {
     const struct instruction *instruction = &explorer->instruction;
     const struct unwind_cpu *cpu = explorer->code->cpu;
@@ -136,15 +140,16 @@ static bool settle_condition(struct explorer *explorer)
 
     if (path->assumed != CONDITION_ALWAYS)
         return path->assumed == instruction->condition;
+    /* If it moves neither the PC nor SP, don't split: just forget what it may have written. */
     if (instruction->flow == FLOW_NEXT && !(written & BIT(cpu->sp))) {
         state_forget(&path->state, written);
-        note_writes(explorer, written);
+        invalidate_memo(explorer, written);
         return false;
     }
     if (has_room(explorer)) {
-        vec_push(&explorer->now, *path);
+        vec_push(&explorer->paths, *path);
         if (instruction->condition != CONDITION_OTHER && instruction->flow == FLOW_NEXT)
-            vec_last(&explorer->now)->assumed = instruction->condition ^ 1;
+            vec_last(&explorer->paths)->assumed = instruction->condition ^ 1;
     }
     if (instruction->condition != CONDITION_OTHER)
         path->assumed = instruction->condition;
@@ -160,26 +165,27 @@ static enum explorer_step jump(struct explorer *explorer, uint64_t target)
     return is_inside(explorer, target) || path->in_millicode ? STEP_GOES_ON : STEP_JUMPS_OUT;
 }
 
+/* Ends the path, and queues its continuation behind all paths with fewer calls. */
 static void cross_call(struct explorer *explorer)
 {
     const struct unwind_cpu *cpu = explorer->code->cpu;
     uint64_t target = explorer->instruction.target;
     struct code_path *path = &explorer->path;
 
-    explorer->is_live = false;
+    explorer->path_continues = false;
     if (path->calls >= explorer->calls_max) {
-        explorer->gave_up = true;
+        explorer->is_incomplete = true;
         return;
     }
     if ((target && explorer->returns && !explorer->returns(explorer->code, target)) ||
         !has_room(explorer))
         return;
     state_call(&path->state, cpu);
-    path->note = NULL;
+    path->memo = NULL;
     path->calls++;
     path->assumed = CONDITION_ALWAYS;
     path->sp_at_call = path->state.registers[cpu->sp];
-    vec_push(&explorer->later, *path);
+    vec_push(&explorer->paths_after_call, *path);
 }
 
 static void follow_table(struct explorer *explorer)
@@ -188,14 +194,14 @@ static void follow_table(struct explorer *explorer)
         jump_table_start(explorer->code, &explorer->instruction, explorer->address);
     uint64_t target;
 
-    /* A table of unknown length may be read too far, which is as bad as trusting a call. */
+    /* A table of unknown length may be read too far, so it counts as a trusted call. */
     explorer->path.calls += !reader.table.count;
     for (; explorer->steps_left && jump_table_next(explorer->code, &reader, &target);
          explorer->steps_left--)
         explorer_add(explorer, &explorer->path, target);
     mark_data(explorer, reader.table.start, reader.at - reader.table.start);
-    explorer->gave_up |= reader.at == reader.table.start;
-    explorer->is_live = false;
+    explorer->is_incomplete |= reader.at == reader.table.start;
+    explorer->path_continues = false;
 }
 
 static enum explorer_step make_syscall(struct explorer *explorer)
@@ -204,9 +210,10 @@ static enum explorer_step make_syscall(struct explorer *explorer)
     struct symbolic_value *number = &explorer->path.state.registers[cpu->syscall_register];
 
     if (number->kind == VALUE_NUMBER && number->offset == cpu->exit_syscall) {
-        explorer->is_live = false;
+        explorer->path_continues = false;
         return STEP_EXITS;
     }
+    /* The register may now hold the result. */
     if (!(cpu->preserved & BIT(cpu->syscall_register)))
         *number = (struct symbolic_value){0};
     return STEP_GOES_ON;
@@ -219,9 +226,9 @@ enum explorer_step explorer_run(struct explorer *explorer)
     struct symbolic_value *destination = &path->state.registers[REGISTER_DESTINATION];
 
     mark_data(explorer, instruction->literal, instruction->literal_size);
-    if (instruction->condition != CONDITION_ALWAYS && !settle_condition(explorer))
+    if (instruction->condition != CONDITION_ALWAYS && !split_on_condition(explorer))
         return STEP_GOES_ON;
-    note_writes(explorer, state_run(&path->state, explorer->code, instruction));
+    invalidate_memo(explorer, state_run(&path->state, explorer->code, instruction));
     switch (instruction->flow) {
     case FLOW_NEXT:
         return STEP_GOES_ON;
@@ -242,14 +249,15 @@ enum explorer_step explorer_run(struct explorer *explorer)
         follow_table(explorer);
         return STEP_GOES_ON;
     case FLOW_TRAP:
-        explorer->is_live = false;
+        explorer->path_continues = false;
         return STEP_GOES_ON;
     default:
+        /* Millicode returns to the constant address that its caller linked. */
         if (path->in_millicode && destination->kind == VALUE_NUMBER) {
             path->in_millicode = false;
             return jump(explorer, (uint32_t)destination->offset);
         }
-        explorer->is_live = false;
+        explorer->path_continues = false;
         return STEP_LEAVES;
     }
 }

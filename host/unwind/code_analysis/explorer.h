@@ -1,7 +1,8 @@
-/* Takes the interpreter down every path from one place, to each instruction once.
+/* Runs the interpreter down every path from one address, and visits each instruction once. The
+ * first path to reach an instruction stands for all, since compilers keep one frame layout there.
  *
- * A call may never return, and then what follows it is anything. So paths that cross fewer calls
- * come first, and whatever can be reached without trusting a call is reached that way.
+ * A call may never return, and then the bytes after it are data or another function. So paths that
+ * cross fewer calls are taken first.
  *
  *     while (explorer_fetch(&explorer))
  *         if (explorer_run(&explorer) == STEP_LEAVES)
@@ -13,40 +14,40 @@
 
 struct code_path {
     struct code_position position;
-    uint8_t assumed; /* The condition taken to hold, since a conditional instruction. */
+    uint8_t assumed; /* The condition that this path assumes, or CONDITION_ALWAYS. */
     bool in_millicode;
-    unsigned calls;
-    struct symbolic_value sp_at_call;
-    const void *note; /* The user's. It is cleared when a register in `watched` is written. */
+    unsigned calls;                   /* How many it has trusted to return. */
+    struct symbolic_value sp_at_call; /* At the last of them. */
+    const void *memo; /* For the explorer's user. Cleared at a write to what is `watched`. */
     struct symbolic_state state;
 };
 
 enum explorer_step {
     STEP_GOES_ON,
-    STEP_LEAVES,    /* By a return or an indirect jump, with the path in the state after it. */
-    STEP_JUMPS_OUT, /* Of the bounds. */
-    STEP_EXITS,     /* The thread. */
+    STEP_LEAVES,    /* A return or an indirect jump. The path has the state after it. */
+    STEP_JUMPS_OUT, /* A direct jump to outside `bounds`. */
+    STEP_EXITS,     /* The system call that ends the thread. */
 };
 
 struct explorer {
     struct code *code;
     struct address_range bounds;
     unsigned steps_left, calls_max;
-    uint64_t watched;
-    /* Whether a call to an address comes back. Without it, all do. */
+    uint64_t watched; /* A mask of registers, and perhaps WROTE_SLOT. */
+    /* Whether a call to an address may return. If this is NULL, all calls do. */
     bool (*returns)(struct code *code, uint64_t target);
 
     struct code_path path;
     uint64_t address; /* Of the instruction fetched. */
     struct instruction instruction;
-    bool is_live; /* The path goes on. */
-    bool gave_up; /* Some path was cut by a limit, or ran into a table that can't be read. */
-    VEC(struct code_path) now, later;
-    struct table seen; /* Blocks of bits for the instructions visited and the data among them. */
+    bool path_continues; /* False once `path` has ended. */
+    bool is_incomplete;  /* A limit or an unreadable jump table cut some path short. */
+    VEC(struct code_path) paths, paths_after_call; /* The second wait until the first are done. */
+    struct table seen; /* A sparse bitmap of the instructions visited and the data among them. */
     struct arena arena;
 };
 
-/* The limits are wide, and may be narrowed before the first fetch. */
+/* The caller may narrow `bounds`, `steps_left` and `calls_max` before the first fetch. */
 void explorer_init(struct explorer *explorer, struct code *code, uint64_t address);
 void explorer_deinit(struct explorer *explorer);
 /* Adds a path to take next. */
@@ -56,4 +57,5 @@ bool explorer_has_seen(struct explorer *explorer, uint64_t address);
 
 /* Moves to the next instruction. The path has the state before it. */
 bool explorer_fetch(struct explorer *explorer);
+/* Runs the fetched instruction, and queues the paths that branch off there. */
 enum explorer_step explorer_run(struct explorer *explorer);

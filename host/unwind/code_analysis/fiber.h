@@ -1,5 +1,5 @@
-/* The root of a fiber. makecontext() and its like plant a return address there that no call made:
- * that of a stub which switches to the next context, or ends the process. */
+/* The outermost frame of a fiber. makecontext() and its like store a return address there that no
+ * call made. It points to a stub, which switches to the next context or ends the process. */
 #pragma once
 
 #include "host/unwind/core/code.h"

@@ -5,14 +5,18 @@
 #include "host/unwind/code_analysis/linear_sweep.h"
 #include "host/unwind/core/cfi.h"
 
-enum { PROLOGUE_LENGTH = 24, ENTRY_LENGTH = 64, MARK_BREAK = MARK_AFTER_JUMP | MARK_AFTER_CALL };
+enum {
+    PROLOGUE_LENGTH = 24,
+    ENTRY_LENGTH = 64,
+    MARK_MAY_START = MARK_AFTER_JUMP | MARK_AFTER_CALL
+};
 
 static uint64_t with_mode(const struct linear_sweep *sweep, uint64_t address)
 {
     return address | !!(*linear_sweep_mark(sweep, address) & MARK_MODE_BIT);
 }
 
-/* Runs the next instruction of a straight line. False at its end. */
+/* Runs the next instruction, taking no conditional one. False at a jump or a return. */
 static bool run_straight(struct code *code, struct code_position *position,
                          struct symbolic_state *state, struct instruction *instruction)
 {
@@ -23,12 +27,14 @@ static bool run_straight(struct code *code, struct code_position *position,
     return true;
 }
 
-/* Whether the return address was stored. On x86, a preserved register stands in for it. */
+/* Whether the return address was pushed. Where the call itself does that, a 64-bit function's push
+ * of a callee-saved register counts instead. */
 static bool has_made_frame(const struct code *code, const struct symbolic_state *state)
 {
     const struct unwind_cpu *cpu = code->cpu;
 
-    /* ARM code uses its link register for data too, and spills it. But not below the stack. */
+    /* A function's body may spill data from the link register too. But only a prologue lowers SP
+     * and stores it in the new space. */
     for (unsigned i = 0; i < state->slot_count; i++)
         if ((cpu->link == REGISTER_NONE
                  ? code->word_size == 8 && state->slots[i].value.kind == VALUE_START
@@ -55,7 +61,8 @@ static bool starts_with_prologue(struct code *code, uint64_t address)
     return false;
 }
 
-/* Whether code could be entered by a call. `if_unsure` is for code that shows nothing. */
+/* Whether a function could start at an address: it has a prologue, or it returns without popping
+ * anything. Code that shows neither way gives `if_unsure`. */
 static bool can_start(struct code *code, uint64_t address, bool if_unsure)
 {
     struct unwind_rule rule;
@@ -69,12 +76,12 @@ static bool can_start(struct code *code, uint64_t address, bool if_unsure)
     return result >= EPILOGUE_LIKELY || if_unsure;
 }
 
-/* A call's target may be data read as a call, or the far end of a long jump. */
+/* Checks the target of a call, since the call may be data that decodes as one, or a long jump. */
 static bool is_called_function(struct code *code, struct linear_sweep *sweep, uint64_t address)
 {
     uint8_t *marks = linear_sweep_mark(sweep, address);
 
-    if (!(*marks & MARK_CALLED) || !(*marks & MARK_BREAK))
+    if (!(*marks & MARK_CALLED) || !(*marks & MARK_MAY_START))
         return false;
     if (!(*marks & MARK_FUNCTION))
         *marks = can_start(code, with_mode(sweep, address), true) ? *marks | MARK_FUNCTION
@@ -82,13 +89,13 @@ static bool is_called_function(struct code *code, struct linear_sweep *sweep, ui
     return *marks & MARK_FUNCTION;
 }
 
-/* A stretch from one called function to the next. Between them may be more, which are called only
- * through pointers or from elsewhere. */
+/* Splits the range from one called function to the next. It may hold more functions, which are
+ * called only through pointers or from other files. */
 struct function_splitter {
     struct code *code;
     struct linear_sweep *sweep;
     struct address_range range;
-    VEC(int32_t) spans; /* For each mark, how many more jumps pass over it than over the last. */
+    VEC(int32_t) spans; /* Per mark: the jumps that begin to span it, minus those that end. */
 };
 
 static size_t index_of(const struct function_splitter *splitter, uint64_t address)
@@ -97,7 +104,7 @@ static size_t index_of(const struct function_splitter *splitter, uint64_t addres
 }
 
 /* No function starts between the two ends of a jump within a function. */
-static void span(struct function_splitter *splitter, uint64_t from, uint64_t target)
+static void add_span(struct function_splitter *splitter, uint64_t from, uint64_t target)
 {
     uint64_t to = code_strip_mode(splitter->code, target);
 
@@ -116,15 +123,15 @@ static void span_instruction(struct function_splitter *splitter, uint64_t addres
         struct jump_table_reader reader = jump_table_start(splitter->code, instruction, address);
 
         while (jump_table_next(splitter->code, &reader, &target))
-            span(splitter, address, target);
+            add_span(splitter, address, target);
     } else if ((instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP) &&
                range_holds(splitter->range, target) && !instruction->is_millicode) {
         unsigned marks = *linear_sweep_mark(splitter->sweep, target);
 
         /* A jump to where a function could start may be a tail call. */
         if (marks & MARK_INSTRUCTION && !(marks & MARK_FUNCTION) &&
-            (instruction_falls_through(instruction) || !(marks & MARK_BREAK)))
-            span(splitter, address, target);
+            (instruction_falls_through(instruction) || !(marks & MARK_MAY_START)))
+            add_span(splitter, address, target);
     }
 }
 
@@ -145,8 +152,8 @@ static void find_spans(struct function_splitter *splitter)
     }
 }
 
-/* Whether a run is led to by a call that surely never returns. */
-static bool follows_dead_end(struct code *code, uint64_t address)
+/* Whether the call before an address, if there is one, surely never returns. */
+static bool follows_noreturn_call(struct code *code, uint64_t address)
 {
     struct instruction call;
 
@@ -167,9 +174,10 @@ static void split_into_functions(struct code *code, struct linear_sweep *sweep,
 
         depth += splitter.spans.items[index_of(&splitter, at)];
         *marks |= MARK_SPLIT;
-        if (depth || !(*marks & MARK_BREAK) || *marks & MARK_FUNCTION)
+        if (depth || !(*marks & MARK_MAY_START) || *marks & MARK_FUNCTION)
             continue;
-        if (*marks & MARK_AFTER_JUMP || follows_dead_end(code, address)
+        /* After a call that may return, only a prologue is proof enough. */
+        if (*marks & MARK_AFTER_JUMP || follows_noreturn_call(code, address)
                 ? can_start(code, address, false)
                 : starts_with_prologue(code, address))
             *marks |= MARK_FUNCTION;
@@ -237,12 +245,13 @@ bool function_is_entry_point(struct code *code, uint64_t address)
     if (address <= position.address || address - position.address > 8 * ENTRY_LENGTH)
         return false;
     state_init(&state, code);
-    /* A library's entry point may be any function, and the next may follow without a break. */
+    /* A library's entry point may be an ordinary function, and another may follow it directly. Both
+     * make a frame, which start-up code doesn't. */
     for (unsigned i = 0; i < ENTRY_LENGTH && run_straight(code, &position, &state, &instruction);
          i++) {
         if (has_made_frame(code, &state) || position.address >= address)
             return position.address == address;
-        /* MIPS code finds its constants by a call that leaps over them. */
+        /* Start-up code may learn its own address by a call over its constants, as on MIPS. */
         if (instruction.flow == FLOW_CALL && instruction.target > position.address &&
             instruction.target < address)
             position.address = instruction.target;

@@ -1,4 +1,8 @@
-/* The bounds of functions: from symbols, from CFI, or else from the code itself. */
+/* The bounds of a function: from its symbol, from its FDE, or else from a linear sweep.
+ *
+ * In a sweep, the targets of direct calls are the first starts. The code between two of them is
+ * then split further, wherever nothing falls through, no local jump passes over, and the code looks
+ * like a function's entry. */
 #pragma once
 
 #include "host/unwind/core/code.h"
@@ -8,6 +12,7 @@ struct function_bounds {
     bool mode; /* The mode bit of its code. */
 };
 
+/* `address` has no mode bit. False if it is outside the code. */
 bool function_find(struct code *code, uint64_t address, struct function_bounds *function);
 /* The mode bit that a sampled address lacks. */
 bool function_mode_at(struct code *code, uint64_t address);

@@ -1,15 +1,15 @@
 #include "host/unwind/code_analysis/instruction.h"
 
-enum { TABLE_SIZE_MAX = 1 << 14, TABLE_REACH = 1 << 18 };
+enum { TABLE_SIZE_MAX = 1 << 14, CASE_DISTANCE_MAX = 1 << 18 };
 
 bool instruction_next(const struct code *code, struct code_position *position,
                       struct instruction *instruction)
 {
-    unsigned if_then = position->if_then;
+    unsigned predication = position->predication;
 
     instruction->flow = FLOW_NEXT;
     instruction->condition = CONDITION_ALWAYS;
-    instruction->if_then = instruction->literal_size = instruction->operation_count = 0;
+    instruction->predication = instruction->literal_size = instruction->operation_count = 0;
     instruction->is_padding = instruction->is_millicode = false;
     instruction->target = 0;
     if (!code->cpu->decode(code, position->address, instruction))
@@ -17,11 +17,9 @@ bool instruction_next(const struct code *code, struct code_position *position,
     if (code->word_size == 4)
         instruction->target = (uint32_t)instruction->target;
     position->address += instruction->size;
-    position->if_then = instruction->if_then;
-    if (if_then) {
-        instruction->condition = if_then >> 4;
-        position->if_then = if_then & 7 ? (if_then & 0xe0) | (if_then << 1 & 0x1f) : 0;
-    }
+    position->predication = instruction->predication;
+    if (predication)
+        position->predication = code->cpu->apply_predication(predication, instruction);
     return true;
 }
 
@@ -45,7 +43,8 @@ bool jump_table_next(const struct code *code, struct jump_table_reader *reader, 
     if (table->is_signed)
         entry = (entry ^ sign) - sign;
     entry = code_strip_mode(code, (uint32_t)(table->base + (entry << table->shift)));
-    if (entry - table->start + TABLE_REACH > 2 * TABLE_REACH ||
+    /* A case lies near the table, on either side, and not among the entries read so far. */
+    if (entry - table->start + CASE_DISTANCE_MAX > 2 * CASE_DISTANCE_MAX ||
         (entry >= table->start && entry < after))
         return false;
     if (entry >= after && entry < reader->end)
@@ -61,7 +60,8 @@ bool instruction_call_before(const struct code *code, uint64_t address, struct i
     bool found = false;
     struct instruction tried;
 
-    /* The tail of a direct call may read as a short indirect one, so look on after that. */
+    /* The last bytes of a direct call may also decode as a short indirect one, so prefer a direct
+     * call. */
     for (unsigned size = cpu->alignment; size <= cpu->longest_call; size += cpu->alignment) {
         struct code_position position = {.address = address - size};
 

@@ -1,15 +1,16 @@
-/* A machine instruction, reduced to what bears on the stack frame: where control goes, and a few
- * operations on whole words. The decoders in decode/ produce these, and nothing else knows an
- * instruction set. Code addresses have their mode bit. */
+/* A machine instruction, reduced to what matters to the stack frame: where control goes, and a few
+ * operations on whole words. "pop {r4, pc}" becomes two loads, an addition to SP and FLOW_RETURN.
+ * Each CPU's decoder produces these, so code analysis is the same for all CPUs.
+ * Code addresses have their mode bit. */
 #pragma once
 
 #include "host/unwind/core/code.h"
 
-/* Registers that exist only within an instruction. */
+/* Pseudo-registers that last for one instruction: where an indirect jump goes, and a temporary. */
 enum { REGISTER_DESTINATION = REGISTERS, REGISTER_SCRATCH, REGISTERS_TRACKED };
 
 enum operation_kind {
-    /* target = a OP b. Without `b` it is the number; without `a`, zero. */
+    /* target = a OP b. If `b` is REGISTER_NONE it stands for `number`; if `a` is, for zero. */
     OPERATION_ADD,
     OPERATION_SUBTRACT,
     OPERATION_OR,
@@ -17,7 +18,7 @@ enum operation_kind {
     OPERATION_SHIFT_LEFT,
     OPERATION_LOAD,    /* target = [a + number] */
     OPERATION_STORE,   /* [a + number] = b */
-    OPERATION_CLOBBER, /* target = something else */
+    OPERATION_CLOBBER, /* target = an unknown value */
 };
 
 struct operation {
@@ -28,13 +29,13 @@ struct operation {
 enum flow {
     FLOW_NEXT,
     FLOW_SYSCALL,
-    FLOW_BRANCH, /* To the target, or not. */
+    FLOW_BRANCH, /* Conditional: to the target or to the next instruction. */
     FLOW_CALL,   /* The target is 0 if it isn't known. */
-    /* From here on, the next instruction doesn't follow. */
+    /* The flows below don't go on to the next instruction. */
     FLOW_JUMP,
     FLOW_TABLE,
     FLOW_TRAP,
-    /* These go to REGISTER_DESTINATION. */
+    /* The flows below go to the address in REGISTER_DESTINATION. */
     FLOW_RETURN,
     FLOW_TAIL_CALL,
     FLOW_INDIRECT, /* A return, a tail call or a jump within the function. */
@@ -45,30 +46,32 @@ struct jump_table {
     uint64_t start, base;
     uint8_t entry_size, shift;
     bool is_signed;
-    uint16_t count; /* From the check of the index before the jump; 0 if none was found. */
+    uint16_t count; /* From the bounds check before the jump; 0 if none was found. */
 };
 
-/* Conditions are ARM's: flipping bit 0 gives the opposite. */
+/* Conditions below 14 come in pairs that differ in bit 0 and are opposites, as on ARM.
+ * CONDITION_OTHER is related to no other. */
 enum { CONDITION_ALWAYS = 14, CONDITION_OTHER = 16 };
 enum { OPERATIONS_MAX = 36 };
 
 struct instruction {
     uint8_t size; /* With its delay slot. */
     uint8_t flow;
-    uint8_t condition; /* Unless it holds, the instruction does nothing. */
-    uint8_t if_then;   /* Thumb's IT: the conditions of the instructions to come. */
+    uint8_t condition;   /* Unless it holds, the instruction does nothing. */
+    uint8_t predication; /* Makes the next instructions conditional, if not 0. */
     bool is_padding;
-    bool is_millicode; /* A jump to a shared prologue, which comes back. */
+    bool is_millicode; /* A jump to a shared prologue routine, which comes back. */
     uint8_t literal_size, operation_count;
     uint64_t target;
-    uint64_t literal; /* A constant among the code, which it reads. */
+    uint64_t literal; /* The address of a constant in the code that it loads. */
     struct jump_table table;
     struct operation operations[OPERATIONS_MAX];
 };
 
+/* Where decoding goes on, with any predication that an earlier instruction began. */
 struct code_position {
     uint64_t address;
-    uint8_t if_then;
+    uint8_t predication;
 };
 
 /* Decodes the instruction at a position, and moves past it. */
@@ -81,13 +84,15 @@ static inline bool instruction_falls_through(const struct instruction *instructi
            instruction->is_millicode;
 }
 
-/* Thumb-1's switch calls a helper, the target, which returns to a case instead of the table. */
+/* Whether it calls a switch helper, `target`. The jump table follows the call, and the helper
+ * returns to one of its cases. */
 static inline bool instruction_is_switch_call(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_TABLE && instruction->target;
 }
 
-/* Reads a jump table. Without a count, it ends at the first place that an entry leads to. */
+/* Reads a jump table. Without a count, the table ends where its first case begins, or at an entry
+ * that leads nowhere. */
 struct jump_table_reader {
     struct jump_table table;
     uint64_t at, end, mode;
@@ -98,7 +103,7 @@ struct jump_table_reader jump_table_start(const struct code *code, const struct 
 /* After the last entry, `at` is the table's end. */
 bool jump_table_next(const struct code *code, struct jump_table_reader *reader, uint64_t *target);
 
-/* The call that ends at a return address. */
+/* Finds the call that a return address follows, if there is one. */
 bool instruction_call_before(const struct code *code, uint64_t address, struct instruction *call);
 /* Whether a thread whose saved PC is `address` may be in a system call. */
 bool instruction_is_at_syscall(const struct code *code, uint64_t address);

@@ -11,9 +11,9 @@ void state_init(struct symbolic_state *state, const struct code *code)
     state->slot_count = 0;
 }
 
-/* Only what fits in 32 bits is worth knowing: frame sizes, and addresses within a file. */
-static struct symbolic_value make(const struct code *code, unsigned kind, unsigned base,
-                                  uint64_t offset)
+/* Frame sizes and addresses within a file fit in 32 bits, so larger values become unknown. */
+static struct symbolic_value make_value(const struct code *code, unsigned kind, unsigned base,
+                                        uint64_t offset)
 {
     if (code->word_size == 8 && (int64_t)offset != (int32_t)offset)
         return unknown;
@@ -27,7 +27,7 @@ static struct symbolic_value add(const struct code *code, struct symbolic_value 
         return value;
     if (value.kind != VALUE_NUMBER && value.kind != VALUE_START)
         return unknown;
-    return make(code, value.kind, value.base, value.offset + number);
+    return make_value(code, value.kind, value.base, value.offset + number);
 }
 
 static struct symbolic_value compute(const struct symbolic_state *state, const struct code *code,
@@ -52,9 +52,9 @@ static struct symbolic_value compute(const struct symbolic_state *state, const s
     if (a.kind != VALUE_NUMBER)
         return unknown;
     if (operation->kind == OPERATION_SHIFT_LEFT)
-        return make(code, VALUE_NUMBER, 0, left << (right & 63));
-    return make(code, VALUE_NUMBER, 0,
-                operation->kind == OPERATION_OR ? left | right : left & right);
+        return make_value(code, VALUE_NUMBER, 0, left << (right & 63));
+    return make_value(code, VALUE_NUMBER, 0,
+                      operation->kind == OPERATION_OR ? left | right : left & right);
 }
 
 struct symbolic_value state_load(const struct symbolic_state *state, const struct code *code,
@@ -65,13 +65,16 @@ struct symbolic_value state_load(const struct symbolic_state *state, const struc
     for (unsigned i = 0; i < state->slot_count; i++)
         if (value_equal(state->slots[i].address, address))
             return state->slots[i].value;
+    /* Memory below the first stack pointer held nothing of use. */
     if (address.base == code->cpu->sp && address.offset < 0)
         return unknown;
     return (struct symbolic_value){VALUE_LOADED, address.base, address.offset};
 }
 
-static bool may_be_saving(const struct unwind_cpu *cpu, unsigned operand,
-                          struct symbolic_value value)
+/* Whether a store may keep a value that the caller needs: its return address, its stack pointer or
+ * a callee-saved register. */
+static bool may_be_register_save(const struct unwind_cpu *cpu, unsigned operand,
+                                 struct symbolic_value value)
 {
     if (operand == cpu->link || value.kind == VALUE_LOADED)
         return true;
@@ -94,8 +97,10 @@ static bool store(struct symbolic_state *state, const struct unwind_cpu *cpu,
             return true;
         }
     }
-    if ((address.base != cpu->sp && address.base != sp.base) || !may_be_saving(cpu, operand, value))
+    if ((address.base != cpu->sp && address.base != sp.base) ||
+        !may_be_register_save(cpu, operand, value))
         return false;
+    /* When the slots are full, only the link register may replace the last one. */
     if (state->slot_count < SLOTS_MAX)
         state->slot_count++;
     else if (operand != cpu->link)

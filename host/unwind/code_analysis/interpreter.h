@@ -1,14 +1,16 @@
-/* Runs instructions on values that are known only by where they came from: "what r7 held at the
- * start, plus 8", or "the word that was 12 bytes above the stack pointer at the start". */
+/* Symbolic execution of instructions. A value is known only by where it came from: "what r7 held at
+ * the start, plus 8", or "the word that was 12 bytes above the stack pointer at the start". The
+ * start is wherever state_init() was called. No sample is read, so a result holds for all samples.
+ */
 #pragma once
 
 #include "host/unwind/code_analysis/instruction.h"
 
 enum value_kind {
     VALUE_UNKNOWN,
-    VALUE_NUMBER,
-    VALUE_START,  /* What `base` held at the start, plus the offset. */
-    VALUE_LOADED, /* What memory held there at the start. */
+    VALUE_NUMBER, /* The constant `offset`. */
+    VALUE_START,  /* What register `base` held at the start, plus `offset`. */
+    VALUE_LOADED, /* What memory held at that address at the start. */
 };
 
 struct symbolic_value {
@@ -21,13 +23,13 @@ enum { SLOTS_MAX = 28 };
 struct symbolic_state {
     struct symbolic_value registers[REGISTERS_TRACKED];
     unsigned slot_count;
-    /* Stores that may be the saving of a register, oldest first. */
+    /* The stores that may have saved a register, oldest first. Others are ignored. */
     struct stack_slot {
         struct symbolic_value address, value;
     } slots[SLOTS_MAX];
 };
 
-/* In a mask of the registers written: a slot was. */
+/* In a mask of the registers written, this bit says that a stack slot changed. */
 #define WROTE_SLOT BIT(63)
 
 static inline bool value_equal(struct symbolic_value a, struct symbolic_value b)
@@ -47,7 +49,8 @@ uint64_t instruction_writes(const struct instruction *instruction);
 uint64_t state_run(struct symbolic_state *state, const struct code *code,
                    const struct instruction *instruction);
 void state_forget(struct symbolic_state *state, uint64_t registers);
-/* Forgets what a call may change. */
+/* Forgets the caller-saved registers, as a call must. */
 void state_call(struct symbolic_state *state, const struct unwind_cpu *cpu);
+/* The word at an address: what was stored there, or else what it held at the start. */
 struct symbolic_value state_load(const struct symbolic_state *state, const struct code *code,
                                  struct symbolic_value address);

@@ -9,7 +9,7 @@ enum { BRANCH_REACH_TRUSTED = 4096 };
 struct sweeper {
     struct code *code;
     struct linear_sweep *sweep;
-    uint64_t reach; /* The furthest that a branch has led, in the mode of the sweep. */
+    uint64_t reach; /* The furthest target of a short forward branch so far. */
 };
 
 static void mark(struct linear_sweep *sweep, uint64_t address, unsigned marks)
@@ -60,6 +60,7 @@ static void note_instruction(struct sweeper *sweeper, uint64_t address,
 
     mark_data(sweeper->sweep, instruction->literal, instruction->literal_size);
     if ((instruction->flow == FLOW_CALL && target) || instruction_is_switch_call(instruction)) {
+        /* The mode is for when the sweep gets there. Code behind it has its mode already. */
         bool mode = target > address && instruction->target != target;
 
         mark(sweeper->sweep, target, MARK_CALLED | (mode ? MARK_MODE_BIT : 0));
@@ -75,15 +76,17 @@ static void note_instruction(struct sweeper *sweeper, uint64_t address,
     }
 }
 
+/* `pending` is the mark for the next instruction that isn't padding, after a jump or a call. Only
+ * there can a function start, or the mode change. */
 static void sweep_all(struct sweeper *sweeper, bool mode)
 {
     struct linear_sweep *sweep = sweeper->sweep;
     struct instruction instruction;
-    unsigned pending = MARK_AFTER_JUMP, if_then = 0;
+    unsigned pending = MARK_AFTER_JUMP, predication = 0;
 
     for (uint64_t address = sweep->range.start; address < sweep->range.end;) {
         uint8_t *marks = linear_sweep_mark(sweep, address);
-        struct code_position position = {address | mode, if_then};
+        struct code_position position = {address | mode, predication};
         bool is_valid =
             !(*marks & MARK_DATA) && instruction_next(sweeper->code, &position, &instruction);
 
@@ -94,7 +97,7 @@ static void sweep_all(struct sweeper *sweeper, bool mode)
             is_valid = instruction_next(sweeper->code, &position, &instruction);
         }
         *marks = (*marks & ~MARK_MODE_BIT) | (mode ? MARK_MODE_BIT : 0);
-        if_then = is_valid ? position.if_then : 0;
+        predication = is_valid ? position.predication : 0;
         if (!is_valid) {
             pending = MARK_AFTER_JUMP;
             address += invalid_size(sweeper->code->cpu, address, mode);

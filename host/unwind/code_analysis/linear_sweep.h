@@ -1,17 +1,22 @@
-/* One sweep over a stretch of code that has no symbols. It tells instructions from the constants
- * and tables among them, ARM from Thumb, and where functions might start. */
+/* A linear sweep: decodes the code between two symbols from end to end, which in a stripped file is
+ * most of it. It tells instructions from the literal pools and jump tables among them, one
+ * instruction set from the other, and where functions might start.
+ *
+ * A load from a literal pool comes before the pool, so data is marked before the sweep gets there.
+ */
 #pragma once
 
 #include "host/unwind/code_analysis/instruction.h"
 
 enum {
-    MARK_INSTRUCTION = 1,
-    MARK_MODE_BIT = 2,
+    MARK_INSTRUCTION = 1, /* One starts here. */
+    MARK_MODE_BIT = 2,    /* The code here has the mode bit. */
     MARK_DATA = 4,
-    MARK_AFTER_JUMP = 8,  /* The instruction before it doesn't lead here. */
-    MARK_AFTER_CALL = 16, /* It may not. */
-    MARK_CALLED = 32,
-    /* These two are function.c's. */
+    MARK_AFTER_JUMP = 8,  /* What comes before doesn't fall through to here. */
+    MARK_AFTER_CALL = 16, /* It follows a call, which may never return. */
+    MARK_CALLED = 32,     /* A direct call leads here. */
+    /* function_bounds.c sets these: a function starts here; the search for starts has covered this.
+     */
     MARK_FUNCTION = 64,
     MARK_SPLIT = 128,
 };
@@ -30,7 +35,7 @@ struct sweep_point {
     bool is_spanned; /* An earlier branch leads here or beyond, so it is within a function. */
 };
 
-/* Of the stretch between two symbols that holds an address. NULL if that isn't in code. */
+/* The sweep of the range between two symbols that holds an address. NULL if that isn't in code. */
 struct linear_sweep *linear_sweep_find(struct code *code, uint64_t address);
 
 static inline uint8_t *linear_sweep_mark(const struct linear_sweep *sweep, uint64_t address)

@@ -5,20 +5,23 @@
 
 enum { FUNCTION_SIZE_MAX = 1 << 20 };
 
-/* The frame at some instructions. Which CFA to use is known only once all have been seen. */
+/* The frame at an instruction, shared by neighbours that have the same. It holds the CFA in two
+ * forms, because only the whole function shows whether the stack pointer will do. */
 struct frame_shape {
-    struct register_location by_pointer;
-    bool is_assumed;
+    struct register_location cfa_by_pointer; /* By the frame pointer, if there is one. */
+    bool is_assumed;                         /* No path from the start leads here. */
     const struct unwind_rule *rule; /* With the CFA by the stack pointer, if that is known. */
 };
 
 struct analysed_function {
     struct function_bounds function;
-    bool moves_sp;   /* By an amount that isn't fixed, or back to a frame pointer. */
-    bool grows;      /* Below the frame pointer, which on MIPS marks a fixed frame's bottom. */
-    bool is_unsound; /* A return didn't go to the caller, so the start may be none. */
+    bool needs_frame_pointer; /* SP moves by a variable amount, or is restored from the frame
+                                 pointer. */
+    bool grows_below_pointer; /* SP goes below the frame pointer. */
+    bool is_unsound;          /* A return didn't match the entry, so the start may be wrong. */
     bool has_tail_call;
-    /* For each place where an instruction can start: the frame before it, and after a call. */
+    /* By offset / alignment: the frame before the instruction there, and the frame when a call
+     * returns there. */
     const struct frame_shape **before, **returned_to;
 };
 
@@ -26,13 +29,13 @@ struct prologue_pass {
     struct explorer explorer;
     struct analysed_function *analysed;
     struct symbolic_value return_address; /* As it was at the start. */
-    int32_t entry_cfa;
-    bool is_assuming;
+    int32_t entry_cfa;                    /* The CFA minus SP at the start. */
+    bool is_assuming;                     /* The pass has moved on to unreached code. */
     const struct frame_shape *last_shape;
     /* The frame to assume in code that no path reaches: cases of a switch, exception handlers. */
     struct code_path body;
     int64_t body_rank;
-    VEC(uint64_t) unreached;
+    VEC(uint64_t) unreached; /* The addresses after jumps and calls, which no path may reach. */
 };
 
 static const struct frame_shape **shape_slot(const struct code *code,
@@ -46,11 +49,13 @@ static const struct frame_shape **shape_slot(const struct code *code,
     return &(after_call ? analysed->returned_to : analysed->before)[offset / code->cpu->alignment];
 }
 
+/* Whether a value is the stack pointer of the function's start, plus a constant. */
 static bool is_in_frame(const struct prologue_pass *pass, struct symbolic_value value)
 {
     return value.kind == VALUE_START && value.base == pass->explorer.code->cpu->sp;
 }
 
+/* The CFA as an offset from a register, or unknown if that doesn't point into the frame. */
 static struct register_location cfa_by(const struct prologue_pass *pass, unsigned number)
 {
     struct symbolic_value value = pass->explorer.path.state.registers[number];
@@ -60,8 +65,8 @@ static struct register_location cfa_by(const struct prologue_pass *pass, unsigne
                : (struct register_location){0};
 }
 
-/* Where a value from the start is now: in its first slot, unless that is popped, or in a register.
- */
+/* Where a value of the caller's is now: in the first stack slot that got it, unless that has been
+ * popped; else in its own register, `home`; else in any other. */
 static struct register_location find_value(const struct prologue_pass *pass,
                                            struct symbolic_value wanted, unsigned home)
 {
@@ -87,11 +92,12 @@ static struct register_location cfa_by_frame_pointer(const struct prologue_pass 
 {
     uint64_t pointers = pass->explorer.code->cpu->frame_pointers;
     unsigned low = __builtin_ctzll(pointers), high = 63 - __builtin_clzll(pointers);
-    /* Thumb code uses r7, and ARM code r11, unless it is the other way. */
-    bool is_thumb = pass->analysed->function.mode;
-    struct register_location location = cfa_by(pass, is_thumb ? low : high);
+    /* Try the usual frame pointer of this instruction set first (r7 in Thumb, r11 in ARM), then the
+     * other: compilers don't all keep to that. */
+    bool mode = pass->analysed->function.mode;
+    struct register_location location = cfa_by(pass, mode ? low : high);
 
-    return location.kind == LOCATION_VALUE ? location : cfa_by(pass, is_thumb ? high : low);
+    return location.kind == LOCATION_VALUE ? location : cfa_by(pass, mode ? high : low);
 }
 
 static const struct frame_shape *describe_frame(struct prologue_pass *pass)
@@ -102,7 +108,7 @@ static const struct frame_shape *describe_frame(struct prologue_pass *pass)
     struct frame_shape shape = {cfa_by_frame_pointer(pass), pass->is_assuming, NULL};
     struct unwind_rule rule;
 
-    rule_start(&rule, METHOD_PROLOGUE);
+    rule_init(&rule, METHOD_PROLOGUE);
     rule.cfa = cfa_by(pass, cpu->sp);
     rule.return_address = cpu->link == REGISTER_NONE
                               ? location_memory(REGISTER_CFA, -pass->entry_cfa)
@@ -117,12 +123,14 @@ static const struct frame_shape *describe_frame(struct prologue_pass *pass)
     shape.rule =
         last && rule_equal(last->rule, &rule) ? last->rule : rule_copy(&code->arena, &rule);
     if (!last || shape.rule != last->rule || shape.is_assumed != last->is_assumed ||
-        !location_equal(&shape.by_pointer, &last->by_pointer))
+        !location_equal(&shape.cfa_by_pointer, &last->cfa_by_pointer))
         pass->last_shape = arena_copy(&code->arena, &shape, sizeof shape);
     return pass->last_shape;
 }
 
-static void record(struct prologue_pass *pass, uint64_t address, bool after_call)
+/* The first path to reach an address decides its frame. The path's memo saves describing a frame
+ * that hasn't changed. */
+static void record_shape(struct prologue_pass *pass, uint64_t address, bool after_call)
 {
     struct code *code = pass->explorer.code;
     struct code_path *path = &pass->explorer.path;
@@ -131,13 +139,15 @@ static void record(struct prologue_pass *pass, uint64_t address, bool after_call
 
     if (!slot || *slot)
         return;
-    if (!path->note)
-        path->note = describe_frame(pass);
-    *slot = path->note;
+    if (!path->memo)
+        path->memo = describe_frame(pass);
+    *slot = path->memo;
 }
 
-/* Jumps count before calls, and deeper frames before shallower ones. */
-static void offer_body(struct prologue_pass *pass, bool is_jump)
+/* Picks the state to assume in unreached code. That at an indirect jump is best, since it is
+ * probably the switch that leads there; next best is that at a call. Among equals, the deepest
+ * frame wins. */
+static void consider_as_body(struct prologue_pass *pass, bool is_jump)
 {
     struct symbolic_value sp = pass->explorer.path.state.registers[pass->explorer.code->cpu->sp];
     int64_t rank = 1 + (is_in_frame(pass, sp) && sp.offset < 0 ? -(int64_t)sp.offset : 0) +
@@ -150,48 +160,54 @@ static void offer_body(struct prologue_pass *pass, bool is_jump)
 }
 
 /* Looks for the signs of alloca(), after an instruction has run. */
-static void watch_sp(struct prologue_pass *pass, struct symbolic_value before)
+static void detect_dynamic_frame(struct prologue_pass *pass, struct symbolic_value before)
 {
     const struct instruction *instruction = &pass->explorer.instruction;
     const struct unwind_cpu *cpu = pass->explorer.code->cpu;
     struct symbolic_value sp = pass->explorer.path.state.registers[cpu->sp];
 
-    /* Only x86 pushes arguments. Elsewhere a frame is complete before its first call. */
+    /* With a link register, arguments aren't pushed, so a fixed frame is complete before the first
+     * call. */
     if (sp.offset < before.offset && pass->explorer.path.calls && cpu->link != REGISTER_NONE &&
         !pass->is_assuming && cfa_by_frame_pointer(pass).kind == LOCATION_VALUE)
-        pass->analysed->moves_sp = true;
+        pass->analysed->needs_frame_pointer = true;
 
     for (unsigned i = 0; i < instruction->operation_count && !pass->is_assuming; i++) {
         const struct operation *operation = &instruction->operations[i];
         unsigned operand = operation->a == REGISTER_NONE ? operation->b : operation->a;
 
         if (operation->kind != OPERATION_STORE && operation->target == cpu->sp)
-            pass->analysed->moves_sp |=
+            pass->analysed->needs_frame_pointer |=
                 !is_in_frame(pass, sp) ||
                 (operand != REGISTER_NONE && cpu->frame_pointers & BIT(operand));
-        /* PowerPC's epilogue goes by way of another register. */
+        /* An epilogue may restore SP in two steps, by way of another register, as PowerPC's does.
+         */
         if (operation->kind == OPERATION_ADD && operand != REGISTER_NONE && cpu->link_area &&
             cpu->frame_pointers & BIT(operand) &&
             value_equal(pass->explorer.path.state.registers[operation->target],
                         value_at_start(cpu->sp, 0)))
-            pass->analysed->moves_sp = true;
+            pass->analysed->needs_frame_pointer = true;
     }
 }
 
-/* Within a straight line of code, the stack pointer is known wherever it goes. */
-static void watch_growth(struct prologue_pass *pass)
+/* A frame pointer may mark the bottom of the fixed frame, as on MIPS. SP below it at a jump or a
+ * call then means alloca(). Between those, SP may dip for a moment, which does no harm. */
+static void detect_growth(struct prologue_pass *pass)
 {
-    struct register_location by_pointer, by_sp;
+    struct register_location cfa_by_pointer, cfa_by_sp;
 
     if (pass->explorer.instruction.flow == FLOW_NEXT ||
         pass->explorer.instruction.flow == FLOW_SYSCALL)
         return;
-    by_pointer = cfa_by_frame_pointer(pass);
-    by_sp = cfa_by(pass, pass->explorer.code->cpu->sp);
-    pass->analysed->grows |= by_pointer.kind == LOCATION_VALUE &&
-                             (by_sp.kind != LOCATION_VALUE || by_sp.offset > by_pointer.offset);
+    cfa_by_pointer = cfa_by_frame_pointer(pass);
+    cfa_by_sp = cfa_by(pass, pass->explorer.code->cpu->sp);
+    pass->analysed->grows_below_pointer |=
+        cfa_by_pointer.kind == LOCATION_VALUE &&
+        (cfa_by_sp.kind != LOCATION_VALUE || cfa_by_sp.offset > cfa_by_pointer.offset);
 }
 
+/* At a return, the frame must be gone and the destination be the caller. Any other indirect jump is
+ * a tail call if the frame is gone, and may be a switch. */
 static void check_exit(struct prologue_pass *pass)
 {
     const struct symbolic_state *state = &pass->explorer.path.state;
@@ -208,10 +224,10 @@ static void check_exit(struct prologue_pass *pass)
     if (value_equal(sp, value_at_start(cpu->sp, 0)))
         pass->analysed->has_tail_call = true;
     if (pass->explorer.instruction.flow != FLOW_TAIL_CALL || sp.offset)
-        offer_body(pass, true);
+        consider_as_body(pass, true);
 }
 
-/* Thumb-1 has no long branch, and uses a call instead. */
+/* A call to the middle of the same function is a jump: Thumb-1 has no other long branch. */
 static bool is_long_jump(const struct prologue_pass *pass)
 {
     const struct instruction *instruction = &pass->explorer.instruction;
@@ -230,18 +246,19 @@ static void take_step(struct prologue_pass *pass)
     struct symbolic_value sp = explorer->path.state.registers[explorer->code->cpu->sp];
     enum explorer_step step;
 
-    record(pass, explorer->address, false);
+    record_shape(pass, explorer->address, false);
     if (instruction->flow == FLOW_CALL && is_long_jump(pass))
         instruction->flow = FLOW_JUMP;
     step = explorer_run(explorer);
-    watch_sp(pass, sp);
-    watch_growth(pass);
+    detect_dynamic_frame(pass, sp);
+    detect_growth(pass);
     if (instruction->flow == FLOW_CALL) {
-        /* Where a call never returns, the next instruction has another frame, or none. */
+        /* Record the return address's frame apart: if the call never returns, the next instruction
+         * belongs to another path, with another frame. */
         state_call(&explorer->path.state, explorer->code->cpu);
-        explorer->path.note = NULL;
-        record(pass, after, true);
-        offer_body(pass, false);
+        explorer->path.memo = NULL;
+        record_shape(pass, after, true);
+        consider_as_body(pass, false);
     }
     if (step == STEP_LEAVES)
         check_exit(pass);
@@ -259,11 +276,11 @@ static uint64_t find_unreached(struct prologue_pass *pass, uint64_t address)
 
     while (address < explorer->bounds.end) {
         struct code_position position = {.address = address};
-        uint64_t plain = code_strip_mode(code, address);
+        uint64_t pc = code_strip_mode(code, address);
 
-        if (*shape_slot(code, pass->analysed, plain, false))
+        if (*shape_slot(code, pass->analysed, pc, false))
             return 0;
-        if (explorer_has_seen(explorer, plain) || !instruction_next(code, &position, &instruction))
+        if (explorer_has_seen(explorer, pc) || !instruction_next(code, &position, &instruction))
             address += code->cpu->alignment;
         else if (instruction.is_padding)
             address = position.address;
@@ -273,6 +290,8 @@ static uint64_t find_unreached(struct prologue_pass *pass, uint64_t address)
     return 0;
 }
 
+/* First follows all paths from the start. Then enters each piece of code that they missed, with the
+ * frame of the function's body. */
 static void explore_function(struct prologue_pass *pass)
 {
     struct explorer *explorer = &pass->explorer;
@@ -280,7 +299,7 @@ static void explore_function(struct prologue_pass *pass)
     while (explorer_fetch(explorer))
         take_step(pass);
     pass->is_assuming = true;
-    pass->body.note = NULL;
+    pass->body.memo = NULL;
     for (size_t i = 0; pass->body_rank && i < pass->unreached.count && explorer->steps_left; i++) {
         uint64_t address = pass->unreached.items[i];
 
@@ -343,13 +362,13 @@ enum prologue_result prologue_rule(struct code *code, const struct function_boun
     const struct frame_shape *shape = shape_at(code, analysed, address, after_call);
 
     if (!shape)
-        return PROLOGUE_NOTHING;
+        return PROLOGUE_NO_RULE;
     memcpy(rule, shape->rule, rule_size(shape->rule));
-    if (shape->by_pointer.kind == LOCATION_VALUE &&
-        (analysed->moves_sp || rule->cfa.kind != LOCATION_VALUE))
-        rule->cfa = shape->by_pointer;
+    if (shape->cfa_by_pointer.kind == LOCATION_VALUE &&
+        (analysed->needs_frame_pointer || rule->cfa.kind != LOCATION_VALUE))
+        rule->cfa = shape->cfa_by_pointer;
     if (rule->cfa.kind == LOCATION_UNKNOWN || rule->return_address.kind == LOCATION_UNKNOWN)
-        return PROLOGUE_NOTHING;
+        return PROLOGUE_NO_RULE;
     return shape->is_assumed || analysed->is_unsound ? PROLOGUE_ASSUMED : PROLOGUE_SOUND;
 }
 
@@ -359,7 +378,7 @@ bool prologue_rule_by_sp(struct code *code, const struct function_bounds *functi
     const struct analysed_function *analysed = analyse_once(code, function);
     const struct frame_shape *shape = shape_at(code, analysed, address, after_call);
 
-    if (!shape || analysed->grows || analysed->is_unsound)
+    if (!shape || analysed->grows_below_pointer || analysed->is_unsound)
         return false;
     memcpy(rule, shape->rule, rule_size(shape->rule));
     return rule->cfa.kind == LOCATION_VALUE && rule->return_address.kind != LOCATION_UNKNOWN;

@@ -1,13 +1,14 @@
-/* Finds a rule by going back to the function's start, and following the code from there: the
- * prologue says where everything is. It serves functions that never return, and those whose
- * returns lie behind a switch. One pass gives the rule for every instruction in the function. */
+/* Prologue analysis: finds a rule by running the code from the function's start, and seeing where
+ * it stores the return address and the callee-saved registers. Unlike epilogue analysis it needs
+ * that start, but it serves functions that never return, and those that return behind a switch.
+ * One pass gives the rule for every instruction in the function. */
 #pragma once
 
 #include "host/unwind/code_analysis/function_bounds.h"
 
 enum prologue_result {
-    PROLOGUE_NOTHING,
-    PROLOGUE_ASSUMED, /* No path was found to it, or the function's returns don't add up. */
+    PROLOGUE_NO_RULE,
+    PROLOGUE_ASSUMED, /* No path led to the address, or the function's start is in doubt. */
     PROLOGUE_SOUND,
 };
 

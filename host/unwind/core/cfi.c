@@ -35,7 +35,8 @@ enum {
     CFA_RESTORE = 0xc0,
 };
 
-/* Beyond the registers: a return column that is none of them, and one for all the others. */
+/* Two more columns: for a return address that is in no register, and for the registers that we
+ * ignore. */
 enum { COLUMN_RETURN = REGISTERS, COLUMN_IGNORED, COLUMNS };
 enum { REMEMBERED_MAX = 8 };
 
@@ -214,7 +215,7 @@ static bool make_rule(const struct cfi_interpreter *cfi, struct unwind_rule *rul
 {
     unsigned return_column = column_of(cfi, cfi->entry->return_column);
 
-    rule_start(rule, METHOD_CFI);
+    rule_init(rule, METHOD_CFI);
     rule->signal = cfi->entry->signal;
     rule->cfa = cfi->row.cfa;
     rule->return_address = cfi->row.columns[return_column];

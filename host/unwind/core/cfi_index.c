@@ -32,7 +32,7 @@ struct cfi_section {
     VEC(struct fde_start) index; /* By rising start. */
 };
 
-/* In the order of asking. One is read only when those before it have no answer. */
+/* In the order of the search. A section is indexed only when those before it have no entry. */
 enum { EH_FRAME, DEBUG_FRAME, DEBUG_FILE_FRAME, CFI_SECTIONS };
 
 struct cfi {
@@ -104,16 +104,16 @@ static bool read_header(const struct cfi_table *table, uint64_t offset, struct c
     return !cursor.failed && !header->body.failed;
 }
 
-static void read_augmentation(const char *letters, struct cursor data, struct cfi_entry *entry)
+static void read_augmentation(const char *augmentation, struct cursor data, struct cfi_entry *entry)
 {
-    for (; *letters; letters++) {
-        if (*letters == 'R')
+    for (; *augmentation; augmentation++) {
+        if (*augmentation == 'R')
             entry->address_encoding = cursor_u8(&data);
-        else if (*letters == 'L')
+        else if (*augmentation == 'L')
             cursor_u8(&data);
-        else if (*letters == 'P')
+        else if (*augmentation == 'P')
             read_number(entry->table, &data, cursor_u8(&data) & ENCODING_FORMAT);
-        else if (*letters == 'S')
+        else if (*augmentation == 'S')
             entry->signal = true;
     }
 }
@@ -122,25 +122,25 @@ static bool read_cie(const struct cfi_table *table, uint64_t offset, struct cfi_
 {
     struct cfi_header header;
     struct cursor *body = &header.body;
-    const char *letters;
+    const char *augmentation;
     unsigned version;
 
     if (!read_header(table, offset, &header) || !header.is_cie)
         return false;
     *entry = (struct cfi_entry){.table = table};
     version = cursor_u8(body);
-    letters = cursor_string(body);
+    augmentation = cursor_string(body);
     if (version >= 4)
         cursor_take(body, 2); /* The sizes of an address and of a segment. */
     entry->code_factor = cursor_uleb(body);
     entry->data_factor = cursor_sleb(body);
     entry->return_column = version == 1 ? cursor_u8(body) : cursor_uleb(body);
-    entry->has_augmentation = *letters == 'z';
+    entry->has_augmentation = *augmentation == 'z';
     if (entry->has_augmentation)
-        read_augmentation(letters + 1, cursor_slice(body, cursor_uleb(body)), entry);
-    else if (strcmp(letters, "S") == 0)
+        read_augmentation(augmentation + 1, cursor_slice(body, cursor_uleb(body)), entry);
+    else if (strcmp(augmentation, "S") == 0)
         entry->signal = true;
-    else if (*letters)
+    else if (*augmentation)
         return false;
     entry->initial_program = *body;
     return !body->failed && version >= 1 && version <= 4;
@@ -160,9 +160,10 @@ static bool read_fde(struct cursor body, struct cfi_entry *entry)
     return !body.failed && entry->range.start < entry->range.end;
 }
 
-/* Linkers leave the entries of dropped functions in .debug_frame, at address 0. gold adds each
- * one's offset in its section, so an object's entries run on from 0 across the code that is there.
- * `*dropped_end` is how far they have come, or 0. Below it only a symbol can vouch for an entry. */
+/* Linkers leave the FDEs of discarded functions in .debug_frame, at address 0. gold adds each
+ * function's offset in its section, so one object file's dead FDEs follow each other from 0
+ * upwards, and may overlap real code. `*dropped_end` is the end of those seen so far, or 0. An FDE
+ * that starts within them counts only if a symbol has just its range. */
 static bool is_dropped(struct code *code, const struct cfi_entry *entry, uint64_t *dropped_end)
 {
     uint64_t start = code_strip_mode(code, entry->range.start);
@@ -220,7 +221,7 @@ static struct image_range eh_frame_by_segment(const struct code *code, struct cf
     unsigned encoding;
     uint64_t address;
 
-    header.range = code_segment(code, PT_GNU_EH_FRAME);
+    header.range = code_find_segment(code, PT_GNU_EH_FRAME);
     if (!header.range.size)
         return header.range;
     cursor = cursor_over(header.range.bytes, header.range.size, header.big_endian);
@@ -269,7 +270,8 @@ bool cfi_find(struct code *code, uint64_t address, struct cfi_entry *entry)
 
         if (!section->loaded)
             load_section(code, i, section);
-        /* With the mode bit set it is past the start, whether or not the start has the bit. */
+        /* An FDE's start may have the mode bit. With it set here too, that start isn't above the
+         * address. */
         if (find_in(section, address | code->cpu->has_mode_bit, entry))
             return true;
     }

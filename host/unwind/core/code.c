@@ -54,7 +54,7 @@ struct image_range code_range_from(const struct code *code, uint64_t address)
                                 segment->range.size - offset};
 }
 
-struct image_range code_segment(const struct code *code, uint32_t type)
+struct image_range code_find_segment(const struct code *code, uint32_t type)
 {
     for (size_t i = 0; i < code->image->segment_count; i++)
         if (code->image->segments[i].type == type)

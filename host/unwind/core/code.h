@@ -1,4 +1,4 @@
-/* One object's code and tables, and all that has been worked out about them.
+/* One object's code and unwind tables, and the caches of what was learned from them.
  * Addresses are the object's own. */
 #pragma once
 
@@ -16,13 +16,15 @@ struct code {
     const struct image *image;
     const struct unwind_cpu *cpu;
     unsigned word_size;
-    bool big_endian_code;    /* Some CPUs keep code little-endian among big-endian data. */
+    bool big_endian_code;    /* May differ from the byte order of data. */
     struct image_range text; /* The largest executable segment. */
     struct arena arena;
-    struct table sites;
-    /* Each method's own, made when it is first needed. */
+    struct table sites; /* Of struct unwind_site, by address and kind. */
+    /* Caches, filled on demand. */
     struct cfi *cfi;
-    struct table sweeps, prologues, functions_returning;
+    struct table sweeps;              /* Of linear_sweep.c. */
+    struct table prologues;           /* Of prologue.c. */
+    struct table functions_returning; /* Of epilogue.c. */
 };
 
 /* NULL if the object has no file, or one for an unknown CPU. */
@@ -32,9 +34,9 @@ void code_destroy(struct code *code);
 /* From an address to the end of its segment. Empty if the file has nothing there. */
 struct image_range code_range_from(const struct code *code, uint64_t address);
 /* The first segment of a type. Empty if there is none. */
-struct image_range code_segment(const struct code *code, uint32_t type);
+struct image_range code_find_segment(const struct code *code, uint32_t type);
 
-/* NULL unless the file holds them all. */
+/* NULL unless the file holds all `size` bytes. */
 static inline const uint8_t *code_bytes(const struct code *code, uint64_t address, unsigned size)
 {
     uint64_t offset = address - code->text.address;

@@ -1,6 +1,8 @@
-/* How to get from a frame to its caller's. Every method of unwinding produces one of these.
+/* How to get from a frame to its caller's, like a row of DWARF's CFI. Every method of unwinding
+ * produces one of these.
  *
- * Registers go by their DWARF numbers. The CFA is the caller's stack pointer. */
+ * Registers go by their DWARF numbers. The CFA (canonical frame address) is the caller's stack
+ * pointer. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,9 +12,9 @@
 #include "host/base/arena.h"
 
 enum {
-    REGISTER_SPECIAL = 32, /* PowerPC's link register, or ARM's saved status. */
+    REGISTER_SPECIAL = 32, /* For one with a higher number, such as a link register. */
     REGISTERS,
-    REGISTER_CFA = REGISTERS, /* As the base of a place. */
+    REGISTER_CFA = REGISTERS, /* As the base of a location. */
     REGISTER_NONE = 255,
 };
 
@@ -24,6 +26,7 @@ enum location_kind {
     LOCATION_EXPRESSION_MEMORY,
 };
 
+/* Where a value of the caller's is found, given the registers of the callee. */
 struct register_location {
     uint8_t kind, base;
     uint8_t saved;  /* In rule.saves: the register that it holds. */
@@ -43,7 +46,7 @@ enum unwind_method {
 
 struct unwind_rule {
     uint8_t method;
-    bool outermost; /* It has no caller, and the rest means nothing. */
+    bool outermost; /* The frame has no caller, and the other fields are unset. */
     bool signal;    /* The caller made no call: it was interrupted. */
     uint8_t save_count;
     struct register_location cfa, return_address;
@@ -76,7 +79,7 @@ static inline bool location_equal(const struct register_location *a,
            a->expression == b->expression;
 }
 
-static inline void rule_start(struct unwind_rule *rule, enum unwind_method method)
+static inline void rule_init(struct unwind_rule *rule, enum unwind_method method)
 {
     rule->method = method;
     rule->outermost = rule->signal = false;
@@ -113,7 +116,7 @@ static inline bool rule_equal(const struct unwind_rule *a, const struct unwind_r
     return equal;
 }
 
-/* The bytes in use. A kept rule has no more, so it can't be copied by assignment. */
+/* The bytes in use. rule_copy() copies only these, so don't copy its result by assignment. */
 static inline size_t rule_size(const struct unwind_rule *rule)
 {
     return offsetof(struct unwind_rule, saves) +

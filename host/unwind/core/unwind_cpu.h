@@ -18,13 +18,13 @@ struct signal_trampoline {
     unsigned word_size;
     uint32_t code[2], ignored; /* `ignored` masks out bits of the second word. */
     unsigned first_size;       /* Of its first instruction. */
-    int registers, pc, status; /* Offsets from the stack pointer; no status is 0. */
+    int registers, pc, status; /* Offsets from SP. `status` is 0 if unused. */
     unsigned stride;           /* From one saved register to the next. */
     const uint8_t *order;      /* Which register each slot holds; NULL if they count up. */
     unsigned count;
 };
 
-/* A frame as a convention lays it out. Offsets count words. */
+/* A frame record: where a frame pointer convention saves things. Offsets count words. */
 struct frame_layout {
     uint8_t pointer; /* The register that points to it. */
     int8_t cfa, return_address, saved_pointer;
@@ -41,9 +41,11 @@ struct unwind_cpu {
     uint64_t preserved;    /* The callee-saved registers. */
     /* With two, code with the mode bit prefers the lower one, and other code the higher. */
     uint64_t frame_pointers;
-    uint8_t link_area;   /* How far above the CFA a function may save its return address. */
-    bool has_mode_bit;   /* See host/base/cpu.h. */
-    bool signs_pointers; /* The top bits of a return address may hold a signature. */
+    uint8_t link_area; /* How far above the CFA a function may save its return address. */
+    bool has_mode_bit; /* See host/base/cpu.h. */
+    /* Where the top bits of a return address may hold a signature: the fewest bits that a kernel
+     * gives to addresses. Else 0. */
+    uint8_t signed_address_bits;
     const struct frame_layout *layouts;
     unsigned layout_count;
 
@@ -67,6 +69,9 @@ struct unwind_cpu {
     bool has_delay_slots;  /* A branch and its delay slot decode as one instruction. */
     bool pc_is_operand;    /* Ordinary instructions can read the PC, as register `dwarf_pc`. */
     bool fiber_stub_calls; /* makecontext()'s stub calls the fiber, instead of being returned to. */
+    /* For a decoder that sets `predication`, as Thumb's does at an IT: gives an instruction its
+     * condition from that state, and returns the state for the next one. */
+    uint8_t (*apply_predication)(uint8_t state, struct instruction *instruction);
     /* Whether an address is in an instruction set that `decode` doesn't know. */
     bool (*lacks_decoder)(uint64_t address);
     /* Whether an interrupted PC is where a switch helper has set its link register to a case. */

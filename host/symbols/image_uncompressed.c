@@ -1,5 +1,5 @@
-/* libdw wants a descriptor. Left to itself it knows no zstd before 0.189, sets no limit on sizes,
- * and decompresses large sections that we never read. */
+/* Gives libdw a file whose DWARF is not compressed. libdw itself knows no zstd before 0.189, sets
+ * no limit on sizes, and decompresses large sections that we never read. */
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -13,7 +13,7 @@ static bool is_compressed(const struct image_section *section)
     return (section->flags & SHF_COMPRESSED) && section->stored;
 }
 
-/* A module needs them all, as places for its relocations. */
+/* A module needs every section, since its relocations apply to them. */
 static bool is_needed(const struct image *image, const struct image_section *section)
 {
     static const char *const unread[] = {".debug_loc", ".debug_mac", ".debug_frame", ".debug_pub",
@@ -25,34 +25,34 @@ static bool is_needed(const struct image *image, const struct image_section *sec
     return true;
 }
 
-/* Appends a section's plain contents to the copy, and points its header at them. */
-static bool append_plain(const struct image *image, size_t index, int fd)
+/* Appends a section's uncompressed contents to the copy, and points its header at them. */
+static bool append_uncompressed(const struct image *image, size_t index, int fd)
 {
     const struct image_parts *parts = image_parts(image);
     struct image_section section = parts->sections[index];
-    struct image_range plain =
+    struct image_range contents =
         is_needed(image, &section) ? image_contents(image, &section) : (struct image_range){0};
     unsigned word = image->word_size;
     uint64_t offset = lseek(fd, 0, SEEK_END);
     uint64_t header =
         parts->section_headers + index * (word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-    const uint64_t values[] = {section.flags & ~SHF_COMPRESSED, 0, offset, plain.size};
+    const uint64_t values[] = {section.flags & ~SHF_COMPRESSED, 0, offset, contents.size};
     uint8_t fields[sizeof values];
 
     for (size_t i = 0; i < COUNT_OF(values); i++)
         bytes_store(fields + i * word, values[i], word, image->big_endian);
 
-    bool ok = file_write(fd, plain.bytes, plain.size) &&
+    bool ok = file_write(fd, contents.bytes, contents.size) &&
               pwrite(fd, fields, COUNT_OF(values) * word,
                      (off_t)(header + offsetof(Elf64_Shdr, sh_flags))) > 0;
 
-    /* The image keeps only what it had unpacked before. */
-    if (!parts->sections[index].unpack_tried)
-        vec_deinit(&section.unpacked);
+    /* The image keeps only what it had decompressed before. */
+    if (!parts->sections[index].decompress_tried)
+        vec_deinit(&section.decompressed);
     return ok;
 }
 
-int image_open_plain(const struct image *image)
+int image_open_uncompressed(const struct image *image)
 {
     const struct image_parts *parts = image_parts(image);
     bool as_it_is = image->path;
@@ -70,7 +70,7 @@ int image_open_plain(const struct image *image)
     bool ok = file_write(fd, image->bytes, image->size);
 
     for (size_t i = 0; ok && i < parts->section_count; i++)
-        ok = !is_compressed(&parts->sections[i]) || append_plain(image, i, fd);
+        ok = !is_compressed(&parts->sections[i]) || append_uncompressed(image, i, fd);
     if (!ok)
         memory_require(NULL);
     return fd;

@@ -1,4 +1,4 @@
-#include "host/symbols/unpack.h"
+#include "host/symbols/decompress.h"
 
 #define ZLIB_CONST
 #include <lzma.h>
@@ -11,9 +11,9 @@
 enum { CHUNK = 256 << 10, ALWAYS_ALLOWED = 64 << 20, RATIO_MAX = 100, XZ_MEMORY_MAX = 256 << 20 };
 
 /* Each appends to `out` until the data ends, which gives true, is damaged or passes `limit`. */
-typedef bool unpack_fn(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out);
+typedef bool decompress_fn(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out);
 
-static bool unpack_deflate(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out)
+static bool decompress_deflate(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out)
 {
     enum { ZLIB_OR_GZIP = MAX_WBITS + 32 };
     z_stream stream = {.next_in = bytes, .avail_in = size > UINT_MAX ? UINT_MAX : (uInt)size};
@@ -31,7 +31,7 @@ static bool unpack_deflate(const uint8_t *bytes, size_t size, size_t limit, stru
     return status == Z_STREAM_END;
 }
 
-static bool unpack_xz(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out)
+static bool decompress_xz(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out)
 {
     lzma_stream stream = {.next_in = bytes, .avail_in = size};
     lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_MAX, 0);
@@ -48,7 +48,7 @@ static bool unpack_xz(const uint8_t *bytes, size_t size, size_t limit, struct bu
     return status == LZMA_STREAM_END;
 }
 
-static bool unpack_zstd(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out)
+static bool decompress_zstd(const uint8_t *bytes, size_t size, size_t limit, struct buffer *out)
 {
     ZSTD_DCtx *context = memory_require(ZSTD_createDCtx());
     ZSTD_inBuffer input = {bytes, size, 0};
@@ -69,37 +69,37 @@ static bool unpack_zstd(const uint8_t *bytes, size_t size, size_t limit, struct 
     return !wanted && !more;
 }
 
-static unpack_fn *find_format(const uint8_t *bytes, size_t size)
+static decompress_fn *find_format(const uint8_t *bytes, size_t size)
 {
     static const struct {
         const char *magic;
-        unpack_fn *unpack;
+        decompress_fn *decompress;
     } formats[] = {
-        {"\x1f\x8b", unpack_deflate},
-        {"\3757zXZ", unpack_xz},
-        {"\x28\xb5\x2f\xfd", unpack_zstd},
+        {"\x1f\x8b", decompress_deflate},
+        {"\3757zXZ", decompress_xz},
+        {"\x28\xb5\x2f\xfd", decompress_zstd},
     };
 
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         size_t length = strlen(formats[i].magic);
 
         if (size >= length && memcmp(bytes, formats[i].magic, length) == 0)
-            return formats[i].unpack;
+            return formats[i].decompress;
     }
     return NULL;
 }
 
-bool is_packed(const uint8_t *bytes, size_t size)
+bool is_compressed_data(const uint8_t *bytes, size_t size)
 {
     return find_format(bytes, size) != NULL;
 }
 
-bool unpack(const uint8_t *bytes, size_t size, struct buffer *out, struct error *error)
+bool decompress(const uint8_t *bytes, size_t size, struct buffer *out, struct error *error)
 {
-    unpack_fn *format = find_format(bytes, size);
+    decompress_fn *format = find_format(bytes, size);
     size_t limit = ALWAYS_ALLOWED + size * RATIO_MAX;
 
-    if ((format ? format : unpack_deflate)(bytes, size, limit, out))
+    if ((format ? format : decompress_deflate)(bytes, size, limit, out))
         return true;
     if (out->count > limit)
         error_set(error, "its compressed data grows past the limit of %zu MB; decompress it first",
