@@ -7,9 +7,8 @@
 #include "host/base/memory.h"
 #include "host/view/common/amounts.h"
 #include "host/view/common/json.h"
-#include "host/view/common/paths.h"
-#include "host/view/common/tracks.h"
 #include "host/view/export/export.h"
+#include "host/view/export/timeline.h"
 
 enum { PROCESSED_VERSION = 60, GECKO_VERSION = 32 };
 enum { CATEGORY_OTHER, CATEGORY_USER, CATEGORY_KERNEL };
@@ -290,25 +289,18 @@ static void add_thread(struct export_job *job, const struct tracks *tracks,
 
 bool export_firefox(struct export_job *job, struct error *error)
 {
-    struct path_table table;
-    struct tracks tracks;
+    struct export_timeline timeline;
 
     (void)error;
-    path_table_init(&table, FUNCTIONS_BY_SYMBOL);
-    tracks_init(&tracks, job->profile);
-
-    struct path_node **paths = paths_of_profile(&table, job->profile, false);
-
+    export_timeline_init(&timeline, job->profile);
     json_open(&job->out, NULL, '{');
-    add_meta(job, &tracks);
+    add_meta(job, &timeline.tracks);
     json_value(&job->out, "libs", "[]");
-    add_shared(job, &table);
+    add_shared(job, &timeline.table);
     json_open(&job->out, "threads", '[');
-    vec_each(track, &tracks)
-        add_thread(job, &tracks, *track, paths);
+    vec_each(track, &timeline.tracks)
+        add_thread(job, &timeline.tracks, *track, timeline.paths);
     buffer_add_text(&job->out, "]}\n");
-    free(paths);
-    tracks_deinit(&tracks);
-    path_table_deinit(&table);
+    export_timeline_deinit(&timeline);
     return true;
 }

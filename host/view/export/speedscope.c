@@ -5,9 +5,8 @@
 #include "host/profile/source_line.h"
 #include "host/view/common/amounts.h"
 #include "host/view/common/json.h"
-#include "host/view/common/paths.h"
-#include "host/view/common/tracks.h"
 #include "host/view/export/export.h"
+#include "host/view/export/timeline.h"
 
 static void print_number(struct buffer *out, const struct path_function *function)
 {
@@ -85,29 +84,22 @@ static void add_name(struct export_job *job)
 
 bool export_speedscope(struct export_job *job, struct error *error)
 {
-    struct path_table table;
-    struct tracks tracks;
+    struct export_timeline timeline;
 
     (void)error;
-    path_table_init(&table, FUNCTIONS_BY_SYMBOL);
-    tracks_init(&tracks, job->profile);
-
-    struct path_node **paths = paths_of_profile(&table, job->profile, false);
-
+    export_timeline_init(&timeline, job->profile);
     json_open(&job->out, NULL, '{');
     json_text(&job->out, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_text(&job->out, "exporter", "phost@" VERSION);
     json_open(&job->out, "shared", '{');
-    add_frames(job, &table);
+    add_frames(job, &timeline.table);
     json_close(&job->out, '}');
     json_open(&job->out, "profiles", '[');
-    vec_each(track, &tracks)
-        add_track(job, *track, paths);
+    vec_each(track, &timeline.tracks)
+        add_track(job, *track, timeline.paths);
     json_close(&job->out, ']');
     add_name(job);
     buffer_add_text(&job->out, "}\n");
-    free(paths);
-    tracks_deinit(&tracks);
-    path_table_deinit(&table);
+    export_timeline_deinit(&timeline);
     return true;
 }
