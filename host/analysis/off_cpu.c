@@ -12,31 +12,32 @@ static const char recorded_name[] = "off-cpu", shown_name[] = "off-cpu-switches"
 static const struct event_traits time_traits = {
     .unit = UNIT_NANOSECONDS, .measured = true, .lasts = true, .repeats = true, .by_caller = true};
 
-/* After a loss, a thread that has run this much longer than its sample accounts for was not all
- * that time where the sample is. */
+/* After a loss, running time this far beyond a sample's period belongs to the lost samples, and is
+ * shown as unknown. */
 enum { PLAUSIBLE_PERIODS = 4, PLAUSIBLE_NANOSECONDS = 20000000 };
 
-/* A sample that is kept to lend its stack. There is none while `sample.stack` is NULL. */
-struct kept_sample {
+/* A sample whose stack is given to time that is emitted later. There is none while `sample.stack`
+ * is NULL. */
+struct saved_sample {
     struct resolved_sample sample;
     uint64_t ip;
     uint16_t misc;
     bool shows_preemption;
 };
 
-struct runner {
+struct tracked_thread {
     int32_t pid, tid, cpu;
     /* The sample of its last switch, whose period is the number of switches that it stands for. */
-    struct kept_sample wait;
-    struct kept_sample run; /* The last of the timer, with its period in nanoseconds. */
-    uint64_t waiting_since; /* These two are 0 in another state, or where that is unknown. */
+    struct saved_sample wait;
+    struct saved_sample run; /* The last of the timer, with its period in nanoseconds. */
+    uint64_t waiting_since;  /* These two are 0 in another state, or where that is unknown. */
     uint64_t running_since;
     uint64_t run_time; /* Before `running_since`, and in no sample yet. */
     uint64_t emitted;  /* All its wall time so far. */
     uint64_t losses_seen;
     bool preempted;
-    bool by_accounts; /* Its time passes only as the agent tells. */
-    bool run_is_due;  /* `run` waits for its account. */
+    bool by_accounts;        /* Its time comes from the agent's accounts, not from switches. */
+    bool run_awaits_account; /* `run` waits for its account. */
     bool has_ended;
 };
 
@@ -44,7 +45,7 @@ struct off_cpu {
     const struct recording *recording;
     const struct event *switches, *timer; /* The latter may be NULL. */
     struct event *wall_time, *parts[THREAD_STATES];
-    struct table runners; /* By tid. */
+    struct table threads; /* By tid. */
     uint64_t start, now, clock_period;
     uint64_t losses; /* How often samples were lost. */
     bool has_accounts;
@@ -54,7 +55,7 @@ struct off_cpu {
     const struct analysis_services *services;
 };
 
-/* A clock if there is one, else cycles, which run evenly enough to place time by. */
+/* A clock if there is one, else cycles, which are regular enough to attribute time. */
 static const struct event *find_timer(const struct recording *recording)
 {
     const struct event *cycles = NULL;
@@ -100,9 +101,9 @@ static void off_cpu_destroy(void *state)
 {
     struct off_cpu *off_cpu = state;
 
-    table_each(slot, &off_cpu->runners)
+    table_each(slot, &off_cpu->threads)
         free(slot->value);
-    table_deinit(&off_cpu->runners);
+    table_deinit(&off_cpu->threads);
     free(off_cpu);
 }
 
@@ -111,45 +112,45 @@ static void emit(const struct off_cpu *off_cpu, struct resolved_sample *sample)
     off_cpu->services->emit(off_cpu->services->context, sample);
 }
 
-static void keep(struct kept_sample *kept, const struct resolved_sample *sample)
+static void save_sample(struct saved_sample *saved, const struct resolved_sample *sample)
 {
-    *kept = (struct kept_sample){*sample, sample->record->sample.ip, sample->record->misc, false};
-    kept->sample.record = NULL;
-    kept->sample.user = NULL;
+    *saved = (struct saved_sample){*sample, sample->record->sample.ip, sample->record->misc, false};
+    saved->sample.record = NULL;
+    saved->sample.user = NULL;
 }
 
-/* Emits time that ends now, under the stack of `kept`, or as unknown if that has none. A `state` of
- * THREAD_STATES makes it wall time alone. */
-static void emit_time(struct off_cpu *off_cpu, struct runner *runner,
-                      const struct kept_sample *kept, unsigned state, uint64_t length,
-                      uint64_t times)
+/* Emits time that ends now, under the stack of `saved`, or as unknown if that has none. A `state`
+ * of THREAD_STATES makes it wall time alone. */
+static void emit_time(struct off_cpu *off_cpu, struct tracked_thread *tracked,
+                      const struct saved_sample *saved, unsigned state, uint64_t length,
+                      uint64_t switch_count)
 {
-    if (state == THREAD_BLOCKED && kept && kept->shows_preemption)
+    if (state == THREAD_BLOCKED && saved && saved->shows_preemption)
         state = THREAD_PREEMPTED;
 
     const struct event *events[] = {state < THREAD_STATES ? off_cpu->parts[state] : NULL,
                                     off_cpu->wall_time};
-    bool is_known = kept && kept->sample.stack;
+    bool is_known = saved && saved->sample.stack;
 
-    runner->emitted += length;
+    tracked->emitted += length;
     for (size_t i = !events[0]; length && i < COUNT_OF(events); i++) {
         struct resolved_sample sample =
-            is_known ? kept->sample : (struct resolved_sample){.cpu = runner->cpu};
+            is_known ? saved->sample : (struct resolved_sample){.cpu = tracked->cpu};
         struct record record = {.type = PERF_RECORD_SAMPLE,
-                                .misc = is_known ? kept->misc : 0,
+                                .misc = is_known ? saved->misc : 0,
                                 .event = events[i],
                                 .time = off_cpu->now > length ? off_cpu->now - length : 0,
-                                .pid = runner->pid,
-                                .tid = runner->tid,
+                                .pid = tracked->pid,
+                                .tid = tracked->tid,
                                 .cpu = sample.cpu,
-                                .sample.ip = is_known ? kept->ip : UNKNOWN_WEIGHT_ADDRESS,
-                                .sample.period = length * times};
+                                .sample.ip = is_known ? saved->ip : UNKNOWN_WEIGHT_ADDRESS,
+                                .sample.period = length * switch_count};
 
         sample.record = &record;
         sample.event = events[i];
         sample.time = record.time;
         sample.period = record.sample.period;
-        sample.lasts = times == 1;
+        sample.lasts = switch_count == 1;
         if (!is_known)
             off_cpu->services->resolve(off_cpu->services->context, &sample);
         if (sample.stack)
@@ -157,48 +158,50 @@ static void emit_time(struct off_cpu *off_cpu, struct runner *runner,
     }
 }
 
-/* Emits a wait up to now, from where it then goes on. */
-static void emit_wait(struct off_cpu *off_cpu, struct runner *runner)
+/* Emits the wait so far. The thread goes on waiting from now. */
+static void emit_wait(struct off_cpu *off_cpu, struct tracked_thread *tracked)
 {
-    if (!runner->waiting_since || off_cpu->now <= runner->waiting_since)
+    if (!tracked->waiting_since || off_cpu->now <= tracked->waiting_since)
         return;
-    emit_time(off_cpu, runner, &runner->wait, runner->preempted ? THREAD_PREEMPTED : THREAD_BLOCKED,
-              off_cpu->now - runner->waiting_since,
-              off_cpu->has_accounts ? 1 : runner->wait.sample.period);
-    runner->waiting_since = off_cpu->now;
+    emit_time(off_cpu, tracked, &tracked->wait,
+              tracked->preempted ? THREAD_PREEMPTED : THREAD_BLOCKED,
+              off_cpu->now - tracked->waiting_since,
+              off_cpu->has_accounts ? 1 : tracked->wait.sample.period);
+    tracked->waiting_since = off_cpu->now;
 }
 
-static void stop_running(struct runner *runner, uint64_t now)
+static void stop_running(struct tracked_thread *tracked, uint64_t now)
 {
-    if (runner->running_since && now > runner->running_since)
-        runner->run_time += now - runner->running_since;
-    runner->running_since = 0;
+    if (tracked->running_since && now > tracked->running_since)
+        tracked->run_time += now - tracked->running_since;
+    tracked->running_since = 0;
 }
 
 /* Returns as much of the thread's running time as a sample with that period may stand for. */
-static uint64_t take_run_time(struct off_cpu *off_cpu, struct runner *runner, uint64_t period)
+static uint64_t take_run_time(struct off_cpu *off_cpu, struct tracked_thread *tracked,
+                              uint64_t period)
 {
-    uint64_t time = runner->run_time;
+    uint64_t time = tracked->run_time;
 
-    if (off_cpu->has_accounts && runner->losses_seen != off_cpu->losses &&
+    if (off_cpu->has_accounts && tracked->losses_seen != off_cpu->losses &&
         time > PLAUSIBLE_PERIODS * period + PLAUSIBLE_NANOSECONDS) {
-        emit_time(off_cpu, runner, NULL, THREAD_RUNNING, time - period, 1);
+        emit_time(off_cpu, tracked, NULL, THREAD_RUNNING, time - period, 1);
         time = period;
     }
-    runner->losses_seen = off_cpu->losses;
-    runner->run_time = 0;
+    tracked->losses_seen = off_cpu->losses;
+    tracked->run_time = 0;
     return time;
 }
 
-static void emit_rest_of_run(struct off_cpu *off_cpu, struct runner *runner)
+static void emit_rest_of_run(struct off_cpu *off_cpu, struct tracked_thread *tracked)
 {
-    uint64_t time = take_run_time(off_cpu, runner, runner->run.sample.period);
+    uint64_t time = take_run_time(off_cpu, tracked, tracked->run.sample.period);
 
-    emit_time(off_cpu, runner, &runner->run, THREAD_RUNNING, time, 1);
-    runner->run_is_due = false;
+    emit_time(off_cpu, tracked, &tracked->run, THREAD_RUNNING, time, 1);
+    tracked->run_awaits_account = false;
 }
 
-static void take_timer_sample(struct off_cpu *off_cpu, struct runner *runner,
+static void take_timer_sample(struct off_cpu *off_cpu, struct tracked_thread *tracked,
                               struct resolved_sample sample)
 {
     const struct perf_event_attr *attr = &sample.event->attr;
@@ -209,26 +212,26 @@ static void take_timer_sample(struct off_cpu *off_cpu, struct runner *runner,
     } else {
         sample.period = attr->freq && attr->sample_freq ? 1000000000 / attr->sample_freq : 0;
     }
-    if (runner) {
-        keep(&runner->run, &sample);
-        runner->run_is_due = runner->by_accounts;
-        if (runner->by_accounts)
+    if (tracked) {
+        save_sample(&tracked->run, &sample);
+        tracked->run_awaits_account = tracked->by_accounts;
+        if (tracked->by_accounts)
             return;
         /* A clock skips the ticks that fall while interrupts are off or an emulator isn't running,
          * and its samples don't say so. The switches give the true time, unless some are missing.
          */
-        if (off_cpu->has_accounts || ((runner->running_since || runner->run_time) &&
+        if (off_cpu->has_accounts || ((tracked->running_since || tracked->run_time) &&
                                       !(attr_is_clock(attr) && off_cpu->misses_switches))) {
-            stop_running(runner, sample.time);
-            sample.period = take_run_time(off_cpu, runner, sample.period);
+            stop_running(tracked, sample.time);
+            sample.period = take_run_time(off_cpu, tracked, sample.period);
         }
         /* If it was waiting, the record of its return was lost, and the wait's length with it. An
          * agent that keeps accounts would have said so. */
         if (!off_cpu->has_accounts)
-            runner->waiting_since = 0;
-        runner->run_time = 0;
-        runner->running_since = runner->waiting_since ? 0 : sample.time;
-        runner->emitted += sample.period;
+            tracked->waiting_since = 0;
+        tracked->run_time = 0;
+        tracked->running_since = tracked->waiting_since ? 0 : sample.time;
+        tracked->emitted += sample.period;
     }
     sample.event = off_cpu->parts[THREAD_RUNNING];
     emit(off_cpu, &sample);
@@ -236,13 +239,13 @@ static void take_timer_sample(struct off_cpu *off_cpu, struct runner *runner,
     emit(off_cpu, &sample);
 }
 
-static struct runner *add_runner(struct off_cpu *off_cpu, int32_t pid, int32_t tid)
+static struct tracked_thread *track_thread(struct off_cpu *off_cpu, int32_t pid, int32_t tid)
 {
-    struct runner *runner = memory_alloc(1, sizeof *runner);
+    struct tracked_thread *tracked = memory_alloc(1, sizeof *tracked);
 
-    *runner = (struct runner){.pid = pid, .tid = tid, .losses_seen = off_cpu->losses};
-    free(table_put(&off_cpu->runners, (uint32_t)tid, runner));
-    return runner;
+    *tracked = (struct tracked_thread){.pid = pid, .tid = tid, .losses_seen = off_cpu->losses};
+    free(table_put(&off_cpu->threads, (uint32_t)tid, tracked));
+    return tracked;
 }
 
 static void advance(struct off_cpu *off_cpu, uint64_t time)
@@ -256,92 +259,93 @@ static void off_cpu_take_sample(void *state, const struct resolved_sample *sampl
                                 const struct thread *thread)
 {
     struct off_cpu *off_cpu = state;
-    struct runner *runner = table_get(&off_cpu->runners, (uint32_t)thread->tid);
+    struct tracked_thread *tracked = table_get(&off_cpu->threads, (uint32_t)thread->tid);
 
     advance(off_cpu, sample->time);
     off_cpu->losses += sample->event == off_cpu->timer && unknown_time_is_in(sample->record);
-    /* The idle task waits for nothing. */
+    /* The idle task has no off-CPU time. */
     if (thread->tid <= 0)
         return;
-    if (!runner && !thread->exited)
-        runner = add_runner(off_cpu, thread->pid, thread->tid);
-    if (off_cpu->has_accounts && (!runner || runner->has_ended))
+    if (!tracked && !thread->exited)
+        tracked = track_thread(off_cpu, thread->pid, thread->tid);
+    if (off_cpu->has_accounts && (!tracked || tracked->has_ended))
         return;
     if (sample->event == off_cpu->timer) {
-        take_timer_sample(off_cpu, runner, *sample);
-    } else if (sample->event == off_cpu->switches && runner) {
-        keep(&runner->wait, sample);
-        runner->wait.shows_preemption =
+        take_timer_sample(off_cpu, tracked, *sample);
+    } else if (sample->event == off_cpu->switches && tracked) {
+        save_sample(&tracked->wait, sample);
+        tracked->wait.shows_preemption =
             off_cpu->has_accounts &&
             preemption_shows_in(off_cpu->services, off_cpu->recording, sample->record);
-        if (runner->by_accounts)
+        if (tracked->by_accounts)
             return;
-        stop_running(runner, sample->time);
+        stop_running(tracked, sample->time);
         if (off_cpu->has_accounts && !off_cpu->timer)
-            emit_rest_of_run(off_cpu, runner);
+            emit_rest_of_run(off_cpu, tracked);
         off_cpu->misses_switches |= sample->period > 1;
-        runner->waiting_since = sample->time;
-        runner->preempted = false;
+        tracked->waiting_since = sample->time;
+        tracked->preempted = false;
     }
 }
 
-static void take_switch(struct off_cpu *off_cpu, struct runner *runner, const struct record *record)
+static void take_switch(struct off_cpu *off_cpu, struct tracked_thread *tracked,
+                        const struct record *record)
 {
-    runner->by_accounts = false;
+    tracked->by_accounts = false;
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-        stop_running(runner, record->time);
-        runner->preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        stop_running(tracked, record->time);
+        tracked->preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     } else {
-        emit_wait(off_cpu, runner);
-        runner->waiting_since = 0;
-        runner->running_since = record->time;
+        emit_wait(off_cpu, tracked);
+        tracked->waiting_since = 0;
+        tracked->running_since = record->time;
     }
 }
 
 /* Whatever went missing on the way, the thread's times are made to add up to its life. */
-static void end_life(struct off_cpu *off_cpu, struct runner *runner, uint64_t life)
+static void end_thread(struct off_cpu *off_cpu, struct tracked_thread *tracked, uint64_t life)
 {
     uint64_t recorded = off_cpu->now - off_cpu->start;
 
-    emit_rest_of_run(off_cpu, runner);
-    /* A desk that came late has only the end of the recording. */
+    emit_rest_of_run(off_cpu, tracked);
+    /* A receiver that joined late has only the end of the recording. */
     if (life > recorded)
         life = recorded;
-    if (life > runner->emitted)
-        emit_time(off_cpu, runner, NULL, THREAD_STATES, life - runner->emitted, 1);
-    runner->has_ended = true;
+    if (life > tracked->emitted)
+        emit_time(off_cpu, tracked, NULL, THREAD_STATES, life - tracked->emitted, 1);
+    tracked->has_ended = true;
 }
 
-static void take_account(struct off_cpu *off_cpu, struct runner *runner,
+static void take_account(struct off_cpu *off_cpu, struct tracked_thread *tracked,
                          const struct record *record)
 {
     const struct thread_time *account = &record->account.time;
     bool runs = account->state == THREAD_RUNNING;
 
-    if (!runner || runner->has_ended)
-        runner = add_runner(off_cpu, record->pid, record->tid);
+    if (!tracked || tracked->has_ended)
+        tracked = track_thread(off_cpu, record->pid, record->tid);
     off_cpu->has_accounts = true;
     if (account->kind != THREAD_TIME_ENDS && account->nanoseconds < record->time &&
         record->time - account->nanoseconds < off_cpu->start)
         off_cpu->start = record->time - account->nanoseconds;
-    runner->cpu = record->cpu;
+    tracked->cpu = record->cpu;
     if (account->kind == THREAD_TIME_ENDS && account->state < THREAD_STATES) {
-        emit_wait(off_cpu, runner);
-        stop_running(runner, record->time);
+        emit_wait(off_cpu, tracked);
+        stop_running(tracked, record->time);
     }
-    runner->waiting_since = runner->running_since = 0;
-    runner->by_accounts = account->kind != THREAD_TIME_GOES_ON;
+    tracked->waiting_since = tracked->running_since = 0;
+    tracked->by_accounts = account->kind != THREAD_TIME_GOES_ON;
     if (account->kind == THREAD_TIME_ENDS) {
-        end_life(off_cpu, runner, account->nanoseconds);
+        end_thread(off_cpu, tracked, account->nanoseconds);
     } else if (account->kind == THREAD_TIME_GOES_ON) {
-        *(runs ? &runner->running_since : &runner->waiting_since) = record->time;
-        runner->preempted = account->state == THREAD_PREEMPTED;
+        *(runs ? &tracked->running_since : &tracked->waiting_since) = record->time;
+        tracked->preempted = account->state == THREAD_PREEMPTED;
     } else if (runs) {
-        runner->run_time += account->nanoseconds;
-        if (runner->run_is_due || !off_cpu->timer)
-            emit_rest_of_run(off_cpu, runner);
+        tracked->run_time += account->nanoseconds;
+        if (tracked->run_awaits_account || !off_cpu->timer)
+            emit_rest_of_run(off_cpu, tracked);
     } else {
-        emit_time(off_cpu, runner, account->kind == THREAD_TIME_SAMPLED ? &runner->wait : NULL,
+        emit_time(off_cpu, tracked, account->kind == THREAD_TIME_SAMPLED ? &tracked->wait : NULL,
                   account->state, account->nanoseconds, 1);
     }
 }
@@ -349,19 +353,19 @@ static void take_account(struct off_cpu *off_cpu, struct runner *runner,
 static void off_cpu_take_record(void *state, const struct record *record)
 {
     struct off_cpu *off_cpu = state;
-    struct runner *runner = table_get(&off_cpu->runners, (uint32_t)record->tid);
+    struct tracked_thread *tracked = table_get(&off_cpu->threads, (uint32_t)record->tid);
 
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
         advance(off_cpu, record->time);
         if (record->type == PERF_RECORD_SWITCH && record->account.is_given)
-            take_account(off_cpu, runner, record);
-        else if (runner && !runner->has_ended)
-            take_switch(off_cpu, runner, record);
+            take_account(off_cpu, tracked, record);
+        else if (tracked && !tracked->has_ended)
+            take_switch(off_cpu, tracked, record);
     } else if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK) {
         /* On a slow link, the last accounts of a thread may come after its end. */
-        if (record->type == PERF_RECORD_FORK || !runner || !runner->by_accounts ||
-            runner->has_ended)
-            free(table_remove(&off_cpu->runners, (uint32_t)record->tid, NULL));
+        if (record->type == PERF_RECORD_FORK || !tracked || !tracked->by_accounts ||
+            tracked->has_ended)
+            free(table_remove(&off_cpu->threads, (uint32_t)record->tid, NULL));
     } else if (record->type == PERF_RECORD_LOST) {
         off_cpu->misses_switches = true;
         off_cpu->losses++;
@@ -372,7 +376,7 @@ static void off_cpu_flush(void *state)
 {
     struct off_cpu *off_cpu = state;
 
-    table_each(slot, &off_cpu->runners)
+    table_each(slot, &off_cpu->threads)
         emit_wait(off_cpu, slot->value);
 }
 
@@ -389,11 +393,11 @@ static void off_cpu_move(void *state, struct stack_store *store)
 {
     struct off_cpu *off_cpu = state;
 
-    table_each(slot, &off_cpu->runners) {
-        struct runner *runner = slot->value;
+    table_each(slot, &off_cpu->threads) {
+        struct tracked_thread *tracked = slot->value;
 
-        move_sample(&runner->wait.sample, store);
-        move_sample(&runner->run.sample, store);
+        move_sample(&tracked->wait.sample, store);
+        move_sample(&tracked->run.sample, store);
     }
 }
 

@@ -2,8 +2,8 @@
  * thread left the CPU, and lasts until the SWITCH record that brings the thread back. It counts as
  * "blocked" or "preempted", and with the timer's samples, "on-cpu", as "wall-time".
  *
- * Where the link can't carry every switch, the agent adds up a thread's time and tells it in
- * accounts: see shared/thread_time.h. */
+ * Where the link can't carry every switch, the agent adds up a thread's time and sends the sums,
+ * called accounts: see shared/thread_time.h. */
 #pragma once
 
 #include "host/analysis/analysis.h"

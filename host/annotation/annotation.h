@@ -17,7 +17,7 @@ struct annotation_line {
     const char *text; /* "adds   r3, #1", or a line of the source. */
     const char *file; /* As the debug information has it; NULL if unknown. */
     unsigned line;
-    bool is_place; /* A source line that wasn't found: its text is "FILE:LINE". */
+    bool is_position; /* A source line that wasn't found: its text is "FILE:LINE". */
 
     /* The rest is of instructions only. */
     uint64_t address; /* As objdump lists it. */

@@ -7,7 +7,7 @@ enum { TEXT = 1, SYMBOLS, NAMES, ATTRIBUTES, SECTIONS };
 /* The string table starts with these. It is written before the section headers that use them. */
 #define NAME_TABLE "\0.text\0.symtab\0.strtab\0function"
 
-struct section {
+struct excerpt_section {
     const char *name;
     uint32_t type, link, info;
     uint64_t flags, address, offset, size, entry_size;
@@ -16,7 +16,7 @@ struct section {
 struct excerpt {
     struct buffer *out;
     const struct image *image;
-    struct section sections[SECTIONS];
+    struct excerpt_section sections[SECTIONS];
     struct buffer names;
 };
 
@@ -49,7 +49,7 @@ static void align(struct buffer *out)
         vec_push(out, 0);
 }
 
-static void begin_section(struct excerpt *excerpt, unsigned index, struct section section)
+static void begin_section(struct excerpt *excerpt, unsigned index, struct excerpt_section section)
 {
     align(excerpt->out);
     section.offset = excerpt->out->count;
@@ -103,9 +103,9 @@ static void put_attributes(struct excerpt *excerpt, const struct cpu_attributes 
     size_t vendor_size = strlen(attributes->vendor) + 1;
     size_t file_part = 1 + 4 + attributes->tags_size;
 
-    begin_section(
-        excerpt, ATTRIBUTES,
-        (struct section){.name = attributes->section_name, .type = attributes->section_type});
+    begin_section(excerpt, ATTRIBUTES,
+                  (struct excerpt_section){.name = attributes->section_name,
+                                           .type = attributes->section_type});
     put(excerpt, 'A', 1);
     put(excerpt, 4 + vendor_size + file_part, 4);
     buffer_add(excerpt->out, attributes->vendor, vendor_size);
@@ -126,14 +126,15 @@ static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
         name_offset(excerpt, attributes->section_name);
 
     begin_section(excerpt, TEXT,
-                  (struct section){".text", SHT_PROGBITS, .flags = SHF_ALLOC | SHF_EXECINSTR,
-                                   .address = code.address});
+                  (struct excerpt_section){".text", SHT_PROGBITS,
+                                           .flags = SHF_ALLOC | SHF_EXECINSTR,
+                                           .address = code.address});
     buffer_add(excerpt->out, code.bytes, code.size);
     end_section(excerpt, TEXT);
 
     begin_section(excerpt, SYMBOLS,
-                  (struct section){".symtab", SHT_SYMTAB, .link = NAMES,
-                                   .entry_size = 8 + 2 * excerpt->image->word_size});
+                  (struct excerpt_section){".symtab", SHT_SYMTAB, .link = NAMES,
+                                           .entry_size = 8 + 2 * excerpt->image->word_size});
     put_symbol(excerpt, "", 0, STT_NOTYPE);
     if (cpu->mapping_symbols)
         put_mapping_symbols(excerpt, symbol, code.size);
@@ -141,14 +142,14 @@ static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
                STT_FUNC);
     end_section(excerpt, SYMBOLS);
 
-    begin_section(excerpt, NAMES, (struct section){.name = ".strtab", .type = SHT_STRTAB});
+    begin_section(excerpt, NAMES, (struct excerpt_section){.name = ".strtab", .type = SHT_STRTAB});
     buffer_add(excerpt->out, excerpt->names.items, excerpt->names.count);
     end_section(excerpt, NAMES);
     if (attributes)
         put_attributes(excerpt, attributes);
 }
 
-static void put_section_header(struct excerpt *excerpt, const struct section *section)
+static void put_section_header(struct excerpt *excerpt, const struct excerpt_section *section)
 {
     put(excerpt, section->name ? name_offset(excerpt, section->name) : 0, 4);
     put(excerpt, section->type, 4);

@@ -10,12 +10,12 @@
 
 enum { FLOW_PATTERNS = 3, TAB_WIDTH = 8 };
 
-struct parser {
+struct listing_parser {
     struct annotation *annotation;
     const struct listing_options *options;
     regex_t flows[FLOW_PATTERNS];
     size_t flow_count;
-    bool llvm;        /* Which writes addresses with 0x, and once wrote distances in their place. */
+    bool llvm; /* LLVM's objdump writes addresses with 0x; old versions write offsets instead. */
     const char *file; /* From the last line that `objdump -l` added. */
     unsigned line;
     struct buffer scratch;
@@ -43,7 +43,7 @@ char *listing_clean(struct arena *arena, const char *text, size_t size)
     return clean;
 }
 
-static enum annotation_flow classify(const struct parser *parser, const char *text)
+static enum annotation_flow classify(const struct listing_parser *parser, const char *text)
 {
     char head[96]; /* Enough for any list of registers, and it bounds the matching. */
 
@@ -85,7 +85,8 @@ static bool address_in_label(const struct listing_options *options, const char *
 }
 
 /* Handles the "6aa <main+0xe>" in an instruction. Returns whether it names an address. */
-static bool read_label(struct parser *parser, struct annotation_line *line, uint64_t *address)
+static bool read_label(struct listing_parser *parser, struct annotation_line *line,
+                       uint64_t *address)
 {
     const struct listing_options *options = parser->options;
     struct arena *arena = &parser->annotation->arena;
@@ -117,7 +118,7 @@ static size_t raw_length(const char *text)
                                                                                         : 0;
 }
 
-static void add_instruction(struct parser *parser, uint64_t address, const char *rest)
+static void add_instruction(struct listing_parser *parser, uint64_t address, const char *rest)
 {
     struct annotation *annotation = parser->annotation;
     struct annotation_line *last = annotation->lines.count ? vec_last(&annotation->lines) : NULL;
@@ -147,7 +148,7 @@ static void add_instruction(struct parser *parser, uint64_t address, const char 
 }
 
 /* "/src/main.c:15", to which GNU may add " (discriminator 3)", and before which LLVM puts "; ". */
-static void read_place(struct parser *parser, char *text)
+static void read_position(struct listing_parser *parser, char *text)
 {
     char *note = strstr(text, " (discriminator ");
 
@@ -164,7 +165,7 @@ static void read_place(struct parser *parser, char *text)
     parser->line = (unsigned)strtoul(colon + 1, NULL, 10);
 }
 
-static void read_line(struct parser *parser, char *text)
+static void read_line(struct listing_parser *parser, char *text)
 {
     char *digits = text + strspn(text, " ");
     char *colon = digits + strspn(digits, HEX_DIGITS);
@@ -175,13 +176,13 @@ static void read_line(struct parser *parser, char *text)
              !strstr(colon, " file format "))
         add_instruction(parser, strtoull(digits, NULL, 16), colon + 1);
     else
-        read_place(parser, text);
+        read_position(parser, text);
 }
 
 void listing_parse(struct annotation *annotation, const char *text, size_t size,
                    const struct listing_options *options)
 {
-    struct parser parser = {.annotation = annotation, .options = options};
+    struct listing_parser parser = {.annotation = annotation, .options = options};
     const struct cpu_objdump *objdump = &options->cpu->objdump;
     /* In the order of enum annotation_flow. The last one that matches holds. */
     const char *const patterns[FLOW_PATTERNS] = {objdump->jumps, objdump->calls, objdump->returns};

@@ -19,7 +19,7 @@ enum { OUTPUT, MESSAGES, COPY, JOB_FILES };
 
 enum { ARGUMENTS_MAX = 16, MESSAGE_MAX = 300 };
 
-struct job {
+struct objdump_job {
     struct annotation *annotation;
     const struct annotate_options *options;
     const struct image *image;
@@ -31,11 +31,11 @@ struct job {
     int fds[JOB_FILES];
 };
 
-/* objdump calls an address after the nearest symbol before it, which in a stripped file is often
+/* objdump names an address after the nearest symbol before it, which in a stripped file is often
  * another function. The report's names are used instead. */
 static bool rename_address(void *context, uint64_t address, const char *label, struct buffer *name)
 {
-    const struct job *job = context;
+    const struct objdump_job *job = context;
     const struct symbol *symbol = job->annotation->symbol;
 
     if (address - symbol->start >= symbol->size)
@@ -49,13 +49,13 @@ static bool rename_address(void *context, uint64_t address, const char *label, s
     return true;
 }
 
-static bool use_copy(struct job *job, const void *bytes, size_t size, struct error *error)
+static bool use_copy(struct objdump_job *job, const void *bytes, size_t size, struct error *error)
 {
     job->path = COPY_PATH;
     return file_write(job->fds[COPY], bytes, size) || error_set(error, "copying its code: %m");
 }
 
-static bool use_excerpt(struct job *job, struct error *error)
+static bool use_excerpt(struct objdump_job *job, struct error *error)
 {
     struct buffer elf = {0};
     bool ok = excerpt_build(&elf, job->annotation->symbol)
@@ -71,7 +71,7 @@ static bool use_excerpt(struct job *job, struct error *error)
 }
 
 /* Decides what objdump reads: the file itself where that works. */
-static bool choose_file(struct job *job, struct error *error)
+static bool choose_file(struct objdump_job *job, struct error *error)
 {
     struct annotation *annotation = job->annotation;
     const struct symbol *symbol = annotation->symbol;
@@ -95,7 +95,7 @@ static bool choose_file(struct job *job, struct error *error)
     return true;
 }
 
-static void make_arguments(const struct job *job, const char *program, const char **argv)
+static void make_arguments(const struct objdump_job *job, const char *program, const char **argv)
 {
     struct arena *arena = &job->annotation->arena;
 
@@ -122,7 +122,7 @@ static void make_arguments(const struct job *job, const char *program, const cha
 }
 
 /* Returns the wait status, or -1 with errno set. */
-static int spawn(const struct job *job, const char *program)
+static int spawn(const struct objdump_job *job, const char *program)
 {
     const char *argv[ARGUMENTS_MAX];
     posix_spawn_file_actions_t actions;
@@ -151,7 +151,7 @@ static int spawn(const struct job *job, const char *program)
 }
 
 /* The start of what objdump said, as one line. */
-static void read_message(const struct job *job, char message[static MESSAGE_MAX])
+static void read_message(const struct objdump_job *job, char message[static MESSAGE_MAX])
 {
     ssize_t size = pread(job->fds[MESSAGES], message, MESSAGE_MAX - 1, 0);
 
@@ -162,7 +162,7 @@ static void read_message(const struct job *job, char message[static MESSAGE_MAX]
         *at = ' ';
 }
 
-static bool run(struct job *job, const char *program, struct error *error)
+static bool run(struct objdump_job *job, const char *program, struct error *error)
 {
     char message[MESSAGE_MAX];
     struct mapped_file output;
@@ -190,7 +190,7 @@ static bool run(struct job *job, const char *program, struct error *error)
            error_set(error, "%s listed no instruction%s%s", program, *message ? ": " : "", message);
 }
 
-static bool run_any(struct job *job, struct error *error)
+static bool run_any(struct objdump_job *job, struct error *error)
 {
     const struct cpu *cpu = job->image->cpu;
     struct objdump_list programs = {0};
@@ -215,7 +215,7 @@ bool objdump_list(struct annotation *annotation, const struct annotate_options *
                   struct error *error)
 {
     const struct symbol *symbol = annotation->symbol;
-    struct job job = {annotation, options, .image = object_image(symbol->object)};
+    struct objdump_job job = {annotation, options, .image = object_image(symbol->object)};
     bool ok = true;
 
     for (int i = 0; i < JOB_FILES; i++)

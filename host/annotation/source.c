@@ -22,13 +22,13 @@ struct interleaver {
 void source_locate(struct annotation *annotation)
 {
     vec_each(line, &annotation->lines) {
-        const struct source_position *places;
+        const struct source_position *positions;
 
         if (object_source_positions(annotation->symbol->object, line->address + annotation->bias,
-                                    &places) &&
-            places->file) {
-            line->file = arena_intern(&annotation->arena, places->file);
-            line->line = places->line;
+                                    &positions) &&
+            positions->file) {
+            line->file = arena_intern(&annotation->arena, positions->file);
+            line->line = positions->line;
         }
     }
 }
@@ -115,7 +115,7 @@ static void add_source(struct interleaver *interleaver, const char *name, unsign
         .is_source = true, .file = name, .line = number, .jump_target = -1};
 
     if (number >= file->line_ends.count) {
-        line.is_place = true;
+        line.is_position = true;
         line.text = arena_printf(&annotation->arena, "%s:%u", name, number);
         vec_push(&annotation->lines, line);
         return;
@@ -133,18 +133,19 @@ void source_interleave(struct annotation *annotation, const struct annotate_opti
 {
     struct interleaver interleaver = {.annotation = annotation, .options = options};
     __typeof__(annotation->lines) code = annotation->lines;
-    const struct annotation_line *placed = NULL;
+    const struct annotation_line *last_located = NULL;
 
     memset(&annotation->lines, 0, sizeof annotation->lines);
     vec_each(line, &code) {
         if (line->file && line->line &&
-            (!placed || placed->file != line->file || placed->line != line->line)) {
+            (!last_located || last_located->file != line->file ||
+             last_located->line != line->line)) {
             add_source(&interleaver, line->file, line->line);
-            placed = line;
+            last_located = line;
         }
         vec_push(&annotation->lines, *line);
     }
-    if (!placed)
+    if (!last_located)
         annotation->source_problem =
             arena_printf(&annotation->arena,
                          "no source: %s has no line information; build it with -g, or put its "

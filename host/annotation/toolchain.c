@@ -54,7 +54,8 @@ static bool is_native(const struct cpu *cpu)
 
 void toolchain_find(const struct cpu *cpu, struct objdump_list *found, struct arena *arena)
 {
-    /* LLVM's knows every CPU. The desk's own knows another one only if it was built that way. */
+    /* LLVM's objdump knows every CPU. The desk's GNU one knows others only if it was built for
+     * them. */
     const char *const native[] = {"objdump", cpu->objdump.program, LLVM_OBJDUMP};
     const char *const foreign[] = {cpu->objdump.program, LLVM_OBJDUMP, "objdump"};
     const char *const *patterns = is_native(cpu) ? native : foreign;

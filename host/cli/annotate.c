@@ -120,7 +120,7 @@ static bool annotate(const void *context, struct input *input, struct error *err
         profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct symbol_list symbols = {0};
 
-    profile->keep_moments = args->html || args->gtk;
+    profile->keep_timed_samples = args->html || args->gtk;
 
     bool ok = (args->browses ? browser_load : input_load_profile)(input, profile, error) &&
               annotate_choose(profile, &args->listing, &symbols, error);

@@ -134,7 +134,7 @@ static bool side_load(struct diff_input *side, const char *path, struct error *e
     side->name = text_clean(memory_strdup(side->input->name));
     side->profile =
         profile_create(side->input->recording, pipeline_provenance(side->input->pipeline));
-    side->profile->keep_moments = true;
+    side->profile->keep_timed_samples = true;
     if (!input_run(side->input, &sink, error))
         return false;
     notes_gather(side->profile, &side->notes);

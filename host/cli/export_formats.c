@@ -11,15 +11,15 @@ static bool export_html(struct export_job *job, struct error *error)
 
 /* The first is the default. */
 static const struct export_format export_formats[] = {
-    {"html", ".html", "profile.html", EXPORT_FROM_MOMENTS, 0, export_html},
+    {"html", ".html", "profile.html", EXPORT_FROM_TIMED_SAMPLES, 0, export_html},
     {"folded", ".folded", "-", EXPORT_FROM_ROWS, EXPORT_CAN_COUNT, export_folded},
     {"svg", ".svg", "profile.svg", EXPORT_FROM_ROWS, EXPORT_CAN_COUNT, export_svg},
     {"pprof", ".gz", "profile.pb.gz", EXPORT_FROM_ROWS, EXPORT_IS_BINARY | EXPORT_CAN_COUNT,
      export_pprof},
-    {"speedscope", ".speedscope.json", "profile.speedscope.json", EXPORT_FROM_MOMENTS,
+    {"speedscope", ".speedscope.json", "profile.speedscope.json", EXPORT_FROM_TIMED_SAMPLES,
      EXPORT_CAN_COUNT, export_speedscope},
-    {"firefox", ".firefox.json", "profile.firefox.json", EXPORT_FROM_MOMENTS, EXPORT_CAN_COUNT,
-     export_firefox},
+    {"firefox", ".firefox.json", "profile.firefox.json", EXPORT_FROM_TIMED_SAMPLES,
+     EXPORT_CAN_COUNT, export_firefox},
     {"perf", ".data", "profile.data", EXPORT_FROM_INPUT, EXPORT_IS_BINARY | EXPORT_IS_PRIVATE,
      export_perf},
     {0},

@@ -94,7 +94,7 @@ static void take_record(void *context, const struct record *record, bool whole)
         take_sample(evidence, record);
 }
 
-/* Whatever is wrong with the file, its proper reader says so. */
+/* Errors are ignored here, since the main pass over the file reports them. */
 static void read_source(struct evidence *evidence, struct byte_source *source)
 {
     struct recording recording;

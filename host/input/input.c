@@ -128,7 +128,7 @@ static bool convert_capture(struct open_input *input, struct error *error)
 }
 
 /* A stream can't be read ahead, so all that is known there is the first mapping. */
-static const char *doubt_file(void *context, const char *recorded_path,
+static const char *check_file(void *context, const char *recorded_path,
                               const struct placement *first, const struct image *image,
                               struct arena *arena)
 {
@@ -141,7 +141,7 @@ static const char *doubt_file(void *context, const char *recorded_path,
             input->evidence = evidence_gather(input->source.fd);
         evidence = evidence_of(input->evidence, recorded_path) ?: evidence;
     }
-    return plausibility_doubt(image, evidence, arena);
+    return plausibility_check(image, evidence, arena);
 }
 
 struct input *input_open(const char *path, const struct pipeline_options *options,
@@ -150,7 +150,7 @@ struct input *input_open(const char *path, const struct pipeline_options *option
     struct open_input *input = memory_alloc(1, sizeof *input);
     struct pipeline_options checking = *options;
 
-    checking.symbols.check_file = doubt_file;
+    checking.symbols.check_file = check_file;
     checking.symbols.check_file_context = input;
     recording_init(&input->recording);
     input->public.recording = &input->recording;

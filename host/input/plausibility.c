@@ -12,9 +12,9 @@ enum {
     /* A loader may map more than the whole file, to align it. */
     LARGEST_ALIGNMENT = 2 << 20,
     FUNCTION_SIZE_MAX = 1 << 20,
-    /* One stray address could be our decoder's fault. */
-    STRAYS_LEAST = 2,
-    STRAY_SHARE_LEAST = 10,
+    /* One sample between instructions could be our decoder's fault. */
+    BAD_ADDRESSES_MIN = 2,
+    BAD_ADDRESSES_ONE_IN = 10, /* At least so large a share of those that were checked. */
 };
 
 static uint64_t round_up(uint64_t value, uint64_t page)
@@ -24,8 +24,8 @@ static uint64_t round_up(uint64_t value, uint64_t page)
 
 /* A loader maps a segment by itself, or first maps the whole file from there on. The records of
  * the data that it then maps over the rest aren't in most recordings. */
-static bool may_end_there(const struct image *image, const struct image_segment *code,
-                          uint64_t length, uint64_t page)
+static bool is_loader_length(const struct image *image, const struct image_segment *code,
+                             uint64_t length, uint64_t page)
 {
     uint64_t start = code->range.address & -page, whole = 0;
 
@@ -39,7 +39,7 @@ static bool may_end_there(const struct image *image, const struct image_segment 
             (segment != code && length == (segment->range.address & -page) - start))
             return true;
     }
-    /* Only the first segment is mapped with the slack. */
+    /* Only the first segment is mapped with extra room for alignment. */
     return code->offset < page && length > whole && length - whole <= LARGEST_ALIGNMENT &&
            whole > round_up(code->range.size, page);
 }
@@ -59,7 +59,7 @@ static bool fits_segments(const struct image *image, const struct placement *map
         for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 2) {
             if (mapping->offset != (segment->offset & -page) || mapping->length % page)
                 continue;
-            if (may_end_there(image, segment, mapping->length, page))
+            if (is_loader_length(image, segment, mapping->length, page))
                 return true;
             starts_a_segment |= page == SMALLEST_PAGE;
         }
@@ -136,12 +136,13 @@ static int compare_offsets(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static const char *doubt_code(const struct code *code, const struct file_evidence *evidence,
-                              struct arena *arena)
+static const char *check_sampled_addresses(const struct code *code,
+                                           const struct file_evidence *evidence,
+                                           struct arena *arena)
 {
     struct function_map map = {0};
     VEC(uint64_t) offsets = {0};
-    size_t strays = 0, judged = 0;
+    size_t bad_addresses = 0, judged = 0;
 
     vec_each(offset, &evidence->offsets)
         vec_push(&offsets, code_strip_mode(code, *offset));
@@ -150,21 +151,21 @@ static const char *doubt_code(const struct code *code, const struct file_evidenc
         enum byte_kind kind = kind_at(code, &map, *offset);
 
         judged += kind != UNREACHED;
-        strays += kind == INSIDE_INSTRUCTION;
+        bad_addresses += kind == INSIDE_INSTRUCTION;
     }
     vec_deinit(&offsets);
     vec_deinit(&map.bytes);
     vec_deinit(&map.to_follow);
-    if (strays < STRAYS_LEAST || strays * STRAY_SHARE_LEAST < judged)
+    if (bad_addresses < BAD_ADDRESSES_MIN || bad_addresses * BAD_ADDRESSES_ONE_IN < judged)
         return NULL;
     return arena_printf(arena,
                         "%zu of %zu sampled addresses are not at the start of an instruction in "
                         "it, so it is not the build that ran",
-                        strays, judged);
+                        bad_addresses, judged);
 }
 
 /* A resolver of its own keeps a file that proves wrong from leaving symbols behind. */
-static const char *doubt_instructions(const char *desk_path, const struct file_evidence *evidence,
+static const char *check_instructions(const char *desk_path, const struct file_evidence *evidence,
                                       struct arena *arena)
 {
     struct error ignored;
@@ -173,18 +174,18 @@ static const char *doubt_instructions(const char *desk_path, const struct file_e
     char *path = realpath(desk_path, NULL);
     struct code *code =
         resolver && path ? code_create(resolver_object(resolver, path, NULL, false, 0)) : NULL;
-    const char *doubt = code ? doubt_code(code, evidence, arena) : NULL;
+    const char *objection = code ? check_sampled_addresses(code, evidence, arena) : NULL;
 
     if (code)
         code_destroy(code);
     free(path);
     resolver_destroy(resolver);
-    return doubt;
+    return objection;
 }
 
-/* Tools that convert other profiles to perf.data make up one mapping that is large enough for the
- * whole file. Their addresses may be made up too. */
-static bool is_made_up(const struct image *image, const struct file_evidence *evidence)
+/* Tools that convert other profiles to perf.data synthesize one mapping that is large enough for
+ * the whole file. Their addresses may be synthetic too. */
+static bool is_synthesized(const struct image *image, const struct file_evidence *evidence)
 {
     const struct placement *mapping = evidence->mappings.items;
 
@@ -192,10 +193,10 @@ static bool is_made_up(const struct image *image, const struct file_evidence *ev
            mapping->length >= image->size + LARGEST_PAGE;
 }
 
-const char *plausibility_doubt(const struct image *image, const struct file_evidence *evidence,
+const char *plausibility_check(const struct image *image, const struct file_evidence *evidence,
                                struct arena *arena)
 {
-    if (is_made_up(image, evidence))
+    if (is_synthesized(image, evidence))
         return NULL;
     vec_each(mapping, &evidence->mappings)
         if (!fits_segments(image, mapping))
@@ -204,5 +205,5 @@ const char *plausibility_doubt(const struct image *image, const struct file_evid
                                 " KiB that were mapped from offset %#" PRIx64
                                 ", so it is not the build that ran",
                                 mapping->length >> 10, mapping->offset);
-    return image->path ? doubt_instructions(image->path, evidence, arena) : NULL;
+    return image->path ? check_instructions(image->path, evidence, arena) : NULL;
 }

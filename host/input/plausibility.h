@@ -5,5 +5,5 @@
 #include "host/input/evidence.h"
 
 /* Why the file can't be the one, or NULL. The text is in the arena. */
-const char *plausibility_doubt(const struct image *image, const struct file_evidence *evidence,
+const char *plausibility_check(const struct image *image, const struct file_evidence *evidence,
                                struct arena *arena);

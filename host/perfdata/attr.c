@@ -111,7 +111,7 @@ static void add_base_name(const struct perf_event_attr *attr, struct buffer *nam
 void attr_describe(const struct perf_event_attr *attr, struct buffer *name)
 {
     bool restricted = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
-    /* A modifier lets guests in, so the usual setting depends on there being one. */
+    /* perf clears exclude_guest when any modifier is given, so its default depends on that. */
     bool unusual_guests =
         attr->exclude_host || attr->exclude_guest == (restricted || attr->precise_ip);
     const struct {

@@ -90,13 +90,13 @@ void embedded_read_simpleperf(struct recording *recording, struct cursor *in)
     }
 }
 
-struct field {
+struct protobuf_field {
     uint64_t number, value;
     struct cursor bytes;
 };
 
 /* These messages hold only varints and runs of bytes. */
-static bool take_field(struct cursor *in, struct field *field)
+static bool take_field(struct cursor *in, struct protobuf_field *field)
 {
     if (!cursor_left(in))
         return false;
@@ -111,17 +111,17 @@ static bool take_field(struct cursor *in, struct field *field)
     return !in->failed;
 }
 
-static struct field find_field(struct cursor message, uint64_t number)
+static struct protobuf_field find_field(struct cursor message, uint64_t number)
 {
-    struct field field;
+    struct protobuf_field field;
 
     while (take_field(&message, &field))
         if (field.number == number)
             return field;
-    return (struct field){.bytes = cursor_over(NULL, 0, false)};
+    return (struct protobuf_field){.bytes = cursor_over(NULL, 0, false)};
 }
 
-static const char *text_of(struct recording *recording, struct field field)
+static const char *text_of(struct recording *recording, struct protobuf_field field)
 {
     return recording_text(recording, field.bytes.at, cursor_left(&field.bytes));
 }
@@ -136,7 +136,7 @@ void embedded_read_simpleperf2(struct recording *recording, struct cursor *in)
         file.path = text_of(recording, find_field(entry, FILE_PATH));
         file.address = find_field(entry, FILE_ADDRESS).value;
         file.offset = find_field(find_field(entry, FILE_ELF).bytes, ELF_OFFSET).value;
-        for (struct field field; take_field(&entry, &field);)
+        for (struct protobuf_field field; take_field(&entry, &field);)
             if (field.number == FILE_SYMBOL)
                 add_symbol(recording, find_field(field.bytes, SYMBOL_START).value,
                            find_field(field.bytes, SYMBOL_SIZE).value,

@@ -13,23 +13,9 @@ static const char *const record_types[] = {
     "STAT_ROUND", "EVENT_UPDATE", "TIME_CONV", "FEATURE", "COMPRESSED", "FINISHED_INIT",
     "COMPRESSED2", "BPF_METADATA",
 };
-
-static const char *const features[FEATURES] = {
-    [FEATURE_TRACING_DATA] = "TRACING_DATA", "BUILD_ID", "HOSTNAME", "OSRELEASE", "VERSION", "ARCH",
-    "NRCPUS", "CPUDESC", "CPUID", "TOTAL_MEM", "CMDLINE", "EVENT_DESC", "CPU_TOPOLOGY",
-    "NUMA_TOPOLOGY", "BRANCH_STACK", "PMU_MAPPINGS", "GROUP_DESC", "AUXTRACE", "STAT", "CACHE",
-    "SAMPLE_TIME", "MEM_TOPOLOGY", "CLOCKID", "DIR_FORMAT", "BPF_PROG_INFO", "BPF_BTF",
-    "COMPRESSED", "CPU_PMU_CAPS", "CLOCK_DATA", "HYBRID_TOPOLOGY", "PMU_CAPS",
-    [FEATURE_PTARGET] = "PTARGET",
-};
 /* clang-format on */
 
 const char *record_type_name(uint32_t type)
 {
     return type < COUNT_OF(record_types) ? record_types[type] : NULL;
-}
-
-const char *feature_name(unsigned feature)
-{
-    return feature < COUNT_OF(features) ? features[feature] : NULL;
 }

@@ -37,14 +37,11 @@ enum {
     RECORD_TRACING_DATA,
     RECORD_BUILD_ID,
     RECORD_FINISHED_ROUND,
-    RECORD_ID_INDEX,
-    RECORD_AUXTRACE_INFO,
-    RECORD_AUXTRACE,
+    RECORD_AUXTRACE = 71,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED,
-    RECORD_FINISHED_INIT,
-    RECORD_COMPRESSED2,
+    RECORD_COMPRESSED2 = 83,
     RECORD_FIRST_OF_RECORDER = RECORD_ATTR,
 };
 
@@ -64,9 +61,7 @@ enum {
     FEATURE_GROUPS = 17,
     FEATURE_SAMPLE_TIME = 21,
     FEATURE_DIRECTORY = 24,
-    FEATURE_COMPRESSED = 27,
     FEATURE_SIMPLEPERF_FILE = 128,
-    FEATURE_SIMPLEPERF_META,
     FEATURE_SIMPLEPERF_FILE2 = 132,
     FEATURE_HIPERF_SYMBOLS = 192,
     FEATURE_PTARGET = 250,
@@ -83,6 +78,5 @@ static inline void feature_set(uint64_t features[static FEATURES / 64], unsigned
     features[feature / 64] |= UINT64_C(1) << feature % 64;
 }
 
-/* perf's names, as in "MMAP2" and "BUILD_ID"; NULL for a number that has none. */
+/* perf's name, as in "MMAP2"; NULL for a number that has none. */
 const char *record_type_name(uint32_t type);
-const char *feature_name(unsigned feature);

@@ -5,7 +5,8 @@
 #include "host/perfdata/sections.h"
 
 enum {
-    OLD_HEADER_SIZE = FILE_HEADER_SIZE - FEATURES / 8, /* From before there were features. */
+    /* Of a header from before perf had feature sections. */
+    OLD_HEADER_SIZE = FILE_HEADER_SIZE - FEATURES / 8,
     EVENT_TYPE_SIZE = 8 + 64,
     EVENT_UPDATE_NAME = 2,
 };
@@ -15,7 +16,8 @@ static bool damaged(struct error *error, const char *what)
     return error_set(error, "%s; the file is cut or damaged, so copy or record it again", what);
 }
 
-/* The part of the file that the next offset and size describe. It is failed if it isn't there. */
+/* The part of the file that the next offset and size describe. The cursor is failed if the file has
+ * no such part. */
 static struct cursor take_section(struct cursor *in, struct cursor file)
 {
     cursor_seek(&file, cursor_u64(in));
@@ -64,8 +66,8 @@ static void read_event_type(struct recording *recording, struct cursor in)
                                  recording_text(recording, in.at, cursor_left(&in)));
 }
 
-/* The bitmap is an array of the target's longs, whose size is stated nowhere. Every recorder has
- * features below 32 and none from 32 to 63 that would outnumber them. */
+/* The bitmap is an array of the target's longs, whose size is stated nowhere. It is guessed: every
+ * recorder sets at least as many of the features below 32 as of those from 32 to 63. */
 static void read_feature_bitmap(struct recording *recording, struct cursor *in)
 {
     uint64_t *features = recording->storage.features;
@@ -102,7 +104,7 @@ static bool read_features(struct recording *recording, struct cursor file,
 
         layout->sections_cut |= cut;
         if (feature == FEATURE_PTARGET) {
-            if (!extras_read(recording, &section, &layout->lean_stacks, error))
+            if (!ptarget_section_read(recording, &section, &layout->lean_stacks, error))
                 return false;
         } else if (!cut && size && section_is_read(feature)) {
             if (size > SECTION_SIZE_MAX)
@@ -197,7 +199,7 @@ static void read_feature_record(struct recording *recording, struct cursor in)
 {
     uint64_t feature = cursor_u64(&in);
 
-    /* One without contents ends the list. */
+    /* A feature record without contents ends the list. */
     if (feature < FEATURES && cursor_left(&in)) {
         feature_set(recording->storage.features, (unsigned)feature);
         section_read(recording, (unsigned)feature, &in);

@@ -12,7 +12,7 @@ struct inflater {
     struct buffer output;
     size_t taken; /* Of `output`. The reader advances it. */
     uint64_t total_in, total_out;
-    bool drained;  /* Nothing more comes of the input so far. */
+    bool drained;  /* The input so far gives no more output. */
     bool too_much; /* It failed because of INFLATION_MAX, not of damage. */
 };
 

@@ -11,28 +11,28 @@ enum {
     BATCH_SIZE = 64 << 10,
     COMPRESSION_LEVEL = 5,
     NEAR_STACK = 1 << 17,
-    /* No stack's code is longer: five numbers a word at worst, and the registers. */
+    /* The longest encoding of a stack: five numbers for each word, and the registers. */
     CODE_SIZE_MAX = (LEAN_WORDS_MAX + USER_REGISTERS_MAX) * 5 * VARINT_MAX,
 };
 
-struct placed_word {
+struct addressed_word {
     uint64_t address, value;
 };
 
-typedef VEC(struct placed_word) word_list;
+typedef VEC(struct addressed_word) word_list;
 
 /* The last stack of the threads that share a slot. */
-struct slot {
+struct thread_slot {
     uint64_t base, registers[USER_REGISTERS_MAX];
     word_list words;
 };
 
-struct history {
-    struct slot slots[SLOTS];
-    word_list next; /* The stack in hand, which then trades places with its slot's. */
+struct lean_history {
+    struct thread_slot slots[SLOTS];
+    word_list next; /* The stack being coded. Afterwards it is swapped with its slot's. */
 };
 
-static void history_advance(struct history *history, struct slot *slot)
+static void history_advance(struct lean_history *history, struct thread_slot *slot)
 {
     word_list spare = slot->words;
 
@@ -41,7 +41,7 @@ static void history_advance(struct history *history, struct slot *slot)
     history->next.count = 0;
 }
 
-static void history_deinit(struct history *history)
+static void history_deinit(struct lean_history *history)
 {
     for (size_t i = 0; i < SLOTS; i++)
         vec_deinit(&history->slots[i].words);
@@ -49,7 +49,7 @@ static void history_deinit(struct history *history)
 }
 
 struct lean_encoder {
-    struct history history;
+    struct lean_history history;
     unsigned stack_register;
     struct buffer batch;
     ZSTD_CCtx *zstd;
@@ -94,8 +94,8 @@ static void compress_batch(struct lean_encoder *encoder, ZSTD_EndDirective how, 
     encoder->batch.count = 0;
 }
 
-/* A pointer into the stack is relative to where it lies, and any other is absolute. Either way the
- * same call then gives the same bytes at every depth, for zstd to find. */
+/* A pointer into the stack is stored relative to its own address, and any other as it is. A call's
+ * frame then has the same bytes at any depth, which zstd finds as a repeat. */
 static void put_value(struct buffer *out, uint64_t step, uint64_t value, uint64_t origin)
 {
     bool near = zigzag_encode(value - origin) < NEAR_STACK;
@@ -104,7 +104,8 @@ static void put_value(struct buffer *out, uint64_t step, uint64_t value, uint64_
     buffer_add_uleb(out, near ? zigzag_encode(value - origin) : value);
 }
 
-static void put_registers(struct buffer *out, struct slot *slot, const struct lean_stack *stack)
+static void put_registers(struct buffer *out, struct thread_slot *slot,
+                          const struct lean_stack *stack)
 {
     uint64_t changed = 0;
 
@@ -122,7 +123,7 @@ static void put_registers(struct buffer *out, struct slot *slot, const struct le
 }
 
 /* Moves `*at` up to the word's address, and tells whether the same word is there. */
-static bool find_word(const word_list *old, size_t *at, const struct placed_word *word)
+static bool find_word(const word_list *old, size_t *at, const struct addressed_word *word)
 {
     while (*at < old->count && old->items[*at].address < word->address)
         ++*at;
@@ -130,7 +131,7 @@ static bool find_word(const word_list *old, size_t *at, const struct placed_word
            old->items[*at].value == word->value;
 }
 
-/* Alternates between runs of fresh words and runs that the last stack has too. */
+/* Alternates between runs of new words and runs that the previous stack has too. */
 static void put_words(struct buffer *out, const word_list *old, const word_list *words,
                       uint64_t base)
 {
@@ -144,7 +145,7 @@ static void put_words(struct buffer *out, const word_list *old, const word_list 
             end++;
         buffer_add_uleb(out, end - done);
         for (; done < end; done++) {
-            const struct placed_word *word = &words->items[done];
+            const struct addressed_word *word = &words->items[done];
 
             put_value(out, (uint32_t)(word->address - (done ? word[-1].address : base)),
                       word->value, word->address);
@@ -162,9 +163,9 @@ static void put_words(struct buffer *out, const word_list *old, const word_list 
 void lean_encode(struct lean_encoder *encoder, int32_t tid, const struct lean_stack *stack,
                  struct buffer *out)
 {
-    struct history *history = &encoder->history;
+    struct lean_history *history = &encoder->history;
     struct buffer *batch = &encoder->batch;
-    struct slot *slot = &history->slots[(uint32_t)tid % SLOTS];
+    struct thread_slot *slot = &history->slots[(uint32_t)tid % SLOTS];
     unsigned sp = encoder->stack_register;
     uint64_t base = stack->known >> sp & 1 ? stack->registers[sp] : slot->base;
 
@@ -176,7 +177,7 @@ void lean_encode(struct lean_encoder *encoder, int32_t tid, const struct lean_st
     put_registers(batch, slot, stack);
     for (uint32_t i = 0; i < stack->word_count && i < LEAN_WORDS_MAX; i++)
         vec_push(&history->next,
-                 (struct placed_word){base + stack->words[i].offset, stack->words[i].value});
+                 (struct addressed_word){base + stack->words[i].offset, stack->words[i].value});
     put_words(batch, &slot->words, &history->next, base);
     history_advance(history, slot);
     if (batch->count >= BATCH_SIZE)
@@ -189,7 +190,7 @@ void lean_encoder_finish(struct lean_encoder *encoder, struct buffer *out)
 }
 
 struct lean_decoder {
-    struct history history;
+    struct lean_history history;
     struct inflater inflater;
     bool failed;
 };
@@ -223,7 +224,7 @@ static uint64_t take_value(struct cursor *in, bool near, uint64_t origin)
     return near ? origin + zigzag_decode(code) : code;
 }
 
-static void take_words(struct cursor *in, const struct slot *slot, word_list *words)
+static void take_words(struct cursor *in, const struct thread_slot *slot, word_list *words)
 {
     uint64_t count = cursor_uleb(in);
     size_t old_at = 0;
@@ -239,7 +240,7 @@ static void take_words(struct cursor *in, const struct slot *slot, word_list *wo
             uint64_t address = (words->count ? vec_last(words)->address : slot->base) + (step >> 1);
 
             words->items[words->count++] =
-                (struct placed_word){address, take_value(in, step & 1, address)};
+                (struct addressed_word){address, take_value(in, step & 1, address)};
         }
 
         uint64_t skipped = cursor_uleb(in);
@@ -256,10 +257,10 @@ static void take_words(struct cursor *in, const struct slot *slot, word_list *wo
     }
 }
 
-static const struct lean_stack *take_stack(struct cursor *in, struct history *history,
+static const struct lean_stack *take_stack(struct cursor *in, struct lean_history *history,
                                            struct arena *arena)
 {
-    struct slot *slot = &history->slots[cursor_u8(in)];
+    struct thread_slot *slot = &history->slots[cursor_u8(in)];
     struct lean_stack *stack = arena_new(arena, struct lean_stack);
 
     stack->abi = cursor_u8(in);

@@ -27,5 +27,5 @@ struct lean_decoder *lean_decoder_create(const uint8_t *bytes, size_t size);
 void lean_decoder_destroy(struct lean_decoder *decoder);
 /* The next stack, allocated in `arena`. NULL from the end of the stream, or from damage, on. */
 const struct lean_stack *lean_decode(struct lean_decoder *decoder, struct arena *arena);
-/* How many of the compressed bytes it is done with. */
+/* How many of the compressed bytes it has consumed. */
 size_t lean_decoder_position(const struct lean_decoder *decoder);

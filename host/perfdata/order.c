@@ -19,7 +19,7 @@ static void merge(struct queued_record *out, const struct queued_record *left,
 }
 
 /* Each ring's records are in order already, so merging those runs in pairs sorts the queue. */
-static void merge_pairs(struct order *order)
+static void merge_pairs(struct ordered_records *order)
 {
     const struct queued_record *items = order->queue.items;
     size_t *starts = order->run_starts.items;
@@ -44,7 +44,7 @@ static void merge_pairs(struct order *order)
     order->queue.count = total;
 }
 
-void order_end_round(struct order *order, order_release_fn *release, void *context)
+void order_end_round(struct ordered_records *order, order_release_fn *release, void *context)
 {
     record_list *queue = &order->queue;
     size_t due = 0;
@@ -58,14 +58,15 @@ void order_end_round(struct order *order, order_release_fn *release, void *conte
         queue->count -= due;
         memmove(queue->items, queue->items + due, queue->count * sizeof *queue->items);
     }
-    /* Only what is still held counts, so that one absurd time doesn't upset all later rounds. */
+    /* The limit comes from the records still queued, so one absurd time can't affect all later
+     * rounds. */
     order->newest_of_last_round = queue->count ? vec_last(queue)->time : 0;
     arena_deinit(&order->rounds[1]);
     order->rounds[1] = order->rounds[0];
     order->rounds[0] = (struct arena){0};
 }
 
-void order_deinit(struct order *order)
+void order_deinit(struct ordered_records *order)
 {
     vec_deinit(&order->queue);
     vec_deinit(&order->spare);

@@ -16,7 +16,7 @@ struct queued_record {
 
 typedef VEC(struct queued_record) record_list;
 
-struct order {
+struct ordered_records {
     record_list queue, spare;
     VEC(size_t) run_starts; /* Where time goes back in `queue`. */
     uint64_t newest_of_last_round;
@@ -25,7 +25,7 @@ struct order {
 
 typedef void order_release_fn(void *context, const struct queued_record *records, size_t count);
 
-static inline void order_add(struct order *order, struct queued_record record)
+static inline void order_add(struct ordered_records *order, struct queued_record record)
 {
     if (order->queue.count && record.time < vec_last(&order->queue)->time)
         vec_push(&order->run_starts, order->queue.count);
@@ -33,11 +33,11 @@ static inline void order_add(struct order *order, struct queued_record record)
 }
 
 /* What is allocated here lives until the records added in this round have been released. */
-static inline struct arena *order_arena(struct order *order)
+static inline struct arena *order_arena(struct ordered_records *order)
 {
     return &order->rounds[0];
 }
 
 /* Records of equal time keep their order. Ending two rounds in a row releases everything. */
-void order_end_round(struct order *order, order_release_fn *release, void *context);
-void order_deinit(struct order *order);
+void order_end_round(struct ordered_records *order, order_release_fn *release, void *context);
+void order_deinit(struct ordered_records *order);

@@ -11,15 +11,15 @@
 #include "host/perfdata/sections.h"
 
 enum {
-    /* A round ends by itself after this many bytes: soon where the recorder marks none, and only as
-     * a safeguard where it does. */
+    /* A round is ended after this many bytes. The first limit is for files without FINISHED_ROUND
+       records; the second is only a safeguard. */
     UNMARKED_ROUND_SIZE = 16 << 20,
     MARKED_ROUND_SIZE = 256 << 20,
-    HOUSEKEEPING_INTERVAL = 4 << 20,
+    RELEASE_INTERVAL = 4 << 20,
     PREAMBLE_SIZE_MAX = 64 << 20,
 };
 
-enum step { STEP_ON, STEP_END, STEP_FAILED };
+enum read_step { STEP_MORE, STEP_END, STEP_FAILED };
 
 enum { DECODED_AHEAD = 32 };
 
@@ -32,10 +32,10 @@ struct perfdata_reader {
     struct file_layout layout;
     const struct record_sink *sink; /* NULL while the preamble is read. */
     bool by_time, ended;
-    struct order order;
+    struct ordered_records order;
     uint64_t round_size, round_size_max;
     uint64_t last_round_offset, round_offset; /* Where the rounds that are held begin. */
-    uint64_t released, lean_released, next_housekeeping;
+    uint64_t released, lean_released, next_release;
     record_list preamble; /* Pipe mode's first records, which were read to learn the events. */
     struct arena preamble_arena;
     struct inflater inflater;
@@ -45,7 +45,8 @@ struct perfdata_reader {
 };
 
 /* The first fault is the cause of any that follow. */
-PRINTF_LIKE(2, 3) static enum step warn(struct perfdata_reader *reader, const char *format, ...)
+PRINTF_LIKE(2, 3)
+static enum read_step warn(struct perfdata_reader *reader, const char *format, ...)
 {
     va_list arguments;
 
@@ -56,13 +57,13 @@ PRINTF_LIKE(2, 3) static enum step warn(struct perfdata_reader *reader, const ch
     return STEP_END;
 }
 
-static enum step warn_cut(struct perfdata_reader *reader)
+static enum read_step warn_cut(struct perfdata_reader *reader)
 {
     return warn(reader, "cut short at byte %" PRIu64 "; the whole records before that are used",
                 reader->source->offset);
 }
 
-static enum step warn_damaged(struct perfdata_reader *reader, const char *what)
+static enum read_step warn_damaged(struct perfdata_reader *reader, const char *what)
 {
     return warn(reader, "%s at byte %" PRIu64 "; the whole records before that are used", what,
                 reader->source->offset);
@@ -86,7 +87,7 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
         for (; whole && decoded < DECODED_AHEAD && count; queued++, count--) {
             struct record *record = &records[decoded++];
 
-            /* A round is larger than the cache, so its bytes have left it since they were queued.
+            /* A round is larger than the CPU's cache, so these bytes are no longer in it.
              */
             if (count > DECODED_AHEAD)
                 __builtin_prefetch(queued[DECODED_AHEAD].bytes + RECORD_HEADER_SIZE);
@@ -124,9 +125,9 @@ static const struct lean_stack *take_lean_stack(struct perfdata_reader *reader)
     return lean;
 }
 
-/* `lasting` says that the bytes stay where they are. */
+/* Unless `bytes_stay` valid until their round is released, they are copied. */
 static inline void take_kernel_record(struct perfdata_reader *reader, const uint8_t *bytes,
-                                      size_t size, bool lasting)
+                                      size_t size, bool bytes_stay)
 {
     const struct recording *recording = reader->recording;
     const struct event *event;
@@ -140,7 +141,7 @@ static inline void take_kernel_record(struct perfdata_reader *reader, const uint
     if (!reader->by_time || !queued.time || queued.time == UINT64_MAX) {
         deliver(reader, &queued, 1);
     } else {
-        if (!lasting)
+        if (!bytes_stay)
             queued.bytes = arena_copy(order_arena(&reader->order), bytes, size);
         order_add(&reader->order, queued);
     }
@@ -171,8 +172,8 @@ static bool take_recorder_record(struct perfdata_reader *reader, const uint8_t *
 }
 
 /* All compressed records make one stream, and the records in it may straddle them. */
-static enum step take_compressed(struct perfdata_reader *reader, const uint8_t *bytes, size_t size,
-                                 struct error *error)
+static enum read_step take_compressed(struct perfdata_reader *reader, const uint8_t *bytes,
+                                      size_t size, struct error *error)
 {
     struct inflater *inflater = &reader->inflater;
 
@@ -182,7 +183,7 @@ static enum step take_compressed(struct perfdata_reader *reader, const uint8_t *
         if (inflater_size(inflater) < wanted && !inflater_fill(inflater, wanted, error))
             return inflater->too_much ? STEP_FAILED : warn_damaged(reader, error->text);
         if (inflater_size(inflater) < wanted)
-            return STEP_ON;
+            return STEP_MORE;
         bytes = inflater_bytes(inflater);
         wanted = record_size(reader, bytes);
         if (wanted < RECORD_HEADER_SIZE)
@@ -198,8 +199,8 @@ static enum step take_compressed(struct perfdata_reader *reader, const uint8_t *
     }
 }
 
-static enum step take_tracing_data(struct perfdata_reader *reader, uint32_t size,
-                                   struct error *error)
+static enum read_step take_tracing_data(struct perfdata_reader *reader, uint32_t size,
+                                        struct error *error)
 {
     struct byte_source *source = reader->source;
 
@@ -215,7 +216,7 @@ static enum step take_tracing_data(struct perfdata_reader *reader, uint32_t size
 
     tracing_data_read(reader->recording, &in);
     byte_source_advance(source, size);
-    return STEP_ON;
+    return STEP_MORE;
 }
 
 /* simpleperf's tracing data lies inside its record, where perf's follows it. False if none does. */
@@ -248,14 +249,14 @@ static void take_split(struct perfdata_reader *reader, struct cursor piece, bool
 }
 
 /* Some of the recorder's records hold others, and some are followed by bytes beyond their size. */
-static enum step step_over_recorder_record(struct perfdata_reader *reader, size_t size,
-                                           struct error *error)
+static enum read_step step_over_recorder_record(struct perfdata_reader *reader, size_t size,
+                                                struct error *error)
 {
     struct byte_source *source = reader->source;
     struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
     bool had_tracing_data = take_inner_tracing_data(reader->recording, in);
     uint32_t type = cursor_u32(&in);
-    enum step step = STEP_ON;
+    enum read_step step = STEP_MORE;
 
     cursor_u32(&in);
     if (!take_recorder_record(reader, source->at, size, error))
@@ -284,7 +285,7 @@ static bool at_closing_message(const struct byte_source *source)
            memcmp(source->at, message, strlen(message)) == 0;
 }
 
-static enum step end_of_input(struct perfdata_reader *reader, struct error *error)
+static enum read_step end_of_input(struct perfdata_reader *reader, struct error *error)
 {
     struct byte_source *source = reader->source;
     const struct file_layout *layout = &reader->layout;
@@ -300,7 +301,7 @@ static enum step end_of_input(struct perfdata_reader *reader, struct error *erro
     return STEP_END;
 }
 
-static inline enum step step(struct perfdata_reader *reader, struct error *error)
+static inline enum read_step step(struct perfdata_reader *reader, struct error *error)
 {
     struct byte_source *source = reader->source;
 
@@ -317,10 +318,10 @@ static inline enum step step(struct perfdata_reader *reader, struct error *error
         return step_over_recorder_record(reader, size, error);
     take_kernel_record(reader, source->at, size, source->mapped);
     byte_source_advance(source, size);
-    return STEP_ON;
+    return STEP_MORE;
 }
 
-static void keep_house(struct perfdata_reader *reader)
+static void release_and_show_progress(struct perfdata_reader *reader)
 {
     struct byte_source *source = reader->source;
     const struct record_sink *sink = reader->sink;
@@ -337,23 +338,23 @@ static void keep_house(struct perfdata_reader *reader)
     }
     if (sink->progress)
         sink->progress(sink->context, source->offset, source->file.size);
-    reader->next_housekeeping = source->offset + HOUSEKEEPING_INTERVAL;
+    reader->next_release = source->offset + RELEASE_INTERVAL;
 }
 
 bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sink,
                    struct error *error)
 {
     const struct recording *recording = reader->recording;
-    enum step last = reader->ended ? STEP_END : STEP_ON;
+    enum read_step last = reader->ended ? STEP_END : STEP_MORE;
 
     reader->sink = sink;
     /* Mapping records that have no time can be placed among the samples only by the file's order.
      */
     reader->by_time = !sink->file_order && recording->events.items[0]->attr.sample_id_all;
     deliver(reader, reader->preamble.items, reader->preamble.count);
-    while (last == STEP_ON) {
-        if (reader->source->offset >= reader->next_housekeeping)
-            keep_house(reader);
+    while (last == STEP_MORE) {
+        if (reader->source->offset >= reader->next_release)
+            release_and_show_progress(reader);
         last = step(reader, error);
     }
     if (last == STEP_FAILED)
@@ -379,13 +380,13 @@ static bool at_preamble(struct perfdata_reader *reader)
 
 static bool open_pipe_mode(struct perfdata_reader *reader, struct error *error)
 {
-    enum step last = STEP_ON;
+    enum read_step last = STEP_MORE;
 
     reader->recording->storage.pipe_mode = true;
     byte_source_advance(reader->source, PIPE_HEADER_SIZE);
-    while (last == STEP_ON && at_preamble(reader))
+    while (last == STEP_MORE && at_preamble(reader))
         last = step(reader, error);
-    reader->ended = last != STEP_ON;
+    reader->ended = last != STEP_MORE;
     if (last != STEP_FAILED && !reader->recording->events.count)
         return error_set(error,
                          "it describes no event; the recorder failed, or the start is damaged");
@@ -435,12 +436,12 @@ struct perfdata_reader *perfdata_reader_create(struct byte_source *source,
                   source->name);
         return NULL;
     }
-    /* The header's size is small in the right byte order. */
+    /* The right byte order is the one in which the header's size is the smaller number. */
     recording->big_endian = bytes_u64(source->at + 8, true) < bytes_u64(source->at + 8, false);
 
     bool pipe_mode = bytes_u64(source->at + 8, recording->big_endian) == PIPE_HEADER_SIZE;
 
-    /* File mode tells what the records mean only after them. */
+    /* In file mode, the sections that describe the records follow them, so it must seek. */
     if (!pipe_mode && !byte_source_spool(source, error))
         return NULL;
 

@@ -12,7 +12,7 @@
 
 enum { FORMAT_LOST = 1 << 4, BRANCH_COUNTERS = 1 << 19, KSYMBOL_REMOVED = 1 };
 
-/* The room that those of `fields` take which `present` has. Summed as constants, because x86-64's
+/* The size in bytes of those `fields` that are in `present`. Summed as constants, because x86-64's
  * baseline has no instruction that counts bits. */
 static inline size_t size_of_fields(uint64_t present, uint64_t fields)
 {
@@ -51,7 +51,7 @@ static inline const struct event *find_event(const struct recording *recording,
     if (at < RECORD_HEADER_SIZE || at > size - 8 || recording->events.items[1]->derived)
         return first;
 
-    /* Records that the recorder made up have the id 0. */
+    /* Records that the recorder synthesized have the id 0. */
     uint64_t id = bytes_u64(bytes + at, recording->big_endian);
     const struct event *event = table_get(&recording->events_by_id, id);
 
@@ -305,7 +305,7 @@ static void decode_mmap(struct cursor *in, struct record *record)
         mmap->protection = cursor_u32(in);
         mmap->flags = cursor_u32(in);
     }
-    /* Some recorders leave the protection out of the records that they make up. */
+    /* Some recorders leave the protection out of the records that they synthesize. */
     mmap->executable =
         !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
         (!(mmap->protection & (PROT_READ | PROT_WRITE)) || (mmap->protection & PROT_EXEC));

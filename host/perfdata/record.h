@@ -69,7 +69,7 @@ struct record {
         struct {
             bool is_given;
             struct thread_time time;
-        } account; /* SWITCH: what our agent tells of a thread's time, in place of a switch. */
+        } account; /* SWITCH: a thread's time as the agent summed it, sent instead of switches. */
         struct {
             uint64_t start, size;
             bool removed;

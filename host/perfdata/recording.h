@@ -55,7 +55,7 @@ struct storage {
     bool incomplete; /* It is cut or damaged, so that not all of it could be read. */
     uint64_t data_offset, data_size;
     int64_t modified;     /* Seconds since 1970; 0 on a pipe. */
-    uint64_t features[4]; /* A bit for each feature section: see feature_name(). */
+    uint64_t features[4]; /* A bit for each FEATURE_* section that it has. */
 };
 
 struct recording {

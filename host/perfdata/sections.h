@@ -33,8 +33,9 @@ void embedded_read_simpleperf(struct recording *recording, struct cursor *in);
 void embedded_read_simpleperf2(struct recording *recording, struct cursor *in);
 void embedded_read_hiperf(struct recording *recording, struct cursor *in);
 
-/* FEATURE_PTARGET: what perf has no place for. Reading gives the compressed lean stacks. They
+/* FEATURE_PTARGET: what perf has no section for. Reading gives the compressed lean stacks. They
  * come last, and the writer's caller appends them. */
-bool extras_read(struct recording *recording, struct cursor *in, struct cursor *lean_stacks,
-                 struct error *error);
-void extras_write(const struct recording *recording, uint64_t lean_stacks_size, struct buffer *out);
+bool ptarget_section_read(struct recording *recording, struct cursor *in,
+                          struct cursor *lean_stacks, struct error *error);
+void ptarget_section_write(const struct recording *recording, uint64_t lean_stacks_size,
+                           struct buffer *out);

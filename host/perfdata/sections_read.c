@@ -135,7 +135,7 @@ static void read_groups(struct recording *recording, struct cursor *in)
         uint32_t leader = cursor_u32(in);
         uint32_t members = cursor_u32(in);
 
-        /* 0.1.0 exported the group of the derived events, but not those events. */
+        /* Exports of release 0.1.0 list a group of derived events that the file does not have. */
         if (!in->failed && leader == events && count == 1)
             return;
         if (in->failed || leader < first_free || leader >= events || members > events - leader ||

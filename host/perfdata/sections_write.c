@@ -1,12 +1,12 @@
 #include "host/perfdata/attr.h"
 #include "host/perfdata/sections.h"
 
-struct output {
+struct section_writer {
     struct buffer *bytes;
     bool big_endian;
 };
 
-static void put(struct output out, uint64_t value, unsigned size)
+static void put(struct section_writer out, uint64_t value, unsigned size)
 {
     buffer_add_int(out.bytes, value, size, out.big_endian);
 }
@@ -16,20 +16,20 @@ static size_t padded_size(const char *text)
     return (strlen(text) / STRING_ALIGNMENT + 1) * STRING_ALIGNMENT;
 }
 
-static void put_padded(struct output out, const char *text)
+static void put_padded(struct section_writer out, const char *text)
 {
     size_t size = padded_size(text);
 
     strncpy(buffer_extend(out.bytes, size), text, size);
 }
 
-static void put_string(struct output out, const char *text)
+static void put_string(struct section_writer out, const char *text)
 {
     put(out, padded_size(text), 4);
     put_padded(out, text);
 }
 
-static void put_string_if_known(struct output out, const char *text)
+static void put_string_if_known(struct section_writer out, const char *text)
 {
     if (*text)
         put_string(out, text);
@@ -45,7 +45,7 @@ void section_write_attr(const struct recording *recording, const struct event *e
     attr_encode(buffer_extend(out, ATTR_WRITTEN_SIZE), &attr, recording->big_endian);
 }
 
-static void put_build_ids(struct output out, const struct recording *recording)
+static void put_build_ids(struct section_writer out, const struct recording *recording)
 {
     enum { FIXED_SIZE = RECORD_HEADER_SIZE + 4 + BUILD_ID_MAX + 4, PATH_SIZE_MAX = 4096 };
 
@@ -66,7 +66,7 @@ static void put_build_ids(struct output out, const struct recording *recording)
     }
 }
 
-static void put_event_descriptions(struct output out, const struct recording *recording)
+static void put_event_descriptions(struct section_writer out, const struct recording *recording)
 {
     size_t count = 0;
 
@@ -95,7 +95,7 @@ static unsigned group_size(const struct recording *recording, unsigned leader)
     return end - leader;
 }
 
-static void put_groups(struct output out, const struct recording *recording)
+static void put_groups(struct section_writer out, const struct recording *recording)
 {
     unsigned count = 0;
 
@@ -116,7 +116,7 @@ static void put_groups(struct output out, const struct recording *recording)
 
 void section_write(const struct recording *recording, unsigned feature, struct buffer *bytes)
 {
-    struct output out = {bytes, recording->big_endian};
+    struct section_writer out = {bytes, recording->big_endian};
 
     switch (feature) {
     case FEATURE_TRACING_DATA:

@@ -15,7 +15,7 @@ enum {
     ROUND_RECORDS = 1024,
 };
 
-struct section {
+struct file_section {
     uint64_t offset, size;
 };
 
@@ -23,9 +23,9 @@ struct perfdata_writer {
     int fd;
     const char *name;
     const struct recording *recording;
-    struct buffer pending; /* What belongs at `written`. */
+    struct buffer pending; /* Bytes not yet written, which go to the offset `written`. */
     uint64_t written;
-    struct section attrs, data;
+    struct file_section attrs, data;
     uint64_t features[FEATURES / 64];
     unsigned round_records;
     uint64_t first_sample_time, last_sample_time;
@@ -41,7 +41,7 @@ static void put(struct perfdata_writer *writer, uint64_t value, unsigned size)
     buffer_add_int(&writer->pending, value, size, writer->recording->big_endian);
 }
 
-static void put_section(struct perfdata_writer *writer, struct section section)
+static void put_section(struct perfdata_writer *writer, struct file_section section)
 {
     put(writer, section.offset, 8);
     put(writer, section.size, 8);
@@ -77,7 +77,7 @@ static void put_header(struct perfdata_writer *writer)
     put(writer, ATTR_WRITTEN_SIZE + SECTION_SIZE, 8);
     put_section(writer, writer->attrs);
     put_section(writer, writer->data);
-    put_section(writer, (struct section){0});
+    put_section(writer, (struct file_section){0});
     /* The bitmap is an array of the target's longs. */
     for (size_t i = 0; i < COUNT_OF(writer->features); i++) {
         if (writer->recording->word_size == 4) {
@@ -92,7 +92,7 @@ static void put_header(struct perfdata_writer *writer)
 static void put_events(struct perfdata_writer *writer)
 {
     const struct recording *recording = writer->recording;
-    struct section ids = {FILE_HEADER_SIZE, 0};
+    struct file_section ids = {FILE_HEADER_SIZE, 0};
 
     vec_each(event, &recording->events)
         vec_each(id, &(*event)->ids)
@@ -100,7 +100,7 @@ static void put_events(struct perfdata_writer *writer)
     vec_each(event, &recording->events) {
         if ((*event)->derived)
             continue;
-        ids = (struct section){ids.offset + ids.size, (*event)->ids.count * 8};
+        ids = (struct file_section){ids.offset + ids.size, (*event)->ids.count * 8};
         section_write_attr(recording, *event, &writer->pending);
         put_section(writer, ids);
     }
@@ -182,7 +182,8 @@ bool perfdata_write(struct perfdata_writer *writer, const void *record, size_t s
 {
     struct record decoded;
 
-    /* Even a malformed sample of a lean event has its stack, since readers count them off. */
+    /* Even a malformed sample of a lean event has its stack, since readers pair stacks and samples
+     * by counting. */
     record_decode(writer->recording, record, size, &decoded);
     if (decoded.type == PERF_RECORD_SAMPLE && !note_sample(writer, &decoded, lean, error))
         return false;
@@ -197,14 +198,14 @@ static void put_features(struct perfdata_writer *writer)
 {
     const struct recording *recording = writer->recording;
     uint64_t lean_size = writer->lean_written + writer->lean_pending.count;
-    VEC(struct section) table = {0};
+    VEC(struct file_section) table = {0};
     struct buffer bodies = {0};
 
     for (unsigned feature = 0; feature < FEATURES; feature++) {
         size_t start = bodies.count;
 
         if (feature == FEATURE_PTARGET) {
-            extras_write(recording, lean_size, &bodies);
+            ptarget_section_write(recording, lean_size, &bodies);
         } else if (feature == FEATURE_SAMPLE_TIME) {
             buffer_add_int(&bodies, writer->first_sample_time, 8, recording->big_endian);
             buffer_add_int(&bodies, writer->last_sample_time, 8, recording->big_endian);
@@ -213,16 +214,16 @@ static void put_features(struct perfdata_writer *writer)
         }
         if (bodies.count > start) {
             feature_set(writer->features, feature);
-            vec_push(&table, (struct section){start, bodies.count - start});
+            vec_push(&table, (struct file_section){start, bodies.count - start});
         }
     }
 
     uint64_t base = position(writer) + table.count * SECTION_SIZE;
 
     vec_each(section, &table)
-        put_section(writer, (struct section){base + section->offset,
-                                             section->size +
-                                                 (section == vec_last(&table) ? lean_size : 0)});
+        put_section(writer, (struct file_section){
+                                base + section->offset,
+                                section->size + (section == vec_last(&table) ? lean_size : 0)});
     buffer_add(&writer->pending, bodies.items, bodies.count);
     vec_deinit(&bodies);
     vec_deinit(&table);

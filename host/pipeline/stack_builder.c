@@ -1,7 +1,7 @@
 #include "host/pipeline/stack_builder.h"
 
 #include "host/machine/kuser.h"
-#include "host/perfdata/rechain.h"
+#include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/sample_arrays.h"
 
 void stack_builder_init(struct stack_builder *builder, const struct recording *recording,
@@ -117,7 +117,7 @@ void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cach
         uint64_t ip = sample_chain_entry(recording, record, i);
 
         if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
-            if (ip == RECHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && i &&
+            if (ip == CHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && i &&
                 i + 1 == record->sample.chain_length)
                 user->end = STACK_CUT_BEFORE_EXPORT;
             mode = mode_after(ip);

@@ -31,7 +31,7 @@ void call_tree_destroy(struct call_tree *tree)
 }
 
 /* What tells apart the frames of one symbol. */
-static uint64_t place_of(const struct frame *frame, enum call_key key)
+static uint64_t position_of(const struct frame *frame, enum call_key key)
 {
     if (!frame->symbol || key == CALLS_BY_ADDRESS)
         return frame->address;
@@ -50,7 +50,7 @@ static bool is_child(const void *value, const void *context)
     if (a == b || a == &call_frame_incomplete || b == &call_frame_incomplete)
         return a == b;
     return a->symbol == b->symbol && a->object == b->object &&
-           place_of(a, wanted->key) == place_of(b, wanted->key);
+           position_of(a, wanted->key) == position_of(b, wanted->key);
 }
 
 /* The child for a frame, made if need be, with `weight` added. */
@@ -63,7 +63,7 @@ static struct call_node *descend(struct call_tree *tree, struct call_node *paren
     /* Most nodes have one child, so the table holds only the children after the first. */
     if (!node || !is_child(node, &wanted)) {
         uint64_t hash = hash_mix(hash_mix((uintptr_t)parent, 0),
-                                 (uintptr_t)frame->symbol + place_of(frame, tree->key));
+                                 (uintptr_t)frame->symbol + position_of(frame, tree->key));
 
         node = parent->first_child ? table_find(&tree->children, hash, is_child, &wanted) : NULL;
         if (!node) {
@@ -118,7 +118,8 @@ static bool advance(struct call_tree *tree, struct call_path *path)
     return false;
 }
 
-/* All paths go down in step, so a node has its whole weight before any path goes past it. */
+/* All paths descend one level at a time, so a node has its whole weight before any path goes past
+ * it. */
 void call_tree_grow(struct call_tree *tree, uint64_t least_period)
 {
     while (tree->paths.count) {

@@ -10,11 +10,11 @@ enum { LIST_FILE_MIB_MAX = 16 };
 
 static const uint64_t second = 1000000000;
 
-struct range {
+struct filter_range {
     uint64_t first, last;
 };
 
-typedef VEC(struct range) range_list;
+typedef VEC(struct filter_range) range_list;
 typedef VEC(const char *) word_list;
 
 /* An empty list or table lets everything through. */
@@ -124,7 +124,7 @@ static bool add_name(struct table *names, const char *name)
 
 static bool add_range(range_list *ranges, const char *word, struct error *error)
 {
-    struct range range = {0};
+    struct filter_range range = {0};
     const char *end = options_number(word, &range.first);
 
     range.last = range.first;
@@ -190,7 +190,7 @@ static const char *parse_percent(const char *at, double *percent)
 
 /* "10%" and "10%/2" are the first and second tenth; "10%-20%" is the second too. */
 static const char *parse_share(const char *at, const struct recording *recording,
-                               struct range *range)
+                               struct filter_range *range)
 {
     double from = 0, to = 0;
     uint64_t slice = 1;
@@ -218,7 +218,7 @@ static const char *parse_share(const char *at, const struct recording *recording
 
 static int compare_ranges(const void *left, const void *right)
 {
-    const struct range *a = left, *b = right;
+    const struct filter_range *a = left, *b = right;
 
     return (a->first > b->first) - (a->first < b->first);
 }
@@ -233,7 +233,7 @@ static bool parse_times(range_list *times, const char *text, const struct record
         return error_set(error, "--time: the recording doesn't state its first and last times; "
                                 "give START,STOP in seconds");
     do {
-        struct range range = {0, UINT64_MAX};
+        struct filter_range range = {0, UINT64_MAX};
 
         if (shares)
             at = parse_share(at, recording, &range);

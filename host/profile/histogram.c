@@ -2,17 +2,19 @@
 
 #include "host/base/memory.h"
 
-/* An entry is a context and a place: what the keys of tasks and CPUs say of a row, and what the
- * other keys say of a frame. So the keys are asked once for each task and once for each frame. The
- * first entry that is made for a place stands for it. */
-struct context {
+/* An entry's sort keys fall into two sets: those of the task and CPU, and those of the frame. Each
+ * set is interned apart, so that keys are computed once for each task and once for each frame.
+ * Equal task keys make a task_group. Equal frame keys are represented by the first entry that had
+ * them. */
+struct task_group {
     struct histogram_entry example;
-    struct table entries; /* By place, but for those that stand for theirs. */
+    struct table
+        entries; /* By the first entry with the same frame keys, which itself isn't listed. */
 };
 
-struct entry {
+struct summed_entry {
     struct histogram_entry public;
-    struct context *context;
+    struct task_group *group;
     uint32_t last_row;  /* One more than the last row counted, so that recursion counts once. */
     uint32_t row_count; /* In the first column. */
     size_t index_end;   /* Its rows end here in the index. */
@@ -20,30 +22,30 @@ struct entry {
 };
 
 struct task_slot {
-    struct context *context;
+    struct task_group *group;
     int32_t cpu;
 };
 
-struct summary {
+struct indexed_histogram {
     struct histogram public;
     struct arena arena;
-    struct table contexts, places;
-    VEC(struct task_slot) by_task; /* The last answer for each task's id. */
-    VEC(struct entry *) by_frame;  /* The place of each frame's id. */
-    VEC(int) column_of;            /* By event; -1 if it has none. */
-    size_t row_count;              /* The profile may grow afterwards. */
+    struct table task_groups, first_entries;
+    VEC(struct task_slot) by_task;       /* The last group found, by task id. */
+    VEC(struct summed_entry *) by_frame; /* The first entry, by frame id. */
+    VEC(int) column_of;                  /* By event; -1 if it has none. */
+    size_t row_count;                    /* The profile may grow afterwards. */
     bool keys_see_frames, keys_see_cpus;
     uint32_t *index; /* Each entry's rows. Made when the first tree is asked for. */
 };
 
 /* The values of either the frame's keys or the others. */
-struct wanted {
+struct wanted_keys {
     const struct sort_order *order;
     bool of_frame;
     struct sort_value values[SORT_KEYS_MAX];
 };
 
-static uint64_t describe(struct wanted *wanted, const struct histogram_entry *example)
+static uint64_t compute_keys(struct wanted_keys *wanted, const struct histogram_entry *example)
 {
     uint64_t hash = 0;
 
@@ -61,10 +63,10 @@ static uint64_t describe(struct wanted *wanted, const struct histogram_entry *ex
     return hash;
 }
 
-/* Entries and contexts both begin with their example. */
+/* Entries and task groups both begin with a struct histogram_entry. */
 static bool is_wanted(const void *candidate, const void *context)
 {
-    const struct wanted *wanted = context;
+    const struct wanted_keys *wanted = context;
 
     for (size_t i = 0; i < wanted->order->count; i++) {
         if (wanted->order->keys[i]->of_frame != wanted->of_frame)
@@ -78,7 +80,7 @@ static bool is_wanted(const void *candidate, const void *context)
     return true;
 }
 
-/* A process goes by its main thread's name, and a thread by its last. */
+/* A process is shown with its main thread's name, and a thread with its latest name. */
 static bool names_better(const struct task *task, const struct task *than)
 {
     bool is_main = task->pid == task->tid;
@@ -86,114 +88,120 @@ static bool names_better(const struct task *task, const struct task *than)
     return is_main != (than->pid == than->tid) ? is_main : task->id > than->id;
 }
 
-static struct context *find_context(struct summary *summary, const struct profile_row *row)
+static struct task_group *find_task_group(struct indexed_histogram *indexed,
+                                          const struct profile_row *row)
 {
-    if (row->task->id >= summary->by_task.count)
-        vec_resize(&summary->by_task, (size_t)row->task->id + 1);
+    if (row->task->id >= indexed->by_task.count)
+        vec_resize(&indexed->by_task, (size_t)row->task->id + 1);
 
-    struct task_slot *slot = &summary->by_task.items[row->task->id];
+    struct task_slot *slot = &indexed->by_task.items[row->task->id];
 
-    if (slot->context && (slot->cpu == row->cpu || !summary->keys_see_cpus))
-        return slot->context;
+    if (slot->group && (slot->cpu == row->cpu || !indexed->keys_see_cpus))
+        return slot->group;
 
     struct histogram_entry example = {.task = row->task, .cpu = row->cpu};
-    struct wanted wanted = {.order = &summary->public.options.order};
-    uint64_t hash = describe(&wanted, &example);
-    struct context *context = table_find(&summary->contexts, hash, is_wanted, &wanted);
+    struct wanted_keys wanted = {.order = &indexed->public.options.order};
+    uint64_t hash = compute_keys(&wanted, &example);
+    struct task_group *group = table_find(&indexed->task_groups, hash, is_wanted, &wanted);
 
-    if (!context) {
-        context = arena_new(&summary->arena, struct context);
-        context->example = example;
-        table_add(&summary->contexts, hash, context);
-    } else if (names_better(row->task, context->example.task)) {
-        context->example.task = row->task;
+    if (!group) {
+        group = arena_new(&indexed->arena, struct task_group);
+        group->example = example;
+        table_add(&indexed->task_groups, hash, group);
+    } else if (names_better(row->task, group->example.task)) {
+        group->example.task = row->task;
     }
-    *slot = (struct task_slot){context, row->cpu};
-    return context;
+    *slot = (struct task_slot){group, row->cpu};
+    return group;
 }
 
-static struct entry *add_entry(struct summary *summary, struct context *context,
-                               const struct profile_row *row, const struct frame *frame)
+static struct summed_entry *add_entry(struct indexed_histogram *indexed, struct task_group *group,
+                                      const struct profile_row *row, const struct frame *frame)
 {
-    size_t columns = summary->public.columns.count;
-    bool children = summary->public.options.children;
-    struct entry *entry = arena_alloc(
-        &summary->arena, sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
+    size_t columns = indexed->public.columns.count;
+    bool children = indexed->public.options.children;
+    struct summed_entry *entry = arena_alloc(
+        &indexed->arena, sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
 
     entry->public = (struct histogram_entry){.task = row->task, .frame = frame, .cpu = row->cpu};
     entry->public.self = entry->weights;
     entry->public.children = entry->weights + (children ? columns : 0);
-    entry->context = context;
-    vec_push(&summary->public.entries, &entry->public);
+    entry->group = group;
+    vec_push(&indexed->public.entries, &entry->public);
     return entry;
 }
 
-static struct entry *intern_place(struct summary *summary, struct context *context,
-                                  const struct profile_row *row, const struct frame *frame)
+static struct summed_entry *intern_first_entry(struct indexed_histogram *indexed,
+                                               struct task_group *group,
+                                               const struct profile_row *row,
+                                               const struct frame *frame)
 {
-    struct wanted wanted;
+    struct wanted_keys wanted;
 
-    wanted.order = &summary->public.options.order;
+    wanted.order = &indexed->public.options.order;
     wanted.of_frame = true;
 
-    uint64_t hash = describe(&wanted, &(struct histogram_entry){.frame = frame});
-    struct entry *place = table_find(&summary->places, hash, is_wanted, &wanted);
+    uint64_t hash = compute_keys(&wanted, &(struct histogram_entry){.frame = frame});
+    struct summed_entry *first = table_find(&indexed->first_entries, hash, is_wanted, &wanted);
 
-    if (!place) {
-        place = add_entry(summary, context, row, frame);
-        table_add(&summary->places, hash, place);
+    if (!first) {
+        first = add_entry(indexed, group, row, frame);
+        table_add(&indexed->first_entries, hash, first);
     }
-    return place;
+    return first;
 }
 
-static inline struct entry *entry_at(const struct context *context, struct entry *place)
+static inline struct summed_entry *entry_at(const struct task_group *group,
+                                            struct summed_entry *first)
 {
-    return place->context == context ? place : table_get(&context->entries, (uintptr_t)place);
+    return first->group == group ? first : table_get(&group->entries, (uintptr_t)first);
 }
 
 /* NULL if the frame is outside the zoom. */
-static inline struct entry *find_entry(struct summary *summary, struct context *context,
-                                       const struct profile_row *row, const struct frame *frame)
+static inline struct summed_entry *find_entry(struct indexed_histogram *indexed,
+                                              struct task_group *group,
+                                              const struct profile_row *row,
+                                              const struct frame *frame)
 {
-    const struct object *only = summary->public.options.only_object;
+    const struct object *only = indexed->public.options.only_object;
 
     if (only && frame->object != only)
         return NULL;
-    if (frame->id >= summary->by_frame.count)
-        vec_resize(&summary->by_frame, 2 * (size_t)frame->id + 1);
+    if (frame->id >= indexed->by_frame.count)
+        vec_resize(&indexed->by_frame, 2 * (size_t)frame->id + 1);
 
-    struct entry **place = &summary->by_frame.items[frame->id];
+    struct summed_entry **first = &indexed->by_frame.items[frame->id];
 
-    if (!*place)
-        *place = intern_place(summary, context, row, frame);
+    if (!*first)
+        *first = intern_first_entry(indexed, group, row, frame);
 
-    struct entry *entry = entry_at(context, *place);
+    struct summed_entry *entry = entry_at(group, *first);
 
     if (!entry) {
-        entry = add_entry(summary, context, row, frame);
-        table_add(&context->entries, (uintptr_t)*place, entry);
+        entry = add_entry(indexed, group, row, frame);
+        table_add(&group->entries, (uintptr_t)*first, entry);
     }
     return entry;
 }
 
 /* -1 if the row has no part in the histogram. */
-static int column_of(const struct summary *summary, const struct profile_row *row)
+static int column_of(const struct indexed_histogram *indexed, const struct profile_row *row)
 {
-    const struct task *only = summary->public.options.only_thread;
+    const struct task *only = indexed->public.options.only_thread;
 
     if (only && (row->task->tid != only->tid || row->task->pid != only->pid))
         return -1;
-    return summary->column_of.items[row->event->index];
+    return indexed->column_of.items[row->event->index];
 }
 
 /* How many of a stack's frames, from the innermost, get the row as children. */
-static unsigned caller_count(const struct summary *summary, const struct stack *stack)
+static unsigned caller_count(const struct indexed_histogram *indexed, const struct stack *stack)
 {
-    return summary->public.options.children && summary->keys_see_frames ? stack->depth : 0;
+    return indexed->public.options.children && indexed->keys_see_frames ? stack->depth : 0;
 }
 
 /* Whether the row is new to the entry. */
-static bool claim(struct entry *entry, uint32_t row_number)
+static bool count_row_once(struct summed_entry *entry, uint32_t row_number)
 {
     if (!entry || entry->last_row == row_number + 1)
         return false;
@@ -201,7 +209,7 @@ static bool claim(struct entry *entry, uint32_t row_number)
     return true;
 }
 
-static void count_path(struct entry *entry, int column, unsigned depth)
+static void count_path(struct summed_entry *entry, int column, unsigned depth)
 {
     if (column != 0)
         return;
@@ -210,24 +218,24 @@ static void count_path(struct entry *entry, int column, unsigned depth)
         entry->public.depth = depth;
 }
 
-static void add_row(struct summary *summary, uint32_t number, int column)
+static void add_row(struct indexed_histogram *indexed, uint32_t number, int column)
 {
-    const struct histogram_options *options = &summary->public.options;
-    const struct profile_row *row = &summary->public.profile->rows.items[number];
-    struct context *context = find_context(summary, row);
+    const struct histogram_options *options = &indexed->public.options;
+    const struct profile_row *row = &indexed->public.profile->rows.items[number];
+    struct task_group *group = find_task_group(indexed, row);
     const struct stack *stack = row->stack;
-    struct entry *entry = find_entry(summary, context, row, stack->leaf);
+    struct summed_entry *entry = find_entry(indexed, group, row, stack->leaf);
 
-    if (claim(entry, number)) {
-        weight_add(&summary->public.sums[column], row->weight);
+    if (count_row_once(entry, number)) {
+        weight_add(&indexed->public.sums[column], row->weight);
         weight_add(&entry->public.self[column], row->weight);
         if (options->children)
             weight_add(&entry->public.children[column], row->weight);
         count_path(entry, column, stack->depth);
     }
-    for (unsigned i = 0, count = caller_count(summary, stack); i < count; i++) {
-        entry = find_entry(summary, context, row, stack->frames[i]);
-        if (claim(entry, number)) {
+    for (unsigned i = 0, count = caller_count(indexed, stack); i < count; i++) {
+        entry = find_entry(indexed, group, row, stack->frames[i]);
+        if (count_row_once(entry, number)) {
             weight_add(&entry->public.children[column], row->weight);
             count_path(entry, column, options->callers_first ? i + 1 : count - i);
         }
@@ -239,7 +247,7 @@ static void name_threads(struct histogram *histogram)
     for (size_t i = 0; i < histogram->options.order.count; i++)
         if (histogram->options.order.keys[i]->names_thread)
             vec_each(entry, &histogram->entries)
-                (*entry)->task = ((struct entry *)*entry)->context->example.task;
+                (*entry)->task = ((struct summed_entry *)*entry)->group->example.task;
 }
 
 static void set_absolute_sums(struct histogram *histogram)
@@ -260,27 +268,27 @@ static void set_absolute_sums(struct histogram *histogram)
 struct histogram *histogram_create(const struct profile *profile, struct event_set columns,
                                    const struct histogram_options *options)
 {
-    struct summary *summary = memory_alloc(1, sizeof *summary);
-    struct histogram *histogram = &summary->public;
+    struct indexed_histogram *indexed = memory_alloc(1, sizeof *indexed);
+    struct histogram *histogram = &indexed->public;
 
     *histogram = (struct histogram){.profile = profile, .options = *options, .columns = columns};
     histogram->columns.events =
-        arena_copy(&summary->arena, columns.events, columns.count * sizeof *columns.events);
-    histogram->sums = arena_alloc(&summary->arena, columns.count * sizeof *histogram->sums);
-    histogram->totals = arena_alloc(&summary->arena, columns.count * sizeof *histogram->totals);
-    while (summary->column_of.count < profile->recording->events.count)
-        vec_push(&summary->column_of, -1);
+        arena_copy(&indexed->arena, columns.events, columns.count * sizeof *columns.events);
+    histogram->sums = arena_alloc(&indexed->arena, columns.count * sizeof *histogram->sums);
+    histogram->totals = arena_alloc(&indexed->arena, columns.count * sizeof *histogram->totals);
+    while (indexed->column_of.count < profile->recording->events.count)
+        vec_push(&indexed->column_of, -1);
     for (size_t i = 0; i < columns.count; i++)
-        summary->column_of.items[columns.events[i]->index] = (int)i;
+        indexed->column_of.items[columns.events[i]->index] = (int)i;
     for (size_t i = 0; i < options->order.count; i++)
-        summary->keys_see_frames |= options->order.keys[i]->of_frame;
-    summary->keys_see_cpus = sort_order_has(&options->order, "cpu");
-    summary->row_count = profile->rows.count;
+        indexed->keys_see_frames |= options->order.keys[i]->of_frame;
+    indexed->keys_see_cpus = sort_order_has(&options->order, "cpu");
+    indexed->row_count = profile->rows.count;
 
-    for (uint32_t i = 0; i < summary->row_count; i++) {
-        int column = column_of(summary, profile_row_at(profile, NULL, i, summary->row_count));
+    for (uint32_t i = 0; i < indexed->row_count; i++) {
+        int column = column_of(indexed, profile_row_at(profile, NULL, i, indexed->row_count));
         if (column >= 0)
-            add_row(summary, i, column);
+            add_row(indexed, i, column);
     }
     if (!options->relative)
         set_absolute_sums(histogram);
@@ -293,85 +301,87 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
 
 void histogram_destroy(struct histogram *histogram)
 {
-    struct summary *summary = (struct summary *)histogram;
+    struct indexed_histogram *indexed = (struct indexed_histogram *)histogram;
 
-    if (!summary)
+    if (!indexed)
         return;
     vec_deinit(&histogram->entries);
-    vec_deinit(&summary->by_task);
-    vec_deinit(&summary->by_frame);
-    vec_deinit(&summary->column_of);
-    table_each(slot, &summary->contexts)
-        table_deinit(&((struct context *)slot->value)->entries);
-    table_deinit(&summary->contexts);
-    table_deinit(&summary->places);
-    arena_deinit(&summary->arena);
-    free(summary->index);
-    free(summary);
+    vec_deinit(&indexed->by_task);
+    vec_deinit(&indexed->by_frame);
+    vec_deinit(&indexed->column_of);
+    table_each(slot, &indexed->task_groups)
+        table_deinit(&((struct task_group *)slot->value)->entries);
+    table_deinit(&indexed->task_groups);
+    table_deinit(&indexed->first_entries);
+    arena_deinit(&indexed->arena);
+    free(indexed->index);
+    free(indexed);
 }
 
 const struct histogram_entry *histogram_find(const struct histogram *histogram,
                                              const struct histogram_entry *example)
 {
-    const struct summary *summary = (const struct summary *)histogram;
-    struct wanted wanted = {.order = &histogram->options.order};
-    const struct context *context =
-        table_find(&summary->contexts, describe(&wanted, example), is_wanted, &wanted);
+    const struct indexed_histogram *indexed = (const struct indexed_histogram *)histogram;
+    struct wanted_keys wanted = {.order = &histogram->options.order};
+    const struct task_group *group =
+        table_find(&indexed->task_groups, compute_keys(&wanted, example), is_wanted, &wanted);
 
     wanted.of_frame = true;
 
-    struct entry *place =
-        table_find(&summary->places, describe(&wanted, example), is_wanted, &wanted);
+    struct summed_entry *first =
+        table_find(&indexed->first_entries, compute_keys(&wanted, example), is_wanted, &wanted);
 
-    return context && place ? (const struct histogram_entry *)entry_at(context, place) : NULL;
+    return group && first ? (const struct histogram_entry *)entry_at(group, first) : NULL;
 }
 
-static void index_row(struct summary *summary, struct entry *entry, uint32_t number)
+static void index_row(struct indexed_histogram *indexed, struct summed_entry *entry,
+                      uint32_t number)
 {
-    if (claim(entry, number))
-        summary->index[entry->index_end++] = number;
+    if (count_row_once(entry, number))
+        indexed->index[entry->index_end++] = number;
 }
 
-static void build_index(struct summary *summary)
+static void build_index(struct indexed_histogram *indexed)
 {
     size_t size = 0;
 
-    vec_each(each, &summary->public.entries) {
-        struct entry *entry = (struct entry *)*each;
+    vec_each(each, &indexed->public.entries) {
+        struct summed_entry *entry = (struct summed_entry *)*each;
 
         entry->last_row = 0;
         entry->index_end = size;
         size += entry->row_count;
     }
-    summary->index = memory_alloc(size + 1, sizeof *summary->index);
-    for (uint32_t number = 0; number < summary->row_count; number++) {
+    indexed->index = memory_alloc(size + 1, sizeof *indexed->index);
+    for (uint32_t number = 0; number < indexed->row_count; number++) {
         const struct profile_row *row =
-            profile_row_at(summary->public.profile, NULL, number, summary->row_count);
+            profile_row_at(indexed->public.profile, NULL, number, indexed->row_count);
 
-        if (column_of(summary, row) != 0)
+        if (column_of(indexed, row) != 0)
             continue;
 
-        struct context *context = find_context(summary, row);
+        struct task_group *group = find_task_group(indexed, row);
 
-        index_row(summary, find_entry(summary, context, row, row->stack->leaf), number);
-        for (unsigned i = 0, count = caller_count(summary, row->stack); i < count; i++)
-            index_row(summary, find_entry(summary, context, row, row->stack->frames[i]), number);
+        index_row(indexed, find_entry(indexed, group, row, row->stack->leaf), number);
+        for (unsigned i = 0, count = caller_count(indexed, row->stack); i < count; i++)
+            index_row(indexed, find_entry(indexed, group, row, row->stack->frames[i]), number);
     }
 }
 
 /* A sample in the entry itself gives its whole stack. One in a callee gives the part from the entry
  * on, in the tree's direction. */
-static void add_path(struct summary *summary, struct call_tree *tree, const struct entry *entry,
-                     const struct profile_row *row, enum call_order order)
+static void add_path(struct indexed_histogram *indexed, struct call_tree *tree,
+                     const struct summed_entry *entry, const struct profile_row *row,
+                     enum call_order order)
 {
     const struct stack *stack = row->stack;
     unsigned at = order == CALLS_CALLERS ? 0 : stack->depth - 1;
 
-    if (find_entry(summary, entry->context, row, stack->leaf) == entry) {
+    if (find_entry(indexed, entry->group, row, stack->leaf) == entry) {
         call_tree_add_marked(tree, stack, 0, stack->depth - 1, order == CALLS_CALLERS, row->weight);
         return;
     }
-    while (find_entry(summary, entry->context, row, stack->frames[at]) != entry)
+    while (find_entry(indexed, entry->group, row, stack->frames[at]) != entry)
         at += order == CALLS_CALLERS ? 1 : -1;
     if (order == CALLS_CALLERS)
         call_tree_add_marked(tree, stack, at, stack->depth - 1, true, row->weight);
@@ -382,15 +392,15 @@ static void add_path(struct summary *summary, struct call_tree *tree, const stru
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,
                                   enum call_order order)
 {
-    struct summary *summary = (struct summary *)histogram;
-    const struct entry *own = (const struct entry *)entry;
+    struct indexed_histogram *indexed = (struct indexed_histogram *)histogram;
+    const struct summed_entry *own = (const struct summed_entry *)entry;
     struct call_tree *tree = call_tree_create();
 
     tree->key = histogram->options.call_key;
-    if (!summary->index)
-        build_index(summary);
+    if (!indexed->index)
+        build_index(indexed);
     for (size_t i = own->index_end - own->row_count; i < own->index_end; i++)
-        add_path(summary, tree, own,
-                 profile_row_at(histogram->profile, summary->index, i, own->index_end), order);
+        add_path(indexed, tree, own,
+                 profile_row_at(histogram->profile, indexed->index, i, own->index_end), order);
     return tree;
 }

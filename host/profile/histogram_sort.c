@@ -6,7 +6,7 @@
 
 enum { PREFETCH_AHEAD = 16 };
 
-struct item {
+struct sort_item {
     const char *text;
     uint64_t number;
     struct histogram_entry *entry;
@@ -31,14 +31,14 @@ static struct sort_value criterion_value(const struct histogram *histogram, size
 
 static int compare_items(const void *left, const void *right)
 {
-    const struct item *a = left;
-    const struct item *b = right;
+    const struct sort_item *a = left;
+    const struct sort_item *b = right;
 
     return sort_value_compare((struct sort_value){.text = a->text, .number = a->number},
                               (struct sort_value){.text = b->text, .number = b->number});
 }
 
-static void sort_run(const struct histogram *histogram, size_t criterion, struct item *items,
+static void sort_run(const struct histogram *histogram, size_t criterion, struct sort_item *items,
                      size_t count)
 {
     size_t columns = histogram->columns.count;
@@ -73,7 +73,7 @@ static void sort_run(const struct histogram *histogram, size_t criterion, struct
 void histogram_sort(struct histogram *histogram)
 {
     size_t count = histogram->entries.count;
-    struct item *items = memory_alloc(count + 1, sizeof *items);
+    struct sort_item *items = memory_alloc(count + 1, sizeof *items);
 
     for (size_t i = 0; i < count; i++)
         items[i].entry = histogram->entries.items[i];

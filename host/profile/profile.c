@@ -6,8 +6,8 @@
 struct indexed_profile {
     struct profile public;
     struct table index;      /* The rows move, so its values are their numbers, counted from 1. */
-    VEC(uint32_t) last_rows; /* The same, by stack: a guess that mostly spares the look-up. */
-    uint64_t chance;
+    VEC(uint32_t) last_rows; /* The last row of each stack, which is usually the next one's too. */
+    uint64_t random_state;
 };
 
 struct wanted_row {
@@ -34,7 +34,7 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&((struct indexed_profile *)profile)->last_rows);
     vec_deinit(&profile->rows);
     vec_deinit(&profile->totals);
-    vec_deinit(&profile->moments);
+    vec_deinit(&profile->timed_samples);
     free(profile);
 }
 
@@ -108,9 +108,9 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample)
         profile->first_time = sample->time;
     if (sample->time > profile->last_time)
         profile->last_time = sample->time;
-    if (profile->keep_moments)
-        vec_push(&profile->moments,
-                 (struct profile_moment){sample->time, sample->period, (uint32_t)row});
+    if (profile->keep_timed_samples)
+        vec_push(&profile->timed_samples,
+                 (struct timed_sample){sample->time, sample->period, (uint32_t)row});
 }
 
 /* A sample's stack, the guess at its row and that row are each a cache miss, and each leads to the
@@ -134,13 +134,13 @@ void profile_add_batch(struct profile *profile, const struct resolved_sample *sa
 
 void profile_fade(struct profile *profile, double kept)
 {
-    uint64_t *chance = &((struct indexed_profile *)profile)->chance;
+    uint64_t *random_state = &((struct indexed_profile *)profile)->random_state;
 
     vec_each(row, &profile->rows) {
         double before = (double)row->weight.samples;
 
-        *chance = hash_mix(*chance, 1) + 1;
-        row->weight.samples = (uint64_t)(before * kept + (uint32_t)*chance / 0x1p32);
+        *random_state = hash_mix(*random_state, 1) + 1;
+        row->weight.samples = (uint64_t)(before * kept + (uint32_t)*random_state / 0x1p32);
         if (before != (double)row->weight.samples)
             row->weight.period =
                 (uint64_t)((double)row->weight.period / before * (double)row->weight.samples);
@@ -168,5 +168,5 @@ void profile_move(struct profile *profile, struct stack_store *store)
         add_weight(profile, &sample, row->weight);
     }
     vec_deinit(&old.rows);
-    vec_deinit(&profile->moments);
+    vec_deinit(&profile->timed_samples);
 }

@@ -14,7 +14,7 @@ struct profile_row {
     struct weight weight;
 };
 
-struct profile_moment {
+struct timed_sample {
     uint64_t time, period;
     uint32_t row;
 };
@@ -26,8 +26,8 @@ struct profile {
     VEC(struct weight) totals;           /* Of the rows; one for each of the recording's events. */
     uint64_t first_time, last_time;
     bool has_callers;
-    bool keep_moments; /* Set before adding to get every sample in `moments`, for a timeline. */
-    VEC(struct profile_moment) moments;
+    bool keep_timed_samples; /* Set before adding to get every sample in `timed_samples`. */
+    VEC(struct timed_sample) timed_samples;
 };
 
 struct profile *profile_create(const struct recording *recording,
@@ -37,8 +37,8 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample);
 /* The same as adding them one by one, but faster. Their `record` and `user` are not read. */
 void profile_add_batch(struct profile *profile, const struct resolved_sample *samples,
                        size_t count);
-/* Keeps a part, from 0 to 1, of each row. A row keeps whole samples: one more or less is left to
- * chance, so that light rows fade as fast as heavy ones. Call pipeline_sweep() next. */
+/* Keeps a part, from 0 to 1, of each row. A row keeps whole samples: the rounding is random, so
+ * that light rows fade as fast as heavy ones. Call pipeline_sweep() next. */
 void profile_fade(struct profile *profile, double kept);
 /* Moves the rows' tasks and stacks into another store, drops the rows that have no weight, and sums
  * the totals anew. */

@@ -1,4 +1,4 @@
-/* The place in the source that a frame stands for. */
+/* The source line that a frame stands for. */
 #pragma once
 
 #include "host/profile/stacks.h"

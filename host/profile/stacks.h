@@ -28,8 +28,7 @@ struct task {
     unsigned id;
     int32_t pid, tid;
     const char *comm;
-    const struct task
-        *command; /* Stands for all the threads of this name; its pid and tid are -1. */
+    const struct task *command; /* One task for all threads of this name; its pid and tid are -1. */
 };
 
 /* The symbol's name, or "0x..." in `spare`. */

@@ -9,7 +9,7 @@
 enum { FINDINGS_SHOWN = 5 };
 
 /* Less than this share of the samples isn't worth a line of its own. */
-static const double least_share = 0.005;
+static const double share_min = 0.005;
 
 /* The samples that share a fault. All are counted by weight. */
 struct finding {
@@ -28,7 +28,7 @@ struct findings {
     double out_of;  /* The samples that could have had the fault. */
 };
 
-struct survey {
+struct stack_findings {
     struct findings unresolved, stopped, flat;
     bool has_chains; /* The kernel walked them, so they may stop early without a sign. */
 };
@@ -38,8 +38,8 @@ static double percent(double part, double whole)
     return whole > 0 ? 100 * part / whole : 0;
 }
 
-static struct finding *find(struct findings *findings, const struct frame *frame,
-                            enum stack_end end)
+static struct finding *intern_finding(struct findings *findings, const struct frame *frame,
+                                      enum stack_end end)
 {
     uint64_t object = frame->object ? (uint64_t)frame->object->id + 2 : frame->kernel;
     uint64_t key = object * STACK_ENDS + end;
@@ -54,7 +54,7 @@ static struct finding *find(struct findings *findings, const struct frame *frame
     return finding;
 }
 
-static void blame(struct findings *findings, struct finding *finding, double samples)
+static void add_samples(struct findings *findings, struct finding *finding, double samples)
 {
     finding->samples += samples;
     findings->samples += samples;
@@ -70,7 +70,7 @@ static bool has_user_chains(const struct event *event)
 }
 
 /* A chain that the kernel walked is flat if it names no caller of the user's code. */
-static void survey_chain(struct findings *flat, const struct profile_row *row, double samples)
+static void check_chain(struct findings *flat, const struct profile_row *row, double samples)
 {
     const struct stack *stack = row->stack;
     bool has_caller = false;
@@ -80,11 +80,11 @@ static void survey_chain(struct findings *flat, const struct profile_row *row, d
     for (unsigned i = 1; i < stack->depth && !has_caller; i++)
         has_caller = stack->frames[i]->is_return && stack->frames[i]->object;
 
-    struct finding *finding = find(flat, stack->leaf, STACK_NOT_UNWOUND);
+    struct finding *finding = intern_finding(flat, stack->leaf, STACK_NOT_UNWOUND);
 
     flat->out_of += samples;
     if (!has_caller) {
-        blame(flat, finding, samples);
+        add_samples(flat, finding, samples);
         if (stack->leaf->symbol && stack->leaf->symbol->mode_bit)
             finding->mode_bit_cpu = object_cpu(stack->leaf->symbol->object);
     }
@@ -100,26 +100,27 @@ static double weighted_samples(const struct profile *profile, const struct profi
     return (double)row->weight.period / (double)total->period * (double)total->samples;
 }
 
-static void survey_row(struct survey *survey, const struct profile *profile,
-                       const struct profile_row *row)
+static void check_row(struct stack_findings *found, const struct profile *profile,
+                      const struct profile_row *row)
 {
     const struct stack *stack = row->stack;
     double samples = weighted_samples(profile, row);
 
-    survey->unresolved.out_of += samples;
+    found->unresolved.out_of += samples;
     if (!stack->leaf->symbol || stack->leaf->symbol->unnamed)
-        blame(&survey->unresolved, find(&survey->unresolved, stack->leaf, 0), samples);
-    survey->has_chains |= has_user_chains(row->event);
+        add_samples(&found->unresolved, intern_finding(&found->unresolved, stack->leaf, 0),
+                    samples);
+    found->has_chains |= has_user_chains(row->event);
     if (stack->end != STACK_NOT_UNWOUND || has_user_chains(row->event))
-        survey->stopped.out_of += samples;
+        found->stopped.out_of += samples;
     if (has_user_chains(row->event) && stack->end != STACK_CUT_BEFORE_EXPORT)
-        survey_chain(&survey->flat, row, samples);
+        check_chain(&found->flat, row, samples);
     if (call_stack_is_incomplete(stack)) {
         struct finding *finding =
-            find(&survey->stopped, stack->frames[stack->depth - 1], stack->end);
+            intern_finding(&found->stopped, stack->frames[stack->depth - 1], stack->end);
 
         finding->event = finding->event ? finding->event : row->event;
-        blame(&survey->stopped, finding, samples);
+        add_samples(&found->stopped, finding, samples);
     }
 }
 
@@ -150,7 +151,7 @@ static void list_findings(const struct profile *profile, struct findings *findin
     vec_sort(&findings->list, compare_findings);
     for (size_t i = 0; i < findings->list.count; i++) {
         const struct finding *finding = findings->list.items[i];
-        bool matters = finding->samples >= least_share * findings->out_of;
+        bool matters = finding->samples >= share_min * findings->out_of;
 
         if (i >= FINDINGS_SHOWN && !matters) {
             buffer_printf(lines, "  %6.2f%%  elsewhere\n", percent(rest, findings->out_of));
@@ -198,12 +199,12 @@ static void explain_stopped(const struct recording *recording, const struct find
     stack_advice_stopped(recording, finding->event, finding->end, finding->object, lines);
 }
 
-static void describe_stopped(const struct profile *profile, struct survey *survey,
+static void describe_stopped(const struct profile *profile, struct stack_findings *found,
                              struct buffer *lines)
 {
-    struct findings *stopped = &survey->stopped;
+    struct findings *stopped = &found->stopped;
 
-    if (survey->has_chains)
+    if (found->has_chains)
         buffer_printf(lines, "Stacks: %.2f%% are known to stop early, at %s\n",
                       percent(stopped->samples, stopped->out_of), CALL_INCOMPLETE_NAME);
     else
@@ -250,30 +251,30 @@ struct stack_tally trust_stacks(const struct profile *profile)
 
 void trust_describe(const struct profile *profile, struct buffer *lines)
 {
-    struct survey survey = {0};
+    struct stack_findings found = {0};
 
     /* Samples that repeat others count only if there are no others. */
     for (size_t i = 0; i < profile->rows.count; i++) {
         const struct profile_row *row = profile_row_at(profile, NULL, i, profile->rows.count);
 
         if (!row->event->traits.repeats)
-            survey_row(&survey, profile, row);
+            check_row(&found, profile, row);
     }
-    if (survey.unresolved.out_of == 0)
+    if (found.unresolved.out_of == 0)
         vec_each(row, &profile->rows)
-            survey_row(&survey, profile, row);
+            check_row(&found, profile, row);
     trust_describe_losses(profile, lines);
     trust_describe_unchecked(profile, lines);
-    if (survey.unresolved.list.count) {
+    if (found.unresolved.list.count) {
         buffer_printf(lines, "Unresolved: %.2f%% of samples have no symbol name\n",
-                      percent(survey.unresolved.samples, survey.unresolved.out_of));
-        list_findings(profile, &survey.unresolved, explain_unresolved, lines);
+                      percent(found.unresolved.samples, found.unresolved.out_of));
+        list_findings(profile, &found.unresolved, explain_unresolved, lines);
     }
-    if (survey.stopped.list.count)
-        describe_stopped(profile, &survey, lines);
+    if (found.stopped.list.count)
+        describe_stopped(profile, &found, lines);
     if (!profile->provenance || profile->provenance->keeps_callers)
-        describe_flat_chains(profile, &survey.flat, lines);
-    findings_deinit(&survey.unresolved);
-    findings_deinit(&survey.stopped);
-    findings_deinit(&survey.flat);
+        describe_flat_chains(profile, &found.flat, lines);
+    findings_deinit(&found.unresolved);
+    findings_deinit(&found.stopped);
+    findings_deinit(&found.flat);
 }

@@ -12,7 +12,7 @@ void trust_describe_unchecked(const struct profile *profile, struct buffer *line
 /* The same as a notice, for a command that keeps no profile. */
 void trust_notice_unchecked(const struct recording *recording, const struct provenance *provenance);
 
-/* The agent's own account where there is one, else what the kernel's LOST records say. */
+/* The agent's own counts where there are any, else what the kernel's LOST records say. */
 struct losses trust_losses(const struct profile *profile);
 /* In the kernel, the agent and the link together. */
 uint64_t trust_lost_samples(const struct profile *profile);

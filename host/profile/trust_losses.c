@@ -1,4 +1,4 @@
-/* The part of the account that tells of samples and records that are missing. */
+/* The notes about lost samples and records. */
 #include "host/profile/trust.h"
 
 #include <inttypes.h>
@@ -21,8 +21,8 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
     struct losses losses = trust_losses(profile);
     const struct {
         uint64_t count;
-        const char *place, *fix;
-    } places[] = {
+        const char *where, *fix;
+    } stages[] = {
         {losses.kernel, "in the kernel",
          "record with larger rings (-m), a lower rate (-F), or a priority above the workload's "
          "(-r)"},
@@ -31,11 +31,11 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
     };
     uint64_t all = kept + trust_lost_samples(profile) + losses.thinned;
 
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (places[i].count)
-            buffer_printf(lines, "Lost %s: %s%" PRIu64 " sample%s (%.2f%%); %s\n", places[i].place,
-                          losses.at_least ? "at least " : "", places[i].count,
-                          plural(places[i].count), percent(places[i].count, all), places[i].fix);
+    for (size_t i = 0; i < COUNT_OF(stages); i++)
+        if (stages[i].count)
+            buffer_printf(lines, "Lost %s: %s%" PRIu64 " sample%s (%.2f%%); %s\n", stages[i].where,
+                          losses.at_least ? "at least " : "", stages[i].count,
+                          plural(stages[i].count), percent(stages[i].count, all), stages[i].fix);
     if (losses.thinned)
         buffer_printf(lines,
                       "Thinned in the agent: %" PRIu64

@@ -1,4 +1,4 @@
-/* The part of the account that tells of names which the recording can't vouch for. */
+/* The notes about names from files that the recording doesn't identify. */
 #include "host/profile/trust.h"
 
 enum { FILES_NAMED = 5 };

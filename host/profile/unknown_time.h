@@ -1,5 +1,5 @@
-/* Weight whose samples are gone, or were never taken. It has a function and an object of its own,
- * so that every view shows it beside the rest. */
+/* Time, or events, whose samples were lost or never taken. It has a function and an object of its
+ * own, so that every view shows it beside the rest. */
 #pragma once
 
 #include "host/profile/stack_store.h"

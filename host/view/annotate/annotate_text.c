@@ -65,7 +65,7 @@ static void format_listing(struct buffer *out, const struct shares *shares,
             raw_width = (int)strlen(line->raw);
     vec_each(line, &annotation->lines) {
         if (line->is_source) {
-            if (options->source && line->is_place)
+            if (options->source && line->is_position)
                 buffer_printf(out, "%*s :      %s\n", width, "", line->text);
             else if (options->source)
                 buffer_printf(out, "%*s : %-4u %s\n", width, "", line->line, line->text);

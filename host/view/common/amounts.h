@@ -10,8 +10,7 @@ struct shown_events {
     size_t count, capacity;
 };
 
-/* The events that have samples. Derived ones come first, since the recording was made for
- * them.
+/* The events that have samples. Derived ones come first, since the recording was made for them.
  * Release it with vec_deinit(). */
 void shown_events_init(struct shown_events *list, const struct profile *profile);
 /* The sum of the event's rows. */

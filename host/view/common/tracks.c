@@ -17,22 +17,21 @@ static int compare_tracks(const void *left, const void *right)
 
 static int compare_times(const void *left, const void *right)
 {
-    uint64_t a = (*(const struct profile_moment *const *)left)->time;
-    uint64_t b = (*(const struct profile_moment *const *)right)->time;
+    uint64_t a = (*(const struct timed_sample *const *)left)->time;
+    uint64_t b = (*(const struct timed_sample *const *)right)->time;
 
     return (a > b) - (a < b);
 }
 
 /* If `lasts`, the sample's period is its duration, and the range must include its end. */
-static void extend_time_range(struct tracks *tracks, const struct profile_moment *moment,
-                              bool lasts)
+static void extend_time_range(struct tracks *tracks, const struct timed_sample *timed, bool lasts)
 {
-    uint64_t end = moment->time + (lasts ? moment->period : 0);
+    uint64_t end = timed->time + (lasts ? timed->period : 0);
 
-    if (end < moment->time)
-        end = moment->time;
-    if (moment->time < tracks->first_time)
-        tracks->first_time = moment->time;
+    if (end < timed->time)
+        end = timed->time;
+    if (timed->time < tracks->first_time)
+        tracks->first_time = timed->time;
     if (end > tracks->last_time)
         tracks->last_time = end;
 }
@@ -41,9 +40,9 @@ void tracks_init(struct tracks *tracks, const struct profile *profile)
 {
     struct table by_thread = {0};
 
-    *tracks = (struct tracks){.first_time = profile->moments.count ? UINT64_MAX : 0};
-    vec_each(moment, &profile->moments) {
-        const struct profile_row *row = &profile->rows.items[moment->row];
+    *tracks = (struct tracks){.first_time = profile->timed_samples.count ? UINT64_MAX : 0};
+    vec_each(timed, &profile->timed_samples) {
+        const struct profile_row *row = &profile->rows.items[timed->row];
         uint64_t key = (uint64_t)row->event->index << 32 | (uint32_t)row->task->tid;
         struct track *track = table_get(&by_thread, key);
 
@@ -54,21 +53,21 @@ void tracks_init(struct tracks *tracks, const struct profile *profile)
             vec_push(tracks, track);
         }
         track->task = row->task;
-        weight_add(&track->weight, (struct weight){1, moment->period});
-        vec_push(&track->moments, moment);
-        extend_time_range(tracks, moment,
+        weight_add(&track->weight, (struct weight){1, timed->period});
+        vec_push(&track->timed_samples, timed);
+        extend_time_range(tracks, timed,
                           row->event->traits.lasts && !profile->recording->losses.thinned);
     }
     table_deinit(&by_thread);
     vec_sort(tracks, compare_tracks);
     vec_each(track, tracks)
-        vec_sort(&(*track)->moments, compare_times);
+        vec_sort(&(*track)->timed_samples, compare_times);
 }
 
 void tracks_deinit(struct tracks *tracks)
 {
     vec_each(track, tracks) {
-        vec_deinit(&(*track)->moments);
+        vec_deinit(&(*track)->timed_samples);
         free(*track);
     }
     vec_deinit(tracks);

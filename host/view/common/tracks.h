@@ -7,7 +7,7 @@ struct track {
     const struct event *event;
     const struct task *task; /* The thread, under its last name. */
     struct weight weight;
-    VEC(const struct profile_moment *) moments;
+    VEC(const struct timed_sample *) timed_samples;
 };
 
 struct tracks {
@@ -16,6 +16,6 @@ struct tracks {
     uint64_t first_time, last_time;
 };
 
-/* The profile must have kept its moments. */
+/* The profile must have kept its timed samples. */
 void tracks_init(struct tracks *tracks, const struct profile *profile);
 void tracks_deinit(struct tracks *tracks);

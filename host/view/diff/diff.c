@@ -106,12 +106,12 @@ static double *square_periods(const struct profile *profile, bool is_whole_run)
     double *squares = memory_alloc(profile->rows.count + 1, sizeof *squares);
     double tick = tick_of(profile);
 
-    vec_each(moment, &profile->moments) {
-        double period = (double)moment->period;
-        const struct event_traits *traits = &profile->rows.items[moment->row].event->traits;
+    vec_each(timed, &profile->timed_samples) {
+        double period = (double)timed->period;
+        const struct event_traits *traits = &profile->rows.items[timed->row].event->traits;
         bool is_measured = is_whole_run && traits->measured && traits->unit == UNIT_NANOSECONDS;
 
-        squares[moment->row] += period * (is_measured ? fmin(period, tick) : period);
+        squares[timed->row] += period * (is_measured ? fmin(period, tick) : period);
     }
     return squares;
 }

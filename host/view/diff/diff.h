@@ -73,7 +73,8 @@ struct diff {
 
 extern const char *const diff_side_names[SIDES];
 
-/* Fills in the rest, given the options, the names, the notes and the profiles with their moments.
+/* Fills in the rest, given the options, the names, the notes and the profiles with their timed
+ * samples.
  */
 void diff_compare(struct diff *diff);
 void diff_deinit(struct diff *diff);

@@ -95,7 +95,7 @@ bool export_run(const struct export_format *format, struct input *input,
         profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct export_job job = {.input = input, .profile = profile, .options = options};
 
-    profile->keep_moments = format->source == EXPORT_FROM_MOMENTS;
+    profile->keep_timed_samples = format->source == EXPORT_FROM_TIMED_SAMPLES;
 
     bool ok = (format->source == EXPORT_FROM_INPUT || input_load_profile(input, profile, error)) &&
               write_file(format, &job, path, error);

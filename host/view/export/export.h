@@ -23,9 +23,9 @@ struct export_job {
 };
 
 enum export_source {
-    EXPORT_FROM_ROWS,    /* The profile is loaded first. */
-    EXPORT_FROM_MOMENTS, /* The same, and it keeps its moments. */
-    EXPORT_FROM_INPUT,   /* The format runs the input, and fills the profile, by itself. */
+    EXPORT_FROM_ROWS,          /* The profile is loaded first. */
+    EXPORT_FROM_TIMED_SAMPLES, /* The same, and it keeps its timed samples. */
+    EXPORT_FROM_INPUT,         /* The format runs the input, and fills the profile, by itself. */
 };
 
 enum {

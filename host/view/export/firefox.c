@@ -227,24 +227,24 @@ static void add_samples(struct export_job *job, const struct track *track,
     bool by_period = export_weighs(job, track->event) || track->event->traits.measured;
     enum event_unit unit = by_period ? track->event->traits.unit : UNIT_COUNT;
 
-    open_table(out, "samples", track->moments.count);
+    open_table(out, "samples", track->timed_samples.count);
     json_open(out, "stack", '[');
-    vec_each(moment, &track->moments)
-        json_value(out, NULL, "%u", paths[(*moment)->row]->id - 1);
+    vec_each(timed, &track->timed_samples)
+        json_value(out, NULL, "%u", paths[(*timed)->row]->id - 1);
     json_close(out, ']');
     json_open(out, "time", '[');
-    vec_each(moment, &track->moments) {
-        json_value(out, NULL, "%.3f", milliseconds((*moment)->time - first_time));
+    vec_each(timed, &track->timed_samples) {
+        json_value(out, NULL, "%.3f", milliseconds((*timed)->time - first_time));
         export_drain(job);
     }
     json_close(out, ']');
     json_text(out, "weightType", weight_types[unit]);
     if (by_period) {
         json_open(out, "weight", '[');
-        vec_each(moment, &track->moments)
+        vec_each(timed, &track->timed_samples)
             json_value(out, NULL, "%.15g",
-                       unit == UNIT_NANOSECONDS ? milliseconds((*moment)->period)
-                                                : (double)(*moment)->period);
+                       unit == UNIT_NANOSECONDS ? milliseconds((*timed)->period)
+                                                : (double)(*timed)->period);
         json_close(out, ']');
     } else {
         json_value(out, "weight", "null");

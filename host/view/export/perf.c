@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "host/base/file.h"
+#include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/derived.h"
-#include "host/perfdata/rechain.h"
 #include "host/perfdata/writer.h"
 #include "host/profile/filter.h"
 #include "host/profile/trust.h"
@@ -61,8 +61,8 @@ static void copy_events(struct perf_export *conversion, const struct recording *
             store_derived_event(conversion, source, event);
         else if (event->derived)
             event->leader = event->index;
-        else if (rechain_applies(event))
-            rechain_event(event);
+        else if (chain_rewrite_applies(event))
+            chain_rewrite_event(event);
         vec_push(&recording->events, event);
         vec_each(id, &event->ids)
             table_put(&recording->events_by_id, *id, event);
@@ -124,7 +124,7 @@ static void convert_sample(struct perf_export *conversion, const struct resolved
     const struct record *record = sample->record;
 
     conversion->record.count = conversion->user.count = 0;
-    if (!rechain_applies(record->event)) {
+    if (!chain_rewrite_applies(record->event)) {
         buffer_add(&conversion->record, record->bytes, record->size);
         return;
     }
@@ -133,9 +133,9 @@ static void convert_sample(struct perf_export *conversion, const struct resolved
     for (size_t i = 0; user && i < user->count; i++)
         vec_push(&conversion->user, user->frames[i].ip - user->frames[i].is_return);
     if (user && user->end != STACK_WHOLE && user->end != STACK_NOT_UNWOUND)
-        vec_push(&conversion->user, RECHAIN_CUT_MARK);
-    rechain_sample(&conversion->record, &conversion->recording, record, conversion->user.items,
-                   conversion->user.count);
+        vec_push(&conversion->user, CHAIN_CUT_MARK);
+    chain_rewrite_sample(&conversion->record, &conversion->recording, record,
+                         conversion->user.items, conversion->user.count);
 }
 
 /* The filters may drop a recorded sample and keep a derived one that has its stack. */

@@ -51,16 +51,16 @@ static void add_track(struct export_job *job, const struct track *track,
     json_value(out, "endValue", "%" PRIu64,
                by_period ? track->weight.period : track->weight.samples);
     json_open(out, "samples", '[');
-    vec_each(moment, &track->moments) {
+    vec_each(timed, &track->timed_samples) {
         json_open(out, NULL, '[');
-        path_print(out, paths[(*moment)->row], ',', print_number);
+        path_print(out, paths[(*timed)->row], ',', print_number);
         json_close(out, ']');
         export_drain(job);
     }
     json_close(out, ']');
     json_open(out, "weights", '[');
-    vec_each(moment, &track->moments) {
-        json_value(out, NULL, "%" PRIu64, by_period ? (*moment)->period : 1);
+    vec_each(timed, &track->timed_samples) {
+        json_value(out, NULL, "%" PRIu64, by_period ? (*timed)->period : 1);
         export_drain(job);
     }
     json_close(out, ']');

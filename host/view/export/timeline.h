@@ -10,6 +10,6 @@ struct export_timeline {
     struct tracks tracks;
 };
 
-/* The profile must have kept its moments. */
+/* The profile must have kept its timed samples. */
 void export_timeline_init(struct export_timeline *timeline, const struct profile *profile);
 void export_timeline_deinit(struct export_timeline *timeline);

@@ -63,15 +63,15 @@ static void add_tracks(struct page_content *content, const struct page_stacks *s
     vec_each(each, &tracks) {
         const struct track *track = *each;
 
-        vec_each(moment, &track->moments) {
-            uint32_t row = (*moment)->row;
+        vec_each(timed, &track->timed_samples) {
+            uint32_t row = (*timed)->row;
             const struct frame *leaf = stacks->profile->rows.items[row].stack->leaf;
 
             vec_push(&cells, (struct page_cell){
-                                 .tick = (uint32_t)(((*moment)->time - tracks.first_time) / tick),
+                                 .tick = (uint32_t)(((*timed)->time - tracks.first_time) / tick),
                                  .path = stacks->paths[row]->id,
                                  .instruction = page_listings_find(listings, leaf),
-                                 .weight = {1, (*moment)->period}});
+                                 .weight = {1, (*timed)->period}});
         }
         page_add_track(content, index_in(events, track->event), track->task, &cells);
     }

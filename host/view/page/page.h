@@ -30,7 +30,7 @@ struct page_comparison {
     struct buffer text;       /* The same, for where scripts don't run. */
 };
 
-/* The profile must have kept its moments. A failed write is left for whoever closes `out`. */
+/* The profile must have kept its timed samples. A failed write is left for whoever closes `out`. */
 bool page_write(const struct profile *profile, const struct page_options *options, FILE *out,
                 struct error *error);
 bool page_write_comparison(struct page_comparison *comparison, FILE *out, struct error *error);

@@ -182,7 +182,7 @@ static void draw_line(struct browser *browser, struct code_layout *layout, int a
     pen_write(&pen, STYLE_MARK, arrow_part(layout, at));
     if (line->is_source) {
         style = STYLE_SOURCE;
-        if (!line->is_place && !code->hide_line_numbers)
+        if (!line->is_position && !code->hide_line_numbers)
             pen_printf(&pen, style, "%-4u ", line->line);
     } else {
         pen_write(&pen, STYLE_MARK, line->is_target ? terminal_glyph(GLYPH_TARGET) : " ");

@@ -82,7 +82,8 @@ static void take_kernel_symbols(struct cursor *in, struct recording *recording, 
     }
 }
 
-/* The count makes the part longer than nothing, which tells that the records have stamps. */
+/* The count is written even if it is 0, since the presence of this part says that the records have
+ * stamps. */
 static void put_stamped_files(struct buffer *out, const struct recording *recording)
 {
     buffer_add_uleb(out, recording->stamped_files.count);
@@ -198,7 +199,8 @@ static void put_part_head(struct buffer *out, unsigned tag, uint64_t size)
     }
 }
 
-void extras_write(const struct recording *recording, uint64_t lean_stacks_size, struct buffer *out)
+void ptarget_section_write(const struct recording *recording, uint64_t lean_stacks_size,
+                           struct buffer *out)
 {
     struct buffer part = {0};
 
@@ -214,8 +216,8 @@ void extras_write(const struct recording *recording, uint64_t lean_stacks_size, 
     vec_deinit(&part);
 }
 
-bool extras_read(struct recording *recording, struct cursor *in, struct cursor *lean_stacks,
-                 struct error *error)
+bool ptarget_section_read(struct recording *recording, struct cursor *in,
+                          struct cursor *lean_stacks, struct error *error)
 {
     const uint8_t *start = cursor_take(in, sizeof magic);
 
@@ -233,7 +235,7 @@ bool extras_read(struct recording *recording, struct cursor *in, struct cursor *
     while (cursor_left(in)) {
         uint64_t tag = cursor_uleb(in);
         uint64_t size = cursor_uleb(in);
-        /* Of a cut file's stacks, the first are still of use. */
+        /* In a truncated file, the stacks before the cut are still read. */
         struct cursor part = cursor_slice(
             in, tag == PART_LEAN_STACKS && size > cursor_left(in) ? cursor_left(in) : size);
 

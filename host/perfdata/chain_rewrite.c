@@ -1,4 +1,4 @@
-#include "host/perfdata/rechain.h"
+#include "host/perfdata/chain_rewrite.h"
 
 #include "host/perfdata/sample_arrays.h"
 
@@ -12,18 +12,18 @@
 enum { BRANCH_COUNTERS = 1 << 19, RECORD_SIZE_OFFSET = 6 };
 
 /* Where the parts of a sample begin, in this order. */
-struct sample_layout {
+struct sample_boundaries {
     const uint8_t *chain, *after_chain, *user_state, *rest, *end;
 };
 
-bool rechain_applies(const struct event *event)
+bool chain_rewrite_applies(const struct event *event)
 {
     return event->lean || (event->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
            ((event->attr.sample_type & PERF_SAMPLE_REGS_USER) &&
             (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN));
 }
 
-void rechain_event(struct event *event)
+void chain_rewrite_event(struct event *event)
 {
     event->lean = false;
     event->attr.sample_type &= ~(uint64_t)USER_STATE;
@@ -33,13 +33,13 @@ void rechain_event(struct event *event)
     event->attr.sample_max_stack = UINT16_MAX; /* Our chains aren't bound by the kernel's limit. */
 }
 
-static struct sample_layout layout_of(const struct recording *recording,
-                                      const struct record *record)
+static struct sample_boundaries boundaries_of(const struct recording *recording,
+                                              const struct record *record)
 {
     const struct perf_event_attr *attr = &record->event->attr;
     const struct sample_fields *sample = &record->sample;
     uint64_t state = record->event->lean ? 0 : attr->sample_type & USER_STATE;
-    struct sample_layout at = {.end = record->bytes + record->size};
+    struct sample_boundaries at = {.end = record->bytes + record->size};
 
     at.chain = record->bytes + RECORD_HEADER_SIZE + sample->read_size +
                8 * (size_t)__builtin_popcountll(attr->sample_type & FIXED_FIELDS);
@@ -98,10 +98,10 @@ static void add_chain(struct buffer *out, const struct recording *recording,
     bytes_store(out->items + start, length, 8, big_endian);
 }
 
-void rechain_sample(struct buffer *out, const struct recording *recording,
-                    const struct record *record, const uint64_t *user, size_t user_count)
+void chain_rewrite_sample(struct buffer *out, const struct recording *recording,
+                          const struct record *record, const uint64_t *user, size_t user_count)
 {
-    struct sample_layout at = layout_of(recording, record);
+    struct sample_boundaries at = boundaries_of(recording, record);
     size_t before = (size_t)(at.chain - record->bytes);
     size_t between = (size_t)(at.user_state - at.after_chain);
     size_t after = (size_t)(at.end - at.rest);

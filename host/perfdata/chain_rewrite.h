@@ -5,13 +5,13 @@
 
 /* Ends the chain of a stack that stopped early. Other readers take it for a marker that changes
  * nothing, and the kernel never writes two of them. */
-#define RECHAIN_CUT_MARK ((uint64_t)PERF_CONTEXT_USER)
+#define CHAIN_CUT_MARK ((uint64_t)PERF_CONTEXT_USER)
 
 /* Whether an event's samples carry registers or stacks that a chain can replace. */
-bool rechain_applies(const struct event *event);
+bool chain_rewrite_applies(const struct event *event);
 /* Changes such an event's attributes to those of the rewritten samples. */
-void rechain_event(struct event *event);
+void chain_rewrite_event(struct event *event);
 /* Appends a sample of such an event, with `user` (leaf first) as the user's part of its chain. With
  * no `user` addresses, the recorded chain stays as it is. */
-void rechain_sample(struct buffer *out, const struct recording *recording,
-                    const struct record *record, const uint64_t *user, size_t user_count);
+void chain_rewrite_sample(struct buffer *out, const struct recording *recording,
+                          const struct record *record, const uint64_t *user, size_t user_count);
