@@ -48,7 +48,7 @@ struct cpu_stack_advice {
     const char *no_kernel_walk;    /* Whatever the code is. */
     const char *mode_bit_frames;   /* For code with the mode bit. */
     const char *unwalkable_frames; /* For other code, even with frame pointers. */
-    const char *frame_flags;       /* The compiler's options that mend the last two. */
+    const char *frame_flags;       /* The compiler's options that fix the last two. */
     /* Why our own unwinder stops. */
     const char *no_jit_frames, *needs_tables, *no_frame_pointer;
 };

@@ -287,8 +287,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
                       ++machine->serial);
 }
 
-/* Code that the kernel made while it ran, such as a BPF program. It is an object of one function.
- */
+/* Code that the kernel generated, such as a BPF program. It is an object of one function. */
 static void apply_kernel_code(struct machine *machine, const struct record *record)
 {
     struct mapping mapping = {.placement = {record->code.start, record->code.size, 0}};

@@ -365,8 +365,7 @@ static struct die_range *find_unit(struct debug_info *info, uint64_t address)
     return range;
 }
 
-/* The ranges of discarded functions may overlap the address. The real one has the symbol's range.
- */
+/* Discarded functions may overlap the address. The real one has the symbol's range. */
 static const struct die_range *find_function(const struct debug_info *info,
                                              const struct compile_unit *unit, uint64_t address,
                                              const struct symbol *symbol)

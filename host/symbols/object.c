@@ -298,8 +298,7 @@ const struct symbol *object_inlined_symbol(struct object_state *state, const cha
     return symbol;
 }
 
-/* There is one symbol for each start address, so a file's entry must not replace one from kallsyms.
- */
+/* Each start address has one symbol, so a file's entry must not replace that of kallsyms. */
 static const struct symbol *symbol_of_entry(struct object *object, const struct symbol_entry *entry)
 {
     const struct symbol *symbol = object_symbol(object, entry->start);

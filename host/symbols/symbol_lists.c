@@ -161,8 +161,7 @@ static struct symbol_table *table_for(struct kallsyms_reader *reader, const char
     return &reader->part->table;
 }
 
-/* The linker's symbols, such as __softirqentry_text_start, share an address with a real function.
- */
+/* Linker symbols, such as __softirqentry_text_start, share an address with a real function. */
 static bool is_linker_symbol(const char *name)
 {
     return name[0] == '_' && (strstr(name, "text_start") || strstr(name, "text_end") ||

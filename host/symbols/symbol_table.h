@@ -18,8 +18,7 @@ struct symbol_entry {
 
 struct symbol_table {
     VEC(struct symbol_entry) entries;
-    bool later_wins; /* Among equal priorities and overlapping entries. Else perf's choice of alias
-                        wins. */
+    bool later_wins; /* Among equal priorities and overlaps; else perf's choice of alias wins. */
     bool sorted;
 };
 

@@ -1,4 +1,14 @@
-/* 32-bit ARM: what the files of this folder offer each other and the table of CPUs. */
+/* 32-bit ARM, with its two instruction sets: ARM and Thumb. To follow how its code is unwound, read
+ * host/unwind/code_analysis/code_analysis.h first, and then:
+ *
+ *   unwind.c          The calling convention, signal frames, and the hooks below.
+ *   decode*.c         The decoders of ARM, 16-bit Thumb and 32-bit Thumb instructions.
+ *   mode.c            Which of ARM and Thumb some code is.
+ *   thumb_switch.c    Thumb-1's switches, and
+ *   thumb_far_jump.c  its long jumps. Both look like calls.
+ *   exidx.c           ARM's own unwind tables.
+ *   kuser.c           The kernel's helper routines in user space.
+ *   fpu_trap.c        Samples whose saved PC is too far on. */
 #pragma once
 
 #include "host/unwind/code_analysis/instruction.h"

@@ -4,8 +4,7 @@
 enum { MOV_LR_PC = 0x01a0e00f, WITHOUT_CONDITION = 0x0fffffff };
 enum { DATA_SUB = 2, DATA_RSB, DATA_ADD, DATA_ORR = 12, DATA_MOV, DATA_BIC, DATA_MVN };
 
-/* A load from a literal pool. Its value is known, which matters where it is a large frame's size.
- */
+/* A load from a literal pool. The constant matters, since it may be a large frame's size. */
 static void emit_literal(const struct code *code, uint64_t address, const struct arm_access *access,
                          struct instruction *out)
 {
@@ -26,8 +25,7 @@ void arm_emit_access(const struct code *code, uint64_t pc, const struct arm_acce
 {
     int32_t offset = access->is_indexed ? access->offset : 0;
 
-    /* A load of the PC is a return if it pops, and else a jump through a pointer, as in a PLT stub.
-     */
+    /* Loading the PC is a return if it pops, and else a tail call, as in a PLT stub. */
     if (access->is_load && access->first == ARM_PC && access->size == 4)
         out->flow = access->base == ARM_SP ? FLOW_RETURN : FLOW_TAIL_CALL;
     if (access->base == ARM_PC) {

@@ -61,23 +61,23 @@ static void decode_special(const struct code *code, uint64_t address, uint32_t h
                            struct instruction *out)
 {
     enum { ADD, CMP, MOV, BX };
-    unsigned opcode = bits(half, 9, 8), source = bits(half, 6, 3);
+    unsigned opcode = bits(half, 9, 8), operand = bits(half, 6, 3);
     unsigned target = bit(half, 7) << 3 | bits(half, 2, 0);
 
     if (opcode == BX && bit(half, 7)) /* BLX */
         out->flow = FLOW_CALL;
-    else if (opcode == BX && source == ARM_PC) /* A veneer that goes on in ARM code. */
+    else if (opcode == BX && operand == ARM_PC) /* A veneer that goes on in ARM code. */
         emit_flow(out, FLOW_JUMP, (address + 4) & ~(uint64_t)3);
-    else if (opcode == BX && ends_switch(code, address, source))
+    else if (opcode == BX && ends_switch(code, address, operand))
         arm_emit_word_table(address + 2, true, out);
     else if (opcode == BX || (opcode == MOV && target == ARM_PC))
-        emit_jump_to(out, source == ARM_LR ? FLOW_RETURN : FLOW_INDIRECT, source);
+        emit_jump_to(out, operand == ARM_LR ? FLOW_RETURN : FLOW_INDIRECT, operand);
     else if (opcode == MOV)
-        emit_add(out, target, source, 0);
+        emit_add(out, target, operand, 0);
     else if (opcode == ADD && target == ARM_PC)
         emit_jump_to(out, FLOW_INDIRECT, ARM_PC);
     else if (opcode == ADD)
-        emit(out, OPERATION_ADD, target, target, source, 0);
+        emit(out, OPERATION_ADD, target, target, operand, 0);
 }
 
 static bool decode_miscellaneous(uint64_t address, uint32_t half, struct instruction *out)

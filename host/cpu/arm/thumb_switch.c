@@ -1,7 +1,6 @@
 /* Thumb-1 has no table branch. GCC compiles a switch to a BL to one of libgcc's
  * __gnu_thumb1_case_* helpers, with the jump table right after it. The helper finds the table by
- * its link register, and returns to the case. Files are stripped, so we know a helper by its code.
- */
+ * its link register, and returns to the case. We know a helper by its code, not its name. */
 #include "host/base/memory.h"
 #include "host/cpu/arm/decode.h"
 

@@ -60,14 +60,15 @@ static void fix_thumb_epilogue(struct code *code, uint64_t address, struct unwin
         *rule = analysed;
 }
 
-#define ARM_FACTS                                                                    \
-    .sp = ARM_SP, .link = ARM_LR, .dwarf_pc = ARM_PC, .preserved = BIT_RANGE(4, 11), \
-    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .decode = arm_decode,  \
-    .apply_predication = thumb_apply_it_state, .alignment = 2, .longest_call = 4,    \
-    .syscall_register = 7, .exit_syscall = 1, .trampolines = trampolines,            \
-    .trampoline_count = COUNT_OF(trampolines), .layouts = layouts,                   \
-    .layout_count = COUNT_OF(layouts), .kernel_layout = &layouts[1],                 \
-    .mode_from_status = mode_from_status, .kuser = &arm_kuser, .leave_kuser = arm_leave_kuser
+/* Both rows below have these. */
+#define ARM_FACTS                                                                          \
+    .sp = ARM_SP, .link = ARM_LR, .dwarf_pc = ARM_PC, .preserved = BIT_RANGE(4, 11),       \
+    .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .layouts = layouts,          \
+    .layout_count = COUNT_OF(layouts), .syscall_register = 7, .exit_syscall = 1,           \
+    .trampolines = trampolines, .trampoline_count = COUNT_OF(trampolines),                 \
+    .kernel_layout = &layouts[1], .decode = arm_decode, .alignment = 2, .longest_call = 4, \
+    .apply_predication = thumb_apply_it_state, .mode_from_status = mode_from_status,       \
+    .kuser = &arm_kuser, .leave_kuser = arm_leave_kuser
 
 const struct unwind_cpu arm_unwind = {
     ARM_FACTS,
@@ -83,7 +84,7 @@ const struct unwind_cpu arm_unwind = {
     .fpu_trap_overshoot = arm_fpu_trap_overshoot,
 };
 
-/* For the samples of a 32-bit process on a 64-bit kernel. Its files are read as above. */
+/* For the samples of a 32-bit process on a 64-bit kernel. Its files are read by the row above. */
 const struct unwind_cpu arm_unwind_on_aarch64 = {
     ARM_FACTS,
     .perf_pc = PERF_AARCH64_PC,

@@ -54,10 +54,10 @@ static void decode_conditional(uint64_t address, uint32_t word, struct instructi
 }
 
 /* Makes a large frame, or grows one, and stores the back chain. */
-static void emit_store_and_update(unsigned source, unsigned a, unsigned b, struct instruction *out)
+static void emit_store_and_update(unsigned operand, unsigned a, unsigned b, struct instruction *out)
 {
     emit(out, OPERATION_ADD, REGISTER_SCRATCH, a, b, 0);
-    emit_transfer(out, false, source, REGISTER_SCRATCH, 0);
+    emit_transfer(out, false, operand, REGISTER_SCRATCH, 0);
     emit_add(out, a, REGISTER_SCRATCH, 0);
 }
 

@@ -162,16 +162,16 @@ static void decode_pair(const struct parts *parts, struct instruction *out)
     unsigned operation = has_number ? parts->reg & 7 : opcode >> 3;
     bool to_reg = !has_number && (bit(opcode, 1) || opcode == 0x8d);
     unsigned target = to_reg ? reg : parts->in_memory ? REGISTER_NONE : base;
-    unsigned source = has_number ? REGISTER_NONE : to_reg ? base : reg;
+    unsigned operand = has_number ? REGISTER_NONE : to_reg ? base : reg;
 
     if ((opcode == 0x89 || opcode == 0x8b) && is_known && parts->in_memory)
         emit_transfer(out, to_reg, reg, base, parts->displacement);
     else if ((opcode == 0x89 || opcode == 0x8b || opcode == 0x8d) && is_known)
-        emit_add(out, target, source, parts->displacement);
+        emit_add(out, target, operand, parts->displacement);
     else if ((operation == ADD || operation == SUB) && is_known && !parts->in_memory)
-        emit(out, operation == ADD ? OPERATION_ADD : OPERATION_SUBTRACT, target, target, source,
+        emit(out, operation == ADD ? OPERATION_ADD : OPERATION_SUBTRACT, target, target, operand,
              parts->number);
-    else if (operation == XOR && !parts->in_memory && source == target)
+    else if (operation == XOR && !parts->in_memory && operand == target)
         emit_set(out, target, 0);
     else if (operation != CMP)
         emit_clobber(out, target);

@@ -113,8 +113,7 @@ static enum epilogue_result rule_from_exit(const struct explorer *explorer,
     return explorer->path.calls ? EPILOGUE_LIKELY : EPILOGUE_EXACT;
 }
 
-/* Tries exits until one is likely. Paths without calls come first, so an exact one is never missed.
- */
+/* Tries exits until one is likely. Paths without calls come first, so exact ones do too. */
 static enum epilogue_result search(struct explorer *explorer, struct unwind_rule *rule)
 {
     enum epilogue_result best = EPILOGUE_NEVER_RETURNS;

@@ -20,8 +20,7 @@ static bool is_named_stub(struct code *code, uint64_t pc)
     return false;
 }
 
-/* Moves past a few instructions that don't branch, and past the first that does, which is `last`.
- */
+/* Moves past a few instructions, up to and including the first branch, which is `last`. */
 static bool skip_straight_code(const struct code *code, struct code_position *position,
                                struct instruction *last, bool *stores)
 {

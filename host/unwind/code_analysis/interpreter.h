@@ -1,7 +1,6 @@
 /* Symbolic execution of instructions. A value is known only by where it came from: "what r7 held at
  * the start, plus 8", or "the word that was 12 bytes above the stack pointer at the start". The
- * start is wherever state_init() was called. No sample is read, so a result holds for all samples.
- */
+ * start is wherever state_init() was called. A result holds for every sample at that address. */
 #pragma once
 
 #include "host/unwind/code_analysis/instruction.h"

@@ -2,8 +2,7 @@
  * most of it. It tells instructions from the literal pools and jump tables among them, one
  * instruction set from the other, and where functions might start.
  *
- * A load from a literal pool comes before the pool, so data is marked before the sweep gets there.
- */
+ * A load comes before its literal pool, so data is marked before the sweep gets there. */
 #pragma once
 
 #include "host/unwind/code_analysis/instruction.h"
@@ -15,10 +14,9 @@ enum {
     MARK_AFTER_JUMP = 8,  /* What comes before doesn't fall through to here. */
     MARK_AFTER_CALL = 16, /* It follows a call, which may never return. */
     MARK_CALLED = 32,     /* A direct call leads here. */
-    /* function_bounds.c sets these: a function starts here; the search for starts has covered this.
-     */
-    MARK_FUNCTION = 64,
-    MARK_SPLIT = 128,
+    /* function_bounds.c sets these two. */
+    MARK_FUNCTION = 64, /* A function starts here. */
+    MARK_SPLIT = 128,   /* The search for function starts has covered this. */
 };
 
 struct linear_sweep {

@@ -15,8 +15,7 @@ struct frame_shape {
 
 struct analysed_function {
     struct function_bounds function;
-    bool needs_frame_pointer; /* SP moves by a variable amount, or is restored from the frame
-                                 pointer. */
+    bool needs_frame_pointer; /* SP moves by a variable amount, or is restored from it. */
     bool grows_below_pointer; /* SP goes below the frame pointer. */
     bool is_unsound;          /* A return didn't match the entry, so the start may be wrong. */
     bool has_tail_call;
@@ -180,8 +179,7 @@ static void detect_dynamic_frame(struct prologue_pass *pass, struct symbolic_val
             pass->analysed->needs_frame_pointer |=
                 !is_in_frame(pass, sp) ||
                 (operand != REGISTER_NONE && cpu->frame_pointers & BIT(operand));
-        /* An epilogue may restore SP in two steps, by way of another register, as PowerPC's does.
-         */
+        /* An epilogue may restore SP by way of another register, as PowerPC's does. */
         if (operation->kind == OPERATION_ADD && operand != REGISTER_NONE && cpu->link_area &&
             cpu->frame_pointers & BIT(operand) &&
             value_equal(pass->explorer.path.state.registers[operation->target],
