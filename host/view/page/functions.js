@@ -79,7 +79,8 @@ class FunctionsView {
       const whole = app.parts().length ? series[0].all : all;
       /** @type {Column<ProfileFunction>[]} */
       const own = [];
-      if (!(hasCallers && i && event.byCaller)) own.push(shareColumn("Self", fn => shareOf(sums[i].self[fn.id], whole)));
+      if (!(hasCallers && i && event.byCaller))
+        own.push(shareColumn("Self", fn => shareOf(sums[i].self[fn.id], whole)));
       if (hasCallers) own.push(shareColumn("Total", fn => shareOf(sums[i].total[fn.id], whole)));
       return series.length > 1 ? own.map(column => ({ ...column, group: event.name })) : own;
     });
