@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. $(WARNINGS)
-SHARED_SOURCES := $(wildcard shared/*.c)
+SHARED_SOURCES := $(wildcard shared/*.c shared/*/*.c)
 
 .DELETE_ON_ERROR:
 .SECONDARY:

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "shared/channel.h"
+#include "shared/link/channel.h"
 #include "target/say.h"
 
 enum {
@@ -28,7 +28,7 @@ struct relay {
     int intake; /* The command's end. Held open until the agent is done, and then -1. */
     struct output_relay agent; /* Our ends of those pipes. */
     int link;
-    int turn_ms; /* How long a block leaves a busy link to the agent's frames. */
+    int turn_ms; /* How long a block leaves a busy link to the agent's packets. */
     unsigned long long dropped;
 };
 
@@ -43,7 +43,7 @@ bool output_relay_is_needed(const char *link)
     /* Under ssh without a terminal, standard error is on the same connection. */
     if (address.kind == LINK_PIPE)
         return getenv("SSH_CONNECTION") && !getenv("SSH_TTY");
-    if (address.kind != LINK_SERIAL || stat(address.place, &port) != 0)
+    if (address.kind != LINK_SERIAL || stat(address.name, &port) != 0)
         return address.kind == LINK_STDIO;
     /* TIOCGDEV tells which port is behind /dev/console. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

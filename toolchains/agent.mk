@@ -6,7 +6,7 @@ ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
 AGENT_SIZE_LIMIT_armv7 := 131072
 
-AGENT_SOURCES := $(wildcard target/*.c target/*/*.c) $(SHARED_SOURCES)
+AGENT_SOURCES := $(sort $(shell find target -name '*.c')) $(SHARED_SOURCES)
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
@@ -57,7 +57,7 @@ $(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES) $
 $(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug
 	@$3 -R .comment -R .pdr -R .mdebug.abi32 -o $$@ $$<
 
--include $(wildcard $(BUILD)/$1/obj/*/*.d $(BUILD)/$1/obj/*/*/*.d $(BUILD)/$1/obj/*/*/*/*.d)
+-include $(AGENT_SOURCES:%.c=$(BUILD)/$1/obj/%.d) $(wildcard $(BUILD)/$1/obj/tests/unit/target/*.d)
 endef
 
 musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf %s \

@@ -1,6 +1,6 @@
 #include "host/cli/command.h"
 #include "host/cli/receive_options.h"
-#include "shared/link_address.h"
+#include "shared/link/link_address.h"
 
 extern const struct subcommand receive_command;
 

@@ -5,7 +5,7 @@
 #include "host/cli/receive_options.h"
 #include "host/live/live_link.h"
 #include "host/view/tui/live_text.h"
-#include "shared/link_address.h"
+#include "shared/link/link_address.h"
 
 extern const struct subcommand top_command;
 

@@ -4,17 +4,17 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "host/link/console_text.h"
 #include "host/link/decoder.h"
-#include "host/link/noise.h"
 #include "host/perfdata/writer.h"
 
 struct scan {
     const char *name;
     uint16_t stream;
     bool has_other_stream;
-    struct frame_splitter splitter;
+    struct packet_splitter splitter;
     struct sequencer sequencer;
-    uint8_t piece[NOISE_PIECE_MAX], block[1 << 16];
+    uint8_t piece[CONSOLE_PIECE_MAX], block[1 << 16];
 };
 
 bool capture_refuse(const char *name, struct error *error)
@@ -34,11 +34,11 @@ bool capture_refuse_factless(const char *name, struct error *error)
 static bool scan_piece(struct scan *scan, struct error *error)
 {
     struct sequencer *sequencer = &scan->sequencer;
-    struct sifted sifted;
-    const struct frame_header *header = &sifted.frame.header;
+    struct console_piece parts;
+    const struct packet_header *header = &parts.packet.header;
 
-    noise_sift(scan->piece, scan->splitter.size, &sifted);
-    if (!sifted.has_frame || header->type > FRAME_END || !header->stream)
+    console_text_separate(scan->piece, scan->splitter.size, &parts);
+    if (!parts.has_packet || header->type > PACKET_END || !header->stream)
         return true;
     if (!scan->stream)
         scan->stream = header->stream;
@@ -48,15 +48,15 @@ static bool scan_piece(struct scan *scan, struct error *error)
         scan->has_other_stream = true;
         return true;
     }
-    if (header->type <= FRAME_KEY)
-        return sequencer_add(sequencer, &sifted.frame, error);
-    return (header->type != FRAME_END || sequencer_flush(sequencer, error)) &&
-           sequencer->take(sequencer->context, &sifted.frame, error);
+    if (header->type <= PACKET_KEY)
+        return sequencer_add(sequencer, &parts.packet, error);
+    return (header->type != PACKET_END || sequencer_flush(sequencer, error)) &&
+           sequencer->take(sequencer->context, &parts.packet, error);
 }
 
 static bool scan_bytes(struct scan *scan, const uint8_t *at, size_t size, struct error *error)
 {
-    for (const uint8_t *end = at + size; frame_split(&scan->splitter, &at, end);)
+    for (const uint8_t *end = at + size; packet_split(&scan->splitter, &at, end);)
         if (!scan_piece(scan, error))
             return false;
     return true;
@@ -81,13 +81,13 @@ static bool scan_file(struct scan *scan, int fd, struct error *error)
                         : capture_refuse(scan->name, error);
 }
 
-bool capture_read(int fd, const char *name, const void *head, size_t head_size, frame_take_fn *take,
-                  void *context, struct error *error)
+bool capture_read(int fd, const char *name, const void *head, size_t head_size,
+                  packet_take_fn *take, void *context, struct error *error)
 {
     struct scan *scan = memory_alloc(1, sizeof *scan);
 
     scan->name = name;
-    scan->splitter = (struct frame_splitter){scan->piece, sizeof scan->piece, 0, false};
+    scan->splitter = (struct packet_splitter){scan->piece, sizeof scan->piece, 0, false};
     scan->sequencer.take = take;
     scan->sequencer.context = context;
 
@@ -98,15 +98,15 @@ bool capture_read(int fd, const char *name, const void *head, size_t head_size, 
     return ok;
 }
 
-struct conversion {
+struct capture_conversion {
     struct decoder *decoder;
     struct perfdata_writer *writer;
     int fd;
     const char *name;
-    struct tally tally;
+    struct capture_totals totals;
 };
 
-static struct perfdata_writer *writer_of(struct conversion *conversion)
+static struct perfdata_writer *writer_of(struct capture_conversion *conversion)
 {
     if (!conversion->writer)
         conversion->writer = perfdata_writer_create(conversion->fd, conversion->name,
@@ -120,24 +120,24 @@ static bool convert_record(void *context, const struct codec_item *item, struct 
                           item->has_lean ? &item->lean : NULL, error);
 }
 
-static bool convert_frame(void *context, const struct link_frame *frame, struct error *error)
+static bool convert_packet(void *context, const struct packet *packet, struct error *error)
 {
-    return decoder_take(context, frame, error);
+    return decoder_take(context, packet, error);
 }
 
-static bool convert(struct conversion *conversion, int fd, const char *name, const void *head,
-                    size_t head_size, struct error *error)
+static bool convert(struct capture_conversion *conversion, int fd, const char *name,
+                    const void *head, size_t head_size, struct error *error)
 {
     struct decoder *decoder = decoder_create(
         name, &(struct decoder_sink){.record = convert_record, .context = conversion});
 
     conversion->decoder = decoder;
 
-    bool ok = capture_read(fd, name, head, head_size, convert_frame, decoder, error) &&
+    bool ok = capture_read(fd, name, head, head_size, convert_packet, decoder, error) &&
               (decoder->has_facts || capture_refuse_factless(name, error)) &&
               perfdata_writer_finish(writer_of(conversion), error);
 
-    conversion->tally = (struct tally){decoder->samples, decoder->recording.losses};
+    conversion->totals = (struct capture_totals){decoder->samples, decoder->recording.losses};
     perfdata_writer_destroy(conversion->writer);
     decoder_destroy(decoder);
     return ok;
@@ -146,20 +146,20 @@ static bool convert(struct conversion *conversion, int fd, const char *name, con
 bool capture_convert(int in_fd, const char *in_name, const void *head, size_t head_size, int out_fd,
                      const char *out_name, struct error *error)
 {
-    struct conversion conversion = {.fd = out_fd, .name = out_name};
+    struct capture_conversion conversion = {.fd = out_fd, .name = out_name};
 
     return convert(&conversion, in_fd, in_name, head, head_size, error);
 }
 
 bool capture_derive(int in_fd, const char *in_name, int out_fd, const char *out_name,
-                    struct tally *tally, struct error *error)
+                    struct capture_totals *totals, struct error *error)
 {
-    struct conversion conversion = {.fd = out_fd, .name = out_name};
+    struct capture_conversion conversion = {.fd = out_fd, .name = out_name};
 
     lseek(in_fd, 0, SEEK_SET);
 
     bool ok = convert(&conversion, in_fd, in_name, NULL, 0, error);
 
-    *tally = conversion.tally;
+    *totals = conversion.totals;
     return ok;
 }

@@ -18,10 +18,10 @@ enum {
     OUTPUT_PER_LEAN_STACK = 200,
 };
 
-static bool take_made_up(void *context, const uint8_t *bytes, size_t size, struct error *error)
+static bool take_synthesized(void *context, const uint8_t *bytes, size_t size, struct error *error)
 {
     struct decoder *decoder = context;
-    struct codec_item *item = &decoder->made_up;
+    struct codec_item *item = &decoder->synthesized;
 
     item->bytes = bytes;
     item->size = size;
@@ -35,8 +35,8 @@ struct decoder *decoder_create(const char *name, const struct decoder_sink *sink
 
     recording_init(&decoder->recording);
     decoder->recording.losses = (struct losses){.known = true, .at_least = true, .cut = true};
-    decoder->describer.recording = &decoder->recording;
-    gaps_init(&decoder->gaps, &decoder->recording, take_made_up, decoder);
+    decoder->metadata.recording = &decoder->recording;
+    gaps_init(&decoder->gaps, &decoder->recording, take_synthesized, decoder);
     decoder->exit_status = -1;
     decoder->output_size = OUTPUT_FIXED;
     decoder->name = name;
@@ -54,7 +54,7 @@ void decoder_destroy(struct decoder *decoder)
     for (unsigned i = 0; i < COLUMNS; i++)
         vec_deinit(&decoder->columns[i]);
     gaps_deinit(&decoder->gaps);
-    describer_deinit(&decoder->describer);
+    metadata_reader_deinit(&decoder->metadata);
     recording_deinit(&decoder->recording);
     free(decoder);
 }
@@ -109,7 +109,7 @@ static bool take_message(struct decoder *decoder, const struct codec_item *item,
         /* An id takes two bytes here, and is written twice in eight. */
         decoder->output_size += 16 * item->size;
         decoder->has_facts =
-            describer_take_facts(&decoder->describer, body, &decoder->codec, error);
+            metadata_reader_take_facts(&decoder->metadata, body, &decoder->codec, error);
         return decoder->has_facts || error_prefix(error, "%s", decoder->name);
     case MESSAGE_COUNTS:
     case MESSAGE_DONE:
@@ -123,7 +123,7 @@ static bool take_message(struct decoder *decoder, const struct codec_item *item,
             sink->file(sink->context, body);
         return true;
     default:
-        if (!describer_take_message(&decoder->describer, item->message, body))
+        if (!metadata_reader_take_message(&decoder->metadata, item->message, body))
             return true;
         decoder->output_size += item->size + OUTPUT_PER_MESSAGE;
         if (item->message == MESSAGE_NOTICE && sink->notice)
@@ -153,7 +153,8 @@ static bool take_batch(struct decoder *decoder, struct error *error)
     for (unsigned i = 0; i < COLUMNS; i++) {
         uint8_t *start = (uint8_t *)buffer_text(&decoder->columns[i]);
 
-        columns->lanes[i] = (struct lane){start, start, start + decoder->columns[i].count};
+        columns->buffers[i] =
+            (struct column_buffer){start, start, start + decoder->columns[i].count};
         decoder->columns[i].count = 0;
     }
     while (decoder->in_step && codec_get(&decoder->codec, item)) {
@@ -224,7 +225,7 @@ static bool take_data(struct decoder *decoder, const uint8_t *bytes, size_t size
     return true;
 }
 
-static void start_stretch(struct decoder *decoder)
+static void start_segment(struct decoder *decoder)
 {
     inflateReset(&decoder->inflater);
     codec_reset(&decoder->codec);
@@ -235,11 +236,11 @@ static void start_stretch(struct decoder *decoder)
     decoder->in_step = true;
 }
 
-bool decoder_take(struct decoder *decoder, const struct link_frame *frame, struct error *error)
+bool decoder_take(struct decoder *decoder, const struct packet *packet, struct error *error)
 {
-    struct cursor in = cursor_over(frame->payload, frame->size, false);
-    unsigned type = frame->header.type;
-    unsigned version = type == FRAME_DATA ? decoder->version : cursor_u8(&in);
+    struct cursor in = cursor_over(packet->payload, packet->size, false);
+    unsigned type = packet->header.type;
+    unsigned version = type == PACKET_DATA ? decoder->version : cursor_u8(&in);
 
     if (version > STREAM_VERSION)
         return error_set(error,
@@ -248,19 +249,19 @@ bool decoder_take(struct decoder *decoder, const struct link_frame *frame, struc
                          decoder->name, version, STREAM_VERSION);
     decoder->version = version;
     decoder->recording.has_stamps = version >= FIRST_VERSION_WITH_STAMPS;
-    if (type == FRAME_END) {
+    if (type == PACKET_END) {
         cursor_uleb(&in);
         cursor_uleb(&in);
         take_counts(decoder, &in, true);
     }
-    if (type != FRAME_DATA && type != FRAME_KEY)
+    if (type != PACKET_DATA && type != PACKET_KEY)
         return true;
-    decoder->in_step &= frame->header.sequence == decoder->next;
-    decoder->next = frame->header.sequence + 1;
-    decoder->input_size += frame->size;
+    decoder->in_step &= packet->header.sequence == decoder->next;
+    decoder->next = packet->header.sequence + 1;
+    decoder->input_size += packet->size;
     if (!decoder->in_step)
         gaps_note_damage(&decoder->gaps);
-    if (type == FRAME_KEY)
-        start_stretch(decoder);
+    if (type == PACKET_KEY)
+        start_segment(decoder);
     return !decoder->in_step || take_data(decoder, in.at, cursor_left(&in), error);
 }

@@ -1,12 +1,12 @@
-/* An agent's frames in, in order; its records and a recording out. After a missing frame it takes
- * up again at the next key frame, and the agent's counts tell how many samples that cost. */
+/* An agent's packets in, in order; its records and a recording out. After a missing packet it takes
+ * up again at the next key packet, and the agent's counts tell how many samples that cost. */
 #pragma once
 
 #include <zlib.h>
 
-#include "host/link/describer.h"
 #include "host/link/gaps.h"
-#include "shared/frame.h"
+#include "host/link/metadata_reader.h"
+#include "shared/stream/packet.h"
 
 /* Any function may be NULL. */
 struct decoder_sink {
@@ -18,9 +18,9 @@ struct decoder_sink {
 
 struct decoder {
     struct recording recording; /* Its losses are kept up to date. */
-    unsigned version;           /* Of the stream; 0 until a frame has told it. */
+    unsigned version;           /* Of the stream; 0 until a packet has told it. */
     bool has_facts;
-    bool in_step;    /* Frames decode: none is missing since the last key frame. */
+    bool in_step;    /* Packets decode: none is missing since the last key packet. */
     bool done;       /* The agent has ended the recording, */
     int exit_status; /* with this; else -1. */
     uint64_t samples, others;
@@ -28,18 +28,18 @@ struct decoder {
 
     const char *name;
     struct decoder_sink sink;
-    struct describer describer;
+    struct metadata_reader metadata;
     struct gaps gaps;
     uint32_t next;
     uint64_t input_size, work, others_missed;
     z_stream inflater;
     struct buffer inflated, columns[COLUMNS];
     struct codec codec;
-    struct codec_item item, made_up;
+    struct codec_item item, synthesized;
 };
 
 struct decoder *decoder_create(const char *name, const struct decoder_sink *sink);
 void decoder_destroy(struct decoder *decoder);
-/* Takes data frames, and FRAME_END after the last. Of a probe it checks only the version. */
-bool decoder_take(struct decoder *decoder, const struct link_frame *frame, struct error *error);
+/* Takes data packets, and PACKET_END after the last. Of a probe it checks only the version. */
+bool decoder_take(struct decoder *decoder, const struct packet *packet, struct error *error);
 uint64_t decoder_lost(const struct decoder *decoder);

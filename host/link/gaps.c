@@ -4,7 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/record.h"
-#include "shared/stream.h"
+#include "shared/stream/stream.h"
 
 struct known_task {
     int32_t pid, tid;
@@ -13,7 +13,7 @@ struct known_task {
     bool has_name, has_mappings; /* Only a process's first thread stands for its mappings. */
 };
 
-/* Made-up records on their way out. */
+/* Synthesized records on their way out. */
 struct batch {
     struct gaps *gaps;
     struct buffer record;
@@ -21,10 +21,10 @@ struct batch {
     bool ok;
 };
 
-void gaps_init(struct gaps *gaps, const struct recording *recording, gaps_record_fn *made_up,
+void gaps_init(struct gaps *gaps, const struct recording *recording, gaps_record_fn *synthesized,
                void *context)
 {
-    *gaps = (struct gaps){.recording = recording, .made_up = made_up, .context = context};
+    *gaps = (struct gaps){.recording = recording, .synthesized = synthesized, .context = context};
 }
 
 static void free_all(struct table *table)
@@ -50,12 +50,12 @@ void gaps_note_damage(struct gaps *gaps)
 
 void gaps_take_changes(struct gaps *gaps, struct cursor body)
 {
-    uint64_t period = cursor_uleb(&body), unlisted_age = cursor_uleb(&body);
-    /* A change this many periods old, or younger, may have been missed. */
-    uint64_t reach = period - gaps->period;
+    uint64_t epoch = cursor_uleb(&body), unlisted_age = cursor_uleb(&body);
+    /* A change this many epochs old, or younger, may have been missed. */
+    uint64_t reach = epoch - gaps->epoch;
     bool is_gap = gaps->is_damaged || reach != 1;
 
-    gaps->period = period;
+    gaps->epoch = epoch;
     gaps->is_damaged = false;
     for (size_t i = 0; is_gap && i < gaps->newborn.count; i++)
         vec_push(&gaps->due,
@@ -107,8 +107,8 @@ static void end_record(struct batch *batch, const char *name, int32_t pid, int32
     if (fields & PERF_SAMPLE_CPU)
         put(batch, 0, 8);
     bytes_store(record->items + 6, record->count, 2, gaps->recording->big_endian);
-    batch->ok = batch->ok && gaps->made_up(gaps->context, (const uint8_t *)record->items,
-                                           record->count, batch->error);
+    batch->ok = batch->ok && gaps->synthesized(gaps->context, (const uint8_t *)record->items,
+                                               record->count, batch->error);
 }
 
 /* A mapping of data replaces whatever code lay there. */

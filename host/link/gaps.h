@@ -1,6 +1,6 @@
 /* When part of a stream is missing, what it said of tasks and mappings is missing too, and what
  * came before may be out of date. The agent lists what has lately changed. For all that may have,
- * records are made up that take the old names away, so that any reader of the perf.data, perf
+ * records are synthesized that take the old names away, so that any reader of the perf.data, perf
  * included, gives no name until the agent has described it afresh. */
 #pragma once
 
@@ -18,16 +18,16 @@ struct module_range {
 
 struct gaps {
     const struct recording *recording;
-    gaps_record_fn *made_up;
+    gaps_record_fn *synthesized;
     void *context;
 
-    uint64_t latest_time; /* Of any record so far. Those that are made up take it. */
-    uint64_t period;      /* That the stream is in. */
-    bool is_damaged;      /* Since that period began. */
+    uint64_t latest_time; /* Of any record so far. Those that are synthesized take it. */
+    uint64_t epoch;       /* That the stream is in. */
+    bool is_damaged;      /* Since that epoch began. */
 
     /* What has been named, and could be out of date after a gap. */
     struct table tasks;   /* By tid. */
-    VEC(int32_t) newborn; /* In this period. The agent doesn't list their changes. */
+    VEC(int32_t) newborn; /* In this epoch. The agent doesn't list their changes. */
     int32_t exited[GAPS_EXITED_KEPT];
     size_t exits;
     struct table modules; /* By start. */
@@ -37,12 +37,12 @@ struct gaps {
     VEC(uint64_t) due; /* Entries of MESSAGE_CHANGES. */
 };
 
-void gaps_init(struct gaps *gaps, const struct recording *recording, gaps_record_fn *made_up,
+void gaps_init(struct gaps *gaps, const struct recording *recording, gaps_record_fn *synthesized,
                void *context);
 void gaps_deinit(struct gaps *gaps);
 void gaps_note_damage(struct gaps *gaps);
 /* The body of a MESSAGE_CHANGES. */
 void gaps_take_changes(struct gaps *gaps, struct cursor body);
-/* Is shown each record of the stream, and makes up those that must go ahead of it. */
+/* Is shown each record of the stream, and synthesizes those that must go ahead of it. */
 bool gaps_take_record(struct gaps *gaps, const uint8_t *bytes, size_t size, bool is_sample,
                       struct error *error);

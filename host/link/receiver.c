@@ -12,7 +12,7 @@ enum {
     /* An agent that has not heard us for this long never will: only its TX is wired. */
     ONE_WAY_MS = 3000,
     /* After the last record, for the agent to show that it has our last acknowledgement. */
-    FAREWELL_MS = 3000,
+    LINGER_MS = 3000,
     KEY_REQUESTS = 8,
     GARBLED_BYTES = 256,
 };
@@ -47,26 +47,26 @@ static void pass_notice(void *context, const char *text)
     free(line);
 }
 
-static bool take_in_order(void *context, const struct link_frame *frame, struct error *error)
+static bool take_in_order(void *context, const struct packet *packet, struct error *error)
 {
     struct receiver *receiver = context;
     struct decoder *decoder = receiver->decoder;
     bool is_recording = !decoder->done;
 
-    if (frame->header.type <= FRAME_KEY && frame->header.sequence != decoder->next)
+    if (packet->header.type <= PACKET_KEY && packet->header.sequence != decoder->next)
         receiver->key_requests = KEY_REQUESTS;
-    return decoder_take(decoder, frame, error) &&
+    return decoder_take(decoder, packet, error) &&
            (!receiver->has_store || !is_recording ||
-            store_add(&receiver->store, frame, decoder->output_size, error));
+            store_add(&receiver->store, packet, decoder->output_size, error));
 }
 
-static bool take_again(void *context, const struct link_frame *frame, struct error *error)
+static bool take_again(void *context, const struct packet *packet, struct error *error)
 {
     struct receiver *receiver = context;
 
-    if (frame->header.type <= FRAME_KEY)
-        receiver->sequencer.next = frame->header.sequence + 1;
-    return decoder_take(receiver->decoder, frame, error);
+    if (packet->header.type <= PACKET_KEY)
+        receiver->sequencer.next = packet->header.sequence + 1;
+    return decoder_take(receiver->decoder, packet, error);
 }
 
 static void start_afresh(struct receiver *receiver)
@@ -79,7 +79,7 @@ static void start_afresh(struct receiver *receiver)
     memset(&receiver->sequencer, 0, sizeof receiver->sequencer);
     receiver->sequencer.take = take_in_order;
     receiver->sequencer.context = receiver;
-    receiver->probe_stamp = 0;
+    receiver->probe_serial = 0;
     receiver->unheard_since = 0;
 }
 
@@ -117,7 +117,8 @@ struct receiver *receiver_create(const struct receiver_options *options, struct 
                                                        : options->link;
     receiver->status.exit_status = -1;
     receiver->flags = options->fetch ? ACK_WANT_FILES : 0;
-    receiver->splitter = (struct frame_splitter){receiver->piece, sizeof receiver->piece, 0, false};
+    receiver->splitter =
+        (struct packet_splitter){receiver->piece, sizeof receiver->piece, 0, false};
     receiver->has_store = options->output && strcmp(options->output, "/dev/null") != 0;
     receiver->opened_at = clock_ms();
     if (!options->timeout_seconds)
@@ -159,22 +160,22 @@ static size_t put_request(uint8_t **at, const struct transfer *transfer, size_t 
 
 static size_t acknowledge(struct receiver *receiver, size_t request_offset)
 {
-    uint8_t payload[FRAME_PAYLOAD_MAX], wire[2 * FRAME_WIRE_MAX + 1];
+    uint8_t payload[PACKET_PAYLOAD_MAX], wire[2 * PACKET_WIRE_MAX + 1];
     const struct decoder *decoder = receiver->decoder;
     bool lacks_key = receiver->key_requests || (decoder->next && !decoder->in_step);
-    struct frame_header header = {FRAME_ACK, false, receiver->channel.stream,
-                                  receiver->sequencer.next};
-    uint8_t *end = varint_put(payload + 1, receiver->probe_stamp);
+    struct packet_header header = {PACKET_ACK, false, receiver->channel.stream,
+                                   receiver->sequencer.next};
+    uint8_t *end = varint_put(payload + 1, receiver->probe_serial);
     size_t requested = put_request(&end, &receiver->transfer, request_offset);
 
     payload[0] = receiver->flags | (lacks_key ? ACK_NEED_KEY : 0);
     end += sequencer_bitmap(&receiver->sequencer, end);
 
-    size_t size = frame_encode(wire, &header, payload, (size_t)(end - payload));
+    size_t size = packet_encode(wire, &header, payload, (size_t)(end - payload));
 
     /* Nothing answers a goodbye, so it goes twice. */
     if (receiver->flags & ACK_BYE)
-        size += frame_encode(wire + size, &header, payload, (size_t)(end - payload));
+        size += packet_encode(wire + size, &header, payload, (size_t)(end - payload));
     wire[size] = '\0';
     if (receiver->options.answer)
         receiver->options.answer(receiver->options.context, (const char *)wire);
@@ -194,7 +195,7 @@ static void answer(struct receiver *receiver)
     receiver->answer_due = false;
 }
 
-/* Frames of an earlier run may linger on a line. They give way unless they made a recording. */
+/* Packets of an earlier run may linger on a line. They give way unless they made a recording. */
 static bool follow_stream(struct receiver *receiver, uint16_t stream, struct error *error)
 {
     if (receiver->decoder->has_facts)
@@ -221,48 +222,46 @@ static bool resends_can_come(const struct receiver *receiver)
            (receiver->two_way && receiver->heard_at < receiver->unheard_since + ONE_WAY_MS);
 }
 
-static bool take_probe(struct receiver *receiver, const struct link_frame *frame,
-                       struct error *error)
+static bool take_probe(struct receiver *receiver, const struct packet *packet, struct error *error)
 {
-    struct cursor in = cursor_over(frame->payload, frame->size, false);
+    struct cursor in = cursor_over(packet->payload, packet->size, false);
     struct sequencer *sequencer = &receiver->sequencer;
-    struct link_frame probe = *frame;
+    struct packet probe = *packet;
 
-    probe.header.type = FRAME_PROBE;
+    probe.header.type = PACKET_PROBE;
     cursor_u8(&in);
-    receiver->probe_stamp = (uint32_t)cursor_uleb(&in);
+    receiver->probe_serial = (uint32_t)cursor_uleb(&in);
     if (!decoder_take(receiver->decoder, &probe, error) ||
         !sequencer_skip(sequencer, (uint32_t)cursor_uleb(&in), error))
         return false;
-    if (frame->header.type != FRAME_END || (sequencer->next < frame->header.sequence &&
-                                            receiver->two_way && resends_can_come(receiver)))
+    if (packet->header.type != PACKET_END || (sequencer->next < packet->header.sequence &&
+                                              receiver->two_way && resends_can_come(receiver)))
         return true;
     if (!sequencer_flush(sequencer, error))
         return false;
     receiver->flags |= ACK_BYE;
     receiver->state = RECEIVER_ENDED;
-    return take_in_order(receiver, frame, error);
+    return take_in_order(receiver, packet, error);
 }
 
 /* It would misread our acknowledgements. Its captures, which get none, can be read. */
-static bool is_from_old_agent(const struct receiver *receiver, const struct link_frame *frame)
+static bool is_from_old_agent(const struct receiver *receiver, const struct packet *packet)
 {
-    return receiver->two_way && frame->header.type != FRAME_DATA && frame->size &&
-           frame->payload[0] < STREAM_VERSION;
+    return receiver->two_way && packet->header.type != PACKET_DATA && packet->size &&
+           packet->payload[0] < STREAM_VERSION;
 }
 
-static bool take_frame(struct receiver *receiver, const struct link_frame *frame,
-                       struct error *error)
+static bool take_packet(struct receiver *receiver, const struct packet *packet, struct error *error)
 {
-    const struct frame_header *header = &frame->header;
+    const struct packet_header *header = &packet->header;
 
-    channel_heard(&receiver->channel, frame);
-    if (header->type > FRAME_END || !header->stream)
+    channel_heard(&receiver->channel, packet);
+    if (header->type > PACKET_END || !header->stream)
         return true;
     /* The last words of an agent whose recording another receiver took. */
-    if (header->stream != receiver->channel.stream && header->type == FRAME_END && header->heard)
+    if (header->stream != receiver->channel.stream && header->type == PACKET_END && header->heard)
         return true;
-    if (is_from_old_agent(receiver, frame))
+    if (is_from_old_agent(receiver, packet))
         return error_set(error,
                          "%s: the board's ptarget is of release 0.1.0, which this phost can't "
                          "talk to; put this release's ptarget on the board, or let `phost record` "
@@ -275,26 +274,26 @@ static bool take_frame(struct receiver *receiver, const struct link_frame *frame
     receiver->answer_due = true;
     if (header->heard || !receiver->unheard_since)
         receiver->unheard_since = header->heard ? 0 : receiver->heard_at;
-    if (header->type > FRAME_KEY)
-        return take_probe(receiver, frame, error);
-    return sequencer_add(&receiver->sequencer, frame, error) &&
+    if (header->type > PACKET_KEY)
+        return take_probe(receiver, packet, error);
+    return sequencer_add(&receiver->sequencer, packet, error) &&
            (resends_can_come(receiver) || sequencer_flush(&receiver->sequencer, error));
 }
 
 static bool take_piece(struct receiver *receiver, struct error *error)
 {
     enum link_kind kind = receiver->channel.address.kind;
-    struct sifted sifted;
+    struct console_piece parts;
 
-    noise_sift(receiver->piece, receiver->splitter.size, &sifted);
-    receiver->status.damaged_frames += sifted.damaged;
-    if (sifted.damaged || noise_is_garbled(sifted.text, sifted.text_size))
+    console_text_separate(receiver->piece, receiver->splitter.size, &parts);
+    receiver->status.damaged_packets += parts.damaged;
+    if (parts.damaged || console_text_is_garbled(parts.text, parts.text_size))
         receiver->garbled_bytes += receiver->splitter.size;
-    if (sifted.text_size && !noise_is_garbled(sifted.text, sifted.text_size) &&
+    if (parts.text_size && !console_text_is_garbled(parts.text, parts.text_size) &&
         (receiver->channel.stream || (kind != LINK_FILE && kind != LINK_PIPE)))
-        show_text(receiver, (const char *)sifted.text, sifted.text_size);
-    return !sifted.has_frame || receiver->state == RECEIVER_ENDED ||
-           take_frame(receiver, &sifted.frame, error);
+        show_text(receiver, (const char *)parts.text, parts.text_size);
+    return !parts.has_packet || receiver->state == RECEIVER_ENDED ||
+           take_packet(receiver, &parts.packet, error);
 }
 
 static bool take_bytes(struct receiver *receiver, struct error *error)
@@ -305,7 +304,7 @@ static bool take_bytes(struct receiver *receiver, struct error *error)
     bool ok = true;
 
     receiver->status.bytes += size;
-    while (ok && frame_split(&receiver->splitter, &at, receiver->block + size))
+    while (ok && packet_split(&receiver->splitter, &at, receiver->block + size))
         ok = take_piece(receiver, error);
     if (ok && !receiver->splitter.complete && receiver->splitter.size &&
         (receiver->channel.closed || receiver->state == RECEIVER_ENDED)) {
@@ -322,15 +321,15 @@ static bool take_bytes(struct receiver *receiver, struct error *error)
 static bool check_first_contact(const struct receiver *receiver, uint64_t now, struct error *error)
 {
     const struct channel *channel = &receiver->channel;
-    uint64_t patience = receiver->options.timeout_seconds;
+    uint64_t timeout_seconds = receiver->options.timeout_seconds;
 
     if (!receiver->two_way && (channel->closed || receiver->status.bytes > CAPTURE_LEAD_MAX) &&
         (channel->cause == EPIPE || !channel->closed))
         return capture_refuse(receiver->name, error);
-    if (channel->cause == ECONNREFUSED && patience == STREAM_TIMEOUT_SECONDS)
-        patience = STREAM_CONNECT_SECONDS;
-    if (channel->closed ||
-        (channel->address.kind == LINK_CONNECT && now > receiver->opened_at + patience * 1000))
+    if (channel->cause == ECONNREFUSED && timeout_seconds == STREAM_TIMEOUT_SECONDS)
+        timeout_seconds = STREAM_CONNECT_SECONDS;
+    if (channel->closed || (channel->address.kind == LINK_CONNECT &&
+                            now > receiver->opened_at + timeout_seconds * 1000))
         return error_set(error, "%s: %s", receiver->name,
                          channel->connected ? "no agent answers there" : channel_problem(channel));
     return true;
@@ -346,7 +345,7 @@ static bool check_link(struct receiver *receiver, struct error *error)
 
     if (!channel->stream)
         return check_first_contact(receiver, now, error);
-    if (!channel->closed && !timed_out && !(is_whole && silence > FAREWELL_MS))
+    if (!channel->closed && !timed_out && !(is_whole && silence > LINGER_MS))
         return true;
     if (!sequencer_flush(&receiver->sequencer, error))
         return false;

@@ -1,4 +1,4 @@
-/* The desk's end of a link: takes frames, keeps them in a capture file, acknowledges them, and
+/* The desk's end of a link: takes packets, keeps them in a capture file, acknowledges them, and
  * derives perf.data at the end. It never blocks for longer than it is told to. */
 #pragma once
 
@@ -21,19 +21,19 @@ struct receiver_options {
     const void *fetch_settings;
     /* Each of these may be NULL. */
     void (*record)(void *context, const void *bytes, size_t size, const struct lean_stack *lean);
-    /* Bytes between the frames: the workload's output, kernel messages. Untrusted. Without this
+    /* Bytes between the packets: the workload's output, kernel messages. Untrusted. Without this
      * function they go to receiver_show_text(). */
     void (*text)(void *context, const char *bytes, size_t size);
     /* Writes an acknowledgement, which holds no NUL, in the receiver's place. */
-    void (*answer)(void *context, const char *frame);
+    void (*answer)(void *context, const char *packet);
     void *context;
 };
 
 enum receiver_state { RECEIVER_WAITING, RECEIVER_RUNNING, RECEIVER_ENDED, RECEIVER_FAILED };
 
 struct receiver_status {
-    uint64_t bytes; /* Of the link, damaged and repeated frames included. */
-    uint64_t damaged_frames;
+    uint64_t bytes; /* Of the link, damaged and repeated packets included. */
+    uint64_t damaged_packets;
     uint64_t samples, lost;
     unsigned baud;   /* 0 unless it is a serial line that the receiver opened. */
     int exit_status; /* The agent's, once ended; else -1. */

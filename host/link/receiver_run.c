@@ -194,9 +194,9 @@ bool receiver_run(struct receiver *receiver, struct error *error)
     return ok;
 }
 
-static void print_closing_line(const struct receiver *receiver, const struct tally *tally)
+static void print_closing_line(const struct receiver *receiver, const struct capture_totals *totals)
 {
-    const struct losses *losses = &tally->losses;
+    const struct losses *losses = &totals->losses;
     const uint64_t counts[] = {losses->kernel, losses->thinned, losses->agent, losses->link};
     static const char *const causes[] = {"in the kernel", "thinned", "dropped", "on the link"};
     struct buffer details = {0};
@@ -212,7 +212,7 @@ static void print_closing_line(const struct receiver *receiver, const struct tal
         buffer_add_text(&details, ", cut short");
     if (receiver->has_store)
         buffer_printf(&details, "; wrote %s", receiver->store.output);
-    notice("%" PRIu64 " samples, %s%" PRIu64 " lost%s", tally->samples,
+    notice("%" PRIu64 " samples, %s%" PRIu64 " lost%s", totals->samples,
            losses->at_least ? "at least " : "", lost, buffer_text(&details));
     vec_deinit(&details);
 }
@@ -226,7 +226,7 @@ bool receiver_finish(struct receiver *receiver, struct error *error)
         receiver->has_store)
         store_flush(&receiver->store, error);
 
-    struct tally tally = {decoder->samples, decoder->recording.losses};
+    struct capture_totals totals = {decoder->samples, decoder->recording.losses};
 
     if (!decoder->has_facts) {
         if (receiver->has_store)
@@ -234,16 +234,16 @@ bool receiver_finish(struct receiver *receiver, struct error *error)
         /* A failure has been reported already. */
         if (receiver->state == RECEIVER_FAILED || receiver->state == RECEIVER_WAITING)
             return true;
-        if (decoder->done && !tally.losses.link)
+        if (decoder->done && !totals.losses.link)
             return error_set(error, "%s: the agent stopped before it recorded anything",
                              receiver->name);
         return capture_refuse_factless(receiver->name, error);
     }
-    if (receiver->has_store && !store_derive(&receiver->store, &tally, error)) {
+    if (receiver->has_store && !store_derive(&receiver->store, &totals, error)) {
         struct error cause = *error;
 
         return error_set(error, "%s; what arrived is in %s", cause.text, receiver->store.part);
     }
-    print_closing_line(receiver, &tally);
+    print_closing_line(receiver, &totals);
     return true;
 }

@@ -1,11 +1,11 @@
 /* What the receiver's files share. */
 #pragma once
 
+#include "host/link/console_text.h"
 #include "host/link/decoder.h"
-#include "host/link/noise.h"
 #include "host/link/receiver.h"
 #include "host/link/store.h"
-#include "shared/channel.h"
+#include "shared/link/channel.h"
 
 /* A file on its way from the board. */
 struct transfer {
@@ -32,15 +32,15 @@ struct receiver {
     uint8_t flags; /* For the acknowledgements. */
     bool answer_due;
     int dump_signals; /* How many of them were dealt with. */
-    uint32_t probe_stamp;
+    uint32_t probe_serial;
     unsigned key_requests;
     uint64_t opened_at, heard_at;
-    uint64_t unheard_since; /* The agent's frames have said so since then; else 0. */
+    uint64_t unheard_since; /* The agent's packets have said so since then; else 0. */
     uint64_t garbled_bytes;
 
     struct sequencer sequencer;
-    struct frame_splitter splitter;
-    uint8_t piece[NOISE_PIECE_MAX], block[1 << 16];
+    struct packet_splitter splitter;
+    uint8_t piece[CONSOLE_PIECE_MAX], block[1 << 16];
 };
 
 /* receiver_console.c: the progress line on a terminal, shown a few times a second at most. */

@@ -113,10 +113,10 @@ static bool keep_as_old(const char *path, struct error *error)
     return ok;
 }
 
-static bool note_stream(void *context, const struct link_frame *frame, struct error *error)
+static bool note_stream(void *context, const struct packet *packet, struct error *error)
 {
     (void)error;
-    *(uint16_t *)context = frame->header.stream;
+    *(uint16_t *)context = packet->header.stream;
     return false;
 }
 
@@ -130,7 +130,7 @@ static int open_part(const struct store *store, int flags)
     return fd;
 }
 
-bool store_begin(struct store *store, uint16_t stream, frame_take_fn *replay, void *context,
+bool store_begin(struct store *store, uint16_t stream, packet_take_fn *replay, void *context,
                  struct error *error)
 {
     uint16_t earlier = 0;
@@ -151,7 +151,7 @@ bool store_begin(struct store *store, uint16_t stream, frame_take_fn *replay, vo
     return store->part_fd >= 0 || error_set(error, "%s: %m", store->part);
 }
 
-bool store_add(struct store *store, const struct link_frame *frame, uint64_t output_size,
+bool store_add(struct store *store, const struct packet *packet, uint64_t output_size,
                struct error *error)
 {
     if (output_size > store->claimed) {
@@ -165,10 +165,10 @@ bool store_add(struct store *store, const struct link_frame *frame, uint64_t out
         store->claimed += more;
     }
 
-    uint8_t *wire = buffer_extend(&store->pending, FRAME_WIRE_MAX);
+    uint8_t *wire = buffer_extend(&store->pending, PACKET_WIRE_MAX);
 
     store->pending.count -=
-        FRAME_WIRE_MAX - frame_encode(wire, &frame->header, frame->payload, frame->size);
+        PACKET_WIRE_MAX - packet_encode(wire, &packet->header, packet->payload, packet->size);
     return true;
 }
 
@@ -181,9 +181,9 @@ bool store_flush(struct store *store, struct error *error)
            error_set(error, "%s: %m, so the recording ends here", store->part);
 }
 
-bool store_derive(struct store *store, struct tally *tally, struct error *error)
+bool store_derive(struct store *store, struct capture_totals *totals, struct error *error)
 {
-    if (!capture_derive(store->part_fd, store->part, store->temporary_fd, store->output, tally,
+    if (!capture_derive(store->part_fd, store->part, store->temporary_fd, store->output, totals,
                         error))
         return false;
     if (fdatasync(store->temporary_fd) < 0)

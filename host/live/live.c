@@ -6,7 +6,7 @@
 #include "host/base/memory.h"
 #include "host/input/live_input.h"
 #include "host/profile/trust.h"
-#include "shared/channel.h"
+#include "shared/link/channel.h"
 
 /* Beyond so many distinct stacks, the profile is thinned whatever its age. */
 enum { ROWS_MAX = 100000 };
@@ -243,9 +243,9 @@ const char *live_status(struct live *live)
     if (!live->ended && counted->baud)
         buffer_printf(out, " (%.0f%%)",
                       100 * BITS_PER_BYTE_ON_A_LINE * live->byte_rate / counted->baud);
-    if (counted->damaged_frames)
-        buffer_printf(out, ", %" PRIu64 " bad frame%s", counted->damaged_frames,
-                      counted->damaged_frames > 1 ? "s" : "");
+    if (counted->damaged_packets)
+        buffer_printf(out, ", %" PRIu64 " bad frame%s", counted->damaged_packets,
+                      counted->damaged_packets > 1 ? "s" : "");
     return buffer_text(out);
 }
 

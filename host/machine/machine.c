@@ -6,7 +6,7 @@
 #include "host/base/text.h"
 #include "host/machine/address_space.h"
 #include "host/machine/identities.h"
-#include "shared/stream.h"
+#include "shared/stream/stream.h"
 
 /* A thread is still sampled on its way out, after its EXIT record. So it is kept until this many
  * more have exited. */

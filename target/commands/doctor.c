@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "target/commands/command.h"
-#include "target/counters/chains.h"
-#include "target/counters/delivery.h"
-#include "target/counters/features.h"
-#include "target/counters/refusal.h"
-#include "target/describe/kallsyms.h"
 #include "target/events/pmu.h"
 #include "target/events/tracepoint.h"
+#include "target/metadata/kallsyms.h"
+#include "target/sources/perf/chains.h"
+#include "target/sources/perf/features.h"
+#include "target/sources/perf/open_fallback.h"
+#include "target/sources/perf/pmu_selftest.h"
 
 /* The rings of --off-cpu for one CPU, with their control pages. */
 enum { RINGS_KIB = 512 + 128 + 2 * 32 + 4 * 4 };
@@ -38,13 +38,13 @@ static void check_permissions(void)
 
 static void check_pmu(const char *name, const struct cpu_list *cpus)
 {
-    int result = delivery_test(cpus);
+    int result = pmu_selftest(cpus);
 
-    if (result == DELIVERY_WORKS)
+    if (result == PMU_WORKS)
         report("PMU", true, "%s delivers samples of cycles", name);
     else
         report("PMU", false, "%s: %s; cpu-clock is used instead", name,
-               result == DELIVERY_SILENT ? SILENT_PMU : refusal_pmu_reason(result));
+               result == PMU_SILENT ? SILENT_PMU : fallback_pmu_reason(result));
 }
 
 static void check_clock(void)

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "target/commands/command.h"
-#include "target/counters/features.h"
 #include "target/events/pmu.h"
 #include "target/events/tracepoint.h"
 #include "target/files.h"
+#include "target/sources/perf/features.h"
 
 enum { KIND_PMU = PERF_TYPE_RAW, KINDS };
 

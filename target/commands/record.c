@@ -2,22 +2,22 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "shared/stream.h"
+#include "shared/stream/stream.h"
 #include "target/commands/command.h"
 #include "target/commands/session.h"
-#include "target/counters/sampling.h"
-#include "target/describe/describe.h"
-#include "target/describe/kernel_symbols.h"
-#include "target/describe/made_up.h"
-#include "target/describe/tracking.h"
-#include "target/link/line.h"
 #include "target/link/sender.h"
-#include "target/losses.h"
+#include "target/link/transport.h"
+#include "target/metadata/kernel_symbols.h"
+#include "target/metadata/metadata.h"
+#include "target/metadata/synthesize.h"
+#include "target/metadata/tracking.h"
 #include "target/notice.h"
-#include "target/off_cpu/off_cpu.h"
 #include "target/priority.h"
 #include "target/signals.h"
-#include "target/stack_pages.h"
+#include "target/sources/perf/losses.h"
+#include "target/sources/perf/off_cpu/off_cpu.h"
+#include "target/sources/perf/sampling.h"
+#include "target/sources/perf/stack_pages.h"
 
 enum {
     /* With -r, slow work rests this long between its slices, to leave the CPU to others. */
@@ -32,7 +32,7 @@ enum {
 };
 
 /* How long facts wait for room on a link whose desk has left or has asked us to stop. */
-#define PARTING_PATIENCE (5 * SECOND)
+#define PARTING_TIMEOUT (5 * SECOND)
 
 static bool saw_thread_counts;
 static struct pollfd fds[FIRST_RING_FD + CPUS_MAX * RING_KINDS];
@@ -42,13 +42,13 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     const struct sample_start *sample = (const void *)record;
     uint64_t period = 0;
 
-    if (ring->kind == RING_BACKUP && !(sample = losses_stand_in(ring, record, &period)))
+    if (ring->kind == RING_BACKUP && !(sample = losses_take_backup(ring, record, &period)))
         return;
 
     unsigned index = counters_event_of(&session.counters, sample);
-    const struct event *event = &session.events.items[index];
+    const struct evsel *event = &session.events.items[index];
 
-    describe_before_sample();
+    metadata_before_sample();
     /* The id and the CPU lie between the time and the period, just as they end a trailer. */
     if (event->lacks_period)
         sample = (const void *)ring_insert_field(
@@ -58,13 +58,13 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
         period = losses_weigh(ring, index, sample);
     if (!off_cpu_take_sample(ring, sample, index, period) &&
         sender_sample(&sample->header, index, period, true))
-        describe_note(&sample->header, &event->attr, ring->time);
+        metadata_note_sample(&sample->header, &event->attr, ring->time);
 }
 
 static void take_record(const struct ring *ring, const struct perf_event_header *record)
 {
     record = counters_restore_ids(&session.counters, ring, record);
-    made_up_follow(ring->time);
+    synthesize_after(ring->time);
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(ring, record);
         return;
@@ -105,9 +105,9 @@ static void drain_in_passing(void)
  * recorder keeps the other facts by itself. */
 static void catch_up(void)
 {
-    describe_afresh(!session.options.overwrite);
+    metadata_resend(!session.options.overwrite);
     for (unsigned i = 0; i < CATCH_UP_SLICES; i++)
-        if (describe_slice(DESCRIBE_LAYOUT) != DESCRIBE_HAS_MORE ||
+        if (metadata_slice(METADATA_LAYOUT) != METADATA_HAS_MORE ||
             rings_are_half_full(&session.counters.rings))
             break;
 }
@@ -138,40 +138,40 @@ static void sleep_and_drain(int milliseconds)
 
 /* One round: drain the rings, describe a little, and sleep unless there is more to describe. With
  * a `need` that is being waited for, it doesn't sleep once that is met either. */
-static enum describe_state turn(enum describe_need need)
+static enum metadata_state turn(enum metadata_need need)
 {
-    enum describe_state state;
-    int drain_patience = drain(), patience, link_patience;
+    enum metadata_state state;
+    int drain_timeout_ms = drain(), timeout_ms, link_timeout_ms;
 
     /* Until now, tasks could map files on a new CPU unseen. */
     if (hotplug_follow(&session.hotplug, fds[HOTPLUG_FD].revents))
         tracking_lose();
-    if (sender_take_gap() && need != DESCRIBE_EVERYTHING)
+    if (sender_take_gap() && need != METADATA_EVERYTHING)
         catch_up();
-    state = describe_slice(need);
-    patience = session_patience(UINT64_MAX);
-    patience = MIN(patience, drain_patience);
-    link_patience = sender_poll(fds);
-    if (state == DESCRIBE_HAS_MORE || (state == DESCRIBE_DONE && need != DESCRIBE_AS_IT_SUITS))
-        patience = session.settings.priority && need == DESCRIBE_AS_IT_SUITS ? REST_MS : 0;
-    else if (link_patience >= 0 && link_patience < patience)
-        patience = link_patience;
-    sleep_and_drain(patience);
+    state = metadata_slice(need);
+    timeout_ms = session_timeout_ms(UINT64_MAX);
+    timeout_ms = MIN(timeout_ms, drain_timeout_ms);
+    link_timeout_ms = sender_poll(fds);
+    if (state == METADATA_HAS_MORE || (state == METADATA_DONE && need != METADATA_WHEN_DUE))
+        timeout_ms = session.settings.priority && need == METADATA_WHEN_DUE ? REST_MS : 0;
+    else if (link_timeout_ms >= 0 && link_timeout_ms < timeout_ms)
+        timeout_ms = link_timeout_ms;
+    sleep_and_drain(timeout_ms);
     sender_service();
     return state;
 }
 
 /* Gives up at the next Ctrl-C. */
-static void describe_fully(enum describe_need need)
+static void send_metadata_fully(enum metadata_need need)
 {
     int interrupts = signals_interrupts;
     uint64_t had_room = kernel.now();
-    enum describe_state state;
+    enum metadata_state state;
 
-    while ((state = turn(need)) != DESCRIBE_DONE && signals_interrupts == interrupts) {
-        if (state == DESCRIBE_HAS_MORE || !sender_should_stop())
+    while ((state = turn(need)) != METADATA_DONE && signals_interrupts == interrupts) {
+        if (state == METADATA_HAS_MORE || !sender_should_stop())
             had_room = kernel.now();
-        else if (kernel.now() - had_room > PARTING_PATIENCE)
+        else if (kernel.now() - had_room > PARTING_TIMEOUT)
             break;
     }
 }
@@ -181,9 +181,9 @@ static void finish_threads(void)
 {
     int interrupts = signals_interrupts;
 
-    while (!off_cpu_finish() && !line.gone && signals_interrupts == interrupts) {
+    while (!off_cpu_finish() && !transport.gone && signals_interrupts == interrupts) {
         sender_take_gap();
-        turn(DESCRIBE_AS_IT_SUITS);
+        turn(METADATA_WHEN_DUE);
     }
 }
 
@@ -197,7 +197,7 @@ static void tell_both_ends(const char *text)
 static void announce_event(unsigned index)
 {
     struct event_list *events = &session.events;
-    struct event *event = &events->items[index];
+    struct evsel *event = &events->items[index];
     const struct counters *counters = &session.counters;
 
     for (unsigned i = events->count; i < events->count + events->helper_count; i++) {
@@ -252,10 +252,10 @@ static void run(void)
         off_cpu_prepare(&session.counters, &session.counters.rings);
     /* What changes while we describe the running tasks must not slip through. */
     counters_enable(&session.counters, RING_TRACKING);
-    describe_begin(&session.counters, drain_in_passing);
+    metadata_begin(&session.counters, drain_in_passing);
     if (sender_writes_file())
         kernel_symbols_defer();
-    describe_fully(DESCRIBE_LAYOUT);
+    send_metadata_fully(METADATA_LAYOUT);
     if (signals_interrupts || sender_should_stop())
         return;
     priority_raise(session.settings.priority);
@@ -264,7 +264,7 @@ static void run(void)
                   (sender_owns_stdin() ? WORKLOAD_NO_STDIN : 0));
     while (!session_is_over() && !sender_should_stop()) {
         /* A dump waits for the names of the kernel's functions in it. */
-        if (turn(DESCRIBE_AS_IT_SUITS) != DESCRIBE_HAS_MORE && dump_due) {
+        if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && dump_due) {
             drain_and_count_lost();
             sender_dump();
             dump_due = false;
@@ -281,13 +281,13 @@ static void run(void)
 /* The command's last output goes ahead of the stream's end, after which the desk hears no more. */
 static int finish_workload(void)
 {
-    int status = workload_finish(&session.workload, line.gone || line.flags & ACK_HANGUP);
+    int status = workload_finish(&session.workload, transport.gone || transport.flags & ACK_HANGUP);
     int interrupts = signals_interrupts;
 
-    while (workload_output_is_pending(&session.workload) && !line.gone &&
+    while (workload_output_is_pending(&session.workload) && !transport.gone &&
            signals_interrupts == interrupts)
-        line_service();
-    if (!line.gone)
+        transport_service();
+    if (!transport.gone)
         return status;
     /* A desk that wakes may still find all of the stream in its buffers. */
     sender_notice("the link failed, so the recording ended early");
@@ -346,7 +346,7 @@ int record_main(char **arguments)
     if (options->thread_counts && !saw_thread_counts)
         notice("-s: the kernel sent no READ records, so there are no counts per thread; it sends "
                "them, if at all, for threads and children that start and end during the recording");
-    describe_fully(DESCRIBE_EVERYTHING);
+    send_metadata_fully(METADATA_EVERYTHING);
     finish_threads();
     if (!sender_finish(status) && status == 0)
         status = EXIT_FAILED;

@@ -61,7 +61,7 @@ bool session_is_over(void)
     return targets_have_ended(&session.targets);
 }
 
-int session_patience(uint64_t until)
+int session_timeout_ms(uint64_t until)
 {
     uint64_t now = kernel.now(), end = deadline();
     uint64_t latest = now + (session.workload.pid ? SECOND : BETWEEN_LOOKS);

@@ -1,7 +1,7 @@
 /* What `record` and `stat` have in common: events, targets, a command, and the time to stop. */
 #pragma once
 
-#include "target/counters/hotplug.h"
+#include "target/sources/perf/hotplug.h"
 #include "target/workload.h"
 
 struct session {
@@ -25,4 +25,4 @@ void session_start(unsigned char without);
 /* By a signal, --duration, or the end of the command or of the tasks that are watched. */
 bool session_is_over(void);
 /* How long to sleep, in milliseconds: up to `until` at most, and briefly in any case. */
-int session_patience(uint64_t until);
+int session_timeout_ms(uint64_t until);

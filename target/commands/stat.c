@@ -6,11 +6,11 @@
 
 #include "target/commands/command.h"
 #include "target/commands/session.h"
-#include "target/counters/features.h"
-#include "target/counters/refusal.h"
-#include "target/counters/totals.h"
 #include "target/notice.h"
 #include "target/signals.h"
+#include "target/sources/perf/features.h"
+#include "target/sources/perf/open_fallback.h"
+#include "target/sources/perf/totals.h"
 
 #define DEFAULT_EVENTS                                                                     \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
@@ -91,7 +91,7 @@ static uint64_t count_of(unsigned type, unsigned config)
 }
 
 /* Returns its unit, or NULL if there is none. `*value` is in thousandths. */
-static const char *find_ratio(const struct event *event, uint64_t count, uint64_t elapsed,
+static const char *find_ratio(const struct evsel *event, uint64_t count, uint64_t elapsed,
                               uint64_t *value)
 {
     uint64_t base = count_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK)
@@ -123,7 +123,7 @@ static const char *find_ratio(const struct event *event, uint64_t count, uint64_
     return base ? unit : NULL;
 }
 
-static void print_event(const struct event *event, const struct counts *count, uint64_t elapsed)
+static void print_event(const struct evsel *event, const struct counts *count, uint64_t elapsed)
 {
     char texts[3][NUMBER_SIZE];
     const char *between = options.separator, *unit = event_is_clock(event) ? "msec" : "";
@@ -199,14 +199,14 @@ static bool open_counters(void)
 
     if (by_default)
         event_list_parse(events, DEFAULT_EVENTS);
-    for (struct event *event = events->items; event < events->items + events->count; event++) {
+    for (struct evsel *event = events->items; event < events->items + events->count; event++) {
         event->is_default = by_default;
         event->attr.sample_period = event->attr.freq = 0;
         event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         if (!event->inherit_named)
             event->attr.inherit = targets_inherit(&session.targets);
     }
-    if (!features_usable() || !refusal_respect_paranoia(events, true) ||
+    if (!features_usable() || !fallback_respect_paranoia(events, true) ||
         !counters_open(&session.counters))
         return false;
     notice_deliver_to(say_notice);
@@ -237,7 +237,7 @@ static uint64_t run(void)
 
         struct pollfd uevents = hotplug_poll(&session.hotplug);
 
-        signals_poll(&uevents, 1, session_patience(next));
+        signals_poll(&uevents, 1, session_timeout_ms(next));
         hotplug_follow(&session.hotplug, uevents.revents);
     }
     return printed;

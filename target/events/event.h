@@ -21,7 +21,7 @@ struct core_code {
     uint64_t config;
 };
 
-struct event {
+struct evsel {
     uint8_t leader; /* Its own index, unless it is a member of a group. */
     uint8_t ring;   /* enum ring_kind */
     uint8_t owner;  /* Its own index; of a helper, the event that its records are filed under. */
@@ -43,7 +43,7 @@ struct event {
  * filed under their owners. */
 struct event_list {
     unsigned count, helper_count;
-    struct event items[EVENTS_MAX + HELPER_EVENTS_MAX];
+    struct evsel items[EVENTS_MAX + HELPER_EVENTS_MAX];
 };
 
 /* Adds the events of one -e. Says what is wrong, and returns false, if it can't. */
@@ -54,28 +54,28 @@ bool event_name_resolve(const char *name, struct perf_event_attr *attr);
 /* Calls `visit` for each of them but rNNN. `alias` may be "". */
 void event_name_each(void (*visit)(const char *name, const char *alias));
 
-static inline bool event_is_software(const struct event *event, unsigned config)
+static inline bool event_is_software(const struct evsel *event, unsigned config)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
 }
 
-static inline bool event_is_clock(const struct event *event)
+static inline bool event_is_clock(const struct evsel *event)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
 /* What places time among stacks: a clock, or else cycles. NULL if there is neither. */
-const struct event *event_list_timer(const struct event_list *list);
+const struct evsel *event_list_timer(const struct event_list *list);
 
 /* A clock's period in nanoseconds. */
-static inline uint64_t event_clock_period(const struct event *event)
+static inline uint64_t event_clock_period(const struct evsel *event)
 {
     if (event->tick)
         return event->tick;
     return event->attr.freq ? SECOND / event->attr.sample_freq : event->attr.sample_period;
 }
 
-static inline bool event_is_hardware(const struct event *event)
+static inline bool event_is_hardware(const struct evsel *event)
 {
     return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
 }

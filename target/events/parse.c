@@ -19,7 +19,7 @@ static bool are_modifiers(const char *text, size_t length)
     return length > 0;
 }
 
-static void set_modifiers(struct event *event, const char *letters, size_t count)
+static void set_modifiers(struct evsel *event, const char *letters, size_t count)
 {
     struct perf_event_attr *attr = &event->attr;
 
@@ -43,7 +43,7 @@ static void set_modifiers(struct event *event, const char *letters, size_t count
 }
 
 /* `pmu` is NULL for an event that isn't written as a PMU and its terms. */
-static bool set_term(struct event *event, const char *pmu, const char *term, const char *text)
+static bool set_term(struct evsel *event, const char *pmu, const char *term, const char *text)
 {
     struct perf_event_attr *attr = &event->attr;
     bool is_frequency = strcmp(term, "freq") == 0, is_inherit = strcmp(term, "inherit") == 0;
@@ -70,7 +70,7 @@ static bool set_term(struct event *event, const char *pmu, const char *term, con
            (pmu_set_term(pmu, term, value, attr) || (!text && pmu_set_named(pmu, term, attr)));
 }
 
-static bool set_terms(struct event *event, const char *pmu, char *terms)
+static bool set_terms(struct evsel *event, const char *pmu, char *terms)
 {
     while (*terms) {
         char *value;
@@ -84,7 +84,7 @@ static bool set_terms(struct event *event, const char *pmu, char *terms)
     return true;
 }
 
-static bool append(struct event_list *list, const struct event *event)
+static bool append(struct event_list *list, const struct evsel *event)
 {
     if (list->count == EVENTS_MAX)
         return say("%s: more than %d events; name fewer", event->name, EVENTS_MAX);
@@ -111,7 +111,7 @@ static bool matches(const char *pattern, const char *name)
            strcmp(tail, name + length - strlen(tail)) == 0;
 }
 
-static bool append_tracepoints(struct event_list *list, struct event *event, const char *system,
+static bool append_tracepoints(struct event_list *list, struct evsel *event, const char *system,
                                const char *pattern)
 {
     const char *folder = tracepoint_folder();
@@ -151,7 +151,7 @@ static char *cut(char *text, char mark)
 
 static bool parse_event(struct event_list *list, const char *text, size_t length)
 {
-    struct event event = {0};
+    struct evsel event = {0};
     char name[EVENT_NAME_SIZE], *terms, *modifiers = NULL, *second;
     const char *pmu = NULL;
 
@@ -257,11 +257,11 @@ bool event_list_parse(struct event_list *list, const char *text)
     return say("-e '%.*s': write events as in cycles:u,cs or {cycles,faults}:S", 200, text);
 }
 
-const struct event *event_list_timer(const struct event_list *list)
+const struct evsel *event_list_timer(const struct event_list *list)
 {
-    const struct event *cycles = NULL;
+    const struct evsel *cycles = NULL;
 
-    for (const struct event *event = list->items; event < list->items + list->count; event++) {
+    for (const struct evsel *event = list->items; event < list->items + list->count; event++) {
         if (event_is_clock(event))
             return event;
         if (!cycles && event->attr.type == PERF_TYPE_HARDWARE &&

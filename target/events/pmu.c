@@ -30,7 +30,7 @@ void pmu_scan_cores(void)
     }
 }
 
-bool pmu_select(const char *pmu, struct event *event)
+bool pmu_select(const char *pmu, struct evsel *event)
 {
     int type = type_of(pmu);
 
@@ -107,7 +107,7 @@ bool pmu_set_named(const char *pmu, const char *name, struct perf_event_attr *at
 }
 
 /* The same name may have another number on each kind of core, or be missing on some. */
-static bool find_on_cores(const char *name, struct event *event)
+static bool find_on_cores(const char *name, struct evsel *event)
 {
     for (unsigned i = 0; i < core_pmus.count; i++) {
         const struct core_pmu *core = &core_pmus.items[i];
@@ -130,7 +130,7 @@ static bool find_on_cores(const char *name, struct event *event)
     return event->per_core;
 }
 
-bool pmu_find_named(const char *name, struct event *event)
+bool pmu_find_named(const char *name, struct evsel *event)
 {
     struct reader folder = {0};
     bool found = core_pmus.count > 1 && find_on_cores(name, event);
@@ -142,7 +142,7 @@ bool pmu_find_named(const char *name, struct event *event)
     return found;
 }
 
-void pmu_spread_over_cores(struct event *event)
+void pmu_spread_over_cores(struct evsel *event)
 {
     struct core_code code = {event->attr.type, event->attr.config};
 

@@ -2,18 +2,18 @@
 
 #include "target/task_record.h"
 
-/* Each message repeats the changes of this many periods. */
-enum { PERIODS_KEPT = 4, NEWBORN_SLOTS = 128 };
+/* Each message repeats the changes of this many epochs. */
+enum { EPOCHS_KEPT = 4, NEWBORN_SLOTS = 128 };
 
 static struct change {
-    uint32_t subject, period;
+    uint32_t subject, epoch;
 } changes[CHANGES_MAX]; /* Oldest first. */
 static unsigned count;
-static uint32_t period = 1;
-static uint32_t unlisted; /* The last period with a change that isn't in the list. */
+static uint32_t epoch = 1;
+static uint32_t unlisted; /* The last epoch with a change that isn't in the list. */
 static bool has_news;
 
-/* Tasks that began in this period. A desk that misses the period knows nothing of them, so their
+/* Tasks that began in this epoch. A desk that misses the epoch knows nothing of them, so their
  * changes need no place in the list. */
 static uint32_t newborn[NEWBORN_SLOTS];
 
@@ -25,8 +25,8 @@ static void remove_change(unsigned index)
 
 static void forget_oldest(void)
 {
-    if (changes[0].period > unlisted)
-        unlisted = changes[0].period;
+    if (changes[0].epoch > unlisted)
+        unlisted = changes[0].epoch;
     remove_change(0);
 }
 
@@ -41,7 +41,7 @@ static void add(uint32_t task, enum change_kind kind)
             remove_change(i);
     if (count == CHANGES_MAX)
         forget_oldest();
-    changes[count++] = (struct change){subject, period};
+    changes[count++] = (struct change){subject, epoch};
     has_news = true;
 }
 
@@ -69,7 +69,7 @@ void changes_note_modules(void)
 
 void changes_note_unknown(void)
 {
-    unlisted = period;
+    unlisted = epoch;
     count = 0;
 }
 
@@ -81,15 +81,15 @@ bool changes_take_news(void)
     return had;
 }
 
-uint8_t *changes_end_period(uint8_t *at, bool incomplete)
+uint8_t *changes_end_epoch(uint8_t *at, bool incomplete)
 {
-    while (count && period - changes[0].period >= PERIODS_KEPT)
+    while (count && epoch - changes[0].epoch >= EPOCHS_KEPT)
         forget_oldest();
-    /* A reader takes a number that was left out for a period that it has missed. */
-    period += incomplete ? 2 : 1;
-    at = varint_put(varint_put(at, period), period - unlisted);
+    /* A reader takes a number that was left out for a epoch that it has missed. */
+    epoch += incomplete ? 2 : 1;
+    at = varint_put(varint_put(at, epoch), epoch - unlisted);
     for (unsigned i = 0; i < count; i++)
-        at = varint_put(varint_put(at, changes[i].subject), period - changes[i].period);
+        at = varint_put(varint_put(at, changes[i].subject), epoch - changes[i].epoch);
     memset(newborn, 0, sizeof newborn);
     return at;
 }

@@ -1,12 +1,12 @@
 /* Which processes have lately changed their mappings, and which threads their names. A desk that
  * has missed part of the stream forgets those, and keeps the rest.
  *
- * The stream is cut into numbered periods by MESSAGE_CHANGES, which lists the recent changes. */
+ * The stream is cut into numbered epochs by MESSAGE_CHANGES, which lists the recent changes. */
 #pragma once
 
 #include <linux/perf_event.h>
 
-#include "shared/stream.h"
+#include "shared/stream/stream.h"
 
 enum { CHANGES_MAX = 32, CHANGES_MESSAGE_MAX = 2 * VARINT_MAX + CHANGES_MAX * 6 };
 
@@ -17,6 +17,6 @@ void changes_note_modules(void);
 void changes_note_unknown(void);
 /* Whether anything has changed since the last call. */
 bool changes_take_news(void);
-/* Ends a period and writes the message's body. With `incomplete`, the desk hasn't been sent all of
- * that period's changes. Returns the end of what it wrote. */
-uint8_t *changes_end_period(uint8_t *at, bool incomplete);
+/* Ends a epoch and writes the message's body. With `incomplete`, the desk hasn't been sent all of
+ * that epoch's changes. Returns the end of what it wrote. */
+uint8_t *changes_end_epoch(uint8_t *at, bool incomplete);

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "shared/packer.h"
+#include "shared/stream/packer.h"
 
 struct encoder {
     struct packer packer;

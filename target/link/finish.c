@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "target/link/encoder.h"
-#include "target/link/files.h"
-#include "target/link/line.h"
-#include "target/link/outbox.h"
+#include "target/link/fetch.h"
+#include "target/link/retransmit.h"
+#include "target/link/transport.h"
 #include "target/notice.h"
 
 /* `carried` of 256 is the share of the stream that had crossed the link when sampling ended. */
@@ -31,7 +31,7 @@ static void suggest_rate(uint32_t carried)
 static bool wait_for_room(void)
 {
     while (!sender_has_room())
-        if (!line_wait())
+        if (!transport_wait())
             return false;
     return true;
 }
@@ -39,7 +39,7 @@ static bool wait_for_room(void)
 static bool deliver(int exit_status)
 {
     static uint8_t done[1 + STREAM_COUNTS * VARINT_MAX];
-    uint32_t carried = (uint32_t)((uint64_t)outbox.oldest * 256 / (outbox.filling + 1));
+    uint32_t carried = (uint32_t)((uint64_t)retransmit.oldest * 256 / (retransmit.filling + 1));
     bool alive = wait_for_room();
 
     sender_flush_weights();
@@ -55,11 +55,12 @@ static bool deliver(int exit_status)
 
     encoder_message(MESSAGE_DONE, done, size, "", 0);
     encoder_commit();
-    line_service();
-    while (alive && (line_is_busy() || line.flags & ACK_WANT_FILES))
-        if (!sender_has_room() || line.gone || !files_serve())
-            alive = line_wait();
-    return alive ? line_end(done, size) : line.heard && outbox.oldest == outbox.released;
+    transport_service();
+    while (alive && (transport_is_busy() || transport.flags & ACK_WANT_FILES))
+        if (!sender_has_room() || transport.gone || !fetch_serve())
+            alive = transport_wait();
+    return alive ? transport_end(done, size)
+                 : transport.heard && retransmit.oldest == retransmit.released;
 }
 
 static void say_closing_line(unsigned long long undelivered)
@@ -87,7 +88,7 @@ static void say_closing_line(unsigned long long undelivered)
     say("%llu samples, %s%llu lost%s; %llu bytes to %s",
         counts[COUNT_SAMPLES] - counts[COUNT_OVERWRITTEN] - undelivered,
         counts[COUNT_INEXACT] ? "at least " : "", lost, details,
-        (unsigned long long)outbox.bytes_sent, line.channel.address.text);
+        (unsigned long long)retransmit.bytes_sent, transport.channel.address.text);
 }
 
 /* A recording that never started leaves a file as it was. */
@@ -95,33 +96,34 @@ static void abandon_file(void)
 {
     struct stat status;
 
-    if (fstat(line.channel.out, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
-        unlink(line.channel.address.text);
+    if (fstat(transport.channel.out, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+        unlink(transport.channel.address.text);
 }
 
 bool sender_finish(int exit_status)
 {
-    struct channel *channel = &line.channel;
+    struct channel *channel = &transport.channel;
     bool delivered = true;
 
-    line_forgive_interrupts();
-    if (encoder.started || line.heard)
+    transport_reset_interrupts();
+    if (encoder.started || transport.heard)
         delivered = deliver(exit_status);
     else if (channel->address.kind == LINK_FILE)
         abandon_file();
     channel_close(channel);
     if (!encoder.started)
         return delivered;
-    if (!delivered && !line.gone)
+    if (!delivered && !transport.gone)
         say("%s: interrupted before the rest was delivered", channel->address.text);
     else if (!delivered && channel->cause == ETIMEDOUT)
         say("%s: no answer from the desk for %u seconds, so the rest wasn't delivered",
-            channel->address.text, (unsigned)line.timeout_ms / 1000);
+            channel->address.text, (unsigned)transport.timeout_ms / 1000);
     else if (!delivered)
         say("%s: %s; the rest wasn't delivered", channel->address.text, channel_problem(channel));
-    else if (line.two_way && !line.heard)
+    else if (transport.two_way && !transport.heard)
         say("%s: the desk never answered, so nothing could be confirmed or sent again",
             channel->address.text);
-    say_closing_line(delivered ? 0 : (uint32_t)encoder.counts[COUNT_SAMPLES] - outbox.samples_gone);
+    say_closing_line(delivered ? 0
+                               : (uint32_t)encoder.counts[COUNT_SAMPLES] - retransmit.samples_gone);
     return delivered;
 }

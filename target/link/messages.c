@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "target/files.h"
-#include "target/link/archive.h"
 #include "target/link/encoder.h"
-#include "target/link/files.h"
-#include "target/link/line.h"
+#include "target/link/fetch.h"
+#include "target/link/message_log.h"
 #include "target/link/sender.h"
+#include "target/link/transport.h"
 
 /* PERF_REG_* of the stack pointer and the program counter. */
 #if defined(__arm__) || defined(__aarch64__)
@@ -44,9 +44,10 @@ void sender_system(char *const *command_line, unsigned cpus_online, unsigned cpu
     end = varint_put(end, (uint64_t)memory.totalram * memory.mem_unit >> 10);
     end = put_text(put_text(end, system.machine), system.release);
     end = put_text(put_text(end, system.nodename), VERSION);
-    archive_add(FACT_SYSTEM, fields, (size_t)(end - fields), "", 0);
-    for (; *command_line && archive.size < ARGUMENTS_BYTES; command_line++)
-        archive_add(FACT_ARGUMENT, *command_line, strnlen(*command_line, ARGUMENTS_BYTES), "", 1);
+    message_log_add(FACT_SYSTEM, fields, (size_t)(end - fields), "", 0);
+    for (; *command_line && message_log.size < ARGUMENTS_BYTES; command_line++)
+        message_log_add(FACT_ARGUMENT, *command_line, strnlen(*command_line, ARGUMENTS_BYTES), "",
+                        1);
 }
 
 void sender_event(const char *name, const struct perf_event_attr *attr, unsigned leader, bool lean)
@@ -67,8 +68,8 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
         encoder.filter.cpu = (struct lean_cpu){is_aarch64 ? AARCH64_PC : PC, IS_ARM};
     codec->layouts[codec->event_count++] = (struct sample_layout){
         attr->sample_type, attr->read_format, attr->sample_regs_user, fields[2], is_clock, lean};
-    archive_add(FACT_EVENT, fields, (size_t)(put_text(fields + 3, name) - fields), attr,
-                attr->size);
+    message_log_add(FACT_EVENT, fields, (size_t)(put_text(fields + 3, name) - fields), attr,
+                    attr->size);
 }
 
 void sender_event_id(unsigned event, uint64_t id)
@@ -76,17 +77,17 @@ void sender_event_id(unsigned event, uint64_t id)
     static uint64_t last;
     uint8_t fields[1 + VARINT_MAX] = {(uint8_t)event};
 
-    archive_extend(FACT_IDS, fields,
-                   (size_t)(varint_put(fields + 1, zigzag_encode(id - last)) - fields));
+    message_log_extend(FACT_IDS, fields,
+                       (size_t)(varint_put(fields + 1, zigzag_encode(id - last)) - fields));
     last = id;
 }
 
-/* The flight recorder sends these with each dump, as the stretch that they came in may be gone. */
-static void describe(enum message_type type, const uint8_t *fields, const uint8_t *end,
-                     const void *tail, size_t tail_size)
+/* The flight recorder sends these with each dump, as the segment that they came in may be gone. */
+static void send_metadata(enum message_type type, const uint8_t *fields, const uint8_t *end,
+                          const void *tail, size_t tail_size)
 {
-    if (!encoder.overwrite || !archive.facts_size ||
-        !archive_add(type, fields, (size_t)(end - fields), tail, tail_size))
+    if (!encoder.overwrite || !message_log.facts_size ||
+        !message_log_add(type, fields, (size_t)(end - fields), tail, tail_size))
         encoder_message(type, fields, (size_t)(end - fields), tail, tail_size);
 }
 
@@ -95,7 +96,7 @@ void sender_build_id(const char *path, const struct build_id *build_id, bool ker
     uint8_t fields[2 + BUILD_ID_MAX] = {kernel, build_id->size};
     uint8_t *end = mempcpy(fields + 2, build_id->bytes, build_id->size);
 
-    describe(MESSAGE_BUILD_ID, fields, end, path, strlen(path) + 1);
+    send_metadata(MESSAGE_BUILD_ID, fields, end, path, strlen(path) + 1);
 }
 
 void sender_file(const struct sent_file *file)
@@ -106,12 +107,12 @@ void sender_file(const struct sent_file *file)
 
     end = (uint8_t *)stpcpy((char *)end, file->path) + 1;
     /* A ticket is of no use without a way back. */
-    if (file->own_path && line.two_way && !file->identity.is_gone) {
-        bytes_store(end, files_ticket(file->own_path, &file->status), TICKET_SIZE, false);
+    if (file->own_path && transport.two_way && !file->identity.is_gone) {
+        bytes_store(end, fetch_ticket(file->own_path, &file->status), TICKET_SIZE, false);
         end += TICKET_SIZE;
         own_path = strcmp(file->own_path, file->path) != 0 ? file->own_path : "";
     }
-    describe(MESSAGE_IDENTITY, fields, end, own_path, strlen(own_path));
+    send_metadata(MESSAGE_IDENTITY, fields, end, own_path, strlen(own_path));
 }
 
 void sender_kernel_symbol(const struct kernel_symbol *symbol)
@@ -119,15 +120,16 @@ void sender_kernel_symbol(const struct kernel_symbol *symbol)
     uint8_t fields[2 * VARINT_MAX + 2 * NAME_BYTES], stamp[VARINT_MAX];
     uint8_t *end = varint_put(varint_put(fields, symbol->start), symbol->size);
 
-    describe(MESSAGE_KERNEL_SYMBOL, fields, put_text(put_text(end, symbol->module), symbol->name),
-             stamp, symbol->stamp ? (size_t)(varint_put(stamp, symbol->stamp) - stamp) : 0);
+    send_metadata(MESSAGE_KERNEL_SYMBOL, fields,
+                  put_text(put_text(end, symbol->module), symbol->name), stamp,
+                  symbol->stamp ? (size_t)(varint_put(stamp, symbol->stamp) - stamp) : 0);
 }
 
 void sender_vdso(size_t offset, const void *bytes, size_t size)
 {
     uint8_t fields[VARINT_MAX];
 
-    describe(MESSAGE_VDSO, fields, varint_put(fields, offset), bytes, size);
+    send_metadata(MESSAGE_VDSO, fields, varint_put(fields, offset), bytes, size);
 }
 
 void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,
@@ -135,11 +137,11 @@ void sender_tracepoint_format(unsigned event, const char *system, size_t offset,
 {
     uint8_t fields[1 + VARINT_MAX + NAME_BYTES] = {(uint8_t)event};
 
-    describe(MESSAGE_TRACEPOINT_FORMAT, fields, put_text(varint_put(fields + 1, offset), system),
-             text, size);
+    send_metadata(MESSAGE_TRACEPOINT_FORMAT, fields,
+                  put_text(varint_put(fields + 1, offset), system), text, size);
 }
 
 void sender_notice(const char *text)
 {
-    describe(MESSAGE_NOTICE, archive.bytes, archive.bytes, text, strlen(text) + 1);
+    send_metadata(MESSAGE_NOTICE, message_log.bytes, message_log.bytes, text, strlen(text) + 1);
 }

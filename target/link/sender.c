@@ -1,34 +1,34 @@
-/* Decides what enters the stream and when it starts afresh: batches, key frames, thinning, gaps and
- * the flight recorder. */
+/* Decides what enters the stream and when it starts afresh: batches, key packets, thinning, gaps
+ * and the flight recorder. */
 #include "target/link/sender.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "target/link/archive.h"
 #include "target/link/changes.h"
 #include "target/link/encoder.h"
-#include "target/link/line.h"
-#include "target/link/outbox.h"
+#include "target/link/message_log.h"
+#include "target/link/retransmit.h"
 #include "target/link/thinning.h"
+#include "target/link/transport.h"
 #include "target/link/unknown_weight.h"
 #include "target/say.h"
 
 enum {
     BATCH_MS = 500,
-    /* Frames from one key to the next. Damage costs a stretch only where nothing is resent. */
-    STRETCH_FLAT = 12,
-    STRETCH_STACKS = 64,
-    STRETCH_ACKNOWLEDGED = 1024,
-    STRETCH_OVERWRITE = 192,
-    STRETCH_MS = 10000,
+    /* Packets from one key to the next. Damage costs a segment only where nothing is resent. */
+    SEGMENT_FLAT = 12,
+    SEGMENT_STACKS = 64,
+    SEGMENT_ACKNOWLEDGED = 1024,
+    SEGMENT_OVERWRITE = 192,
+    SEGMENT_MS = 10000,
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
     REPEAT_SHARE_AFTER_CHANGES = 6, /* Damage to those leaves their processes without names. */
-    /* Frames in the outbox at which each measure begins. */
+    /* Packets in the retransmit queue at which each measure begins. */
     PRESSURE_THIN = 256,
     PRESSURE_STEP = 12, /* Each step halves the samples. */
-    PRESSURE_NO_FACTS = 424,
+    PRESSURE_NO_METADATA = 424,
     PRESSURE_NO_SAMPLES = 448,
     PRESSURE_NO_RECORDS = 480,
     /* Less than this fraction of the samples, thinned at the very end, changes no share. */
@@ -41,13 +41,14 @@ static void (*short_copy)(const struct sample_layout *, const struct sample_part
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
-static uint32_t key_at, facts_at, described_at, records_size;
+static uint32_t key_at, facts_at, metadata_at, records_size;
 static bool key_due, facts_due, gap_due, has_changed;
-static bool blind; /* Mapping records were dropped, so samples could get wrong names. */
+static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
 static int pressure(void)
 {
-    return (int)(outbox.filling - outbox.oldest - (outbox.capacity - OUTBOX_FRAMES));
+    return (int)(retransmit.filling - retransmit.oldest -
+                 (retransmit.capacity - RETRANSMIT_PACKETS));
 }
 
 uint8_t *encoder_put_counts(uint8_t *at)
@@ -75,25 +76,25 @@ static void put_changes(bool incomplete)
     uint8_t fields[CHANGES_MESSAGE_MAX];
 
     codec_put_message(&encoder.packer.codec, MESSAGE_CHANGES, fields,
-                      (size_t)(changes_end_period(fields, incomplete) - fields), "", 0);
+                      (size_t)(changes_end_epoch(fields, incomplete) - fields), "", 0);
 }
 
-static void start_stretch(void)
+static void start_segment(void)
 {
-    uint32_t unrepeated = (outbox.filling - facts_at) * FRAME_PAYLOAD_MAX;
+    uint32_t unrepeated = (retransmit.filling - facts_at) * PACKET_PAYLOAD_MAX;
 
-    outbox_mark_key();
+    retransmit_mark_key();
     packer_restart(&encoder.packer);
-    key_at = outbox.filling;
+    key_at = retransmit.filling;
     key_since = batch_since;
     /* The flight recorder knows only at a dump how many samples are left. */
     if (!encoder.overwrite)
         put_counts();
-    put_changes(blind);
-    if (facts_due || encoder.overwrite || unrepeated > REPEAT_SHARE * archive.facts_size) {
-        codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, archive.bytes, archive.facts_size,
-                          "", 0);
-        facts_at = outbox.filling;
+    put_changes(mappings_lost);
+    if (facts_due || encoder.overwrite || unrepeated > REPEAT_SHARE * message_log.facts_size) {
+        codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, message_log.bytes,
+                          message_log.facts_size, "", 0);
+        facts_at = retransmit.filling;
     }
     key_due = facts_due = false;
 }
@@ -104,7 +105,7 @@ static void before_item(void)
         return;
     batch_since = clock_ms();
     if (key_due)
-        start_stretch();
+        start_segment();
 }
 
 static void after_item(void)
@@ -121,7 +122,7 @@ void encoder_message(enum message_type type, const void *fields, size_t fields_s
     after_item();
 }
 
-static void end_period(bool incomplete)
+static void end_epoch(bool incomplete)
 {
     before_item();
     put_changes(incomplete);
@@ -130,8 +131,8 @@ static void end_period(bool incomplete)
 
 static void lose_mappings(void)
 {
-    encoder.counts[COUNT_GAPS] += !blind;
-    blind = gap_due = true;
+    encoder.counts[COUNT_GAPS] += !mappings_lost;
+    mappings_lost = gap_due = true;
 }
 
 static void drop_batch(void)
@@ -147,26 +148,26 @@ static void drop_batch(void)
 /* Deflate leaves about a quarter of a mapping record. */
 static bool can_afford_repeat(void)
 {
-    uint32_t sent = (outbox.filling - described_at) * FRAME_PAYLOAD_MAX;
+    uint32_t sent = (retransmit.filling - metadata_at) * PACKET_PAYLOAD_MAX;
 
     has_changed |= changes_take_news();
     return sent > (has_changed ? REPEAT_SHARE_AFTER_CHANGES * (records_size / 4 + 64)
                                : REPEAT_SHARE * (records_size / 4 + 1024));
 }
 
-static void plan_next_stretch(void)
+static void plan_next_segment(void)
 {
-    uint32_t frames = outbox.filling - key_at;
+    uint32_t packets = retransmit.filling - key_at;
 
     if (encoder.overwrite) {
         /* sender_take_gap() starts it, so that it opens with the mappings. */
-        gap_due |= frames >= STRETCH_OVERWRITE;
-    } else if (line.heard) {
-        key_due |= frames >= STRETCH_ACKNOWLEDGED;
+        gap_due |= packets >= SEGMENT_OVERWRITE;
+    } else if (transport.heard) {
+        key_due |= packets >= SEGMENT_ACKNOWLEDGED;
     } else {
-        key_due |= frames >= (encoder.stacks ? STRETCH_STACKS : STRETCH_FLAT) ||
-                   batch_since > key_since + STRETCH_MS;
-        gap_due |= key_due && line.channel.address.kind != LINK_FILE && can_afford_repeat();
+        key_due |= packets >= (encoder.stacks ? SEGMENT_STACKS : SEGMENT_FLAT) ||
+                   batch_since > key_since + SEGMENT_MS;
+        gap_due |= key_due && transport.channel.address.kind != LINK_FILE && can_afford_repeat();
     }
 }
 
@@ -179,20 +180,20 @@ void encoder_commit(void)
         put_counts();
     packer_flush(&encoder.packer);
 
-    bool fits = outbox_commit((uint32_t)encoder.counts[COUNT_SAMPLES]);
+    bool fits = retransmit_commit((uint32_t)encoder.counts[COUNT_SAMPLES]);
 
     unknown_weight_end_batch(!fits);
     if (fits)
-        plan_next_stretch();
+        plan_next_segment();
     else
         drop_batch();
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
     if (!encoder.overwrite)
-        outbox.released = outbox.committed;
+        retransmit.released = retransmit.committed;
     else if (pressure() >= PRESSURE_THIN - 2 * PRESSURE_STEP)
-        encoder.counts[COUNT_OVERWRITTEN] += outbox_forget_stretch();
+        encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
     if (encoder.started)
-        line_service();
+        transport_service();
 }
 
 bool sender_open(const struct sender_options *options)
@@ -201,22 +202,22 @@ bool sender_open(const struct sender_options *options)
     encoder.overwrite = options->overwrite;
     encoder.stacks = options->stacks;
     encoder.packer.codec.big_endian = NATIVE_BIG_ENDIAN;
-    encoder.packer.codec.used_trails = options->stacks;
-    outbox_init(options->overwrite ? OUTBOX_FRAMES_MAX : OUTBOX_FRAMES);
+    encoder.packer.codec.used_predictor_table = options->stacks;
+    retransmit_init(options->overwrite ? RETRANSMIT_PACKETS_MAX : RETRANSMIT_PACKETS);
     key_due = true;
-    if (!packer_init(&encoder.packer, outbox_append))
+    if (!packer_init(&encoder.packer, retransmit_append))
         return say("this zlib needs more memory than the agent has for it");
-    return line_open(options);
+    return transport_open(options);
 }
 
 bool sender_writes_file(void)
 {
-    return line.channel.address.kind == LINK_FILE;
+    return transport.channel.address.kind == LINK_FILE;
 }
 
 bool sender_owns_stdout(void)
 {
-    enum link_kind kind = line.channel.address.kind;
+    enum link_kind kind = transport.channel.address.kind;
 
     return (kind == LINK_PIPE || kind == LINK_STDIO) && !isatty(STDOUT_FILENO);
 }
@@ -225,17 +226,17 @@ bool sender_owns_stdin(void)
 {
     struct stat input, link;
 
-    return line.channel.address.kind == LINK_STDIO ||
-           (line.channel.is_terminal && fstat(STDIN_FILENO, &input) == 0 &&
-            fstat(line.channel.in, &link) == 0 &&
-            (input.st_rdev == link.st_rdev || tcgetsid(line.channel.in) >= 0));
+    return transport.channel.address.kind == LINK_STDIO ||
+           (transport.channel.is_terminal && fstat(STDIN_FILENO, &input) == 0 &&
+            fstat(transport.channel.in, &link) == 0 &&
+            (input.st_rdev == link.st_rdev || tcgetsid(transport.channel.in) >= 0));
 }
 
 void sender_start(void)
 {
-    if (line.channel.address.kind == LINK_FILE && !channel_begin_file(&line.channel))
-        say("%s: other users can read it, and chmod fails: %m", line.channel.address.text);
-    archive.facts_size = archive.size;
+    if (transport.channel.address.kind == LINK_FILE && !channel_begin_file(&transport.channel))
+        say("%s: other users can read it, and chmod fails: %m", transport.channel.address.text);
+    message_log.facts_size = message_log.size;
     encoder.started = true;
     encoder_commit();
     key_due = facts_due = true;
@@ -253,7 +254,7 @@ unsigned sender_thinning_level(void)
 
 bool sender_takes_samples(void)
 {
-    return !blind && pressure() < PRESSURE_NO_SAMPLES;
+    return !mappings_lost && pressure() < PRESSURE_NO_SAMPLES;
 }
 
 void sender_count_thinned(int samples)
@@ -266,7 +267,7 @@ static void put_parts(unsigned event, struct sample_parts *parts)
 {
     before_item();
     codec_put_sample(&encoder.packer.codec, event, parts, &encoder.filter);
-    unknown_weight_stake(event, parts->words[WORD_PERIOD]);
+    unknown_weight_add_to_batch(event, parts->words[WORD_PERIOD]);
     encoder.counts[COUNT_SAMPLES]++;
 }
 
@@ -351,12 +352,12 @@ static bool put_record(const struct perf_event_header *record)
     if (is_mapping && (record->misc & (PERF_RECORD_MISC_CPUMODE_MASK |
                                        PERF_RECORD_MISC_MMAP_DATA)) == PERF_RECORD_MISC_USER)
         lean_add_code(&encoder.filter, words[2], words[3]);
-    /* A child would inherit mappings that the host doesn't yet know to be wrong. */
-    if (blind && is_vital)
+    /* A child would inherit mappings that the desk doesn't yet know to be wrong. */
+    if (mappings_lost && is_vital)
         return false;
     if (pressure() >= PRESSURE_NO_RECORDS) {
         if (is_vital) {
-            end_period(false);
+            end_epoch(false);
             lose_mappings();
         }
         return false;
@@ -393,12 +394,12 @@ void sender_gap(void)
     encoder.counts[COUNT_GAPS]++;
     before_item();
     changes_note_unknown();
-    end_period(true);
+    end_epoch(true);
 }
 
 bool sender_has_room(void)
 {
-    return pressure() < PRESSURE_NO_FACTS;
+    return pressure() < PRESSURE_NO_METADATA;
 }
 
 void sender_kernel_lost(uint64_t samples, bool exact)
@@ -413,39 +414,39 @@ bool sender_take_gap(void)
         return false;
     encoder_commit();
     key_due |= encoder.overwrite;
-    described_at = outbox.filling;
+    metadata_at = retransmit.filling;
     records_size = 0;
     gap_due = has_changed = false;
-    if (blind) {
-        blind = false;
-        end_period(true);
+    if (mappings_lost) {
+        mappings_lost = false;
+        end_epoch(true);
     }
     return true;
 }
 
 bool sender_should_stop(void)
 {
-    return line.gone || line.flags & ACK_STOP;
+    return transport.gone || transport.flags & ACK_STOP;
 }
 
 int sender_poll(struct pollfd fds[SENDER_POLL_FDS])
 {
     _Static_assert((int)SENDER_POLL_FDS == CHANNEL_POLL_FDS, "the channel's are all there are");
-    return line_poll(fds);
+    return transport_poll(fds);
 }
 
 void sender_service(void)
 {
     static bool key_asked;
 
-    line_service();
-    if (line.flags & ACK_NEED_KEY && !key_asked && !encoder.overwrite) {
+    transport_service();
+    if (transport.flags & ACK_NEED_KEY && !key_asked && !encoder.overwrite) {
         encoder_commit();
         key_due = facts_due = gap_due = true;
     }
-    key_asked = line.flags & ACK_NEED_KEY;
-    /* While frames wait for the link, a longer batch costs no time and packs better. */
-    if (!encoder.overwrite && outbox.unsent == outbox.released &&
+    key_asked = transport.flags & ACK_NEED_KEY;
+    /* While packets wait for the link, a longer batch costs no time and packs better. */
+    if (!encoder.overwrite && retransmit.unsent == retransmit.released &&
         clock_ms() >= batch_since + BATCH_MS)
         encoder_commit();
 }
@@ -456,11 +457,11 @@ void sender_dump(void)
         return;
     /* Released first, so that making room for the messages forgets nothing. */
     encoder_commit();
-    outbox.released = outbox.committed;
+    retransmit.released = retransmit.committed;
     encoder.overwrite = false;
-    for (size_t at = archive.facts_size; at < archive.size; at = archive_next(at))
-        encoder_message(archive.bytes[at], archive.bytes + at + ARCHIVE_HEAD, archive_body_size(at),
-                        "", 0);
+    for (size_t at = message_log.facts_size; at < message_log.size; at = message_log_next(at))
+        encoder_message(message_log.bytes[at], message_log.bytes + at + MESSAGE_LOG_HEAD,
+                        message_log_body_size(at), "", 0);
     encoder.counts[COUNT_OTHERS] = 0;
     before_item();
     put_counts();

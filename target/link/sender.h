@@ -12,17 +12,17 @@
 
 #include "shared/file_identity.h"
 #include "shared/kernel_symbol.h"
-#include "shared/sample_parts.h"
+#include "shared/stream/sample_parts.h"
 
 enum { SENDER_EVENTS_MAX = 32, SENDER_POLL_FDS = 8, NOT_A_SAMPLE = -1 };
 
 struct sender_options {
     const char *link;
     const char *token;        /* Or NULL. */
-    uint64_t timeout_seconds; /* For a host that doesn't answer; 0 means the default. */
+    uint64_t timeout_seconds; /* For a desk that doesn't answer; 0 means the default. */
     bool stacks;              /* Some event has stack copies, full or lean. */
     bool overwrite;           /* Flight recorder: nothing is sent before sender_dump(). */
-    /* Set by the caller's signal handler, to end a wait for the host. */
+    /* Set by the caller's signal handler, to end a wait for the desk. */
     const volatile int *interrupts;
     /* Is shown each sample with less of a stack than was asked for; or NULL. */
     void (*short_copy)(const struct sample_layout *layout, const struct sample_parts *parts);
@@ -36,7 +36,7 @@ struct sent_file {
     struct stat status;
 };
 
-/* Waits for the host where the link has one. Says why, and returns false, if it fails. */
+/* Waits for the desk where the link has one. Says why, and returns false, if it fails. */
 bool sender_open(const struct sender_options *options);
 /* True if the stream is on standard output and not a terminal: the workload's output must then go
  * to standard error, and its input come from /dev/null. */
@@ -51,7 +51,7 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
 void sender_event_id(unsigned event, uint64_t id);
 void sender_start(void);
 
-/* A whole record, aligned and in one piece, in order of time; made up or the kernel's. Samples
+/* A whole record, aligned and in one piece, in order of time; synthesized or the kernel's. Samples
  * must have PERF_SAMPLE_PERIOD, and are given with their event. Returns false if it was dropped. */
 bool sender_record(const struct perf_event_header *record, int event);
 /* The same for a sample, which is sent with `period` unless that is 0. */
@@ -67,7 +67,7 @@ void sender_flush_weights(void);
 void sender_change(const struct perf_event_header *record);
 /* After the records that say how. */
 void sender_modules_changed(void);
-/* Such records were lost here, so the host must forget every task's mappings and name. */
+/* Such records were lost here, so the desk must forget every task's mappings and name. */
 void sender_gap(void);
 
 /* Facts that can wait are given only while this is true, at most 4 KiB of them at a time. */
@@ -85,10 +85,10 @@ void sender_notice(const char *text);
 /* The running total of samples that the kernel lost. */
 void sender_kernel_lost(uint64_t samples, bool exact);
 
-/* True once after each time that the host may have missed mapping records or facts. The caller
+/* True once after each time that the desk may have missed mapping records or facts. The caller
  * then describes its tasks, their mappings and their files afresh, as it does on attaching. */
 bool sender_take_gap(void);
-/* The host asked for the recording to end, or is gone for good. */
+/* The desk asked for the recording to end, or is gone for good. */
 bool sender_should_stop(void);
 bool sender_writes_file(void);
 

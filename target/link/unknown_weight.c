@@ -1,57 +1,58 @@
 #include "target/link/unknown_weight.h"
 
-#include "shared/stream.h"
+#include "shared/stream/stream.h"
 #include "shared/thread_time.h"
 
-static struct account {
+static struct event_weight {
     uint64_t unknown, in_batch;
     uint64_t id, cpu; /* Of its last sample. */
     bool has_samples;
-} accounts[STREAM_EVENTS_MAX];
+} weights[STREAM_EVENTS_MAX];
 
 static uint64_t latest_time;
 
 void unknown_weight_note(unsigned event, const struct sample_parts *parts)
 {
-    accounts[event].id = parts->words[WORD_ID];
-    accounts[event].cpu = parts->words[WORD_CPU];
-    /* The counts of :S span a hole by themselves, and a tracepoint's fields can't be made up. */
-    accounts[event].has_samples = !parts->read.size && !parts->raw.size;
+    weights[event].id = parts->words[WORD_ID];
+    weights[event].cpu = parts->words[WORD_CPU];
+    /* The counts of :S span a hole by themselves, and a tracepoint's fields can't be synthesized.
+     */
+    weights[event].has_samples = !parts->read.size && !parts->raw.size;
     latest_time = parts->words[WORD_TIME];
 }
 
 void unknown_weight_add(unsigned event, uint64_t weight)
 {
-    accounts[event].unknown += weight;
+    weights[event].unknown += weight;
 }
 
-void unknown_weight_stake(unsigned event, uint64_t weight)
+void unknown_weight_add_to_batch(unsigned event, uint64_t weight)
 {
-    accounts[event].in_batch += weight;
+    weights[event].in_batch += weight;
 }
 
 void unknown_weight_end_batch(bool was_dropped)
 {
-    for (struct account *account = accounts; account < accounts + STREAM_EVENTS_MAX; account++) {
+    for (struct event_weight *entry = weights; entry < weights + STREAM_EVENTS_MAX; entry++) {
         if (was_dropped)
-            account->unknown += account->in_batch;
-        account->in_batch = 0;
+            entry->unknown += entry->in_batch;
+        entry->in_batch = 0;
     }
 }
 
 bool unknown_weight_take(unsigned event, struct sample_parts *parts)
 {
-    struct account *account = &accounts[event];
+    struct event_weight *entry = &weights[event];
 
-    if (!account->unknown || !account->has_samples)
+    if (!entry->unknown || !entry->has_samples)
         return false;
     *parts = (struct sample_parts){0};
     parts->words[WORD_IP] = UNKNOWN_WEIGHT_ADDRESS;
     parts->words[WORD_TID] = UINT64_MAX;
     parts->words[WORD_TIME] = latest_time;
-    parts->words[WORD_ID] = account->id;
-    parts->words[WORD_CPU] = account->cpu;
-    parts->words[WORD_PERIOD] = account->unknown;
-    account->unknown = 0;
+    parts->words[WORD_ID] = entry->id;
+    parts->words[WORD_CPU] = entry->cpu;
+    parts->words[WORD_PERIOD] = entry->unknown;
+    entry->unknown = 0;
     return true;
 }

@@ -13,7 +13,7 @@ import pytest
 
 from support import faults, kernels, naming, tools
 from support.board import free_port
-from support.frames import FRAME, KEY, acknowledged_in, sequence_of, type_of
+from support.packets import PACKET, KEY, acknowledged_in, sequence_of, type_of
 from support.links import samples_in
 from support.relay import closing
 from support.statistics import steady_split
@@ -85,16 +85,16 @@ def test_report_with_every_source_of_names(phost, tmp_path, kind, cause):
                                            "jitted"))
 
 
-def play_agent(desk, frames):
-    """Sends the frames in four parts, each once the last is acknowledged. Returns how many were."""
-    answers, step = b"", -(-len(frames) // 4)
-    for start in range(0, len(frames), step):
-        part = frames[start:start + step]
+def play_agent(desk, packets):
+    """Sends the packets in four parts, each once the last is acknowledged. Returns how many were."""
+    answers, step = b"", -(-len(packets) // 4)
+    for start in range(0, len(packets), step):
+        part = packets[start:start + step]
         try:
             desk.stdin.write(b"".join(part))
         except BrokenPipeError:
             break
-        wanted = max((sequence_of(frame) + 1 for frame in part if type_of(frame) <= KEY),
+        wanted = max((sequence_of(packet) + 1 for packet in part if type_of(packet) <= KEY),
                      default=0)
         # An acknowledgement that fails to be written is no reason to stop.
         while acknowledged_in(answers) < wanted and select.select([desk.stdout], [], [], 1)[0]:
@@ -106,13 +106,13 @@ def play_agent(desk, frames):
 
 @KINDS
 def test_receive(phost, capture, tmp_path, kind, cause):
-    frames, folder = FRAME.findall(capture.read_bytes()), tmp_path / "desk"
+    packets, folder = PACKET.findall(capture.read_bytes()), tmp_path / "desk"
     total, partly_acknowledged = samples_in(phost, capture), 0
 
     @functools.cache
     def samples_of(count):
         (tmp_path / "start.cap").write_bytes(b"".join(
-            frame for frame in frames if type_of(frame) <= KEY and sequence_of(frame) < count))
+            packet for packet in packets if type_of(packet) <= KEY and sequence_of(packet) < count))
         return samples_in(phost, tmp_path / "start.cap")
 
     for fault in kind(tmp_path):
@@ -121,7 +121,7 @@ def test_receive(phost, capture, tmp_path, kind, cause):
         with subprocess.Popen([*fault.prefix, phost, "receive", "stdio:"], cwd=folder, bufsize=0,
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE) as desk:
-            answers = play_agent(desk, frames)
+            answers = play_agent(desk, packets)
             rest, stderr = desk.communicate(timeout=120)
         acknowledged = acknowledged_in(answers + rest)
         if desk.returncode == 0:

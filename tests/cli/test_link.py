@@ -6,7 +6,7 @@ import termios
 
 import pytest
 
-from support import frames, processes, tools
+from support import packets, processes, tools
 from support.board import free_port
 from support.links import (assert_same_records, assert_stock_perf_agrees, finish, samples_in,
                            shares_in)
@@ -63,7 +63,7 @@ def test_a_serial_desk_that_starts_after_the_workload_ended_gets_it_all(ends, sp
     with SerialRelay() as relay:
         relay.up.wired = False
         agent = ends.agent(relay.agent, "-F", 1000, "--link-timeout", 600, "--", split, 0.5)
-        tools.wait_for(lambda: frames.END in frames.types_in(relay.up.sent))
+        tools.wait_for(lambda: packets.END in packets.types_in(relay.up.sent))
         relay.up.wired = True
         desk = ends.desk(relay.desk)
         assert finish(desk) == finish(agent)
@@ -104,7 +104,7 @@ def test_twenty_cuts_cost_nothing(phost, ends, split, kind):
     assert_same_records(phost, ends.data, relay.up.sent)
 
 
-def test_a_line_with_only_tx_wired_loses_counted_stretches(phost, ends, split):
+def test_a_line_with_only_tx_wired_loses_counted_segmentes(phost, ends, split):
     with SerialRelay(damage=6000, seed=2) as relay:
         relay.down.wired = False
         desk = ends.desk(relay.desk)
@@ -116,9 +116,9 @@ def test_a_line_with_only_tx_wired_loses_counted_stretches(phost, ends, split):
     assert samples_in(phost, ends.data) == arrived.samples
 
 
-def test_damage_to_a_file_costs_a_bounded_counted_stretch(phost, ends, split):
+def test_damage_to_a_file_costs_a_bounded_counted_segment(phost, ends, split):
     taken = finish(ends.agent("run.cap", "-F", 10000, "--", split, 2))
-    frames.damage_middle_frame(ends.folder / "run.cap")
+    packets.damage_middle_packet(ends.folder / "run.cap")
     arrived = finish(ends.desk("run.cap"))
     assert sum(arrived) == sum(taken) and 0 < arrived.lost - taken.lost < 4000
     assert "lost" in phost("report", "--stdio", "-i", ends.folder / "run.cap").stdout.lower()

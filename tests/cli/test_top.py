@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import frames, listings, reports, tools
+from support import listings, packets, reports, tools
 from support.board import free_port
 from support.consoles import LocalShell, mock_adb
 from support.statistics import steady_split
@@ -122,7 +122,7 @@ def test_a_board_that_dies_leaves_its_profile_on_the_screen(phost, top, agent, t
 
 def test_losses_and_damage_are_in_the_status_line(top, agent, tmp_path):
     agent("capture", "./early 3", "-F", "4000").wait(120)
-    frames.damage_middle_frame(tmp_path / "capture")
+    packets.damage_middle_packet(tmp_path / "capture")
     terminal = top("capture")
     terminal.expect(r"^Ended +\d+ samples +[1-9]\d* lost .* 1 bad frame", "leaf_sixty")
     terminal.press("w").expect("Lost")

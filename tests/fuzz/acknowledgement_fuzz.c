@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "target/link/encoder.h"
-#include "target/link/files.h"
-#include "target/link/line.h"
-#include "target/link/outbox.h"
+#include "target/link/fetch.h"
+#include "target/link/retransmit.h"
+#include "target/link/transport.h"
 
 static int to_agent;
 
@@ -19,8 +19,8 @@ static void start_agent(void)
     if (!sender_open(&(struct sender_options){.link = "/dev/null", .timeout_seconds = 100000}) ||
         pipe2(ends, O_NONBLOCK) < 0)
         abort();
-    line.channel.in = ends[0];
-    line.two_way = true;
+    transport.channel.in = ends[0];
+    transport.two_way = true;
     to_agent = ends[1];
     sender_system((char *[]){NULL}, 1, 1);
     sender_event("event", &attr, 0, false);
@@ -29,18 +29,19 @@ static void start_agent(void)
 
 static void send_back(struct cursor *in)
 {
-    uint8_t wire[FRAME_WIRE_MAX];
+    uint8_t wire[PACKET_WIRE_MAX];
     unsigned bits = cursor_u8(in);
-    uint32_t near = outbox.oldest + cursor_u8(in) - 16;
-    struct frame_header header = {bits & 1 ? FRAME_ACK : bits >> 4, false, line.channel.stream,
-                                  bits & 2 ? near : (uint32_t)cursor_uleb(in)};
-    struct cursor body = cursor_slice(in, cursor_u8(in) % FRAME_PAYLOAD_MAX);
+    uint32_t near = retransmit.oldest + cursor_u8(in) - 16;
+    struct packet_header header = {bits & 1 ? PACKET_ACK : bits >> 4, false,
+                                   transport.channel.stream,
+                                   bits & 2 ? near : (uint32_t)cursor_uleb(in)};
+    struct cursor body = cursor_slice(in, cursor_u8(in) % PACKET_PAYLOAD_MAX);
     size_t size = cursor_left(&body);
 
     if (bits & 4)
         memcpy(wire, body.at, size);
     else
-        size = frame_encode(wire, &header, body.at, size);
+        size = packet_encode(wire, &header, body.at, size);
     (void)!write(to_agent, wire, size);
 }
 
@@ -56,9 +57,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         send_back(&in);
         sender_service();
         sender_take_gap();
-        files_serve();
-        if (outbox.oldest > outbox.unsent || outbox.unsent > outbox.released ||
-            outbox.filling - outbox.oldest >= outbox.capacity)
+        fetch_serve();
+        if (retransmit.oldest > retransmit.unsent || retransmit.unsent > retransmit.released ||
+            retransmit.filling - retransmit.oldest >= retransmit.capacity)
             abort();
     }
     return 0;

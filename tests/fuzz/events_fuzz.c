@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(!event_list_parse(&list, text) || list.count > 0);
     assert(list.count <= EVENTS_MAX);
     for (unsigned i = 0; i < list.count; i++) {
-        const struct event *event = &list.items[i];
+        const struct evsel *event = &list.items[i];
 
         assert(event->leader <= i && list.items[event->leader].leader == event->leader);
         assert(event->name[0] && memchr(event->name, '\0', sizeof event->name));

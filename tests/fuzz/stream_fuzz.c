@@ -1,5 +1,6 @@
 /* The desk's end of the stream. A CRC and deflate would turn most inputs away at the door, so the
- * input alters a good stream at one of its layers: columns, facts, messages, frames or the wire. */
+ * input alters a good stream at one of its layers: columns, facts, messages, packets or the wire.
+ */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,7 +10,7 @@
 #include "host/link/receiver.h"
 #include "tests/unit/stream_maker.h"
 
-enum layer { LAYER_COLUMNS, LAYER_FACTS, LAYER_MESSAGES, LAYER_FRAMES, LAYER_WIRE, LAYERS };
+enum layer { LAYER_COLUMNS, LAYER_FACTS, LAYER_MESSAGES, LAYER_PACKETS, LAYER_WIRE, LAYERS };
 
 static void alter(uint8_t *bytes, size_t size, struct cursor *in)
 {
@@ -24,7 +25,7 @@ static void alter_before_packing(struct stream_maker *maker, enum layer layer, s
 {
     struct codec *codec = &maker->packer.codec;
     unsigned choice = cursor_u8(in);
-    struct lane *lane = &codec->columns.lanes[choice % COLUMNS];
+    struct column_buffer *lane = &codec->columns.buffers[choice % COLUMNS];
     struct cursor body;
 
     if (layer == LAYER_COLUMNS) {
@@ -38,16 +39,16 @@ static void alter_before_packing(struct stream_maker *maker, enum layer layer, s
     }
 }
 
-static void insert_frame(struct stream_maker *maker, struct cursor *in)
+static void insert_packet(struct stream_maker *maker, struct cursor *in)
 {
-    struct link_frame *place = &maker->frames.items[cursor_u8(in) % maker->frames.count];
-    struct link_frame moved = *place;
+    struct packet *place = &maker->packets.items[cursor_u8(in) % maker->packets.count];
+    struct packet moved = *place;
     unsigned bits = cursor_u8(in);
 
     place->header =
-        (struct frame_header){bits % 8, bits & 8, bits & 16 ? 8 : 7, (uint32_t)cursor_uleb(in)};
+        (struct packet_header){bits % 8, bits & 8, bits & 16 ? 8 : 7, (uint32_t)cursor_uleb(in)};
     alter(place->payload, 8, in);
-    vec_push(&maker->frames, moved);
+    vec_push(&maker->packets, moved);
 }
 
 static void make_stream(struct cursor *in, struct buffer *wire)
@@ -56,19 +57,19 @@ static void make_stream(struct cursor *in, struct buffer *wire)
     unsigned seed = cursor_u8(in);
     struct stream_maker *maker = maker_create(seed, seed & 1, seed & 2);
 
-    for (unsigned stretch = 0; stretch < 2; stretch++) {
+    for (unsigned segment = 0; segment < 2; segment++) {
         for (unsigned i = 0; i < 4; i++)
             maker_add_sample(maker);
-        while (layer < LAYER_FRAMES && cursor_left(in))
+        while (layer < LAYER_PACKETS && cursor_left(in))
             alter_before_packing(maker, layer, in);
-        maker_flush(maker, !stretch);
+        maker_flush(maker, !segment);
         /* The first facts that arrive are the ones that count. */
-        if (layer == LAYER_FACTS && !stretch)
-            maker->frames.count = 0;
+        if (layer == LAYER_FACTS && !segment)
+            maker->packets.count = 0;
     }
     maker_finish(maker);
-    while (layer == LAYER_FRAMES && cursor_left(in))
-        insert_frame(maker, in);
+    while (layer == LAYER_PACKETS && cursor_left(in))
+        insert_packet(maker, in);
     maker_encode(maker, wire);
     while (cursor_left(in))
         alter((uint8_t *)wire->items, wire->count, in);

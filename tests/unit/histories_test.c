@@ -58,7 +58,7 @@ static const char *path_of(unsigned path)
     return paths[path];
 }
 
-static bool take_made_up(void *desk, const uint8_t *bytes, size_t size, struct error *error)
+static bool take_synthesized(void *desk, const uint8_t *bytes, size_t size, struct error *error)
 {
     (void)error;
     buffer_add(&((struct desk *)desk)->records, bytes, size);
@@ -181,10 +181,10 @@ static void describe_afresh(struct history *history)
     }
 }
 
-static void end_period(struct history *history, bool incomplete)
+static void end_epoch(struct history *history, bool incomplete)
 {
     uint8_t body[CHANGES_MESSAGE_MAX];
-    size_t size = (size_t)(changes_end_period(body, incomplete) - body);
+    size_t size = (size_t)(changes_end_epoch(body, incomplete) - body);
 
     if (history->state != LINK_DAMAGED)
         gaps_take_changes(&history->gaps, cursor_over(body, size, false));
@@ -196,10 +196,10 @@ static void begin_loss(struct history *history)
 
     if (kind == 0) {
         changes_note_unknown();
-        end_period(history, true);
+        end_epoch(history, true);
         history->state = KERNEL_DROPPING;
     } else if (kind < 3) {
-        end_period(history, false);
+        end_epoch(history, false);
         history->state = AGENT_DROPPING;
     } else {
         gaps_note_damage(&history->gaps);
@@ -214,7 +214,7 @@ static void end_loss(struct history *history)
 
     history->state = DELIVERING;
     if (!was_in_kernel)
-        end_period(history, was_dropping);
+        end_epoch(history, was_dropping);
 }
 
 static void step_link(struct history *history)
@@ -224,7 +224,7 @@ static void step_link(struct history *history)
     else if (history->state != DELIVERING && !below(history, 12))
         end_loss(history);
     else if (!below(history, 15))
-        end_period(history, history->state == AGENT_DROPPING);
+        end_epoch(history, history->state == AGENT_DROPPING);
     else if (!below(history, 60))
         describe_afresh(history);
 }
@@ -359,8 +359,8 @@ static void run_history(uint64_t seed, struct tally *tally)
         history->stamps[i] = ++history->last_stamp;
     desk_init(&history->whole);
     desk_init(&history->lossy);
-    gaps_init(&history->gaps, &history->lossy.recording, take_made_up, &history->lossy);
-    end_period(history, false);
+    gaps_init(&history->gaps, &history->lossy.recording, take_synthesized, &history->lossy);
+    end_epoch(history, false);
     history->processes[0].is_alive = true;
     send_name(history, 0, 0, true);
     for (unsigned i = 0; i < STEPS; i++) {

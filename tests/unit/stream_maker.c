@@ -62,7 +62,7 @@ static void put_counts(struct stream_maker *maker, enum message_type type)
     codec_put_message(&maker->packer.codec, type, fields, (size_t)(end - fields), "", 0);
 }
 
-static void start_stretch(struct stream_maker *maker)
+static void start_segment(struct stream_maker *maker)
 {
     maker->key_due = true;
     packer_restart(&maker->packer);
@@ -86,7 +86,7 @@ struct stream_maker *maker_create(uint64_t seed, bool big_endian, bool lean)
     for (unsigned i = 0; i < MAKER_EVENTS; i++)
         add_event(maker, i, lean);
     memory_require(packer_init(&maker->packer, collect) ? maker : NULL);
-    start_stretch(maker);
+    start_segment(maker);
     return maker;
 }
 
@@ -95,7 +95,7 @@ void maker_destroy(struct stream_maker *maker)
     vec_deinit(&maker->facts);
     vec_deinit(&maker->packed);
     vec_deinit(&maker->record);
-    vec_deinit(&maker->frames);
+    vec_deinit(&maker->packets);
     free(maker);
 }
 
@@ -158,7 +158,7 @@ static void put_user_state(struct stream_maker *maker, const struct sample_layou
     for (unsigned i = 0; i < 4; i++)
         bytes_store(maker->stack + 8 * maker_random(maker, sizeof maker->stack / 8),
                     some_word(maker, sp), 8, maker->big_endian);
-    /* Parts of ARM's signal frames: a stack pointer, and two words on a pc and the status. */
+    /* Parts of ARM's signal packets: a stack pointer, and two words on a pc and the status. */
     for (unsigned i = 0; i < 3; i++) {
         const uint64_t parts[] = {0x7e001000, 0, MAKER_CODE + 4, 0x10};
         uint64_t word = maker_random(maker, sizeof maker->stack / 4) & ~UINT64_C(0x3c);
@@ -248,19 +248,19 @@ void maker_add_other(struct stream_maker *maker)
 void maker_flush(struct stream_maker *maker, bool new_key)
 {
     packer_flush(&maker->packer);
-    for (size_t at = 0; at < maker->packed.count; at += FRAME_PAYLOAD_MAX) {
+    for (size_t at = 0; at < maker->packed.count; at += PACKET_PAYLOAD_MAX) {
         size_t left = maker->packed.count - at;
-        struct link_frame frame = {.header = {maker->key_due ? FRAME_KEY : FRAME_DATA, false, 7,
-                                              (uint32_t)maker->frames.count},
-                                   .size = left < FRAME_PAYLOAD_MAX ? left : FRAME_PAYLOAD_MAX};
+        struct packet packet = {.header = {maker->key_due ? PACKET_KEY : PACKET_DATA, false, 7,
+                                           (uint32_t)maker->packets.count},
+                                .size = left < PACKET_PAYLOAD_MAX ? left : PACKET_PAYLOAD_MAX};
 
-        memcpy(frame.payload, maker->packed.items + at, frame.size);
-        vec_push(&maker->frames, frame);
+        memcpy(packet.payload, maker->packed.items + at, packet.size);
+        vec_push(&maker->packets, packet);
         maker->key_due = false;
     }
     maker->packed.count = 0;
     if (new_key)
-        start_stretch(maker);
+        start_segment(maker);
 }
 
 void maker_finish(struct stream_maker *maker)
@@ -271,8 +271,9 @@ void maker_finish(struct stream_maker *maker)
 
 void maker_encode(const struct stream_maker *maker, struct buffer *wire)
 {
-    uint8_t bytes[FRAME_WIRE_MAX];
+    uint8_t bytes[PACKET_WIRE_MAX];
 
-    vec_each(frame, &maker->frames)
-        buffer_add(wire, bytes, frame_encode(bytes, &frame->header, frame->payload, frame->size));
+    vec_each(packet, &maker->packets)
+        buffer_add(wire, bytes,
+                   packet_encode(bytes, &packet->header, packet->payload, packet->size));
 }

@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 
 #include "host/base/buffer.h"
-#include "shared/frame.h"
-#include "shared/packer.h"
+#include "shared/stream/packer.h"
+#include "shared/stream/packet.h"
 
 enum { MAKER_EVENTS = 3, MAKER_CODE = 0x400000, MAKER_CODE_SIZE = 0x40000, MAKER_SP_REGISTER = 13 };
 
@@ -17,7 +17,7 @@ struct stream_maker {
     struct buffer facts, packed, record;
     uint64_t counts[STREAM_COUNTS];
     uint8_t stack[4096];
-    VEC(struct link_frame) frames;
+    VEC(struct packet) packets;
     struct packer packer;
 };
 
@@ -29,7 +29,7 @@ uint64_t maker_random(struct stream_maker *maker, uint64_t below);
 /* Each leaves what it added in `record`. A sample returns its event. */
 unsigned maker_add_sample(struct stream_maker *maker);
 void maker_add_other(struct stream_maker *maker);
-/* Ends the batch, and with `new_key` the stretch. */
+/* Ends the batch, and with `new_key` the segment. */
 void maker_flush(struct stream_maker *maker, bool new_key);
 void maker_finish(struct stream_maker *maker);
 void maker_encode(const struct stream_maker *maker, struct buffer *wire);

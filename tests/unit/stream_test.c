@@ -11,8 +11,8 @@
 
 #include "host/base/file.h"
 #include "host/link/capture.h"
+#include "host/link/console_text.h"
 #include "host/link/decoder.h"
-#include "host/link/noise.h"
 #include "tests/unit/stream_maker.h"
 
 static struct error error;
@@ -89,8 +89,8 @@ static void check_round_trip(uint64_t seed, bool big_endian, bool lean)
             maker_flush(maker, seed % 2 && !maker_random(maker, 3));
     }
     maker_finish(maker);
-    vec_each(frame, &maker->frames)
-        assert_true(decoder_take(decoder, frame, &error));
+    vec_each(packet, &maker->packets)
+        assert_true(decoder_take(decoder, packet, &error));
     assert_true(decoder->done);
     assert_int_equal(decoder->samples, maker->counts[COUNT_SAMPLES]);
     assert_int_equal(decoder_lost(decoder), 0);
@@ -125,8 +125,8 @@ static size_t bytes_with_a_tick_of(uint64_t tick, unsigned samples)
     while (samples--)
         maker_add_sample(maker);
     maker_finish(maker);
-    vec_each(frame, &maker->frames)
-        size += frame->size;
+    vec_each(packet, &maker->packets)
+        size += packet->size;
     maker_destroy(maker);
     return size;
 }
@@ -138,11 +138,11 @@ static void a_coarse_clock_takes_fewer_bytes(void **state)
     assert_true(bytes_with_a_tick_of(16, 2000) + 2000 * 3 / 8 < bytes_with_a_tick_of(1, 2000));
 }
 
-static struct stream_maker *make_stretches(unsigned stretches, unsigned samples)
+static struct stream_maker *make_segments(unsigned segments, unsigned samples)
 {
     struct stream_maker *maker = maker_create(5, false, true);
 
-    while (stretches--) {
+    while (segments--) {
         for (unsigned i = 0; i < samples; i++)
             maker_add_sample(maker);
         maker_flush(maker, true);
@@ -151,16 +151,17 @@ static struct stream_maker *make_stretches(unsigned stretches, unsigned samples)
     return maker;
 }
 
-static void a_missing_frame_costs_one_stretch_and_is_counted(void **state)
+static void a_missing_packet_costs_one_segment_and_is_counted(void **state)
 {
-    struct stream_maker *maker = make_stretches(5, 20);
+    struct stream_maker *maker = make_segments(5, 20);
 
     (void)state;
-    for (size_t missing = 0; missing + 1 < maker->frames.count; missing++) {
+    for (size_t missing = 0; missing + 1 < maker->packets.count; missing++) {
         struct decoder *decoder = decoder_create("test", &(struct decoder_sink){0});
 
-        vec_each(frame, &maker->frames)
-            assert_true(frame->header.sequence == missing || decoder_take(decoder, frame, &error));
+        vec_each(packet, &maker->packets)
+            assert_true(packet->header.sequence == missing ||
+                        decoder_take(decoder, packet, &error));
         assert_int_equal(decoder->samples, 80);
         assert_int_equal(decoder->recording.losses.link, 20);
         decoder_destroy(decoder);
@@ -184,7 +185,7 @@ static bool convert(const void *bytes, size_t size, struct tally *tally)
 
 static void a_capture_cut_at_any_byte_opens_or_is_refused(void **state)
 {
-    struct stream_maker *maker = make_stretches(3, 4);
+    struct stream_maker *maker = make_segments(3, 4);
     struct buffer wire = {0};
     struct tally tally;
     uint64_t most = 0;
@@ -206,19 +207,19 @@ static void a_capture_cut_at_any_byte_opens_or_is_refused(void **state)
     maker_destroy(maker);
 }
 
-static void a_log_with_repeats_and_frames_out_of_order_reads_whole(void **state)
+static void a_log_with_repeats_and_packets_out_of_order_reads_whole(void **state)
 {
-    struct stream_maker *maker = make_stretches(4, 30);
+    struct stream_maker *maker = make_segments(4, 30);
     struct buffer wire = {0};
     struct tally tally;
 
     (void)state;
-    for (size_t i = 0; i < maker->frames.count; i++) {
-        struct link_frame *other = &maker->frames.items[maker_random(maker, maker->frames.count)];
-        struct link_frame swapped = *other;
+    for (size_t i = 0; i < maker->packets.count; i++) {
+        struct packet *other = &maker->packets.items[maker_random(maker, maker->packets.count)];
+        struct packet swapped = *other;
 
-        *other = maker->frames.items[i];
-        maker->frames.items[i] = swapped;
+        *other = maker->packets.items[i];
+        maker->packets.items[i] = swapped;
     }
     buffer_add_text(&wire, "board login: root\r\n# ptarget record -o -\r\n");
     maker_encode(maker, &wire);
@@ -232,12 +233,12 @@ static void a_log_with_repeats_and_frames_out_of_order_reads_whole(void **state)
 
 static void a_newer_version_is_refused_by_name(void **state)
 {
-    struct stream_maker *maker = make_stretches(1, 1);
+    struct stream_maker *maker = make_segments(1, 1);
     struct buffer wire = {0};
     struct tally tally;
 
     (void)state;
-    maker->frames.items[0].payload[0] = STREAM_VERSION + 1;
+    maker->packets.items[0].payload[0] = STREAM_VERSION + 1;
     maker_encode(maker, &wire);
     assert_false(convert(wire.items, wire.count, &tally));
     assert_non_null(strstr(error.text, "use a newer phost"));
@@ -245,24 +246,24 @@ static void a_newer_version_is_refused_by_name(void **state)
     maker_destroy(maker);
 }
 
-static void a_kernel_message_inside_a_frame_harms_neither(void **state)
+static void a_kernel_message_inside_a_packet_harms_neither(void **state)
 {
     static const char message[] = "[  12.5] usb 1-1: new device\r\n[  12.6] and more\r\n";
-    struct stream_maker *maker = make_stretches(1, 10);
-    const struct link_frame *frame = maker->frames.items;
-    uint8_t wire[FRAME_WIRE_MAX], piece[NOISE_PIECE_MAX];
-    size_t size = frame_encode(wire, &frame->header, frame->payload, frame->size);
-    struct sifted sifted;
+    struct stream_maker *maker = make_segments(1, 10);
+    const struct packet *packet = maker->packets.items;
+    uint8_t wire[PACKET_WIRE_MAX], piece[CONSOLE_PIECE_MAX];
+    size_t size = packet_encode(wire, &packet->header, packet->payload, packet->size);
+    struct console_piece parts;
 
     (void)state;
     for (size_t at = 1; at < size; at++) {
         memcpy(mempcpy(mempcpy(piece, wire, at), message, sizeof message - 1), wire + at,
                size - at);
-        noise_sift(piece, size + sizeof message - 1, &sifted);
-        assert_true(sifted.has_frame);
-        assert_memory_equal(sifted.frame.payload, frame->payload, frame->size);
-        assert_int_equal(sifted.text_size, sizeof message - 1);
-        assert_memory_equal(sifted.text, message, sifted.text_size);
+        console_text_separate(piece, size + sizeof message - 1, &parts);
+        assert_true(parts.has_packet);
+        assert_memory_equal(parts.packet.payload, packet->payload, packet->size);
+        assert_int_equal(parts.text_size, sizeof message - 1);
+        assert_memory_equal(parts.text, message, parts.text_size);
     }
     maker_destroy(maker);
 }
@@ -273,11 +274,11 @@ int main(void)
         cmocka_unit_test(every_record_comes_back_bit_for_bit),
         cmocka_unit_test(a_lean_stack_has_all_that_the_filter_keeps),
         cmocka_unit_test(a_coarse_clock_takes_fewer_bytes),
-        cmocka_unit_test(a_missing_frame_costs_one_stretch_and_is_counted),
+        cmocka_unit_test(a_missing_packet_costs_one_segment_and_is_counted),
         cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),
-        cmocka_unit_test(a_log_with_repeats_and_frames_out_of_order_reads_whole),
+        cmocka_unit_test(a_log_with_repeats_and_packets_out_of_order_reads_whole),
         cmocka_unit_test(a_newer_version_is_refused_by_name),
-        cmocka_unit_test(a_kernel_message_inside_a_frame_harms_neither),
+        cmocka_unit_test(a_kernel_message_inside_a_packet_harms_neither),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

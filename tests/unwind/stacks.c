@@ -4,7 +4,7 @@
 
 #include "host/input/input.h"
 #include "host/unwind/core/unwind_cpu.h"
-#include "shared/lean.h"
+#include "shared/stream/lean.h"
 #include "tests/unwind/probe.h"
 
 /* A second machine, which sees only lean samples. */

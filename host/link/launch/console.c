@@ -8,8 +8,8 @@
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/link/launch/loader.h"
-#include "shared/frame.h"
-#include "shared/serial_line.h"
+#include "shared/link/serial_line.h"
+#include "shared/stream/packet.h"
 
 #define CTRL_C "\003"
 #define CTRL_Q "\021"
@@ -46,13 +46,13 @@ bool console_parse(struct link_address *address, const char *text, struct error 
     address->text = text;
     if (problem)
         return error_set(error, "--console %s: %s", text,
-                         *address->place ? problem : "write it as DEVICE[,BAUD]");
+                         *address->name ? problem : "write it as DEVICE[,BAUD]");
     return true;
 }
 
 static bool fail_as_held(const struct console *console, struct error *error)
 {
-    const char *device = console->address.place;
+    const char *device = console->address.name;
 
     if (!console->holder.pid)
         return error_set(error,
@@ -67,7 +67,7 @@ static bool fail_as_held(const struct console *console, struct error *error)
 
 static bool fail_to_open(const struct console *console, struct error *error)
 {
-    const char *device = console->address.place;
+    const char *device = console->address.name;
 
     if (errno == EBUSY)
         return fail_as_held(console, error);
@@ -85,11 +85,11 @@ bool console_open(struct console *console, const char *text, struct wire *wire, 
 
     if (!console_parse(address, text, error))
         return false;
-    console->holder = port_holder_find(address->place);
+    console->holder = port_holder_find(address->name);
     if (console->holder.locked)
         return fail_as_held(console, error);
 
-    int fd = serial_line_open(address->place, address->number, &console->saved);
+    int fd = serial_line_open(address->name, address->number, &console->saved);
 
     if (fd < 0)
         return fail_to_open(console, error);
@@ -100,7 +100,7 @@ bool console_open(struct console *console, const char *text, struct wire *wire, 
         return fail_as_held(console, error);
     }
     tcflush(fd, TCIFLUSH);
-    *wire = (struct wire){address->place, fd, fd, .baud = address->number};
+    *wire = (struct wire){address->name, fd, fd, .baud = address->number};
     return true;
 }
 
@@ -169,15 +169,15 @@ bool console_has_shell(struct wire *wire)
     return found;
 }
 
-static bool has_frame(const struct buffer *reply)
+static bool has_packet(const struct buffer *reply)
 {
-    uint8_t piece[FRAME_WIRE_MAX];
-    struct frame_splitter splitter = {.piece = piece, .capacity = sizeof piece};
+    uint8_t piece[PACKET_WIRE_MAX];
+    struct packet_splitter splitter = {.piece = piece, .capacity = sizeof piece};
     const uint8_t *at = (const uint8_t *)reply->items, *end = at + reply->count;
-    struct link_frame frame;
+    struct packet packet;
 
-    while (frame_split(&splitter, &at, end))
-        if (frame_decode(piece, splitter.size, &frame))
+    while (packet_split(&splitter, &at, end))
+        if (packet_decode(piece, splitter.size, &packet))
             return true;
     return false;
 }
@@ -206,7 +206,7 @@ static enum console_peer identify_peer(const struct buffer *reply)
 {
     if (!reply->count)
         return PEER_SILENT;
-    if (has_frame(reply))
+    if (has_packet(reply))
         return PEER_AGENT;
     if (contains(reply, LOADER_REFUSAL))
         return PEER_LOADER;
@@ -276,8 +276,8 @@ static bool explain(const struct wire *wire, enum console_peer peer, struct buff
 }
 
 /* Types the loader's command, and then presses Enter until the loader refuses an empty line, which
- * shows that it runs. That also makes up for a lost first Enter. The first round gives up soon, in
- * case the command was damaged; the second waits longer, in case the board is busy. */
+ * shows that it runs. That also synthesizes for a lost first Enter. The first round gives up soon,
+ * in case the command was damaged; the second waits longer, in case the board is busy. */
 static bool type_loader(struct wire *wire, struct buffer *reply, struct error *error)
 {
     char *line = memory_printf(" %s", loader_command);

@@ -6,7 +6,7 @@
 
 #include "host/link/launch/port_holder.h"
 #include "host/link/launch/wire.h"
-#include "shared/link_address.h"
+#include "shared/link/link_address.h"
 
 struct console {
     struct link_address address;

@@ -177,9 +177,9 @@ static void pass_text(void *context, const char *bytes, size_t size)
 
 /* Sends an acknowledgement at the reduced pace: a console that overran during the upload would drop
  * its last bytes too. */
-static void type_answer(void *context, const char *frame)
+static void type_answer(void *context, const char *packet)
 {
-    wire_write(&((struct launch *)context)->wire, frame);
+    wire_write(&((struct launch *)context)->wire, packet);
 }
 
 void launch_connect(struct launch *launch, struct receiver_options *receiver)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
-#include "shared/channel.h"
+#include "shared/link/channel.h"
 
 enum { LINE_LIMIT = 16384, STUCK_MS = 30000, BITS_PER_BYTE = 10 };
 

@@ -5,7 +5,7 @@
 
 #include "host/base/text.h"
 #include "host/view/tui/browser.h"
-#include "shared/channel.h"
+#include "shared/link/channel.h"
 
 enum { QUIET_MS = 300, REDRAW_MS = 100, BAR_WIDTH = 30 };
 

@@ -6,7 +6,7 @@
 
 static struct event_list list;
 
-static const struct event *parse(const char *text, unsigned count)
+static const struct evsel *parse(const char *text, unsigned count)
 {
     memset(&list, 0, sizeof list);
     assert_true(event_list_parse(&list, text));
@@ -16,7 +16,7 @@ static const struct event *parse(const char *text, unsigned count)
 
 static void assert_means(const char *text, uint32_t type, uint64_t config)
 {
-    const struct event *event = parse(text, 1);
+    const struct evsel *event = parse(text, 1);
 
     assert_string_equal(event->name, text);
     assert_int_equal(event->attr.type, type);
@@ -67,7 +67,7 @@ TEST(every_listed_name_resolves)
 
 TEST(modifiers_terms_and_groups)
 {
-    const struct event *event =
+    const struct evsel *event =
         parse("cycles:upp, {cs/period=7,no-inherit/k,faults/freq=9/}:S,r1", 4);
 
     assert_true(event[0].attr.exclude_kernel && !event[0].attr.exclude_user);

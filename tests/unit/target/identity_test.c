@@ -12,12 +12,12 @@
 #include "shared/fingerprint.h"
 #include "target/keyed_hash.h"
 #include "target/link/encoder.h"
-#include "target/link/files.h"
+#include "target/link/fetch.h"
 
 enum { CODE_SIZE = 3 * FINGERPRINT_STEP_BYTES + 6, BASE = 0x10000 };
 
 /* Big-endian, with all but `data` in one executable segment, as on MIPS. */
-static struct image {
+static struct program_image {
     Elf32_Ehdr header;
     Elf32_Phdr segments[2];
     Elf32_Dyn dynamic[3];
@@ -52,20 +52,20 @@ static uint64_t fingerprint_of_image(void)
 static int make_image(void **state)
 {
     (void)state;
-    image = (struct image){.header.e_ident = ELFMAG "\1\2", .strings = "/build/lib"};
+    image = (struct program_image){.header.e_ident = ELFMAG "\1\2", .strings = "/build/lib"};
     file_size = sizeof image;
-    STORE(image.header.e_phoff, offsetof(struct image, segments));
+    STORE(image.header.e_phoff, offsetof(struct program_image, segments));
     STORE(image.header.e_phnum, 2);
     STORE(image.segments[0].p_type, PT_LOAD);
     STORE(image.segments[0].p_flags, PF_R | PF_X);
     STORE(image.segments[0].p_vaddr, BASE);
-    STORE(image.segments[0].p_filesz, offsetof(struct image, data));
-    STORE(image.segments[0].p_memsz, offsetof(struct image, data));
+    STORE(image.segments[0].p_filesz, offsetof(struct program_image, data));
+    STORE(image.segments[0].p_memsz, offsetof(struct program_image, data));
     STORE(image.segments[1].p_type, PT_DYNAMIC);
-    STORE(image.segments[1].p_offset, offsetof(struct image, dynamic));
+    STORE(image.segments[1].p_offset, offsetof(struct program_image, dynamic));
     STORE(image.segments[1].p_filesz, sizeof image.dynamic);
     STORE(image.dynamic[0].d_tag, DT_STRTAB);
-    STORE(image.dynamic[0].d_un, BASE + offsetof(struct image, strings));
+    STORE(image.dynamic[0].d_un, BASE + offsetof(struct program_image, strings));
     STORE(image.dynamic[1].d_tag, DT_STRSZ);
     STORE(image.dynamic[1].d_un, sizeof image.strings);
     for (unsigned i = 0; i < CODE_SIZE - 100; i++)
@@ -89,7 +89,7 @@ static void what_tools_do_after_linking_does_not_show(void **state)
     STORE(image.dynamic[2].d_tag, DT_RUNPATH);
     strcpy(image.strings, "$ORIGIN");
     strcpy(image.data, "other");
-    file_size = offsetof(struct image, data) - 99;
+    file_size = offsetof(struct program_image, data) - 99;
     STORE(image.segments[0].p_filesz, file_size);
     assert_int_equal(fingerprint_of_image(), before);
 }
@@ -116,7 +116,7 @@ static void a_file_that_is_cut_or_no_elf_file_does_no_harm(void **state)
     uint64_t whole = fingerprint_of_image();
 
     (void)state;
-    for (file_size = 0; file_size < offsetof(struct image, code) + 8; file_size++)
+    for (file_size = 0; file_size < offsetof(struct program_image, code) + 8; file_size++)
         assert_int_not_equal(fingerprint_of_image(), whole);
     file_size = sizeof image;
     image.header.e_ident[0] = '#';

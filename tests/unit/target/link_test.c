@@ -1,4 +1,5 @@
-/* The parts of a link that need no other end: frames, addresses, the outbox, bursts, thinning. */
+/* The parts of a link that need no other end: packets, addresses, the retransmit queue, bursts,
+ * thinning. */
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,11 +10,11 @@
 
 #include <cmocka.h>
 
-#include "shared/lean.h"
-#include "shared/link_address.h"
-#include "target/link/line.h"
-#include "target/link/outbox.h"
+#include "shared/link/link_address.h"
+#include "shared/stream/lean.h"
+#include "target/link/retransmit.h"
 #include "target/link/thinning.h"
+#include "target/link/transport.h"
 
 static uint32_t random_below(uint32_t limit)
 {
@@ -27,37 +28,37 @@ static size_t encode_random(uint8_t *wire, uint8_t *payload, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         payload[i] = (uint8_t)random_below(256);
-    return frame_encode(wire, &(struct frame_header){FRAME_KEY, true, 0x1311, 1U << 31}, payload,
-                        size);
+    return packet_encode(wire, &(struct packet_header){PACKET_KEY, true, 0x1311, 1U << 31}, payload,
+                         size);
 }
 
-static void a_frame_has_no_byte_that_a_terminal_acts_on(void **state)
+static void a_packet_has_no_byte_that_a_terminal_acts_on(void **state)
 {
     static const char special[] = "\003\004\t\n\r\021\023\032\034\177";
-    uint8_t wire[FRAME_WIRE_MAX], payload[FRAME_PAYLOAD_MAX];
-    struct link_frame frame;
+    uint8_t wire[PACKET_WIRE_MAX], payload[PACKET_PAYLOAD_MAX];
+    struct packet packet;
 
     (void)state;
-    for (size_t size = 0; size <= FRAME_PAYLOAD_MAX; size++) {
+    for (size_t size = 0; size <= PACKET_PAYLOAD_MAX; size++) {
         size_t length = encode_random(wire, payload, size);
 
         for (size_t i = 0; i < sizeof special; i++)
             assert_null(memchr(wire, special[i], length));
-        assert_true(frame_decode(wire, length, &frame));
-        assert_true(frame.header.heard && frame.header.stream == 0x1311 &&
-                    frame.header.sequence == 1U << 31);
-        assert_true(frame.size == size && memcmp(frame.payload, payload, size) == 0);
+        assert_true(packet_decode(wire, length, &packet));
+        assert_true(packet.header.heard && packet.header.stream == 0x1311 &&
+                    packet.header.sequence == 1U << 31);
+        assert_true(packet.size == size && memcmp(packet.payload, payload, size) == 0);
     }
 }
 
-static void damage_makes_no_wrong_frame_and_spares_the_next(void **state)
+static void damage_makes_no_wrong_packet_and_spares_the_next(void **state)
 {
-    uint8_t wire[2 * FRAME_WIRE_MAX], piece[FRAME_WIRE_MAX], first[100], second[90];
-    struct link_frame frame;
+    uint8_t wire[2 * PACKET_WIRE_MAX], piece[PACKET_WIRE_MAX], first[100], second[90];
+    struct packet packet;
 
     (void)state;
     for (unsigned round = 0; round < 3000; round++) {
-        struct frame_splitter splitter = {piece, sizeof piece, 0, false};
+        struct packet_splitter splitter = {piece, sizeof piece, 0, false};
         size_t size = encode_random(wire, first, sizeof first);
         size_t place = random_below((uint32_t)size);
         bool found_second = false;
@@ -67,11 +68,11 @@ static void damage_makes_no_wrong_frame_and_spares_the_next(void **state)
         else
             memmove(wire + place, wire + place + 1, --size - place);
         size += encode_random(wire + size, second, sizeof second);
-        for (const uint8_t *at = wire; frame_split(&splitter, &at, wire + size);) {
-            if (!frame_decode(piece, splitter.size, &frame))
+        for (const uint8_t *at = wire; packet_split(&splitter, &at, wire + size);) {
+            if (!packet_decode(piece, splitter.size, &packet))
                 continue;
-            found_second = frame.size == sizeof second;
-            assert_memory_equal(frame.payload, found_second ? second : first, frame.size);
+            found_second = packet.size == sizeof second;
+            assert_memory_equal(packet.payload, found_second ? second : first, packet.size);
         }
         assert_true(found_second);
     }
@@ -85,50 +86,50 @@ static void link_addresses_are_parsed_or_explained(void **state)
 
     (void)state;
     assert_null(link_address_parse(&address, "listen:9000"));
-    assert_string_equal(address.place, "127.0.0.1");
+    assert_string_equal(address.name, "127.0.0.1");
     assert_null(link_address_parse(&address, "tcp:[::1]:80"));
     assert_true(address.kind == LINK_CONNECT && address.number == 80);
-    assert_string_equal(address.place, "::1");
+    assert_string_equal(address.name, "::1");
     assert_null(link_address_parse(&address, "serial:/dev/ttyS0"));
     assert_int_equal(address.number, 115200);
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
         assert_non_null(link_address_parse(&address, wrong[i]));
 }
 
-/* The next frame's sequence number, or -1. */
+/* The next packet's sequence number, or -1. */
 static long take(void)
 {
-    uint8_t wire[FRAME_WIRE_MAX];
-    struct link_frame frame;
-    size_t size = outbox_take(wire, (struct frame_header){0});
+    uint8_t wire[PACKET_WIRE_MAX];
+    struct packet packet;
+    size_t size = retransmit_take(wire, (struct packet_header){0});
 
-    return size && frame_decode(wire, size, &frame) ? (long)frame.header.sequence : -1;
+    return size && packet_decode(wire, size, &packet) ? (long)packet.header.sequence : -1;
 }
 
-static void the_outbox_resends_only_what_is_lost(void **state)
+static void the_retransmit queue_resends_only_what_is_lost(void **state)
 {
-    static const uint8_t bytes[(OUTBOX_FRAMES + 1) * FRAME_PAYLOAD_MAX];
+    static const uint8_t bytes[(RETRANSMIT_PACKETS + 1) * PACKET_PAYLOAD_MAX];
 
     (void)state;
-    outbox_init(OUTBOX_FRAMES);
-    outbox_append(bytes, (size_t)5 * FRAME_PAYLOAD_MAX);
-    assert_true(outbox_commit(77));
-    outbox.released = outbox.committed;
+    retransmit_init(RETRANSMIT_PACKETS);
+    retransmit_append(bytes, (size_t)5 * PACKET_PAYLOAD_MAX);
+    assert_true(retransmit_commit(77));
+    retransmit.released = retransmit.committed;
     for (long i = 0; i < 5; i++)
         assert_int_equal(take(), i);
-    outbox_acknowledge(1, 0, cursor_over("\006", 1, false));
+    retransmit_acknowledge(1, 0, cursor_over("\006", 1, false));
     assert_int_equal(take(), 1);
     assert_int_equal(take(), -1);
-    outbox_acknowledge(4, ++outbox.stamp, cursor_over("", 0, false));
+    retransmit_acknowledge(4, ++retransmit.serial, cursor_over("", 0, false));
     assert_int_equal(take(), 4);
-    outbox_acknowledge(1000, 0, cursor_over("", 0, false));
-    assert_int_equal(outbox.samples_gone, 0);
-    outbox_acknowledge(5, 0, cursor_over("", 0, false));
-    assert_int_equal(outbox.samples_gone, 77);
+    retransmit_acknowledge(1000, 0, cursor_over("", 0, false));
+    assert_int_equal(retransmit.samples_gone, 0);
+    retransmit_acknowledge(5, 0, cursor_over("", 0, false));
+    assert_int_equal(retransmit.samples_gone, 77);
 
-    outbox_append(bytes, sizeof bytes);
-    assert_false(outbox_commit(99));
-    assert_int_equal(outbox.filling, 5);
+    retransmit_append(bytes, sizeof bytes);
+    assert_false(retransmit_commit(99));
+    assert_int_equal(retransmit.filling, 5);
 }
 
 static void thinning_keeps_each_phase_and_loop_its_weight(void **state)
@@ -196,29 +197,29 @@ static void a_port_gets_one_burst_at_a_time_and_the_next_without_delay(void **st
     assert_true(master >= 0 && unlockpt(master) == 0);
     snprintf(link, sizeof link, "serial:%s", ptsname(master));
     memset(bytes, 'x', sizeof bytes);
-    memset(&outbox, 0, sizeof outbox);
-    outbox_init(OUTBOX_FRAMES);
-    assert_true(line_open(&(struct sender_options){.link = link}));
-    outbox_append(bytes, sizeof bytes);
-    assert_true(outbox_commit(0));
-    outbox.released = outbox.committed;
-    line_service();
-    assert_in_range(outbox.bytes_sent, 1, sizeof bytes / 2);
-    line_poll(fds);
+    memset(&retransmit queue, 0, sizeof retransmit queue);
+    retransmit_init(RETRANSMIT_PACKETS);
+    assert_true(transport_open(&(struct sender_options){.link = link}));
+    retransmit_append(bytes, sizeof bytes);
+    assert_true(retransmit_commit(0));
+    retransmit.released = retransmit.committed;
+    transport_service();
+    assert_in_range(retransmit.bytes_sent, 1, sizeof bytes / 2);
+    transport_poll(fds);
     assert_true(fds[1].fd >= 0 && fds[1].events == POLLOUT);
-    line_service();
-    line_service();
-    assert_true(outbox.bytes_sent > sizeof bytes);
-    channel_close(&line.channel);
+    transport_service();
+    transport_service();
+    assert_true(retransmit.bytes_sent > sizeof bytes);
+    channel_close(&transport.channel);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_frame_has_no_byte_that_a_terminal_acts_on),
-        cmocka_unit_test(damage_makes_no_wrong_frame_and_spares_the_next),
+        cmocka_unit_test(a_packet_has_no_byte_that_a_terminal_acts_on),
+        cmocka_unit_test(damage_makes_no_wrong_packet_and_spares_the_next),
         cmocka_unit_test(link_addresses_are_parsed_or_explained),
-        cmocka_unit_test(the_outbox_resends_only_what_is_lost),
+        cmocka_unit_test(the_retransmit queue_resends_only_what_is_lost),
         cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
         cmocka_unit_test(thinning_carries_no_weight_over_a_hole),
         cmocka_unit_test(a_full_lean_filter_forgets_no_code),

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "target/counters/ring.h"
+#include "target/sources/perf/ring.h"
 
 enum { RINGS = 3, WORDS_MAX = 60 };
 

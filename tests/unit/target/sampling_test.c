@@ -8,11 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "target/counters/hotplug.h"
-#include "target/counters/sampling.h"
-#include "target/counters/totals.h"
 #include "target/link/encoder.h"
-#include "target/losses.h"
+#include "target/sources/perf/hotplug.h"
+#include "target/sources/perf/losses.h"
+#include "target/sources/perf/sampling.h"
+#include "target/sources/perf/totals.h"
 
 enum { COMMAND = 100 };
 

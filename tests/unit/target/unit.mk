@@ -34,4 +34,4 @@ $(foreach arch,$(ARCHES),$(eval $(call emulated_rules,$(arch))))
 EMULATED_UNIT_PROGRAMS := \
 	$(foreach arch,$(EMULATED_ARCHES),$(TARGET_TESTS:%=$(BUILD)/$(arch)/unit/%))
 
--include $(wildcard $(addprefix $(HOST_OUT)/obj/,target/*.d target/*/*.d tests/unit/target/*.d))
+-include $(AGENT_SOURCES:%.c=$(HOST_OUT)/obj/%.d) $(wildcard $(HOST_OUT)/obj/tests/unit/target/*.d)

@@ -1,0 +1,43 @@
+/* Chooses the registers and stack words that make a lean stack.
+ *
+ * Code is told by one set of address ranges for all processes, which only grows. So forks, exits
+ * and any number of threads need no care, and an error can only keep too much. */
+#pragma once
+
+#include "shared/stream/sample_parts.h"
+
+enum { LEAN_RANGES = 192, LEAN_ZONES = 4096 };
+enum { LEAN_LOOK_BACK = 12 }; /* The choice of a word depends on this many bytes below it. */
+
+struct lean_cpu {
+    uint8_t pc_register; /* PERF_REG_* */
+    bool is_arm;         /* Or AArch64, which signs pointers and runs ARM code. */
+};
+
+/* Zeroed, it knows no code. */
+struct lean_filter {
+    struct lean_cpu cpu;
+    unsigned count;
+    uint32_t changes;
+    struct lean_range {
+        uint64_t start, end;
+    } ranges[LEAN_RANGES + 1];
+    /* By bits 16 to 27 of an address: whether it may be code. This rules out most words quickly. */
+    bool zones[LEAN_ZONES];
+};
+
+/* When the set is full, its two closest ranges become one. */
+void lean_add_code(struct lean_filter *filter, uint64_t start, uint64_t length);
+
+/* A sample, as the filter reads it. */
+struct lean_view {
+    const struct lean_filter *filter;
+    struct sample_span stack;
+    uint64_t sp;
+    unsigned word_size;
+    bool big_endian;
+};
+
+bool lean_keeps_register(const struct lean_view *view, unsigned number, uint64_t value);
+/* Finds the first word to keep at or after `*position`, which counts words. */
+bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *value);

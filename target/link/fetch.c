@@ -1,0 +1,96 @@
+#include "target/link/fetch.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "target/kernel.h"
+#include "target/keyed_hash.h"
+#include "target/link/encoder.h"
+
+static struct {
+    uint32_t number;
+    size_t size;
+    bool is_due;
+    char bytes[FETCH_REQUEST_MAX + 1]; /* The ticket, and then the path. */
+} request;
+
+static int file = -1;
+static uint64_t file_size, offset;
+
+uint64_t fetch_ticket(const char *path, const struct stat *status)
+{
+    const uint64_t place[] = {status->st_dev, status->st_ino};
+
+    return keyed_hash(keyed_hash(1, place, sizeof place), path, strlen(path));
+}
+
+void fetch_take_request(struct cursor *in)
+{
+    uint32_t number = (uint32_t)cursor_uleb(in);
+    uint64_t total = cursor_uleb(in), at = cursor_uleb(in), size = cursor_uleb(in);
+    const uint8_t *piece = cursor_take(in, (size_t)size);
+
+    if (in->failed || !size || number < request.number)
+        return;
+    if (number > request.number) {
+        request.number = number;
+        request.size = 0;
+    }
+    if (at != request.size || at + size > total || total > FETCH_REQUEST_MAX)
+        return;
+    for (size_t i = 0; i < size; i++)
+        request.bytes[request.size++] = (char)(piece[i] ^ FETCH_REQUEST_MASK);
+    request.bytes[request.size] = '\0';
+    request.is_due = request.size == total;
+}
+
+/* A wrong ticket gets the same answer as a missing file, so it tells the desk nothing. */
+static int open_requested(void)
+{
+    const char *path = request.bytes + TICKET_SIZE;
+    uint64_t ticket = bytes_u64(request.bytes, false);
+    struct stat status;
+    int fd = -1;
+
+    if (request.size > TICKET_SIZE && stat(path, &status) == 0 &&
+        fetch_ticket(path, &status) == ticket)
+        fd = kernel.open_file(path);
+    if (fd >= 0 && fstat(fd, &status) == 0 && fetch_ticket(path, &status) == ticket) {
+        file_size = (uint64_t)status.st_size;
+        return fd;
+    }
+    close(fd);
+    errno = ENOENT;
+    return -1;
+}
+
+bool fetch_serve(void)
+{
+    uint8_t bytes[4096], fields[4 * VARINT_MAX];
+    static uint32_t serving;
+
+    if (request.is_due) {
+        request.is_due = false;
+        serving = request.number;
+        offset = 0;
+        close(file);
+        file = open_requested();
+    } else if (file < 0) {
+        return false;
+    }
+
+    ssize_t got = file < 0 ? -1 : read(file, bytes, sizeof bytes);
+    const char *tail = got < 0 ? strerror(errno) : (const char *)bytes;
+    uint8_t *end = varint_put(varint_put(varint_put(fields, serving), file_size), offset);
+
+    *end++ = got < 0;
+    encoder_message(MESSAGE_FILE, fields, (size_t)(end - fields), tail,
+                    got < 0 ? strlen(tail) + 1 : (size_t)got);
+    offset += (uint64_t)got;
+    if (got <= 0) {
+        close(file);
+        file = -1;
+        encoder_commit();
+    }
+    return true;
+}

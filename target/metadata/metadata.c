@@ -1,0 +1,216 @@
+#include "target/metadata/metadata.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "target/events/tracepoint.h"
+#include "target/files.h"
+#include "target/link/sender.h"
+#include "target/metadata/elf_notes.h"
+#include "target/metadata/identities.h"
+#include "target/metadata/kernel_maps.h"
+#include "target/metadata/kernel_symbols.h"
+#include "target/metadata/tasks.h"
+#include "target/metadata/tracking.h"
+#include "target/notice.h"
+
+enum { PIECE_SIZE = 2048 };
+
+#define SLICE (4 * MILLISECOND)
+/* Repeating the facts can take seconds of a slow line. */
+#define BETWEEN_REPEATS (15 * SECOND)
+
+static const struct counters *recording;
+static bool samples_kernel, has_kallsyms, layout_is_stale, contents_are_stale;
+static uint64_t next_repeat;
+static size_t vdso_sent;
+static unsigned format_event; /* The next event whose format may be due, */
+static size_t format_sent;    /* and how much of it has gone. */
+
+static void restart_layout(bool with_tasks)
+{
+    layout_is_stale = false;
+    if (samples_kernel)
+        kernel_maps_restart();
+    if (with_tasks)
+        tasks_restart(recording->targets->kind == TARGET_SYSTEM);
+}
+
+static void restart_contents(void)
+{
+    contents_are_stale = false;
+    vdso_sent = format_sent = format_event = 0;
+    identities_resend();
+    kernel_symbols_forget();
+}
+
+void metadata_begin(struct counters *counters, void (*drain)(void))
+{
+    const struct event_list *events = counters->events;
+    const struct targets *targets = counters->targets;
+    const char *problem = NULL;
+
+    recording = counters;
+    synthesized_trailer = (struct synthesized_trailer){0, counters->rings.time_from_end};
+    samples_kernel = false;
+    for (unsigned i = 0; i < events->count; i++)
+        samples_kernel |= !events->items[i].attr.exclude_kernel;
+    if (samples_kernel && (problem = kernel_maps_init()))
+        notice("kernel functions will have no names: %s", problem);
+    has_kallsyms = samples_kernel && !problem;
+    for (unsigned i = 0; i < targets->task_count; i++)
+        tasks_mark((unsigned)targets->tasks[i].process, true);
+    tracking_begin(counters, drain);
+    identities_init();
+    kernel_symbols_init();
+    restart_contents();
+    /* The kernel tells all about a command. */
+    restart_layout(targets->kind != TARGET_COMMAND);
+}
+
+void metadata_before_sample(void)
+{
+    static unsigned checked_round;
+
+    if (!has_kallsyms || checked_round == recording->rings.round)
+        return;
+    checked_round = recording->rings.round;
+    /* It may not stay long, and its names go with it. */
+    if (kernel_maps_check())
+        kernel_symbols_soon();
+}
+
+void metadata_resend(bool everything)
+{
+    layout_is_stale = true;
+    contents_are_stale |= everything;
+}
+
+/* The call chain follows the period and the counts of :S. */
+static const uint64_t *call_chain(const struct sample_start *sample,
+                                  const struct perf_event_attr *attr)
+{
+    const uint64_t *word = (const uint64_t *)sample + offsetof(struct sample_start, id) / 8;
+    unsigned times = attr->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 2 : 0;
+    unsigned each = attr->read_format & FORMAT_LOST ? 3 : 2;
+
+    word += !!(attr->sample_type & PERF_SAMPLE_ID) + !!(attr->sample_type & PERF_SAMPLE_CPU) + 1;
+    if (attr->sample_type & PERF_SAMPLE_READ)
+        word += times + (attr->read_format & PERF_FORMAT_GROUP ? 1 + *word * each : each);
+    return word;
+}
+
+void metadata_note_sample(const struct perf_event_header *record,
+                          const struct perf_event_attr *attr, uint64_t time)
+{
+    const struct sample_start *sample = (const void *)record;
+    const uint64_t *chain;
+
+    synthesize_after(time);
+    tasks_note_sample(sample->process);
+    if (!has_kallsyms ||
+        (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+        return;
+    kernel_symbols_hit(sample->ip);
+    if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return;
+    /* Its length, the mark of the kernel's part, the sampled address, and then return addresses.
+     * The call before such an address may be the last thing in another function. */
+    chain = call_chain(sample, attr);
+    for (unsigned i = 2; i <= chain[0] && chain[i] < PERF_CONTEXT_MAX; i++) {
+        kernel_symbols_hit(chain[i]);
+        if (chain[i] != sample->ip)
+            kernel_symbols_hit(chain[i] - 1);
+    }
+}
+
+static bool vdso_step(void)
+{
+    const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+    /* The section headers come last. */
+    size_t size = vdso ? vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize : 0;
+    size_t piece = size - vdso_sent < PIECE_SIZE ? size - vdso_sent : PIECE_SIZE;
+    struct build_id id;
+
+    if (!vdso || piece == 0)
+        return false;
+    if (vdso_sent == 0) {
+        elf_notes_of_image(-1, vdso, size, &id);
+        if (id.size)
+            sender_build_id("[vdso]", &id, false);
+    }
+    sender_vdso(vdso_sent, (const char *)vdso + vdso_sent, piece);
+    vdso_sent += piece;
+    return true;
+}
+
+static bool format_step(void)
+{
+    const struct evsel *event = &recording->events->items[format_event];
+    char text[PIECE_SIZE], system[EVENT_NAME_SIZE];
+    ssize_t size = 0;
+    int fd = -1;
+
+    if (format_event == recording->events->count)
+        return false;
+    if (event->tracepoint[0])
+        fd = file_open("%s/%s/format", tracepoint_folder() ?: "", event->tracepoint);
+    if (fd >= 0) {
+        size = pread(fd, text, sizeof text, (off_t)format_sent);
+        close(fd);
+    }
+    if (size <= 0) {
+        format_event++;
+        format_sent = 0;
+        return true;
+    }
+    memcpy(system, event->tracepoint, sizeof system);
+    *strchrnul(system, '/') = '\0';
+    sender_tracepoint_format(format_event, system, format_sent, text, (size_t)size);
+    format_sent += (size_t)size;
+    return true;
+}
+
+/* The most urgent first. Files wait for the tasks, until those are about to overfill their queue.
+ */
+static bool step(enum metadata_need need)
+{
+    bool is_last_call = need == METADATA_EVERYTHING;
+
+    if (tracking_close_gap()) {
+        restart_layout(true);
+        return true;
+    }
+    if (kernel_maps_step() || format_step() || (!identities_are_crowded() && tasks_step()) ||
+        identities_step())
+        return true;
+    layout_is_stale |= identities_take_overflow();
+    if (contents_are_stale && (is_last_call || kernel.now() >= next_repeat)) {
+        next_repeat = kernel.now() + BETWEEN_REPEATS;
+        restart_contents();
+        layout_is_stale = true; /* It leads to the files. */
+    }
+    if (layout_is_stale) {
+        restart_layout(true);
+        return true;
+    }
+    if (is_last_call)
+        kernel_symbols_hurry();
+    return need != METADATA_LAYOUT && (vdso_step() || kernel_symbols_step());
+}
+
+enum metadata_state metadata_slice(enum metadata_need need)
+{
+    uint64_t end = kernel.now() + SLICE;
+
+    tracking_catch_up();
+    do {
+        if (!sender_has_room())
+            return METADATA_WAITS_FOR_ROOM;
+        if (!step(need))
+            return METADATA_DONE;
+    } while (kernel.now() < end);
+    return METADATA_HAS_MORE;
+}

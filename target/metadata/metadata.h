@@ -1,0 +1,27 @@
+/* All that the desk needs beside the kernel's records: running tasks, the kernel's layout and
+ * symbols, the files' identities, the vDSO and tracepoint formats. It is sent in short slices
+ * between drains, and only while the link has room. */
+#pragma once
+
+#include "target/sources/perf/counters.h"
+
+enum metadata_need {
+    METADATA_LAYOUT,   /* What a sample can't be read without. */
+    METADATA_WHEN_DUE, /* Everything, but kernel symbols and repeats only in their time. */
+    METADATA_EVERYTHING,
+};
+
+enum metadata_state { METADATA_DONE, METADATA_HAS_MORE, METADATA_WAITS_FOR_ROOM };
+
+/* `drain` gives every ring's records to their takers; those of tasks and mappings go to
+ * tracking_take(). */
+void metadata_begin(struct counters *counters, void (*drain)(void));
+/* Sends what has to go ahead of a sample. */
+void metadata_before_sample(void);
+/* After mapping records were lost, and perhaps other facts. What is under way is finished first. */
+void metadata_resend(bool everything);
+/* Takes note of a sample that was sent. */
+void metadata_note_sample(const struct perf_event_header *record,
+                          const struct perf_event_attr *attr, uint64_t time);
+/* Works for a few milliseconds. */
+enum metadata_state metadata_slice(enum metadata_need need);

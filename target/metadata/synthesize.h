@@ -1,0 +1,37 @@
+/* Records that the kernel would have sent, had we been there when a thing came about. */
+#pragma once
+
+#include <stdint.h>
+
+#include "target/kernel.h"
+
+/* The fixed part of PERF_RECORD_MMAP2. PERF_RECORD_MMAP ends after `offset`, and PERF_RECORD_COMM
+ * after `thread`. A name follows each. */
+struct mapping_record {
+    struct perf_event_header header;
+    uint32_t process, thread;
+    uint64_t start, size, offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+};
+
+/* The trailer that synthesized records get. */
+struct synthesized_trailer {
+    uint64_t time; /* That of the latest real record, which keeps the stream in order. */
+    unsigned time_from_end;
+};
+
+extern struct synthesized_trailer synthesized_trailer;
+
+/* Synthesized records must not be sorted ahead of a record of this time. */
+static inline void synthesize_after(uint64_t time)
+{
+    if (time > synthesized_trailer.time)
+        synthesized_trailer.time = time;
+}
+
+/* Where the name starts in a record of one of the three types. */
+unsigned record_name_offset(uint32_t type);
+/* Sends the part of `fixed` that its type has, and `name`. */
+void synthesize_record(const struct mapping_record *fixed, const char *name);

@@ -1,0 +1,20 @@
+#include "target/sources/perf/chains.h"
+
+#include <string.h>
+
+#include "target/sources/perf/features.h"
+
+/* Of sample_max_stack, which headers before Linux 4.8 lack. */
+enum { MAX_STACK_OFFSET = 108 };
+
+void chains_state_limit(struct perf_event_attr *attr)
+{
+    struct perf_event_attr trial = {.type = PERF_TYPE_SOFTWARE, .disabled = 1, .exclude_kernel = 1};
+    int sysctl = features_sysctl("perf_event_max_stack", 0);
+    uint16_t limit = sysctl < UINT16_MAX ? (uint16_t)sysctl : UINT16_MAX;
+
+    /* Linux 4.7 has the sysctl, and refuses the field. */
+    memcpy((char *)&trial + MAX_STACK_OFFSET, &limit, sizeof limit);
+    if (limit && features_accepts(&trial, 0, -1))
+        memcpy((char *)attr + MAX_STACK_OFFSET, &limit, sizeof limit);
+}
