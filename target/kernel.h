@@ -3,15 +3,13 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "shared/perf_abi.h"
+
 #define MILLISECOND 1000000ULL
 #define SECOND 1000000000ULL
-
-/* PERF_FORMAT_LOST, which the headers of most SDKs don't have yet. */
-enum { FORMAT_LOST = 1 << 4 };
 
 struct kernel {
     int (*open_event)(const struct perf_event_attr *attr, int task, int cpu, int group);

@@ -1,8 +1,9 @@
 /* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdint.h>
+
+#include "shared/perf_abi.h"
 
 struct task_record {
     struct perf_event_header header;

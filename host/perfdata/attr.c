@@ -5,7 +5,7 @@
 #include "host/base/memory.h"
 #include "shared/bytes.h"
 
-_Static_assert(sizeof(struct perf_event_attr) >= ATTR_WRITTEN_SIZE, "needs Linux 5.13's headers");
+_Static_assert(sizeof(struct perf_event_attr) >= ATTR_WRITTEN_SIZE, "it is written from there");
 
 enum { FLAGS_OFFSET = 40 };
 

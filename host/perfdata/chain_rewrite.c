@@ -9,7 +9,7 @@
      PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |  \
      PERF_SAMPLE_PERIOD)
 
-enum { BRANCH_COUNTERS = 1 << 19, RECORD_SIZE_OFFSET = 6 };
+enum { RECORD_SIZE_OFFSET = 6 };
 
 /* Where the parts of a sample begin, in this order. */
 struct sample_boundaries {
@@ -46,10 +46,10 @@ static struct sample_boundaries boundaries_of(const struct recording *recording,
     at.after_chain = sample->chain ? sample->chain + 8 * sample->chain_length : at.chain;
     at.user_state = sample->raw ? sample->raw + sample->raw_size : at.after_chain;
     if (sample->branches)
-        at.user_state =
-            sample->branches +
-            sample->branch_count *
-                (BRANCH_ENTRY_SIZE + (attr->branch_sample_type & BRANCH_COUNTERS ? 8 : 0));
+        at.user_state = sample->branches +
+                        sample->branch_count *
+                            (BRANCH_ENTRY_SIZE +
+                             (attr->branch_sample_type & PERF_SAMPLE_BRANCH_COUNTERS ? 8 : 0));
     at.rest = at.user_state;
     if (state & PERF_SAMPLE_REGS_USER)
         at.rest +=

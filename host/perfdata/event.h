@@ -1,11 +1,11 @@
 /* An event of a recording: one that the kernel sampled, or one that an analysis derives. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "host/base/vec.h"
+#include "shared/perf_abi.h"
 
 enum event_unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES, EVENT_UNITS };
 

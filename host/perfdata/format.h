@@ -1,10 +1,11 @@
 /* The numbers of the perf.data format, and the limits on what is read. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "shared/perf_abi.h"
 
 /* "PERFILE2", as a 64-bit word in the file's byte order. */
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550)

@@ -10,8 +10,6 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-enum { FORMAT_LOST = 1 << 4, BRANCH_COUNTERS = 1 << 19, KSYMBOL_REMOVED = 1 };
-
 /* The size in bytes of those `fields` that are in `present`. Summed as constants, because x86-64's
  * baseline has no instruction that counts bits. */
 static inline size_t size_of_fields(uint64_t present, uint64_t fields)
@@ -104,7 +102,7 @@ static size_t times_size(uint64_t format)
 
 static size_t counter_size(uint64_t format)
 {
-    return 8 + size_of_fields(format, PERF_FORMAT_ID | FORMAT_LOST);
+    return 8 + size_of_fields(format, PERF_FORMAT_ID | PERF_FORMAT_LOST);
 }
 
 static inline const uint8_t *take_counters(struct cursor *in, uint64_t format, size_t *size)
@@ -153,7 +151,7 @@ struct read_value record_read_value(const struct recording *recording, const str
     }
     if (format & PERF_FORMAT_ID)
         counter.id = cursor_u64(&in);
-    if (format & FORMAT_LOST)
+    if (format & PERF_FORMAT_LOST)
         counter.lost = cursor_u64(&in);
     return counter;
 }
@@ -182,7 +180,7 @@ static void take_branches(struct cursor *in, uint64_t branch_type, struct sample
     if (branch_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         cursor_take(in, 8);
     sample->branches = cursor_take_array(in, sample->branch_count, BRANCH_ENTRY_SIZE);
-    if (branch_type & BRANCH_COUNTERS)
+    if (branch_type & PERF_SAMPLE_BRANCH_COUNTERS)
         cursor_take_array(in, sample->branch_count, 8);
 }
 
@@ -367,7 +365,7 @@ static bool decode_sideband(struct cursor in, const struct perf_event_attr *attr
         record->code.start = cursor_u64(&in);
         record->code.size = cursor_u32(&in);
         cursor_take(&in, 2);
-        record->code.removed = cursor_u16(&in) & KSYMBOL_REMOVED;
+        record->code.removed = cursor_u16(&in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
         record->code.name = cursor_string(&in);
         break;
     default:

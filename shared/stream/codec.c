@@ -1,6 +1,6 @@
 #include "shared/stream/codec.h"
 
-#include <linux/perf_event.h>
+#include "shared/perf_abi.h"
 
 /* Each item starts with a head byte: a origin's slot or one of these, and for a sample the flags.
  */

@@ -1,6 +1,6 @@
 /* The codec's work on a sample's callers: chains, registers, stack copies and lean stacks. */
-#include <linux/perf_event.h>
 
+#include "shared/perf_abi.h"
 #include "shared/stream/codec.h"
 
 enum { SPAN_ALIGNMENT = 256, TOP_ALIGNMENT = 64 };

@@ -1,10 +1,7 @@
 #include "shared/stream/sample_parts.h"
 
-#include <linux/perf_event.h>
-
 #include "shared/cursor.h"
-
-enum { FORMAT_LOST = 1 << 4 }; /* Older headers lack PERF_FORMAT_LOST. */
+#include "shared/perf_abi.h"
 
 /* Bit N stands for word N. */
 static unsigned words_present(const struct sample_layout *layout)
@@ -45,7 +42,7 @@ static struct sample_span take_read(struct cursor *in, uint64_t format)
     struct cursor peek = *in;
     unsigned once = count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
                                          PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_GROUP));
-    unsigned each = 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST));
+    unsigned each = 1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
     uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(&peek) : 1;
 
     return take(in, once + (members & 0xffff) * each, 8);

@@ -7,7 +7,7 @@
 #include "target/events/pmu.h"
 #include "target/events/tracepoint.h"
 #include "target/metadata/kallsyms.h"
-#include "target/sources/perf/chains.h"
+#include "target/native_cpu.h"
 #include "target/sources/perf/features.h"
 #include "target/sources/perf/open_fallback.h"
 #include "target/sources/perf/pmu_selftest.h"

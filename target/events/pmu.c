@@ -41,7 +41,7 @@ bool pmu_select(const char *pmu, struct evsel *event)
 }
 
 /* The field that `text` starts with. `*rest` is what follows its name. */
-static __u64 *take_field(const char *text, const char **rest, struct perf_event_attr *attr)
+static kernel_u64 *take_field(const char *text, const char **rest, struct perf_event_attr *attr)
 {
     if (!text || strncmp(text, "config", 6) != 0)
         return NULL;
@@ -52,7 +52,7 @@ static __u64 *take_field(const char *text, const char **rest, struct perf_event_
 bool pmu_set_term(const char *pmu, const char *term, uint64_t value, struct perf_event_attr *attr)
 {
     const char *bits;
-    __u64 *field = take_field(term, &bits, attr);
+    kernel_u64 *field = take_field(term, &bits, attr);
     uint32_t first, last;
 
     if (field && !*bits) {

@@ -4,8 +4,7 @@
  * The stream is cut into numbered epochs by MESSAGE_CHANGES, which lists the recent changes. */
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "shared/perf_abi.h"
 #include "shared/stream/stream.h"
 
 enum { CHANGES_MAX = 32, CHANGES_MESSAGE_MAX = 2 * VARINT_MAX + CHANGES_MAX * 6 };

@@ -1,8 +1,7 @@
 /* Between the sender's files: the stream as it is being made. */
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "shared/perf_abi.h"
 #include "shared/stream/packer.h"
 
 struct encoder {

@@ -9,20 +9,9 @@
 #include "target/link/message_log.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
+#include "target/native_cpu.h"
 
-/* PERF_REG_* of the stack pointer and the program counter. */
-#if defined(__arm__) || defined(__aarch64__)
-enum { SP = 13, PC = 15, IS_ARM = true };
-#elif defined(__mips__)
-enum { SP = 29, PC = 0, IS_ARM = false };
-#elif defined(__powerpc__)
-enum { SP = 1, PC = 32, IS_ARM = false };
-#elif defined(__riscv)
-enum { SP = 2, PC = 0, IS_ARM = false };
-#else
-enum { SP = 7, PC = 8, IS_ARM = false };
-#endif
-enum { AARCH64_SP = 31, AARCH64_PC = 32, ARGUMENTS_BYTES = 2048, NAME_BYTES = 256 };
+enum { ARGUMENTS_BYTES = 2048, NAME_BYTES = 256 };
 
 static uint8_t *put_text(uint8_t *at, const char *text)
 {
@@ -55,17 +44,18 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
     struct codec *codec = &encoder.packer.codec;
     bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
     /* An agent for ARM may run on a 64-bit kernel. */
-    bool is_aarch64 = IS_ARM && attr->sample_regs_user >> AARCH64_SP;
+    bool is_aarch64 = native_cpu.is_arm && attr->sample_regs_user >> PERF_REG_ARM64_SP;
     uint8_t fields[3 + NAME_BYTES] = {
         (uint8_t)leader,
         (lean ? EVENT_LEAN : 0) | (is_clock ? EVENT_CLOCK : 0),
-        is_aarch64 ? AARCH64_SP : SP,
+        is_aarch64 ? PERF_REG_ARM64_SP : native_cpu.sp,
     };
 
     if (!codec->event_count)
         encoder.first_event = attr;
     if (attr->sample_stack_user)
-        encoder.filter.cpu = (struct lean_cpu){is_aarch64 ? AARCH64_PC : PC, IS_ARM};
+        encoder.filter.cpu =
+            (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc, native_cpu.is_arm};
     codec->layouts[codec->event_count++] = (struct sample_layout){
         attr->sample_type, attr->read_format, attr->sample_regs_user, fields[2], is_clock, lean};
     message_log_add(FACT_EVENT, fields, (size_t)(put_text(fields + 3, name) - fields), attr,

@@ -4,7 +4,6 @@
  * The order is: open; system, events and their ids; start; then anything; finish. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,9 +11,10 @@
 
 #include "shared/file_identity.h"
 #include "shared/kernel_symbol.h"
+#include "shared/perf_abi.h"
 #include "shared/stream/sample_parts.h"
 
-enum { SENDER_EVENTS_MAX = 32, SENDER_POLL_FDS = 8, NOT_A_SAMPLE = -1 };
+enum { SENDER_POLL_FDS = 8, NOT_A_SAMPLE = -1 };
 
 struct sender_options {
     const char *link;

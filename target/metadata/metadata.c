@@ -94,7 +94,7 @@ static const uint64_t *call_chain(const struct sample_start *sample,
 {
     const uint64_t *word = (const uint64_t *)sample + offsetof(struct sample_start, id) / 8;
     unsigned times = attr->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 2 : 0;
-    unsigned each = attr->read_format & FORMAT_LOST ? 3 : 2;
+    unsigned each = attr->read_format & PERF_FORMAT_LOST ? 3 : 2;
 
     word += !!(attr->sample_type & PERF_SAMPLE_ID) + !!(attr->sample_type & PERF_SAMPLE_CPU) + 1;
     if (attr->sample_type & PERF_SAMPLE_READ)

@@ -1,9 +1,8 @@
 /* Makes an agent's stream, as a board of either byte order would, from seeded random records. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "host/base/buffer.h"
+#include "shared/perf_abi.h"
 #include "shared/stream/packer.h"
 #include "shared/stream/packet.h"
 

@@ -2,8 +2,8 @@
 #include "host/base/memory.h"
 #include "host/cpu/arm/arm.h"
 #include "host/unwind/code_analysis/epilogue.h"
+#include "shared/perf_abi.h"
 
-enum { PERF_AARCH64_LR = 30, PERF_AARCH64_SP, PERF_AARCH64_PC };
 /* Fields of the status register, CPSR. */
 enum { STATUS_MODE = 0x1f, STATUS_USER = 0x10, STATUS_THUMB = 0x20 };
 
@@ -14,9 +14,9 @@ static unsigned from_perf(unsigned number)
 
 static unsigned from_aarch64_perf(unsigned number)
 {
-    if (number == PERF_AARCH64_SP)
+    if (number == PERF_REG_ARM64_SP)
         return ARM_SP;
-    return number == PERF_AARCH64_LR ? ARM_LR : from_perf(number);
+    return number == PERF_REG_ARM64_LR ? ARM_LR : from_perf(number);
 }
 
 /* A frame holds a ucontext, whose r0 is 32 bytes in; an rt frame has a siginfo before that. */
@@ -87,6 +87,6 @@ const struct unwind_cpu arm_unwind = {
 /* For the samples of a 32-bit process on a 64-bit kernel. Its files are read by the row above. */
 const struct unwind_cpu arm_unwind_on_aarch64 = {
     ARM_FACTS,
-    .perf_pc = PERF_AARCH64_PC,
+    .perf_pc = PERF_REG_ARM64_PC,
     .from_perf = from_aarch64_perf,
 };

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "shared/perf_abi.h"
+
 const struct cpu cpu_mips = {
     .name = "MIPS",
     .unames = {"mips*"},
@@ -13,7 +15,7 @@ const struct cpu cpu_mips = {
     .plt = &mips_plt,
     .register_names = "PC $1 $2 $3 $4 $5 $6 $7 $8 $9 $10 $11 $12 $13 $14 $15 $16 $17 $18 $19 $20 "
                       "$21 $22 $23 $24 $25 $26 $27 $28 $29 $30 $31",
-    .perf_sp = MIPS_SP,
+    .perf_sp = PERF_REG_MIPS_R29,
     .stack_copies_since = {5, 13},
     .unwind32 = &mips_unwind,
     .unwind64 = &mips_unwind,

@@ -1,12 +1,13 @@
 /* PowerPC. */
 #include "host/base/memory.h"
 #include "host/cpu/powerpc/powerpc.h"
+#include "shared/perf_abi.h"
 
-enum { PERF_NIP = 32, PERF_LINK = 36, DWARF_LINK = 65 };
+enum { DWARF_LINK = 65 };
 
 static unsigned from_perf(unsigned number)
 {
-    if (number == PERF_LINK)
+    if (number == PERF_REG_POWERPC_LINK)
         return REGISTER_SPECIAL;
     return number < 32 ? number : REGISTER_NONE;
 }
@@ -23,7 +24,7 @@ const struct unwind_cpu powerpc_unwind = {
     .preserved = BIT_RANGE(14, 31),
     .frame_pointers = BIT(31),
     .link_area = 24,
-    .perf_pc = PERF_NIP,
+    .perf_pc = PERF_REG_POWERPC_NIP,
     .from_perf = from_perf,
     .decode = powerpc_decode,
     .alignment = 4,

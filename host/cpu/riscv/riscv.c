@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "shared/perf_abi.h"
+
 const struct cpu cpu_riscv = {
     .name = "RISC-V",
     .unames = {"riscv*"},
@@ -11,7 +13,7 @@ const struct cpu cpu_riscv = {
     .plt = &riscv_plt,
     .register_names = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 "
                       "s9 s10 s11 t3 t4 t5 t6",
-    .perf_sp = RISCV_SP,
+    .perf_sp = PERF_REG_RISCV_SP,
     .stack_copies_since = {5, 10},
     .unwind32 = &riscv_unwind,
     .unwind64 = &riscv_unwind,

@@ -1,8 +1,9 @@
 /* i386 and x86-64, which DWARF numbers differently. */
 #include "host/base/memory.h"
 #include "host/cpu/x86/x86.h"
+#include "shared/perf_abi.h"
 
-enum { PERF_IP = 8, PERF_R8 = 16, SKIP = REGISTER_NONE };
+enum { SKIP = REGISTER_NONE };
 
 /* perf's order is ax, bx, cx, dx, si, di, bp, sp. */
 static unsigned from_perf_32(unsigned number)
@@ -16,8 +17,8 @@ static unsigned from_perf_64(unsigned number)
 {
     static const uint8_t registers[] = {0, 3, 2, 1, 4, 5, 6, 7};
 
-    if (number >= PERF_R8 && number < PERF_R8 + 8)
-        return number - PERF_R8 + 8;
+    if (number >= PERF_REG_X86_R8 && number < PERF_REG_X86_R8 + 8)
+        return number - PERF_REG_X86_R8 + 8;
     return number < COUNT_OF(registers) ? registers[number] : REGISTER_NONE;
 }
 
@@ -48,9 +49,9 @@ static const struct signal_trampoline trampolines[] = {
 static const struct frame_layout layout_32 = {.pointer = 5, .cfa = 2, .return_address = 1};
 static const struct frame_layout layout_64 = {.pointer = 6, .cfa = 2, .return_address = 1};
 
-#define X86_FACTS                                                                    \
-    .link = REGISTER_NONE, .perf_pc = PERF_IP, .decode = x86_decode, .alignment = 1, \
-    .longest_call = 8, .syscall_register = 0, .trampolines = trampolines,            \
+#define X86_FACTS                                                                            \
+    .link = REGISTER_NONE, .perf_pc = PERF_REG_X86_IP, .decode = x86_decode, .alignment = 1, \
+    .longest_call = 8, .syscall_register = 0, .trampolines = trampolines,                    \
     .trampoline_count = COUNT_OF(trampolines), .layout_count = 1
 
 const struct unwind_cpu i386_unwind = {

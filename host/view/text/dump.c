@@ -8,7 +8,7 @@
 #include "host/view/text/record_stats.h"
 #include "host/view/text/record_text.h"
 
-enum { BYTES_IN_A_ROW = 16, FORMAT_LOST = 1 << 4 };
+enum { BYTES_IN_A_ROW = 16 };
 
 struct dump {
     FILE *file;
@@ -55,7 +55,7 @@ static void add_read(struct buffer *out, const struct recording *recording,
             buffer_printf(out, "... time running : %" PRIu64 "\n", counter.time_running);
         if (format & PERF_FORMAT_ID)
             buffer_printf(out, "... id           : %" PRIu64 "\n", counter.id);
-        if (format & FORMAT_LOST)
+        if (format & PERF_FORMAT_LOST)
             buffer_printf(out, "... lost         : %" PRIu64 "\n", counter.lost);
     }
 }
@@ -78,7 +78,7 @@ static void add_sample_counters(struct buffer *out, const struct recording *reco
         if (!i && (format & PERF_FORMAT_GROUP))
             buffer_printf(out, ".... group nr %zu\n", count);
         buffer_printf(out, "..... id %016" PRIx64 ", value %016" PRIx64, counter.id, counter.value);
-        if (format & FORMAT_LOST)
+        if (format & PERF_FORMAT_LOST)
             buffer_printf(out, ", lost %" PRIu64, counter.lost);
         format_char(out, '\n');
     }

@@ -1,11 +1,6 @@
 #include "target/sources/perf/chains.h"
 
-#include <string.h>
-
 #include "target/sources/perf/features.h"
-
-/* Of sample_max_stack, which headers before Linux 4.8 lack. */
-enum { MAX_STACK_OFFSET = 108 };
 
 void chains_state_limit(struct perf_event_attr *attr)
 {
@@ -14,7 +9,7 @@ void chains_state_limit(struct perf_event_attr *attr)
     uint16_t limit = sysctl < UINT16_MAX ? (uint16_t)sysctl : UINT16_MAX;
 
     /* Linux 4.7 has the sysctl, and refuses the field. */
-    memcpy((char *)&trial + MAX_STACK_OFFSET, &limit, sizeof limit);
+    trial.sample_max_stack = limit;
     if (limit && features_accepts(&trial, 0, -1))
-        memcpy((char *)attr + MAX_STACK_OFFSET, &limit, sizeof limit);
+        attr->sample_max_stack = limit;
 }

@@ -346,7 +346,7 @@ static void restore_read_ids(const struct counters *counters, int cpu, uint64_t 
     uint64_t members = format & PERF_FORMAT_GROUP ? *read++ : 1;
 
     read += format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 3 : 1;
-    for (; members; members--, read += format & FORMAT_LOST ? 3 : 2)
+    for (; members; members--, read += format & PERF_FORMAT_LOST ? 3 : 2)
         restore_id(counters, cpu, (uint8_t *)read);
 }
 
@@ -408,7 +408,7 @@ bool counters_read(const struct counters *counters, const struct counter *counte
     if (format & PERF_FORMAT_GROUP)
         counts->value = *word++;
     counts->id = *word++;
-    counts->lost = format & FORMAT_LOST ? *word : 0;
+    counts->lost = format & PERF_FORMAT_LOST ? *word : 0;
     return true;
 }
 

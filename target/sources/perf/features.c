@@ -5,22 +5,7 @@
 #include <unistd.h>
 
 #include "target/files.h"
-
-/* By the numbers of <asm/perf_regs.h>: the general registers, the program counter and the link
- * register. Any of them can hold a frame's base or a return address. */
-#if defined __x86_64__ || defined __i386__
-#define REGISTERS_OF_64_BITS 0xff01ff
-#define REGISTERS_OF_32_BITS 0x1ff
-#elif defined __aarch64__ || defined __arm__
-#define REGISTERS_OF_64_BITS 0x1ffffffff
-#define REGISTERS_OF_32_BITS 0xffff
-#elif defined __powerpc__
-#define REGISTERS_OF_64_BITS 0x19ffffffff
-#define REGISTERS_OF_32_BITS REGISTERS_OF_64_BITS
-#else /* MIPS and RISC-V */
-#define REGISTERS_OF_64_BITS 0xffffffff
-#define REGISTERS_OF_32_BITS REGISTERS_OF_64_BITS
-#endif
+#include "target/native_cpu.h"
 
 enum { FINE_TIMER_NANOSECONDS = 100000 };
 
@@ -84,9 +69,9 @@ void features_ask_for_stack(struct perf_event_attr *attr, uint32_t bytes)
 
     /* A 32-bit agent may run on a 64-bit kernel, among 64-bit programs. */
     wide.sample_type = PERF_SAMPLE_REGS_USER;
-    wide.sample_regs_user = attr->sample_regs_user = REGISTERS_OF_64_BITS;
+    wide.sample_regs_user = attr->sample_regs_user = native_cpu.registers_64;
     if (sizeof(long) == 4 && !features_accepts(&wide, 0, -1))
-        attr->sample_regs_user = REGISTERS_OF_32_BITS;
+        attr->sample_regs_user = native_cpu.registers_32;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_stack_user = bytes;
     attr->exclude_callchain_user = true;
@@ -106,7 +91,7 @@ bool features_have(enum feature feature)
     if (feature == FEATURE_DUMMY)
         attr.config = PERF_COUNT_SW_DUMMY;
     if (feature == FEATURE_LOST_COUNT)
-        attr.read_format = FORMAT_LOST;
+        attr.read_format = PERF_FORMAT_LOST;
     if (feature == FEATURE_STACK_COPIES)
         features_ask_for_stack(&attr, sizeof(uint64_t));
     if (feature == FEATURE_INHERITED_READS) {

@@ -68,7 +68,7 @@ void losses_init(struct counters *counters)
                     !event->attr.exclude_user && counters->targets->kind != TARGET_SYSTEM &&
                     events->helper_count > 1 &&
                     events->items[events->count + 1].ring == RING_SWITCHES;
-    counts_each_event = events->items[0].attr.read_format & FORMAT_LOST;
+    counts_each_event = events->items[0].attr.read_format & PERF_FORMAT_LOST;
 }
 
 static bool is_at_gap(int cpu, enum ring_kind kind)

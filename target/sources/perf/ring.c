@@ -16,7 +16,7 @@ static union {
     uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t) + 1];
 } whole;
 
-static volatile position *low_half(__u64 *field)
+static volatile position *low_half(kernel_u64 *field)
 {
     return (volatile position *)field + NATIVE_BIG_ENDIAN;
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "target/native_cpu.h"
 #include "target/notice.h"
 #include "target/sources/perf/chains.h"
 #include "target/sources/perf/features.h"
@@ -115,13 +116,11 @@ static void set_stacks(struct evsel *event, const struct record_settings *settin
     }
     if (settings->call_graph >= CALL_GRAPH_DWARF)
         features_ask_for_stack(&event->attr, bytes);
-#ifdef __aarch64__
-    /* A leaf has no frame, so the kernel's walk skips its caller, whom the link register names. */
-    if (settings->call_graph == CALL_GRAPH_FP && features_have(FEATURE_STACK_COPIES)) {
+    if (native_cpu.leaf_caller_registers && settings->call_graph == CALL_GRAPH_FP &&
+        features_have(FEATURE_STACK_COPIES)) {
         event->attr.sample_type |= PERF_SAMPLE_REGS_USER;
-        event->attr.sample_regs_user = 1U << 30;
+        event->attr.sample_regs_user = native_cpu.leaf_caller_registers;
     }
-#endif
 }
 
 /* With :S only the leader samples, and each sample has the counts of the whole group. */
@@ -150,7 +149,7 @@ static void configure(struct counters *counters, const struct record_options *op
 {
     struct event_list *events = counters->events;
     uint64_t fields = common_fields(counters, options);
-    uint64_t format = PERF_FORMAT_ID | (features_have(FEATURE_LOST_COUNT) ? FORMAT_LOST : 0);
+    uint64_t format = PERF_FORMAT_ID | (features_have(FEATURE_LOST_COUNT) ? PERF_FORMAT_LOST : 0);
 
     if (options->thread_counts)
         format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

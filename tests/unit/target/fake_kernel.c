@@ -59,7 +59,7 @@ static ssize_t read_counts(int fd, void *counts, size_t size)
         *word++ = event->value;
     if (format & PERF_FORMAT_ID)
         *word++ = event->id;
-    if (format & FORMAT_LOST)
+    if (format & PERF_FORMAT_LOST)
         *word++ = event->lost;
     return (char *)word - (char *)counts;
 }

@@ -105,7 +105,7 @@ TEST(a_good_kernel_samples_cycles_with_mappings_apart)
     assert_string_equal(events.items[0].name, "cycles");
     assert_int_equal(first->sample_type,
                      PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD);
-    assert_true(first->read_format & FORMAT_LOST);
+    assert_true(first->read_format & PERF_FORMAT_LOST);
     assert_int_equal(counters.rings.count, 4);
     assert_true(opened(0, 1)->attr.enable_on_exec && opened(0, 1)->attr.inherit);
     assert_true(!opened(0, 1)->attr.mmap && opened(1, 1)->attr.mmap2);
@@ -239,7 +239,7 @@ REFUSAL(refuse_new_fields)
         attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY,
         attr->mmap2,
         attr->comm_exec,
-        attr->read_format & FORMAT_LOST,
+        attr->read_format & PERF_FORMAT_LOST,
         attr->sample_regs_user || attr->sample_stack_user || attr->exclude_callchain_user,
         attr->context_switch,
         attr->use_clockid,
@@ -259,7 +259,7 @@ TEST(an_old_kernel_loses_just_the_features_it_lacks)
         assert_int_equal(opened(1, 0)->attr.config == PERF_COUNT_SW_DUMMY, !(missing & 1));
         assert_int_equal(opened(1, 0)->attr.mmap2, !(missing & 2));
         assert_int_equal(opened(1, 0)->attr.comm_exec, !(missing & 4));
-        assert_int_equal(!(first->read_format & FORMAT_LOST), !!(missing & 8));
+        assert_int_equal(!(first->read_format & PERF_FORMAT_LOST), !!(missing & 8));
         assert_int_equal(settings.call_graph, missing & 16 ? CALL_GRAPH_FP : CALL_GRAPH_LEAN);
         assert_int_equal(opened(0, 0)->attr.use_clockid, !(missing & 64));
         assert_true(opened(1, 0)->attr.mmap && first->sample_type & PERF_SAMPLE_CALLCHAIN);

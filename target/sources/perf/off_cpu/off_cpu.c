@@ -11,6 +11,7 @@
 #include "target/sources/perf/off_cpu/accounts.h"
 #include "target/sources/perf/off_cpu/kernel_stack.h"
 #include "target/sources/perf/off_cpu/snapshot.h"
+#include "target/task_record.h"
 
 enum { BETWEEN_SWEEPS_MS = 50, SNAPSHOTS_A_SWEEP = 8 };
 
@@ -22,11 +23,6 @@ enum { BETWEEN_SWEEPS_MS = 50, SNAPSHOTS_A_SWEEP = 8 };
 #define QUIET_WAIT (200 * MILLISECOND)
 /* A thread still switches after its EXIT record, and mustn't be taken for a new one. */
 #define KEPT_AFTER_EXIT (2 * SECOND)
-
-struct task_record {
-    struct perf_event_header header;
-    int32_t process, parent_process, thread, parent_thread;
-};
 
 static const struct counters *recording;
 static struct rings *merged;
@@ -306,21 +302,21 @@ static void take_task_record(const struct task_record *record)
     } else if (record->header.type == PERF_RECORD_MMAP2) {
         /* A JIT compiler maps all the time, and its code is named by other means. */
         if (((const struct mapping_record *)record)->inode)
-            release_stacks(record->process);
+            release_stacks((int)record->process);
     } else if (record->header.type == PERF_RECORD_FORK && follows_children()) {
-        thread = add_thread(record->process, record->thread, THREAD_PREEMPTED);
+        thread = add_thread((int)record->process, (int)record->thread, THREAD_PREEMPTED);
         if (thread)
             thread->snapshot_tried = true;
     } else if (record->header.type == PERF_RECORD_EXIT) {
-        if ((thread = threads_find(record->thread))) {
+        if ((thread = threads_find((int)record->thread))) {
             if (thread->state != THREAD_ENDED)
                 find_running(thread);
             accounts_close(thread, accounts_now);
         }
     } else if (record->header.type == PERF_RECORD_COMM &&
                record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
-        release_stacks(record->process);
-        take_exec(record->process);
+        release_stacks((int)record->process);
+        take_exec((int)record->process);
     }
 }
 
