@@ -182,14 +182,15 @@ static const char *doubt_instructions(const char *desk_path, const struct file_e
     return doubt;
 }
 
-/* Tools that convert other profiles to perf.data make up one mapping that is large enough for the
- * whole file. Their addresses may be made up too. */
+/* A tool that writes perf.data from another profile makes up a mapping: one that no kernel would
+ * make, or that is large enough for the whole file. Its addresses may be made up too. */
 static bool is_made_up(const struct image *image, const struct file_evidence *evidence)
 {
     const struct placement *mapping = evidence->mappings.items;
 
-    return !evidence->has_inode && evidence->mappings.count && !mapping->offset &&
-           mapping->length >= image->size + LARGEST_PAGE;
+    return !evidence->has_inode && evidence->mappings.count &&
+           (mapping->length % SMALLEST_PAGE ||
+            (!mapping->offset && mapping->length >= image->size + LARGEST_PAGE));
 }
 
 const char *plausibility_doubt(const struct image *image, const struct file_evidence *evidence,

@@ -213,11 +213,12 @@ def test_facts_and_limits_are_shown(app, show):
     app.data.lost(12)
     page = show(app)
     assert page.text("#subtitle") == "board · x86_64"
-    assert page.text("#tab-facts .badge") == "2"
+    assert page.text("#tab-facts .badge") == "3"
     page.click("#tab-flame")
     page.press("ArrowLeft")
-    lost, unchecked = page.texts(".limit")
-    assert "12 samples" in lost and unchecked.startswith("Unchecked")
+    lost, files, mappings = page.texts(".limit")
+    assert "12 samples" in lost and files.startswith("Unchecked: the names in")
+    assert mappings.startswith("Unchecked: records were lost")
     assert "1000 samples" in page.text("#view-facts")
 
 
