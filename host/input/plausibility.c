@@ -183,14 +183,15 @@ static const char *check_instructions(const char *desk_path, const struct file_e
     return objection;
 }
 
-/* Tools that convert other profiles to perf.data synthesize one mapping that is large enough for
- * the whole file. Their addresses may be synthetic too. */
+/* A tool that writes perf.data from another profile synthesizes a mapping: one that no kernel would
+ * make, or that is large enough for the whole file. Its addresses may be synthetic too. */
 static bool is_synthesized(const struct image *image, const struct file_evidence *evidence)
 {
     const struct placement *mapping = evidence->mappings.items;
 
-    return !evidence->has_inode && evidence->mappings.count && !mapping->offset &&
-           mapping->length >= image->size + LARGEST_PAGE;
+    return !evidence->has_inode && evidence->mappings.count &&
+           (mapping->length % SMALLEST_PAGE ||
+            (!mapping->offset && mapping->length >= image->size + LARGEST_PAGE));
 }
 
 const char *plausibility_check(const struct image *image, const struct file_evidence *evidence,
