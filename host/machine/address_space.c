@@ -104,6 +104,7 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 
     if (!added.placement.length)
         return;
+    added.recorded_length = added.placement.length;
     if (last_of(&added) < start)
         added.placement.length = 0 - start;
 
@@ -132,6 +133,7 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
         tail.placement.start += covered;
         tail.placement.offset += covered;
         tail.placement.length -= covered;
+        tail.recorded_length = 0;
         pieces[count++] = tail;
     }
     splice(set, first, end, pieces, count);

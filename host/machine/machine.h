@@ -6,6 +6,7 @@
 
 struct mapping {
     struct placement placement;
+    uint64_t recorded_length; /* Before later mappings cut into it; 0 once its start is cut off. */
     struct object *object;
     const char *path; /* As recorded: not fit to print. Equal paths are the same pointer. */
     int32_t pid;      /* Of the process that made it, which may be an ancestor. */

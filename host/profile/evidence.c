@@ -35,20 +35,25 @@ static bool continues(const struct mapping *other, const struct mapping *mapping
                mapping->placement.start - mapping->placement.offset;
 }
 
-/* mprotect() and madvise() split a mapping. */
+/* mprotect() and madvise() split a mapping, and other mappings cut into the gaps between a file's
+ * segments. */
 static struct placement joined(const struct address_space *space, const struct mapping *mapping)
 {
     struct placement whole = mapping->placement;
+    uint64_t recorded_length = mapping->recorded_length;
     const struct mapping *other;
 
     while (whole.start && continues(other = address_space_peek(space, whole.start - 1), mapping)) {
         whole.start = other->placement.start;
         whole.offset = other->placement.offset;
+        recorded_length = other->recorded_length;
         whole.length += other->placement.length;
     }
     while (whole.start + whole.length &&
            continues(other = address_space_peek(space, whole.start + whole.length), mapping))
         whole.length += other->placement.length;
+    if (recorded_length > whole.length)
+        whole.length = recorded_length;
     return whole;
 }
 

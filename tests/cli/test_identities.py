@@ -171,3 +171,16 @@ def test_the_advice_on_unchecked_names_works(phost, ptarget, tmp_path, recorder,
     program("record", "-e", "cpu-clock:u", "-o", tmp_path / "data", "--", build(0, flags), 200)
     printed = report(phost, tmp_path / "data").stdout
     assert "work_0" in printed and "Unchecked" not in printed
+
+
+def test_a_mapping_in_the_gap_between_segments_does_not_count_against_a_file(names, tmp_path):
+    """The kernel maps the whole span first, and frees the gap without a record."""
+    program = naming.build(flags=f"{NO_BUILD_ID} -Wl,-z,noseparate-code,-z,max-page-size=65536")
+    headers = tools.run("readelf", "-lW", program).stdout
+    loads = re.findall(r"LOAD +\w+ (\w+) \w+ \w+ (\w+)", headers)
+    span = -(-sum(int(field, 16) for field in loads[-1]) // 4096) * 4096
+    recording = naming.Recording()
+    recording.mmap(naming.PID, 0x70000000, span, "/app")
+    recording.mmap(naming.PID, 0x70008000, 0x1000, "/other")
+    recording.hit(0x70000000 + naming.symbols(program)["main"].address)
+    assert names(recording, *symfs(root_with(tmp_path / "root", "app", program))) == ["main"]
