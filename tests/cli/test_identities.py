@@ -181,6 +181,6 @@ def test_a_mapping_in_the_gap_between_segments_does_not_count_against_a_file(nam
     span = -(-sum(int(field, 16) for field in loads[-1]) // 4096) * 4096
     recording = naming.Recording()
     recording.mmap(naming.PID, 0x70000000, span, "/app")
-    recording.mmap(naming.PID, 0x70008000, 0x1000, "/other")
+    recording.mmap(naming.PID, 0x70007000, 0x1000, "/other")
     recording.hit(0x70000000 + naming.symbols(program)["main"].address)
     assert names(recording, *symfs(root_with(tmp_path / "root", "app", program))) == ["main"]
