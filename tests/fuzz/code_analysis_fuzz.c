@@ -10,7 +10,7 @@ enum { ADDRESS = 0x400000 };
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 /* code_analysis_seeds.sh counts on this order. */
-static const struct target {
+static const struct fuzzed_cpu {
     uint16_t machine;
     uint8_t word_size;
     bool big_endian;
@@ -19,13 +19,13 @@ static const struct target {
     {EM_PPC, 4, true},  {EM_X86_64, 8, false},  {EM_386, 4, false}, {EM_MIPS, 4, false},
 };
 
-static void put(struct buffer *file, const struct target *target, uint64_t value, unsigned size)
+static void put(struct buffer *file, const struct fuzzed_cpu *target, uint64_t value, unsigned size)
 {
     for (unsigned i = 0; i < size; i++)
         vec_push(file, (char)(value >> 8 * (target->big_endian ? size - 1 - i : i)));
 }
 
-static void put_headers(struct buffer *file, const struct target *target, size_t code_size)
+static void put_headers(struct buffer *file, const struct fuzzed_cpu *target, size_t code_size)
 {
     unsigned word = target->word_size;
     size_t header = word == 4 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);

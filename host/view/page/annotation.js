@@ -185,7 +185,7 @@ function drawLine({ line, shares, element }, peaks) {
     ...shares.map((share, i) => el("span", { class: "heat", style: heat(i) }, share ? formatShare(share) : "")),
     el("span", { class: "address" }, line.address ?? String(line.line ?? "")),
     el("span", { class: "code" }, line.text));
-  if (line.file && shares[0]) element.append(el("span", { class: "place" }, `${line.file}:${line.line}`));
+  if (line.file && shares[0]) element.append(el("span", { class: "srcline" }, `${line.file}:${line.line}`));
   return element;
 }
 
