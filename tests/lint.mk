@@ -2,15 +2,19 @@
 
 LINT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(FILES)))
 LINT_C = $(filter %.c %.h,$(LINT_FILES))
-LINT_PYTHON = $(filter %.py,$(LINT_FILES))
+LINT_PYTHON = $(filter %.py tests/check-layers,$(LINT_FILES))
 LINT_SHELL = $(filter %.sh %.bash,$(LINT_FILES)) $(shell \
 	awk 'FNR == 1 && FILENAME !~ /\.sh$$/ && /^..\/bin\/(ba)?sh/ { print FILENAME } { nextfile }' \
 	$(LINT_FILES) </dev/null)
 # The tests' workloads do odd things on purpose, and some are for one CPU only.
 LINT_TIDY = $(filter-out tests/programs/% toolchains/runtime/%,$(filter %.c,$(LINT_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-page
-lint: lint-format lint-shell lint-python lint-tidy $(if $(FILES),,lint-page)
+.PHONY: lint lint-layers lint-format lint-tidy lint-shell lint-python lint-page
+lint: lint-layers lint-format lint-shell lint-python lint-tidy $(if $(FILES),,lint-page)
+
+# Always of the whole tree, since a cycle or a second definition involves other files.
+lint-layers:
+	@tests/check-layers
 
 lint-format:
 	@$(if $(LINT_C),clang-format --dry-run -Werror $(LINT_C))
