@@ -19,7 +19,8 @@ static int open_formatted(const char *format, va_list *arguments)
 {
     char path[PATH_SIZE];
 
-    return kernel.open_file(say_list_into(path, sizeof path, format, arguments));
+    vsnprintf(path, sizeof path, format, *arguments);
+    return kernel.open_file(path);
 }
 
 int file_open(const char *path, ...)

@@ -27,15 +27,15 @@ int main(int count, char **arguments)
         if (strcmp(name, commands[i].name) == 0)
             return commands[i].run(arguments + 1);
     if (strcmp(name, "--version") == 0 || strcmp(name, "version") == 0) {
-        say_to(STDOUT_FILENO, "ptarget " VERSION "\n");
+        dprintf(STDOUT_FILENO, "ptarget " VERSION "\n");
         return 0;
     }
     if (count > 1 && !wants_help) {
         say("%s is not a command; see `ptarget --help`", name);
         return EXIT_USAGE;
     }
-    say_to(out, "usage: ptarget COMMAND [--help | ARGUMENTS]\n");
+    dprintf(out, "usage: ptarget COMMAND [--help | ARGUMENTS]\n");
     for (unsigned i = 0; i < COMMANDS; i++)
-        say_to(out, "  %-8s%s\n", commands[i].name, commands[i].help);
+        dprintf(out, "  %-8s%s\n", commands[i].name, commands[i].help);
     return wants_help ? 0 : EXIT_USAGE;
 }

@@ -15,8 +15,9 @@ void notice(const char *format, ...)
     size_t size;
 
     va_start(arguments, format);
-    size = strlen(say_list_into(text, sizeof text, format, &arguments)) + 1;
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    size = strlen(text) + 1;
     if (recipient) {
         recipient(text);
         return;

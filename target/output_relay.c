@@ -123,8 +123,8 @@ static void pass_on(struct relay *relay, const char *bytes, size_t size)
 static void report_dropped(struct relay *relay)
 {
     if (relay->dropped)
-        say_to(relay->link, "\nptarget: the link stalled, and %llu bytes of output were dropped\n",
-               relay->dropped);
+        dprintf(relay->link, "\nptarget: the link stalled, and %llu bytes of output were dropped\n",
+                relay->dropped);
     relay->dropped = 0;
 }
 

@@ -98,10 +98,21 @@ void workload_start(struct workload *workload, unsigned char without)
     workload->has_started = true;
 }
 
+void workload_take_status(struct workload *workload, int status)
+{
+    if (!WIFEXITED(status) && !WIFSIGNALED(status))
+        return;
+    workload->has_ended = true;
+    workload->status = status;
+}
+
 bool workload_has_ended(struct workload *workload)
 {
-    if (workload->pid && !workload->has_ended)
-        workload->has_ended = waitpid(workload->pid, &workload->status, WNOHANG) != 0;
+    int status = 0; /* If it is no longer our child, it counts as having exited. */
+
+    if (workload->pid && !workload->has_ended && !workload->is_traced &&
+        waitpid(workload->pid, &status, WNOHANG) != 0)
+        workload_take_status(workload, status);
     return workload->has_ended;
 }
 

@@ -36,7 +36,7 @@ agent-sizes: agents
 	@$(foreach arch,$(ARCHES), \
 		toolchains/check-size $(BUILD)/$(arch)/ptarget $(AGENT_SIZE_LIMIT_$(arch)) &&) true
 
-# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS,MORE SOURCES
+# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS
 # `compiler` holds the whole command and is rewritten when that changes, which rebuilds all.
 define agent_rules
 $(BUILD)/$1/compiler: export FLAGS = $$(AGENT_FLAGS)
@@ -50,7 +50,7 @@ $(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
 	@echo "CC $$< ($1)"
 	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
 
-$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES) $5)
+$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES))
 	@echo "LD $$@"
 	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ -lz
 
@@ -64,9 +64,7 @@ musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf %s \
 	"$$$$(toolchains/describe $1 CROSS)gcc @$$$$sysroot/flags $$$$FLAGS $(AGENT_MUSL_FLAGS)"
 musl_strip = "$$$$(toolchains/describe $1 CROSS)strip"
 $(foreach arch,$(filter-out $(if $(SDK_CC),$(AGENT_ARCH)),$(ARCHES)),$(eval \
-	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)),, \
-		toolchains/stand_ins.c)))
-$(BUILD)/%/obj/toolchains/stand_ins.o: private OBJECT_FLAGS = -fno-lto
+	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)))))
 
 ifdef SDK_CC
 STRIP ?= $(CROSS_COMPILE)strip

@@ -2,6 +2,8 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/record.h"
+#include "shared/stream/control.h"
+#include "shared/stream/messages.h"
 
 enum {
     FIRST_VERSION_WITH_STAMPS = 2,
@@ -70,14 +72,13 @@ uint64_t decoder_lost(const struct decoder *decoder)
 static void take_counts(struct decoder *decoder, struct cursor *in, bool final)
 {
     struct losses *losses = &decoder->recording.losses;
-    uint64_t counts[STREAM_COUNTS];
+    const struct counts_message message = counts_message_take(in, final);
+    const uint64_t *counts = message.counts;
 
     if (decoder->done)
         return;
     if (final)
-        decoder->exit_status = cursor_u8(in);
-    for (unsigned i = 0; i < STREAM_COUNTS; i++)
-        counts[i] = cursor_uleb(in);
+        decoder->exit_status = message.exit_status;
     if (counts[COUNT_OTHERS] > decoder->others) {
         decoder->others = counts[COUNT_OTHERS];
         decoder->others_missed++;
@@ -250,8 +251,8 @@ bool decoder_take(struct decoder *decoder, const struct packet *packet, struct e
     decoder->version = version;
     decoder->recording.has_stamps = version >= FIRST_VERSION_WITH_STAMPS;
     if (type == PACKET_END) {
-        cursor_uleb(&in);
-        cursor_uleb(&in);
+        in = cursor_over(packet->payload, packet->size, false);
+        link_probe_take(&in);
         take_counts(decoder, &in, true);
     }
     if (type != PACKET_DATA && type != PACKET_KEY)

@@ -1,5 +1,6 @@
 #include "host/link/gaps.h"
 
+#include "shared/stream/messages.h"
 #include <stdio.h>
 
 #include "host/base/memory.h"
@@ -50,12 +51,12 @@ void gaps_note_damage(struct gaps *gaps)
 
 void gaps_take_changes(struct gaps *gaps, struct cursor body)
 {
-    uint64_t epoch = cursor_uleb(&body), unlisted_age = cursor_uleb(&body);
+    struct changes_message message = changes_message_take(&body);
     /* A change this many epochs old, or younger, may have been missed. */
-    uint64_t reach = epoch - gaps->epoch;
+    uint64_t reach = message.epoch - gaps->epoch;
     bool is_gap = gaps->is_damaged || reach != 1;
 
-    gaps->epoch = epoch;
+    gaps->epoch = message.epoch;
     gaps->is_damaged = false;
     for (size_t i = 0; is_gap && i < gaps->newborn.count; i++)
         vec_push(&gaps->due,
@@ -64,12 +65,12 @@ void gaps_take_changes(struct gaps *gaps, struct cursor body)
     if (!is_gap)
         return;
     gaps->is_due = true;
-    gaps->all_are_due |= unlisted_age <= reach;
+    gaps->all_are_due |= message.unlisted_age <= reach;
     while (cursor_left(&body) && !gaps->all_are_due) {
-        uint64_t change = cursor_uleb(&body);
+        struct change_entry change = change_entry_take(&body);
 
-        if (cursor_uleb(&body) <= reach)
-            vec_push(&gaps->due, change);
+        if (change.age <= reach)
+            vec_push(&gaps->due, change.subject);
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "shared/stream/messages.h"
+
 enum { VDSO_MAX = 1 << 20, FORMAT_MAX = 1 << 16, NOTICES_MAX = 100 };
 
 void metadata_reader_deinit(struct metadata_reader *reader)
@@ -11,63 +13,55 @@ void metadata_reader_deinit(struct metadata_reader *reader)
         vec_deinit(&reader->formats[i].text);
 }
 
-static const char *take_text(struct recording *recording, struct cursor *in)
+static const char *keep_text(struct recording *recording, const char *text)
 {
-    const char *text = cursor_string(in);
-
     return recording_text(recording, text, strlen(text));
 }
 
 static void take_system(struct recording *recording, struct cursor *in)
 {
-    recording->big_endian = cursor_u8(in);
-    recording->word_size = cursor_u8(in) == 8 ? 8 : 4;
-    recording->page_size = (unsigned)cursor_uleb(in);
-    recording->cpus_online = (unsigned)cursor_uleb(in);
-    recording->cpus_available = (unsigned)cursor_uleb(in);
-    recording->memory_kb = cursor_uleb(in);
-    recording_set_arch(recording, take_text(recording, in));
-    recording->os_release = take_text(recording, in);
-    recording->hostname = take_text(recording, in);
-
+    struct system_fact system = system_fact_take(in);
     char version[64];
 
-    snprintf(version, sizeof version, "ptarget %s", cursor_string(in));
-    recording->recorder_version = recording_text(recording, version, sizeof version);
+    recording->big_endian = system.big_endian;
+    recording->word_size = system.word_size == 8 ? 8 : 4;
+    recording->page_size = system.page_size;
+    recording->cpus_online = system.cpus_online;
+    recording->cpus_available = system.cpus_available;
+    recording->memory_kb = system.memory_kb;
+    recording_set_arch(recording, keep_text(recording, system.machine));
+    recording->os_release = keep_text(recording, system.release);
+    recording->hostname = keep_text(recording, system.hostname);
+    snprintf(version, sizeof version, "ptarget %s", system.agent_version);
+    recording->recorder_version = keep_text(recording, version);
 }
 
 static void take_event(struct recording *recording, struct cursor *in, struct codec *codec)
 {
-    unsigned leader = cursor_u8(in);
-    unsigned flags = cursor_u8(in);
-    uint8_t sp_register = cursor_u8(in);
-    const char *name = cursor_string(in);
+    struct event_fact fact = event_fact_take(in);
     struct event *event = NULL;
     struct error ignored;
 
     if (!in->failed && recording->events.count < STREAM_EVENTS_MAX &&
-        sp_register < USER_REGISTERS_MAX && leader <= recording->events.count)
-        event = recording_add_event(recording, in->at, cursor_left(in), name, &ignored);
+        fact.sp_register < USER_REGISTERS_MAX && fact.leader <= recording->events.count)
+        event = recording_add_event(recording, in->at, cursor_left(in), fact.name, &ignored);
     if (!event) {
         cursor_fail(in);
         return;
     }
-    event->leader = recording->events.items[leader]->leader;
-    event->lean = flags & EVENT_LEAN;
-    codec->layouts[event->index] =
-        (struct sample_layout){event->attr.sample_type,      event->attr.read_format,
-                               event->attr.sample_regs_user, sp_register,
-                               flags & EVENT_CLOCK,          event->lean};
+    event->leader = recording->events.items[fact.leader]->leader;
+    event->lean = fact.is_lean;
+    codec->layouts[event->index] = (struct sample_layout){
+        event->attr.sample_type, event->attr.read_format, event->attr.sample_regs_user,
+        fact.sp_register,        fact.is_clock,           fact.is_lean};
 }
 
-static void take_ids(struct recording *recording, struct cursor *in, uint64_t *last)
+static void take_ids(struct recording *recording, struct cursor *in, struct id_fact *last)
 {
     while (cursor_left(in)) {
-        unsigned event = cursor_u8(in);
-
-        *last += zigzag_decode(cursor_uleb(in));
-        if (event < recording->events.count)
-            recording_add_id(recording, recording->events.items[event], *last);
+        *last = id_fact_take(in, last);
+        if (last->event < recording->events.count)
+            recording_add_id(recording, recording->events.items[last->event], last->id);
     }
 }
 
@@ -75,7 +69,7 @@ bool metadata_reader_take_facts(struct metadata_reader *reader, struct cursor fa
                                 struct codec *codec, struct error *error)
 {
     struct recording *recording = reader->recording;
-    uint64_t last_id = 0;
+    struct id_fact last_id = {0};
 
     while (cursor_left(&facts)) {
         bool first = !cursor_offset(&facts);
@@ -85,7 +79,7 @@ bool metadata_reader_take_facts(struct metadata_reader *reader, struct cursor fa
         if (type == FACT_SYSTEM && first)
             take_system(recording, &in);
         else if (type == FACT_ARGUMENT)
-            vec_push(&recording->command_line, take_text(recording, &in));
+            vec_push(&recording->command_line, keep_text(recording, cursor_string(&in)));
         else if (type == FACT_EVENT)
             take_event(recording, &in, codec);
         else if (type == FACT_IDS)
@@ -111,55 +105,57 @@ static void list_build_id(struct metadata_reader *reader, struct recorded_file f
 
 static void take_build_id(struct metadata_reader *reader, struct cursor *in)
 {
-    struct recorded_file file = {.kernel = cursor_u8(in)};
-    uint8_t size = cursor_u8(in);
-    const uint8_t *bytes = cursor_take(in, size);
+    struct build_id_message message = build_id_message_take(in);
 
-    file.path = take_text(reader->recording, in);
-    if (in->failed || size > BUILD_ID_MAX)
-        return;
-    file.build_id.size = size;
-    memcpy(file.build_id.bytes, bytes, size);
-    list_build_id(reader, file);
+    if (!in->failed)
+        list_build_id(reader,
+                      (struct recorded_file){keep_text(reader->recording, message.path),
+                                             message.build_id, .kernel = message.is_kernel});
+}
+
+/* `own_path` is the agent's path to the file, or empty if that is the same. */
+static void keep_request(struct recording *recording, const struct identity_message *message,
+                         struct cursor own_path, struct stamped_file *file)
+{
+    struct buffer request = {0};
+
+    buffer_add_int(&request, message->ticket, TICKET_SIZE, false);
+    if (cursor_left(&own_path))
+        buffer_add(&request, own_path.at, cursor_left(&own_path));
+    else
+        buffer_add_text(&request, message->path);
+    if (request.count > TICKET_SIZE && request.count <= FILE_REQUEST_MAX) {
+        file->request = arena_copy(&recording->arena, request.items, request.count);
+        file->request_size = request.count;
+    }
+    vec_deinit(&request);
 }
 
 static void take_identity(struct metadata_reader *reader, struct cursor *in)
 {
     struct recording *recording = reader->recording;
-    struct stamped_file file = {.stamp = (uint32_t)cursor_uleb(in)};
-    struct buffer request = {0};
-
-    file.identity = identity_take(in);
-
-    const char *path = cursor_string(in);
+    struct identity_message message = identity_message_take(in);
+    struct stamped_file file = {.stamp = message.stamp, .identity = message.identity};
 
     if (in->failed)
         return;
-    file.path = recording_text(recording, path, strlen(path));
-    /* A ticket follows, and then the agent's own path to the file unless it is the same. */
-    buffer_add(&request, in->at, cursor_left(in));
-    if (request.count == TICKET_SIZE)
-        buffer_add_text(&request, path);
-    if (request.count > TICKET_SIZE && request.count <= FETCH_REQUEST_MAX) {
-        file.request = arena_copy(&recording->arena, request.items, request.count);
-        file.request_size = request.count;
-    }
-    vec_deinit(&request);
+    file.path = keep_text(recording, message.path);
+    if (message.has_ticket)
+        keep_request(recording, &message, *in, &file);
     vec_push(&recording->stamped_files, file);
-    list_build_id(
-        reader, (struct recorded_file){file.path, file.identity.build_id, .kernel = *path == '['});
+    list_build_id(reader, (struct recorded_file){file.path, file.identity.build_id,
+                                                 .kernel = *message.path == '['});
 }
 
 static void take_kernel_symbol(struct recording *recording, struct cursor *in)
 {
-    struct kernel_symbol symbol = {.start = cursor_uleb(in)};
+    struct kernel_symbol symbol = kernel_symbol_message_take(in);
 
-    symbol.size = cursor_uleb(in);
-    symbol.module = take_text(recording, in);
-    symbol.name = take_text(recording, in);
-    symbol.stamp = cursor_left(in) ? (uint32_t)cursor_uleb(in) : STAMP_NONE;
-    if (!in->failed)
-        vec_push(&recording->kernel_symbols, symbol);
+    if (in->failed)
+        return;
+    symbol.module = keep_text(recording, symbol.module);
+    symbol.name = keep_text(recording, symbol.name);
+    vec_push(&recording->kernel_symbols, symbol);
 }
 
 /* A piece counts only if it follows the last one. */
@@ -175,15 +171,14 @@ static bool take_piece(struct buffer *whole, uint64_t offset, const struct curso
 static bool take_format(struct metadata_reader *reader, struct cursor *in)
 {
     struct recording *recording = reader->recording;
-    struct received_format *format = &reader->formats[cursor_u8(in) % STREAM_EVENTS_MAX];
-    uint64_t offset = cursor_uleb(in);
-    const char *system = cursor_string(in);
+    struct format_message message = format_message_take(in);
+    struct received_format *format = &reader->formats[message.event % STREAM_EVENTS_MAX];
 
-    if (!take_piece(&format->text, offset, in, FORMAT_MAX))
+    if (!take_piece(&format->text, message.offset, in, FORMAT_MAX))
         return false;
-    if (!offset) {
+    if (!message.offset) {
         format->index = recording->tracepoint_formats.count;
-        vec_push(&recording->tracepoint_systems, recording_text(recording, system, strlen(system)));
+        vec_push(&recording->tracepoint_systems, keep_text(recording, message.system));
         vec_push(&recording->tracepoint_formats, NULL);
     }
     recording->tracepoint_formats.items[format->index] = buffer_text(&format->text);
@@ -197,7 +192,7 @@ bool metadata_reader_take_message(struct metadata_reader *reader, enum message_t
     uint64_t key = hash_mix(hash_bytes(body.at, cursor_left(&body)), type);
 
     if (type == MESSAGE_VDSO) {
-        uint64_t offset = cursor_uleb(&body);
+        uint64_t offset = vdso_message_take(&body);
 
         return take_piece(&recording->vdso, offset, &body, VDSO_MAX);
     }
@@ -212,7 +207,7 @@ bool metadata_reader_take_message(struct metadata_reader *reader, enum message_t
     else if (type == MESSAGE_KERNEL_SYMBOL)
         take_kernel_symbol(recording, &body);
     else if (type == MESSAGE_NOTICE && recording->notices.count < NOTICES_MAX)
-        vec_push(&recording->notices, take_text(recording, &body));
+        vec_push(&recording->notices, keep_text(recording, cursor_string(&body)));
     else
         return false;
     return true;

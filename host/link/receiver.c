@@ -7,6 +7,7 @@
 #include "host/base/memory.h"
 #include "host/link/capture.h"
 #include "host/link/receiver_state.h"
+#include "shared/stream/control.h"
 
 enum {
     /* An agent that has not heard us for this long never will: only its TX is wired. */
@@ -144,20 +145,22 @@ void receiver_destroy(struct receiver *receiver)
     free(receiver);
 }
 
-/* Returns how much of the request it has put there, from `offset` on. */
-static size_t put_request(uint8_t **at, const struct transfer *transfer, size_t offset)
+static struct request_piece request_piece_at(const struct transfer *transfer, size_t offset)
 {
     /* Once the file has begun to come, the agent has the request. */
     size_t total = transfer->begun || transfer->over ? 0 : transfer->request_size;
-    size_t size = MIN(total - offset, FETCH_PIECE_MAX);
+    struct request_piece piece = {.type = REQUEST_FILE,
+                                  .number = transfer->number,
+                                  .total = (uint32_t)total,
+                                  .offset = (uint32_t)offset,
+                                  .size = (uint32_t)MIN(total - offset, REQUEST_PIECE_MAX)};
 
-    *at = varint_put(varint_put(*at, transfer->number), total);
-    *at = varint_put(varint_put(*at, offset), size);
-    for (size_t i = 0; i < size; i++)
-        *(*at)++ = transfer->request[offset + i] ^ FETCH_REQUEST_MASK;
-    return size;
+    if (piece.size)
+        memcpy(piece.bytes, transfer->request + offset, piece.size);
+    return piece;
 }
 
+/* Returns how many bytes of the request went with it. */
 static size_t acknowledge(struct receiver *receiver, size_t request_offset)
 {
     uint8_t payload[PACKET_PAYLOAD_MAX], wire[2 * PACKET_WIRE_MAX + 1];
@@ -165,10 +168,11 @@ static size_t acknowledge(struct receiver *receiver, size_t request_offset)
     bool lacks_key = receiver->key_requests || (decoder->next && !decoder->in_step);
     struct packet_header header = {PACKET_ACK, false, receiver->channel.stream,
                                    receiver->sequencer.next};
-    uint8_t *end = varint_put(payload + 1, receiver->probe_serial);
-    size_t requested = put_request(&end, &receiver->transfer, request_offset);
+    const struct acknowledgement ack = {receiver->flags | (lacks_key ? ACK_NEED_KEY : 0),
+                                        receiver->probe_serial,
+                                        request_piece_at(&receiver->transfer, request_offset)};
+    uint8_t *end = acknowledgement_put(payload, &ack);
 
-    payload[0] = receiver->flags | (lacks_key ? ACK_NEED_KEY : 0);
     end += sequencer_bitmap(&receiver->sequencer, end);
 
     size_t size = packet_encode(wire, &header, payload, (size_t)(end - payload));
@@ -181,7 +185,7 @@ static size_t acknowledge(struct receiver *receiver, size_t request_offset)
         receiver->options.answer(receiver->options.context, (const char *)wire);
     else
         channel_write(&receiver->channel, wire, size);
-    return requested;
+    return ack.request.size;
 }
 
 /* A long request takes several acknowledgements. */
@@ -226,13 +230,14 @@ static bool take_probe(struct receiver *receiver, const struct packet *packet, s
 {
     struct cursor in = cursor_over(packet->payload, packet->size, false);
     struct sequencer *sequencer = &receiver->sequencer;
-    struct packet probe = *packet;
+    struct link_probe probe = link_probe_take(&in);
+    struct packet as_probe = *packet;
 
-    probe.header.type = PACKET_PROBE;
-    cursor_u8(&in);
-    receiver->probe_serial = (uint32_t)cursor_uleb(&in);
-    if (!decoder_take(receiver->decoder, &probe, error) ||
-        !sequencer_skip(sequencer, (uint32_t)cursor_uleb(&in), error))
+    /* The decoder checks the version now, and gets a PACKET_END only after the last data. */
+    as_probe.header.type = PACKET_PROBE;
+    receiver->probe_serial = probe.serial;
+    if (!decoder_take(receiver->decoder, &as_probe, error) ||
+        !sequencer_skip(sequencer, probe.oldest, error))
         return false;
     if (packet->header.type != PACKET_END || (sequencer->next < packet->header.sequence &&
                                               receiver->two_way && resends_can_come(receiver)))

@@ -8,6 +8,7 @@
 #include "host/base/memory.h"
 #include "host/link/capture.h"
 #include "host/link/receiver_state.h"
+#include "shared/stream/messages.h"
 
 enum {
     /* An agent on a pipe gets the user's Ctrl-C too, and needs this long to end its stream. */
@@ -61,21 +62,19 @@ void receiver_pass_dump_request(struct receiver *receiver)
 void receiver_take_file(void *context, struct cursor body)
 {
     struct transfer *transfer = &((struct receiver *)context)->transfer;
-    uint64_t request = cursor_uleb(&body);
-    uint64_t size = cursor_uleb(&body);
-    uint64_t offset = cursor_uleb(&body);
-    bool refused = cursor_u8(&body);
+    struct file_message message = file_message_take(&body);
 
-    if (!request || request != transfer->number || transfer->over)
+    if (!message.request || message.request != transfer->number || transfer->over)
         return;
     transfer->begun = true;
-    if (refused)
+    if (message.has_failed)
         error_set(&transfer->error, "the board says: %s", cursor_string(&body));
-    else if (offset != transfer->done || offset + cursor_left(&body) > FILE_SIZE_MAX)
+    else if (message.offset != transfer->done ||
+             message.offset + cursor_left(&body) > FILE_SIZE_MAX)
         error_set(&transfer->error, "it is over 1 GiB, or a piece of it is missing");
     else if (!file_write(transfer->fd, body.at, cursor_left(&body)))
         error_set(&transfer->error, "%m");
-    transfer->size = size;
+    transfer->size = message.size;
     transfer->done += cursor_left(&body);
     transfer->failed = transfer->error.text[0];
     transfer->over = transfer->failed || !cursor_left(&body);

@@ -1,5 +1,7 @@
 #include "shared/stream/packet.h"
 
+#include <zlib.h>
+
 #include "shared/cursor.h"
 
 enum { HEARD_BIT = 0x80, ESCAPE_FLIP = 0x40, XON = 0x11, XOFF = 0x13, DELETE = 0x7f };
@@ -8,22 +10,9 @@ enum { HEARD_BIT = 0x80, ESCAPE_FLIP = 0x40, XON = 0x11, XOFF = 0x13, DELETE = 0
  * a late one is typed into the board's shell. */
 #define TERMINAL_BYTES 0x140a2619U
 
-/* zlib's CRC-32, from a table of 64 bytes in place of its 9 KiB. */
 static uint32_t checksum(const uint8_t *bytes, size_t size)
 {
-    static const uint32_t nibbles[16] = {
-        0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4,
-        0x4db26158, 0x5005713c, 0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
-        0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c,
-    };
-    uint32_t crc = UINT32_MAX;
-
-    while (size--) {
-        crc ^= *bytes++;
-        crc = crc >> 4 ^ nibbles[crc & 15];
-        crc = crc >> 4 ^ nibbles[crc & 15];
-    }
-    return ~crc;
+    return (uint32_t)crc32(0, bytes, (uInt)size);
 }
 
 size_t packet_encode(uint8_t *wire, const struct packet_header *header, const void *payload,

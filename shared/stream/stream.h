@@ -32,14 +32,8 @@ enum message_type {
 enum change_kind { CHANGE_MAPPINGS, CHANGE_NAME, CHANGE_PROCESS /* Both. */, CHANGE_MODULES };
 enum { CHANGE_KIND_BITS = 2 };
 
-/* A request for a file is its ticket and a path. It travels in pieces, XORed with the mask, so
- * that the path isn't text to a shell that it may reach once the agent has gone. */
-enum {
-    TICKET_SIZE = 8,
-    FETCH_REQUEST_MAX = TICKET_SIZE + 1088,
-    FETCH_PIECE_MAX = 160,
-    FETCH_REQUEST_MASK = 0x80,
-};
+/* A request for a file is its ticket and a path. */
+enum { TICKET_SIZE = 8, FILE_REQUEST_MAX = TICKET_SIZE + 1088 };
 
 /* The name of a mapping that only takes the place of others, which are gone or in doubt. */
 #define UNKNOWN_MAPPING_NAME "[unknown]"

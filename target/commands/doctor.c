@@ -21,9 +21,9 @@ SAY_FORMAT(3) static void report(const char *topic, bool is_well, const char *fo
     va_list arguments;
 
     va_start(arguments, format);
-    say_to(STDOUT_FILENO, "%-3s %-13s %s\n", is_well ? "ok" : "no", topic,
-           say_list_into(text, sizeof text, format, &arguments));
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    dprintf(STDOUT_FILENO, "%-3s %-13s %s\n", is_well ? "ok" : "no", topic, text);
 }
 
 static void check_permissions(void)

@@ -47,7 +47,7 @@ static bool is_wanted(const char *text, unsigned kind)
 static void print(const char *text, unsigned kind)
 {
     if (is_wanted(text, kind))
-        say_to(STDOUT_FILENO, "  %-50s [%s event]\n", text, kinds[kind].label);
+        dprintf(STDOUT_FILENO, "  %-50s [%s event]\n", text, kinds[kind].label);
 }
 
 static void print_generic(const char *name, const char *alias)

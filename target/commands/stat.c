@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include "target/commands/command.h"
-#include "target/commands/session.h"
 #include "target/notice.h"
 #include "target/signals.h"
 #include "target/sources/perf/features.h"
 #include "target/sources/perf/open_fallback.h"
+#include "target/sources/perf/perf_session.h"
 #include "target/sources/perf/totals.h"
+#include "target/sources/session.h"
 
 #define DEFAULT_EVENTS                                                                     \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
@@ -53,8 +54,8 @@ static SAY_FORMAT(1) void print(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    if (!write_error)
-        write_error = say_list_to(out, format, &arguments);
+    if (!write_error && vdprintf(out, format, arguments) < 0)
+        write_error = errno;
     va_end(arguments);
 }
 
@@ -155,7 +156,7 @@ static void print_counts(uint64_t now, uint64_t elapsed)
     char time[NUMBER_SIZE];
 
     for (unsigned i = 0; i < session.events.count; i++) {
-        struct counts total = totals_of_event(&session.counters, i), *count = &counts[i];
+        struct counts total = totals_of_event(&perf_session.counters, i), *count = &counts[i];
 
         count->value = total.value - before[i].value;
         count->enabled = total.enabled - before[i].enabled;
@@ -197,6 +198,7 @@ static bool open_counters(void)
     struct event_list *events = &session.events;
     bool by_default = events->count == 0;
 
+    perf_session_init();
     if (by_default)
         event_list_parse(events, DEFAULT_EVENTS);
     for (struct evsel *event = events->items; event < events->items + events->count; event++) {
@@ -207,7 +209,7 @@ static bool open_counters(void)
             event->attr.inherit = targets_inherit(&session.targets);
     }
     if (!features_usable() || !fallback_respect_paranoia(events, true) ||
-        !counters_open(&session.counters))
+        !counters_open(&perf_session.counters))
         return false;
     notice_deliver_to(say_notice);
     if (options.output)
@@ -222,6 +224,7 @@ static uint64_t run(void)
 
     if (interval && !options.separator)
         print("#           time             counts unit events\n");
+    perf_session_start();
     session_start(0);
     printed = session.started;
     if (interval)
@@ -235,10 +238,11 @@ static uint64_t run(void)
             next += ((now - next) / interval + 1) * interval;
         }
 
-        struct pollfd uevents = hotplug_poll(&session.hotplug);
+        struct pollfd uevents = hotplug_poll(&perf_session.hotplug);
+        uint64_t next_check = hotplug_next_check(&perf_session.hotplug);
 
-        signals_poll(&uevents, 1, session_timeout_ms(next));
-        hotplug_follow(&session.hotplug, uevents.revents);
+        signals_poll(&uevents, 1, session_timeout_ms(next < next_check ? next : next_check));
+        hotplug_follow(&perf_session.hotplug, uevents.revents);
     }
     return printed;
 }
@@ -263,7 +267,7 @@ int stat_main(char **arguments)
     if (status != 0 || !open_counters())
         return status ?: EXIT_FAILED;
     printed = run();
-    counters_disable(&session.counters);
+    perf_session_stop();
     now = kernel.now();
     status = workload_finish(&session.workload, write_error);
     if (is_table)
@@ -273,6 +277,6 @@ int stat_main(char **arguments)
         print("\n%18s seconds time elapsed\n\n", decimal(time, now - session.started, 9));
     if (!close_output() && status == 0)
         status = EXIT_FAILED;
-    counters_close(&session.counters);
+    counters_close(&perf_session.counters);
     return workload_leave(&session.workload, status);
 }

@@ -1,6 +1,7 @@
 #include "target/link/changes.h"
 
-#include "target/task_record.h"
+#include "shared/stream/messages.h"
+#include "target/records.h"
 
 /* Each message repeats the changes of this many epochs. */
 enum { EPOCHS_KEPT = 4, NEWBORN_SLOTS = 128 };
@@ -48,7 +49,7 @@ static void add(uint32_t task, enum change_kind kind)
 void changes_note(const struct perf_event_header *record)
 {
     const struct task_record *task = (const void *)record;
-    const uint32_t *ids = (const void *)(record + 1); /* Elsewhere: the process and the thread. */
+    const struct mapping_record *mapping = (const void *)record; /* COMM starts like it. */
 
     if (record->type == PERF_RECORD_FORK) {
         newborn[task->thread % NEWBORN_SLOTS] = task->thread;
@@ -56,9 +57,10 @@ void changes_note(const struct perf_event_header *record)
         /* Its id may be given to another. */
         add(task->thread, task->thread == task->process ? CHANGE_PROCESS : CHANGE_NAME);
     } else if (record->type == PERF_RECORD_COMM) {
-        add(ids[1], record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_PROCESS : CHANGE_NAME);
+        add(mapping->thread,
+            record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_PROCESS : CHANGE_NAME);
     } else if (record->type == PERF_RECORD_MMAP2) {
-        add(ids[0], CHANGE_MAPPINGS);
+        add(mapping->process, CHANGE_MAPPINGS);
     }
 }
 
@@ -85,11 +87,12 @@ uint8_t *changes_end_epoch(uint8_t *at, bool incomplete)
 {
     while (count && epoch - changes[0].epoch >= EPOCHS_KEPT)
         forget_oldest();
-    /* A reader takes a number that was left out for a epoch that it has missed. */
+    /* A reader takes a number that was left out for an epoch that it has missed. */
     epoch += incomplete ? 2 : 1;
-    at = varint_put(varint_put(at, epoch), epoch - unlisted);
+    at = changes_message_put(at, &(struct changes_message){epoch, epoch - unlisted});
     for (unsigned i = 0; i < count; i++)
-        at = varint_put(varint_put(at, changes[i].subject), epoch - changes[i].epoch);
+        at = change_entry_put(at,
+                              &(struct change_entry){changes[i].subject, epoch - changes[i].epoch});
     memset(newborn, 0, sizeof newborn);
     return at;
 }

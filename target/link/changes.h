@@ -16,6 +16,6 @@ void changes_note_modules(void);
 void changes_note_unknown(void);
 /* Whether anything has changed since the last call. */
 bool changes_take_news(void);
-/* Ends a epoch and writes the message's body. With `incomplete`, the desk hasn't been sent all of
+/* Ends an epoch and writes the message's body. With `incomplete`, the desk hasn't been sent all of
  * that epoch's changes. Returns the end of what it wrote. */
 uint8_t *changes_end_epoch(uint8_t *at, bool incomplete);

@@ -2,14 +2,22 @@
 #pragma once
 
 #include "shared/perf_abi.h"
+#include "shared/stream/messages.h"
 #include "shared/stream/packer.h"
+
+enum encoder_mode {
+    ENCODER_STREAMING, /* Each batch is sent. */
+    ENCODER_HOLDING,   /* The flight recorder keeps the latest batches, and sends none. */
+    ENCODER_DUMPING,   /* It sends those, and then the metadata and counts that they need. */
+};
 
 struct encoder {
     struct packer packer;
     struct lean_filter filter;
     uint64_t counts[STREAM_COUNTS];
     const struct perf_event_attr *first_event;
-    bool started, overwrite, stacks, thinned_waits;
+    bool started, stacks, thinned_waits;
+    enum encoder_mode mode;
 };
 
 extern struct encoder encoder;
@@ -18,5 +26,5 @@ void encoder_message(enum message_type type, const void *fields, size_t fields_s
                      const void *tail, size_t tail_size);
 /* Ends the batch, and sends it unless the flight recorder holds it. */
 void encoder_commit(void);
-/* Returns the end of what it wrote, at most STREAM_COUNTS varints. */
-uint8_t *encoder_put_counts(uint8_t *at);
+/* As the desk is to see them now. */
+struct counts_message encoder_counts(void);

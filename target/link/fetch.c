@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "shared/stream/control.h"
+#include "shared/stream/messages.h"
 #include "target/kernel.h"
 #include "target/keyed_hash.h"
 #include "target/link/encoder.h"
@@ -11,7 +13,7 @@ static struct {
     uint32_t number;
     size_t size;
     bool is_due;
-    char bytes[FETCH_REQUEST_MAX + 1]; /* The ticket, and then the path. */
+    char bytes[REQUEST_MAX + 1]; /* The ticket, and then the path. */
 } request;
 
 static int file = -1;
@@ -19,29 +21,17 @@ static uint64_t file_size, offset;
 
 uint64_t fetch_ticket(const char *path, const struct stat *status)
 {
-    const uint64_t place[] = {status->st_dev, status->st_ino};
+    const uint64_t inode[] = {status->st_dev, status->st_ino};
 
-    return keyed_hash(keyed_hash(1, place, sizeof place), path, strlen(path));
+    return keyed_hash(keyed_hash(1, inode, sizeof inode), path, strlen(path));
 }
 
-void fetch_take_request(struct cursor *in)
+void fetch_take_request(uint32_t number, const uint8_t *bytes, size_t size)
 {
-    uint32_t number = (uint32_t)cursor_uleb(in);
-    uint64_t total = cursor_uleb(in), at = cursor_uleb(in), size = cursor_uleb(in);
-    const uint8_t *piece = cursor_take(in, (size_t)size);
-
-    if (in->failed || !size || number < request.number)
-        return;
-    if (number > request.number) {
-        request.number = number;
-        request.size = 0;
-    }
-    if (at != request.size || at + size > total || total > FETCH_REQUEST_MAX)
-        return;
-    for (size_t i = 0; i < size; i++)
-        request.bytes[request.size++] = (char)(piece[i] ^ FETCH_REQUEST_MASK);
-    request.bytes[request.size] = '\0';
-    request.is_due = request.size == total;
+    request.number = number;
+    request.size = size;
+    request.is_due = true;
+    memcpy(request.bytes, bytes, size + 1);
 }
 
 /* A wrong ticket gets the same answer as a missing file, so it tells the desk nothing. */
@@ -81,9 +71,9 @@ bool fetch_serve(void)
 
     ssize_t got = file < 0 ? -1 : read(file, bytes, sizeof bytes);
     const char *tail = got < 0 ? strerror(errno) : (const char *)bytes;
-    uint8_t *end = varint_put(varint_put(varint_put(fields, serving), file_size), offset);
+    uint8_t *end =
+        file_message_put(fields, &(struct file_message){serving, file_size, offset, got < 0});
 
-    *end++ = got < 0;
     encoder_message(MESSAGE_FILE, fields, (size_t)(end - fields), tail,
                     got < 0 ? strlen(tail) + 1 : (size_t)got);
     offset += (uint64_t)got;

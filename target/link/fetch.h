@@ -8,7 +8,7 @@
 #include "shared/stream/stream.h"
 
 uint64_t fetch_ticket(const char *path, const struct stat *status);
-/* Takes a piece of a request from an acknowledgement. */
-void fetch_take_request(struct cursor *in);
+/* The handler of REQUEST_FILE. */
+void fetch_take_request(uint32_t number, const uint8_t *bytes, size_t size);
 /* Sends a piece of the file that the desk asks for. False if there is nothing to do now. */
 bool fetch_serve(void);

@@ -9,14 +9,18 @@
 #include "target/link/transport.h"
 #include "target/notice.h"
 
-/* `carried` of 256 is the share of the stream that had crossed the link when sampling ended. */
-static void suggest_rate(uint32_t carried)
+enum { PER_MILLE = 1000, SPARE_PER_MILLE = 200 };
+
+/* Says at which rate every sample would have fitted the link. `delivered` is the share of the
+ * stream that had crossed it when sampling ended, in thousandths. */
+static void suggest_rate(uint32_t delivered)
 {
     const struct perf_event_attr *attr = encoder.first_event;
     const uint64_t *counts = encoder.counts;
     uint64_t taken = counts[COUNT_SAMPLES] + counts[COUNT_THINNED] + counts[COUNT_DROPPED];
-    uint64_t fitting = counts[COUNT_SAMPLES] * carried / 320 + 1; /* With a fifth to spare. */
+    uint64_t fitting = counts[COUNT_SAMPLES] * delivered / PER_MILLE;
 
+    fitting = fitting * (PER_MILLE - SPARE_PER_MILLE) / PER_MILLE + 1;
     if (taken == counts[COUNT_SAMPLES])
         return;
     if (encoder.thinned_waits) {
@@ -38,20 +42,25 @@ static bool wait_for_room(void)
 
 static bool deliver(int exit_status)
 {
-    static uint8_t done[1 + STREAM_COUNTS * VARINT_MAX];
-    uint32_t carried = (uint32_t)((uint64_t)retransmit.oldest * 256 / (retransmit.filling + 1));
+    static uint8_t done[COUNTS_MESSAGE_MAX];
+    uint32_t delivered =
+        (uint32_t)((uint64_t)retransmit.oldest * PER_MILLE / (retransmit.filling + 1));
     bool alive = wait_for_room();
 
     sender_flush_weights();
     sender_dump();
-    encoder.overwrite = false;
+    encoder.mode = ENCODER_STREAMING;
     alive = alive && wait_for_room();
     encoder_commit();
     if (alive)
-        suggest_rate(carried);
-    done[0] = (uint8_t)exit_status;
+        suggest_rate(delivered);
 
-    size_t size = (size_t)(encoder_put_counts(done + 1) - done);
+    struct counts_message message = encoder_counts();
+
+    message.is_done = true;
+    message.exit_status = (uint8_t)exit_status;
+
+    size_t size = (size_t)(counts_message_put(done, &message) - done);
 
     encoder_message(MESSAGE_DONE, done, size, "", 0);
     encoder_commit();
@@ -73,11 +82,10 @@ static void say_closing_line(unsigned long long undelivered)
     char details[192] = "";
     size_t size = 0;
 
-    for (unsigned i = 0; i < 4; i++) {
+    for (unsigned i = 0; i < sizeof losses / sizeof *losses; i++) {
         if (losses[i])
-            size = strlen(say_into(details + size, sizeof details - size, "%s%llu %s",
-                                   lost ? ", " : " (", losses[i], causes[i])) +
-                   size;
+            size += (size_t)snprintf(details + size, sizeof details - size, "%s%llu %s",
+                                     lost ? ", " : " (", losses[i], causes[i]);
         lost += losses[i];
     }
     if (lost)

@@ -12,6 +12,7 @@
 #include "target/link/thinning.h"
 #include "target/link/transport.h"
 #include "target/link/unknown_weight.h"
+#include "target/records.h"
 #include "target/say.h"
 
 enum {
@@ -51,24 +52,25 @@ static int pressure(void)
                  (retransmit.capacity - RETRANSMIT_PACKETS));
 }
 
-uint8_t *encoder_put_counts(uint8_t *at)
+struct counts_message encoder_counts(void)
 {
-    for (unsigned i = 0; i < STREAM_COUNTS; i++) {
-        uint64_t count = encoder.counts[i];
+    struct counts_message message = {0};
 
-        if (i == COUNT_SAMPLES)
-            count -= encoder.counts[COUNT_OVERWRITTEN];
-        at = varint_put(at, i == COUNT_OTHERS && encoder.overwrite ? 0 : count);
-    }
-    return at;
+    memcpy(message.counts, encoder.counts, sizeof message.counts);
+    message.counts[COUNT_SAMPLES] -= encoder.counts[COUNT_OVERWRITTEN];
+    /* The flight recorder doesn't know how many other records it has let go. */
+    if (encoder.mode == ENCODER_HOLDING)
+        message.counts[COUNT_OTHERS] = 0;
+    return message;
 }
 
 static void put_counts(void)
 {
-    uint8_t fields[STREAM_COUNTS * VARINT_MAX];
+    const struct counts_message message = encoder_counts();
+    uint8_t fields[COUNTS_MESSAGE_MAX];
 
     codec_put_message(&encoder.packer.codec, MESSAGE_COUNTS, fields,
-                      (size_t)(encoder_put_counts(fields) - fields), "", 0);
+                      (size_t)(counts_message_put(fields, &message) - fields), "", 0);
 }
 
 static void put_changes(bool incomplete)
@@ -88,10 +90,11 @@ static void start_segment(void)
     key_at = retransmit.filling;
     key_since = batch_since;
     /* The flight recorder knows only at a dump how many samples are left. */
-    if (!encoder.overwrite)
+    if (encoder.mode != ENCODER_HOLDING)
         put_counts();
     put_changes(mappings_lost);
-    if (facts_due || encoder.overwrite || unrepeated > REPEAT_SHARE * message_log.facts_size) {
+    if (facts_due || encoder.mode == ENCODER_HOLDING ||
+        unrepeated > REPEAT_SHARE * message_log.facts_size) {
         codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, message_log.bytes,
                           message_log.facts_size, "", 0);
         facts_at = retransmit.filling;
@@ -159,7 +162,7 @@ static void plan_next_segment(void)
 {
     uint32_t packets = retransmit.filling - key_at;
 
-    if (encoder.overwrite) {
+    if (encoder.mode == ENCODER_HOLDING) {
         /* sender_take_gap() starts it, so that it opens with the mappings. */
         gap_due |= packets >= SEGMENT_OVERWRITE;
     } else if (transport.heard) {
@@ -175,8 +178,9 @@ void encoder_commit(void)
 {
     if (packer_is_empty(&encoder.packer))
         return;
-    if (!encoder.overwrite && memcmp(encoder.counts + COUNT_KERNEL, committed_counts + COUNT_KERNEL,
-                                     (STREAM_COUNTS - COUNT_KERNEL) * sizeof(uint64_t)) != 0)
+    if (encoder.mode != ENCODER_HOLDING &&
+        memcmp(encoder.counts + COUNT_KERNEL, committed_counts + COUNT_KERNEL,
+               (STREAM_COUNTS - COUNT_KERNEL) * sizeof(uint64_t)) != 0)
         put_counts();
     packer_flush(&encoder.packer);
 
@@ -188,7 +192,7 @@ void encoder_commit(void)
     else
         drop_batch();
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
-    if (!encoder.overwrite)
+    if (encoder.mode != ENCODER_HOLDING)
         retransmit.released = retransmit.committed;
     else if (pressure() >= PRESSURE_THIN - 2 * PRESSURE_STEP)
         encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
@@ -198,8 +202,7 @@ void encoder_commit(void)
 
 bool sender_open(const struct sender_options *options)
 {
-    short_copy = options->short_copy;
-    encoder.overwrite = options->overwrite;
+    encoder.mode = options->overwrite ? ENCODER_HOLDING : ENCODER_STREAMING;
     encoder.stacks = options->stacks;
     encoder.packer.codec.big_endian = NATIVE_BIG_ENDIAN;
     encoder.packer.codec.used_predictor_table = options->stacks;
@@ -241,8 +244,14 @@ void sender_start(void)
     encoder_commit();
     key_due = facts_due = true;
     before_item();
-    if (!encoder.overwrite)
+    if (encoder.mode != ENCODER_HOLDING)
         encoder_commit();
+}
+
+void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout,
+                                              const struct sample_parts *parts))
+{
+    short_copy = inspect;
 }
 
 unsigned sender_thinning_level(void)
@@ -344,14 +353,14 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
 
 static bool put_record(const struct perf_event_header *record)
 {
-    const uint64_t *words = (const uint64_t *)record;
+    const struct mapping_record *mapping = (const void *)record;
+    unsigned kind = record->misc & (PERF_RECORD_MISC_CPUMODE_MASK | PERF_RECORD_MISC_MMAP_DATA);
     bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     bool is_vital =
         is_mapping || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
 
-    if (is_mapping && (record->misc & (PERF_RECORD_MISC_CPUMODE_MASK |
-                                       PERF_RECORD_MISC_MMAP_DATA)) == PERF_RECORD_MISC_USER)
-        lean_add_code(&encoder.filter, words[2], words[3]);
+    if (is_mapping && kind == PERF_RECORD_MISC_USER)
+        lean_add_code(&encoder.filter, mapping->start, mapping->size);
     /* A child would inherit mappings that the desk doesn't yet know to be wrong. */
     if (mappings_lost && is_vital)
         return false;
@@ -402,10 +411,16 @@ bool sender_has_room(void)
     return pressure() < PRESSURE_NO_METADATA;
 }
 
-void sender_kernel_lost(uint64_t samples, bool exact)
+void sender_count_lost(struct lost_count *count, uint64_t samples, bool exact)
 {
-    encoder.counts[COUNT_KERNEL] = samples;
-    encoder.counts[COUNT_INEXACT] = !exact;
+    static unsigned lower_bounds;
+
+    encoder.counts[COUNT_KERNEL] -= count->samples;
+    lower_bounds -= count->is_lower_bound;
+    *count = (struct lost_count){samples, !exact};
+    encoder.counts[COUNT_KERNEL] += count->samples;
+    lower_bounds += count->is_lower_bound;
+    encoder.counts[COUNT_INEXACT] = lower_bounds > 0;
 }
 
 bool sender_take_gap(void)
@@ -413,7 +428,7 @@ bool sender_take_gap(void)
     if (!gap_due || pressure() >= PRESSURE_THIN + 8 * PRESSURE_STEP)
         return false;
     encoder_commit();
-    key_due |= encoder.overwrite;
+    key_due |= encoder.mode == ENCODER_HOLDING;
     metadata_at = retransmit.filling;
     records_size = 0;
     gap_due = has_changed = false;
@@ -440,25 +455,25 @@ void sender_service(void)
     static bool key_asked;
 
     transport_service();
-    if (transport.flags & ACK_NEED_KEY && !key_asked && !encoder.overwrite) {
+    if (transport.flags & ACK_NEED_KEY && !key_asked && encoder.mode != ENCODER_HOLDING) {
         encoder_commit();
         key_due = facts_due = gap_due = true;
     }
     key_asked = transport.flags & ACK_NEED_KEY;
     /* While packets wait for the link, a longer batch costs no time and packs better. */
-    if (!encoder.overwrite && retransmit.unsent == retransmit.released &&
+    if (encoder.mode != ENCODER_HOLDING && retransmit.unsent == retransmit.released &&
         clock_ms() >= batch_since + BATCH_MS)
         encoder_commit();
 }
 
 void sender_dump(void)
 {
-    if (!encoder.overwrite)
+    if (encoder.mode != ENCODER_HOLDING)
         return;
-    /* Released first, so that making room for the messages forgets nothing. */
     encoder_commit();
+    /* Released first, so that making room for the messages forgets nothing. */
     retransmit.released = retransmit.committed;
-    encoder.overwrite = false;
+    encoder.mode = ENCODER_DUMPING;
     for (size_t at = message_log.facts_size; at < message_log.size; at = message_log_next(at))
         encoder_message(message_log.bytes[at], message_log.bytes + at + MESSAGE_LOG_HEAD,
                         message_log_body_size(at), "", 0);
@@ -466,5 +481,7 @@ void sender_dump(void)
     before_item();
     put_counts();
     encoder_commit();
-    encoder.overwrite = key_due = gap_due = true;
+    /* The next dump must stand alone, so it opens with a key packet and the mappings. */
+    encoder.mode = ENCODER_HOLDING;
+    key_due = gap_due = true;
 }

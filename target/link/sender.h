@@ -24,8 +24,12 @@ struct sender_options {
     bool overwrite;           /* Flight recorder: nothing is sent before sender_dump(). */
     /* Set by the caller's signal handler, to end a wait for the desk. */
     const volatile int *interrupts;
-    /* Is shown each sample with less of a stack than was asked for; or NULL. */
-    void (*short_copy)(const struct sample_layout *layout, const struct sample_parts *parts);
+};
+
+/* What the sender knows of one source's losses. It starts as zeros. */
+struct lost_count {
+    uint64_t samples;
+    bool is_lower_bound;
 };
 
 struct sent_file {
@@ -57,6 +61,9 @@ bool sender_record(const struct perf_event_header *record, int event);
 /* The same for a sample, which is sent with `period` unless that is 0. */
 bool sender_sample(const struct perf_event_header *record, unsigned event, uint64_t period,
                    bool may_thin);
+/* From now on `inspect` is shown each sample with less of a stack than was asked for. */
+void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout,
+                                              const struct sample_parts *parts));
 /* For those who thin samples themselves. About one in 2^level fits the link. */
 unsigned sender_thinning_level(void);
 bool sender_takes_samples(void);
@@ -82,8 +89,8 @@ void sender_tracepoint_format(unsigned event, const char *system, size_t offset,
                               size_t size);
 /* Also shown on the desk. */
 void sender_notice(const char *text);
-/* The running total of samples that the kernel lost. */
-void sender_kernel_lost(uint64_t samples, bool exact);
+/* The running total of samples that one source has lost. The sources' totals add up. */
+void sender_count_lost(struct lost_count *count, uint64_t samples, bool exact);
 
 /* True once after each time that the desk may have missed mapping records or facts. The caller
  * then describes its tasks, their mappings and their files afresh, as it does on attaching. */

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "target/link/fetch.h"
+#include "target/link/requests.h"
 #include "target/link/retransmit.h"
 #include "target/say.h"
 #include "target/signals.h"
@@ -39,18 +39,16 @@ static struct packet_splitter splitter = {piece, sizeof piece, 0, false};
 static void take_acknowledgement(const struct packet *packet)
 {
     struct cursor in = cursor_over(packet->payload, packet->size, false);
-    uint8_t flags = cursor_u8(&in);
+    struct acknowledgement ack;
 
+    acknowledgement_take(&in, &ack);
     transport.heard = true;
     heard_at = clock_ms();
-    if (flags & ACK_DUMP_MASK && (flags ^ transport.flags) & ACK_DUMP_MASK)
+    if (ack.flags & ACK_DUMP_MASK && (ack.flags ^ transport.flags) & ACK_DUMP_MASK)
         signals_dumps++;
-    transport.flags = flags;
-
-    uint32_t probe_serial = (uint32_t)cursor_uleb(&in);
-
-    fetch_take_request(&in);
-    retransmit_acknowledge(packet->header.sequence, probe_serial, in);
+    transport.flags = ack.flags;
+    requests_take_piece(&ack.request);
+    retransmit_acknowledge(packet->header.sequence, ack.probe_serial, in);
 }
 
 static void read_from_desk(void)
@@ -83,12 +81,13 @@ static bool all_sent(void)
 /* A probe draws an acknowledgement, and shows that the agent lives. At the end it is PACKET_END. */
 static size_t put_probe(uint8_t *wire, struct packet_header header, uint64_t now)
 {
-    uint8_t payload[PACKET_PAYLOAD_MAX] = {STREAM_VERSION};
-    uint8_t *end = varint_put(payload + 1, ++retransmit.serial);
+    uint8_t payload[PACKET_PAYLOAD_MAX];
+    const struct link_probe probe = {STREAM_VERSION, ++retransmit.serial,
+                                     retransmit.oldest - retransmit.forgotten};
+    uint8_t *end = link_probe_put(payload, &probe);
 
     header.type = PACKET_PROBE;
     header.sequence = retransmit.released - retransmit.forgotten;
-    end = varint_put(end, retransmit.oldest - retransmit.forgotten);
     if (ending.counts && all_sent()) {
         header.type = PACKET_END;
         end = mempcpy(end, ending.counts, ending.size);

@@ -7,7 +7,7 @@
 
 enum { NOTES_MAX = 1024, SEGMENTS_MAX = 128 };
 
-struct source {
+struct note_source {
     int fd;
     const uint8_t *image;
     size_t size;
@@ -38,7 +38,7 @@ void elf_notes_parse(const void *notes, size_t size, struct build_id *id)
 }
 
 /* Returns how much there was. */
-static size_t fetch(const struct source *source, void *out, size_t size, uint64_t offset)
+static size_t fetch(const struct note_source *source, void *out, size_t size, uint64_t offset)
 {
     if (source->fd >= 0) {
         ssize_t got = pread(source->fd, out, size, (off_t)offset);
@@ -56,7 +56,7 @@ static size_t fetch(const struct source *source, void *out, size_t size, uint64_
 
 void elf_notes_of_image(int fd, const void *image, size_t image_size, struct build_id *id)
 {
-    struct source source = {fd, image, image_size};
+    struct note_source source = {fd, image, image_size};
     union {
         Elf32_Ehdr narrow;
         Elf64_Ehdr wide;

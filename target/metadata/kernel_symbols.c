@@ -8,7 +8,7 @@
 #include "target/metadata/kallsyms.h"
 #include "target/metadata/kernel_hits.h"
 #include "target/metadata/kernel_maps.h"
-#include "target/metadata/tracking.h"
+#include "target/sources/sources.h"
 
 enum {
     LINES_A_STEP = 128,
@@ -201,7 +201,7 @@ static void read_lines(void)
 static void check_modules(void)
 {
     if (kernel_maps_check())
-        tracking_drain();
+        sources_drain();
 }
 
 static void send_module_symbol(void)

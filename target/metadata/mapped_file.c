@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "target/metadata/proc_maps.h"
-#include "target/metadata/tracking.h"
+#include "target/sources/sources.h"
 
 enum { PARENT_SLOTS = 256 };
 
@@ -17,7 +17,7 @@ enum { PARENT_SLOTS = 256 };
 #define BTRFS_MAGIC 0x9123683eU
 
 /* How much of a mapping a file has to match. Each is enough for the ones before it. */
-enum match { MATCH_NOTHING, MATCH_PATH, MATCH_INODE, MATCH_DEVICE_AND_INODE };
+enum file_match { MATCH_NOTHING, MATCH_PATH, MATCH_INODE, MATCH_DEVICE_AND_INODE };
 
 static struct {
     uint32_t process, parent;
@@ -29,7 +29,7 @@ void mapped_file_note_fork(uint32_t process, uint32_t parent)
     parents[process % PARENT_SLOTS].parent = parent;
 }
 
-static enum match match_of(const struct mapping_record *mapping, struct found_file *file)
+static enum file_match match_of(const struct mapping_record *mapping, struct found_file *file)
 {
     const struct stat *status = &file->status;
     struct statfs system;
@@ -50,15 +50,15 @@ static enum match match_of(const struct mapping_record *mapping, struct found_fi
     return same_inode ? MATCH_INODE : MATCH_PATH;
 }
 
-static enum match try_path(const struct mapping_record *mapping, struct found_file *file,
-                           const char *format, ...) SAY_FORMAT(3);
-static enum match try_path(const struct mapping_record *mapping, struct found_file *file,
-                           const char *format, ...)
+static enum file_match try_path(const struct mapping_record *mapping, struct found_file *file,
+                                const char *format, ...) SAY_FORMAT(3);
+static enum file_match try_path(const struct mapping_record *mapping, struct found_file *file,
+                                const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    say_list_into(file->path, sizeof file->path, format, &arguments);
+    vsnprintf(file->path, sizeof file->path, format, arguments);
     va_end(arguments);
     return match_of(mapping, file);
 }
@@ -72,13 +72,13 @@ static bool has_root(uint32_t process)
 }
 
 /* The weaker the match, the surer it must be that the path is looked up as the process would. */
-static enum match locate(const struct mapping_record *mapping, const char *path,
-                         struct found_file *file)
+static enum file_match locate(const struct mapping_record *mapping, const char *path,
+                              struct found_file *file)
 {
     static const char *const links[] = {"/proc/%u/map_files/%llx-%llx", "/proc/%u/exe"};
     unsigned long long start = mapping->start, end = start + mapping->size;
     uint32_t process = mapping->process, slot = process % PARENT_SLOTS;
-    enum match match = try_path(mapping, file, "%s", path);
+    enum file_match match = try_path(mapping, file, "%s", path);
 
     if (match == MATCH_DEVICE_AND_INODE)
         return match;
@@ -146,7 +146,7 @@ enum mapped_file_result mapped_file_find(const struct mapping_record *mapping, c
     /* The write may have come just before the mapping, or just after it. Nobody writes a file that
      * is still in use. A mapping from /proc has no age. */
     if (!age.most || (since_change >= (int64_t)age.least && is_still_mapped(mapping, path) &&
-                      !tracking_is_mapped_again(mapping)))
+                      !sources_map_again(mapping)))
         return MAPPED_FILE_FOUND;
     return MAPPED_FILE_GONE;
 }

@@ -15,6 +15,7 @@
 #include "target/metadata/tasks.h"
 #include "target/metadata/tracking.h"
 #include "target/notice.h"
+#include "target/sources/sources.h"
 
 enum { PIECE_SIZE = 2048 };
 
@@ -22,7 +23,8 @@ enum { PIECE_SIZE = 2048 };
 /* Repeating the facts can take seconds of a slow line. */
 #define BETWEEN_REPEATS (15 * SECOND)
 
-static const struct counters *recording;
+static const struct event_list *recorded_events;
+static bool watches_system;
 static bool samples_kernel, has_kallsyms, layout_is_stale, contents_are_stale;
 static uint64_t next_repeat;
 static size_t vdso_sent;
@@ -35,7 +37,7 @@ static void restart_layout(bool with_tasks)
     if (samples_kernel)
         kernel_maps_restart();
     if (with_tasks)
-        tasks_restart(recording->targets->kind == TARGET_SYSTEM);
+        tasks_restart(watches_system);
 }
 
 static void restart_contents(void)
@@ -46,14 +48,14 @@ static void restart_contents(void)
     kernel_symbols_forget();
 }
 
-void metadata_begin(struct counters *counters, void (*drain)(void))
+void metadata_begin(const struct event_list *events, const struct targets *targets)
 {
-    const struct event_list *events = counters->events;
-    const struct targets *targets = counters->targets;
+    const struct perf_event_attr *first = &events->items[0].attr;
     const char *problem = NULL;
 
-    recording = counters;
-    synthesized_trailer = (struct synthesized_trailer){0, counters->rings.time_from_end};
+    recorded_events = events;
+    watches_system = targets->kind == TARGET_SYSTEM;
+    synthesized_trailer = (struct synthesized_trailer){0, record_time_from_end(first)};
     samples_kernel = false;
     for (unsigned i = 0; i < events->count; i++)
         samples_kernel |= !events->items[i].attr.exclude_kernel;
@@ -62,22 +64,22 @@ void metadata_begin(struct counters *counters, void (*drain)(void))
     has_kallsyms = samples_kernel && !problem;
     for (unsigned i = 0; i < targets->task_count; i++)
         tasks_mark((unsigned)targets->tasks[i].process, true);
-    tracking_begin(counters, drain);
+    tracking_begin(first);
     identities_init();
     kernel_symbols_init();
     restart_contents();
-    /* The kernel tells all about a command. */
+    /* The sources tell all about a command. */
     restart_layout(targets->kind != TARGET_COMMAND);
 }
 
 void metadata_before_sample(void)
 {
-    static unsigned checked_round;
+    static unsigned checked_drain;
 
-    if (!has_kallsyms || checked_round == recording->rings.round)
+    if (!has_kallsyms || checked_drain == sources_drain_count())
         return;
-    checked_round = recording->rings.round;
-    /* It may not stay long, and its names go with it. */
+    checked_drain = sources_drain_count();
+    /* A new module may not stay long, and its symbols go with it. */
     if (kernel_maps_check())
         kernel_symbols_soon();
 }
@@ -148,12 +150,12 @@ static bool vdso_step(void)
 
 static bool format_step(void)
 {
-    const struct evsel *event = &recording->events->items[format_event];
+    const struct evsel *event = &recorded_events->items[format_event];
     char text[PIECE_SIZE], system[EVENT_NAME_SIZE];
     ssize_t size = 0;
     int fd = -1;
 
-    if (format_event == recording->events->count)
+    if (format_event == recorded_events->count)
         return false;
     if (event->tracepoint[0])
         fd = file_open("%s/%s/format", tracepoint_folder() ?: "", event->tracepoint);

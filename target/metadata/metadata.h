@@ -3,7 +3,8 @@
  * between drains, and only while the link has room. */
 #pragma once
 
-#include "target/sources/perf/counters.h"
+#include "target/events/event.h"
+#include "target/targets.h"
 
 enum metadata_need {
     METADATA_LAYOUT,   /* What a sample can't be read without. */
@@ -13,9 +14,8 @@ enum metadata_need {
 
 enum metadata_state { METADATA_DONE, METADATA_HAS_MORE, METADATA_WAITS_FOR_ROOM };
 
-/* `drain` gives every ring's records to their takers; those of tasks and mappings go to
- * tracking_take(). */
-void metadata_begin(struct counters *counters, void (*drain)(void));
+/* Call it once the sources track tasks and mappings. */
+void metadata_begin(const struct event_list *events, const struct targets *targets);
 /* Sends what has to go ahead of a sample. */
 void metadata_before_sample(void);
 /* After mapping records were lost, and perhaps other facts. What is under way is finished first. */

@@ -4,17 +4,7 @@
 #include <stdint.h>
 
 #include "target/kernel.h"
-
-/* The fixed part of PERF_RECORD_MMAP2. PERF_RECORD_MMAP ends after `offset`, and PERF_RECORD_COMM
- * after `thread`. A name follows each. */
-struct mapping_record {
-    struct perf_event_header header;
-    uint32_t process, thread;
-    uint64_t start, size, offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
-    uint32_t protection, flags;
-};
+#include "target/records.h"
 
 /* The trailer that synthesized records get. */
 struct synthesized_trailer {

@@ -5,7 +5,7 @@
 #include "target/metadata/identities.h"
 #include "target/metadata/proc_maps.h"
 #include "target/metadata/tracking.h"
-#include "target/task_record.h"
+#include "target/records.h"
 
 /* The usual pid_max. Where it is larger, a stranger may share a bit, and be described in vain. */
 enum { PROCESS_BITS = 32768 };

@@ -169,14 +169,14 @@ static void a_missing_packet_costs_one_segment_and_is_counted(void **state)
     maker_destroy(maker);
 }
 
-static bool convert(const void *bytes, size_t size, struct tally *tally)
+static bool convert(const void *bytes, size_t size, struct capture_totals *totals)
 {
     int in = memfd_create("capture", 0);
     int out = memfd_create("perf.data", 0);
 
     assert_true(file_write(in, bytes, size));
 
-    bool ok = capture_derive(in, "capture", out, "perf.data", tally, &error);
+    bool ok = capture_derive(in, "capture", out, "perf.data", totals, &error);
 
     close(in);
     close(out);
@@ -187,20 +187,20 @@ static void a_capture_cut_at_any_byte_opens_or_is_refused(void **state)
 {
     struct stream_maker *maker = make_segments(3, 4);
     struct buffer wire = {0};
-    struct tally tally;
+    struct capture_totals totals;
     uint64_t most = 0;
 
     (void)state;
     maker_encode(maker, &wire);
     for (size_t size = 0; size <= wire.count; size++) {
-        if (!convert(wire.items, size, &tally)) {
+        if (!convert(wire.items, size, &totals)) {
             assert_int_equal(most, 0);
             assert_true(strstr(error.text, "not a recording") || strstr(error.text, "is cut"));
             continue;
         }
-        assert_true(tally.samples >= most);
-        assert_int_equal(tally.losses.cut, size + 1 < wire.count);
-        most = tally.samples;
+        assert_true(totals.samples >= most);
+        assert_int_equal(totals.losses.cut, size + 1 < wire.count);
+        most = totals.samples;
     }
     assert_int_equal(most, 12);
     vec_deinit(&wire);
@@ -211,7 +211,7 @@ static void a_log_with_repeats_and_packets_out_of_order_reads_whole(void **state
 {
     struct stream_maker *maker = make_segments(4, 30);
     struct buffer wire = {0};
-    struct tally tally;
+    struct capture_totals totals;
 
     (void)state;
     for (size_t i = 0; i < maker->packets.count; i++) {
@@ -224,9 +224,9 @@ static void a_log_with_repeats_and_packets_out_of_order_reads_whole(void **state
     buffer_add_text(&wire, "board login: root\r\n# ptarget record -o -\r\n");
     maker_encode(maker, &wire);
     maker_encode(maker, &wire);
-    assert_true(convert(wire.items, wire.count, &tally));
-    assert_int_equal(tally.samples, 120);
-    assert_false(tally.losses.cut);
+    assert_true(convert(wire.items, wire.count, &totals));
+    assert_int_equal(totals.samples, 120);
+    assert_false(totals.losses.cut);
     vec_deinit(&wire);
     maker_destroy(maker);
 }
@@ -235,12 +235,12 @@ static void a_newer_version_is_refused_by_name(void **state)
 {
     struct stream_maker *maker = make_segments(1, 1);
     struct buffer wire = {0};
-    struct tally tally;
+    struct capture_totals totals;
 
     (void)state;
     maker->packets.items[0].payload[0] = STREAM_VERSION + 1;
     maker_encode(maker, &wire);
-    assert_false(convert(wire.items, wire.count, &tally));
+    assert_false(convert(wire.items, wire.count, &totals));
     assert_non_null(strstr(error.text, "use a newer phost"));
     vec_deinit(&wire);
     maker_destroy(maker);

@@ -36,6 +36,11 @@ struct pollfd hotplug_poll(const struct hotplug *hotplug)
     return (struct pollfd){.fd = hotplug->counters ? hotplug->uevents : -1, .events = POLLIN};
 }
 
+uint64_t hotplug_next_check(const struct hotplug *hotplug)
+{
+    return hotplug->counters ? hotplug->next_check : UINT64_MAX;
+}
+
 static void read_uevents(int uevents, struct cpu_list *arrived)
 {
     char text[sizeof CPU_CAME_ONLINE + 8] = "";

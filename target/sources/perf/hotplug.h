@@ -15,5 +15,7 @@ struct hotplug {
 /* Call it just before the counters are enabled. */
 void hotplug_start(struct hotplug *hotplug, struct counters *counters);
 struct pollfd hotplug_poll(const struct hotplug *hotplug);
+/* When hotplug_follow() is next due, by kernel.now(); UINT64_MAX for never. */
+uint64_t hotplug_next_check(const struct hotplug *hotplug);
 /* Call it with the rings drained. True if some CPU had been running unwatched. */
 bool hotplug_follow(struct hotplug *hotplug, bool has_uevents);

@@ -53,6 +53,7 @@ static unsigned timer; /* Its index, or EVENTS_MAX. */
 /* Whether we know when the timer, a clock, runs: always, or between switches. */
 static bool times_whole_cpus, sees_switches;
 static bool counts_each_event, must_count;
+static struct lost_count lost_count;
 static uint64_t reported, all_taken, all_gaps;
 
 void losses_init(struct counters *counters)
@@ -170,7 +171,7 @@ static void lose(unsigned event, uint64_t samples)
 static void take_loss(uint64_t samples)
 {
     reported += samples;
-    sender_kernel_lost(reported, false);
+    sender_count_lost(&lost_count, reported, false);
     must_count = counts_each_event && recording->events->count > 1;
     for (unsigned i = 0; !must_count && i < recording->events->count; i++)
         lose(i, samples * by_event[i].taken / (all_taken ?: 1));
@@ -311,5 +312,5 @@ void losses_count_all(void)
     }
     settle_balances();
     count_time_between_ticks();
-    sender_kernel_lost(total, counts_each_event || !may_have_more);
+    sender_count_lost(&lost_count, total, counts_each_event || !may_have_more);
 }

@@ -190,12 +190,11 @@ static struct ring *earliest(struct rings *rings)
     return any_due ? best : NULL;
 }
 
-void rings_drain(struct rings *rings,
-                 void (*take)(const struct ring *ring, const struct perf_event_header *record))
+/* Notes which records are due in this round, and the time of each ring's first. */
+static void begin_round(struct rings *rings)
 {
     struct ring *ring, *end = rings->items + rings->count;
 
-    rings->round++;
     /* The rings can't be looked at all at once. But whatever was written before a record that the
      * first look finds, the second look finds too: a sample never overtakes its mapping. */
     for (ring = rings->items; ring < end; ring++) {
@@ -205,7 +204,24 @@ void rings_drain(struct rings *rings,
     for (ring = rings->items; ring < end; ring++)
         if (ring_has_records(ring))
             find_time(rings, ring);
-    while ((ring = earliest(rings))) {
+}
+
+uint64_t rings_next_time(struct rings *rings)
+{
+    begin_round(rings);
+
+    const struct ring *ring = earliest(rings);
+
+    return ring ? ring->time : UINT64_MAX;
+}
+
+void rings_drain(struct rings *rings, uint64_t until,
+                 void (*take)(const struct ring *ring, const struct perf_event_header *record))
+{
+    struct ring *ring;
+
+    begin_round(rings);
+    while ((ring = earliest(rings)) && ring->time <= until) {
         take(ring, next_record(ring));
         note_if_full(rings, ring);
         ring->last_time = ring->time;

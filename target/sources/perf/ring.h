@@ -3,6 +3,7 @@
 #pragma once
 
 #include "target/events/event.h"
+#include "target/records.h"
 
 /* Positions are the low 32 bits of the kernel's: small CPUs can't load 64 bits at once, and the
  * kernel takes them modulo the ring's size anyway. */
@@ -28,21 +29,12 @@ struct ring {
 
 struct rings {
     unsigned count;
-    unsigned round; /* Counts the drains. */
     /* If not NULL, is called in a drain at the very place where a ring may have lost records. */
     void (*at_gap)(const struct ring *ring);
     unsigned time_from_end; /* Where a record other than a sample has its time, in bytes. */
     uint32_t largest_sample;
     bool switch_was_sampled; /* The sample that precedes a switch has been taken, and not it yet. */
     struct ring items[CPUS_MAX * RING_KINDS];
-};
-
-/* Every sample starts like this; `id` is there only if there are several events. */
-struct sample_start {
-    struct perf_event_header header;
-    uint64_t ip;
-    uint32_t process, thread;
-    uint64_t time, id;
 };
 
 /* A ring that isn't mapped reads as empty. */
@@ -60,9 +52,11 @@ bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *
                uint32_t size);
 
 bool rings_are_half_full(struct rings *rings);
-/* Gives `take` the records that have been written so far, in order of time and each in one piece.
- */
-void rings_drain(struct rings *rings,
+/* The time of the oldest record that waits, or UINT64_MAX. */
+uint64_t rings_next_time(struct rings *rings);
+/* Gives `take` the records that have been written so far, up to the time `until`. They come in
+ * order of time, and each in one piece. */
+void rings_drain(struct rings *rings, uint64_t until,
                  void (*take)(const struct ring *ring, const struct perf_event_header *record));
 
 /* These give a copy, which is valid until the next record is read: one that may be changed, and one

@@ -173,9 +173,7 @@ static void configure(struct counters *counters, const struct record_options *op
         fallback_fit_clock_rate(event);
     }
     counters->rings.largest_sample = events->items[0].attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
-    /* The time is followed by the id and the CPU. */
-    counters->rings.time_from_end =
-        8 * (1 + !!(fields & PERF_SAMPLE_ID) + !!(fields & PERF_SAMPLE_CPU));
+    counters->rings.time_from_end = record_time_from_end(&events->items[0].attr);
 }
 
 static struct perf_event_attr *add_helper(struct event_list *events, enum ring_kind ring,

@@ -13,6 +13,7 @@
 #include "target/keyed_hash.h"
 #include "target/link/encoder.h"
 #include "target/link/fetch.h"
+#include "target/link/requests.h"
 
 enum { CODE_SIZE = 3 * FINGERPRINT_STEP_BYTES + 6, BASE = 0x10000 };
 
@@ -149,7 +150,7 @@ void encoder_commit(void)
 static bool is_served(uint64_t ticket, const char *path)
 {
     static unsigned number;
-    uint8_t request[64], piece[16];
+    uint8_t request[64];
     size_t total = TICKET_SIZE + strlen(path);
 
     bytes_store(request, ticket, TICKET_SIZE, false);
@@ -157,18 +158,13 @@ static bool is_served(uint64_t ticket, const char *path)
     number++;
     for (size_t turn = 0, at; (at = turn / 2 * 5) < total; turn++) {
         size_t size = total - at < 5 ? total - at : 5;
-        uint8_t *end =
-            varint_put(varint_put(varint_put(varint_put(piece, number), total), at), size);
+        struct request_piece piece = {REQUEST_FILE, number, total, at, size, {0}};
 
-        for (size_t i = 0; i < size; i++)
-            *end++ = request[at + i] ^ FETCH_REQUEST_MASK;
-
-        struct cursor in = cursor_over(piece, (size_t)(end - piece), false);
-
-        files_take_request(&in);
+        memcpy(piece.bytes, request + at, size);
+        requests_take_piece(&piece);
     }
-    assert_true(files_serve());
-    while (files_serve())
+    assert_true(fetch_serve());
+    while (fetch_serve())
         ;
     return !was_refused;
 }
@@ -180,12 +176,12 @@ static void a_file_is_served_only_for_its_own_ticket(void **state)
 
     (void)state;
     assert_int_equal(stat("Makefile", &status), 0);
-    ticket = files_ticket("Makefile", &status);
+    ticket = fetch_ticket("Makefile", &status);
     assert_true(is_served(ticket, "Makefile"));
     assert_false(is_served(ticket + 1, "Makefile"));
     assert_false(is_served(ticket, "README.md"));
     status.st_ino++;
-    assert_false(is_served(files_ticket("Makefile", &status), "Makefile"));
+    assert_false(is_served(fetch_ticket("Makefile", &status), "Makefile"));
 }
 
 int main(void)

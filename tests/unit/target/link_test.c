@@ -106,7 +106,7 @@ static long take(void)
     return size && packet_decode(wire, size, &packet) ? (long)packet.header.sequence : -1;
 }
 
-static void the_retransmit queue_resends_only_what_is_lost(void **state)
+static void the_queue_resends_only_what_is_lost(void **state)
 {
     static const uint8_t bytes[(RETRANSMIT_PACKETS + 1) * PACKET_PAYLOAD_MAX];
 
@@ -219,7 +219,7 @@ int main(void)
         cmocka_unit_test(a_packet_has_no_byte_that_a_terminal_acts_on),
         cmocka_unit_test(damage_makes_no_wrong_packet_and_spares_the_next),
         cmocka_unit_test(link_addresses_are_parsed_or_explained),
-        cmocka_unit_test(the_retransmit queue_resends_only_what_is_lost),
+        cmocka_unit_test(the_queue_resends_only_what_is_lost),
         cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
         cmocka_unit_test(thinning_carries_no_weight_over_a_hole),
         cmocka_unit_test(a_full_lean_filter_forgets_no_code),

@@ -12,6 +12,7 @@
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
 #include "target/metadata/tasks.h"
+#include "target/sources/sources.h"
 
 static char sent[1 << 20];
 static size_t sent_size;
@@ -84,7 +85,6 @@ void sender_tracepoint_format(unsigned event, const char *system, size_t offset,
 
 static struct event_list events;
 static struct targets targets;
-static struct counters counters = {.events = &events, .targets = &targets};
 
 static const struct note {
     Elf32_Nhdr header;
@@ -99,18 +99,13 @@ static const char *describe(enum metadata_need need)
     return sent;
 }
 
-static void drain_nothing(void)
-{
-}
-
 static const char *begin(enum target_kind kind, const char *event)
 {
     memset(&events, 0, sizeof events);
     assert_true(event_list_parse(&events, event));
     targets.kind = kind;
-    counters.rings.time_from_end = 8;
     has_room = true;
-    metadata_begin(&counters, drain_nothing);
+    metadata_begin(&events, &targets);
     return describe(METADATA_WHEN_DUE);
 }
 
@@ -244,7 +239,7 @@ static const char *before_sample(const char *uevents, const char *modules)
     fake_file("/sys/kernel/uevent_seqnum", uevents);
     fake_file("/proc/modules", modules);
     sent[sent_size = 0] = '\0';
-    counters.rings.round++;
+    sources_drain();
     metadata_before_sample();
     return sent;
 }

@@ -59,7 +59,7 @@ TEST(records_come_whole_and_in_order_across_every_wrap)
             write_record(&rings.items[rand() % RINGS],
                          rand() % 2 ? PERF_RECORD_SAMPLE : PERF_RECORD_COMM,
                          4 + (unsigned)rand() % WORDS_MAX);
-        rings_drain(&rings, take_next);
+        rings_drain(&rings, UINT64_MAX, take_next);
         assert_int_equal(taken, written);
     }
     assert_true(rings.items[0].control->data_head > UINT32_MAX);
@@ -91,7 +91,7 @@ TEST(records_of_any_size_come_whole)
         for (unsigned i = 0; i < record.header.size; i++)
             ((uint8_t *)ring->data)[ring->control->data_head++ % ring->size] =
                 ((uint8_t *)&record)[i];
-        rings_drain(&rings, take_unaligned);
+        rings_drain(&rings, UINT64_MAX, take_unaligned);
         assert_int_equal(taken, written);
     }
 }
@@ -106,7 +106,7 @@ TEST(a_drain_ends_though_records_keep_coming)
 {
     map_rings(0);
     write_record(&rings.items[0], PERF_RECORD_SAMPLE, 5);
-    rings_drain(&rings, take_and_write);
+    rings_drain(&rings, UINT64_MAX, take_and_write);
     assert_int_equal(taken, 1);
     assert_false(rings_are_half_full(&rings));
 }
@@ -116,7 +116,7 @@ TEST(a_record_of_no_size_empties_its_ring)
     map_rings(0);
     rings.items[0].control->data_head = 64;
     write_record(&rings.items[1], PERF_RECORD_SAMPLE, 5);
-    rings_drain(&rings, take_next);
+    rings_drain(&rings, UINT64_MAX, take_next);
     assert_int_equal(taken, 1);
     assert_int_equal(rings.items[0].control->data_tail, 64);
 }
@@ -154,7 +154,7 @@ TEST(records_of_one_tick_come_in_the_order_of_their_causes)
     }
     write_tied(RING_SWITCHES, PERF_RECORD_SWITCH, 0, 9);
     write_tied(RING_TRACKING, PERF_RECORD_EXIT, 0, 10);
-    rings_drain(&rings, take_tied);
+    rings_drain(&rings, UINT64_MAX, take_tied);
     assert_int_equal(taken, 10);
 }
 
@@ -165,15 +165,15 @@ TEST(a_gap_is_known_before_the_kernel_tells_of_it_and_after)
     map_rings(0);
     rings.largest_sample = 8 * WORDS_MAX;
     write_record(ring, PERF_RECORD_SAMPLE, WORDS_MAX);
-    rings_drain(&rings, take_next);
+    rings_drain(&rings, UINT64_MAX, take_next);
     assert_false(ring_is_at_gap(ring));
     for (unsigned i = 0; i < ring->size / 8; i++)
         write_record(ring, PERF_RECORD_SAMPLE, WORDS_MAX);
-    rings_drain(&rings, take_next);
+    rings_drain(&rings, UINT64_MAX, take_next);
     assert_true(ring_is_at_gap(ring));
     write_record(ring, PERF_RECORD_LOST, 5);
     assert_true(ring_is_at_gap(ring));
-    rings_drain(&rings, take_next);
+    rings_drain(&rings, UINT64_MAX, take_next);
     assert_false(ring_is_at_gap(ring));
 }
 

@@ -8,10 +8,10 @@
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
 #include "target/notice.h"
+#include "target/records.h"
 #include "target/sources/perf/off_cpu/accounts.h"
 #include "target/sources/perf/off_cpu/kernel_stack.h"
 #include "target/sources/perf/off_cpu/snapshot.h"
-#include "target/task_record.h"
 
 enum { BETWEEN_SWEEPS_MS = 50, SNAPSHOTS_A_SWEEP = 8 };
 

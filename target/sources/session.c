@@ -1,6 +1,6 @@
-#include "target/commands/session.h"
+#include "target/sources/session.h"
 
-#include "target/commands/command.h"
+#include "target/exit_status.h"
 #include "target/say.h"
 #include "target/signals.h"
 
@@ -27,17 +27,11 @@ int session_prepare(char **command)
     if (!workload_prepare(&session.workload, command, options->output))
         return EXIT_FAILED;
     signals_catch();
-    session.counters.events = &session.events;
-    session.counters.targets = &session.targets;
     return targets_init(&session.targets, options, session.workload.pid) ? 0 : EXIT_FAILED;
 }
 
 void session_start(unsigned char without)
 {
-    hotplug_start(&session.hotplug, &session.counters);
-    counters_enable(&session.counters, RING_SWITCHES);
-    counters_enable(&session.counters, RING_BACKUP);
-    counters_enable(&session.counters, RING_SAMPLES);
     session.started = kernel.now();
     workload_start(&session.workload, without);
 }
@@ -68,8 +62,6 @@ int session_timeout_ms(uint64_t until)
 
     if (end > now && end < until)
         until = end;
-    if (session.hotplug.counters && session.hotplug.next_check < until)
-        until = session.hotplug.next_check;
     if (until > latest)
         until = latest;
     return until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0;

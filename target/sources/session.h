@@ -1,7 +1,8 @@
 /* What `record` and `stat` have in common: events, targets, a command, and the time to stop. */
 #pragma once
 
-#include "target/sources/perf/hotplug.h"
+#include "target/events/event.h"
+#include "target/targets.h"
 #include "target/workload.h"
 
 struct session {
@@ -11,16 +12,15 @@ struct session {
     struct record_options options;
     struct event_list events;
     struct targets targets;
-    struct counters counters;
-    struct hotplug hotplug;
 };
 
 /* There is one, and it is too large for a stack. */
 extern struct session session;
 
-/* From the parsed options up to the opening of counters. Returns 0, or the status to exit with. */
+/* Checks the parsed options, parses the events, forks the command and finds the targets. Returns 0,
+ * or the status to exit with. */
 int session_prepare(char **command);
-/* Enables the counters and lets the command run; `without` is for workload_start(). */
+/* Starts the clock of --duration and lets the command run; `without` is for workload_start(). */
 void session_start(unsigned char without);
 /* By a signal, --duration, or the end of the command or of the tasks that are watched. */
 bool session_is_over(void);

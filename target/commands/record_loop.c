@@ -1,0 +1,145 @@
+#include "target/commands/record_loop.h"
+
+#include <sys/param.h>
+
+#include "target/link/sender.h"
+#include "target/link/transport.h"
+#include "target/metadata/kernel_symbols.h"
+#include "target/signals.h"
+#include "target/sources/sources.h"
+
+enum {
+    /* With -r, slow work rests this long between its slices, to leave the CPU to others. */
+    REST_MS = 8,
+    /* After a gap, samples wait in their sources for at most this many slices of metadata. */
+    CATCH_UP_SLICES = 50,
+    /* The longest time for which the loop only drains, without a whole turn. */
+    DRAIN_ONLY_MS = 50,
+};
+
+/* How long metadata waits for room on a link whose desk has left or has asked us to stop. */
+#define PARTING_TIMEOUT (5 * SECOND)
+
+/* The sender's entries come first, and then the sources'. */
+static struct pollfd fds[SENDER_POLL_FDS + SOURCES_POLL_FDS];
+
+/* The desk may have missed mappings, and can't name samples until it has them again. So they go
+ * ahead of further samples, for as long as the sources can hold those. The flight recorder keeps
+ * the other metadata by itself. */
+static void resend_mappings(void)
+{
+    metadata_resend(!session.options.overwrite);
+    for (unsigned i = 0; i < CATCH_UP_SLICES; i++)
+        if (metadata_slice(METADATA_LAYOUT) != METADATA_HAS_MORE || sources_are_half_full())
+            break;
+}
+
+static bool link_woke_us(void)
+{
+    for (unsigned i = 0; i < SENDER_POLL_FDS; i++)
+        if (fds[i].revents)
+            return true;
+    return false;
+}
+
+/* Stack copies wake us every few milliseconds, and a whole turn takes a dozen system calls. So
+ * while nothing but samples wakes us, we drain them and sleep on. */
+static void sleep_and_drain(int timeout_ms)
+{
+    unsigned count = SENDER_POLL_FDS + sources_watch(fds + SENDER_POLL_FDS);
+    uint64_t start = kernel.now();
+    int slept_ms = 0;
+
+    while (signals_poll(fds, count, timeout_ms - slept_ms) && !link_woke_us() &&
+           sources_need_only_drain()) {
+        slept_ms = (int)((kernel.now() - start) / MILLISECOND);
+        if (slept_ms >= MIN(timeout_ms, DRAIN_ONLY_MS))
+            break;
+        sources_drain();
+    }
+}
+
+/* How long the turn may sleep. Any `need` but METADATA_WHEN_DUE has a caller waiting for it. */
+static int choose_timeout_ms(enum metadata_need need, enum metadata_state state, int sources_ms,
+                             int link_ms)
+{
+    bool is_awaited = need != METADATA_WHEN_DUE;
+    int timeout_ms = session_timeout_ms(UINT64_MAX);
+
+    if (state == METADATA_HAS_MORE)
+        return session.settings.priority && !is_awaited ? REST_MS : 0;
+    if (state == METADATA_DONE && is_awaited)
+        return 0;
+    timeout_ms = MIN(timeout_ms, sources_ms);
+    return link_ms >= 0 ? MIN(timeout_ms, link_ms) : timeout_ms;
+}
+
+static enum metadata_state turn(enum metadata_need need)
+{
+    sources_drain();
+
+    int sources_ms = sources_service();
+
+    /* With METADATA_EVERYTHING the recording is over, and no sample waits for a name. */
+    if (sender_take_gap() && need != METADATA_EVERYTHING)
+        resend_mappings();
+
+    enum metadata_state state = metadata_slice(need);
+
+    sleep_and_drain(choose_timeout_ms(need, state, sources_ms, sender_poll(fds)));
+    sender_service();
+    return state;
+}
+
+void record_loop_send_metadata(enum metadata_need need)
+{
+    int interrupts = signals_interrupts;
+    uint64_t had_room = kernel.now();
+    enum metadata_state state;
+
+    while ((state = turn(need)) != METADATA_DONE && signals_interrupts == interrupts) {
+        if (state == METADATA_HAS_MORE || !sender_should_stop())
+            had_room = kernel.now();
+        else if (kernel.now() - had_room > PARTING_TIMEOUT)
+            break;
+    }
+}
+
+void record_loop_flush(void)
+{
+    sources_drain();
+    sources_service();
+    sources_count_lost();
+    sender_flush_weights();
+}
+
+void record_loop_run(int dumps)
+{
+    bool dump_due = false;
+
+    while (!session_is_over() && !sender_should_stop()) {
+        /* A dump waits for the names of the kernel's functions in it. */
+        if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && dump_due) {
+            record_loop_flush();
+            sender_dump();
+            dump_due = false;
+        }
+        if (session.options.overwrite && dumps != signals_dumps) {
+            dumps = signals_dumps;
+            dump_due = true;
+            sources_drain();
+            kernel_symbols_hurry();
+        }
+    }
+}
+
+void record_loop_finish_sources(void)
+{
+    int interrupts = signals_interrupts;
+
+    while (!sources_finish() && !transport.gone && signals_interrupts == interrupts) {
+        /* The sender takes samples again only once its gap is taken. */
+        sender_take_gap();
+        turn(METADATA_WHEN_DUE);
+    }
+}

@@ -1,0 +1,23 @@
+/* The agent's main loop. It has one thread, and goes round in turns:
+ *
+ * 1. Drain the sources, whose records go through the codec into the sender's queue.
+ * 2. Send a slice of metadata: running tasks, files' identities, kernel symbols.
+ * 3. Sleep in poll(), until a source fills up, the link needs us or a timer is due.
+ * 4. Serve the link: write packets and read acknowledgements.
+ *
+ * A ring holds stack copies for only some 20 ms. So no step blocks, and slow work is cut into
+ * slices with a drain between them. */
+#pragma once
+
+#include "target/metadata/metadata.h"
+
+/* Turns until the metadata that `need` names has been sent. Gives up at the next Ctrl-C. */
+void record_loop_send_metadata(enum metadata_need need);
+/* Turns until the recording is over, and serves the flight recorder's dumps. `dumps` is the value
+ * of signals_dumps up to which no dump is owed. */
+void record_loop_run(int dumps);
+/* Sends all that the sources hold, and their counts of lost samples. */
+void record_loop_flush(void);
+/* Turns until the sources have sent their last records. Gives up at the next Ctrl-C, or when the
+ * link is gone. */
+void record_loop_finish_sources(void);

@@ -1,0 +1,13 @@
+#include "target/commands/source_table.h"
+
+#include <stddef.h>
+
+#include "target/sources/perf/perf_source.h"
+
+/* They are opened in this order. The linker drops the code of a source that has no row. */
+const struct source *const source_table[] = {
+    &perf_source,
+    NULL,
+};
+
+_Static_assert(sizeof source_table / sizeof(const void *) <= SOURCES_MAX + 1, "too many sources");
