@@ -13,6 +13,10 @@ AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--bui
 # What we can ask of our own compilers, but not of every SDK's.
 AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-constants \
 	-Wl,-z,norelro,-z,noseparate-code,-z,common-page-size=16,--sort-section=alignment
+# Our own builds compile zlib's compressor with the agent. Z_SOLO leaves out its use of malloc(), and
+# Z_TESTW=0 makes crc32() take a byte at a time, which saves 8 KiB of tables.
+AGENT_ZLIB := adler32 crc32 deflate trees zutil
+AGENT_ZLIB_FLAGS := -w -DZ_SOLO -DHAVE_MEMCPY -include string.h -DNO_GZIP -DZ_TESTW=0
 
 ifneq ($(origin CROSS_COMPILE),undefined)
 SDK_CC := $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
@@ -36,7 +40,7 @@ agent-sizes: agents
 	@$(foreach arch,$(ARCHES), \
 		toolchains/check-size $(BUILD)/$(arch)/ptarget $(AGENT_SIZE_LIMIT_$(arch)) &&) true
 
-# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS
+# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS,OWN ZLIB
 # `compiler` holds the whole command and is rewritten when that changes, which rebuilds all.
 define agent_rules
 $(BUILD)/$1/compiler: export FLAGS = $$(AGENT_FLAGS)
@@ -50,9 +54,13 @@ $(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
 	@echo "CC $$< ($1)"
 	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
 
-$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES))
+$(BUILD)/$1/zlib/%.o: $(BUILD)/$1/compiler
+	@mkdir -p $$(@D)
+	@$$(file <$(BUILD)/$1/compiler) $(AGENT_ZLIB_FLAGS) -c -o $$@ "$$$$(toolchains/source zlib)/$$*.c"
+
+$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES)) $5
 	@echo "LD $$@"
-	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ -lz
+	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ $(if $5,,-lz)
 
 $(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug
 	@$3 -R .comment -R .pdr -R .mdebug.abi32 -o $$@ $$<
@@ -64,7 +72,8 @@ musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf %s \
 	"$$$$(toolchains/describe $1 CROSS)gcc @$$$$sysroot/flags $$$$FLAGS $(AGENT_MUSL_FLAGS)"
 musl_strip = "$$$$(toolchains/describe $1 CROSS)strip"
 $(foreach arch,$(filter-out $(if $(SDK_CC),$(AGENT_ARCH)),$(ARCHES)),$(eval \
-	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)))))
+	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)),, \
+		$(AGENT_ZLIB:%=$(BUILD)/$(arch)/zlib/%.o))))
 
 ifdef SDK_CC
 STRIP ?= $(CROSS_COMPILE)strip

@@ -1,6 +1,7 @@
 /* Meeting the other end over TCP: dialling, listening, and the token. */
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ enum {
     DIAL_MS = 3000,
     SILENCE_MS = 6000, /* Both ends speak every second, so this long a silence is a dead path. */
     VISITOR_BYTES_MAX = 4096,
+    LOOKUP_BYTES = 4096,
     REFUSED_TOKEN = 0,
     REFUSED_BUSY = 1,
 };
@@ -35,26 +37,38 @@ static int make_socket(const struct sockaddr *peer)
     return fd;
 }
 
+/* The host's first address of that family. Unlike getaddrinfo(), this look-up allocates nothing, so
+ * the agent needs no heap. */
+static bool look_up(const char *host, int family, void *address)
+{
+    char room[LOOKUP_BYTES];
+    struct hostent entry, *found = NULL;
+    int cause;
+
+    gethostbyname2_r(host, family, &entry, room, sizeof room, &found, &cause);
+    if (found)
+        memcpy(address, found->h_addr, (size_t)found->h_length);
+    return found;
+}
+
 /* Keeps the first IPv4 and the first IPv6 address, in that order. */
 static bool resolve(struct channel *channel)
 {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
+    uint16_t port = htons((uint16_t)channel->address.number);
+    struct sockaddr_in v4 = {.sin_family = AF_INET, .sin_port = port};
+    struct sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_port = port};
+    char host[sizeof channel->address.name];
+    /* A link-local address names its interface, as in fe80::1%eth0. */
+    char *zone = strchr(memcpy(host, channel->address.name, sizeof host), '%');
 
-    if (getaddrinfo(channel->address.name, NULL, &hints, &found) != 0)
-        return false;
-    for (unsigned pass = 0; pass < 2; pass++) {
-        const struct addrinfo *one = found;
-
-        while (one && one->ai_family != (pass ? AF_INET6 : AF_INET))
-            one = one->ai_next;
-        if (one) {
-            memcpy(&channel->peers[channel->peer_count], one->ai_addr, one->ai_addrlen);
-            /* Both families have the port in the same place. */
-            channel->peers[channel->peer_count++].v4.sin_port = htons(channel->address.number);
-        }
+    if (zone) {
+        *zone++ = '\0';
+        v6.sin6_scope_id = if_nametoindex(zone) ?: (uint32_t)strtoul(zone, NULL, 10);
     }
-    freeaddrinfo(found);
+    if (look_up(host, AF_INET, &v4.sin_addr))
+        channel->peers[channel->peer_count++].v4 = v4;
+    if (look_up(host, AF_INET6, &v6.sin6_addr))
+        channel->peers[channel->peer_count++].v6 = v6;
     return channel->peer_count;
 }
 

@@ -22,7 +22,7 @@ static const struct kind {
 
 static char **filters;
 
-/* musl's strstr() is a kilobyte. A final `*`, as perf would need, changes nothing. */
+/* Only what precedes a `*` counts, since perf's patterns end in one. */
 static bool contains(const char *text, const char *part)
 {
     for (; *text; text++)

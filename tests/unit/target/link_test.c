@@ -197,7 +197,7 @@ static void a_port_gets_one_burst_at_a_time_and_the_next_without_delay(void **st
     assert_true(master >= 0 && unlockpt(master) == 0);
     snprintf(link, sizeof link, "serial:%s", ptsname(master));
     memset(bytes, 'x', sizeof bytes);
-    memset(&retransmit queue, 0, sizeof retransmit queue);
+    memset(&retransmit, 0, sizeof retransmit);
     retransmit_init(RETRANSMIT_PACKETS);
     assert_true(transport_open(&(struct sender_options){.link = link}));
     retransmit_append(bytes, sizeof bytes);
