@@ -4,11 +4,14 @@ enum {
     OFFSET_BITS = 11,
     OFFSET_MASK = (1 << OFFSET_BITS) - 1,
     HINT_PROBES = 4,
-    /* Symbols: a cache line, then one of the first pages, then these two. */
+    /* An address starts with one byte. Below ADDRESS_CACHE_LINES it is a hit in that line of the
+     * cache. Above, it is the index of one of the first pages, or one of these; an offset follows.
+     */
     SYMBOL_FAR_PAGE = 254,
     SYMBOL_NEW_PAGE = 255,
 };
 
+/* Bit 0 (Thumb) is stored with the page, since it rarely changes. An offset then has 11 bits. */
 static uint64_t page_of(uint64_t address)
 {
     return (address >> 12) << 1 | (address & 1);
@@ -40,6 +43,8 @@ uint64_t address_of_id(const struct address_table *table, uint32_t id)
     return (page >> 1) << 12 | (id & OFFSET_MASK) << 1 | (page & 1);
 }
 
+/* Pages are replaced in turn. A hint may be lost to a collision, and its page then travels again.
+ */
 static unsigned add_page(struct address_table *table, uint64_t page)
 {
     unsigned slot = table->page_count++ % ADDRESS_PAGES;

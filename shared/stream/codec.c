@@ -2,21 +2,22 @@
 
 #include "shared/perf_abi.h"
 
-/* Each item starts with a head byte: a origin's slot or one of these, and for a sample the flags.
- */
+/* Each item starts with a head byte. For a sample that is its origin's slot and the three flags.
+ * The values past the last slot stand for the other kinds of item. */
 enum {
     HEAD_NEW_ORIGIN = CODEC_ORIGINS,
     HEAD_RECORD,
     HEAD_MESSAGE,
-    HEAD_SLOT = 31,
+    HEAD_SLOT = 31, /* A mask. */
     HEAD_KERNEL = 32,
     HEAD_NEW_PERIOD = 64,
     HEAD_AFTER_ANY = 128, /* The time follows the last sample, not the origin's last. */
     USER_OR_KERNEL = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_KERNEL,
-    /* Words of an identity that stand for something else. */
+    /* An identity has no IP and no time, so their words hold the event's index and `misc`. */
     IDENTITY_EVENT = WORD_IP,
     IDENTITY_MISC = WORD_TIME,
     MESSAGE_MAX = 1 << 20,
+    READ_WORDS_MAX = 8192, /* No record holds more. */
 };
 
 void codec_reset(struct codec *codec)
@@ -30,7 +31,8 @@ void codec_reset(struct codec *codec)
     codec->columns.bit_count = 0;
 }
 
-/* Origins are replaced in turn. A new one takes the timing of the one before it. */
+/* Codes a new origin, as its difference from the one before, and returns its slot. Slots are reused
+ * in turn. A new origin inherits the last one's timing, as the best guess at its own. */
 static unsigned code_origin(struct codec *codec, const uint64_t *identity)
 {
     struct codec_history *history = &codec->history;
@@ -40,7 +42,7 @@ static unsigned code_origin(struct codec *codec, const uint64_t *identity)
 
     *origin = history->origins[before];
     for (unsigned i = 0; i < SAMPLE_WORDS; i++) {
-        /* Two words hold two numbers each. */
+        /* By halves, since the pid and the tid share a word, and change apart. */
         for (unsigned shift = 0; shift < 64; shift += 32) {
             uint64_t half = history->identity[i] >> shift & UINT32_MAX;
 
@@ -53,7 +55,8 @@ static unsigned code_origin(struct codec *codec, const uint64_t *identity)
     return slot;
 }
 
-/* Thinned samples have multiples of one period. */
+/* Thinning makes periods multiples of one unit, so the multiplier travels. A multiplier of 0 says
+ * that a new unit follows, which is then the period. */
 static void code_period(struct columns *columns, struct sample_origin *origin, uint64_t period)
 {
     uint32_t unit = (uint32_t)origin->unit;
@@ -72,8 +75,9 @@ static uint64_t time_error(const struct codec *codec, const struct sample_origin
     return zigzag_encode(time - (after_any ? codec->history.time : origin->time) - interval);
 }
 
-/* A board's clock is coarser than the nanoseconds that it is told in, so the error of the guess is
- * counted in ticks. A zero says that this interval is no multiple of the tick. */
+/* Codes the time between two samples, as the error of `guess`. A board's clock often advances in
+ * ticks of many nanoseconds, so the error is counted in ticks, plus one. A 0 says that the interval
+ * is no multiple of the tick: the error then follows in nanoseconds, and the tick is corrected. */
 static uint64_t code_interval(struct codec *codec, uint64_t guess, uint64_t interval)
 {
     uint32_t tick = codec->history.tick;
@@ -86,6 +90,7 @@ static uint64_t code_interval(struct codec *codec, uint64_t guess, uint64_t inte
         return (guessed_ticks + zigzag_decode(error - 1)) * tick;
     error = column_magnitude(&codec->columns, COLUMN_SIZE, zigzag_encode(interval - guess));
     interval = guess + zigzag_decode(error);
+    /* Euclid's algorithm. */
     for (uint32_t rest = interval <= UINT32_MAX ? (uint32_t)interval : 0; rest;) {
         uint32_t next = codec->history.tick % rest;
 
@@ -95,9 +100,11 @@ static uint64_t code_interval(struct codec *codec, uint64_t guess, uint64_t inte
     return interval;
 }
 
+/* The counter values of PERF_SAMPLE_READ, each as its change since the last sample. */
 static void code_read(struct codec *codec, struct sample_span *read, struct codec_item *item)
 {
-    unsigned count = (unsigned)column_number(&codec->columns, COLUMN_DATA, read->size / 8) % 8192;
+    unsigned count =
+        (unsigned)column_number(&codec->columns, COLUMN_DATA, read->size / 8) % READ_WORDS_MAX;
 
     for (size_t i = 0; i < count && !codec->columns.failed; i++) {
         uint64_t word = item ? 0 : bytes_u64(read->bytes + i * 8, codec->big_endian);
@@ -110,6 +117,7 @@ static void code_read(struct codec *codec, struct sample_span *read, struct code
         *read = (struct sample_span){item->read, count * 8};
 }
 
+/* The period, the time, the IP and the data address. The origin has the other words. */
 static void code_words(struct codec *codec, unsigned head, const struct sample_layout *layout,
                        uint64_t *words)
 {
@@ -121,6 +129,7 @@ static void code_words(struct codec *codec, unsigned head, const struct sample_l
         code_period(columns, origin, words[WORD_PERIOD]);
     words[WORD_PERIOD] = origin->period;
 
+    /* A clock fires after its period. Any other event is guessed to keep its pace. */
     uint64_t interval = layout->is_clock ? origin->period : origin->interval;
     uint64_t base = head & HEAD_AFTER_ANY ? history->time : origin->time;
 
@@ -153,7 +162,7 @@ static void code_sample(struct codec *codec, unsigned head, const struct sample_
         codec_code_copy(codec, layout, parts, item);
 }
 
-/* A small C library's memcmp() takes a byte at a time. */
+/* This runs for every sample, and musl's memcmp() takes a byte at a time. */
 static bool is_same_origin(const uint64_t *one, const uint64_t *other)
 {
     for (const uint64_t *end = one + SAMPLE_WORDS; one < end; one++, other++)
@@ -162,6 +171,8 @@ static bool is_same_origin(const uint64_t *one, const uint64_t *other)
     return true;
 }
 
+/* Returns the slot of the sample's origin, after coding that if it is new. Kernel and user samples
+ * share an origin, and differ by HEAD_KERNEL. */
 static unsigned put_origin(struct codec *codec, unsigned event, const struct sample_parts *parts,
                            bool in_kernel)
 {
@@ -193,6 +204,7 @@ void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *
         head |= HEAD_KERNEL;
     if (parts->words[WORD_PERIOD] != origin->period)
         head |= HEAD_NEW_PERIOD;
+    /* Threads that take turns on a CPU are predicted better from whichever ran last. */
     if (time_error(codec, origin, true, interval, time) <
         time_error(codec, origin, false, interval, time) / 8)
         head |= HEAD_AFTER_ANY;

@@ -1,7 +1,19 @@
 /* The record codec: kernel records and messages to columns, and back bit for bit. Lean stacks
  * aside, nothing is dropped but the part of a stack copy that the kernel left unwritten.
  *
- * Its state is this structure, and codec_reset() starts it afresh at a key packet. */
+ * Both ends keep the same history of what has been coded, and predict each field of a sample from
+ * it. Only the error of the prediction travels:
+ *
+ *   event, pid, tid, CPU   a slot in a table of recent combinations, or "origins" (codec.c)
+ *   time, period           against the origin's last sample (codec.c)
+ *   addresses              a hit in a cache, or a known page and an offset (address_table.c)
+ *   call chains, stacks    against what followed each pointer before (codec_stack.c)
+ *
+ * A function named code_*() serves both directions; columns.h says how. When encoding it gets the
+ * real values, and `item` is NULL. When decoding it gets zeros, and fills in what it reads.
+ *
+ * The whole state is struct codec, and codec_reset() starts it afresh at a key packet. What the
+ * history predicts is part of the stream's format, so any change to it needs a new version. */
 #pragma once
 
 #include "shared/stack_word.h"
@@ -17,8 +29,10 @@ enum {
 
 /* What many samples have in common: an event, a thread and a CPU. */
 struct sample_origin {
-    uint64_t identity[SAMPLE_WORDS]; /* With the event and misc in the place of IP and time. */
-    uint64_t time, interval, period, unit;
+    /* A sample's words, with the event's index where the IP is, and `misc` where the time is. */
+    uint64_t identity[SAMPLE_WORDS];
+    uint64_t time, interval, period; /* Of its last sample. */
+    uint64_t unit;                   /* The period of a sample that wasn't thinned. */
 };
 
 struct codec {
@@ -31,9 +45,11 @@ struct codec {
         struct sample_origin origins[CODEC_ORIGINS];
         unsigned origin_count;
         uint32_t tick; /* Of the clock: the greatest common divisor of the intervals so far. */
-        uint64_t identity[SAMPLE_WORDS], time, address;
-        uint64_t read[CODEC_READ_WORDS], registers[USER_REGISTERS_MAX];
-        uint64_t stack_room, stack_top;
+        uint64_t identity[SAMPLE_WORDS]; /* Of the newest origin. */
+        /* Of the last sample that had each. */
+        uint64_t time, address, read[CODEC_READ_WORDS], registers[USER_REGISTERS_MAX];
+        uint64_t stack_room; /* The size of a stack copy that nothing cut short. */
+        uint64_t stack_top;  /* Where the last copy that was cut short ended. */
         /* The last lean stacks: the encoder has their bytes, and the decoder their words. */
         struct previous_stack {
             uint64_t top;
@@ -47,6 +63,8 @@ struct codec {
     /* These are left untouched, and so take no memory, unless the samples need them. */
     bool used_predictor_table, used_stack_mirror;
     struct predictor_table predictor_table;
+    /* For full stack copies, the last bytes seen at each stack address, modulo its size. For lean
+     * stacks, the encoder keeps the bytes of the previous ones here. */
     _Alignas(8) uint8_t stack_mirror[CODEC_MIRROR_BYTES];
 };
 
@@ -61,7 +79,7 @@ void codec_put_record(struct codec *codec, const void *record, size_t size);
 void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
                        size_t fields_size, const void *tail, size_t tail_size);
 
-/* Room for the decoder to work in, and what it found. */
+/* What the decoder found, and after that the room that it works in. */
 struct codec_item {
     enum message_type message; /* 0 for a record. */
     const uint8_t *bytes;

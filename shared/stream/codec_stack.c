@@ -1,9 +1,19 @@
-/* The codec's work on a sample's callers: chains, registers, stack copies and lean stacks. */
+/* The codec's work on a sample's callers. They come in one of three forms:
+ *
+ * - A call chain is a list of addresses, which goes through the pointer predictor.
+ * - A full stack copy travels as the bytes that differ from the stack mirror.
+ * - A lean stack is three lists for the pointer predictor: the stack pointer, the registers that
+ *   lean.c keeps, and the stack words that it keeps. A long span of the stack that hasn't changed
+ *   since the thread's previous sample is named, and its words are left out. */
 
 #include "shared/perf_abi.h"
 #include "shared/stream/codec.h"
 
-enum { SPAN_ALIGNMENT = 256, TOP_ALIGNMENT = 64 };
+enum {
+    SPAN_ALIGNMENT = 256, /* Also the least length of an unchanged span. */
+    TOP_ALIGNMENT = 64,
+    MIRROR_THREAD_SHIFT = 0x9e30, /* Scatters threads' stacks over the mirror. */
+};
 
 static struct pointer_predictor start_predictor(struct codec *codec, enum pointer_list_kind kind,
                                                 uint64_t ip, uint64_t sp, unsigned word_size)
@@ -61,8 +71,7 @@ static void code_registers(struct codec *codec, const struct sample_layout *layo
         parts->registers = (struct sample_span){item->registers, size};
 }
 
-/* The length of the run from `at` whose words all equal the stack_mirror's, or all differ from it.
- */
+/* The length of the run from `at` whose words all equal the mirror's, or all differ from it. */
 static uint32_t measure_run(const struct codec *codec, struct sample_span stack, uint32_t base,
                             uint32_t at, bool equal)
 {
@@ -76,7 +85,8 @@ static uint32_t measure_run(const struct codec *codec, struct sample_span stack,
     return (equal || end + 4 <= stack.size ? end : stack.size) - at;
 }
 
-/* The stack_mirror holds what was last seen at each stack address, and only changes travel. */
+/* Codes a stack copy as runs, in turn: a count of words that are as in the mirror, and a count of
+ * bytes that differ, followed by those bytes. `base` is the copy's place in the mirror. */
 static void code_stack(struct codec *codec, uint32_t base, struct sample_span *stack,
                        struct codec_item *item)
 {
@@ -116,9 +126,9 @@ void codec_code_copy(struct codec *codec, const struct sample_layout *layout,
 
     uint64_t unwritten =
         column_number(&codec->columns, COLUMN_DATA, parts->stack_room - parts->stack.size);
-    /* Threads have their stacks at like offsets, so each is shifted. */
+    /* Threads' stacks have the same low address bits, and would overwrite each other there. */
     uint32_t shift =
-        (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * 0x9e3U * 16;
+        (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * MIRROR_THREAD_SHIFT;
 
     codec->columns.failed |= unwritten > parts->stack_room;
     parts->stack.size = codec->columns.failed ? 0 : parts->stack_room - (uint32_t)unwritten;
@@ -126,8 +136,9 @@ void codec_code_copy(struct codec *codec, const struct sample_layout *layout,
                &parts->stack, item);
 }
 
-/* The stack pointer comes first, since the rest is told from there. Its position is the ABI, and a
- * kernel thread has none. */
+/* The stack pointer comes first, since other pointers are coded relative to it. It is a list of one
+ * entry, whose position is the PERF_SAMPLE_REGS_ABI. False for a kernel thread, whose list is
+ * empty. */
 static bool code_stack_pointer(struct codec *codec, const struct sample_parts *parts,
                                struct lean_view *view, struct codec_item *item)
 {
@@ -145,6 +156,8 @@ static bool code_stack_pointer(struct codec *codec, const struct sample_parts *p
     return true;
 }
 
+/* A list whose positions are the PERF_REG_* numbers. The first loop encodes; the second codes the
+ * end of the list, or decodes all of it. */
 static void code_lean_registers(struct codec *codec, const struct sample_layout *layout,
                                 const struct sample_parts *parts, const struct lean_view *view,
                                 struct codec_item *item)
@@ -169,7 +182,8 @@ static void code_lean_registers(struct codec *codec, const struct sample_layout 
     }
 }
 
-/* A copy is as long as the last one, or it ends where the last one did: at the top of the stack. */
+/* A copy has the full size, unless it runs into the top of the stack. So its size is predicted from
+ * the largest so far, and from where the last shorter one ended. */
 static uint32_t code_copy_size(struct codec *codec, const struct lean_view *view)
 {
     struct codec_history *history = &codec->history;
@@ -185,16 +199,15 @@ static uint32_t code_copy_size(struct codec *codec, const struct lean_view *view
     return (uint32_t)size;
 }
 
-/* The part of a copy that is previous. Where the kernel's copy runs into the top of a stack, its
- * end varies by a few words. */
+/* How much of a copy is compared with the previous one. Where the kernel's copy runs into the top
+ * of a stack, its end varies by a few words, so it is rounded down. */
 static uint32_t compared_size(const struct lean_view *view, uint32_t size)
 {
     return size - 1 - ((uint32_t)view->sp + size - 1) % TOP_ALIGNMENT;
 }
 
-/* The slot of the stack with this top, or else the next in turn, emptied. NULL if it can't be
- * previous.
- */
+/* The previous stack with the same top, which is the same thread's; or else the next slot in turn,
+ * emptied. NULL if the copy is too large to keep, or too small to be worth it. */
 static struct previous_stack *find_previous(struct codec *codec, const struct lean_view *view,
                                             uint32_t size)
 {
@@ -213,7 +226,7 @@ static struct previous_stack *find_previous(struct codec *codec, const struct le
     return previous;
 }
 
-/* The offset of the first difference from `at` on, or `size`. */
+/* The offset of the first difference from `at` on, or `size`. It is hot, and so unrolled. */
 static __attribute__((noinline)) uint32_t find_change(const uint8_t *old, const uint8_t *now,
                                                       uint32_t at, uint32_t size)
 {
@@ -229,7 +242,12 @@ static __attribute__((noinline)) uint32_t find_change(const uint8_t *old, const 
     return at;
 }
 
-/* Most of a stack is as it was in the last sample, so its words travel only where it changed. */
+/* Encodes the words that lean.c keeps, by their position on the stack. After each, it looks how far
+ * the stack is as it was in `previous`. If that is far enough, one entry with the value 0 stands
+ * for all the kept words up to there.
+ *
+ * `old` is the previous copy, placed so that equal offsets are equal stack addresses. It is brought
+ * up to date on the way, as far as `stored`. Comparing starts at `compare_from`. */
 static void put_lean_words(struct codec *codec, struct pointer_predictor *predictor,
                            const struct lean_view *view, struct previous_stack *previous)
 {
@@ -242,6 +260,7 @@ static void put_lean_words(struct codec *codec, struct pointer_predictor *predic
     if (previous) {
         old = codec->stack_mirror +
               (previous - codec->history.previous + 1) * CODEC_PREVIOUS_BYTES - size;
+        /* With new code ranges, the same bytes may give other words. */
         if (previous->code_changes == view->filter->changes)
             compare_from = (size > previous->size ? size - previous->size : 0) + LEAN_LOOK_BACK;
         previous->code_changes = view->filter->changes;
@@ -271,6 +290,8 @@ static void put_lean_words(struct codec *codec, struct pointer_predictor *predic
         memcpy(old + stored, now + stored, size - stored);
 }
 
+/* The reverse of put_lean_words(). For an unchanged span it copies the previous words in that span,
+ * whose offsets move by as much as the stack pointer has. */
 static void take_lean_words(struct codec *codec, struct pointer_predictor *predictor,
                             const struct lean_view *view, uint32_t size,
                             struct previous_stack *previous, struct codec_item *item)

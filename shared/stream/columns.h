@@ -2,7 +2,7 @@
  * kind of symbol in each.
  *
  * Every function works in both directions. Encoding, it writes its argument and returns it.
- * Decoding, it ignores the argument and returns what it reads. So the model above is written once,
+ * Decoding, it ignores the argument and returns what it reads. So the codec is written once,
  * and the two ends can't disagree. */
 #pragma once
 
@@ -11,14 +11,14 @@
 #include "shared/bytes.h"
 
 enum column {
-    COLUMN_HEAD,
-    COLUMN_SIZE,
-    COLUMN_ADDRESS,
-    COLUMN_RUN,
-    COLUMN_CHOICE,
-    COLUMN_GAP,
-    COLUMN_DATA,
-    COLUMN_BITS,
+    COLUMN_HEAD,    /* The first byte of each item. */
+    COLUMN_SIZE,    /* Bit lengths. */
+    COLUMN_ADDRESS, /* The first byte of each address. */
+    COLUMN_RUN,     /* How many guesses were right, or words unchanged. */
+    COLUMN_CHOICE,  /* What came in place of a wrong guess. */
+    COLUMN_GAP,     /* Small counts: distances on a stack, and multiples of a period. */
+    COLUMN_DATA,    /* Everything else, such as messages. */
+    COLUMN_BITS,    /* Raw bits. */
     COLUMNS,
 };
 
@@ -46,7 +46,7 @@ uint64_t column_number(struct columns *columns, enum column column, uint64_t num
 uint64_t column_delta(struct columns *columns, uint64_t *last, uint64_t value);
 /* The low `count` bits, for what no compressor could shorten. */
 uint64_t column_bits(struct columns *columns, uint64_t bits, unsigned count);
-/* A number whose size is predictable, but not its digits. */
+/* A number as its bit length, in `column`, and then its bits, which no compressor could shorten. */
 uint64_t column_magnitude(struct columns *columns, enum column column, uint64_t number);
 /* Decoding, the result points into the buffer; it is NULL on failure. */
 const uint8_t *column_bytes(struct columns *columns, const uint8_t *bytes, size_t size);

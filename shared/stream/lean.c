@@ -97,7 +97,8 @@ static bool is_code(const struct lean_view *view, uint64_t value)
     return false;
 }
 
-/* A saved stack or frame pointer is aligned, and points above `floor`, to an older frame. */
+/* A saved stack or frame pointer is aligned, and points a little above `floor`, to an older frame.
+ * The difference is unsigned, so a value below `floor` gives a huge one. */
 static bool is_frame(uint64_t value, uint64_t floor)
 {
     return value - floor < STACK_POINTER_REACH && value % 4 == 0;

@@ -7,7 +7,7 @@ enum step_kind {
     STEP_IP,       /* The sample's own address. */
     STEP_RELATIVE, /* Into the stack: words above the pointer's own address. */
     STEP_ADDRESS,
-    STEP_SPAN, /* No pointer, but this many further positions that the caller knows of. */
+    STEP_SPAN, /* No pointer: this many further positions are as in the previous stack. */
     STEP_KINDS,
 };
 
@@ -34,6 +34,7 @@ static uint32_t step_operand(uint32_t step)
     return step >> GAP_BITS & (2 * ADDRESS_ID_NONE - 1);
 }
 
+/* What a STEP_RELATIVE at this position counts from. */
 static uint64_t relative_base(const struct pointer_predictor *predictor, uint32_t position)
 {
     return predictor->sp + (predictor->kind == LIST_STACK
@@ -64,7 +65,12 @@ static uint32_t mix(uint32_t hash, uint32_t word)
     return hash ^ hash >> 15;
 }
 
-/* From the most exact to the loosest. */
+/* Level 0 is the most exact context, and the others leave parts of it out:
+ *
+ *   within a stack            the last step and the stack address; the address; the last step
+ *   within a call chain       the last address and the depth; the last address
+ *   registers, a stack's top  the IP and the stack address; the IP; the stack address
+ *   anything else             the IP to 32 bytes; to 512 bytes; neither */
 static uint32_t context(const struct pointer_predictor *predictor, unsigned level)
 {
     uint32_t seed = mix(0x5bd1e995, predictor->kind * CONTEXTS + level);
@@ -98,6 +104,7 @@ static unsigned rank_of(const struct guesses *guesses, uint32_t step)
     return rank;
 }
 
+/* Adds the steps that have followed this context to the guesses. */
 static void recall(const struct pointer_predictor *predictor, uint32_t hash,
                    struct guesses *guesses)
 {
@@ -109,6 +116,7 @@ static void recall(const struct pointer_predictor *predictor, uint32_t hash,
             guesses->steps[guesses->count++] = bucket->steps[way];
 }
 
+/* Moves the step to the front of its bucket. If it is new there, the oldest falls out. */
 static void remember(const struct pointer_predictor *predictor, uint32_t hash, uint32_t step)
 {
     uint16_t tag;
@@ -129,7 +137,7 @@ static void remember(const struct pointer_predictor *predictor, uint32_t hash, u
     }
 }
 
-/* Right guesses travel as the length of their run, plus one; 0 runs to the end of the predictor. */
+/* Right guesses travel as the length of their run, plus one; 0 runs to the end of the list. */
 static bool code_hit(struct pointer_predictor *predictor, bool hit)
 {
     if (columns_decoding(predictor->columns)) {
@@ -145,6 +153,7 @@ static bool code_hit(struct pointer_predictor *predictor, bool hit)
     return predictor->in_run = hit;
 }
 
+/* After a wrong guess: the rank of the step among the other guesses, or else the step in full. */
 static uint32_t code_miss(struct pointer_predictor *predictor, const struct guesses *guesses,
                           uint32_t step, uint64_t value)
 {
@@ -168,7 +177,7 @@ static uint32_t code_miss(struct pointer_predictor *predictor, const struct gues
     return step_make(choice, operand, column_byte(columns, COLUMN_GAP, step & GAP_MAX) & GAP_MAX);
 }
 
-/* The looser contexts are asked, and taught, only where the most exact one fails. */
+/* The looser contexts are looked up and updated only where the most exact one fails. */
 static uint32_t code_step(struct pointer_predictor *predictor, uint32_t step, uint64_t value)
 {
     uint32_t hashes[CONTEXTS];

@@ -26,7 +26,7 @@ enum {
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
     REPEAT_SHARE_AFTER_CHANGES = 6, /* Damage to those leaves their processes without names. */
-    /* Packets in the retransmit queue at which each measure begins. */
+    /* As the retransmit queue fills to these many packets, ever more is left out. */
     PRESSURE_THIN = 256,
     PRESSURE_STEP = 12, /* Each step halves the samples. */
     PRESSURE_NO_METADATA = 424,
@@ -46,6 +46,7 @@ static uint32_t key_at, facts_at, metadata_at, records_size;
 static bool key_due, facts_due, gap_due, has_changed;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
+/* How many packets are queued. The flight recorder's larger queue counts from below zero. */
 static int pressure(void)
 {
     return (int)(retransmit.filling - retransmit.oldest -
@@ -148,7 +149,8 @@ static void drop_batch(void)
     lose_mappings();
 }
 
-/* Deflate leaves about a quarter of a mapping record. */
+/* Whether enough has been sent since the last description of all tasks for another to take only its
+ * share of the link. Deflate leaves about a quarter of a mapping record. */
 static bool can_afford_repeat(void)
 {
     uint32_t sent = (retransmit.filling - metadata_at) * PACKET_PAYLOAD_MAX;
@@ -288,7 +290,8 @@ static void put_unknown_weight(unsigned event)
         put_parts(event, &parts);
 }
 
-/* What follows a hole says nothing of what came before, and so must not get its weight. */
+/* Thinned samples give their weight to the next that is sent. After samples were dropped, that one
+ * may be of quite another phase, so the weight becomes unknown instead. */
 static void give_up_thinned(unsigned event)
 {
     unknown_weight_add(event, thinnings[event].carried);
