@@ -16,7 +16,7 @@ struct capture_totals {
     struct losses losses;
 };
 
-/* The same from the start of `in_fd`, with a totals of what was written. */
+/* The same from the start of `in_fd`, with the totals of what was written. */
 bool capture_derive(int in_fd, const char *in_name, int out_fd, const char *out_name,
                     struct capture_totals *totals, struct error *error);
 
