@@ -138,8 +138,7 @@ static void put_contents(struct excerpt *excerpt, const struct symbol *symbol,
     put_symbol(excerpt, "", 0, STT_NOTYPE);
     if (cpu->mapping_symbols)
         put_mapping_symbols(excerpt, symbol, code.size);
-    put_symbol(excerpt, "function", code.address | (cpu->mapping_symbols && symbol->mode_bit),
-               STT_FUNC);
+    put_symbol(excerpt, "function", code.address | symbol->mode_bit, STT_FUNC);
     end_section(excerpt, SYMBOLS);
 
     begin_section(excerpt, NAMES, (struct excerpt_section){.name = ".strtab", .type = SHT_STRTAB});

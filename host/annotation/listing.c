@@ -170,19 +170,25 @@ static void read_line(struct listing_parser *parser, char *text)
     char *digits = text + strspn(text, " ");
     char *colon = digits + strspn(digits, HEX_DIGITS);
 
-    if (strstr(text, ":\tfile format "))
-        parser->llvm = true;
-    else if (colon > digits && *colon == ':' && isblank((unsigned char)colon[1]) &&
-             !strstr(colon, " file format "))
+    if (colon > digits && *colon == ':' && isblank((unsigned char)colon[1]) &&
+        !strstr(colon, " file format "))
         add_instruction(parser, strtoull(digits, NULL, 16), colon + 1);
     else
         read_position(parser, text);
 }
 
+bool listing_is_llvms(const char *text, size_t size)
+{
+    static const char heading[] = ":\tfile format ";
+
+    return size && memmem(text, size, heading, strlen(heading));
+}
+
 void listing_parse(struct annotation *annotation, const char *text, size_t size,
                    const struct listing_options *options)
 {
-    struct listing_parser parser = {.annotation = annotation, .options = options};
+    struct listing_parser parser = {
+        .annotation = annotation, .options = options, .llvm = listing_is_llvms(text, size)};
     const struct cpu_objdump *objdump = &options->cpu->objdump;
     /* In the order of enum annotation_flow. The last one that matches holds. */
     const char *const patterns[FLOW_PATTERNS] = {objdump->jumps, objdump->calls, objdump->returns};

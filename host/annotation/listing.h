@@ -19,3 +19,5 @@ void listing_parse(struct annotation *annotation, const char *text, size_t size,
 
 /* A copy that is fit to print, with tabs expanded and no white space at its end. */
 char *listing_clean(struct arena *arena, const char *text, size_t size);
+/* Whether the output is that of LLVM's objdump, and not GNU's. */
+bool listing_is_llvms(const char *text, size_t size);

@@ -70,6 +70,16 @@ static bool use_excerpt(struct objdump_job *job, struct error *error)
     return ok;
 }
 
+/* Where a CPU has two instruction sets, objdump needs a symbol that says which a function is in. */
+static bool hides_mode(const struct objdump_job *job)
+{
+    const struct symbol *symbol = job->annotation->symbol;
+
+    if (job->image->cpu->mapping_symbols)
+        return !image_mapping_symbol(job->image, symbol->start);
+    return job->image->cpu->has_mode_bit && (!job->has_names || symbol->unnamed);
+}
+
 /* Decides what objdump reads: the file itself where that works. */
 static bool choose_file(struct objdump_job *job, struct error *error)
 {
@@ -83,8 +93,7 @@ static bool choose_file(struct objdump_job *job, struct error *error)
         if (!object_section(symbol->object, symbol->start, &job->section, &annotation->bias))
             return error_set(error, "%s doesn't hold it; is that the module that ran?",
                              image->path);
-    } else if (!image_section(image, ".text", &unused) ||
-               (image->cpu->mapping_symbols && !image_mapping_symbol(image, symbol->start))) {
+    } else if (!image_section(image, ".text", &unused) || hides_mode(job)) {
         return use_excerpt(job, error);
     }
     if (!image->path)
@@ -162,6 +171,12 @@ static void read_message(const struct objdump_job *job, char message[static MESS
         *at = ' ';
 }
 
+static bool llvm_misreads(const struct objdump_job *job)
+{
+    return job->annotation->symbol->mode_bit &&
+           job->image->flags & job->image->cpu->objdump.llvm_lacks.flag;
+}
+
 static bool run(struct objdump_job *job, const char *program, struct error *error)
 {
     char message[MESSAGE_MAX];
@@ -183,6 +198,11 @@ static bool run(struct objdump_job *job, const char *program, struct error *erro
                          *message ? ": " : "", message);
     if (!file_map_fd(&output, job->fds[OUTPUT], program, error))
         return false;
+    if (llvm_misreads(job) && listing_is_llvms((const char *)output.bytes, output.size)) {
+        file_unmap(&output);
+        return error_set(error, "%s can't decode %s", program,
+                         job->image->cpu->objdump.llvm_lacks.name);
+    }
     listing_parse(job->annotation, (const char *)output.bytes, output.size, &job->listing);
     file_unmap(&output);
     /* GNU objdump only warns of a style that it doesn't know, and then lists nothing. */
@@ -206,9 +226,10 @@ static bool run_any(struct objdump_job *job, struct error *error)
         ok = run(job, programs.items[i], i ? &later : &first);
     vec_deinit(&programs);
     return ok || error_set(error,
-                           "%s; for %s code, install %s or llvm, or name your toolchain's objdump "
+                           "%s; for %s code, install %s%s, or name your toolchain's objdump "
                            "with --objdump",
-                           first.text, cpu->name, cpu->objdump.package);
+                           first.text, cpu->name, cpu->objdump.package,
+                           llvm_misreads(job) ? "" : " or llvm");
 }
 
 bool objdump_list(struct annotation *annotation, const struct annotate_options *options,

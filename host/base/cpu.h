@@ -40,6 +40,12 @@ struct cpu_objdump {
                          /* Extended regular expressions for an instruction as objdump prints it. */
     const char *jumps, *calls, *returns;
     const struct cpu_attributes *attributes; /* Or NULL. */
+    /* In a file with this flag in e_flags, code with the mode bit is of an instruction set that
+     * LLVM's objdump doesn't know. It lists that as the other set. */
+    struct {
+        const char *name;
+        uint32_t flag;
+    } llvm_lacks;
 };
 
 /* Parts of the advice on stacks that stop early. Each is NULL where it doesn't apply. */
@@ -70,8 +76,9 @@ struct cpu {
     uint16_t elf_machines[CPU_ALTERNATIVES_MAX];
     bool has_mode_bit; /* Symbols and DWARF may have it set. */
     /* The letters of the mapping symbols, such as $t, for code without and with the mode bit.
-     * NULL where we decode only one instruction set. */
+     * NULL where there are none. */
     const char *mapping_symbols;
+    uint8_t mode_bit_in_st_other; /* A flag that a symbol may have instead of the bit, or 0. */
     /* Code is little-endian among big-endian data: always, or if e_flags has this flag. */
     bool little_endian_code;
     uint32_t little_endian_code_flag;

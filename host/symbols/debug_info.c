@@ -387,7 +387,9 @@ static const struct die_range *find_function(const struct debug_info *info,
 size_t debug_info_find(struct debug_info *info, uint64_t address, const struct symbol *symbol,
                        struct debug_position positions[INLINE_DEPTH_MAX])
 {
-    address = dwarf_address(info, address);
+    /* The rows for MIPS16e code have the mode bit. With it set here too, an instruction's own row
+     * isn't above its address. */
+    address = dwarf_address(info, address) | info->image->cpu->has_mode_bit;
     errno = 0;
 
     struct die_range *unit_range = find_unit(info, address);

@@ -55,14 +55,15 @@ static unsigned priority_of(const struct image_symbol *symbol)
     return (symbol->size ? 8 : 4) + (symbol->binding != STB_WEAK) + (symbol->binding == STB_GLOBAL);
 }
 
-/* A label's value lacks the bit, so the mapping symbol at its address decides. */
+/* A label's value lacks the bit, so st_other or the mapping symbol at its address decides. */
 static bool mode_bit_of(const struct image *image, const struct image_symbol *symbol,
                         uint64_t address)
 {
     const char *letters = image->cpu->mapping_symbols;
 
     if (!letters)
-        return false;
+        return image->cpu->has_mode_bit &&
+               (symbol->value & 1 || symbol->other & image->cpu->mode_bit_in_st_other);
     return symbol->type == STT_NOTYPE ? image_mapping_symbol(image, address) == letters[1]
                                       : symbol->value & 1;
 }

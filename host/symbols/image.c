@@ -241,6 +241,7 @@ struct image_symbol image_symbol(const struct image *image, const struct image_s
     GElf_Sym symbol = image->word_size == 8 ? entry.wide
                                             : (GElf_Sym){.st_name = entry.narrow.st_name,
                                                          .st_info = entry.narrow.st_info,
+                                                         .st_other = entry.narrow.st_other,
                                                          .st_shndx = entry.narrow.st_shndx,
                                                          .st_value = entry.narrow.st_value,
                                                          .st_size = entry.narrow.st_size};
@@ -251,6 +252,7 @@ struct image_symbol image_symbol(const struct image *image, const struct image_s
         .name = symbol.st_name < symbols->names.size ? names + symbol.st_name : "",
         .value = symbol.st_value + (is_in_section ? image->shift : 0),
         .size = symbol.st_size,
+        .other = symbol.st_other,
         .type = GELF_ST_TYPE(symbol.st_info),
         .binding = GELF_ST_BIND(symbol.st_info),
         .section = symbol.st_shndx,

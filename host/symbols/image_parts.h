@@ -58,6 +58,7 @@ struct image_symbol {
     const char *name;
     uint64_t value, size;
     unsigned type, binding, section; /* STT_*, STB_*, and an index or SHN_* */
+    unsigned other;                  /* st_other */
 };
 
 /* image.c */

@@ -220,7 +220,9 @@ static const struct symbol *plt_symbol(struct object_state *state, uint64_t addr
         stub.name = resolver ? resolver->name : "*ABS*";
     }
     return intern_symbol(
-        state, &(struct symbol_entry){.start = stub.start, .size = stub.size, .name = stub.name},
+        state,
+        &(struct symbol_entry){
+            .start = stub.start, .size = stub.size, .name = stub.name, .mode_bit = stub.mode_bit},
         true);
 }
 

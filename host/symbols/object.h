@@ -23,7 +23,7 @@ struct symbol {
     struct object *object;
     const char *name;
     uint64_t start, size;
-    bool mode_bit; /* Its code has the mode bit; only on CPUs with mapping symbols. */
+    bool mode_bit; /* Its code has the mode bit. */
     bool unnamed;  /* Found from the code, and called "libfoo.so+0x1a2b0". */
     bool inlined;  /* One for each name in an object; it has no start or size. */
 };

@@ -83,7 +83,8 @@ bool plt_find(const struct image *image, uint64_t address, struct plt_stub *stub
 
         if (!format->decode(image, code, start, &decoded) || address - start >= decoded.size)
             continue;
-        *stub = (struct plt_stub){.start = start, .size = decoded.size};
+        *stub =
+            (struct plt_stub){.start = start, .size = decoded.size, .mode_bit = decoded.mode_bit};
         if (decoded.symbol)
             return name_by_index(image, decoded.symbol, stub);
         return name_by_slot(image, image->word_size == 4 ? (uint32_t)decoded.slot : decoded.slot,

@@ -7,6 +7,7 @@
 /* What a stub's instructions say. They give the address of a GOT slot, or a symbol's index. */
 struct plt_code {
     uint64_t size, slot, symbol;
+    bool mode_bit;
 };
 
 /* One CPU's stubs. */
@@ -26,6 +27,7 @@ static inline bool plt_skip(struct cursor *code, const char *bytes, size_t size)
 
 struct plt_stub {
     uint64_t start, size;
+    bool mode_bit;
     const char *name;  /* Of the function that it leads to, or NULL if a resolver picks that: */
     uint64_t resolver; /* the address of that IFUNC resolver. */
 };

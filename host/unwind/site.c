@@ -12,12 +12,20 @@ enum { STUB_LENGTH = 8, REALIGNMENT_LENGTH = 4 };
 
 static bool lacks_decoder(const struct code *code, uint64_t address)
 {
-    return code->cpu->lacks_decoder && code->cpu->lacks_decoder(address);
+    return code->cpu->lacks_decoder && code->cpu->lacks_decoder(code, address);
 }
 
 static bool cpu_table_rule(const struct code *code, uint64_t address, struct unwind_rule *rule)
 {
     return code->cpu->table_rule && code->cpu->table_rule(code, address, rule);
+}
+
+/* GCC's CFI for a MIPS16e call stub, which has no frame, puts the CFA below SP so that exception
+ * handling can tell the stub from its caller. */
+static bool has_cfa_below_sp(const struct code *code, const struct unwind_rule *rule)
+{
+    return !rule->outermost && rule->cfa.kind == LOCATION_VALUE &&
+           rule->cfa.base == code->cpu->sp && rule->cfa.offset < 0;
 }
 
 /* Tries each method in turn, in the order that docs/call-stacks.md gives. */
@@ -35,7 +43,7 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
         rule_init(rule, METHOD_EPILOGUE);
         return rule->outermost = site->is_fiber_root = true;
     }
-    if (cfi_rule(code, pc - is_return, rule)) {
+    if (cfi_rule(code, pc - is_return, rule) && !has_cfa_below_sp(code, rule)) {
         if (!is_return && !rule->signal && !rule->outermost && code->cpu->fix_cfi)
             code->cpu->fix_cfi(code, site->address, rule);
         return true;
@@ -53,7 +61,7 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
      * may be in a prologue or an epilogue, so there code analysis goes first. */
     if (is_return && cpu_table_rule(code, pc - 1, rule))
         return true;
-    if (kind == SITE_SAMPLED)
+    if (kind == SITE_SAMPLED && !code->cpu->samples_mode_bit)
         site->address |= function_mode_at(code, pc);
     confidence = code_analysis_rule(code, site->address, is_return, rule);
     if (confidence != CONFIDENCE_HIGH && cpu_table_rule(code, pc - is_return, &table)) {
@@ -144,8 +152,7 @@ bool site_realigns_first(const struct unwind_site *site)
                 continue;
             if (cpu->frame_pointers & BIT(operation->target))
                 return false;
-            if (operation->target == cpu->sp &&
-                (operation->kind == OPERATION_AND || operation->kind == OPERATION_CLOBBER))
+            if (operation->kind == OPERATION_REALIGN)
                 return true;
         }
     }

@@ -161,6 +161,7 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
                               struct unwound_stack *stack)
 {
     uint64_t mode_bit = walk->thread.cpu->has_mode_bit, stale;
+    uint64_t missing = sample->misc & MISC_SNAPSHOT ? walk->thread.cpu->frame_pointers : 0;
 
     walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
     if (stack->in_fpu_trap && walk->site->code && walk->site->code->cpu->fpu_trap_overshoot) {
@@ -183,6 +184,9 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
         if (stale && rule && needs_stale_register(walk, rule, stale)) {
             rule = site_rule_by_sp(walk->site);
             end = STACK_NO_FRAME_POINTER;
+        } else if (rule && needs_stale_register(walk, rule, missing) &&
+                   site_rule_by_sp(walk->site)) {
+            rule = site_rule_by_sp(walk->site);
         }
         if (rule) {
             if (walk->sp_is_lower_bound)

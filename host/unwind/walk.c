@@ -186,6 +186,17 @@ static bool is_other_stack(const struct thread_state *thread, uint64_t sp, uint6
            interrupted_sp - sp > SIGNAL_FRAME_MAX;
 }
 
+/* A function that has made a call needs a frame, unless it keeps its return address in a
+ * callee-saved register. If that leads back to the same place, the walk would never end. */
+static bool may_lack_frame(const struct stack_walk *walk, const struct unwind_rule *rule)
+{
+    const struct register_location *kept = &rule->return_address;
+
+    return walk->interrupted ||
+           (kept->kind == LOCATION_VALUE && walk->thread.cpu->preserved & BIT(kept->base) &&
+            walk->thread.registers[kept->base] != walk->thread.pc);
+}
+
 enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule)
 {
     struct thread_state *thread = &walk->thread;
@@ -202,8 +213,8 @@ enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule
                                : thread->stack_start + thread->stack_size;
     if (fetched != FETCHED)
         return fetched == FETCH_ABOVE_COPY ? STACK_COPY_TOO_SHORT : bad_return;
-    /* A handler may run on a stack of its own. Anything else must move up. */
-    if (!rule->signal && (cfa < sp || (cfa == sp && !walk->interrupted)))
+    /* A handler may run on a stack of its own. Anything else must move up, if it has a frame. */
+    if (!rule->signal && (cfa < sp || (cfa == sp && !may_lack_frame(walk, rule))))
         return bad_return;
     thread->registers[REGISTER_CFA] = cfa;
     fetched = fetch_return_address(walk, rule, &ip);

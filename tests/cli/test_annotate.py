@@ -1,5 +1,6 @@
 """`phost annotate` as text: its shares, its options, and the files that it can list."""
 
+import itertools
 import lzma
 import re
 import shutil
@@ -10,6 +11,7 @@ from support import kernels, listings, reports, tools
 from support.listings import LEAVES, hits, instructions, mnemonics, parse, scattered, split
 from support.naming import (PID, Recording, build, build_id, install, recording_of, symbols,
                             without_section_headers)
+from support.unwinding import MIPS16
 
 CPUS = [("armv7", "-marm"), ("armv7", "-mthumb"), ("aarch64", ""), ("mips", ""), ("riscv64", ""),
         ("x86_64", "")]
@@ -176,6 +178,38 @@ def test_stripped_arm_code_is_listed_in_its_own_mode(annotate, root, objdump, mo
     assert hits(stripped) == hits(whole)
     assert all(mnemonics(stripped)[at] == mnemonics(whole)[at] for at in hits(whole))
     assert re.search(r"bne.* <leaf_sixty\+0x", stripped.text)
+
+
+def test_mips16e_and_mips32_are_each_listed_in_their_own_mode(annotate, root):
+    """Only one function is exported, and objdump by itself would list all in that one's mode."""
+    program = split("mips", "-Wl,--export-dynamic-symbol=leaf_sixty", "unwind/mixed_modes.c")
+    recording = scattered(program, "mips")
+    whole = parse(annotate(recording, program=program).stdout)
+    assert {min(b - a for a, b in itertools.pairwise(each.rows)) for each in whole} == {2, 4}
+    install(program, root / "usr/bin/app", "--strip-all", arch="mips")
+    stripped = parse(annotate(recording).stdout)
+    without_section_headers(root / "usr/bin/app", root / "usr/bin/app")
+    for found in whole, stripped, parse(annotate(recording).stdout):
+        for name, listing in zip(LEAVES, found, strict=True):
+            assert instructions(program, name, "mips").items() <= mnemonics(listing).items()
+
+
+def test_mips16e_is_not_left_to_llvm(annotate):
+    program = split("mips", MIPS16)
+    result = annotate(scattered(program, "mips"), "--objdump", "llvm-objdump", program=program,
+                      check=False)
+    assert result.returncode == 1
+    assert "can't decode MIPS16e" in result.stderr and "binutils-mips-linux-gnu," in result.stderr
+
+
+def test_mips16e_instructions_have_their_own_lines(annotate):
+    """The rows of its line table have the mode bit."""
+    program = split("mips", MIPS16)
+    start = symbols(program)["leaf_thirty"][0]
+    said = tools.run(tools.describe("mips", "CROSS") + "addr2line", "-se", program, hex(start + 1))
+    recording = Recording("mips")
+    recording.sample(recording.clock, PID, recording.load(program) + start)
+    assert said.stdout.split()[0] in annotate(recording, "-l", program=program).stdout
 
 
 @pytest.mark.parametrize("arch, flags", CPUS)

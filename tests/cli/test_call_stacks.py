@@ -6,14 +6,11 @@ import struct
 
 import pytest
 
-from support import perfdata, tools, unwinding
-from support.naming import code_segment
-from support.unwinding import PATHS, SCENES, assert_known_paths, build_paths, folded
+from support import self_sampling, tools, unwinding
+from support.naming import code_segment, symbols
+from support.self_sampling import recording_of_samples, sample_itself
+from support.unwinding import MIPS16, PATHS, SCENES, assert_known_paths, build_paths, folded
 
-COPY_SIZE, REGISTERS = 8192, 37  # As in sampler.c.
-# What uname says, how many registers perf has, and which of them is the PC.
-SAMPLED_CPUS = {"powerpc": ("ppc", 37, 32), "mips": ("mips", 32, 0), "mipsel": ("mips", 32, 0),
-                "aarch64": ("aarch64", 33, 32)}
 SAMPLED_SCENES = ["sorting", "recursion", "shapes"]
 SAMPLED_PATHS = {leaf: PATHS[leaf] for leaf in PATHS
                  if "handler" not in leaf and "thread" not in leaf}
@@ -51,38 +48,62 @@ def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, t
         phost, tmp_path / "cap")
 
 
-def sample_itself(arch, program, *arguments):
-    """The registers and the stack of each sample that sampler.c took."""
-    dump = tools.run(*tools.qemu_user(arch), program, *arguments, text=False).stdout
-    order = ">" if arch in ("powerpc", "mips") else "<"
-    return [(list(fields[:-1]), fields[-1])
-            for fields in struct.iter_unpack(f"{order}{REGISTERS}Q{COPY_SIZE}s", dump)]
+def with_and_without_tables(phost, folder, arch, program, *arguments):
+    """The stacks of a program that samples itself: by its CFI, and then by its symbols alone."""
+    data = recording_of_samples(arch, program, sample_itself(arch, program, *arguments))
+    recording = data.write(folder / "perf.data")
+    unwinding.strip(arch, program, folder / "named" / program.relative_to("/"), keep_symbols=True)
+    return folded(phost, recording), folded(phost, recording, folder / "named")
 
 
-def recording_of_samples(arch, program, samples, machine=None, registers=None, pc=None):
-    """What perf would have written for them."""
-    if not machine:
-        machine, registers, pc = SAMPLED_CPUS[arch]
-    word_size = 8 if arch == "aarch64" else 4
-    data = perfdata.PerfData(big_endian=arch in ("powerpc", "mips"), arch=machine,
-                             word_size=word_size)
-    event = data.event("cpu-clock", fields=perfdata.REGS_USER | perfdata.STACK_USER)
-    event.registers = (1 << registers) - 1
-    data.comm(1, "paths")
-    offset, start, length = code_segment(program)
-    data.mmap(1, start, length, str(program), offset)
-    for words, stack in samples:
-        data.sample(event, 1, words[pc], parts={
-            perfdata.REGS_USER: data.pack(f"{registers + 1}Q", word_size // 4, *words[:registers]),
-            perfdata.STACK_USER: data.pack(f"Q{COPY_SIZE}sQ", COPY_SIZE, stack, COPY_SIZE)})
-    return data
+@pytest.mark.parametrize("arch, flags", [
+    ("powerpc", "-O2"), ("powerpc", "-Os"), ("mipsel", "-O2"), ("mipsel", f"-O2 {MIPS16}"),
+    ("i386", "-O2"), ("i386", "-Os"), ("i386", "-O2 -fpic")])
+def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch, flags):
+    program = build_paths(arch, flags, more=["unwind/sampler.c"])
+    for stacks in with_and_without_tables(phost, tmp_path, arch, program, *SAMPLED_SCENES):
+        assert_known_paths(stacks, SAMPLED_PATHS)
 
 
-@pytest.mark.parametrize("arch", ["powerpc", "mipsel"])
-def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch):
-    program = build_paths(arch, more=["unwind/sampler.c"])
-    data = recording_of_samples(arch, program, sample_itself(arch, program, *SAMPLED_SCENES))
-    assert_known_paths(folded(phost, data.write(tmp_path / "perf.data")), SAMPLED_PATHS)
+@pytest.mark.parametrize("flags", ["-O2 -fno-pic", "-Os -fpic"])
+def test_through_the_stubs_between_mips16e_and_the_fpu(phost, tmp_path, flags):
+    program = tools.compile_program(
+        "mips", ["unwind/mips16_floats.c", "unwind/mips16_callee.c", "unwind/sampler.c"],
+        f"{flags} {MIPS16} -g1 -static -no-pie", libc="glibc")
+    for stacks in with_and_without_tables(phost, tmp_path, "mips", program):
+        assert_known_paths(stacks, {
+            "in_mips16": r"main;work;__(mips16_)?call_stub_\w+;in_mips32",
+            "in_large_frame": "main;work;has_large_frame"})
+
+
+def test_micromips_needs_tables_and_says_so(phost, tmp_path):
+    program = build_paths("mips", "-O2 -march=m14kc -mmicromips -minterlink-compressed")
+    registers = [symbols(program)["descend"][0] | 1, *[0] * 28, 0x7fff0000, 0, 0]
+    data = recording_of_samples("mips", program, [(registers, b"")], path="/paths")
+    recording = data.write(tmp_path / "perf.data")
+    assert "needs tables" not in unwinding.advice(phost, recording, program.parent)
+    unwinding.strip("mips", program, tmp_path / "named/paths", keep_symbols=True)
+    assert "microMIPS code needs tables" in unwinding.advice(phost, recording, tmp_path / "named")
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -fpic", "-Os"])
+def test_i386_callees_that_pop_an_argument(phost, tmp_path, flags):
+    program = tools.compile_program("i386", ["unwind/callee_pops.c", "unwind/sampler.c"],
+                                    f"{flags} -g1")
+    for stacks in with_and_without_tables(phost, tmp_path, "i386", program):
+        assert_known_paths(stacks, {"after_direct": "main;realigns;calls_directly",
+                                    "after_indirect": "main;realigns;calls_by_pointer"})
+
+
+@pytest.mark.parametrize("isa", unwinding.SELF_SAMPLED)
+def test_stripped_real_code_unwinds_as_by_its_cfi(tmp_path, isa):
+    arch, program = unwinding.ISAS[isa].arch, unwinding.build_zlib(isa, "-O2")
+    recording = self_sampling.record(arch, tmp_path, program, 2000)
+    accuracy = unwinding.compare_stacks(arch, recording, program, tmp_path)
+    # The desk's tick gives 100 samples a second or more. At the rates in docs/performance.md, less
+    # than one of them is expected to differ.
+    assert accuracy.samples > 150
+    assert accuracy.whole >= 0.98 and accuracy.equal >= 0.98, accuracy
 
 
 @pytest.mark.parametrize("arch", ["powerpc", "mips"])
@@ -133,6 +154,23 @@ def test_the_analysed_rule_is_the_compilers_at_every_instruction(tmp_path, isa):
     tallies, _ = unwinding.compare_rules(unwinding.ISAS[isa].arch, program, tmp_path)
     assert sum(tallies["instructions"]) > 5000
     assert tallies["instructions"].share >= unwinding.LEAST_AGREEMENT[isa], tallies
+
+
+@pytest.mark.parametrize("order", ["mips", "mipsel"])
+def test_functions_of_a_mips16e_library_without_sections_are_told_apart(tmp_path, order):
+    """As OpenWrt ships one. It has no direct calls, and here every other file is MIPS32."""
+    library = unwinding.build_mixed_zlib(order)
+    tallies, _ = unwinding.compare_rules(order, library, tmp_path, keep_sections=False)
+    assert sum(tallies["functions"]) > 60
+    assert tallies["functions"].share >= 0.98 and tallies["instructions"].share >= 0.99, tallies
+    assert not tallies["modes"].different, tallies
+
+
+def test_i386s_libm_whose_functions_pop_an_argument(tmp_path):
+    """Its _Float128 functions return by a hidden pointer."""
+    found = tools.run(tools.describe("i386", "CROSS") + "gcc", "-print-file-name=libm.so.6")
+    tallies, _ = unwinding.compare_rules("i386", found.stdout.strip(), tmp_path)
+    assert all(tally.share >= 0.99 for tally in tallies.values()), tallies
 
 
 def test_a_long_thumb1_function_jumps_by_bl(tmp_path):

@@ -128,6 +128,13 @@ def test_mips_lazy_stubs(names, tmp_path):
         "getpid@plt", "strlen@plt", "sleep@plt"}
 
 
+def test_mips16e_stubs(names, tmp_path):
+    program = build(flags="-mips16 -no-pie -fno-pie -mplt -mno-shared", arch="mips")
+    assert "getpid@mips16plt" in tools.run("mips-linux-gnu-objdump", "-d", program).stdout
+    assert every_name_in(names, tmp_path, program, ".plt", "mips") >= {
+        "getpid@plt", "strlen@plt", "sleep@plt"}
+
+
 def test_stubs_that_have_no_lazy_slot(names, tmp_path):
     assert every_name_in(names, tmp_path, build(), ".plt.got", "x86_64") == {"__cxa_finalize@plt"}
     assert "strlen@plt" in every_name_in(names, tmp_path, build(flags="-static"), ".plt", "x86_64")

@@ -5,7 +5,7 @@
 #include "host/base/buffer.h"
 #include "tests/fuzz/walks.h"
 
-enum { ADDRESS = 0x400000 };
+enum { ADDRESS = 0x400000, HAS_MIPS16 = 0x04000000 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -14,9 +14,11 @@ static const struct fuzzed_cpu {
     uint16_t machine;
     uint8_t word_size;
     bool big_endian;
+    uint32_t flags;
 } targets[] = {
-    {EM_ARM, 4, false}, {EM_AARCH64, 8, false}, {EM_MIPS, 4, true}, {EM_RISCV, 8, false},
-    {EM_PPC, 4, true},  {EM_X86_64, 8, false},  {EM_386, 4, false}, {EM_MIPS, 4, false},
+    {EM_ARM, 4, false, 0},   {EM_AARCH64, 8, false, 0}, {EM_MIPS, 4, true, HAS_MIPS16},
+    {EM_RISCV, 8, false, 0}, {EM_PPC, 4, true, 0},      {EM_X86_64, 8, false, 0},
+    {EM_386, 4, false, 0},   {EM_MIPS, 4, false, 0},
 };
 
 static void put(struct buffer *file, const struct fuzzed_cpu *target, uint64_t value, unsigned size)
@@ -36,7 +38,7 @@ static void put_headers(struct buffer *file, const struct fuzzed_cpu *target, si
     /* clang-format off */
     const uint64_t fields[][2] = {
         {ET_DYN, 2}, {target->machine, 2}, {EV_CURRENT, 4}, {ADDRESS + header + segment, word},
-        {header, word}, {0, word}, {0, 4}, {header, 2}, {segment, 2}, {1, 2}, {0, 6},
+        {header, word}, {0, word}, {target->flags, 4}, {header, 2}, {segment, 2}, {1, 2}, {0, 6},
         /* A segment has its flags in one of two places. */
         {PT_LOAD, 4}, {PF_R | PF_X, word - 4}, {0, word}, {ADDRESS, word}, {ADDRESS, word},
         {size, word}, {size, word}, {PF_R | PF_X, 8 - word}, {4, word},

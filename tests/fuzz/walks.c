@@ -39,7 +39,9 @@ static void walk_from(struct scene *scene, const struct image_segment *segment, 
         .words = words,
         .word_count = WORDS,
     };
-    struct record sample = {.sample = {.ip = BASE + segment->offset + offset, .lean = &lean}};
+    bool mode = cpu->samples_mode_bit && scene->chance % 2;
+    struct record sample = {
+        .sample = {.ip = BASE + segment->offset + offset + mode, .lean = &lean}};
 
     for (unsigned i = 0; i <= 36; i++)
         lean.registers[i] = i == cpu->perf_pc              ? sample.sample.ip

@@ -8,8 +8,8 @@ import pytest
 
 from support import tools, unwinding
 from support.board import BOARDS, sqlite_root
-from support.unwinding import (FIBER_PATH, ISAS, SCENES, advice, assert_known_paths, build_fibers,
-                               build_paths, build_stops, folded, record, stacks_of)
+from support.unwinding import (FIBER_PATH, ISAS, MIPS16, SCENES, advice, assert_known_paths,
+                               build_fibers, build_paths, build_stops, folded, record, stacks_of)
 
 ON_BOARDS = [name for name, isa in ISAS.items() if isa.board]
 
@@ -51,6 +51,8 @@ def test_stripped_real_code_unwinds_as_by_its_cfi(board, tmp_path, isa):
     ("aarch64", "armv7", "-O2", "musl"),
     ("aarch64", "aarch64", "-Os -static -fstack-protector-all", "glibc"),
     ("mips", "mips", "-O0", "musl"),
+    ("mips", "mips", f"-O0 {MIPS16}", "musl"),
+    ("mips", "mips", f"-Os {MIPS16} -fpic -mshared -fno-plt", "musl"),
     ("riscv64", "riscv64", "-Os -msave-restore", "musl"),
     ("riscv64", "riscv64", "-O2 -static", "glibc"),
 ])
@@ -62,7 +64,8 @@ def test_other_ways_to_build(phost, board, tmp_path, name, arch, flags, libc):
 
 
 @pytest.mark.parametrize("name, flags", [*((name, "-O0") for name in BOARDS),
-                                         ("mips", "-O2 -fno-omit-frame-pointer")])
+                                         ("mips", "-O2 -fno-omit-frame-pointer"),
+                                         ("mips", f"-O0 {MIPS16}")])
 def test_out_of_system_calls_into_code_with_frame_pointers(phost, board, tmp_path, name, flags):
     program = build_paths(name, flags)
     capture = record(board(name), tmp_path, program, *["system_calls"] * 8, options=["-g"])
@@ -129,24 +132,6 @@ def test_mips_system_call_arguments_that_the_cfi_omits(phost, board, tmp_path, f
     for root in (board("mips").root, without_tables("mips", program, tmp_path)):
         found = [stack for stack in folded(phost, capture, root) if ";asks_kernel;" in stack]
         assert found and all(";main;work;asks_kernel;" in stack for stack in found), found
-
-
-def test_mips16_needs_tables_and_says_so(phost, board, tmp_path):
-    program = build_paths("mips", "-O2 -mips16 -minterlink-mips16")
-    capture = record(board("mips"), tmp_path, program, "recursion", options=["-g"])
-    stacks = folded(phost, capture, board("mips").root)
-    assert sum(count for stack, count in stacks.items()
-               if re.search(r";main;recursion(;descend){21};at_bottom$", stack)) > 5
-    report = phost("report", "--stdio", "-i", capture,
-                   "--symfs", without_tables("mips", program, tmp_path))
-    assert re.search(r"paths: MIPS16e and microMIPS code needs tables",
-                     report.stdout + report.stderr)
-    program = build_paths("mips", "-O2 -mips16 -minterlink-mips16 -fasynchronous-unwind-tables")
-    capture = record(board("mips"), tmp_path, program, "recursion", options=["-g"])
-    unwinding.strip("mips", program, tmp_path / "tables/job/paths", keep_symbols=True,
-                    keep_tables=True)
-    assert any(re.search(r";main;recursion(;descend){21};at_bottom$", stack)
-               for stack in stacks_of(phost, capture, "at_bottom", tmp_path / "tables"))
 
 
 def test_the_leafs_caller_is_put_back_into_an_aarch64_chain(phost, board, tmp_path):

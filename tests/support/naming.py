@@ -43,11 +43,11 @@ def without_section_headers(source, target):
 
 
 def symbols(path):
-    """{name: Symbol} from readelf, with the Thumb bit cleared."""
+    """{name: Symbol} from readelf, with the mode bit cleared."""
     rows = re.findall(r"^ *\d+: (\w+) +(\w+) (FUNC|NOTYPE) .* \d+ (\S+)$",
                       tools.run("readelf", "-sW", path).stdout, re.M)
-    thumb = path.read_bytes()[18:20] == struct.pack("<H", 40)
-    return {name: Symbol(int(value, 16) & ~thumb, int(size, 0)) for value, size, _, name in rows}
+    mode = path.read_bytes()[18:20] in (struct.pack("<H", 40), struct.pack(">H", 8))  # ARM, MIPS
+    return {name: Symbol(int(value, 16) & ~mode, int(size, 0)) for value, size, _, name in rows}
 
 
 def build_id(path):

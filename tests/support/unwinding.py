@@ -6,24 +6,29 @@ import shutil
 from collections import namedtuple
 
 from support import tools
+from support.naming import without_section_headers
 
 # The CPU to compile for, its flags, and the board that runs the result.
 Isa = namedtuple("Isa", "arch flags board")
+MIPS16 = "-mips16 -minterlink-mips16"
 ISAS = {
     "ARM": Isa("armv7", "-marm", "armv7"),
     "Thumb-2": Isa("armv7", "-mthumb", "armv7"),
     "Thumb-1": Isa("armv5", "-mthumb", "armv7"),
     "MIPS32": Isa("mips", "", "mips"),
+    "MIPS16e": Isa("mips", MIPS16, "mips"),
+    "MIPS16e-PIC": Isa("mipsel", f"{MIPS16} -fpic -mshared -fno-plt", None),
     "AArch64": Isa("aarch64", "", "aarch64"),
     "RISC-V": Isa("riscv64", "", "riscv64"),
     "PowerPC": Isa("powerpc", "", None),
     "i386": Isa("i386", "", None),
     "x86-64": Isa("x86_64", "", None),
 }
+# With no board, these sample themselves under qemu-user.
+SELF_SAMPLED = ["MIPS16e-PIC", "PowerPC", "i386"]
 # How often the analysed rule must be CFI's. GCC's CFI leaves out Thumb-1 epilogues, so there the
-# right rule differs. PowerPC and x86 code nearly always has tables.
-LEAST_AGREEMENT = {**dict.fromkeys(ISAS, 0.99), "Thumb-1": 0.97,
-                   **dict.fromkeys(["PowerPC", "i386", "x86-64"], 0.85)}
+# right rule differs.
+LEAST_AGREEMENT = {**dict.fromkeys(ISAS, 0.99), "Thumb-1": 0.97}
 TABLES = [".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".ARM.extab"]
 ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split()
 HEADERS = tools.PROGRAMS / "unwind/include"
@@ -47,18 +52,35 @@ def probe():
     return tools.Program(tools.host_program().path.with_name("unwind-probe"))
 
 
+def sampler_for(isa):
+    return ["unwind/sampler.c"] if isa in SELF_SAMPLED else []
+
+
 def build_zlib(isa, flags):
     source = tools.debian_source("zlib")
-    sources = ["unwind/zlib_work.c", *(source / f"{name}.c" for name in ZLIB_FILES)]
+    sources = ["unwind/zlib_work.c", *(source / f"{name}.c" for name in ZLIB_FILES),
+               *sampler_for(isa)]
     return tools.compile_program(
         ISAS[isa].arch, sources, f"{ISAS[isa].flags} {flags} {WITH_CFI} -I{source}", name="zlib")
+
+
+def build_mixed_zlib(arch):
+    """A shared library that exports nothing, whose files are MIPS16e and MIPS32 in turn."""
+    source = tools.debian_source("zlib")
+    flags = f"-Os {WITH_CFI} -fpic -mshared -fvisibility=hidden -minterlink-mips16 -c"
+    objects = [tools.compile_program(arch, source / f"{name}.c", flags + " -mips16" * (number % 2),
+                                     name=f"{name}.o")
+               for number, name in enumerate(ZLIB_FILES)]
+    order = "-EL" if arch == "mipsel" else "-EB"
+    return tools.compile_program("mips", objects, f"{order} -msoft-float -shared -nostdlib",
+                                 libc="glibc", name="libz.so")
 
 
 def build_lua(isa, flags):
     sources = sorted(each for each in (tools.debian_source("lua5.4") / "src").glob("*.c")
                      if each.name != "luac.c")
     return tools.compile_program(
-        ISAS[isa].arch, sources,
+        ISAS[isa].arch, sources + sampler_for(isa),
         f"{ISAS[isa].flags} {flags} {WITH_CFI} -DLUA_USE_POSIX -I{HEADERS} -lm",
         name="lua")
 
@@ -72,9 +94,13 @@ def strip(arch, program, copy, keep_symbols=False, keep_tables=False):
     return copy
 
 
-def compare_rules(arch, program, folder):
-    """A Tally each for instructions, returns, modes and functions, and the probe's findings."""
-    output = probe()("rules", program, strip(arch, program, folder / "bare"), timeout=900).stdout
+def compare_rules(arch, program, folder, keep_sections=True):
+    """A Tally each for instructions, their rules' forms, returns, modes and functions, and the
+    probe's findings."""
+    bare = strip(arch, program, folder / "bare")
+    if not keep_sections:
+        bare = without_section_headers(bare, folder / "barer")
+    output = probe()("rules", program, bare, timeout=900).stdout
     totals = [line.split()[1:] for line in output.splitlines() if line.startswith("total ")]
     return {name: Tally(*map(int, counts)) for name, *counts in totals}, output
 

@@ -2,14 +2,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "host/symbols/image_parts.h"
 #include "host/symbols/resolver.h"
 #include "host/unwind/code_analysis/code_analysis.h"
+#include "host/unwind/code_analysis/explorer.h"
 #include "host/unwind/code_analysis/function_bounds.h"
-#include "host/unwind/code_analysis/interpreter.h"
 #include "host/unwind/core/cfi.h"
 #include "tests/unwind/probe.h"
 
-enum { LAG_MAX = 48 };
+enum { LAG_MAX = 48, PROOF_STEPS_MAX = 400 };
 
 struct rule_tally {
     unsigned long same, missing, different;
@@ -18,6 +19,10 @@ struct rule_tally {
 struct rule_comparison {
     struct code *full, *bare;
     struct rule_tally instructions, returns, modes, functions;
+    unsigned long equivalent; /* Of the instructions' same rules, those in another form. */
+    struct address_range function;
+    uint64_t run_start;     /* The code runs straight from here, with no call, to the address. */
+    struct table data_ends; /* By where data among MIPS16e code starts. */
     struct register_location
         slot; /* Where CFI last had the return address in memory, in this run of code. */
 };
@@ -76,6 +81,83 @@ static bool cfi_catches_up(struct code *code, uint64_t address,
     return false;
 }
 
+/* The value at a location, in terms of the registers where the explorer started. */
+static struct symbolic_value value_at(const struct code *code, const struct symbolic_state *state,
+                                      struct register_location location, struct symbolic_value cfa)
+{
+    struct symbolic_value value;
+
+    if (location.kind != LOCATION_VALUE && location.kind != LOCATION_MEMORY)
+        return (struct symbolic_value){0};
+    value = location.base == REGISTER_CFA ? cfa : state->registers[location.base];
+    if (value.kind != VALUE_START && location.offset)
+        return (struct symbolic_value){0};
+    value.offset += location.offset;
+    return location.kind == LOCATION_MEMORY ? state_load(state, code, value) : value;
+}
+
+/* Whether a rule for where the explorer started and one for where it is lead to the same caller. */
+static bool is_same_caller(const struct explorer *explorer, const struct unwind_rule *first,
+                           const struct unwind_rule *now)
+{
+    const struct code *code = explorer->code;
+    struct symbolic_state start;
+    struct symbolic_value cfa, return_address;
+
+    state_init(&start, code);
+    cfa = value_at(code, &start, first->cfa, (struct symbolic_value){0});
+    return_address = value_at(code, &start, first->return_address, cfa);
+    return cfa.kind && return_address.kind &&
+           value_equal(cfa, value_at(code, &explorer->path.state, now->cfa, cfa)) &&
+           value_equal(return_address,
+                       value_at(code, &explorer->path.state, now->return_address, cfa));
+}
+
+static void explore_without_calls(struct explorer *explorer, struct code *code,
+                                  struct address_range function, uint64_t address)
+{
+    explorer_init(explorer, code, address);
+    explorer->bounds = function;
+    explorer->steps_left = PROOF_STEPS_MAX;
+    explorer->calls_max = 0;
+}
+
+/* Two rules may both be right: by the stack pointer and by the frame pointer, or by a register and
+ * by its copy. The rule found is right if the code that follows turns it into the CFI's, ... */
+static bool becomes_cfi(struct rule_comparison *comparison, uint64_t address,
+                        const struct unwind_rule *found)
+{
+    struct code *code = comparison->full;
+    struct explorer explorer;
+    struct unwind_rule said;
+    bool same = false;
+
+    explore_without_calls(&explorer, code, comparison->function, address);
+    for (; !same && explorer_fetch(&explorer); explorer_run(&explorer))
+        same = cfi_rule(code, code_strip_mode(code, explorer.address), &said) && !said.outermost &&
+               is_same_caller(&explorer, found, &said);
+    explorer_deinit(&explorer);
+    return same;
+}
+
+/* ... or if the code from `earlier` on turns the CFI's rule there into it. */
+static bool follows_from_cfi(struct rule_comparison *comparison, uint64_t earlier, uint64_t address,
+                             const struct unwind_rule *found)
+{
+    struct code *code = comparison->full;
+    struct explorer explorer;
+    struct unwind_rule said;
+    bool same = false;
+
+    if (!cfi_rule(code, code_strip_mode(code, earlier), &said) || said.outermost)
+        return false;
+    explore_without_calls(&explorer, code, comparison->function, earlier);
+    for (; !same && explorer_fetch(&explorer); explorer_run(&explorer))
+        same = explorer.address == address && is_same_caller(&explorer, &said, found);
+    explorer_deinit(&explorer);
+    return same;
+}
+
 static void print_location(const struct register_location *location)
 {
     printf(location->kind == LOCATION_MEMORY ? " [r%d%+d]" : " r%d%+d", location->base,
@@ -116,6 +198,16 @@ static void compare_at(struct rule_comparison *comparison, uint64_t address, boo
         tally->same++;
         return;
     }
+    if (!is_return && (becomes_cfi(comparison, address, &found) ||
+                       follows_from_cfi(comparison, comparison->run_start, address, &found) ||
+                       follows_from_cfi(comparison,
+                                        comparison->function.start |
+                                            (address & 1 && comparison->full->cpu->has_mode_bit),
+                                        address, &found))) {
+        tally->same++;
+        comparison->equivalent++;
+        return;
+    }
     tally->different++;
     printf("different %" PRIx64 "%s: CFI", pc, is_return ? " return" : "");
     print_location(&said.cfa);
@@ -133,10 +225,18 @@ static void compare_function(struct rule_comparison *comparison, struct address_
     struct instruction instruction;
     bool is_reached = true, is_one = true;
 
+    comparison->function = range;
+    comparison->run_start = position.address;
     while (position.address < range.end) {
         uint64_t address = position.address, pc = code_strip_mode(code, address);
         struct function_bounds function;
 
+        const uint64_t *data_end = table_get(&comparison->data_ends, pc);
+
+        if (data_end) {
+            position.address += *data_end - pc;
+            continue;
+        }
         if (image_mapping_symbol(code->image, pc) == 'd' ||
             !instruction_next(code, &position, &instruction)) {
             position = (struct code_position){.address = address + code->cpu->alignment};
@@ -144,6 +244,8 @@ static void compare_function(struct rule_comparison *comparison, struct address_
         }
         if (!is_reached && instruction.is_padding)
             continue;
+        if (!is_reached)
+            comparison->run_start = address;
         is_reached = instruction_falls_through(&instruction) && instruction.flow != FLOW_CALL;
         is_one &=
             function_find(comparison->bare, pc, &function) && function.range.start == range.start;
@@ -156,6 +258,23 @@ static void compare_function(struct rule_comparison *comparison, struct address_
     *(is_one ? &comparison->functions.same : &comparison->functions.different) += 1;
     if (!is_one)
         printf("bounds %" PRIx64 "\n", range.start);
+}
+
+/* GCC puts a symbol before each pool and jump table in MIPS16e code, and the next one after it. */
+static void find_mips16_data(struct rule_comparison *comparison)
+{
+    struct code *code = comparison->full;
+    struct image_symbols symbols = image_full_symbols(code->image);
+
+    for (size_t i = 0; i + 1 < symbols.count; i++) {
+        struct image_symbol start = image_symbol(code->image, &symbols, i);
+        uint64_t end = code_strip_mode(code, image_symbol(code->image, &symbols, i + 1).value);
+
+        if ((!strncmp(start.name, "__pool_", 7) || !strncmp(start.name, "__jump_", 7)) &&
+            end > start.value)
+            table_add(&comparison->data_ends, start.value,
+                      arena_copy(&code->arena, &end, sizeof end));
+    }
 }
 
 static void print_tally(const char *name, const struct rule_tally *tally)
@@ -176,6 +295,7 @@ int probe_rules(const char *full, const char *bare)
     if (!comparison.full || !comparison.bare ||
         !image_section(comparison.full->image, ".text", &text))
         return 1;
+    find_mips16_data(&comparison);
     for (uint64_t at = text.address; at < text.address + text.size; at++) {
         struct cfi_entry entry;
 
@@ -187,9 +307,12 @@ int probe_rules(const char *full, const char *bare)
         at = entry.range.end - 1;
     }
     print_tally("instructions", &comparison.instructions);
+    print_tally("forms", &(struct rule_tally){comparison.instructions.same - comparison.equivalent,
+                                              0, comparison.equivalent});
     print_tally("returns", &comparison.returns);
     print_tally("modes", &comparison.modes);
     print_tally("functions", &comparison.functions);
+    table_deinit(&comparison.data_ends);
     code_destroy(comparison.full);
     code_destroy(comparison.bare);
     resolver_destroy(resolver);

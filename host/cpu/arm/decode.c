@@ -89,7 +89,8 @@ void arm_emit_word_table(uint64_t after, bool is_relative, struct instruction *o
     uint64_t start = (after + 3) & ~(uint64_t)3;
 
     out->flow = FLOW_TABLE;
-    out->table = (struct jump_table){start, is_relative ? start : 0, 4, 0, is_relative, 0};
+    out->table = (struct jump_table){
+        .start = start, .base = is_relative ? start : 0, .entry_size = 4, .is_signed = is_relative};
 }
 
 /* Eight bits, rotated right by an even count. */

@@ -106,7 +106,8 @@ static void decode_pair(const struct code *code, uint64_t address, uint32_t word
         arm_emit_access(code, address + 4, &access, out);
     } else if ((word & 0xfff0ffe0) == 0xe8d0f000) { /* TBB or TBH */
         out->flow = FLOW_TABLE;
-        out->table = (struct jump_table){address + 4, address + 4, 1 + bit(word, 4), 1, false, 0};
+        out->table = (struct jump_table){
+            .start = address + 4, .base = address + 4, .entry_size = 1 + bit(word, 4), .shift = 1};
     } else if (access.is_load) {
         emit_clobber(out, access.first);
     }

@@ -93,15 +93,5 @@ bool arm_mode_at(struct code *code, uint64_t address)
 
     const struct symbol *symbol = object_symbol(code->object, address);
 
-    if (symbol)
-        return symbol->mode_bit;
-
-    const struct linear_sweep *sweep = linear_sweep_find(code, address);
-
-    if (!sweep)
-        return code->image->entry & 1;
-    /* The second half of what the sweep took for one instruction has no marks of its own. */
-    if (!*linear_sweep_mark(sweep, address) && address > sweep->range.start)
-        address -= sweep->unit;
-    return *linear_sweep_mark(sweep, address) & MARK_MODE_BIT;
+    return symbol ? symbol->mode_bit : linear_sweep_mode_at(code, address);
 }

@@ -36,7 +36,11 @@ void thumb_find_switch_helper(const struct code *code, uint64_t after, struct in
         emit_clobber(out, ARM_LR);
         arm_emit_word_table(after, true, out);
         if (size < 4)
-            out->table = (struct jump_table){after, after, size, 1, switch_helpers[i].is_signed, 0};
+            out->table = (struct jump_table){.start = after,
+                                             .base = after,
+                                             .entry_size = size,
+                                             .shift = 1,
+                                             .is_signed = switch_helpers[i].is_signed};
     }
 }
 

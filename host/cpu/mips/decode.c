@@ -3,7 +3,7 @@
 #include "host/cpu/mips/mips.h"
 #include "host/unwind/code_analysis/decoder.h"
 
-enum { T9 = 25, RA = 31 };
+enum { S2 = 18, T9 = 25, RA = MIPS_RA };
 
 enum {
     SPECIAL,
@@ -144,19 +144,36 @@ static void decode_word(const struct code *code, uint64_t address, uint32_t word
         emit_clobber(out, b);
 }
 
+/* MIPS16e can't reach the FPU's registers, so it calls a function that returns a float by way of a
+ * MIPS32 stub. That has no frame: it keeps its return address in s2, and ends with a jump there. */
+static bool ends_call_stub(const struct code *code, uint64_t address, uint32_t word)
+{
+    enum { JR_S2 = S2 << 21 | JR, MOVE_S2_RA = RA << 21 | S2 << 11, STUB_SIZE_MAX = 64 };
+
+    for (unsigned back = 4; word == JR_S2 && back < STUB_SIZE_MAX; back += 4) {
+        uint32_t earlier;
+
+        if (code_fetch32(code, address - back, &earlier) &&
+            (earlier == (MOVE_S2_RA | OR) || earlier == (MOVE_S2_RA | ADDU)))
+            return true;
+    }
+    return false;
+}
+
 bool mips_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     uint32_t word;
     uint64_t target;
     enum flow flow;
 
-    /* An odd address is in MIPS16e or microMIPS code. */
+    if (address & 1)
+        return mips_has_mips16(code) && mips16_decode(code, address, out);
     if (address & 3 || !code_fetch32(code, address, &word))
         return false;
     out->size = 4;
     out->is_padding = word == 0;
     decode_word(code, address, word, out);
-    flow = out->flow;
+    flow = ends_call_stub(code, address, word) ? FLOW_RETURN : out->flow;
     target = out->target;
     if (flow == FLOW_NEXT || flow == FLOW_SYSCALL || flow == FLOW_TRAP)
         return true;

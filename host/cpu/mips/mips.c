@@ -11,6 +11,7 @@ const struct cpu cpu_mips = {
     .agents = {{"mips", "mips*", .big_endian = true}, {"mipsel", "mips*", .big_endian = false}},
     .elf_machines = {EM_MIPS},
     .has_mode_bit = true,
+    .mode_bit_in_st_other = 0x80,
     .symbol_count_tag = DT_MIPS_SYMTABNO,
     .plt = &mips_plt,
     .register_names = "PC $1 $2 $3 $4 $5 $6 $7 $8 $9 $10 $11 $12 $13 $14 $15 $16 $17 $18 $19 $20 "
@@ -22,13 +23,14 @@ const struct cpu cpu_mips = {
     .advice.no_kernel_walk = "the MIPS kernel can't walk user stacks",
     .advice.no_jit_frames = "code made at run time has no tables, and MIPS frames form no chain",
     .advice.needs_tables =
-        "MIPS16e and microMIPS code needs tables; build it with -fasynchronous-unwind-tables, or "
-        "with -g and give --symfs the unstripped file",
+        "microMIPS code needs tables, as does MIPS16e outside o32; build it with "
+        "-fasynchronous-unwind-tables, or with -g and give --symfs the unstripped file",
     .advice.no_frame_pointer = "alloca() hides the frame's size, and a MIPS kernel doesn't save "
                                "the frame pointer in a system call; give the array a fixed size",
     .objdump.package = "binutils-mips-linux-gnu",
     .objdump.program = "mips*-objdump",
-    .objdump.jumps = "^(j|jrc?|bc?|b(eq|ne|g[et]|l[et]|c[0-3])[a-z]*) ",
+    .objdump.llvm_lacks = {"MIPS16e", MIPS_HAS_MIPS16},
+    .objdump.jumps = "^(j|jrc?|bc?|b(eq|ne|g[et]|l[et]|c[0-3]|t(eq|ne))[a-z]*) ",
     .objdump.calls = "^(j|b[a-z]*)al[a-z.]* ",
     .objdump.returns = "^jrc?(\\.hb)? +[$]?ra",
 };

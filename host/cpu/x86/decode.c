@@ -104,8 +104,10 @@ static void read_operands(struct cursor *cursor, struct parts *parts)
         parts->number = read_signed(cursor, 1);
     else if (form == 'z' || form == 'Z' || form == 'v')
         parts->number = read_signed(cursor, form == 'v' && bit(parts->rex, 3) ? 8 : full);
-    else if (form == 'w' || form == 'e' || form == 'a')
-        cursor_take(cursor, form == 'w' ? 2 : form == 'e' ? 3 : parts->word_size);
+    else if (form == 'w')
+        parts->number = cursor_u16(cursor);
+    else if (form == 'e' || form == 'a')
+        cursor_take(cursor, form == 'e' ? 3 : parts->word_size);
 }
 
 static unsigned dwarf(const struct parts *parts, unsigned number)
@@ -138,6 +140,7 @@ static bool decode_flow(const struct parts *parts, uint64_t after, struct instru
     } else if (opcode == 0xc2 || opcode == 0xc3) {
         emit_stack(parts, true, REGISTER_DESTINATION, out);
         out->flow = FLOW_RETURN;
+        out->popped = parts->number;
     } else if (opcode == 0xff && extension == 2) {
         out->flow = FLOW_CALL;
     } else if (opcode == 0xff && extension == 4) {
@@ -153,7 +156,7 @@ static bool decode_flow(const struct parts *parts, uint64_t after, struct instru
 /* The instructions with a ModRM byte. */
 static void decode_pair(const struct parts *parts, struct instruction *out)
 {
-    enum { ADD, SUB = 5, XOR, CMP };
+    enum { ADD, AND = 4, SUB, XOR, CMP };
     unsigned opcode = parts->opcode, reg = dwarf(parts, parts->reg),
              base = dwarf(parts, parts->base);
     bool is_whole = !parts->is_short && (parts->word_size == 4 || bit(parts->rex, 3));
@@ -171,6 +174,8 @@ static void decode_pair(const struct parts *parts, struct instruction *out)
     else if ((operation == ADD || operation == SUB) && is_known && !parts->in_memory)
         emit(out, operation == ADD ? OPERATION_ADD : OPERATION_SUBTRACT, target, target, operand,
              parts->number);
+    else if (operation == AND && has_number && is_known && target == dwarf(parts, SP))
+        emit_number(out, OPERATION_REALIGN, target, target, parts->number);
     else if (operation == XOR && !parts->in_memory && operand == target)
         emit_set(out, target, 0);
     else if (operation != CMP)
@@ -201,6 +206,18 @@ static void decode_effect(const struct parts *parts, struct instruction *out)
     }
 }
 
+/* Position-independent i386 code learns its address by calling "mov (%esp), REGISTER; ret", often
+ * before it makes its frame. */
+static void decode_thunk_call(const struct code *code, struct instruction *out)
+{
+    uint32_t thunk;
+
+    if (code_fetch32(code, (uint32_t)out->target, &thunk) && (thunk & ~0x3800U) == 0xc324048b) {
+        out->is_thunk_call = true;
+        emit_clobber(out, bits(thunk, 13, 11));
+    }
+}
+
 bool x86_decode(const struct code *code, uint64_t address, struct instruction *out)
 {
     const uint8_t *bytes = code_bytes(code, address, LENGTH_MAX);
@@ -220,5 +237,7 @@ bool x86_decode(const struct code *code, uint64_t address, struct instruction *o
                        !parts.is_indexed);
     if (!decode_flow(&parts, address + out->size, out))
         decode_effect(&parts, out);
+    else if (parts.opcode == 0xe8 && parts.word_size == 4)
+        decode_thunk_call(code, out);
     return true;
 }

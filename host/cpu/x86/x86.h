@@ -8,3 +8,4 @@ extern const struct plt_format x86_plt;
 extern const struct unwind_cpu i386_unwind, x86_64_unwind;
 
 bool x86_decode(const struct code *code, uint64_t address, struct instruction *out);
+bool i386_ends_prologue(const struct symbolic_state *state, const struct instruction *instruction);

@@ -5,6 +5,7 @@
  *                    operations on words. Nothing here reads an instruction's bits.
  *   interpreter      Runs those operations on symbolic values, such as "the first SP, plus 8".
  *   explorer         Takes the interpreter down every path from one address.
+ *   callee_pop       Finds the arguments that an i386 function pops, for paths that cross a call.
  *   epilogue         Explores from the PC to a return, which shows where everything was saved.
  *   linear_sweep     Decodes a stripped file from end to end, to tell code from data.
  *   function_bounds  Finds the function around an address, from the sweep if need be.

@@ -12,6 +12,8 @@ struct exit_state {
 
 static struct register_location location_of(struct symbolic_value value)
 {
+    if (value.base == BASE_REALIGNED)
+        return (struct register_location){0};
     if (value.kind == VALUE_START)
         return location_value(value.base, value.offset);
     return value.kind == VALUE_LOADED ? location_memory(value.base, value.offset)
@@ -19,13 +21,16 @@ static struct register_location location_of(struct symbolic_value value)
 }
 
 /* Whether a value was loaded from this function's own frame, below the CFA. */
-static bool was_popped(const struct unwind_cpu *cpu, struct symbolic_value value,
+static bool was_popped(const struct explorer *explorer, struct symbolic_value value,
                        struct symbolic_value cfa)
 {
+    const struct unwind_cpu *cpu = explorer->code->cpu;
+
     if (value.kind != VALUE_LOADED)
         return false;
     if (value.base != cfa.base || cfa.kind != VALUE_START)
-        return value.base == cpu->sp || cpu->frame_pointers & BIT(value.base);
+        return value.base == cpu->sp ||
+               unwind_cpu_frame_pointers(cpu, explorer->address & 1) & BIT(value.base);
     return value.offset < (int64_t)cfa.offset + cpu->link_area;
 }
 
@@ -49,11 +54,11 @@ static struct exit_state read_exit(const struct explorer *explorer)
         return exit;
     }
     link = state->registers[cpu->link];
-    if (was_popped(cpu, link, exit.cfa)) {
+    if (was_popped(explorer, link, exit.cfa)) {
         exit.return_address = link;
         exit.is_certain = true;
     } else if (!exit.is_certain &&
-               (was_popped(cpu, exit.return_address, exit.cfa) ||
+               (was_popped(explorer, exit.return_address, exit.cfa) ||
                 value_equal(exit.return_address, value_at_start(cpu->link, 0)))) {
         exit.is_certain = true; /* A return through another register, as in "pop {r3}; bx r3". */
     } else {
@@ -69,7 +74,7 @@ static bool is_plausible(const struct explorer *explorer, const struct exit_stat
     const struct unwind_cpu *cpu = explorer->code->cpu;
     struct symbolic_value cfa = exit->cfa, address = exit->return_address;
 
-    if (cfa.kind != VALUE_START && cfa.kind != VALUE_LOADED)
+    if ((cfa.kind != VALUE_START && cfa.kind != VALUE_LOADED) || cfa.base == BASE_REALIGNED)
         return false;
     if (cfa.base == cpu->sp && (cfa.offset < 0 || cfa.offset > FRAME_SIZE_MAX))
         return false;
@@ -81,7 +86,7 @@ static bool is_plausible(const struct explorer *explorer, const struct exit_stat
     if (cpu->link == REGISTER_NONE &&
         value_equal(value_at_start(address.base, address.offset), explorer->path.sp_at_call))
         return false;
-    return was_popped(cpu, address, cfa);
+    return was_popped(explorer, address, cfa);
 }
 
 static enum epilogue_result rule_from_exit(const struct explorer *explorer,
@@ -147,9 +152,11 @@ enum epilogue_result epilogue_rule(struct code *code, uint64_t address, bool aft
     if (reach == REACH_CHECKED)
         explorer.returns = epilogue_is_reachable;
     if (after_call) {
-        state_call(&explorer.path.state, code->cpu);
+        struct instruction call;
+
         explorer.path.calls = 1;
-        explorer.path.sp_at_call = value_at_start(code->cpu->sp, 0);
+        explorer_return(&explorer, &explorer.path,
+                        instruction_call_before(code, address, &call) ? call.target : 0);
     }
     result = search(&explorer, rule);
     explorer_deinit(&explorer);

@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "host/unwind/code_analysis/callee_pop.h"
+
 enum { STEPS_MAX = 200000, PATHS_MAX = 8192, BLOCK_BITS = 4096 };
 
 void explorer_init(struct explorer *explorer, struct code *code, uint64_t address)
@@ -165,10 +167,25 @@ static enum explorer_step jump(struct explorer *explorer, uint64_t target)
     return is_inside(explorer, target) || path->in_millicode ? STEP_GOES_ON : STEP_JUMPS_OUT;
 }
 
+void explorer_return(struct explorer *explorer, struct code_path *path, uint64_t target)
+{
+    struct code *code = explorer->code;
+    struct symbolic_value *sp = &path->state.registers[code->cpu->sp];
+    int popped = explorer->pops == POPS_IGNORED ? 0 : callee_pop_find(code, target);
+
+    if (popped == CALLEE_POP_UNKNOWN && explorer->pops == POPS_GUESSED)
+        popped = callee_pop_guess(code, path->position.address);
+    state_call(&path->state, code->cpu);
+    path->memo = NULL;
+    path->assumed = CONDITION_ALWAYS;
+    path->sp_at_call = *sp;
+    if (popped > 0 && sp->kind == VALUE_START)
+        sp->offset = (int32_t)((uint32_t)sp->offset + popped);
+}
+
 /* Ends the path, and queues its continuation behind all paths with fewer calls. */
 static void cross_call(struct explorer *explorer)
 {
-    const struct unwind_cpu *cpu = explorer->code->cpu;
     uint64_t target = explorer->instruction.target;
     struct code_path *path = &explorer->path;
 
@@ -180,12 +197,9 @@ static void cross_call(struct explorer *explorer)
     if ((target && explorer->returns && !explorer->returns(explorer->code, target)) ||
         !has_room(explorer))
         return;
-    state_call(&path->state, cpu);
-    path->memo = NULL;
     path->calls++;
-    path->assumed = CONDITION_ALWAYS;
-    path->sp_at_call = path->state.registers[cpu->sp];
     vec_push(&explorer->paths_after_call, *path);
+    explorer_return(explorer, vec_last(&explorer->paths_after_call), target);
 }
 
 static void follow_table(struct explorer *explorer)
@@ -240,7 +254,8 @@ enum explorer_step explorer_run(struct explorer *explorer)
         explorer_add(explorer, path, instruction->target);
         return STEP_GOES_ON;
     case FLOW_CALL:
-        cross_call(explorer);
+        if (!instruction->is_thunk_call)
+            cross_call(explorer);
         return STEP_GOES_ON;
     case FLOW_JUMP:
         path->in_millicode |= instruction->is_millicode;

@@ -29,10 +29,18 @@ enum explorer_step {
     STEP_EXITS,     /* The system call that ends the thread. */
 };
 
+/* Whether a path that crosses a call allows for the arguments that the callee pops. */
+enum explorer_pops {
+    POPS_KNOWN,   /* Where the callee's code shows them. */
+    POPS_GUESSED, /* There, and elsewhere by a guess. */
+    POPS_IGNORED,
+};
+
 struct explorer {
     struct code *code;
     struct address_range bounds;
     unsigned steps_left, calls_max;
+    enum explorer_pops pops;
     uint64_t watched; /* A mask of registers, and perhaps WROTE_SLOT. */
     /* Whether a call to an address may return. If this is NULL, all calls do. */
     bool (*returns)(struct code *code, uint64_t target);
@@ -52,6 +60,8 @@ void explorer_init(struct explorer *explorer, struct code *code, uint64_t addres
 void explorer_deinit(struct explorer *explorer);
 /* Adds a path to take next. */
 void explorer_add(struct explorer *explorer, const struct code_path *path, uint64_t address);
+/* Changes a path as a call to `target` does by the time that it returns. */
+void explorer_return(struct explorer *explorer, struct code_path *path, uint64_t target);
 /* Whether a byte was visited as the start of an instruction, or read as data. */
 bool explorer_has_seen(struct explorer *explorer, uint64_t address);
 

@@ -53,9 +53,10 @@ static bool starts_with_prologue(struct code *code, uint64_t address)
     state_init(&state, code);
     for (unsigned i = 0; i < PROLOGUE_LENGTH && run_straight(code, &position, &state, &instruction);
          i++) {
-        if (instruction.is_millicode || has_made_frame(code, &state))
+        if (instruction.is_millicode || has_made_frame(code, &state) ||
+            (code->cpu->ends_prologue && code->cpu->ends_prologue(&state, &instruction)))
             return true;
-        if (instruction.flow == FLOW_CALL)
+        if (instruction_enters_callee(&instruction))
             break;
     }
     return false;

@@ -14,7 +14,7 @@ struct function_bounds {
 
 /* `address` has no mode bit. False if it is outside the code. */
 bool function_find(struct code *code, uint64_t address, struct function_bounds *function);
-/* The mode bit that a sampled address lacks. */
+/* The mode bit of the code at an address. */
 bool function_mode_at(struct code *code, uint64_t address);
 /* Whether a return address is in the code at the file's entry point, which nothing calls. */
 bool function_is_entry_point(struct code *code, uint64_t address);

@@ -10,8 +10,8 @@ bool instruction_next(const struct code *code, struct code_position *position,
     instruction->flow = FLOW_NEXT;
     instruction->condition = CONDITION_ALWAYS;
     instruction->predication = instruction->literal_size = instruction->operation_count = 0;
-    instruction->is_padding = instruction->is_millicode = false;
-    instruction->target = 0;
+    instruction->is_padding = instruction->is_millicode = instruction->is_thunk_call = false;
+    instruction->target = instruction->popped = 0;
     if (!code->cpu->decode(code, position->address, instruction))
         return false;
     if (code->word_size == 4)
@@ -38,7 +38,8 @@ bool jump_table_next(const struct code *code, struct jump_table_reader *reader, 
     const struct jump_table *table = &reader->table;
     uint64_t after = reader->at + table->entry_size, sign = BIT(8 * table->entry_size - 1), entry;
 
-    if (after > reader->end || !code_read(code, reader->at, table->entry_size, &entry))
+    if (after > reader->end || !code_read(code, reader->at, table->entry_size, &entry) ||
+        (table->has_mode_bits && !(entry & 1)))
         return false;
     if (table->is_signed)
         entry = (entry ^ sign) - sign;
@@ -88,5 +89,8 @@ static bool is_syscall(const struct code *code, uint64_t address)
 /* The kernel moves the saved PC past the instruction, and back to restart it. */
 bool instruction_is_at_syscall(const struct code *code, uint64_t address)
 {
-    return is_syscall(code, address) || is_syscall(code, address - code->cpu->alignment);
+    const struct unwind_cpu *cpu = code->cpu;
+    unsigned size = address & 1 ? 0 : cpu->size_without_mode_bit;
+
+    return is_syscall(code, address) || is_syscall(code, address - (size ? size : cpu->alignment));
 }

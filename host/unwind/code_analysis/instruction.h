@@ -19,6 +19,7 @@ enum operation_kind {
     OPERATION_LOAD,    /* target = [a + number] */
     OPERATION_STORE,   /* [a + number] = b */
     OPERATION_CLOBBER, /* target = an unknown value */
+    OPERATION_REALIGN, /* target, which is SP, moves down to a multiple of some size */
 };
 
 struct operation {
@@ -46,7 +47,8 @@ struct jump_table {
     uint64_t start, base;
     uint8_t entry_size, shift;
     bool is_signed;
-    uint16_t count; /* From the bounds check before the jump; 0 if none was found. */
+    uint16_t count;     /* From the bounds check before the jump; 0 if none was found. */
+    bool has_mode_bits; /* Each entry is odd. */
 };
 
 /* Conditions below 14 come in pairs that differ in bit 0 and are opposites, as on ARM.
@@ -60,7 +62,9 @@ struct instruction {
     uint8_t condition;   /* Unless it holds, the instruction does nothing. */
     uint8_t predication; /* Makes the next instructions conditional, if not 0. */
     bool is_padding;
-    bool is_millicode; /* A jump to a shared prologue routine, which comes back. */
+    bool is_millicode;  /* A jump to a shared prologue routine, which comes back. */
+    bool is_thunk_call; /* A call that does nothing but this instruction's operations. */
+    uint16_t popped;    /* The bytes of arguments that a return pops, after its operations. */
     uint8_t literal_size, operation_count;
     uint64_t target;
     uint64_t literal; /* The address of a constant in the code that it loads. */
@@ -82,6 +86,12 @@ static inline bool instruction_falls_through(const struct instruction *instructi
 {
     return instruction->flow < FLOW_JUMP || instruction->condition != CONDITION_ALWAYS ||
            instruction->is_millicode;
+}
+
+/* Whether it is a call that may change the caller-saved registers, or never return. */
+static inline bool instruction_enters_callee(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_CALL && !instruction->is_thunk_call;
 }
 
 /* Whether it calls a switch helper, `target`. The jump table follows the call, and the helper

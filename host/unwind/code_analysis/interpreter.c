@@ -66,17 +66,21 @@ struct symbolic_value state_load(const struct symbolic_state *state, const struc
         if (value_equal(state->slots[i].address, address))
             return state->slots[i].value;
     /* Memory below the first stack pointer held nothing of use. */
-    if (address.base == code->cpu->sp && address.offset < 0)
+    if ((address.base == code->cpu->sp && address.offset < 0) || address.base == BASE_REALIGNED)
         return unknown;
     return (struct symbolic_value){VALUE_LOADED, address.base, address.offset};
 }
 
 /* Whether a store may keep a value that the caller needs: its return address, its stack pointer or
  * a callee-saved register. */
-static bool may_be_register_save(const struct unwind_cpu *cpu, unsigned operand,
-                                 struct symbolic_value value)
+static bool may_be_register_save(const struct unwind_cpu *cpu, struct symbolic_value address,
+                                 unsigned operand, struct symbolic_value value)
 {
     if (operand == cpu->link || value.kind == VALUE_LOADED)
+        return true;
+    /* Where the call pushed the return address, the caller's stack pointer is just above that. */
+    if (cpu->link == REGISTER_NONE && value.kind == VALUE_START && value.base == cpu->sp &&
+        address.base == BASE_REALIGNED && value.offset > 0)
         return true;
     return value.kind == VALUE_START && value.offset == 0 &&
            (value.base == cpu->link || value.base == cpu->sp || cpu->preserved & BIT(value.base));
@@ -98,7 +102,7 @@ static bool store(struct symbolic_state *state, const struct unwind_cpu *cpu,
         }
     }
     if ((address.base != cpu->sp && address.base != sp.base) ||
-        !may_be_register_save(cpu, operand, value))
+        !may_be_register_save(cpu, address, operand, value))
         return false;
     /* When the slots are full, only the link register may replace the last one. */
     if (state->slot_count < SLOTS_MAX)
@@ -148,6 +152,8 @@ uint64_t state_run(struct symbolic_state *state, const struct code *code,
                 continue;
             }
             value = state_load(state, code, value);
+        } else if (operation->kind == OPERATION_REALIGN) {
+            value = value_at_start(BASE_REALIGNED, 0);
         } else if (operation->kind != OPERATION_CLOBBER) {
             value = compute(state, code, operation);
         }

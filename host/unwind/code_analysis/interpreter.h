@@ -12,6 +12,9 @@ enum value_kind {
     VALUE_LOADED, /* What memory held at that address at the start. */
 };
 
+/* As a base, this stands for SP after a realignment, which is no known distance from any other. */
+enum { BASE_REALIGNED = REGISTERS_TRACKED };
+
 struct symbolic_value {
     uint8_t kind, base;
     int32_t offset;

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "host/base/memory.h"
+#include "host/symbols/image_parts.h"
 
 enum { BRANCH_REACH_TRUSTED = 4096 };
 
@@ -81,6 +82,7 @@ static void note_instruction(struct sweeper *sweeper, uint64_t address,
 static void sweep_all(struct sweeper *sweeper, bool mode)
 {
     struct linear_sweep *sweep = sweeper->sweep;
+    const struct unwind_cpu *cpu = sweeper->code->cpu;
     struct instruction instruction;
     unsigned pending = MARK_AFTER_JUMP, predication = 0;
 
@@ -100,22 +102,58 @@ static void sweep_all(struct sweeper *sweeper, bool mode)
         predication = is_valid ? position.predication : 0;
         if (!is_valid) {
             pending = MARK_AFTER_JUMP;
-            address += invalid_size(sweeper->code->cpu, address, mode);
+            address += invalid_size(cpu, address, mode);
             continue;
         }
         *marks |= MARK_INSTRUCTION;
+        if (pending && cpu->is_function_entry &&
+            cpu->is_function_entry(sweeper->code, address | mode))
+            *marks |= MARK_CALLED;
         if (!pending || !instruction.is_padding || *marks & MARK_CALLED) {
             *marks |= pending;
             note_instruction(sweeper, address, &instruction);
-            pending = !instruction_falls_through(&instruction) ? MARK_AFTER_JUMP
-                      : instruction.flow == FLOW_CALL          ? MARK_AFTER_CALL
-                                                               : 0;
+            pending = !instruction_falls_through(&instruction)  ? MARK_AFTER_JUMP
+                      : instruction_enters_callee(&instruction) ? MARK_AFTER_CALL
+                                                                : 0;
         }
         address += instruction.size;
     }
 }
 
-/* The section of code around an address or, in a file without sections, the segment. */
+/* Narrows a range to the side of an edge that an address is on. */
+static void cut_at(struct address_range *range, uint64_t edge, uint64_t address)
+{
+    if (range_holds(*range, edge))
+        *(edge <= address ? &range->start : &range->end) = edge;
+}
+
+/* The loader's tables may share a segment with the code, and so may constants. Read as code they
+ * would seem to branch into it, or to load from it. _init() and _fini() are its first and last
+ * functions, where a file has them. */
+static void cut_at_loader_tables(const struct code *code, struct address_range *range,
+                                 uint64_t address)
+{
+    static const struct {
+        unsigned start, size;
+    } tables[] = {
+        {DT_STRTAB, DT_STRSZ}, {DT_REL, DT_RELSZ}, {DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
+    const struct image *image = code->image;
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        cut_at(range, image_dynamic(image, tables[i].start) + image_dynamic(image, tables[i].size),
+               address);
+    for (size_t i = 0; i < image->segment_count; i++) {
+        struct image_range part = image->segments[i].range;
+
+        if (image->segments[i].type != PT_LOAD && part.size)
+            cut_at(range, part.address + part.size, address);
+    }
+    cut_at(range, code_strip_mode(code, image_dynamic(image, DT_INIT)), address);
+    cut_at(range, code_strip_mode(code, image_dynamic(image, DT_FINI)), address);
+}
+
+/* The section of code around an address or, in a file without sections, that part of the segment.
+ */
 static struct address_range code_around(const struct code *code, uint64_t address)
 {
     static const char *const names[] = {".text", ".plt", ".init", ".fini"};
@@ -128,16 +166,13 @@ static struct address_range code_around(const struct code *code, uint64_t addres
                                    segment->range.address + segment->range.size};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct image_range section;
-        uint64_t edges[2];
 
         if (!image_section(code->image, names[i], &section))
             continue;
-        edges[0] = section.address;
-        edges[1] = section.address + section.size;
-        for (size_t j = 0; j < COUNT_OF(edges); j++)
-            if (range_holds(range, edges[j]))
-                *(edges[j] <= address ? &range.start : &range.end) = edges[j];
+        cut_at(&range, section.address, address);
+        cut_at(&range, section.address + section.size, address);
     }
+    cut_at_loader_tables(code, &range, address);
     return range;
 }
 
@@ -168,4 +203,17 @@ struct linear_sweep *linear_sweep_find(struct code *code, uint64_t address)
     sweep_all(&(struct sweeper){code, sweep, 0},
               code->cpu->sweep_mode && (before ? before->mode_bit : code->image->entry & 1));
     return sweep;
+}
+
+bool linear_sweep_mode_at(struct code *code, uint64_t address)
+{
+    const struct linear_sweep *sweep = linear_sweep_find(code, address);
+
+    if (!sweep)
+        return code->image->entry & 1;
+    /* The later parts of what the sweep took for one instruction have no marks of their own. */
+    for (unsigned back = sweep->unit; back < code->cpu->longest_call; back += sweep->unit)
+        if (!*linear_sweep_mark(sweep, address) && address > sweep->range.start)
+            address -= sweep->unit;
+    return *linear_sweep_mark(sweep, address) & MARK_MODE_BIT;
 }

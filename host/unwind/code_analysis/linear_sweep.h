@@ -13,7 +13,7 @@ enum {
     MARK_DATA = 4,
     MARK_AFTER_JUMP = 8,  /* What comes before doesn't fall through to here. */
     MARK_AFTER_CALL = 16, /* It follows a call, which may never return. */
-    MARK_CALLED = 32,     /* A direct call leads here. */
+    MARK_CALLED = 32,     /* A direct call leads here, or the code is surely an entry. */
     /* function_bounds.c sets these two. */
     MARK_FUNCTION = 64, /* A function starts here. */
     MARK_SPLIT = 128,   /* The search for function starts has covered this. */
@@ -35,6 +35,8 @@ struct sweep_point {
 
 /* The sweep of the range between two symbols that holds an address. NULL if that isn't in code. */
 struct linear_sweep *linear_sweep_find(struct code *code, uint64_t address);
+/* The mode in which the sweep passed an address that no symbol covers. */
+bool linear_sweep_mode_at(struct code *code, uint64_t address);
 
 static inline uint8_t *linear_sweep_mark(const struct linear_sweep *sweep, uint64_t address)
 {

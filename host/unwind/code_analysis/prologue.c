@@ -16,7 +16,7 @@ struct frame_shape {
 struct analysed_function {
     struct function_bounds function;
     bool needs_frame_pointer; /* SP moves by a variable amount, or is restored from it. */
-    bool grows_below_pointer; /* SP goes below the frame pointer. */
+    bool grows_below_pointer; /* SP goes lower after the frame pointer was set. */
     bool is_unsound;          /* A return didn't match the entry, so the start may be wrong. */
     bool has_tail_call;
     /* By offset / alignment: the frame before the instruction there, and the frame when a call
@@ -29,6 +29,8 @@ struct prologue_pass {
     struct analysed_function *analysed;
     struct symbolic_value return_address; /* As it was at the start. */
     int32_t entry_cfa;                    /* The CFA minus SP at the start. */
+    uint64_t frame_pointers;              /* The registers that may be one. */
+    int64_t pointer_height;               /* How far above SP the frame pointer was set. */
     bool is_assuming;                     /* The pass has moved on to unreached code. */
     const struct frame_shape *last_shape;
     /* The frame to assume in code that no path reaches: cases of a switch, exception handlers. */
@@ -64,6 +66,26 @@ static struct register_location cfa_by(const struct prologue_pass *pass, unsigne
                : (struct register_location){0};
 }
 
+static bool is_realigned(struct symbolic_value value)
+{
+    return value.kind == VALUE_START && value.base == BASE_REALIGNED;
+}
+
+/* A slot below a realignment is found from the frame pointer if that was set there, or else from
+ * SP. Unknown if the slot is elsewhere, or has been popped. */
+static struct register_location find_realigned(const struct prologue_pass *pass,
+                                               struct symbolic_value address)
+{
+    const struct symbolic_value *registers = pass->explorer.path.state.registers;
+    unsigned sp = pass->explorer.code->cpu->sp, pointer = __builtin_ctzll(pass->frame_pointers);
+    unsigned base = is_realigned(registers[pointer]) ? pointer : sp;
+
+    if (!is_realigned(address) || !is_realigned(registers[base]) ||
+        (is_realigned(registers[sp]) && address.offset < registers[sp].offset))
+        return (struct register_location){0};
+    return location_memory(base, (int64_t)address.offset - registers[base].offset);
+}
+
 /* Where a value of the caller's is now: in the first stack slot that got it, unless that has been
  * popped; else in its own register, `home`; else in any other. */
 static struct register_location find_value(const struct prologue_pass *pass,
@@ -75,7 +97,11 @@ static struct register_location find_value(const struct prologue_pass *pass,
     for (unsigned i = 0; i < state->slot_count; i++) {
         const struct stack_slot *slot = &state->slots[i];
 
-        if (value_equal(slot->value, wanted) && is_in_frame(pass, slot->address) &&
+        if (!value_equal(slot->value, wanted))
+            continue;
+        if (find_realigned(pass, slot->address).kind != LOCATION_UNKNOWN)
+            return find_realigned(pass, slot->address);
+        if (is_in_frame(pass, slot->address) &&
             (!is_in_frame(pass, sp) || slot->address.offset >= sp.offset))
             return location_memory(REGISTER_CFA, (int64_t)slot->address.offset - pass->entry_cfa);
     }
@@ -89,7 +115,7 @@ static struct register_location find_value(const struct prologue_pass *pass,
 
 static struct register_location cfa_by_frame_pointer(const struct prologue_pass *pass)
 {
-    uint64_t pointers = pass->explorer.code->cpu->frame_pointers;
+    uint64_t pointers = pass->frame_pointers;
     unsigned low = __builtin_ctzll(pointers), high = 63 - __builtin_clzll(pointers);
     /* Try the usual frame pointer of this instruction set first (r7 in Thumb, r11 in ARM), then the
      * other: compilers don't all keep to that. */
@@ -109,6 +135,10 @@ static const struct frame_shape *describe_frame(struct prologue_pass *pass)
 
     rule_init(&rule, METHOD_PROLOGUE);
     rule.cfa = cfa_by(pass, cpu->sp);
+    /* GCC's x86 code may realign SP before it sets the frame pointer. It then keeps the CFA in a
+     * register, and later in the frame. */
+    if (cpu->link == REGISTER_NONE && !rule.cfa.kind && !shape.cfa_by_pointer.kind)
+        rule.cfa = find_value(pass, value_at_start(cpu->sp, pass->entry_cfa), cpu->sp);
     rule.return_address = cpu->link == REGISTER_NONE
                               ? location_memory(REGISTER_CFA, -pass->entry_cfa)
                               : find_value(pass, pass->return_address, cpu->link);
@@ -178,30 +208,32 @@ static void detect_dynamic_frame(struct prologue_pass *pass, struct symbolic_val
         if (operation->kind != OPERATION_STORE && operation->target == cpu->sp)
             pass->analysed->needs_frame_pointer |=
                 !is_in_frame(pass, sp) ||
-                (operand != REGISTER_NONE && cpu->frame_pointers & BIT(operand));
+                (operand != REGISTER_NONE && pass->frame_pointers & BIT(operand));
         /* An epilogue may restore SP by way of another register, as PowerPC's does. */
         if (operation->kind == OPERATION_ADD && operand != REGISTER_NONE && cpu->link_area &&
-            cpu->frame_pointers & BIT(operand) &&
+            pass->frame_pointers & BIT(operand) &&
             value_equal(pass->explorer.path.state.registers[operation->target],
                         value_at_start(cpu->sp, 0)))
             pass->analysed->needs_frame_pointer = true;
     }
 }
 
-/* A frame pointer may mark the bottom of the fixed frame, as on MIPS. SP below it at a jump or a
- * call then means alloca(). Between those, SP may dip for a moment, which does no harm. */
+/* A frame pointer may be set once the fixed frame is complete, as on MIPS. A lower SP at a jump or
+ * a call then means alloca(). Between those, SP may dip for a moment, which does no harm. */
 static void detect_growth(struct prologue_pass *pass)
 {
-    struct register_location cfa_by_pointer, cfa_by_sp;
+    const struct instruction *instruction = &pass->explorer.instruction;
+    struct register_location cfa_by_pointer = cfa_by_frame_pointer(pass);
+    struct register_location cfa_by_sp = cfa_by(pass, pass->explorer.code->cpu->sp);
+    int64_t height = (int64_t)cfa_by_sp.offset - cfa_by_pointer.offset;
 
-    if (pass->explorer.instruction.flow == FLOW_NEXT ||
-        pass->explorer.instruction.flow == FLOW_SYSCALL)
+    if (cfa_by_pointer.kind != LOCATION_VALUE)
         return;
-    cfa_by_pointer = cfa_by_frame_pointer(pass);
-    cfa_by_sp = cfa_by(pass, pass->explorer.code->cpu->sp);
-    pass->analysed->grows_below_pointer |=
-        cfa_by_pointer.kind == LOCATION_VALUE &&
-        (cfa_by_sp.kind != LOCATION_VALUE || cfa_by_sp.offset > cfa_by_pointer.offset);
+    if (instruction_writes(instruction) & BIT(cfa_by_pointer.base) && height > pass->pointer_height)
+        pass->pointer_height = height;
+    if (instruction->flow != FLOW_NEXT && instruction->flow != FLOW_SYSCALL)
+        pass->analysed->grows_below_pointer |=
+            cfa_by_sp.kind != LOCATION_VALUE || height > pass->pointer_height;
 }
 
 /* At a return, the frame must be gone and the destination be the caller. Any other indirect jump is
@@ -253,10 +285,12 @@ static void take_step(struct prologue_pass *pass)
     if (instruction->flow == FLOW_CALL) {
         /* Record the return address's frame apart: if the call never returns, the next instruction
          * belongs to another path, with another frame. */
-        state_call(&explorer->path.state, explorer->code->cpu);
-        explorer->path.memo = NULL;
+        if (!instruction->is_thunk_call) {
+            state_call(&explorer->path.state, explorer->code->cpu);
+            explorer->path.memo = NULL;
+            consider_as_body(pass, false);
+        }
         record_shape(pass, after, true);
-        consider_as_body(pass, false);
     }
     if (step == STEP_LEAVES)
         check_exit(pass);
@@ -309,27 +343,25 @@ static void explore_function(struct prologue_pass *pass)
     }
 }
 
-static const struct analysed_function *analyse_once(struct code *code,
-                                                    const struct function_bounds *function)
+static struct analysed_function *analyse(struct code *code, const struct function_bounds *function,
+                                         enum explorer_pops pops)
 {
     const struct unwind_cpu *cpu = code->cpu;
     uint64_t start = function->range.start | function->mode;
     uint64_t size = function->range.end - function->range.start;
-    struct analysed_function *analysed = table_get(&code->prologues, start);
+    struct analysed_function *analysed = arena_new(&code->arena, struct analysed_function);
     size_t table_size = (size / cpu->alignment + 1) * sizeof *analysed->before;
-    struct prologue_pass pass = {0};
+    struct prologue_pass pass = {.analysed = analysed};
 
-    if (analysed || size > FUNCTION_SIZE_MAX || !code_bytes(code, function->range.start, size))
-        return analysed;
-    pass.analysed = analysed = arena_new(&code->arena, struct analysed_function);
     analysed->function = *function;
     analysed->before = arena_alloc(&code->arena, table_size);
     analysed->returned_to = arena_alloc(&code->arena, table_size);
-    table_add(&code->prologues, start, analysed);
     explorer_init(&pass.explorer, code, start);
     pass.explorer.bounds = function->range;
+    pass.explorer.pops = pops;
     pass.explorer.returns = epilogue_is_reachable;
-    pass.explorer.watched = WROTE_SLOT | BIT(cpu->sp) | cpu->frame_pointers;
+    pass.frame_pointers = unwind_cpu_frame_pointers(cpu, function->mode);
+    pass.explorer.watched = WROTE_SLOT | BIT(cpu->sp) | pass.frame_pointers;
     if (cpu->link == REGISTER_NONE) {
         pass.entry_cfa = (int32_t)code->word_size;
         pass.return_address = (struct symbolic_value){VALUE_LOADED, cpu->sp, 0};
@@ -341,6 +373,36 @@ static const struct analysed_function *analyse_once(struct code *code,
     explorer_deinit(&pass.explorer);
     vec_deinit(&pass.unreached);
     return analysed;
+}
+
+static const struct analysed_function *analyse_once(struct code *code,
+                                                    const struct function_bounds *function)
+{
+    uint64_t start = function->range.start | function->mode;
+    uint64_t size = function->range.end - function->range.start;
+    struct analysed_function *analysed = table_get(&code->prologues, start);
+
+    if (analysed || size > FUNCTION_SIZE_MAX || !code_bytes(code, function->range.start, size))
+        return analysed;
+    analysed = analyse(code, function, POPS_KNOWN);
+    /* Guesses are believed only if they make every return match the entry. */
+    if (analysed->is_unsound && code->cpu->callee_may_pop) {
+        struct analysed_function *guessed = analyse(code, function, POPS_GUESSED);
+
+        analysed = guessed->is_unsound ? analysed : guessed;
+    }
+    table_add(&code->prologues, start, analysed);
+    return analysed;
+}
+
+/* Where a callee may pop arguments, SP is less certain than a pointer to the frame record. */
+static bool prefers_pointer(const struct code *code, const struct frame_shape *shape)
+{
+    int32_t record_size = 2 * (int32_t)code->word_size;
+    const struct register_location *saved = rule_saved(shape->rule, shape->cfa_by_pointer.base);
+
+    return code->cpu->callee_may_pop && shape->cfa_by_pointer.offset == record_size && saved &&
+           saved->kind == LOCATION_MEMORY && saved->offset == -record_size;
 }
 
 static const struct frame_shape *shape_at(const struct code *code,
@@ -363,7 +425,8 @@ enum prologue_result prologue_rule(struct code *code, const struct function_boun
         return PROLOGUE_NO_RULE;
     memcpy(rule, shape->rule, rule_size(shape->rule));
     if (shape->cfa_by_pointer.kind == LOCATION_VALUE &&
-        (analysed->needs_frame_pointer || rule->cfa.kind != LOCATION_VALUE))
+        (analysed->needs_frame_pointer || prefers_pointer(code, shape) ||
+         rule->cfa.kind != LOCATION_VALUE))
         rule->cfa = shape->cfa_by_pointer;
     if (rule->cfa.kind == LOCATION_UNKNOWN || rule->return_address.kind == LOCATION_UNKNOWN)
         return PROLOGUE_NO_RULE;
@@ -376,10 +439,13 @@ bool prologue_rule_by_sp(struct code *code, const struct function_bounds *functi
     const struct analysed_function *analysed = analyse_once(code, function);
     const struct frame_shape *shape = shape_at(code, analysed, address, after_call);
 
-    if (!shape || analysed->grows_below_pointer || analysed->is_unsound)
+    if (!shape || analysed->is_unsound ||
+        (prefers_pointer(code, shape) ? analysed->needs_frame_pointer
+                                      : analysed->grows_below_pointer))
         return false;
     memcpy(rule, shape->rule, rule_size(shape->rule));
-    return rule->cfa.kind == LOCATION_VALUE && rule->return_address.kind != LOCATION_UNKNOWN;
+    return rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == code->cpu->sp &&
+           rule->return_address.kind != LOCATION_UNKNOWN;
 }
 
 bool prologue_has_tail_call(struct code *code, const struct function_bounds *function)

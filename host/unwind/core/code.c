@@ -38,6 +38,7 @@ void code_destroy(struct code *code)
     table_deinit(&code->sweeps);
     table_deinit(&code->prologues);
     table_deinit(&code->functions_returning);
+    table_deinit(&code->callee_pops);
     arena_deinit(&code->arena);
     free(code);
 }

@@ -25,6 +25,7 @@ struct code {
     struct table sweeps;              /* Of linear_sweep.c. */
     struct table prologues;           /* Of prologue.c. */
     struct table functions_returning; /* Of epilogue.c. */
+    struct table callee_pops;         /* Of callee_pop.c. */
 };
 
 /* NULL if the object has no file, or one for an unknown CPU. */

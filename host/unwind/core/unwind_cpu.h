@@ -12,6 +12,7 @@ struct code;
 struct instruction;
 struct stack_walk;
 struct sweep_point;
+struct symbolic_state;
 
 /* The code that a signal handler returns to, and where the kernel saved the registers. */
 struct signal_trampoline {
@@ -41,8 +42,10 @@ struct unwind_cpu {
     uint64_t preserved;    /* The callee-saved registers. */
     /* With two, code with the mode bit prefers the lower one, and other code the higher. */
     uint64_t frame_pointers;
-    uint8_t link_area; /* How far above the CFA a function may save its return address. */
-    bool has_mode_bit; /* See host/base/cpu.h. */
+    uint64_t mode_bit_frame_pointers; /* Where code with the mode bit has its own. Else 0. */
+    uint8_t link_area;   /* How far above the CFA a function may save its return address. */
+    bool callee_may_pop; /* A function may pop arguments as it returns. */
+    bool has_mode_bit;   /* See host/base/cpu.h. */
     /* Where the top bits of a return address may hold a signature: the fewest bits that a kernel
      * gives to addresses. Else 0. */
     uint8_t signed_address_bits;
@@ -50,7 +53,8 @@ struct unwind_cpu {
     unsigned layout_count;
 
     /* The kernel. */
-    uint8_t perf_pc; /* The PC's PERF_REG_* number. */
+    uint8_t perf_pc;       /* The PC's PERF_REG_* number. */
+    bool samples_mode_bit; /* An interrupted PC has it. */
     /* The register that has a PERF_REG_* number, or REGISTER_NONE. */
     unsigned (*from_perf)(unsigned number);
     uint8_t syscall_register; /* Holds the system call's number. */
@@ -73,13 +77,19 @@ struct unwind_cpu {
      * condition from that state, and returns the state for the next one. */
     uint8_t (*apply_predication)(uint8_t state, struct instruction *instruction);
     /* Whether an address is in an instruction set that `decode` doesn't know. */
-    bool (*lacks_decoder)(uint64_t address);
+    bool (*lacks_decoder)(const struct code *code, uint64_t address);
+    /* Whether straight code, which has just run an instruction, has shown itself to be a prologue.
+     */
+    bool (*ends_prologue)(const struct symbolic_state *state,
+                          const struct instruction *instruction);
+    /* Whether the code at an address is of a kind that only starts a function. */
+    bool (*is_function_entry)(const struct code *code, uint64_t address);
     /* Whether an interrupted PC is where a switch helper has set its link register to a case. */
     bool (*ends_switch_helper)(const struct code *code, uint64_t address);
 
     /* For a CPU with two instruction sets that `decode` knows. */
     uint8_t size_without_mode_bit; /* Of every instruction in the first set. */
-    /* The mode bit that a sampled address lacks. */
+    /* The mode bit of the code at an address. */
     bool (*mode_at)(struct code *code, uint64_t address);
     /* The mode in which a linear sweep should go on. */
     bool (*sweep_mode)(const struct code *code, const struct sweep_point *point);
@@ -101,6 +111,13 @@ struct unwind_cpu {
 static inline const struct unwind_cpu *unwind_cpu_find(const struct cpu *cpu, unsigned word_size)
 {
     return word_size == 8 ? cpu->unwind64 : cpu->unwind32;
+}
+
+/* The registers that may be a frame pointer in code with or without the mode bit. */
+static inline uint64_t unwind_cpu_frame_pointers(const struct unwind_cpu *cpu, bool mode)
+{
+    return mode && cpu->mode_bit_frame_pointers ? cpu->mode_bit_frame_pointers
+                                                : cpu->frame_pointers;
 }
 
 /* The register that has a DWARF number, or REGISTER_NONE. */
