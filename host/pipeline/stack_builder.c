@@ -138,17 +138,19 @@ void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cach
 }
 
 /* By the kernel's frames, which are in `frames`. */
-static bool is_in_fpu_trap(const struct stack_builder *builder)
+static enum fpu_trap find_fpu_trap(const struct stack_builder *builder)
 {
-    if (!builder->recording->cpu->is_fpu_trap)
-        return false;
+    const struct frame *leaf = frame_from_interned(builder->leaf);
+
+    if (!builder->recording->cpu->is_fpu_trap || !leaf->kernel)
+        return FPU_TRAP_NO;
     vec_each(frame, &builder->frames) {
         const struct symbol *symbol = frame_from_interned(*frame)->symbol;
 
         if (symbol && builder->recording->cpu->is_fpu_trap(symbol->name))
-            return true;
+            return FPU_TRAP_YES;
     }
-    return false;
+    return leaf->symbol && builder->frames.count ? FPU_TRAP_NO : FPU_TRAP_MAYBE;
 }
 
 bool stack_builder_unwind(struct stack_builder *builder, const struct address_space *space,
@@ -162,7 +164,7 @@ bool stack_builder_unwind(struct stack_builder *builder, const struct address_sp
     bool is_cut_in_kernel = user->end == STACK_CHAIN_LIMIT && !user->count;
 
     if (has_copy && !is_cut_in_kernel) {
-        user->in_fpu_trap = is_in_fpu_trap(builder);
+        user->fpu_trap = find_fpu_trap(builder);
         unwind_sample(builder->unwinder, space, record, user);
         return true;
     }

@@ -157,6 +157,30 @@ static bool needs_stale_register(const struct stack_walk *walk, const struct unw
            !walk->thread.registers[rule->cfa.base];
 }
 
+/* Moves the PC back to the instruction that trapped. Unless the trap is certain, that must lead to
+ * a caller of this function. */
+static void undo_fpu_trap(struct stack_walk *walk, bool is_certain)
+{
+    struct code *code = walk->site->code;
+    unsigned overshoot = code && code->cpu->fpu_trap_overshoot
+                             ? code->cpu->fpu_trap_overshoot(
+                                   code, code_strip_mode(code, walk->site->address), is_certain)
+                             : 0;
+
+    if (!overshoot)
+        return;
+
+    struct unwind_site *site = walk_site(walk, walk->thread.pc - overshoot, SITE_SAMPLED);
+    struct stack_walk trial = *walk;
+
+    trial.site = site;
+    if (is_certain || (site->rule && walk_step(&trial, site->rule) == STACK_NOT_UNWOUND &&
+                       site_calls(trial.site, site) != CALL_IMPOSSIBLE)) {
+        walk->thread.pc -= overshoot;
+        walk->site = site;
+    }
+}
+
 static enum stack_end walk_up(struct stack_walk *walk, const struct record *sample,
                               struct unwound_stack *stack)
 {
@@ -164,13 +188,8 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
     uint64_t missing = sample->misc & MISC_SNAPSHOT ? walk->thread.cpu->frame_pointers : 0;
 
     walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
-    if (stack->in_fpu_trap && walk->site->code && walk->site->code->cpu->fpu_trap_overshoot) {
-        struct code *code = walk->site->code;
-
-        walk->thread.pc -=
-            code->cpu->fpu_trap_overshoot(code, code_strip_mode(code, walk->site->address));
-        walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
-    }
+    if (stack->fpu_trap != FPU_TRAP_NO)
+        undo_fpu_trap(walk, stack->fpu_trap == FPU_TRAP_YES);
     stale = forget_stale_registers(walk, sample);
     while (stack->count < UNWIND_DEPTH_MAX) {
         const struct unwind_rule *rule = walk->site->rule;

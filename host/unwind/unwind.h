@@ -33,11 +33,15 @@ struct unwound_frame {
     bool is_return; /* The instruction after a call, not one that was interrupted. */
 };
 
+/* Whether a sample is in the kernel's trap for the FPU. Without the kernel's symbols, any sample in
+ * the kernel may be. */
+enum fpu_trap { FPU_TRAP_NO, FPU_TRAP_MAYBE, FPU_TRAP_YES };
+
 struct unwound_stack {
     struct unwound_frame frames[UNWIND_DEPTH_MAX]; /* The user's, leaf first. */
     size_t count;
     enum stack_end end;
-    bool in_fpu_trap; /* The caller sets it before unwind_sample(), from the kernel's frames. */
+    enum fpu_trap fpu_trap; /* Set before unwind_sample(), from the kernel's frames. */
 };
 
 /* Caches what it works out about each object. */

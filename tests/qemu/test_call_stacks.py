@@ -1,6 +1,7 @@
 """Call stacks of programs that run on real kernels. The boards' clocks count instructions, so a
 busy desk changes neither how many samples there are nor where they fall."""
 
+import contextlib
 import functools
 import re
 
@@ -244,15 +245,31 @@ def test_a_sample_in_arms_trap_for_the_fpu(phost, board, tmp_path, mode):
                                for stack in trapped), trapped
 
 
-def test_a_kernel_that_hides_its_addresses(phost, board, tmp_path):
-    arm = board("armv7")
-    program, sysctl = build_paths("armv7"), "/proc/sys/kernel/kptr_restrict"
-    arm.sh(f"echo 2 >{sysctl}")
+@contextlib.contextmanager
+def hidden_addresses(guest):
+    guest.sh("echo 2 >/proc/sys/kernel/kptr_restrict")
     try:
+        yield
+    finally:
+        guest.sh("echo 0 >/proc/sys/kernel/kptr_restrict")
+
+
+@pytest.mark.parametrize("mode", ["-marm", "-mthumb"])
+def test_arms_trap_for_the_fpu_in_a_kernel_without_symbols(phost, board, tmp_path, mode):
+    program = tools.compile_program("armv7", "unwind/fpu_trap.c", f"-O2 -g1 {mode}")
+    with hidden_addresses(board("armv7")):
+        capture = record(board("armv7"), tmp_path, program, options=["-g"])
+    for root in (board("armv7").root, without_tables("armv7", program, tmp_path)):
+        trapped = [stack for stack in folded(phost, capture, root) if "saves_floats;[" in stack]
+        assert trapped and all(re.match(r"[^[]*;main;takes_turns;saves_floats;", stack)
+                               for stack in trapped), trapped
+
+
+def test_a_kernel_that_hides_its_addresses(phost, board, tmp_path):
+    arm, program = board("armv7"), build_paths("armv7")
+    with hidden_addresses(arm):
         said = arm.run("ptarget", "record", "-e", "cpu-clock", "-o", "hidden.cap", "--",
                        arm.put(program), "system_calls").stderr
-    finally:
-        arm.sh(f"echo 0 >{sysctl}")
     assert "kernel.kptr_restrict below 2" in said
     report = ["report", "--stdio", "--symfs", arm.root, "-i"]
     hidden = arm.get("hidden.cap", tmp_path / "hidden.cap")

@@ -86,7 +86,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     if (!copy.sample.registers || !copy.sample.stack)
         return;
     make_lean(mirror, &copy, &lean);
-    mirror->stack.in_fpu_trap = sample->user->in_fpu_trap;
+    mirror->stack.fpu_trap = sample->user->fpu_trap;
     copy.sample = (struct sample_fields){.ip = copy.sample.ip, .lean = &lean};
     unwind_sample(mirror->unwinder, machine_thread(mirror->machine, copy.pid, copy.tid)->space,
                   &copy, &mirror->stack);

@@ -30,4 +30,4 @@ bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rul
 bool arm_ends_switch_helper(const struct code *code, uint64_t address);
 bool arm_leave_kuser(struct stack_walk *walk);
 bool arm_is_fpu_trap(const char *function);
-unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address);
+unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address, bool is_certain);

@@ -28,7 +28,7 @@ static bool is_thumb_fpu(uint32_t half)
     return (half & 0xec00) == 0xec00 || (half & 0xff10) == 0xf900;
 }
 
-unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address)
+unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address, bool is_certain)
 {
     uint32_t first, second, next;
 
@@ -40,5 +40,7 @@ unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address)
     /* In Thumb code the PC may be past the whole instruction, or between its halves. */
     if (is_thumb_fpu(first) && moves_stack(first << 16 | second))
         return 4;
-    return is_thumb_fpu(second) && !is_thumb_fpu(next) ? 2 : 0;
+    if (!is_thumb_fpu(second))
+        return 0;
+    return (is_certain ? !is_thumb_fpu(next) : moves_stack(second << 16 | next)) ? 2 : 0;
 }

@@ -100,8 +100,9 @@ struct unwind_cpu {
     bool (*table_rule)(const struct code *code, uint64_t address, struct unwind_rule *rule);
     /* Corrects the CFI's rule for an interrupted PC, where compilers are known to get it wrong. */
     void (*fix_cfi)(struct code *code, uint64_t address, struct unwind_rule *rule);
-    /* For a sample in the FPU trap: how many bytes the saved PC, `address`, is too far on. */
-    unsigned (*fpu_trap_overshoot)(struct code *code, uint64_t address);
+    /* For a sample in the FPU trap: how many bytes the saved PC, `address`, is too far on.
+     * Unless the trap is certain, the code itself must show the signs of one. */
+    unsigned (*fpu_trap_overshoot)(struct code *code, uint64_t address, bool is_certain);
     const struct kuser_helpers *kuser;
     /* Moves from one of those to its caller. False if no plausible one is found. */
     bool (*leave_kuser)(struct stack_walk *walk);
