@@ -35,6 +35,17 @@ const struct image *object_debug_image(struct object *object)
     return state->debug;
 }
 
+const struct go_table *object_go_table(struct object *object)
+{
+    struct object_state *state = object_state(object);
+
+    if (!state->go_searched && !in_kernel(object) && object_image(object)) {
+        state->go = go_table_open(state->image);
+        state->go_searched = true;
+    }
+    return state->go;
+}
+
 const struct cpu *object_cpu(struct object *object)
 {
     const struct image *image = object_image(object);
@@ -140,6 +151,20 @@ static size_t add_full_symbols(struct object_state *state, const struct image *i
     return symbols.count;
 }
 
+static void add_go_symbols(struct object_state *state)
+{
+    const struct go_table *table = object_go_table(&state->object);
+    struct go_function function;
+
+    for (size_t i = 0; table && i < go_table_count(table); i++)
+        if (go_table_function(table, i, &function))
+            symbol_table_add(&state->table,
+                             (struct symbol_entry){.start = function.start,
+                                                   .size = function.end - function.start,
+                                                   .name = function.name});
+    state->complete = state->table.entries.count;
+}
+
 static void load_symbols(struct object_state *state)
 {
     const struct image *image = object_image(&state->object);
@@ -151,6 +176,8 @@ static void load_symbols(struct object_state *state)
         return;
     if (!state->complete)
         add_full_symbols(state, state->mini = elf_symbols_open_mini(image));
+    if (!state->complete)
+        add_go_symbols(state);
 
     /* MiniDebugInfo leaves out what is exported, and so may a partial strip. */
     struct image_symbols exported = image_dynamic_symbols(image);
@@ -326,6 +353,7 @@ void object_neighbours(struct object *object, uint64_t address, const struct sym
 void object_deinit(struct object_state *state)
 {
     source_lines_destroy(state->lines);
+    go_table_close(state->go);
     image_destroy(state->image);
     image_destroy(state->debug);
     image_destroy(state->mini);

@@ -39,7 +39,7 @@ struct source_lines {
     struct debug_info *info; /* NULL if there is none. */
     struct image *shared;
     struct table by_address;
-    struct table symbols, files; /* By the address of libdw's text for them. */
+    struct table symbols, files; /* By the address of the file's text for them. */
 };
 
 bool resolver_require_source(const char *option, struct error *error)
@@ -102,7 +102,12 @@ static struct position_list *find_positions(struct object_state *state, uint64_t
 {
     struct debug_position found[INLINE_DEPTH_MAX];
     const struct symbol *symbol = object_symbol(&state->object, address);
-    size_t count = debug_info_find(state->lines->info, address, symbol, found);
+    const struct go_table *go = object_go_table(&state->object);
+    size_t count = go ? go_table_positions(go, address, found) : 0;
+
+    if (!count && state->lines->info)
+        count = debug_info_find(state->lines->info, address, symbol, found);
+
     struct position_list *list =
         arena_alloc(&state->resolver->arena, sizeof *list + count * sizeof *list->positions);
 
@@ -129,7 +134,7 @@ size_t object_source_positions(struct object *object, uint64_t address,
         open_debug_info(state, state->lines);
     }
     *positions = NULL;
-    if (!state->lines->info)
+    if (!state->lines->info && !object_go_table(object))
         return 0;
 
     struct position_list *list = table_get(&state->lines->by_address, address);

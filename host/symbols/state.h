@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/symbols/elf_symbols.h"
+#include "host/symbols/go_table.h"
 #include "host/symbols/resolver.h"
 #include "host/symbols/root.h"
 #include "host/symbols/symbol_lists.h"
@@ -44,8 +45,9 @@ struct object_state {
     uint32_t stamp;             /* Of a module. */
     struct placement first_hit; /* Its length is 0 until there is one. */
 
-    bool image_searched, debug_searched, symbols_loaded;
+    bool image_searched, debug_searched, go_searched, symbols_loaded;
     struct image *image, *debug, *mini;
+    struct go_table *go;
     const char *rejected; /* The first file that was there but wouldn't do, and why. */
     const char *rejected_debug;
 

@@ -6,6 +6,7 @@
 #include "host/unwind/code_analysis/instruction.h"
 #include "host/unwind/code_analysis/prologue.h"
 #include "host/unwind/core/cfi.h"
+#include "host/unwind/go_rule.h"
 #include "host/unwind/trampoline.h"
 
 enum { STUB_LENGTH = 8, REALIGNMENT_LENGTH = 4 };
@@ -37,7 +38,7 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
     enum confidence confidence;
     struct unwind_rule table;
 
-    if (trampoline_rule(code, pc, is_return, rule))
+    if (trampoline_rule(code, pc, is_return, rule) || go_rule(site, rule))
         return true;
     if (is_return && !lacks_decoder(code, site->address) && fiber_is_root(code, site->address)) {
         rule_init(rule, METHOD_EPILOGUE);

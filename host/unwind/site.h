@@ -22,6 +22,8 @@ struct unwind_site {
     bool is_uncertain; /* Check its caller as strictly as a guessed one. */
     bool after_call;   /* Or at a signal trampoline: valid as a return address. */
     bool is_fiber_root, is_kuser;
+    bool is_entered;      /* A return address that a runtime made up, at a function's start. */
+    bool switches_stack;  /* It is a root only because its caller is on another stack. */
     bool returns_to_case; /* It ends a switch helper, which returns to a case. */
     uint64_t callee;      /* Where that call goes; 0 if it is indirect. */
     /* Cached answers of the functions below. */
@@ -35,7 +37,7 @@ struct unwind_site {
  * stub. No call comes before those, so the address must not be moved back by one. */
 static inline bool site_is_trampoline(const struct unwind_site *site)
 {
-    return site->is_fiber_root || (site->rule && site->rule->signal);
+    return site->is_fiber_root || site->is_entered || (site->rule && site->rule->signal);
 }
 
 /* Worked out once, and valid as long as the code. */

@@ -135,7 +135,9 @@ static bool is_plausible_caller(const struct stack_walk *walk, const struct unwi
     if (rule->signal || walk->site->returns_to_case || (caller->is_fiber_root && !is_guess))
         return true;
     if (!is_guess && !walk->sp_is_lower_bound && !walk->site->is_uncertain)
-        return rule->method == METHOD_CFI || caller->after_call || caller == &no_file;
+        return rule->method == METHOD_CFI || caller->after_call || caller == &no_file ||
+               (rule->method == METHOD_GO_TABLE && caller->rule &&
+                caller->rule->method == METHOD_GO_TABLE);
     /* From code without a file to more of it, only a frame pointer chain is evidence. */
     if (caller == &no_file)
         return is_guess && !walk->site->code && rule->return_address.kind == LOCATION_MEMORY;
@@ -169,7 +171,7 @@ static bool has_return_address_above(struct stack_walk *walk, uint64_t cfa, uint
 static bool is_outermost_frame(struct stack_walk *walk, const struct unwind_rule *rule,
                                uint64_t cfa, bool no_code)
 {
-    if (rule->method == METHOD_GUESS || !walk->site->code)
+    if (rule->method == METHOD_GUESS || rule->method == METHOD_GO_TABLE || !walk->site->code)
         return false;
     /* Code that analysis can't follow also seems never to return, but then a return address lies
      * close above. Look no further: the copy may run on into another thread's or fiber's stack. */

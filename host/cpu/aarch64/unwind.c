@@ -42,4 +42,5 @@ const struct unwind_cpu aarch64_unwind = {
     .layouts = layouts,
     .layout_count = COUNT_OF(layouts),
     .kernel_layout = layouts,
+    .go.push_size = 16,
 };

@@ -81,6 +81,7 @@ const struct unwind_cpu arm_unwind = {
     .ends_switch_helper = arm_ends_switch_helper,
     .table_rule = arm_exidx_rule,
     .fix_cfi = fix_thumb_epilogue,
+    .go.handler_is_root = true,
     .fpu_trap_overshoot = arm_fpu_trap_overshoot,
 };
 

@@ -37,6 +37,7 @@ struct register_location {
 enum unwind_method {
     METHOD_NONE,
     METHOD_TRAMPOLINE,
+    METHOD_GO_TABLE,
     METHOD_CFI,
     METHOD_CPU_TABLE,
     METHOD_EPILOGUE,
