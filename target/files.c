@@ -150,7 +150,7 @@ uint64_t text_take_number(char **text, unsigned base)
         unsigned digit = (unsigned)(*at - '0');
 
         if (digit > 9)
-            digit = *at >= 'a' ? (unsigned)(*at - 'a') + 10 : base;
+            digit = (*at | 0x20) >= 'a' ? (unsigned)((*at | 0x20) - 'a') + 10 : base;
         if (digit >= base)
             break;
         value = value * base + digit;

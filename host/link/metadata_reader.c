@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "shared/jit_function.h"
 #include "shared/stream/messages.h"
 
 enum { VDSO_MAX = 1 << 20, FORMAT_MAX = 1 << 16, NOTICES_MAX = 100 };
@@ -158,6 +159,20 @@ static void take_kernel_symbol(struct recording *recording, struct cursor *in)
     vec_push(&recording->kernel_symbols, symbol);
 }
 
+/* One that is sent again has other times. A live view has to tell that by itself, since a list of
+ * all that was seen would grow without end. */
+static bool take_jit_function(struct metadata_reader *reader, struct cursor *in)
+{
+    struct recording *recording = reader->recording;
+    struct jit_function function = jit_function_take(in);
+    uint64_t key = hash_mix(hash_mix(MESSAGE_JIT_FUNCTION, function.process), function.serial);
+
+    if (in->failed || (!recording->jit_bytes_dropped && table_put(&reader->seen, key, reader)))
+        return false;
+    buffer_add(&recording->jit_functions, in->start, cursor_offset(in));
+    return true;
+}
+
 /* A piece counts only if it follows the last one. */
 static bool take_piece(struct buffer *whole, uint64_t offset, const struct cursor *in, size_t limit)
 {
@@ -198,6 +213,8 @@ bool metadata_reader_take_message(struct metadata_reader *reader, enum message_t
     }
     if (type == MESSAGE_TRACEPOINT_FORMAT)
         return take_format(reader, &body);
+    if (type == MESSAGE_JIT_FUNCTION)
+        return take_jit_function(reader, &body);
     if (table_put(&reader->seen, key, reader))
         return false;
     if (type == MESSAGE_BUILD_ID)

@@ -135,12 +135,16 @@ static void measure(struct live *live, uint64_t elapsed_ms)
 
 static void refresh(struct live *live, uint64_t elapsed_ms)
 {
+    struct recording *recording = receiver_recording(live->receiver);
+
     if (!live->has_new_samples && !live->ended) {
         fade(live, live->options.zeroing ? 0 : kept_after(live, elapsed_ms));
         live->faded_time += live->faded_time ? elapsed_ms * NS_PER_MS : 0;
     }
     live->has_shown |= live->has_new_samples;
     pipeline_flush(live->input.pipeline, &live->sink);
+    recording->jit_bytes_dropped += recording->jit_functions.count;
+    recording->jit_functions.count = 0;
     live->has_new_samples = false;
     live->zero_next = live->options.zeroing;
 }

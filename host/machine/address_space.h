@@ -15,6 +15,7 @@ struct address_space {
     struct machine *machine;
     int32_t pid;
     unsigned threads;
+    uint64_t birth; /* The time of its fork or its last exec; 0 if it was there before. */
 };
 
 /* Its object is NULL until address_space_find() has asked for it. */

@@ -1,6 +1,7 @@
 #include "host/machine/machine.h"
 
 #include <stdio.h>
+#include <time.h>
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
@@ -32,6 +33,7 @@ struct machine {
     } exited[EXITED_KEPT];
     size_t exits;
     size_t kernel_symbols_seen, vdso_seen;
+    uint64_t jit_bytes_seen;
 };
 
 static const char *intern(struct machine *machine, const char *text)
@@ -56,7 +58,9 @@ static void destroy_thread(struct machine *machine, struct thread *thread)
     struct address_space *space = thread->space;
 
     if (!--space->threads) {
-        table_remove(&machine->spaces, (uint32_t)space->pid, space);
+        if (table_remove(&machine->spaces, (uint32_t)space->pid, space) &&
+            machine->recording->is_live)
+            resolver_forget_jit_functions(machine->resolver, space->pid);
         address_space_clear(space);
         free(space);
     }
@@ -121,8 +125,10 @@ static void apply_fork(struct machine *machine, const struct record *record)
     } else {
         space = create_space(machine, record->pid);
         /* This flag marks a process that was already running, whose own mappings follow. */
-        if (!(record->misc & PERF_RECORD_MISC_FORK_EXEC))
+        if (!(record->misc & PERF_RECORD_MISC_FORK_EXEC)) {
             address_space_inherit(space, parent.space);
+            space->birth = record->time;
+        }
     }
 
     struct thread *child = create_thread(machine, record->pid, record->tid, space);
@@ -135,8 +141,10 @@ static void apply_comm(struct machine *machine, const struct record *record)
 {
     struct thread *thread = machine_thread(machine, record->pid, record->tid);
 
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         address_space_clear(thread->space);
+        thread->space->birth = record->time;
+    }
     thread->in_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
     thread->comm = intern(machine, record->comm);
     thread->named = true;
@@ -229,6 +237,19 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return mapping;
 }
 
+struct jit_entry *address_space_jit_entry(const struct address_space *space,
+                                          const struct mapping *mapping, uint64_t ip, uint64_t time)
+{
+    struct jit_entry *entry =
+        object_jit_entry(mapping->object, space->pid, ip, (struct jit_moment){time, space->birth});
+
+    /* A child has the code that its parent had at the fork. */
+    if (!entry && mapping->pid != space->pid)
+        entry = object_jit_entry(mapping->object, mapping->pid, ip,
+                                 (struct jit_moment){.time = space->birth});
+    return entry;
+}
+
 /* The kernel's own record names a symbol after the brackets, and has its address as the offset. */
 static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields *mmap)
 {
@@ -262,6 +283,13 @@ static bool is_compat_vdso(const struct recording *recording, const struct mmap_
     return mmap->start <= UINT32_MAX && strcmp(mmap->path, "[vdso]") == 0 && recording->cpu->compat;
 }
 
+static bool has_monotonic_times(const struct recording *recording)
+{
+    const struct event *event = recording->events.count ? recording->events.items[0] : NULL;
+
+    return event && event->attr.use_clockid && event->attr.clockid == CLOCK_MONOTONIC;
+}
+
 static void apply_mmap(struct machine *machine, const struct record *record)
 {
     const struct mmap_fields *mmap = &record->mmap;
@@ -277,6 +305,9 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     }
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return;
+    if (jitdump_is_named_by(mmap->path))
+        resolver_note_jitdump(machine->resolver, record->pid, mmap->path,
+                              has_monotonic_times(machine->recording));
     /* The path isn't cleaned, since the file must be found by it. The object's name is. */
     if (mmap->executable)
         mapping.path = arena_intern(
@@ -348,6 +379,22 @@ static void rebind(struct machine *machine, struct address_space *space)
     }
 }
 
+static void take_jit_functions(struct machine *machine)
+{
+    const struct recording *recording = machine->recording;
+    struct cursor in =
+        cursor_over(recording->jit_functions.items, recording->jit_functions.count, false);
+
+    cursor_seek(&in, machine->jit_bytes_seen - recording->jit_bytes_dropped);
+    machine->jit_bytes_seen += cursor_left(&in);
+    while (cursor_left(&in)) {
+        struct jit_function function = jit_function_take(&in);
+
+        if (!in.failed)
+            resolver_add_jit_function(machine->resolver, &function);
+    }
+}
+
 bool machine_catch_up(struct machine *machine)
 {
     const struct recording *recording = machine->recording;
@@ -363,6 +410,7 @@ bool machine_catch_up(struct machine *machine)
     for (; machine->kernel_symbols_seen < recording->kernel_symbols.count; gained = true)
         resolver_add_kernel_symbol(
             machine->resolver, &recording->kernel_symbols.items[machine->kernel_symbols_seen++]);
+    take_jit_functions(machine);
     if (machine->vdso_seen != recording->vdso.count) {
         machine->vdso_seen = recording->vdso.count;
         resolver_set_vdso(machine->resolver, recording->vdso.items, recording->vdso.count);
@@ -396,6 +444,8 @@ struct machine *machine_create(const struct recording *recording, struct resolve
     machine->recording = recording;
     machine->resolver = resolver;
     machine->kernel.machine = machine;
+    if (recording->is_live)
+        resolver_share_jit_object(resolver);
     vec_each(file, &recording->embedded_files)
         table_put(&machine->embedded_files, (uintptr_t)intern(machine, file->path),
                   arena_copy(&machine->names, file, sizeof *file));

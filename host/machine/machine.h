@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/perfdata/record.h"
-#include "host/symbols/resolver.h"
+#include "host/symbols/jit_names.h"
 
 struct mapping {
     struct placement placement;
@@ -23,6 +23,10 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 uint64_t address_space_top(const struct address_space *space);
 /* As address_space_find(), but its object may be NULL: no file is looked for. */
 const struct mapping *address_space_peek(const struct address_space *space, uint64_t ip);
+/* The function that was at `ip` then, in an anonymous mapping of the space; or NULL. */
+struct jit_entry *address_space_jit_entry(const struct address_space *space,
+                                          const struct mapping *mapping, uint64_t ip,
+                                          uint64_t time);
 /* Equal versions mean equal mappings, even across spaces. */
 uint64_t address_space_version(const struct address_space *space);
 

@@ -1,6 +1,7 @@
 /* Our own feature section: a magic, a version, and then parts with a tag and a size. A reader skips
  * the parts that it doesn't know, and whatever a part holds past the fields that it knows. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "host/perfdata/sections.h"
 
@@ -18,6 +19,7 @@ enum {
     PART_LEAN_STACKS,
     PART_STAMPED_FILES,
     PART_MODULE_SYMBOLS,
+    PART_JIT_FUNCTIONS,
     PARTS,
 };
 
@@ -135,6 +137,11 @@ static void put_part(struct buffer *out, unsigned tag, const struct recording *r
     case PART_VDSO:
         buffer_add(out, recording->vdso.items, recording->vdso.count);
         break;
+    case PART_JIT_FUNCTIONS:
+        /* A larger section would be refused whole. The reader stops at a function that is cut. */
+        buffer_add(out, recording->jit_functions.items,
+                   MIN(recording->jit_functions.count, SECTION_SIZE_MAX / 2));
+        break;
     case PART_LEAN_EVENTS:
         vec_each(event, &recording->events)
             if ((*event)->lean && !(*event)->derived)
@@ -176,6 +183,9 @@ static void take_part(struct cursor *in, uint64_t tag, struct recording *recordi
         break;
     case PART_VDSO:
         buffer_add(&recording->vdso, in->at, cursor_left(in));
+        break;
+    case PART_JIT_FUNCTIONS:
+        buffer_add(&recording->jit_functions, in->at, cursor_left(in));
         break;
     case PART_LEAN_EVENTS:
         while (cursor_left(in)) {

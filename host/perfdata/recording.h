@@ -77,9 +77,13 @@ struct recording {
     VEC(struct embedded_file) embedded_files;
     VEC(struct kernel_symbol) embedded_symbols; /* Their `module` is unused. */
     struct buffer vdso;                         /* The ELF image, or empty. */
-    VEC(const char *) tracepoint_systems;       /* "sched", */
-    VEC(const char *) tracepoint_formats;       /* and the text of an event's `format` file. */
-    VEC(const char *) notices;                  /* What the agent told its user. */
+    /* One after another, as jit_function_take() reads them. A live view drops those that it has
+     * taken in, and counts their bytes. */
+    struct buffer jit_functions;
+    uint64_t jit_bytes_dropped;
+    VEC(const char *) tracepoint_systems; /* "sched", */
+    VEC(const char *) tracepoint_formats; /* and the text of an event's `format` file. */
+    VEC(const char *) notices;            /* What the agent told its user. */
     struct losses losses;
     struct storage storage;
 };

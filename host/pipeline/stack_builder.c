@@ -44,6 +44,20 @@ static const struct mapping *user_mapping(struct stack_builder *builder,
     return &builder->kuser;
 }
 
+static struct interned_frame *jit_frame(struct stack_builder *builder,
+                                        const struct address_space *space,
+                                        const struct mapping *mapping, uint64_t ip, bool is_return)
+{
+    /* A map may give a function's start with its mode bit. */
+    uint64_t inside = is_return ? ip - 1 : ip | builder->recording->cpu->has_mode_bit;
+    struct jit_entry *entry = address_space_jit_entry(space, mapping, inside, builder->time);
+
+    if (!entry)
+        return stack_store_frame(builder->store, mapping, ip, false, is_return);
+    return stack_store_jit_frame(builder->store, object_jit_symbol(mapping->object, entry), ip,
+                                 is_return);
+}
+
 static inline struct interned_frame *user_frame(struct stack_builder *builder,
                                                 struct mapping_cache *mappings, uint64_t ip,
                                                 bool is_return)
@@ -56,6 +70,8 @@ static inline struct interned_frame *user_frame(struct stack_builder *builder,
         if (!mapping && is_return && builder->options.merge_unmapped_callers)
             ip = 0;
     }
+    if (mapping && mapping->object->kind == OBJECT_ANONYMOUS)
+        return jit_frame(builder, mappings->space, mapping, ip, is_return);
     return stack_store_frame(builder->store, mapping, ip, false, is_return);
 }
 
@@ -90,6 +106,7 @@ static inline struct interned_frame *leaf_frame(struct stack_builder *builder,
                                                 struct mapping_cache *mappings,
                                                 const struct record *record)
 {
+    builder->time = record->time;
     return frame_in_mode(builder, mappings, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
                          record->sample.ip, false);
 }

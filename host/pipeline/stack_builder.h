@@ -29,6 +29,7 @@ struct stack_builder {
     struct mapping kuser; /* Its object is NULL until it is hit. */
 
     /* The stack that is being built, leaf first. */
+    uint64_t time;
     struct interned_frame *leaf;
     VEC(struct interned_frame *) frames; /* Named. Until the last step, those of the kernel only. */
     struct unwound_stack user;           /* Not yet named. */

@@ -32,8 +32,8 @@ static void explain_no_file(const struct recording *recording, struct object *ob
     if (object->kind == OBJECT_ANONYMOUS && recording->cpu->advice.no_jit_frames)
         buffer_add_text(text, recording->cpu->advice.no_jit_frames);
     else if (object->kind == OBJECT_ANONYMOUS)
-        buffer_add_text(text, "code made at run time is crossed only by frame pointers; have the "
-                              "JIT compiler keep them");
+        buffer_add_text(text, "code made at run time is crossed by frame pointers, or as a stub in "
+                              "a perf map; have the JIT compiler keep them, or write a map");
     else if (object->kind == OBJECT_VDSO)
         buffer_add_text(text, "the recording doesn't hold this program's vDSO; record with the "
                               "ptarget for the program's own CPU, 32-bit or 64-bit");

@@ -192,12 +192,12 @@ static struct interned_frame *intern_frame(struct stack_store *store, struct fra
     return interned;
 }
 
-/* Whether all of a function's addresses have its name. A JIT's functions overlay each other. */
+/* Whether all of a function's addresses have its name. */
 static bool has_no_nested_symbol(const struct symbol *symbol)
 {
     const struct symbol *before, *after;
 
-    if (symbol->object->kind == OBJECT_ANONYMOUS || !symbol->size)
+    if (!symbol->size)
         return false;
     object_neighbours(symbol->object, symbol->start + symbol->size - 1, &before, &after);
     return !before || before->start <= symbol->start;
@@ -283,6 +283,19 @@ struct interned_frame *stack_store_frame(struct stack_store *store, const struct
     return store->style.transient && interned->span
                ? transient_frame(store, &interned->frame, key - interned->key)
                : interned;
+}
+
+struct interned_frame *stack_store_jit_frame(struct stack_store *store, const struct symbol *symbol,
+                                             uint64_t ip, bool is_return)
+{
+    const struct frame frame = {.is_return = is_return,
+                                .object = symbol->object,
+                                .symbol = symbol,
+                                .address = ip,
+                                .offset = ip};
+
+    return intern_frame(store, index_of(store, symbol->object, false, is_return), &frame,
+                        hash_mix(hash_mix(1, symbol->id), ip));
 }
 
 void stack_store_prefetch(struct stack_store *store, const struct mapping *mapping, uint64_t ip,

@@ -24,6 +24,9 @@ void stack_store_name_task(struct stack_store *store, const struct thread *befor
 /* `mapping` is NULL for an address outside any. */
 struct interned_frame *stack_store_frame(struct stack_store *store, const struct mapping *mapping,
                                          uint64_t ip, bool kernel, bool is_return);
+/* For an address in anonymous memory, whose name depends on the time. */
+struct interned_frame *stack_store_jit_frame(struct stack_store *store, const struct symbol *symbol,
+                                             uint64_t ip, bool is_return);
 /* Call it twice for a sampled address: first to prefetch its slot in the table, and then, with
  * `slot_is_cached`, the frame that the slot points to. */
 void stack_store_prefetch(struct stack_store *store, const struct mapping *mapping, uint64_t ip,

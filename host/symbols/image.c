@@ -167,6 +167,23 @@ struct image *image_from_memory(const void *bytes, size_t size, struct error *er
     return read_image(memory_alloc(1, sizeof(struct image_parts)), bytes, size, error);
 }
 
+struct image *image_from_code(const struct cpu *cpu, unsigned word_size, bool big_endian,
+                              struct image_range code)
+{
+    struct image_parts *parts = memory_alloc(1, sizeof *parts);
+    const struct image_segment segment = {PT_LOAD, PF_R | PF_X, 0, code.size, code};
+
+    parts->image = (struct image){.bytes = code.bytes,
+                                  .size = code.size,
+                                  .cpu = cpu,
+                                  .word_size = word_size,
+                                  .type = ET_EXEC,
+                                  .big_endian = big_endian,
+                                  .segments = arena_copy(&parts->arena, &segment, sizeof segment),
+                                  .segment_count = 1};
+    return &parts->image;
+}
+
 struct image *image_from_buffer(struct buffer *bytes, struct error *error)
 {
     struct image_parts *parts = memory_alloc(1, sizeof *parts);

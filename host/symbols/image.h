@@ -39,6 +39,9 @@ struct image {
 struct image *image_open(const char *path, struct error *error);
 /* The bytes stay the caller's. */
 struct image *image_from_memory(const void *bytes, size_t size, struct error *error);
+/* Bare instructions, as its only segment. They stay the caller's. */
+struct image *image_from_code(const struct cpu *cpu, unsigned word_size, bool big_endian,
+                              struct image_range code);
 void image_destroy(struct image *image);
 /* Moves a debug file or an unstripped copy to the addresses of `program`, which differ if prelink
  * has moved that since. Call it before anything is looked up by address. */

@@ -123,24 +123,6 @@ uint64_t object_address(struct object *object, const struct placement *placement
     return address_of_offset(image, offset);
 }
 
-static void load_jit_symbols(struct object_state *state)
-{
-    char *path = search_perf_map(state);
-    struct error error;
-
-    if (!path)
-        return;
-    if (symbol_list_read(path, &state->jit_text, &error))
-        perf_map_parse(&state->table, &state->jit_text, path);
-    else
-        notice("%s", error.text);
-    state->complete = state->table.entries.count;
-    if (!state->complete)
-        state->rejected = text_clean(arena_printf(
-            &state->resolver->arena, "%s has no line of the form \"START SIZE NAME\"", path));
-    free(path);
-}
-
 /* Returns how many the table has. */
 static size_t add_full_symbols(struct object_state *state, const struct image *image)
 {
@@ -188,8 +170,8 @@ static void load_symbols(struct object_state *state)
 
 struct symbol_table *object_table(struct object_state *state)
 {
-    if (!state->symbols_loaded)
-        (state->object.kind == OBJECT_ANONYMOUS ? load_jit_symbols : load_symbols)(state);
+    if (!state->symbols_loaded && state->object.kind != OBJECT_ANONYMOUS)
+        load_symbols(state);
     state->symbols_loaded = true;
     return &state->table;
 }
@@ -327,6 +309,23 @@ const struct symbol *object_inlined_symbol(struct object_state *state, const cha
     return symbol;
 }
 
+/* One start may have had several functions. In a shared object the starts mean nothing. */
+const struct symbol *object_intern_jit_symbol(struct object_state *state,
+                                              const struct symbol_entry *entry)
+{
+    const char *shown = printable(state->resolver, entry->name, "");
+    uint64_t place = state->resolver->shares_jit_object ? 0 : hash_mix(entry->start, entry->size);
+    uint64_t key = hash_mix(hash_bytes(shown, strlen(shown)), place);
+    struct symbol *symbol = table_find(&state->symbols, key, has_name, shown);
+
+    if (!symbol) {
+        symbol = new_symbol(state, &state->symbols, key, shown);
+        symbol->start = entry->start;
+        symbol->size = entry->size;
+    }
+    return symbol;
+}
+
 /* Each start address has one symbol, so a file's entry must not replace that of kallsyms. */
 static const struct symbol *symbol_of_entry(struct object *object, const struct symbol_entry *entry)
 {
@@ -358,7 +357,6 @@ void object_deinit(struct object_state *state)
     image_destroy(state->debug);
     image_destroy(state->mini);
     vec_deinit(&state->table.entries);
-    vec_deinit(&state->jit_text);
     table_deinit(&state->symbols);
     table_deinit(&state->stubs);
     table_deinit(&state->unnamed);

@@ -40,7 +40,7 @@ struct source_position {
 };
 
 uint64_t object_address(struct object *object, const struct placement *placement, uint64_t ip);
-/* NULL if no symbol holds the address. */
+/* NULL if no symbol holds the address. Names in anonymous memory go by time: see jit_names.h. */
 const struct symbol *object_symbol(struct object *object, uint64_t address);
 /* A name that the recording holds. It counts only where the desk has no full symbols, and must
  * last as long as the object. */

@@ -60,6 +60,15 @@ static const char *file_problem(struct object_state *state, struct arena *arena)
                                                              : "isn't on this machine");
 }
 
+static const char *jit_problem(const struct object_state *state, struct arena *arena)
+{
+    return arena_printf(arena,
+                        "%s; have the JIT compiler write /tmp/perf-%s.map while ptarget records, "
+                        "or copy that into a --symfs root",
+                        state->rejected ? state->rejected : "code made at run time",
+                        state->pid ? arena_printf(arena, "%d", state->pid) : "PID");
+}
+
 /* The kernel's recorded symbols go before a file's, and need no check. */
 bool object_is_unchecked(struct object *object)
 {
@@ -99,11 +108,7 @@ const char *object_problem(struct object *object)
     case OBJECT_MODULE:
         return kernel_problem(state, arena);
     case OBJECT_ANONYMOUS:
-        return arena_printf(arena,
-                            "%s; have the JIT compiler write /tmp/perf-%d.map, and copy that into "
-                            "a --symfs root",
-                            state->rejected ? state->rejected : "code made at run time",
-                            state->pid);
+        return jit_problem(state, arena);
     default:
         return file_problem(state, arena);
     }

@@ -5,6 +5,7 @@
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/symbols/state.h"
+#include "shared/anonymous.h"
 
 static char *cache_folder(const struct resolver_options *options)
 {
@@ -83,6 +84,7 @@ void resolver_destroy(struct resolver *resolver)
     table_deinit(&resolver->objects);
     vec_deinit(&resolver->roots);
     vec_deinit(&resolver->scratch);
+    jit_names_deinit(resolver);
     kernel_deinit(&resolver->kernel);
     image_destroy(resolver->vdso);
     arena_deinit(&resolver->arena);
@@ -95,16 +97,10 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* Memory that no file stands behind, which perf calls "[JIT] tid PID". */
-static bool is_anonymous(const char *path)
+/* A memfd or named memory may hold a copy of a file, and is shown by its name. */
+static bool has_own_name(const char *path)
 {
-    static const char *const starts[] = {"//anon", "/dev/zero", "/anon_hugepage",
-                                         "[heap]", "[stack",    "/SYSV"};
-
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(path, starts[i]))
-            return true;
-    return !*path;
+    return starts_with(path, "/memfd:") || starts_with(path, "[anon");
 }
 
 /* Fills in what tells objects apart. */
@@ -120,14 +116,14 @@ static void identify(struct object_state *key, const char *path, bool kernel, in
         *kind = OBJECT_MODULE;
     } else if (starts_with(path, "[vdso")) {
         *kind = OBJECT_VDSO;
-    } else if (is_anonymous(path)) {
+    } else if (mapping_is_anonymous(path) && !has_own_name(path)) {
         *kind = OBJECT_ANONYMOUS;
         key->recorded_path = "";
     } else if (!key->object.identity.build_id.size && !key->object.identity.fingerprint &&
-               (starts_with(path, "/memfd:") || starts_with(path, "[anon:"))) {
+               has_own_name(path)) {
         *kind = OBJECT_ANONYMOUS;
     }
-    key->pid = *kind == OBJECT_ANONYMOUS ? pid : 0;
+    key->pid = *kind == OBJECT_ANONYMOUS && !key->resolver->shares_jit_object ? pid : 0;
     if (*kind == OBJECT_ANONYMOUS)
         key->object.identity = (struct file_identity){0};
 }
@@ -148,7 +144,9 @@ static void name_object(struct object_state *state, struct arena *arena)
 
     object->path = path;
     object->name = *basename(path) && *path != '[' ? basename(path) : path;
-    if (object->kind == OBJECT_ANONYMOUS && !*path) {
+    if (object->kind == OBJECT_ANONYMOUS && !*path && state->resolver->shares_jit_object) {
+        object->path = object->name = "[JIT]";
+    } else if (object->kind == OBJECT_ANONYMOUS && !*path) {
         object->path = arena_printf(arena, "/tmp/perf-%d.map", state->pid);
         object->name = arena_printf(arena, "[JIT] tid %d", state->pid);
     } else if (object->kind == OBJECT_VDSO) {

@@ -422,10 +422,9 @@ struct image *search_shared_debug_image(struct object_state *state, const struct
     return finish_search(&search);
 }
 
-char *search_perf_map(struct object_state *state)
+char *search_jit_file(struct object_state *state, const char *path)
 {
     struct file_search search = start_search(state);
-    const char *path = arena_printf(&search.arena, "/tmp/perf-%d.map", state->pid);
     char *found = NULL;
 
     vec_each(root, &state->resolver->roots)

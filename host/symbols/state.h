@@ -29,6 +29,8 @@ struct resolver {
     struct kernel_names kernel;
     struct image *vdso; /* The recording's. */
     struct table objects;
+    struct table jit_processes; /* By pid. */
+    bool shares_jit_object;
     unsigned symbol_count;
     struct arena arena;
     struct arena notices; /* The notices given so far, interned. */
@@ -57,7 +59,6 @@ struct object_state {
 
     struct symbol_table table;
     bool complete;                                 /* `table` isn't just the exported functions. */
-    struct buffer jit_text;                        /* Holds the names of anonymous memory. */
     struct table symbols, stubs, unnamed, inlined; /* Those handed out, by start or by name. */
     struct source_lines *lines;
 };
@@ -70,6 +71,8 @@ static inline struct object_state *object_state(struct object *object)
 /* object.c */
 struct symbol_table *object_table(struct object_state *state);
 const struct symbol *object_inlined_symbol(struct object_state *state, const char *name);
+const struct symbol *object_intern_jit_symbol(struct object_state *state,
+                                              const struct symbol_entry *entry);
 void object_deinit(struct object_state *state);
 
 /* search.c. The images are the caller's, and NULL if nothing fits. */
@@ -77,8 +80,11 @@ struct image *search_image(struct object_state *state);
 struct image *search_debug_image(struct object_state *state);
 /* The file with the DWARF that dwz moved out of `debug`. */
 struct image *search_shared_debug_image(struct object_state *state, const struct image *debug);
-/* The path on the desk, which the caller frees. */
-char *search_perf_map(struct object_state *state);
+/* A perf map's or a jitdump's path on the desk, which the caller frees. */
+char *search_jit_file(struct object_state *state, const char *path);
+
+/* jit_names.c */
+void jit_names_deinit(struct resolver *resolver);
 
 /* identity.c */
 /* The path within the cache of an object whose identity is known. */

@@ -260,21 +260,38 @@ void kallsyms_deinit(struct kallsyms *list)
 }
 
 /* START SIZE NAME, where the name may hold blanks. */
-static bool parse_perf_map_line(void *table, char *at)
+static bool parse_perf_map_line(void *map, char *at)
 {
-    struct symbol_entry entry = {0};
+    struct jit_function function = {0};
 
-    if (!take_hex(&at, &entry.start) || !take_hex(&at, &entry.size))
+    if (!take_hex(&at, &function.start) || !take_hex(&at, &function.size))
         return false;
-    entry.name = at;
-    if (entry.size)
-        symbol_table_add(table, entry);
+    function.name = at;
+    jit_map_add(map, &function);
     return true;
 }
 
-void perf_map_parse(struct symbol_table *table, struct buffer *text, const char *name)
+void perf_map_parse(struct jit_map *map, struct buffer *text, const char *name)
 {
-    /* A JIT compiler appends a line when it puts new code where old code was. */
-    table->later_wins = true;
-    parse_lines(text, name, parse_perf_map_line, NULL, table);
+    parse_lines(text, name, parse_perf_map_line, NULL, map);
+}
+
+void jitdump_parse(struct jit_map *map, struct cursor file, bool is_timed)
+{
+    while (cursor_left(&file) >= JITDUMP_RECORD_HEAD) {
+        struct jit_function function = {0};
+        uint32_t size = jitdump_read(file.at, cursor_left(&file), file.big_endian, &function);
+        struct cursor record = cursor_slice(&file, size);
+
+        if (size < JITDUMP_RECORD_HEAD || file.failed)
+            return;
+        if (function.size && !function.moved_from) {
+            cursor_seek(&record, (uint64_t)((const uint8_t *)function.name - record.start));
+            function.name = cursor_string(&record);
+            function.code = cursor_take(&record, function.size);
+            function.code_size = function.code ? function.size : 0;
+        }
+        function.earliest = function.latest = is_timed ? function.latest : 0;
+        jit_map_add(map, &function);
+    }
 }

@@ -6,7 +6,7 @@
 #include "host/perfdata/sample_arrays.h"
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/code_analysis/instruction.h"
-#include "host/unwind/walk.h"
+#include "host/unwind/jit_frames.h"
 
 /* A record's size has 16 bits, so the kernel copies no more, and trims a copy to make room. */
 enum { COPY_MAX = 1 << 16, COPY_UNTRIMMED = 56 << 10 };
@@ -28,6 +28,8 @@ void unwinder_destroy(struct unwinder *unwinder)
     table_each(slot, &unwinder->codes)
         code_destroy(slot->value);
     table_deinit(&unwinder->codes);
+    table_deinit(&unwinder->jit_rules);
+    arena_deinit(&unwinder->arena);
     vec_deinit(&unwinder->expanded_stack);
     free(unwinder);
 }
@@ -96,6 +98,7 @@ static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
         return false;
     *walk = (struct stack_walk){.unwinder = unwinder, .space = space, .interrupted = true};
     walk->version = address_space_version(space);
+    walk->time = sample->time;
     thread->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     thread->word_mask = thread->word_size == 4 ? UINT32_MAX : UINT64_MAX;
     thread->big_endian = unwinder->recording->big_endian;
@@ -181,6 +184,14 @@ static void undo_fpu_trap(struct stack_walk *walk, bool is_certain)
     }
 }
 
+static bool leave_without_rule(struct stack_walk *walk)
+{
+    if (walk->site->is_kuser)
+        return walk->thread.cpu->leave_kuser(walk);
+    return walk_leave_named_jit(walk) || walk_guess(walk) ||
+           (walk_is_in_jit(walk) && walk_leave_trace(walk));
+}
+
 static enum stack_end walk_up(struct stack_walk *walk, const struct record *sample,
                               struct unwound_stack *stack)
 {
@@ -211,7 +222,9 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
             if (walk->sp_is_lower_bound)
                 walk_recover_sp(walk, rule);
             end = walk_step(walk, rule);
-        } else if (walk->site->is_kuser ? walk->thread.cpu->leave_kuser(walk) : walk_guess(walk)) {
+            if (end == STACK_BAD_TABLE && walk_leave_trace(walk))
+                end = STACK_NOT_UNWOUND;
+        } else if (leave_without_rule(walk)) {
             end = STACK_NOT_UNWOUND;
         }
         if (end != STACK_NOT_UNWOUND)

@@ -47,6 +47,14 @@ struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_ki
     return cached->site;
 }
 
+bool walk_is_in_jit(const struct stack_walk *walk)
+{
+    const struct mapping *mapping =
+        walk->site->code ? NULL : address_space_find(walk->space, walk->thread.pc);
+
+    return mapping && mapping->object->kind == OBJECT_ANONYMOUS;
+}
+
 enum fetch_result { FETCHED, FETCH_FAILED, FETCH_BELOW_COPY, FETCH_ABOVE_COPY };
 
 static inline enum fetch_result fetch(const struct thread_state *thread,
@@ -141,6 +149,10 @@ static bool is_plausible_caller(const struct stack_walk *walk, const struct unwi
     /* From code without a file to more of it, only a frame pointer chain is evidence. */
     if (caller == &no_file)
         return is_guess && !walk->site->code && rule->return_address.kind == LOCATION_MEMORY;
+    /* A JIT's own routines, which have no CFI, push arguments and then jump to what it compiled. */
+    if (walk_is_in_jit(walk) && caller->after_call && caller->rule &&
+        caller->rule->method != METHOD_CFI)
+        return true;
     return site_calls(caller, walk->site) != CALL_IMPOSSIBLE;
 }
 

@@ -9,7 +9,9 @@ enum { SITE_CACHE_SIZE = 1 << 14 };
 
 struct unwinder {
     const struct recording *recording;
-    struct table codes; /* By object id. */
+    struct table codes;     /* By object id. */
+    struct table jit_rules; /* By a hash of the code and the place in it. */
+    struct arena arena;
     /* A lean stack with its words at their offsets. All zeros between samples. */
     VEC(uint8_t) expanded_stack;
     /* Saves the search for an address's mapping, object and site. */
@@ -22,7 +24,7 @@ struct unwinder {
 struct stack_walk {
     struct unwinder *unwinder;
     const struct address_space *space;
-    uint64_t version;
+    uint64_t version, time;
     struct thread_state thread;
     struct unwind_site *site; /* Of thread.pc. */
     bool interrupted;         /* The frame made no call, so its link register is its own. */
@@ -35,6 +37,8 @@ struct stack_walk {
 struct code *unwinder_code(struct unwinder *unwinder, struct object *object);
 /* Never NULL: an address outside every file has a site that says so. */
 struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind);
+/* Whether the frame is in code that was made at run time. */
+bool walk_is_in_jit(const struct stack_walk *walk);
 /* Moves to the caller and returns STACK_NOT_UNWOUND, or stays and returns why. */
 enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule);
 /* Moves to the caller by the link register or a frame pointer. False if neither gives a plausible

@@ -26,6 +26,7 @@ enum message_type {
     MESSAGE_FILE,
     MESSAGE_IDENTITY,
     MESSAGE_CHANGES,
+    MESSAGE_JIT_FUNCTION,
 };
 
 /* What an entry of MESSAGE_CHANGES says has changed. Its task's id is in the bits above. */

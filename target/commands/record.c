@@ -7,6 +7,7 @@
 #include "target/commands/source_table.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
+#include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/notice.h"
 #include "target/priority.h"
@@ -114,6 +115,7 @@ int record_main(char **arguments)
     record_loop_flush();
     sources_finish();
     status = finish_workload();
+    jit_maps_check_all(options->overwrite);
     record_loop_send_metadata(METADATA_EVERYTHING);
     record_loop_finish_sources();
     if (!sender_finish(status) && status == 0)

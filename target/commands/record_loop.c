@@ -4,6 +4,7 @@
 
 #include "target/link/sender.h"
 #include "target/link/transport.h"
+#include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/signals.h"
 #include "target/sources/sources.h"
@@ -70,7 +71,7 @@ static int choose_timeout_ms(enum metadata_need need, enum metadata_state state,
         return session.settings.priority && !is_awaited ? REST_MS : 0;
     if (state == METADATA_DONE && is_awaited)
         return 0;
-    timeout_ms = MIN(timeout_ms, sources_ms);
+    timeout_ms = jit_maps_limit_sleep(MIN(timeout_ms, sources_ms));
     return link_ms >= 0 ? MIN(timeout_ms, link_ms) : timeout_ms;
 }
 
@@ -118,7 +119,7 @@ void record_loop_run(int dumps)
     bool dump_due = false;
 
     while (!session_is_over() && !sender_should_stop()) {
-        /* A dump waits for the names of the kernel's functions in it. */
+        /* A dump waits for the names of the kernel's and the JIT's functions in it. */
         if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && dump_due) {
             record_loop_flush();
             sender_dump();
@@ -129,6 +130,7 @@ void record_loop_run(int dumps)
             dump_due = true;
             sources_drain();
             kernel_symbols_hurry();
+            jit_maps_check_all(true);
         }
     }
 }

@@ -122,6 +122,17 @@ void sender_kernel_symbol(const struct kernel_symbol *symbol)
     send_metadata(MESSAGE_KERNEL_SYMBOL, kernel_symbol_message_put(fields, symbol), "", 0);
 }
 
+/* There may be too many for the flight recorder's log, so they are read again for each dump. */
+void sender_jit_function(const struct jit_function *function)
+{
+    _Static_assert(JIT_NUMBERS_SIZE_MAX + JIT_CODE_MAX <= sizeof fields, "the code fits");
+    uint8_t *end = mempcpy(jit_function_put_numbers(fields, function), function->code,
+                           (size_t)function->code_size);
+
+    encoder_message(MESSAGE_JIT_FUNCTION, fields, (size_t)(end - fields), function->name,
+                    strlen(function->name) + 1);
+}
+
 void sender_vdso(size_t offset, const void *bytes, size_t size)
 {
     send_metadata(MESSAGE_VDSO, vdso_message_put(fields, offset), bytes, size);

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "shared/file_identity.h"
+#include "shared/jit_function.h"
 #include "shared/kernel_symbol.h"
 #include "shared/perf_abi.h"
 #include "shared/stream/sample_parts.h"
@@ -83,6 +84,7 @@ void sender_file(const struct sent_file *file);
 /* Of "[kernel.kallsyms]" or "[vdso]", which have no stamps. */
 void sender_build_id(const char *path, const struct build_id *build_id, bool kernel);
 void sender_kernel_symbol(const struct kernel_symbol *symbol);
+void sender_jit_function(const struct jit_function *function);
 /* In pieces. */
 void sender_vdso(size_t offset, const void *bytes, size_t size);
 void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,

@@ -122,30 +122,34 @@ static int64_t nanoseconds(const struct timespec *time)
     return (int64_t)time->tv_sec * (int64_t)SECOND + time->tv_nsec;
 }
 
+struct file_age file_age_of(const struct timespec *time)
+{
+    struct timespec now, tick;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    /* A file's time is rounded down: to the kernel's tick, or on flash file systems to a second. */
+    return (struct file_age){nanoseconds(&now) - nanoseconds(time),
+                             time->tv_nsec ? nanoseconds(&tick) : (int64_t)SECOND};
+}
+
 enum mapped_file_result mapped_file_find(const struct mapping_record *mapping, const char *path,
                                          struct mapping_age age, struct found_file *file)
 {
     const struct stat *status = &file->status;
-    const struct timespec *changed;
-    struct timespec now, tick;
-    int64_t since_change, precision;
+    struct file_age change;
 
     if (locate(mapping, path, file) == MATCH_NOTHING)
         return errno == EACCES ? MAPPED_FILE_FORBIDDEN : MAPPED_FILE_GONE;
     /* Deleting a file sets its ctime too, and leaves its contents. */
-    changed = status->st_nlink ? &status->st_ctim : &status->st_mtim;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_getres(CLOCK_REALTIME_COARSE, &tick);
-    since_change = nanoseconds(&now) - nanoseconds(changed);
-    /* A file's time is rounded down: to the kernel's tick, or on flash file systems to a second. */
-    precision = changed->tv_nsec ? nanoseconds(&tick) : (int64_t)SECOND;
-    file->is_fresh = since_change >= 0 && since_change < precision;
+    change = file_age_of(status->st_nlink ? &status->st_ctim : &status->st_mtim);
+    file->is_fresh = change.since >= 0 && change.since < change.precision;
     /* On a board with no clock, the files of its image are from the future. */
-    if (since_change < 0 || since_change - precision >= (int64_t)age.most)
+    if (change.since < 0 || change.since - change.precision >= (int64_t)age.most)
         return MAPPED_FILE_FOUND;
     /* The write may have come just before the mapping, or just after it. Nobody writes a file that
      * is still in use. A mapping from /proc has no age. */
-    if (!age.most || (since_change >= (int64_t)age.least && is_still_mapped(mapping, path) &&
+    if (!age.most || (change.since >= (int64_t)age.least && is_still_mapped(mapping, path) &&
                       !sources_map_again(mapping)))
         return MAPPED_FILE_FOUND;
     return MAPPED_FILE_GONE;

@@ -10,6 +10,7 @@
 #include "target/link/sender.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/identities.h"
+#include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_maps.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/metadata/tasks.h"
@@ -46,6 +47,7 @@ static void restart_contents(void)
     vdso_sent = format_sent = format_event = 0;
     identities_resend();
     kernel_symbols_forget();
+    jit_maps_check_all(true);
 }
 
 void metadata_begin(const struct event_list *events, const struct targets *targets)
@@ -66,6 +68,7 @@ void metadata_begin(const struct event_list *events, const struct targets *targe
         tasks_mark((unsigned)targets->tasks[i].process, true);
     tracking_begin(first);
     identities_init();
+    jit_maps_init(first);
     kernel_symbols_init();
     restart_contents();
     /* The sources tell all about a command. */
@@ -112,6 +115,7 @@ void metadata_note_sample(const struct perf_event_header *record,
 
     synthesize_after(time);
     tasks_note_sample(sample->process);
+    jit_maps_note_sample(sample->process);
     if (!has_kallsyms ||
         (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
         return;
@@ -200,7 +204,7 @@ static bool step(enum metadata_need need)
     }
     if (is_last_call)
         kernel_symbols_hurry();
-    return need != METADATA_LAYOUT && (vdso_step() || kernel_symbols_step());
+    return need != METADATA_LAYOUT && (vdso_step() || jit_maps_step() || kernel_symbols_step());
 }
 
 enum metadata_state metadata_slice(enum metadata_need need)

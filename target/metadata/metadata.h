@@ -1,6 +1,6 @@
 /* All that the desk needs beside the kernel's records: running tasks, the kernel's layout and
- * symbols, the files' identities, the vDSO and tracepoint formats. It is sent in short slices
- * between drains, and only while the link has room. */
+ * symbols, the files' identities, the vDSO, JIT code and tracepoint formats. It is sent in short
+ * slices between drains, and only while the link has room. */
 #pragma once
 
 #include "target/events/event.h"

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "target/metadata/identities.h"
+#include "target/metadata/jit_maps.h"
 #include "target/metadata/proc_maps.h"
 #include "target/metadata/tracking.h"
 #include "target/records.h"
@@ -141,6 +142,7 @@ static void send_mapping(char *line)
     record.process = record.thread = (uint32_t)process;
     record.generation = identities_stamp(&record, name, (struct mapping_age){0, 0});
     synthesize_record(&record, name);
+    jit_maps_note_mapping(&record, name);
 }
 
 bool tasks_step(void)

@@ -6,6 +6,7 @@
 
 #include "target/link/sender.h"
 #include "target/metadata/identities.h"
+#include "target/metadata/jit_maps.h"
 #include "target/metadata/tasks.h"
 #include "target/sources/sources.h"
 
@@ -46,6 +47,7 @@ static void send_mapping(const struct perf_event_header *record, uint64_t time)
     copy.fixed.header.size = (uint16_t)(sizeof copy.fixed + rest);
     copy.fixed.generation = identities_stamp(&copy.fixed, path, age_of(time));
     sender_change(&copy.fixed.header);
+    jit_maps_note_mapping(&copy.fixed, path);
 }
 
 void tracking_lose(void)
@@ -78,6 +80,7 @@ void tracking_take(const struct perf_event_header *record, uint64_t time)
     if (record->type == PERF_RECORD_FORK && task->process != task->parent_process)
         mapped_file_note_fork(task->process, task->parent_process);
     tasks_note(record);
+    jit_maps_note_task(record);
 }
 
 bool tracking_catch_up(void)

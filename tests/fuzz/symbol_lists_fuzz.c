@@ -1,4 +1,4 @@
-/* kallsyms and perf maps, and the demangling of the names in them. */
+/* kallsyms, perf maps and jitdumps, and the demangling of the names in them. */
 #include <assert.h>
 
 #include "host/symbols/demangle.h"
@@ -25,11 +25,20 @@ static void check_table(struct symbol_table *table)
     vec_deinit(&name);
 }
 
+static void check_map(const struct jit_map *map, uint64_t address, uint64_t time)
+{
+    bool is_listed;
+    const struct jit_entry *entry =
+        jit_map_find(map, address, (struct jit_moment){.time = time}, &is_listed);
+
+    assert(!entry || (is_listed && address - entry->function.start < entry->function.size));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct buffer text = {0};
     struct kallsyms list = {0};
-    struct symbol_table map = {0};
+    struct jit_map map = {0};
     struct error error;
 
     buffer_add(&text, bytes, size);
@@ -41,8 +50,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     text.count = 0;
     buffer_add(&text, bytes, size);
     perf_map_parse(&map, &text, "map");
-    check_table(&map);
-    vec_deinit(&map.entries);
+    jitdump_parse(&map, cursor_over(bytes, size, false), true);
+    for (struct cursor in = cursor_over(bytes, size, false); cursor_left(&in);) {
+        struct jit_function function = jit_function_take(&in);
+
+        if (!in.failed)
+            jit_map_add(&map, &function);
+        check_map(&map, function.start, function.latest);
+    }
+    jit_map_deinit(&map);
     vec_deinit(&text);
     return 0;
 }

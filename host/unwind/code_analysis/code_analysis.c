@@ -26,6 +26,10 @@ enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_
         prologue = prologue_rule(code, &function, address, is_return, rule);
     if (prologue == PROLOGUE_SOUND)
         return CONFIDENCE_HIGH;
+    /* The epilogue can't tell how many arguments the callee has popped. */
+    if (prologue && is_return && code->cpu->link == REGISTER_NONE &&
+        rule->cfa.base != code->cpu->sp)
+        return CONFIDENCE_LOW;
     /* Now trust calls to return. After one that never does, the next function may begin. */
     if (!is_return || !instruction_call_before(code, address, &call) || !call.target ||
         epilogue_is_reachable(code, call.target))

@@ -7,7 +7,11 @@
 
 struct code *code_create(struct object *object)
 {
-    const struct image *image = object_image(object);
+    return code_create_from_image(object, object_image(object));
+}
+
+struct code *code_create_from_image(struct object *object, const struct image *image)
+{
     const struct unwind_cpu *cpu = image ? unwind_cpu_find(image->cpu, image->word_size) : NULL;
     struct code *code;
 

@@ -30,6 +30,8 @@ struct code {
 
 /* NULL if the object has no file, or one for an unknown CPU. */
 struct code *code_create(struct object *object);
+/* For code of the object that is in no file. The image stays the caller's. */
+struct code *code_create_from_image(struct object *object, const struct image *image);
 void code_destroy(struct code *code);
 
 /* From an address to the end of its segment. Empty if the file has nothing there. */

@@ -103,8 +103,6 @@ struct unwind_cpu {
     /* For a sample in the FPU trap: how many bytes the saved PC, `address`, is too far on.
      * Unless the trap is certain, the code itself must show the signs of one. */
     unsigned (*fpu_trap_overshoot)(struct code *code, uint64_t address, bool is_certain);
-    /* For a sample in the FPU trap: how many bytes the saved PC, `address`, is too far on. */
-    unsigned (*fpu_trap_overshoot)(struct code *code, uint64_t address);
     struct {
         uint8_t push_size; /* What the runtime takes to push one register, if more than a word. */
         /* Its signal handler returns to a page of the kernel's that no file holds. */
