@@ -1,7 +1,11 @@
 #include "host/annotation/source.h"
 
+#include <sys/stat.h>
+
 #include "host/annotation/listing.h"
 #include "host/base/file.h"
+#include "host/base/memory.h"
+#include "host/symbols/root.h"
 
 /* At most so many lines without code of their own are shown before one that has some. */
 enum { CONTEXT_LINES = 5 };
@@ -43,6 +47,36 @@ static const char *strip_folders(const char *path, uint64_t count)
     return path;
 }
 
+static const char *prefix_of(const struct annotate_options *options)
+{
+    return options->prefix ? options->prefix : options->prefix_strip ? "." : NULL;
+}
+
+static char *find_under_prefix(struct object *object, const char *name,
+                               const struct annotate_options *options)
+{
+    const char *prefix = prefix_of(options), *rest = strip_folders(name, options->prefix_strip);
+    struct stat status;
+
+    if (!prefix)
+        return NULL;
+    if (object_is_from_archive(object))
+        return root_resolve(&(struct symfs_root){.folder = prefix}, rest);
+
+    char *path = memory_printf("%s/%s", prefix, rest);
+
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        return path;
+    free(path);
+    return NULL;
+}
+
+/* A path that --prefix doesn't lead to may be found without it, as those of system headers are. */
+char *source_find(struct object *object, const char *name, const struct annotate_options *options)
+{
+    return find_under_prefix(object, name, options) ?: object_find_source(object, name);
+}
+
 static void index_lines(struct source_file *file)
 {
     const uint8_t *bytes = file->text.bytes;
@@ -56,18 +90,29 @@ static void index_lines(struct source_file *file)
     }
 }
 
-/* A path that --prefix doesn't lead to may be right as it is, as those of system headers are. */
-static void load(struct interleaver *interleaver, struct source_file *file)
+static void explain_missing(const struct interleaver *interleaver, const char *name,
+                            struct error *why)
 {
     const struct annotate_options *options = interleaver->options;
-    struct annotation *annotation = interleaver->annotation;
-    const char *path = file->name;
-    struct error why, unused;
 
-    if (options->prefix || options->prefix_strip)
-        path = arena_printf(&annotation->arena, "%s/%s", options->prefix ? options->prefix : ".",
-                            strip_folders(path, options->prefix_strip));
-    if (file_map(&file->text, path, &why) || file_map(&file->text, file->name, &unused)) {
+    if (object_is_from_archive(interleaver->annotation->symbol->object))
+        error_set(why, "%s is not in the archive, which has sources only with --sources", name);
+    else if (prefix_of(options))
+        error_set(why, "%s/%s: No such file or directory", prefix_of(options),
+                  strip_folders(name, options->prefix_strip));
+    else
+        error_set(why, "%s: No such file or directory", name);
+}
+
+static void load(struct interleaver *interleaver, struct source_file *file)
+{
+    struct annotation *annotation = interleaver->annotation;
+    char *path = source_find(annotation->symbol->object, file->name, interleaver->options);
+    struct error why;
+
+    if (!path)
+        explain_missing(interleaver, file->name, &why);
+    if (path && file_map(&file->text, path, &why)) {
         index_lines(file);
     } else if (!annotation->source_problem) {
         const char *problem =
@@ -76,6 +121,7 @@ static void load(struct interleaver *interleaver, struct source_file *file)
 
         annotation->source_problem = listing_clean(&annotation->arena, problem, strlen(problem));
     }
+    free(path);
 }
 
 static struct source_file *find_file(struct interleaver *interleaver, const char *name)

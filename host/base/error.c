@@ -39,11 +39,13 @@ static void print_notice(bool logs, const char *format, va_list arguments)
 
     vsnprintf(text, sizeof text, format, arguments);
     text_clean(text);
+    flockfile(stderr); /* It guards the log too. */
     fprintf(stderr, "phost: %s\n", text);
     if (logs && notice_log.size + strlen(text) + sizeof "\n" > sizeof notice_log.text)
         notice_log.left_out++;
     else if (logs)
         notice_log.size += (size_t)sprintf(notice_log.text + notice_log.size, "%s\n", text);
+    funlockfile(stderr);
 }
 
 void notice(const char *format, ...)

@@ -93,6 +93,27 @@ FILE *output_open(const char *path, struct error *error)
     return file;
 }
 
+/* An existing file is made private before it is truncated and written. */
+FILE *output_open_private(const char *path, struct error *error)
+{
+    static const mode_t owner_only = S_IRUSR | S_IWUSR;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, owner_only);
+    struct stat status;
+    FILE *file = NULL;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        error_set(error, "%s: %m", path);
+    /* If fchmod() fails on our own file, the file system has no permissions, as on FAT. */
+    else if (S_ISREG(status.st_mode) && fchmod(fd, owner_only) < 0 && status.st_uid != geteuid())
+        error_set(error, "%s: it can't be made private: %m; remove it, or write to another file",
+                  path);
+    else if ((S_ISREG(status.st_mode) && ftruncate(fd, 0) < 0) || !(file = fdopen(fd, "w")))
+        error_set(error, "%s: it can't be written: %m", path);
+    if (!file && fd >= 0)
+        close(fd);
+    return file;
+}
+
 bool output_close(FILE *file, const char *path, struct error *error)
 {
     bool failed_before = ferror(file);

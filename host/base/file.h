@@ -24,5 +24,7 @@ bool file_write(int fd, const void *bytes, size_t size);
 
 /* "-" is standard output. */
 FILE *output_open(const char *path, struct error *error);
+/* A file that only its owner may read. */
+FILE *output_open_private(const char *path, struct error *error);
 /* Reports any write that failed since the file was opened. Standard output is only flushed. */
 bool output_close(FILE *file, const char *path, struct error *error);

@@ -6,7 +6,8 @@ const struct input_options input_defaults = {.pipeline.symbols.demangle = true};
 
 const struct option_spec input_specs[] = {
     {'i', OPTION_TEXT, offsetof(struct input_options, path), "input", "FILE",
-     "a perf.data or capture file, a FIFO or -; default: a piped standard input, else perf.data"},
+     "a perf.data, capture or archive, a FIFO or -; default: a piped standard input, else "
+     "perf.data"},
     {0},
 };
 

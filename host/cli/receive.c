@@ -10,6 +10,7 @@ static int run(char **argv)
     const struct option_group groups[] = {{receive_output_specs, &options},
                                           {receive_link_specs, &options},
                                           {receive_fetch_specs, &options},
+                                          {receive_switch_specs, &options},
                                           {0}};
     struct option_result parsed;
     struct link_address address;

@@ -37,6 +37,7 @@ static int run(char **argv)
     const struct option_group groups[] = {LAUNCH_GROUPS(&request),
                                           {receive_output_specs, &receiving},
                                           {receive_fetch_specs, &receiving},
+                                          {receive_switch_specs, &receiving},
                                           {0}};
     struct receiver_options options = {0};
     struct option_result parsed;

@@ -4,6 +4,7 @@
 #include "host/cli/launch_options.h"
 #include "host/cli/receive_options.h"
 #include "host/live/live_link.h"
+#include "host/symbols/debuginfod.h"
 #include "host/view/tui/live_text.h"
 #include "shared/link/link_address.h"
 
@@ -186,6 +187,7 @@ static int run(char **argv)
         !filter_options_check(&args.live.pipeline.filter, &error))
         return command_misused(&top_command, &error);
     receiver_catch_dump_signal();
+    debuginfod_shorten_timeouts();
     args.launch.launch.output = args.receiving.output;
 
     /* A wrong --symfs or -k should show now, and not when the board has been started. */
@@ -194,6 +196,8 @@ static int run(char **argv)
     if (!trial)
         return command_fail(&error);
     resolver_destroy(trial);
+    args.receiving.symbols.symfs = args.live.pipeline.symbols.symfs;
+    args.receiving.symbols.buildid_dir = args.live.pipeline.symbols.buildid_dir;
     view.name = args.live.receiver.link;
     return view.name ? show(&args, &view) : launch_and_show(&args, &view, parsed.operands);
 }

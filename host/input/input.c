@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "host/input/archive.h"
 #include "host/input/plausibility.h"
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
@@ -16,6 +17,7 @@ struct open_input {
     struct input public;
     int fd;
     struct byte_source source;
+    struct packed_files archive; /* Empty unless it came in one. */
     struct recording recording;
     struct perfdata_reader *reader;
     const struct pipeline_sink *sink;
@@ -99,6 +101,32 @@ static bool open_path(struct open_input *input, const char *path, struct error *
     return byte_source_init(&input->source, input->fd, input->public.name, error);
 }
 
+/* Options that the user gave go before what the archive holds. */
+static bool open_archive(struct open_input *input, struct resolver_options *symbols,
+                         struct error *error)
+{
+    struct packed_files *archive = &input->archive;
+    struct stat status;
+
+    if (!archive_unpack(&input->source, archive, error))
+        return false;
+
+    const struct packed_file *kallsyms = packed_files_find(archive, PACKED_KALLSYMS);
+    const struct packed_file *vmlinux = packed_files_find(archive, PACKED_VMLINUX);
+
+    symbols->archive = archive;
+    if (kallsyms && !symbols->kallsyms)
+        symbols->kallsyms = kallsyms->path;
+    if (vmlinux && !symbols->vmlinux)
+        symbols->vmlinux = vmlinux->path;
+    byte_source_deinit(&input->source);
+    close(input->fd);
+    input->fd = fcntl(packed_files_find(archive, PACKED_RECORDING)->fd, F_DUPFD_CLOEXEC, 0);
+    if (fstat(input->fd, &status) == 0)
+        input->recording.storage.modified = status.st_mtime;
+    return byte_source_init(&input->source, input->fd, input->public.name, error);
+}
+
 /* A capture is read by way of the perf.data that `phost receive` would make of it. */
 static bool convert_capture(struct open_input *input, struct error *error)
 {
@@ -155,7 +183,10 @@ struct input *input_open(const char *path, const struct pipeline_options *option
     recording_init(&input->recording);
     input->public.recording = &input->recording;
     if (open_path(input, path ? path : default_path(), error) &&
+        (perfdata_recognize(&input->source) || !archive_recognize(&input->source) ||
+         open_archive(input, &checking.symbols, error)) &&
         (perfdata_recognize(&input->source) || convert_capture(input, error)) &&
+        (!options->symbols.keeps_files || byte_source_spool(&input->source, error)) &&
         (input->reader = perfdata_reader_create(&input->source, &input->recording, error)) &&
         (input->public.pipeline = pipeline_create(&input->recording, &checking, error)))
         return &input->public;
@@ -231,6 +262,11 @@ bool input_load_profile(struct input *input, struct profile *profile, struct err
     return ok;
 }
 
+const struct mapped_file *input_bytes(const struct input *input)
+{
+    return &((const struct open_input *)input)->source.file;
+}
+
 void input_close(struct input *input)
 {
     struct open_input *open = (struct open_input *)input;
@@ -241,6 +277,7 @@ void input_close(struct input *input)
     evidence_destroy(open->evidence);
     perfdata_reader_destroy(open->reader);
     byte_source_deinit(&open->source);
+    packed_files_deinit(&open->archive);
     recording_deinit(&open->recording);
     if (open->fd >= 0)
         close(open->fd);

@@ -1,6 +1,8 @@
-/* A perf.data or capture file, from a path, a FIFO or standard input, with a pipeline over it. */
+/* A perf.data, capture or archive, from a path, a FIFO or standard input, with a pipeline over it.
+ */
 #pragma once
 
+#include "host/base/file.h"
 #include "host/pipeline/pipeline.h"
 
 struct input {
@@ -21,4 +23,6 @@ struct input *input_open(const char *path, const struct pipeline_options *option
 bool input_run(struct input *input, const struct pipeline_sink *sink, struct error *error);
 /* In place of input_run(): adds every sample to the profile. */
 bool input_load_profile(struct input *input, struct profile *profile, struct error *error);
+/* All of the perf.data, if it was opened with `keeps_files`. */
+const struct mapped_file *input_bytes(const struct input *input);
 void input_close(struct input *input);

@@ -5,7 +5,7 @@
 
 #include "host/base/memory.h"
 #include "host/link/console_text.h"
-#include "host/link/decoder.h"
+#include "host/link/journal.h"
 #include "host/perfdata/writer.h"
 
 struct scan {
@@ -125,6 +125,16 @@ static bool convert_packet(void *context, const struct packet *packet, struct er
     return decoder_take(context, packet, error);
 }
 
+static bool is_journal(int fd, const void *head, size_t head_size)
+{
+    uint8_t start[JOURNAL_MAGIC_SIZE];
+
+    if (head_size)
+        return journal_recognize(head, head_size);
+    return pread(fd, start, sizeof start, 0) == sizeof start &&
+           journal_recognize(start, sizeof start);
+}
+
 static bool convert(struct capture_conversion *conversion, int fd, const char *name,
                     const void *head, size_t head_size, struct error *error)
 {
@@ -133,7 +143,9 @@ static bool convert(struct capture_conversion *conversion, int fd, const char *n
 
     conversion->decoder = decoder;
 
-    bool ok = capture_read(fd, name, head, head_size, convert_packet, decoder, error) &&
+    bool ok = (is_journal(fd, head, head_size)
+                   ? journal_read(fd, head, head_size, decoder, error)
+                   : capture_read(fd, name, head, head_size, convert_packet, decoder, error)) &&
               (decoder->has_facts || capture_refuse_factless(name, error)) &&
               perfdata_writer_finish(writer_of(conversion), error);
 

@@ -1,7 +1,7 @@
 #include "host/link/decoder.h"
 
 #include "host/base/memory.h"
-#include "host/perfdata/record.h"
+#include "host/perfdata/record_edit.h"
 #include "shared/stream/control.h"
 #include "shared/stream/messages.h"
 
@@ -84,6 +84,7 @@ static void take_counts(struct decoder *decoder, struct cursor *in, bool final)
         decoder->others_missed++;
     }
     decoder->done = final;
+    decoder->counts_are_inexact = counts[COUNT_INEXACT];
     *losses = (struct losses){
         .known = true,
         .at_least = counts[COUNT_INEXACT] || !final,
@@ -95,6 +96,11 @@ static void take_counts(struct decoder *decoder, struct cursor *in, bool final)
             counts[COUNT_SAMPLES] > decoder->samples ? counts[COUNT_SAMPLES] - decoder->samples : 0,
         .mapping_gaps = counts[COUNT_GAPS] + decoder->others_missed,
     };
+}
+
+static bool pass_news(struct decoder *decoder, const struct codec_item *item, struct error *error)
+{
+    return !decoder->sink.news || decoder->sink.news(decoder->sink.context, item, error);
 }
 
 static bool take_message(struct decoder *decoder, const struct codec_item *item,
@@ -111,7 +117,8 @@ static bool take_message(struct decoder *decoder, const struct codec_item *item,
         decoder->output_size += 16 * item->size;
         decoder->has_facts =
             metadata_reader_take_facts(&decoder->metadata, body, &decoder->codec, error);
-        return decoder->has_facts || error_prefix(error, "%s", decoder->name);
+        return decoder->has_facts ? pass_news(decoder, item, error)
+                                  : error_prefix(error, "%s", decoder->name);
     case MESSAGE_COUNTS:
     case MESSAGE_DONE:
         take_counts(decoder, &body, item->message == MESSAGE_DONE);
@@ -129,7 +136,7 @@ static bool take_message(struct decoder *decoder, const struct codec_item *item,
         decoder->output_size += item->size + OUTPUT_PER_MESSAGE;
         if (item->message == MESSAGE_NOTICE && sink->notice)
             sink->notice(sink->context, *vec_last(&decoder->recording.notices));
-        return true;
+        return pass_news(decoder, item, error);
     }
 }
 
@@ -143,6 +150,19 @@ static bool take_record(struct decoder *decoder, const struct codec_item *item, 
         return false;
     *(item->is_sample ? &decoder->samples : &decoder->others) += 1;
     decoder->output_size += item->size + 1 + (item->has_lean ? OUTPUT_PER_LEAN_STACK : 0);
+    return !decoder->sink.record || decoder->sink.record(decoder->sink.context, item, error);
+}
+
+bool decoder_replay(struct decoder *decoder, const struct codec_item *item, struct error *error)
+{
+    struct record record;
+
+    if (item->message)
+        return take_message(decoder, item, error);
+    record_decode(&decoder->recording, item->bytes, item->size, &record);
+    if (record.type >= STREAM_RECORD_TYPES)
+        return true;
+    decoder->samples += record.type == PERF_RECORD_SAMPLE && !record_is_carried_over(&record);
     return !decoder->sink.record || decoder->sink.record(decoder->sink.context, item, error);
 }
 

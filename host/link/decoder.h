@@ -14,6 +14,8 @@ struct decoder_sink {
     void (*notice)(void *context, const char *text);
     void (*file)(void *context, struct cursor body);
     void *context;
+    /* Each message that added to the recording. */
+    bool (*news)(void *context, const struct codec_item *item, struct error *error);
 };
 
 struct decoder {
@@ -24,7 +26,8 @@ struct decoder {
     bool done;       /* The agent has ended the recording, */
     int exit_status; /* with this; else -1. */
     uint64_t samples, others;
-    uint64_t output_size; /* No perf.data made from what has come is larger. */
+    bool counts_are_inexact; /* Even once it has ended. */
+    uint64_t output_size;    /* No perf.data made from what has come is larger. */
 
     const char *name;
     struct decoder_sink sink;
@@ -42,4 +45,6 @@ struct decoder *decoder_create(const char *name, const struct decoder_sink *sink
 void decoder_destroy(struct decoder *decoder);
 /* Takes data packets, and PACKET_END after the last. Of a probe it checks only the version. */
 bool decoder_take(struct decoder *decoder, const struct packet *packet, struct error *error);
+/* In place of packets: what a sink was once given. */
+bool decoder_replay(struct decoder *decoder, const struct codec_item *item, struct error *error);
 uint64_t decoder_lost(const struct decoder *decoder);

@@ -18,15 +18,22 @@ enum {
     GARBLED_BYTES = 256,
 };
 
+static bool pass_to_keeper(void *context, const struct codec_item *item, struct error *error)
+{
+    const struct receiver *receiver = context;
+
+    return !receiver->keeper ||
+           receiver->options.keeper->take(receiver->keeper, receiver->decoder, item, error);
+}
+
 static bool pass_record(void *context, const struct codec_item *item, struct error *error)
 {
     const struct receiver_options *options = &((struct receiver *)context)->options;
 
-    (void)error;
     if (options->record)
         options->record(options->context, item->bytes, item->size,
                         item->has_lean ? &item->lean : NULL);
-    return true;
+    return pass_to_keeper(context, item, error);
 }
 
 static void show_text(const struct receiver *receiver, const char *bytes, size_t size)
@@ -73,9 +80,9 @@ static bool take_again(void *context, const struct packet *packet, struct error 
 static void start_afresh(struct receiver *receiver)
 {
     decoder_destroy(receiver->decoder);
-    receiver->decoder =
-        decoder_create(receiver->name, &(struct decoder_sink){pass_record, pass_notice,
-                                                              receiver_take_file, receiver});
+    receiver->decoder = decoder_create(
+        receiver->name, &(struct decoder_sink){pass_record, pass_notice, receiver_take_file,
+                                               receiver, pass_to_keeper});
     receiver->decoder->recording.is_live = true;
     memset(&receiver->sequencer, 0, sizeof receiver->sequencer);
     receiver->sequencer.take = take_in_order;
@@ -120,12 +127,15 @@ struct receiver *receiver_create(const struct receiver_options *options, struct 
     receiver->flags = options->fetch ? ACK_WANT_FILES : 0;
     receiver->splitter =
         (struct packet_splitter){receiver->piece, sizeof receiver->piece, 0, false};
-    receiver->has_store = options->output && strcmp(options->output, "/dev/null") != 0;
+    receiver->has_store =
+        !options->keeper && options->output && strcmp(options->output, "/dev/null") != 0;
     receiver->opened_at = clock_ms();
     if (!options->timeout_seconds)
         receiver->options.timeout_seconds = STREAM_TIMEOUT_SECONDS;
     start_afresh(receiver);
     if ((!receiver->has_store || store_init(&receiver->store, options->output, error)) &&
+        (!options->keeper ||
+         (receiver->keeper = options->keeper->create(options->keeper_settings, error))) &&
         open_link(receiver, error))
         return receiver;
     receiver->channel.closed = true;
@@ -141,6 +151,8 @@ void receiver_destroy(struct receiver *receiver)
         channel_close(&receiver->channel);
     if (receiver->has_store)
         store_deinit(&receiver->store);
+    if (receiver->keeper)
+        receiver->options.keeper->destroy(receiver->keeper);
     decoder_destroy(receiver->decoder);
     free(receiver);
 }
@@ -376,6 +388,13 @@ static void wait_for_bytes(const struct receiver *receiver, int timeout_ms, int 
     poll(fds, COUNT_OF(fds), timeout_ms >= 0 && timeout_ms < tick ? timeout_ms : tick);
 }
 
+static bool write_out(struct receiver *receiver, struct error *error)
+{
+    if (receiver->keeper)
+        return receiver->options.keeper->step(receiver->keeper, receiver->decoder, error);
+    return !receiver->has_store || store_flush(&receiver->store, error);
+}
+
 enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int wake_fd,
                                   struct error *error)
 {
@@ -389,7 +408,7 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
 
     bool ok = take_bytes(receiver, error) &&
               (receiver->state == RECEIVER_ENDED || check_link(receiver, error));
-    bool written = !receiver->has_store || store_flush(&receiver->store, ok ? error : &later);
+    bool written = write_out(receiver, ok ? error : &later);
 
     if (!ok || !written)
         receiver->state = RECEIVER_FAILED;

@@ -2,6 +2,7 @@
  * derives perf.data at the end. It never blocks for longer than it is told to. */
 #pragma once
 
+#include "host/link/keeper.h"
 #include "host/perfdata/recording.h"
 #include "shared/stack_word.h"
 
@@ -18,7 +19,11 @@ struct receiver_options {
     /* If not NULL, receiver_run() calls this when the recording is whole and the agent is still
      * there for receiver_fetch(). `capture` is the path of what arrived. */
     void (*fetch)(const void *settings, struct receiver *receiver, const char *capture);
-    const void *fetch_settings;
+    /* If not NULL, receiver_finish() calls this once it has written the perf.data. */
+    void (*written)(const void *settings, const char *path);
+    const void *settings;             /* For those two. */
+    const struct keeper_type *keeper; /* If not NULL, it stands in for `output`. */
+    const void *keeper_settings;
     /* Each of these may be NULL. */
     void (*record)(void *context, const void *bytes, size_t size, const struct lean_stack *lean);
     /* Bytes between the packets: the workload's output, kernel messages. Untrusted. Without this

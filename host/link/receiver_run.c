@@ -145,7 +145,7 @@ static void fetch_files(struct receiver *receiver)
     if (!receiver->two_way || receiver->unheard_since)
         notice("--fetch needs a link with a way back to the agent, and this one has none");
     else if (receiver->has_store && receiver->decoder->has_facts)
-        receiver->options.fetch(receiver->options.fetch_settings, receiver, receiver->store.part);
+        receiver->options.fetch(receiver->options.settings, receiver, receiver->store.part);
     receiver->flags &= ~ACK_WANT_FILES;
     receiver->answer_due = true;
 }
@@ -193,7 +193,7 @@ bool receiver_run(struct receiver *receiver, struct error *error)
     return ok;
 }
 
-static void print_closing_line(const struct receiver *receiver, const struct capture_totals *totals)
+static void print_closing_line(const struct capture_totals *totals, const char *outcome)
 {
     const struct losses *losses = &totals->losses;
     const uint64_t counts[] = {losses->kernel, losses->thinned, losses->agent, losses->link};
@@ -209,11 +209,24 @@ static void print_closing_line(const struct receiver *receiver, const struct cap
     buffer_add_text(&details, lost ? ")" : "");
     if (losses->cut)
         buffer_add_text(&details, ", cut short");
-    if (receiver->has_store)
-        buffer_printf(&details, "; wrote %s", receiver->store.output);
+    buffer_add_text(&details, outcome);
     notice("%" PRIu64 " samples, %s%" PRIu64 " lost%s", totals->samples,
            losses->at_least ? "at least " : "", lost, buffer_text(&details));
     vec_deinit(&details);
+}
+
+static bool finish_store(struct receiver *receiver, struct capture_totals *totals,
+                         struct buffer *outcome, struct error *error)
+{
+    if (!store_derive(&receiver->store, totals, error)) {
+        struct error cause = *error;
+
+        return error_set(error, "%s; what arrived is in %s", cause.text, receiver->store.part);
+    }
+    if (receiver->options.written)
+        receiver->options.written(receiver->options.settings, receiver->store.output);
+    buffer_printf(outcome, "; wrote %s", receiver->store.output);
+    return true;
 }
 
 bool receiver_finish(struct receiver *receiver, struct error *error)
@@ -238,11 +251,14 @@ bool receiver_finish(struct receiver *receiver, struct error *error)
                              receiver->name);
         return capture_refuse_factless(receiver->name, error);
     }
-    if (receiver->has_store && !store_derive(&receiver->store, &totals, error)) {
-        struct error cause = *error;
 
-        return error_set(error, "%s; what arrived is in %s", cause.text, receiver->store.part);
-    }
-    print_closing_line(receiver, &totals);
-    return true;
+    struct buffer outcome = {0};
+    bool ok = receiver->keeper
+                  ? receiver->options.keeper->finish(receiver->keeper, decoder, &outcome, error)
+                  : !receiver->has_store || finish_store(receiver, &totals, &outcome, error);
+
+    if (ok)
+        print_closing_line(&totals, buffer_text(&outcome));
+    vec_deinit(&outcome);
+    return ok;
 }

@@ -26,6 +26,7 @@ struct receiver {
     struct channel channel;
     bool two_way, has_store;
     struct store store;
+    void *keeper; /* The state of options.keeper, or NULL. */
     struct decoder *decoder;
     struct transfer transfer;
 

@@ -181,19 +181,33 @@ bool store_flush(struct store *store, struct error *error)
            error_set(error, "%s: %m, so the recording ends here", store->part);
 }
 
+static bool sync_temporary(const struct store *store, struct error *error)
+{
+    return fdatasync(store->temporary_fd) == 0 || error_set(error, "%s: %m", store->output);
+}
+
+static bool rename_temporary(struct store *store, struct error *error)
+{
+    if (rename(store->temporary, store->output) < 0)
+        return error_set(error, "%s: %m", store->output);
+    close(store->temporary_fd);
+    store->temporary_fd = -1;
+    return true;
+}
+
+bool store_replace(struct store *store, struct error *error)
+{
+    return sync_temporary(store, error) && rename_temporary(store, error);
+}
+
 bool store_derive(struct store *store, struct capture_totals *totals, struct error *error)
 {
     if (!capture_derive(store->part_fd, store->part, store->temporary_fd, store->output, totals,
                         error))
         return false;
-    if (fdatasync(store->temporary_fd) < 0)
-        return error_set(error, "%s: %m", store->output);
-    if (!keep_as_old(store->output, error))
+    if (!sync_temporary(store, error) || !keep_as_old(store->output, error) ||
+        !rename_temporary(store, error))
         return false;
-    if (rename(store->temporary, store->output) < 0)
-        return error_set(error, "%s: %m", store->output);
-    close(store->temporary_fd);
-    store->temporary_fd = -1;
     store_discard(store);
     return true;
 }

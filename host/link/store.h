@@ -32,5 +32,7 @@ bool store_add(struct store *store, const struct packet *packet, uint64_t output
 bool store_flush(struct store *store, struct error *error);
 /* Writes OUTPUT, keeps an earlier one as OUTPUT.old, and removes OUTPUT.part. */
 bool store_derive(struct store *store, struct capture_totals *totals, struct error *error);
+/* Puts what was written to `temporary_fd` in OUTPUT's place. */
+bool store_replace(struct store *store, struct error *error);
 /* Removes an OUTPUT.part that holds no recording. */
 void store_discard(struct store *store);

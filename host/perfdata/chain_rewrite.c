@@ -43,7 +43,9 @@ static struct sample_boundaries boundaries_of(const struct recording *recording,
 
     at.chain = record->bytes + RECORD_HEADER_SIZE + sample->read_size +
                8 * (size_t)__builtin_popcountll(attr->sample_type & FIXED_FIELDS);
-    at.after_chain = sample->chain ? sample->chain + 8 * sample->chain_length : at.chain;
+    at.after_chain = sample->chain
+                         ? sample->chain + 8 * (sample->chain_length + sample->stored_chain_length)
+                         : at.chain;
     at.user_state = sample->raw ? sample->raw + sample->raw_size : at.after_chain;
     if (sample->branches)
         at.user_state = sample->branches +

@@ -206,6 +206,19 @@ static void take_user_state(struct cursor *in, const struct perf_event_attr *att
     }
 }
 
+/* The kernel gives a lean sample no user part. One that is there came from the files that the desk
+ * had then, and the lean stack is unwound afresh. */
+static void set_stored_chain_aside(struct sample_fields *sample, bool big_endian)
+{
+    size_t length = 0;
+
+    while (length < sample->chain_length &&
+           bytes_u64(sample->chain + 8 * length, big_endian) != (uint64_t)PERF_CONTEXT_USER)
+        length++;
+    sample->stored_chain_length = sample->chain_length - length;
+    sample->chain_length = length;
+}
+
 /* Whatever follows the stack copy is of no use here, and the record's size steps over it. */
 static bool decode_variable_part(struct cursor in, const struct event *event,
                                  struct sample_fields *sample)
@@ -226,6 +239,8 @@ static bool decode_variable_part(struct cursor in, const struct event *event,
         take_branches(&in, attr->branch_sample_type, sample);
     if (!event->lean)
         take_user_state(&in, attr, sample);
+    else if (!in.failed && attr->exclude_callchain_user)
+        set_stored_chain_aside(sample, in.big_endian);
     return !in.failed;
 }
 

@@ -16,6 +16,8 @@ struct sample_fields {
     size_t read_size;
     const uint8_t *chain; /* 64-bit entries, with the PERF_CONTEXT_* markers. */
     size_t chain_length;
+    /* Entries after those: a lean sample's user part, which the desk stored for other readers. */
+    size_t stored_chain_length;
     const uint8_t *branches; /* Three 64-bit words each: from, to and flags. */
     size_t branch_count;
     const uint8_t *raw;

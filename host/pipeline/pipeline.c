@@ -6,6 +6,7 @@
 #include "host/analysis/analyses.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
+#include "host/perfdata/record_edit.h"
 #include "host/pipeline/chain_limit.h"
 #include "host/pipeline/stack_builder.h"
 #include "host/profile/unknown_time.h"
@@ -226,7 +227,8 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->services =
         (struct analysis_services){emit, resolve_for_analysis, kernel_frame_for_analysis, pipeline};
     /* Before the filter, which may name the derived events. */
-    analyses_init(&pipeline->analyses, recording, &pipeline->services);
+    if (!options->skips_analyses)
+        analyses_init(&pipeline->analyses, recording, &pipeline->services);
     if (!(provenance->filter = filter_create(&options->filter, recording, error)) ||
         (options->inlines && !resolver_require_source("--inline", error)) ||
         !(provenance->resolver = resolver_create(&options->symbols, error))) {
@@ -297,7 +299,9 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
 
     if (pipeline->sink->sample)
         resolve(pipeline, cached, &sample);
-    if (has_counters)
+    if (record_is_carried_over(record) && analyses_any(&pipeline->analyses))
+        analyses_take_sample(&pipeline->analyses, &sample, cached->thread);
+    else if (has_counters)
         deliver_counters(pipeline, &sample, cached->thread);
     else
         deliver(pipeline, &sample, cached->thread);

@@ -11,9 +11,10 @@ struct pipeline_options {
     bool inlines;
     /* The rest leave out what the caller has no use for, which saves many distinct stacks and rows.
      */
-    bool leaf_only;   /* Stacks have no callers. */
-    bool by_function; /* A frame may have its function's start in place of its own address. */
-    bool by_command;  /* A sample has its task's `command` in place of its thread, and no CPU. */
+    bool leaf_only;      /* Stacks have no callers. */
+    bool skips_analyses; /* There are no derived events. */
+    bool by_function;    /* A frame may have its function's start in place of its own address. */
+    bool by_command;     /* A sample has its task's `command` in place of its thread, and no CPU. */
     /* Callers outside any mapping all become address 0. The kernel finds them by following a
      * register that is no frame pointer, and a large recording has millions. */
     bool merge_unmapped_callers;

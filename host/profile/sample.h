@@ -19,6 +19,11 @@ struct resolved_sample {
     bool lasts; /* It stands for the time from `time` to `time + period`. */
 };
 
+typedef VEC(uint64_t) chain_list;
+
+/* Sets `chain` to the unwound user's frames, as other readers of a perf.data need them. */
+void sample_user_chain(const struct resolved_sample *sample, chain_list *chain);
+
 struct weight {
     uint64_t samples, period;
 };

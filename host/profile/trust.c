@@ -4,6 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/profile/histogram.h"
+#include "host/profile/missing_files.h"
 #include "host/profile/stack_advice.h"
 
 enum { FINDINGS_SHOWN = 5 };
@@ -270,6 +271,7 @@ void trust_describe(const struct profile *profile, struct buffer *lines)
                       percent(found.unresolved.samples, found.unresolved.out_of));
         list_findings(profile, &found.unresolved, explain_unresolved, lines);
     }
+    missing_files_describe(profile, lines);
     if (found.stopped.list.count)
         describe_stopped(profile, &found, lines);
     if (!profile->provenance || profile->provenance->keeps_callers)

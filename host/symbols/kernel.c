@@ -35,14 +35,20 @@ bool kernel_init(struct resolver *resolver, struct error *error)
     kernel->recorded.later_wins = true;
     if (vmlinux && !check_vmlinux(vmlinux, error))
         return false;
-    return !kallsyms || (symbol_list_read(kallsyms, &kernel->listed_text, error) &&
-                         kallsyms_parse(&kernel->listed, &kernel->listed_text, kallsyms, error));
+    if (!kallsyms)
+        return true;
+    if (!symbol_list_read(kallsyms, &kernel->listed_text, error))
+        return false;
+    if (resolver->options.keeps_files)
+        buffer_add(&kernel->listed_copy, kernel->listed_text.items, kernel->listed_text.count);
+    return kallsyms_parse(&kernel->listed, &kernel->listed_text, kallsyms, error);
 }
 
 void kernel_deinit(struct kernel_names *kernel)
 {
     kallsyms_deinit(&kernel->listed);
     vec_deinit(&kernel->listed_text);
+    vec_deinit(&kernel->listed_copy);
     vec_deinit(&kernel->recorded.entries);
     table_each(slot, &kernel->recorded_by_stamp) {
         vec_deinit(&((struct symbol_table *)slot->value)->entries);

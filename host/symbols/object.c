@@ -356,6 +356,7 @@ void object_deinit(struct object_state *state)
     image_destroy(state->image);
     image_destroy(state->debug);
     image_destroy(state->mini);
+    vec_deinit(&state->used_files);
     vec_deinit(&state->table.entries);
     table_deinit(&state->symbols);
     table_deinit(&state->stubs);

@@ -56,6 +56,13 @@ void object_neighbours(struct object *object, uint64_t address, const struct sym
 size_t object_source_positions(struct object *object, uint64_t address,
                                const struct source_position **positions);
 
+/* The path on the desk of a file that the debug information names, which the caller frees; or NULL.
+ */
+char *object_find_source(struct object *object, const char *path);
+/* Then the paths in its debug information are a stranger's, and must not lead to the desk's files.
+ */
+bool object_is_from_archive(struct object *object);
+
 /* The file that ran, and its separate debug file. NULL where there is none. */
 const struct image *object_image(struct object *object);
 const struct image *object_debug_image(struct object *object);

@@ -52,6 +52,9 @@ static const char *file_problem(struct object_state *state, struct arena *arena)
     if (state->rejected)
         return arena_printf(arena, "%s; point --symfs at the image that the board runs",
                             state->rejected);
+    if (state->resolver->options.archive)
+        return arena_printf(arena, "%s is not in the archive; add a --symfs root that has it",
+                            object->path);
     return arena_printf(arena,
                         "%s %s; point --symfs at the board's root file system, or "
                         "receive with --fetch",

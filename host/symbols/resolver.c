@@ -38,10 +38,46 @@ static struct symfs_root make_root(struct resolver *resolver, const char *folder
     return (struct symfs_root){.folder = arena_copy(&resolver->arena, folder, length)};
 }
 
+static void add_packed_roots(struct resolver *resolver, const struct packed_files *archive)
+{
+    for (unsigned i = 0; i < OPTION_LIST_MAX; i++) {
+        const char *name = packed_root_name(i, &resolver->arena);
+
+        if (!packed_files_have_folder(archive, name))
+            return;
+        vec_push(&resolver->roots,
+                 (struct symfs_root){
+                     .folder = arena_printf(&resolver->arena, "%s:%s", archive->archive_name, name),
+                     .packed = archive,
+                     .packed_folder = name,
+                     .is_quiet = true});
+    }
+}
+
+/* If the folder is the top of a build, so are the roots within that. */
+static void add_folder(struct resolver *resolver, const char *folder)
+{
+    size_t known = resolver->trees.count;
+    path_list roots = {0};
+
+    vec_push(&resolver->roots, make_root(resolver, folder));
+    build_tree_detect(vec_last(&resolver->roots)->folder, &resolver->trees);
+    for (size_t i = known; i < resolver->trees.count; i++) {
+        struct build_tree *tree = resolver->trees.items[i];
+
+        build_tree_expand(tree, tree->layout->roots, &roots);
+    }
+    vec_each(root, &roots)
+        vec_push(&resolver->roots, (struct symfs_root){.folder = *root, .is_quiet = true});
+    vec_deinit(&roots);
+}
+
 static bool add_roots(struct resolver *resolver, struct error *error)
 {
     const struct option_list *symfs = &resolver->options.symfs;
 
+    if (resolver->options.archive)
+        add_packed_roots(resolver, resolver->options.archive);
     for (unsigned i = 0; i < symfs->count; i++) {
         DIR *folder = opendir(symfs->items[i]);
 
@@ -51,9 +87,9 @@ static bool add_roots(struct resolver *resolver, struct error *error)
                              "its unpacked root file system",
                              symfs->items[i]);
         closedir(folder);
-        vec_push(&resolver->roots, make_root(resolver, symfs->items[i]));
+        add_folder(resolver, symfs->items[i]);
     }
-    if (!symfs->count)
+    if (!symfs->count && !resolver->options.archive)
         vec_push(&resolver->roots, make_root(resolver, "/"));
     return true;
 }
@@ -65,6 +101,7 @@ struct resolver *resolver_create(const struct resolver_options *options, struct 
 
     resolver->options = *options;
     resolver->cpu = &cpu_unknown;
+    resolver->debuginfod.is_off = options->offline;
     resolver->cache = make_root(resolver, cache);
     free(cache);
     if (add_roots(resolver, error) && kernel_init(resolver, error))
@@ -81,6 +118,10 @@ void resolver_destroy(struct resolver *resolver)
         object_deinit(slot->value);
     vec_each(root, &resolver->roots)
         table_deinit(&root->modules);
+    vec_each(tree, &resolver->trees)
+        build_tree_destroy(*tree);
+    vec_deinit(&resolver->trees);
+    debuginfod_deinit(&resolver->debuginfod);
     table_deinit(&resolver->objects);
     vec_deinit(&resolver->roots);
     vec_deinit(&resolver->scratch);

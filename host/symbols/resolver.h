@@ -3,8 +3,9 @@
 #pragma once
 
 #include "host/base/arena.h"
-#include "host/base/vec.h"
+#include "host/base/buffer.h"
 #include "host/symbols/object.h"
+#include "host/symbols/packed_files.h"
 #include "shared/kernel_symbol.h"
 #include "shared/options.h"
 
@@ -12,6 +13,10 @@ struct resolver_options {
     struct option_list symfs; /* None means "/". */
     const char *vmlinux, *kallsyms;
     const char *buildid_dir; /* The cache that --fetch fills; NULL means the default. */
+    /* That the recording came in, or NULL. Its roots go first, and "/" is then no default. */
+    const struct packed_files *archive;
+    bool offline;     /* Asks no debuginfod server. */
+    bool keeps_files; /* For an archive: see used_files.h. */
     bool demangle;
     bool verbose; /* Lists the paths tried, on standard error. */
     bool quiet;   /* Doesn't name the files that it refuses. */
@@ -54,6 +59,10 @@ typedef VEC(struct object *) object_list;
 
 /* Adds the objects opened so far for which object_is_unchecked() holds. */
 void resolver_list_unchecked(struct resolver *resolver, object_list *objects);
+
+/* Appends a sentence on where the board's build system keeps unstripped files. It may hold paths,
+ * and isn't cleaned. */
+void resolver_describe_build(const struct resolver *resolver, struct buffer *text);
 
 /* For options that need source lines: fails in a build without libdw, and says so. */
 bool resolver_require_source(const char *option, struct error *error);

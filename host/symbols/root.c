@@ -84,9 +84,19 @@ static char *resolve(const struct symfs_root *root, const char *path, mode_t typ
     return NULL;
 }
 
+static char *resolve_packed(const struct symfs_root *root, const char *path)
+{
+    char *name = packed_name(root->packed_folder, path);
+    const struct packed_file *file = packed_files_find(root->packed, name);
+
+    free(name);
+    errno = ENOENT;
+    return file ? memory_strdup(file->path) : NULL;
+}
+
 char *root_resolve(const struct symfs_root *root, const char *path)
 {
-    return resolve(root, path, S_IFREG);
+    return root->packed ? resolve_packed(root, path) : resolve(root, path, S_IFREG);
 }
 
 char *module_name_of(const char *path, struct arena *arena)
@@ -138,9 +148,22 @@ static void list_modules(struct symfs_root *root, const char *folder, struct are
         closedir(listing);
 }
 
+const char *root_packed_module(const char *release, const char *module, struct arena *arena)
+{
+    return arena_printf(arena, "/lib/modules/%s/%s.ko", release, module);
+}
+
 const char *root_find_module(struct symfs_root *root, const char *release, const char *module,
                              struct arena *arena)
 {
+    if (root->packed) {
+        const char *path = root_packed_module(release, module, arena);
+        char *found = resolve_packed(root, path);
+
+        path = found ? path : NULL;
+        free(found);
+        return path;
+    }
     if (!root->modules_listed && *release) {
         char *folder = resolve(root, arena_printf(arena, "/lib/modules/%s", release), S_IFDIR);
 

@@ -11,6 +11,9 @@
 #include "host/base/text.h"
 #include "host/symbols/state.h"
 
+/* What becomes of the reason why a file won't do. */
+enum rejection { REJECT_ALOUD, REJECT_QUIETLY /* It is kept for the report. */, REJECT_SILENTLY };
+
 struct file_search {
     struct object_state *state;
     struct resolver *resolver;
@@ -25,6 +28,7 @@ struct file_search {
     bool by_debuglink; /* and whether that led to the file in hand. */
     VEC(const char *) seen;
     struct image *found;
+    const char *found_path; /* NULL if it is in memory. */
     bool done;
 };
 
@@ -112,19 +116,23 @@ static void trace(const struct file_search *search, const char *path, const char
         notice_unlogged("%s: tried %s: %s", search->state->object.name, path, outcome);
 }
 
-static void reject(struct file_search *search, const char *text)
+static void reject(struct file_search *search, const char *text, enum rejection rejection)
 {
+    const struct resolver_options *options = &search->resolver->options;
     size_t notices = search->resolver->notices.interned.count;
 
     /* The search for a debug file passes the same files again. */
     arena_intern(&search->resolver->notices, text);
-    if (search->resolver->notices.interned.count > notices && !search->resolver->options.quiet)
+    if (search->resolver->notices.interned.count > notices &&
+        (rejection == REJECT_ALOUD ? !options->quiet : options->verbose))
         notice("%s; not used", text);
-    if (!*search->rejected)
+    if (!*search->rejected && rejection != REJECT_SILENTLY)
         *search->rejected = text_clean(arena_strdup(&search->resolver->arena, text));
 }
 
-static void try_file(struct file_search *search, const char *path)
+/* `shown` is what messages call the file. */
+static void try_file(struct file_search *search, const char *path, const char *shown,
+                     enum rejection rejection)
 {
     struct error error;
 
@@ -137,17 +145,18 @@ static void try_file(struct file_search *search, const char *path)
     const char *reason = image ? search->check(search, image) : "";
 
     if (!image) {
-        reject(search, error.text);
+        reject(search, error.text, rejection == REJECT_ALOUD ? REJECT_ALOUD : REJECT_SILENTLY);
     } else if (reason && *reason) {
-        reject(search, arena_printf(&search->arena, "%s: %s", path, reason));
+        reject(search, arena_printf(&search->arena, "%s: %s", shown, reason), rejection);
     } else if (reason) {
-        trace(search, path,
+        trace(search, shown,
               search->check == check_debug_file ? "nothing more in it" : "no code in it");
     } else {
         struct image *earlier = search->found;
 
-        trace(search, path, "found");
+        trace(search, shown, "found");
         search->found = image;
+        search->found_path = *vec_last(&search->seen);
         /* Symbols alone will do, but search on for a file with source lines too. */
         search->done = search->check != check_debug_file || image_has_section(image, ".debug_info");
         image = earlier;
@@ -155,7 +164,13 @@ static void try_file(struct file_search *search, const char *path)
     image_destroy(image);
 }
 
-static char *resolve(struct file_search *search, const struct symfs_root *root, const char *path)
+static const char *path_in(struct file_search *search, const struct symfs_root *root,
+                           const char *path)
+{
+    return arena_printf(&search->arena, "%s/%s", root->folder, path + (*path == '/'));
+}
+
+static char *locate(struct file_search *search, const struct symfs_root *root, const char *path)
 {
     char *resolved = root_resolve(root, path);
     int cause = errno;
@@ -163,21 +178,34 @@ static char *resolve(struct file_search *search, const struct symfs_root *root, 
     if (resolved)
         return resolved;
 
-    const char *tried = arena_printf(&search->arena, "%s/%s", root->folder, path + (*path == '/'));
+    const char *tried = path_in(search, root, path);
 
     if (cause == ENOENT || cause == ENOTDIR)
         trace(search, tried, "no such file");
     else
-        reject(search, arena_printf(&search->arena, "%s: %s", tried, strerror(cause)));
+        reject(search, arena_printf(&search->arena, "%s: %s", tried, strerror(cause)),
+               REJECT_ALOUD);
     return NULL;
+}
+
+/* For a file that is taken as it is, such as a perf map. An archive gets it under the same path. */
+static char *resolve(struct file_search *search, const struct symfs_root *root, const char *path)
+{
+    char *found = locate(search, root, path);
+
+    if (found)
+        used_files_note(search->state,
+                        &(struct search_result){ROLE_SYMBOL_MAP, found, .board_path = path});
+    return found;
 }
 
 static void try_in(struct file_search *search, const struct symfs_root *root, const char *path)
 {
-    char *resolved = search->done ? NULL : resolve(search, root, path);
+    char *resolved = search->done ? NULL : locate(search, root, path);
 
     if (resolved)
-        try_file(search, resolved);
+        try_file(search, resolved, root->packed ? path_in(search, root, path) : resolved,
+                 root->is_quiet ? REJECT_QUIETLY : REJECT_ALOUD);
     free(resolved);
 }
 
@@ -208,6 +236,64 @@ static void try_build_id(struct file_search *search, const char *ending)
     try_in(search, &search->resolver->cache, arena_printf(&search->arena, "%s%s", entry, ending));
 }
 
+static void try_debuginfod(struct file_search *search, enum debuginfod_file file)
+{
+    const char *name = search->state->object.name;
+
+    if (search->done || !search->wanted.size || !debuginfod_is_on(&search->resolver->debuginfod))
+        return;
+
+    const struct debuginfod_request request = {
+        .file = file,
+        .build_id = build_id_text(&search->wanted, false, &search->arena),
+        .label = file == DEBUGINFOD_EXECUTABLE
+                     ? name
+                     : arena_printf(&search->arena, "the debug information of %s", name),
+    };
+    char *path = debuginfod_find(&search->resolver->debuginfod, &request);
+
+    if (path)
+        try_file(search, path, path, REJECT_ALOUD);
+    else
+        trace(search, "debuginfod", "no such file");
+    free(path);
+}
+
+/* In the builds that --symfs names, every file of a like name. Unless `ending` is NULL, its path
+ * must end with that. */
+static void try_builds_by_name(struct file_search *search, const char *name, const char *ending)
+{
+    vec_each(tree, &search->resolver->trees) {
+        const path_list *paths = search->done ? NULL : build_tree_by_name(*tree, name);
+
+        for (size_t i = 0; paths && !search->done && i < paths->count; i++) {
+            const char *path = paths->items[i];
+
+            if (ending && (strlen(path) < strlen(ending) ||
+                           strcmp(path + strlen(path) - strlen(ending), ending) != 0))
+                continue;
+            search->by_debuglink =
+                search->debuglink && strcmp(basename(path), search->debuglink) == 0;
+            try_file(search, path, path, REJECT_QUIETLY);
+            search->by_debuglink = false;
+        }
+    }
+}
+
+/* For a program that was installed under another name than it was built with. */
+static void try_builds_by_header(struct file_search *search)
+{
+    if (!search->program || image_has_section(search->program, ".symtab"))
+        return;
+    vec_each(tree, &search->resolver->trees) {
+        const path_list *paths =
+            search->found ? NULL : build_tree_by_header(*tree, search->program);
+
+        for (size_t i = 0; paths && !search->done && i < paths->count; i++)
+            try_file(search, paths->items[i], paths->items[i], REJECT_SILENTLY);
+    }
+}
+
 static struct file_search start_search(struct object_state *state)
 {
     return (struct file_search){.state = state,
@@ -222,6 +308,17 @@ static struct image *finish_search(struct file_search *search)
     vec_deinit(&search->seen);
     arena_deinit(&search->arena);
     return search->found;
+}
+
+/* The same, for a search whose find an archive would need. */
+static struct image *keep_find(struct file_search *search, enum file_role role,
+                               const char *board_path)
+{
+    if (search->found)
+        used_files_note(search->state,
+                        &(struct search_result){role, search->found_path, search->found, board_path,
+                                                search->debuglink, search->wanted});
+    return finish_search(search);
 }
 
 /* The file's path on the board, or NULL if it had none. */
@@ -244,12 +341,25 @@ static const char *board_path(struct file_search *search)
     return *path == '[' ? NULL : arena_copy(&search->arena, path, length);
 }
 
+/* A build has several files of that name, such as the one that only unpacks the kernel. */
+static const char *check_built_kernel(struct file_search *search, const struct image *image)
+{
+    const char *banner =
+        arena_printf(&search->arena, "Linux version %s ", search->resolver->kernel.release);
+
+    if (!image_has_section(image, ".symtab") ||
+        (!search->wanted.size && !memmem(image->bytes, image->size, banner, strlen(banner))))
+        return "";
+    return check_program(search, image);
+}
+
 static void try_kernel(struct file_search *search)
 {
     const char *release = search->resolver->kernel.release;
+    const char *named = search->resolver->options.vmlinux;
 
-    if (search->resolver->options.vmlinux) {
-        try_file(search, search->resolver->options.vmlinux);
+    if (named) {
+        try_file(search, named, named, REJECT_ALOUD);
         return;
     }
     if (*release) {
@@ -262,6 +372,9 @@ static void try_kernel(struct file_search *search)
         try_roots(search, "/boot/vmlinux");
         try_roots(search, "/vmlinux");
     }
+    search->check = check_built_kernel;
+    try_builds_by_name(search, "vmlinux", NULL);
+    search->check = check_program;
 }
 
 static void try_vdso_image(struct file_search *search, const void *bytes, size_t size,
@@ -321,7 +434,11 @@ struct image *search_image(struct object_state *state)
         try_roots(&search, "/%s", basename(path));
     else if (search.wanted.size && state->module)
         try_roots(&search, "/%s.ko", state->module);
-    return finish_search(&search);
+    if (path || state->module)
+        try_builds_by_name(&search, state->module ?: basename(path),
+                           identity_is_known(identity) ? NULL : path ?: "/");
+    try_debuginfod(&search, DEBUGINFOD_EXECUTABLE);
+    return keep_find(&search, ROLE_CODE, path);
 }
 
 static void read_debuglink(struct file_search *search)
@@ -384,14 +501,20 @@ struct image *search_debug_image(struct object_state *state)
         try_debug_paths(&search, path);
     /* A link such as libc.so.6 has its debug file under the name that it leads to. */
     vec_each(root, &state->resolver->roots) {
-        char *real = path && !search.done ? root_resolve(root, path) : NULL;
+        char *real = path && !search.done && !root->packed ? root_resolve(root, path) : NULL;
 
         if (real && strcmp(real + strlen(root->folder), path) != 0)
             try_debug_paths(&search, real + strlen(root->folder));
         free(real);
     }
     try_build_id(&search, "");
-    return finish_search(&search);
+    if (search.debuglink)
+        try_builds_by_name(&search, search.debuglink, NULL);
+    if (path || state->module || state->object.kind == OBJECT_KERNEL)
+        try_builds_by_name(&search, path ? basename(path) : state->module ?: "vmlinux", NULL);
+    try_builds_by_header(&search);
+    try_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
+    return keep_find(&search, ROLE_DEBUG, path);
 }
 
 struct image *search_shared_debug_image(struct object_state *state, const struct image *debug)
@@ -419,7 +542,9 @@ struct image *search_shared_debug_image(struct object_state *state, const struct
             try_in(&search, root,
                    arena_printf(&search.arena, "%s/../%s", debug->path + length, path));
     }
-    return finish_search(&search);
+    try_builds_by_name(&search, basename(path), NULL);
+    try_debuginfod(&search, DEBUGINFOD_DEBUG_INFO);
+    return keep_find(&search, ROLE_SHARED_DEBUG, NULL);
 }
 
 char *search_jit_file(struct object_state *state, const char *path)

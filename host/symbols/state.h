@@ -1,11 +1,14 @@
 /* What the resolver and its objects hold, and what the files of this folder offer each other. */
 #pragma once
 
+#include "host/symbols/build_tree.h"
+#include "host/symbols/debuginfod.h"
 #include "host/symbols/elf_symbols.h"
 #include "host/symbols/go_table.h"
 #include "host/symbols/resolver.h"
 #include "host/symbols/root.h"
 #include "host/symbols/symbol_lists.h"
+#include "host/symbols/used_files.h"
 
 struct kernel_names {
     const char *release; /* "" if unknown. */
@@ -15,6 +18,7 @@ struct kernel_names {
     struct table recorded_by_stamp; /* A symbol table for each loading of a module. */
     bool follows_modules;
     struct buffer listed_text;
+    struct buffer listed_copy; /* Before it was parsed; only under `keeps_files`. */
     struct kallsyms listed;
     uint64_t listed_slide; /* The board's addresses minus the list's. */
     bool listed_wrong;     /* The list was of another kernel, and is gone. */
@@ -24,6 +28,8 @@ struct resolver {
     struct resolver_options options;
     VEC(struct symfs_root) roots;
     struct symfs_root cache;
+    build_tree_list trees;
+    struct debuginfod debuginfod;
     const struct cpu *cpu;
     bool big_endian;
     struct kernel_names kernel;
@@ -52,6 +58,7 @@ struct object_state {
     struct go_table *go;
     const char *rejected; /* The first file that was there but wouldn't do, and why. */
     const char *rejected_debug;
+    used_file_list used_files;
 
     /* For a kernel or a module: the board's addresses minus the object's, and a module's length. */
     uint64_t base, length;
@@ -85,6 +92,18 @@ char *search_jit_file(struct object_state *state, const char *path);
 
 /* jit_names.c */
 void jit_names_deinit(struct resolver *resolver);
+
+/* used_files.c */
+struct search_result {
+    enum file_role role;
+    const char *path; /* On the desk; NULL for an image in memory. */
+    const struct image *image;
+    /* What the search went by. Any may be missing. */
+    const char *board_path, *debuglink;
+    struct build_id build_id;
+};
+
+void used_files_note(struct object_state *state, const struct search_result *found);
 
 /* identity.c */
 /* The path within the cache of an object whose identity is known. */

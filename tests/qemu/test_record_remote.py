@@ -99,6 +99,15 @@ def test_record_options_arrive(phost, way, tmp_path):
     assert "cpu-clock: sample_freq=99" in events and "faults" in events and "cs" in events
 
 
+def test_rotated_files_add_up_and_each_has_its_names(phost, arm, ssh, tmp_path):
+    said = phost("record", *ssh, "-g", "--symfs", arm.root, "--switch-output", "500ms", "--",
+                 "/job/split", 2, cwd=tmp_path, timeout=600).stderr
+    scripts = [phost("script", "-i", file, "--symfs", arm.root, "-F", "comm,ip,sym").stdout
+               for file in tmp_path.iterdir()]
+    assert len(scripts) >= 4 and not any("[unknown]" in script for script in scripts)
+    assert f"phost: {sum(script.count(2 * chr(10)) for script in scripts)} samples," in said
+
+
 def test_ctrl_c_stops_cleanly(phost, arm, way, tmp_path):
     run = phost.start("record", *way, "--", "sh", "-c",
                       "/job/split 1; echo running; exec /job/split 600",

@@ -1,6 +1,5 @@
 #include "host/view/export/export.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,34 +48,13 @@ bool export_weighs(const struct export_job *job, const struct event *event)
     return !job->options->counts_samples && event_total(job->profile, event).period;
 }
 
-/* An existing file is made private before it is truncated and written. */
-static FILE *open_private(const char *path, struct error *error)
-{
-    static const mode_t owner_only = S_IRUSR | S_IWUSR;
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, owner_only);
-    struct stat status;
-    FILE *file = NULL;
-
-    if (fd < 0 || fstat(fd, &status) < 0)
-        error_set(error, "%s: %m", path);
-    /* If fchmod() fails on our own file, the file system has no permissions, as on FAT. */
-    else if (S_ISREG(status.st_mode) && fchmod(fd, owner_only) < 0 && status.st_uid != geteuid())
-        error_set(error, "%s: it can't be made private: %m; remove it, or write to another file",
-                  path);
-    else if ((S_ISREG(status.st_mode) && ftruncate(fd, 0) < 0) || !(file = fdopen(fd, "w")))
-        error_set(error, "%s: it can't be written: %m", path);
-    if (!file && fd >= 0)
-        close(fd);
-    return file;
-}
-
 static bool write_file(const struct export_format *format, struct export_job *job, const char *path,
                        struct error *error)
 {
     struct error later;
     bool is_private = (format->traits & EXPORT_IS_PRIVATE) && strcmp(path, "-") != 0;
 
-    job->file = is_private ? open_private(path, error) : output_open(path, error);
+    job->file = is_private ? output_open_private(path, error) : output_open(path, error);
     if (!job->file)
         return false;
 

@@ -26,7 +26,7 @@ struct perf_export {
     struct derived_samples derived;
     bool stores_derived;
     bool sample_written; /* Of the current record, which may give one for each of a group. */
-    VEC(uint64_t) user;
+    chain_list user;
     struct buffer record;
 };
 
@@ -120,20 +120,14 @@ static void take_record(void *context, const struct record *record)
 /* Puts the sample's record, as the export has it, into `conversion->record`. */
 static void convert_sample(struct perf_export *conversion, const struct resolved_sample *sample)
 {
-    const struct unwound_stack *user = sample->user;
     const struct record *record = sample->record;
 
-    conversion->record.count = conversion->user.count = 0;
+    conversion->record.count = 0;
     if (!chain_rewrite_applies(record->event)) {
         buffer_add(&conversion->record, record->bytes, record->size);
         return;
     }
-    /* perf names a caller by its address as it stands, so that must lie within the call: after one
-     * that never returns, the next function may begin. */
-    for (size_t i = 0; user && i < user->count; i++)
-        vec_push(&conversion->user, user->frames[i].ip - user->frames[i].is_return);
-    if (user && user->end != STACK_WHOLE && user->end != STACK_NOT_UNWOUND)
-        vec_push(&conversion->user, CHAIN_CUT_MARK);
+    sample_user_chain(sample, &conversion->user);
     chain_rewrite_sample(&conversion->record, &conversion->recording, record,
                          conversion->user.items, conversion->user.count);
 }

@@ -90,8 +90,9 @@ static void add_sample(struct buffer *out, const struct recording *recording,
     const struct sample_fields *sample = &record->sample;
 
     if (record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-        buffer_printf(out, "... FP chain: nr:%zu\n", sample->chain_length);
-    for (size_t i = 0; i < sample->chain_length; i++)
+        buffer_printf(out, "... FP chain: nr:%zu\n",
+                      sample->chain_length + sample->stored_chain_length);
+    for (size_t i = 0; i < sample->chain_length + sample->stored_chain_length; i++)
         buffer_printf(out, "..... %2zu: %016" PRIx64 "\n", i,
                       sample_chain_entry(recording, record, i));
     if (sample->branches)

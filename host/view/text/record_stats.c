@@ -3,12 +3,15 @@
 #include <inttypes.h>
 
 #include "host/base/text.h"
+#include "host/perfdata/record_edit.h"
 #include "host/view/common/format.h"
 
 void record_stats_add(struct record_stats *stats, const struct record *record)
 {
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
 
+    if (record_is_carried_over(record))
+        return;
     stats->by_type[is_sample || record_type_name(record->type) ? record->type : 0]++;
     if (!record->event) {
         stats->unknown_ids += is_sample;

@@ -1,0 +1,323 @@
+#include "host/rotation/carried_tasks.h"
+
+#include "host/base/memory.h"
+#include "host/perfdata/record_edit.h"
+
+enum { COMPACT_COUNT_MIN = 64 };
+
+/* A thread that exited longer ago than this has had its last sample. */
+static const uint64_t exit_nanoseconds = 1000000000;
+
+struct mapped_range {
+    uint64_t start, last;
+};
+
+struct carried_record {
+    unsigned users;
+    struct mapped_range range; /* Of a mapping. */
+    bool is_hole;              /* It only takes others away. */
+    size_t size;
+    uint8_t bytes[];
+};
+
+struct carried_thread {
+    int32_t pid, tid;
+    struct carried_record *name;      /* Or NULL. */
+    struct carried_mappings *process; /* It may have left the table, if its pid was reused. */
+    uint64_t exited_at;               /* 0 while it lives. */
+};
+
+typedef VEC(struct mapped_range) range_list;
+
+static struct carried_record *copy_record(const struct record *record)
+{
+    struct carried_record *copy = memory_alloc(1, sizeof *copy + record->size);
+
+    copy->users = 1;
+    copy->size = record->size;
+    memcpy(copy->bytes, record->bytes, record->size);
+    return copy;
+}
+
+static struct carried_record *share(struct carried_record *record)
+{
+    if (record)
+        record->users++;
+    return record;
+}
+
+static void release(struct carried_record *record)
+{
+    if (record && !--record->users)
+        free(record);
+}
+
+static void clear_mappings(struct carried_mappings *mappings)
+{
+    vec_each(record, &mappings->list)
+        release(*record);
+    vec_deinit(&mappings->list);
+    mappings->compacted_count = 0;
+}
+
+/* `covered` is sorted, and its ranges neither overlap nor touch. False if it held all of `range`.
+ */
+static bool cover(range_list *covered, struct mapped_range range)
+{
+    size_t first = 0, end = covered->count;
+
+    while (first < end) {
+        size_t middle = (first + end) / 2;
+
+        if (range.start && covered->items[middle].last < range.start - 1)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    if (first < covered->count && covered->items[first].start <= range.start &&
+        covered->items[first].last >= range.last)
+        return false;
+    for (; end < covered->count &&
+           (range.last == UINT64_MAX || covered->items[end].start <= range.last + 1);
+         end++) {
+        range.start =
+            covered->items[end].start < range.start ? covered->items[end].start : range.start;
+        range.last = covered->items[end].last > range.last ? covered->items[end].last : range.last;
+    }
+    vec_reserve(covered, covered->count + 1);
+    memmove(covered->items + first + 1, covered->items + end,
+            (covered->count - end) * sizeof range);
+    covered->items[first] = range;
+    covered->count = covered->count + first + 1 - end;
+    return true;
+}
+
+/* Drops the mappings of which later ones have left nothing, and then the holes in nothing. */
+static void compact(struct carried_mappings *mappings)
+{
+    struct carried_record **list = mappings->list.items;
+    range_list covered = {0};
+    size_t kept = 0;
+
+    for (size_t i = mappings->list.count; i-- > 0;) {
+        if (!cover(&covered, list[i]->range)) {
+            release(list[i]);
+            list[i] = NULL;
+        }
+    }
+    covered.count = 0;
+    for (size_t i = 0; i < mappings->list.count; i++) {
+        bool is_idle = list[i] && list[i]->is_hole;
+
+        for (size_t j = 0; is_idle && j < covered.count; j++)
+            is_idle = covered.items[j].last < list[i]->range.start ||
+                      covered.items[j].start > list[i]->range.last;
+        if (is_idle) {
+            release(list[i]);
+        } else if (list[i]) {
+            cover(&covered, list[i]->range);
+            list[kept++] = list[i];
+        }
+    }
+    mappings->list.count = mappings->compacted_count = kept;
+    vec_deinit(&covered);
+}
+
+/* The length 0 is that of a kernel whose addresses are hidden, which stands for all of them. */
+static void add_mapping(struct carried_mappings *mappings, const struct record *record,
+                        uint64_t start, uint64_t length, bool is_hole)
+{
+    struct carried_record *copy = copy_record(record);
+    uint64_t last = start + length - 1;
+
+    copy->range = (struct mapped_range){start, last < start || !length ? UINT64_MAX : last};
+    copy->is_hole = is_hole;
+    vec_push(&mappings->list, copy);
+    if (mappings->list.count > COMPACT_COUNT_MIN + 2 * mappings->compacted_count)
+        compact(mappings);
+}
+
+static void destroy_thread(struct carried_tasks *tasks, struct carried_thread *thread)
+{
+    if (!--thread->process->threads) {
+        table_remove(&tasks->processes, (uint32_t)thread->pid, thread->process);
+        clear_mappings(thread->process);
+        free(thread->process);
+    }
+    release(thread->name);
+    free(thread);
+}
+
+/* Replaces any thread that had this tid. */
+static struct carried_thread *create_thread(struct carried_tasks *tasks, int32_t pid, int32_t tid,
+                                            bool is_new_process)
+{
+    struct carried_thread *thread = memory_alloc(1, sizeof *thread);
+
+    *thread = (struct carried_thread){.pid = pid, .tid = tid};
+    thread->process = is_new_process ? NULL : table_get(&tasks->processes, (uint32_t)pid);
+    if (!thread->process) {
+        thread->process = memory_alloc(1, sizeof *thread->process);
+        table_put(&tasks->processes, (uint32_t)pid, thread->process);
+    }
+    thread->process->threads++;
+
+    struct carried_thread *old = table_put(&tasks->threads, (uint32_t)tid, thread);
+
+    if (old)
+        destroy_thread(tasks, old);
+    return thread;
+}
+
+static struct carried_thread *thread_of(struct carried_tasks *tasks, int32_t pid, int32_t tid)
+{
+    struct carried_thread *thread = table_get(&tasks->threads, (uint32_t)tid);
+
+    return thread && thread->pid == pid ? thread : create_thread(tasks, pid, tid, false);
+}
+
+static void take_fork(struct carried_tasks *tasks, const struct record *record)
+{
+    const struct carried_thread *parent =
+        table_get(&tasks->threads, (uint32_t)record->task.parent_tid);
+    const struct carried_mappings *inherited =
+        table_get(&tasks->processes, (uint32_t)record->task.parent_pid);
+    bool is_process = record->pid == record->tid && record->pid != record->task.parent_pid;
+    struct carried_record *name = share(parent ? parent->name : NULL);
+    struct carried_mappings copy = {0};
+
+    /* That flag marks a process that was already running, whose own mappings follow. */
+    if (is_process && inherited && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
+        vec_each(mapping, &inherited->list)
+            vec_push(&copy.list, share(*mapping));
+
+    struct carried_thread *child = create_thread(tasks, record->pid, record->tid, is_process);
+
+    child->name = name;
+    if (is_process)
+        child->process->list = copy.list;
+}
+
+static void take_comm(struct carried_tasks *tasks, const struct record *record)
+{
+    struct carried_thread *thread = thread_of(tasks, record->pid, record->tid);
+
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        clear_mappings(thread->process);
+    release(thread->name);
+    thread->name = copy_record(record);
+    thread->exited_at = 0;
+}
+
+static void remove_if_exited(struct carried_tasks *tasks, int32_t tid, uint64_t before)
+{
+    struct carried_thread *thread = table_get(&tasks->threads, (uint32_t)tid);
+
+    if (thread && thread->exited_at && thread->exited_at <= before)
+        destroy_thread(tasks, table_remove(&tasks->threads, (uint32_t)tid, thread));
+}
+
+static void take_exit(struct carried_tasks *tasks, const struct record *record)
+{
+    struct carried_thread *thread = table_get(&tasks->threads, (uint32_t)record->tid);
+
+    if (!thread || thread->exited_at)
+        return;
+
+    int32_t *slot = &tasks->exited[tasks->exits++ % CARRIED_EXITS_KEPT];
+
+    remove_if_exited(tasks, *slot, UINT64_MAX);
+    thread->exited_at = record->time ? record->time : 1;
+    *slot = thread->tid;
+}
+
+static void take_mmap(struct carried_tasks *tasks, const struct record *record)
+{
+    const struct mmap_fields *mmap = &record->mmap;
+    bool is_hole = strcmp(mmap->path, UNKNOWN_MAPPING_NAME) == 0;
+
+    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        add_mapping(&tasks->kernel, record, mmap->start, mmap->length, is_hole);
+    else if (mmap->length)
+        add_mapping(thread_of(tasks, record->pid, record->tid)->process, record, mmap->start,
+                    mmap->length, is_hole);
+}
+
+void carried_tasks_take(struct carried_tasks *tasks, const struct record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        take_mmap(tasks, record);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        if (record->code.size)
+            add_mapping(&tasks->kernel, record, record->code.start, record->code.size,
+                        record->code.removed);
+        break;
+    case PERF_RECORD_COMM:
+        take_comm(tasks, record);
+        break;
+    case PERF_RECORD_FORK:
+        take_fork(tasks, record);
+        break;
+    case PERF_RECORD_EXIT:
+        take_exit(tasks, record);
+        break;
+    default:
+        break;
+    }
+}
+
+/* As a record of `task`, unless that is NULL. */
+static void write_record(const struct carried_record *carried, const struct carried_thread *task,
+                         const struct recording *recording, struct journal *journal)
+{
+    uint8_t copy[UINT16_MAX];
+    struct record record;
+
+    record_decode(recording, carried->bytes, carried->size, &record);
+    memcpy(copy, carried->bytes, carried->size);
+    record_edit_time(recording, &record, copy, 0);
+    if (task)
+        record_edit_task(recording, copy, task->pid, task->tid);
+    if (record.type == PERF_RECORD_COMM)
+        record_edit_misc(recording, copy, record.misc & ~PERF_RECORD_MISC_COMM_EXEC);
+    journal_add_record(journal, copy, carried->size, NULL);
+}
+
+static void write_mappings(struct carried_mappings *mappings, const struct carried_thread *task,
+                           const struct recording *recording, struct journal *journal)
+{
+    compact(mappings);
+    vec_each(record, &mappings->list)
+        write_record(*record, task, recording, journal);
+}
+
+void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,
+                         uint64_t now, struct journal *journal)
+{
+    for (size_t i = 0; now > exit_nanoseconds && i < CARRIED_EXITS_KEPT; i++)
+        remove_if_exited(tasks, tasks->exited[i], now - exit_nanoseconds);
+    write_mappings(&tasks->kernel, NULL, recording, journal);
+    table_each(slot, &tasks->threads) {
+        const struct carried_thread *thread = slot->value;
+
+        if (thread->name)
+            write_record(thread->name, thread, recording, journal);
+    }
+    table_each(slot, &tasks->processes) {
+        const struct carried_thread leader = {.pid = (int32_t)slot->key, .tid = (int32_t)slot->key};
+
+        write_mappings(slot->value, &leader, recording, journal);
+    }
+}
+
+void carried_tasks_deinit(struct carried_tasks *tasks)
+{
+    table_each(slot, &tasks->threads)
+        destroy_thread(tasks, slot->value);
+    table_deinit(&tasks->threads);
+    table_deinit(&tasks->processes);
+    clear_mappings(&tasks->kernel);
+}

@@ -1,0 +1,31 @@
+/* The records that describe the tasks and mappings which exist now, so that the next file can begin
+ * with them. They are kept as they came, and not as a machine has them, so that stock perf gets all
+ * that it had. Memory follows what is alive on the board. A zeroed one is empty. */
+#pragma once
+
+#include "host/link/journal.h"
+#include "host/perfdata/record.h"
+
+/* A thread is still sampled after its EXIT, so it is kept until this many more have exited. */
+enum { CARRIED_EXITS_KEPT = 1024 };
+
+/* In the order in which they came. Processes share the records that they inherited. */
+struct carried_mappings {
+    VEC(struct carried_record *) list;
+    size_t compacted_count;
+    unsigned threads;
+};
+
+struct carried_tasks {
+    struct table threads, processes; /* By tid, and carried_mappings by pid. */
+    struct carried_mappings kernel;
+    int32_t exited[CARRIED_EXITS_KEPT];
+    size_t exits;
+};
+
+/* Any record but a sample. */
+void carried_tasks_take(struct carried_tasks *tasks, const struct record *record);
+/* Writes them all with the time 0, which readers take for what was there before the recording. */
+void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,
+                         uint64_t now, struct journal *journal);
+void carried_tasks_deinit(struct carried_tasks *tasks);
