@@ -24,6 +24,7 @@ const struct option_spec record_sampling_specs[] = {
     {'g', OPTION_FLAG, AT(stacks), "stacks", NULL, "call stacks, by the best method"},
     {0, OPTION_TEXT, AT(call_graph), "call-graph", "MODE", "fp, dwarf[,BYTES] or lean[,BYTES]"},
     {0, OPTION_FLAG, AT(off_cpu), "off-cpu", NULL, "also where threads wait; implies -g"},
+    {0, OPTION_TEXT, AT(sampler), "sampler", "HOW", "auto (the default), perf or ptrace"},
     {'s', OPTION_FLAG, AT(thread_counts), "stat", NULL, "counts per thread"},
     {0, OPTION_FLAG, AT(sample_cpu), "sample-cpu", NULL, "each sample's CPU; -a and -C imply it"},
     {'m', OPTION_TEXT, AT(ring_size), "mmap-pages", "PAGES", "ring size per CPU, or 512K, 2M"},
@@ -143,6 +144,17 @@ static bool read_call_graph(const char *text, struct record_settings *settings)
     return false;
 }
 
+static bool read_sampler(const char *text, enum sampler *sampler)
+{
+    static const char names[][7] = {
+        [SAMPLER_AUTO] = "auto", [SAMPLER_PERF] = "perf", [SAMPLER_PTRACE] = "ptrace"};
+
+    for (*sampler = SAMPLER_AUTO; *sampler <= SAMPLER_PTRACE; ++*sampler)
+        if (strcmp(text, names[*sampler]) == 0)
+            return true;
+    return false;
+}
+
 static bool read_clock(const char *text, int *clock)
 {
     /* By Linux's numbers, which are the same on every CPU. */
@@ -218,6 +230,8 @@ const char *record_options_check(const struct record_options *options,
         return "-m takes a number of pages, or a size such as 512K";
     if (options->call_graph && !read_call_graph(options->call_graph, settings))
         return "--call-graph takes fp, dwarf[,BYTES] or lean[,BYTES], with BYTES up to 65528";
+    if (options->sampler && !read_sampler(options->sampler, &settings->sampler))
+        return "--sampler takes auto, perf or ptrace";
 
     const char *problem = check_timing(options, settings);
 

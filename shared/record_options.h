@@ -6,6 +6,8 @@
 
 enum call_graph_mode { CALL_GRAPH_NONE, CALL_GRAPH_FP, CALL_GRAPH_DWARF, CALL_GRAPH_LEAN };
 
+enum sampler { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE };
+
 enum {
     STACK_COPY_DEFAULT = 24576,
     STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
@@ -20,7 +22,7 @@ struct record_options {
     const char *cpus, *duration;
     bool all_cpus, no_inherit;
 
-    const char *frequency, *period, *call_graph, *ring_size, *clock, *priority;
+    const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler;
     bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
     const char *token;
     uint64_t link_timeout;
@@ -36,6 +38,7 @@ struct record_settings {
     enum call_graph_mode call_graph;
     bool call_graph_named; /* Else -g or --off-cpu chose it, and another mode will do. */
     uint32_t stack_bytes;
+    enum sampler sampler;
     int clock;    /* The board's CLOCK_*, or CLOCK_OF_PERF. Never 0 by default, but monotonic. */
     int priority; /* Under SCHED_FIFO. */
 };

@@ -58,6 +58,13 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
+void kernel_allow_tracers_below(int process)
+{
+    enum { SET_PTRACER = 0x59616d61 };
+
+    syscall(SYS_prctl, SET_PTRACER, (long)process, 0L, 0L, 0L);
+}
+
 struct kernel kernel = {
     open_event, control, read, map_ring, munmap, open_file, private_tracefs, now,
 };

@@ -24,3 +24,6 @@ struct kernel {
 };
 
 extern struct kernel kernel;
+
+/* Yama lets only a process's ancestors trace it, and those that it names so. */
+void kernel_allow_tracers_below(int process);

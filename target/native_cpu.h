@@ -39,8 +39,7 @@ static const struct native_cpu native_cpu = {.registers_32 = 0xffffffff,
                                              .registers_64 = 0xffffffff,
                                              .sp = PERF_REG_MIPS_R29,
                                              .pc = PERF_REG_MIPS_PC};
-#define CHAINS_ADVICE \
-    "on MIPS that gives only the kernel's frames, and the program's need Linux 5.13"
+#define CHAINS_ADVICE "on MIPS that gives only the kernel's frames, and the program's need ptrace"
 #elif defined __powerpc__
 static const struct native_cpu native_cpu = {.registers_32 = 0x19ffffffff,
                                              .registers_64 = 0x19ffffffff,

@@ -15,6 +15,8 @@
 #include "target/signals.h"
 
 enum { CANNOT_EXECUTE = 126 };
+/* It passes the gate beside the WORKLOAD_NO_ bits. */
+enum { ALLOW_TRACER = 0x80 };
 
 #define GRACE (2 * SECOND)
 
@@ -52,6 +54,8 @@ static _Noreturn void wait_and_run(int gate, const char *path, char **words)
     if (read(gate, &without, 1) != 1)
         _exit(1);
     close(gate);
+    if (without & ALLOW_TRACER)
+        kernel_allow_tracers_below(getppid());
     if (without & WORKLOAD_NO_STDOUT)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     if (without & WORKLOAD_NO_STDIN) {
@@ -91,6 +95,7 @@ void workload_start(struct workload *workload, unsigned char without)
 {
     if (!workload->pid)
         return;
+    without |= workload->is_traced ? ALLOW_TRACER : 0;
     /* Without this byte the child fails, and its status ends the recording. */
     if (write(workload->gate, &without, 1) != 1)
         say("cannot start the command: %m");
@@ -98,21 +103,10 @@ void workload_start(struct workload *workload, unsigned char without)
     workload->has_started = true;
 }
 
-void workload_take_status(struct workload *workload, int status)
-{
-    if (!WIFEXITED(status) && !WIFSIGNALED(status))
-        return;
-    workload->has_ended = true;
-    workload->status = status;
-}
-
 bool workload_has_ended(struct workload *workload)
 {
-    int status = 0; /* If it is no longer our child, it counts as having exited. */
-
-    if (workload->pid && !workload->has_ended && !workload->is_traced &&
-        waitpid(workload->pid, &status, WNOHANG) != 0)
-        workload_take_status(workload, status);
+    if (workload->pid && !workload->has_ended)
+        workload->has_ended = waitpid(workload->pid, &workload->status, WNOHANG) != 0;
     return workload->has_ended;
 }
 

@@ -13,8 +13,8 @@ struct workload {
     int pid;
     int gate; /* The pipe that it waits on. It leaves quietly if we close that, or die. */
     bool has_started, has_ended;
-    /* A source traces it, and so does the waiting: see workload_take_status(). */
-    bool is_traced;
+    bool
+        is_traced; /* Set before the start, it lets our other children trace it in spite of Yama. */
     bool is_relayed;
     struct output_relay relay;
     int status; /* As from wait(). */
@@ -25,8 +25,6 @@ struct workload {
 bool workload_prepare(struct workload *workload, char **words, const char *link);
 /* `without` has the WORKLOAD_NO_ bits of the streams that we need for ourselves. */
 void workload_start(struct workload *workload, unsigned char without);
-/* Takes a status that wait() gave for the command. A stop is not its end. */
-void workload_take_status(struct workload *workload, int status);
 bool workload_has_ended(struct workload *workload);
 /* Ends it if it still runs, unless nobody asked for that: after a hang-up, or if the recording
  * ended by a failure. Returns its status as a shell would, but 0 if it runs on or was stopped on

@@ -3,6 +3,7 @@
 #include "host/machine/kuser.h"
 #include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/sample_arrays.h"
+#include "host/profile/kernel_time.h"
 
 void stack_builder_init(struct stack_builder *builder, const struct recording *recording,
                         struct machine *machine, struct resolver *resolver,
@@ -23,11 +24,19 @@ void stack_builder_deinit(struct stack_builder *builder)
     vec_deinit(&builder->frames);
 }
 
+static const struct mapping *kernel_mapping(struct stack_builder *builder, uint64_t ip)
+{
+    if (ip != KERNEL_TIME_ADDRESS)
+        return machine_kernel_mapping(builder->machine, ip);
+    if (!builder->whole_kernel.object)
+        builder->whole_kernel = kernel_time_mapping(builder->resolver);
+    return &builder->whole_kernel;
+}
+
 static struct interned_frame *kernel_frame(struct stack_builder *builder, uint64_t ip,
                                            bool is_return)
 {
-    return stack_store_frame(builder->store, machine_kernel_mapping(builder->machine, ip), ip, true,
-                             is_return);
+    return stack_store_frame(builder->store, kernel_mapping(builder, ip), ip, true, is_return);
 }
 
 /* The kernel's user helpers have a mapping only in processes that ran before the recording. */

@@ -26,7 +26,7 @@ struct stack_builder {
     struct stack_builder_options options;
     struct unwinder *unwinder;
     struct stack_store *store;
-    struct mapping kuser; /* Its object is NULL until it is hit. */
+    struct mapping kuser, whole_kernel; /* Their objects are NULL until they are hit. */
 
     /* The stack that is being built, leaf first. */
     uint64_t time;

@@ -114,8 +114,10 @@ void stack_advice_flat(const struct recording *recording, const struct cpu *mode
     buffer_printf(text, "%s; ", why_flat(cpu, mode_bit_cpu));
     if (!release_is_before(recording->os_release, major, minor))
         buffer_add_text(text, "record with --call-graph lean or dwarf instead of fp");
+    else if (!release_is_before(recording->os_release, 3, 4))
+        buffer_add_text(text, "record with ptarget's -g, which uses ptrace on this kernel");
     else if (cpu->advice.no_kernel_walk)
-        buffer_printf(text, "user stacks need Linux %u.%u there", major, minor);
+        buffer_add_text(text, "user stacks need Linux 3.4 there");
     else if (flags)
         buffer_printf(text, "build it with %s -fno-omit-frame-pointer", flags);
     else

@@ -144,7 +144,9 @@ static uint64_t forget_stale_registers(struct stack_walk *walk, const struct rec
 {
     uint64_t stale = walk->thread.cpu->stale_in_syscall;
 
-    if (!stale || (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
+    /* The kernel saves them all before a ptrace stop. */
+    if (!stale || sample->sample.ip == KERNEL_TIME_ADDRESS ||
+        (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
         (walk->site->code && !instruction_is_at_syscall(walk->site->code, walk->site->address)))
         return 0;
     for (uint64_t left = stale; left; left &= left - 1)

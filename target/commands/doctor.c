@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "target/commands/command.h"
+#include "target/commands/sampler_choice.h"
 #include "target/events/pmu.h"
 #include "target/events/tracepoint.h"
 #include "target/metadata/kallsyms.h"
@@ -11,6 +12,7 @@
 #include "target/sources/perf/features.h"
 #include "target/sources/perf/open_fallback.h"
 #include "target/sources/perf/pmu_selftest.h"
+#include "target/sources/ptrace/ptrace_source.h"
 
 /* The rings of --off-cpu for one CPU, with their control pages. */
 enum { RINGS_KIB = 512 + 128 + 2 * 32 + 4 * 4 };
@@ -67,6 +69,23 @@ static void check_feature(const char *topic, enum feature feature, const char *w
     report(topic, has, "%s", has ? with : without);
 }
 
+/* As sampler_choose() would. True if ptrace can stand in. */
+static bool check_sampler(void)
+{
+    const char *lack = sampler_perf_lack(true, true), *refusal = ptrace_source_refusal();
+    const char *needs_it = sampler_perf_lack(false, false)  ? ""
+                           : sampler_perf_lack(true, false) ? " for -g and --off-cpu"
+                                                            : " for --off-cpu";
+
+    if (!lack)
+        report("sampler", true, "perf events");
+    else if (refusal)
+        report("sampler", false, "%s; cannot sample by ptrace: %s", lack, refusal);
+    else
+        report("sampler", true, "ptrace%s, as %s; it samples CPU time", needs_it, lack);
+    return !refusal;
+}
+
 static void check_locked_memory(unsigned cpus)
 {
     unsigned each = (unsigned)features_sysctl("perf_event_mlock_kb", 516);
@@ -91,7 +110,7 @@ int doctor_main(char **arguments)
     struct cpu_list online;
     struct utsname system;
     const char *text;
-    bool usable;
+    bool usable, has_ptrace;
 
     if (command_parse(arguments, &no_options, "")[0]) {
         say("doctor takes no arguments");
@@ -102,8 +121,9 @@ int doctor_main(char **arguments)
     usable = features_usable();
     report("kernel", usable, "Linux %s on %s, CPUs: %u; perf events %s", system.release,
            system.machine, cpu_list_count(&online), usable ? "work" : "can't be used");
+    has_ptrace = check_sampler();
     if (!usable)
-        return EXIT_FAILED;
+        return has_ptrace ? 0 : EXIT_FAILED;
     check_permissions();
     pmu_scan_cores();
     for (unsigned i = 0; i < core_pmus.count; i++)
@@ -114,9 +134,9 @@ int doctor_main(char **arguments)
     check_feature("times", FEATURE_CLOCK_CHOICE, "CLOCK_MONOTONIC, or the clock of -k",
                   "the scheduler's clock; CLOCK_MONOTONIC needs Linux 4.1");
     check_feature("stack copies", FEATURE_STACK_COPIES, "-g is lean, and needs no frame pointers",
-                  "-g follows frame pointers; " CHAINS_ADVICE);
+                  has_ptrace ? "by ptrace only" : "-g follows frame pointers; " CHAINS_ADVICE);
     check_feature("off-CPU", FEATURE_SWITCH_RECORDS, "the kernel reports context switches",
-                  "--off-cpu needs Linux 4.3");
+                  has_ptrace ? "by ptrace only" : "--off-cpu needs Linux 4.3");
     text = tracepoint_folder();
     report("tracepoints", text, "%s", text ? "see `ptarget list tracepoint`" : TRACEFS_ADVICE);
     text = kallsyms_find_anchor(&anchor);

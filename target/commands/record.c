@@ -4,6 +4,7 @@
 #include "shared/stream/stream.h"
 #include "target/commands/command.h"
 #include "target/commands/record_loop.h"
+#include "target/commands/sampler_choice.h"
 #include "target/commands/source_table.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
@@ -98,7 +99,8 @@ int record_main(char **arguments)
     status = session_prepare(command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]"));
     if (status != 0)
         return status;
-    if (!priority_is_allowed(session.settings.priority) || !sources_open(source_table))
+    if (!priority_is_allowed(session.settings.priority) || !sampler_choose() ||
+        !sources_open(source_table))
         return EXIT_FAILED;
     link.link = options->output ?: "ptarget.cap";
     link.token = options->token;

@@ -26,12 +26,13 @@ struct evsel {
     uint8_t ring;   /* enum ring_kind */
     uint8_t owner;  /* Its own index; of a helper, the event that its records are filed under. */
     bool is_default, privilege_named, inherit_named;
-    bool reads_group;  /* :S */
-    bool lacks_period; /* The kernel's samples come without it, and we put it in. */
-    bool unavailable;  /* To `ptarget stat`, which goes on without it. */
-    bool per_core;     /* `cores` is valid. */
-    bool confined;     /* `cpus` is valid. */
-    uint32_t tick;     /* Of a clock that fires at each tick of the kernel: its samples' period. */
+    bool reads_group;            /* :S */
+    bool lacks_period;           /* The kernel's samples come without it, and we put it in. */
+    bool lacks_kernel_addresses; /* Its samples say only that they are in the kernel. */
+    bool unavailable;            /* To `ptarget stat`, which goes on without it. */
+    bool per_core;               /* `cores` is valid. */
+    bool confined;               /* `cpus` is valid. */
+    uint32_t tick; /* Of a clock that fires at each tick of the kernel: its samples' period. */
     struct perf_event_attr attr;
     struct core_code cores[CORE_PMUS_MAX];
     struct cpu_list cpus;

@@ -60,7 +60,8 @@ void metadata_begin(const struct event_list *events, const struct targets *targe
     synthesized_trailer = (struct synthesized_trailer){0, record_time_from_end(first)};
     samples_kernel = false;
     for (unsigned i = 0; i < events->count; i++)
-        samples_kernel |= !events->items[i].attr.exclude_kernel;
+        samples_kernel |=
+            !events->items[i].attr.exclude_kernel && !events->items[i].lacks_kernel_addresses;
     if (samples_kernel && (problem = kernel_maps_init()))
         notice("kernel functions will have no names: %s", problem);
     has_kallsyms = samples_kernel && !problem;

@@ -126,9 +126,11 @@ def test_flat_chains(run):
 
 
 @pytest.mark.parametrize("arch, release, expected", [
-    ("armv7", "3.10.14", "build it with -marm -mapcs-frame -fno-omit-frame-pointer"),
+    ("armv7", "3.10.14", "record with ptarget's -g, which uses ptrace on this kernel"),
+    ("armv7", "3.2.0", "build it with -marm -mapcs-frame -fno-omit-frame-pointer"),
     ("armv7", "3.13.0", "record with --call-graph lean or dwarf instead of fp"),
-    ("mips", "4.14.90", "user stacks need Linux 5.13 there"),
+    ("mips", "4.14.90", "record with ptarget's -g, which uses ptrace on this kernel"),
+    ("mips", "3.3.8", "user stacks need Linux 3.4 there"),
     ("mips", "5.13.0", "record with --call-graph lean or dwarf instead of fp"),
     ("x86_64", "3.2.0-4-amd64", "build it with -fno-omit-frame-pointer")])
 def test_flat_chains_get_advice_that_fits_the_kernel(names, tmp_path, arch, release, expected):

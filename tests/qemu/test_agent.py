@@ -178,10 +178,14 @@ def test_an_ordinary_user(phost, board, record):
         return result.stderr
 
     guest.sh(f"chmod 777 /tmp; echo 3 >{PARANOIA}")
-    assert "perf_event_paranoid at 3" in refusal()
+    assert "perf_event_paranoid at 3" in refusal("--sampler", "perf")
+    capture, said = record(guest, "--", "split", 0.3, prefix=user)
+    assert "forbidden, so sampling by ptrace" in said
+    assert "split" in rows(phost, capture, "dso")["cpu-clock"]
     guest.sh(f"echo 2 >{PARANOIA}")
-    for arguments in ["-e", "cs"], ["--off-cpu"], ["-a"]:
+    for arguments in ["-e", "cs"], ["--off-cpu", "--sampler", "perf"], ["-a"]:
         assert "sysctl kernel.perf_event_paranoid=" in refusal(*arguments)
+    assert "sampling by ptrace" in record(guest, "--off-cpu", "--", "true", prefix=user)[1]
     capture, said = record(guest, "-m", 4096, "--", "split", 0.3, prefix=user)
     assert "user space only" in said and "rings were shrunk" in said
     assert "split" in rows(phost, capture, "dso")["cpu-clock:u"]

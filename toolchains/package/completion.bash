@@ -12,6 +12,8 @@ _phost() {
             sed -En 's/^ +(-., )?(--[^ ]+).*/\2/p') --help"
     elif [[ $before == --call-graph && ${COMP_WORDS[1]} == record ]]; then
         choices='fp dwarf lean'
+    elif [[ $before == --sampler ]]; then
+        choices='auto perf ptrace'
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

@@ -1,4 +1,5 @@
 #include "host/view/annotate/annotate_text.h"
+#include "host/profile/kernel_time.h"
 #include "host/profile/unknown_time.h"
 
 #include <inttypes.h>
@@ -98,7 +99,7 @@ static const struct symbol *chosen(const struct annotate_request *request,
 {
     const struct symbol *symbol = entry->frame->symbol;
 
-    if (!symbol || unknown_time_is_at(entry->frame) ||
+    if (!symbol || unknown_time_is_at(entry->frame) || kernel_time_is_at(entry->frame) ||
         (request->symbol && !is_named(symbol, request->symbol)))
         return NULL;
     for (size_t i = 0; i < histogram->columns.count; i++)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/profile/kernel_time.h"
 #include "host/profile/unknown_time.h"
 #include "host/view/common/amounts.h"
 #include "host/view/common/json.h"
@@ -34,7 +35,7 @@ static void weigh_symbols(struct page_listings *listings, const struct profile *
         const struct frame *leaf = row->stack->leaf;
         struct page_listing *listing = listing_of(listings, leaf->symbol);
 
-        if (!leaf->symbol || unknown_time_is_at(leaf))
+        if (!leaf->symbol || unknown_time_is_at(leaf) || kernel_time_is_at(leaf))
             continue;
         if (!listing) {
             listing = memory_alloc(1, sizeof *listing);

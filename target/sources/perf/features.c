@@ -47,13 +47,17 @@ bool features_may_watch(int task, int cpu)
     return features_accepts(&plain, task, cpu) || (errno != EACCES && errno != EPERM);
 }
 
+int features_refusal(void)
+{
+    return features_accepts(&plain, 0, -1) ? 0 : errno;
+}
+
 bool features_usable(void)
 {
-    int error;
+    int error = features_refusal();
 
-    if (features_accepts(&plain, 0, -1))
+    if (!error)
         return true;
-    error = errno;
     if (error == ENOSYS)
         return say("this kernel has no perf events; build it with CONFIG_PERF_EVENTS=y");
     if (error != EACCES && error != EPERM)

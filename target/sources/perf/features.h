@@ -22,6 +22,8 @@ enum feature {
 
 /* Says why, and returns false, if no event at all can be opened. */
 bool features_usable(void);
+/* 0 if one can, and else the errno. */
+int features_refusal(void);
 bool features_have(enum feature feature);
 /* Whether we may watch that task, or with -1 that CPU, at all. */
 bool features_may_watch(int task, int cpu);

@@ -22,6 +22,8 @@ static bool lacks_thread_counts;
 
 static enum source_status open_events(void)
 {
+    if (session.settings.sampler == SAMPLER_PTRACE)
+        return SOURCE_NOT_WANTED;
     perf_session_init();
     if (!sampling_open(counters, &session.options, &session.settings))
         return SOURCE_FAILED;

@@ -1,0 +1,115 @@
+#include "target/sources/ptrace/cpu_time.h"
+
+#include <sys/param.h>
+#include <time.h>
+
+#include "target/sources/ptrace/mappings.h"
+#include "target/sources/ptrace/queue.h"
+#include "target/sources/ptrace/waits.h"
+#include "target/sources/session.h"
+
+enum {
+    /* /proc rounds user and kernel time down apart, and an old kernel their sum as well. */
+    ROUNDING_MAX = 3 * CPU_TIME_STEP,
+    /* What is left of threads that came and went unseen mustn't add up until it wraps. */
+    UNSHARED_MAX = 1000000,
+};
+
+void cpu_time_read_clock(struct traced_process *process)
+{
+    /* As clock_getcpuclockid() makes it. */
+    clockid_t clock = (clockid_t)(~(unsigned)process->id << 3 | 2);
+    struct timespec time;
+
+    /* A kernel without POSIX timers has no such clock, and leaves us with /proc alone. */
+    process->clock = clock_gettime(clock, &time) == 0
+                         ? (uint32_t)time.tv_sec * 1000000 + (uint32_t)time.tv_nsec / 1000
+                         : tracer.now;
+}
+
+void cpu_time_begin(struct traced_thread *thread)
+{
+    cpu_time_read_clock(thread->process);
+    thread->process->shared_out = thread->process->clock;
+    thread->cpu_time = thread->weighed = thread->stat.cpu_time + CPU_TIME_STEP;
+    thread->weighed_in_kernel = thread->stat.kernel_time;
+}
+
+void cpu_time_update(struct traced_thread *thread, bool is_sampled)
+{
+    struct traced_process *process = thread->process;
+    int32_t unshared = (int32_t)(process->clock - process->shared_out), gain = unshared;
+    int32_t least = (int32_t)(thread->stat.cpu_time - thread->cpu_time);
+
+    if (thread->stat.thread_count > 1)
+        gain = is_sampled ? MIN(gain, thread->runnable_time) : 0;
+    gain = MIN(gain, least + ROUNDING_MAX + tracer_since(thread->stat_read_at));
+    gain = MAX(gain, MAX(least, 0));
+    unshared = thread->stat.thread_count > 1 ? MIN(unshared - gain, UNSHARED_MAX) : 0;
+    process->shared_out = process->clock - (uint32_t)MAX(unshared, -UNSHARED_MAX);
+    thread->cpu_time += (uint32_t)gain;
+    thread->preempted_time -= gain;
+    if (is_sampled)
+        thread->runnable_time = 0;
+}
+
+static void send(struct traced_thread *thread, struct sample_request *request, uint32_t weight)
+{
+    const struct perf_event_attr *attr = &session.events.items[TRACER_TIMER].attr;
+    uint32_t period = weight;
+
+    /* The time between a thread's last sample and its end is never seen. It is half a period on
+     * average, which is much of a short life. */
+    if (thread->is_new && !tracer.wants_waits)
+        period += tracer.period / 2;
+    thread->is_new = false;
+    thread->weighed += weight;
+    if (request->place == PLACE_KERNEL)
+        thread->weighed_in_kernel += weight;
+    if (request->place == PLACE_KERNEL ? attr->exclude_kernel : attr->exclude_user)
+        return;
+    request->period = (uint64_t)period * 1000;
+    waits_before_run(thread);
+    output_draft_sample(thread, request);
+    queue_commit();
+    waits_after_run(thread, request);
+}
+
+void cpu_time_sample(struct traced_thread *thread, enum sample_place place,
+                     const struct registers *registers)
+{
+    struct sample_request request = {.event = TRACER_TIMER, .place = place, .registers = registers};
+    int32_t weight = (int32_t)(thread->cpu_time - thread->weighed);
+    int32_t least = (int32_t)tracer.period / 4;
+
+    /* A thread that has just been woken also stops in its call, which it hasn't spent the time in.
+     * The kernel's own count of its time is the limit, and the rest goes to later samples. */
+    if (place == PLACE_KERNEL && registers)
+        weight = MIN(weight, (int32_t)(thread->stat.kernel_time + CPU_TIME_STEP + tracer.period -
+                                       thread->weighed_in_kernel));
+    if (weight < least)
+        return;
+    if (registers && queue_has_room())
+        request.stack_limit = mappings_update(thread, registers);
+    if (!queue_has_room()) {
+        thread->was_missed = true;
+        queue->lost_samples++;
+        return;
+    }
+    /* This sample doesn't stand for those that were lost. */
+    if (thread->was_missed && weight > (int32_t)tracer.period + least) {
+        send(thread, &(struct sample_request){.place = PLACE_UNKNOWN},
+             (uint32_t)weight - tracer.period);
+        weight = (int32_t)tracer.period;
+    }
+    thread->was_missed = false;
+    send(thread, &request, (uint32_t)weight);
+}
+
+void cpu_time_give_up(struct traced_thread *thread, uint32_t tolerated)
+{
+    uint32_t weight = thread->cpu_time - thread->weighed;
+
+    if (weight > tolerated && queue_has_room())
+        send(thread, &(struct sample_request){.place = PLACE_UNKNOWN}, weight);
+}
