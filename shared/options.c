@@ -64,6 +64,16 @@ static const char *set_value(struct match match, const char *text, char ***next)
     return NULL;
 }
 
+/* False if the option takes a value. */
+static bool set_flag(struct match match, bool value)
+{
+    if (match.spec->kind == OPTION_FLAG)
+        *(bool *)match.value = value;
+    if (match.spec->kind == OPTION_COUNT)
+        ++*(uint8_t *)match.value;
+    return match.spec->kind <= OPTION_COUNT;
+}
+
 static const char *parse_long(const struct option_group *groups, const char *name, char ***next)
 {
     const char *end = strchrnul(name, '=');
@@ -74,9 +84,8 @@ static const char *parse_long(const struct option_group *groups, const char *nam
         match = find(groups, 0, name + 3, (size_t)(end - name) - 3);
     if (!match.spec || (negated && match.spec->kind != OPTION_FLAG))
         return "is not an option";
-    if (match.spec->kind != OPTION_FLAG)
+    if (!set_flag(match, !negated))
         return set_value(match, *end ? end + 1 : NULL, next);
-    *(bool *)match.value = !negated;
     return *end ? "takes no value" : NULL;
 }
 
@@ -87,9 +96,8 @@ static const char *parse_short(const struct option_group *groups, const char *le
 
         if (!match.spec)
             return "is not an option";
-        if (match.spec->kind != OPTION_FLAG)
+        if (!set_flag(match, true))
             return set_value(match, *letters ? letters : NULL, next);
-        *(bool *)match.value = true;
     }
     return NULL;
 }

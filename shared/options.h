@@ -10,6 +10,7 @@
 
 enum option_kind {
     OPTION_FLAG,     /* bool. `--no-NAME` clears it. */
+    OPTION_COUNT,    /* uint8_t: how often a flag was given */
     OPTION_TEXT,     /* const char * */
     OPTION_OPTIONAL, /* const char *: the next word unless it starts with '-', else "" */
     OPTION_NUMBER,   /* uint64_t */

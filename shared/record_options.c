@@ -25,6 +25,9 @@ const struct option_spec record_sampling_specs[] = {
     {0, OPTION_TEXT, AT(call_graph), "call-graph", "MODE", "fp, dwarf[,BYTES] or lean[,BYTES]"},
     {0, OPTION_FLAG, AT(off_cpu), "off-cpu", NULL, "also where threads wait; implies -g"},
     {0, OPTION_TEXT, AT(sampler), "sampler", "HOW", "auto (the default), perf or ptrace"},
+    {0, OPTION_FLAG, AT(kmem), "kmem", NULL, "the kernel's allocations; implies -a"},
+    {'d', OPTION_FLAG, AT(data_addresses), "data", NULL, "each sample's data address"},
+    {'W', OPTION_FLAG, AT(weights), "weight", NULL, "each sample's weight"},
     {'s', OPTION_FLAG, AT(thread_counts), "stat", NULL, "counts per thread"},
     {0, OPTION_FLAG, AT(sample_cpu), "sample-cpu", NULL, "each sample's CPU; -a and -C imply it"},
     {'m', OPTION_TEXT, AT(ring_size), "mmap-pages", "PAGES", "ring size per CPU, or 512K, 2M"},
@@ -207,6 +210,9 @@ static const char *check_targets(const struct record_options *options)
         return "-p and -t take task numbers, as in 412,530";
     if (options->all_cpus && (options->pids.count || options->tids.count))
         return "-a covers every task; leave out either it or -p and -t";
+    if (options->kmem &&
+        (options->cpus || options->pids.count || options->tids.count || options->overwrite))
+        return "--kmem must see every free; leave out -C, -p, -t and --overwrite";
     return NULL;
 }
 
@@ -224,6 +230,8 @@ const char *record_options_check(const struct record_options *options,
         return "-F takes a whole number above 0, or max";
     if (options->period && !read_positive(options->period, &settings->period))
         return "-c takes a whole number above 0";
+    if (options->off_cpu && (options->data_addresses || options->weights))
+        return "--off-cpu goes with neither -d nor -W";
     if (options->duration && !read_duration(options->duration, &settings->duration_ms))
         return "--duration takes seconds, as in 10 or 0.5";
     if (options->ring_size && !read_ring_size(options->ring_size, settings))

@@ -24,6 +24,7 @@ struct record_options {
 
     const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler;
     bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
+    bool kmem, data_addresses, weights;
     const char *token;
     uint64_t link_timeout;
 

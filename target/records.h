@@ -2,11 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "shared/perf_abi.h"
 
-/* Every sample starts like this; `id` is there only if there are several events. */
+/* Every sample starts like this; `id` is there only if there are several events. With -d, a
+ * data address comes before it. */
 struct sample_start {
     struct perf_event_header header;
     uint64_t ip;
@@ -38,4 +40,16 @@ static inline unsigned record_time_from_end(const struct perf_event_attr *attr)
     bool has_id = attr->sample_type & PERF_SAMPLE_ID, has_cpu = attr->sample_type & PERF_SAMPLE_CPU;
 
     return sizeof(uint64_t) * (1 + has_id + has_cpu);
+}
+
+/* Where a sample has its id, if it has one. The CPU and the period follow. */
+static inline unsigned sample_id_offset(const struct perf_event_attr *attr)
+{
+    return offsetof(struct sample_start, id) +
+           (attr->sample_type & PERF_SAMPLE_ADDR ? sizeof(uint64_t) : 0);
+}
+
+static inline unsigned sample_period_offset(const struct perf_event_attr *attr)
+{
+    return sample_id_offset(attr) + record_time_from_end(attr) - sizeof(uint64_t);
 }

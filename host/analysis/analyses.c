@@ -1,11 +1,13 @@
 #include "host/analysis/analyses.h"
 
+#include "host/analysis/kmem.h"
 #include "host/analysis/off_cpu.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
 
 static const struct analysis_type *const types[] = {
     &off_cpu_analysis,
+    &kmem_analysis,
 };
 
 void analyses_init(struct analyses *analyses, struct recording *recording,

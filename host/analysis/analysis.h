@@ -2,7 +2,7 @@
  * of the events that it has derived. Filters and views treat those like any others. */
 #pragma once
 
-#include "host/profile/sample.h"
+#include "host/profile/provenance.h"
 #include "host/profile/stack_store.h"
 
 /* What the pipeline does for an analysis. All of it is as of the last record fed. */
@@ -14,6 +14,7 @@ struct analysis_services {
     void (*resolve)(void *context, struct resolved_sample *sample);
     const struct frame *(*kernel_frame)(void *context, uint64_t ip);
     void *context;
+    struct provenance *provenance; /* Its filter is there only once `create` has returned. */
 };
 
 struct analysis_type {

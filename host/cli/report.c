@@ -3,6 +3,7 @@
 #include "host/cli/annotate_options.h"
 #include "host/cli/input_command.h"
 #include "host/cli/report_options.h"
+#include "host/profile/data_keys.h"
 #include "host/view/text/dump.h"
 #include "host/view/text/event_text.h"
 #include "host/view/text/record_stats.h"
@@ -158,6 +159,20 @@ static bool show(const struct report_args *args, const struct input *input,
     return true;
 }
 
+/* --mem-mode shows its usual columns, whichever of them were recorded. */
+static bool check_data(const struct report_options *options, const struct input *input,
+                       struct error *error)
+{
+    struct report_style style;
+
+    if (!options->memory_mode)
+        return report_options_style(options, true, &style, error) &&
+               (sort_order_check_data(&style.histogram.order, input->recording, error) ||
+                error_prefix(error, "%s", input->name));
+    return recording_sample_fields(input->recording) & PERF_SAMPLE_DATA_SRC ||
+           error_set(error, "%s: --mem-mode needs data sources; record with -d -W", input->name);
+}
+
 static bool report(const void *context, struct input *input, struct error *error)
 {
     const struct report_args *args = context;
@@ -171,6 +186,8 @@ static bool report(const void *context, struct input *input, struct error *error
         return true;
     if (of_records)
         return options->dump ? dump_print(stdout, input, error) : print_stats(args, input, error);
+    if (!check_data(options, input, error))
+        return false;
 
     struct collection collection = {
         .profile = profile_create(input->recording, pipeline_provenance(input->pipeline))};
@@ -212,6 +229,8 @@ static bool check(void *context, struct error *error)
     if (options->tui && !options->stdio && !args->browses)
         notice("--tui needs a terminal, and no option that only the text has; printing text");
     pipeline->max_stack = options->max_stack;
+    pipeline->by_data = sort_order_has_data(order);
+    pipeline->weighs_by_cost = options->memory_mode;
     pipeline->leaf_only =
         options->dump || options->stats ||
         (!args->browses && !style.histogram.children && style.graph.mode == GRAPH_NONE);

@@ -2,6 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/base/words.h"
+#include "host/profile/data_keys.h"
 #include "host/view/common/shares.h"
 
 enum { COLUMN_WIDTH_MAX = 1000 };
@@ -15,7 +16,8 @@ const struct option_spec report_specs[] = {
     {0, OPTION_FLAG, AT(stdio), "stdio", NULL, "print text, even on a terminal"},
     {0, OPTION_FLAG, AT(tui), "tui", NULL, "open the browser, which is the default on a terminal"},
     {0, OPTION_FLAG, AT(json), "json", NULL, "print JSON"},
-    {'s', OPTION_TEXT, AT(sort), "sort", "KEYS", "sum by comm, pid, tid, cpu, dso, sym, srcline or srcfile"},
+    {'s', OPTION_TEXT, AT(sort), "sort", "KEYS", "sum by comm, pid, tid, cpu, dso, sym, srcline, srcfile or keys of data, such as symbol_daddr"},
+    {0, OPTION_FLAG, AT(memory_mode), "mem-mode", NULL, "sum the samples' weights, by data address and source"},
     {'F', OPTION_TEXT, AT(fields), "fields", "COLUMNS", "overhead, overhead_children, sample, period and sort keys"},
     {'n', OPTION_FLAG, AT(samples), "show-nr-samples", NULL, "add a column of sample counts"},
     {0, OPTION_FLAG, AT(periods), "show-total-period", NULL, "add a column of periods"},
@@ -154,6 +156,19 @@ static bool add_named_columns(struct report_style *style, const char *text, stru
     return true;
 }
 
+static bool parse_order(const struct report_options *options, struct sort_order *order,
+                        struct error *error)
+{
+    if (!options->memory_mode || (options->sort && *options->sort != '+'))
+        return sort_order_parse(order, options->sort, error);
+
+    char *keys = memory_printf(MEMORY_SORT_ORDER ",%s", options->sort ? options->sort + 1 : "");
+    bool parsed = sort_order_parse(order, keys, error);
+
+    free(keys);
+    return parsed;
+}
+
 /* Sort keys named by -F replace the default keys. Keys of --sort are added after the columns of
  * -F. */
 static bool choose_columns(const struct report_options *options, struct report_style *style,
@@ -163,7 +178,7 @@ static bool choose_columns(const struct report_options *options, struct report_s
     struct sort_order *order = &style->histogram.order;
     struct sort_order sort;
 
-    if (!sort_order_parse(&sort, options->sort, error))
+    if (!parse_order(options, &sort, error))
         return false;
     if (*fields == '+') {
         add_column(style, COLUMN_CHILDREN, NULL);
@@ -219,7 +234,8 @@ bool report_options_style(const struct report_options *options, bool has_callers
                           struct report_style *style, struct error *error)
 {
     *style = (struct report_style){
-        .histogram.children = options->children && has_callers && !options->hierarchy,
+        .histogram.children =
+            options->children && has_callers && !options->hierarchy && !options->memory_mode,
         .hierarchy = options->hierarchy,
         .separator = options->separator,
         .symbol_part = options->symbol_filter,
@@ -227,6 +243,8 @@ bool report_options_style(const struct report_options *options, bool has_callers
         .hide_unresolved = options->hide_unresolved,
         .quiet = options->quiet,
     };
+    if (options->memory_mode)
+        style->memory_order = options->sort ? options->sort : MEMORY_SORT_ORDER;
     if (options->hierarchy && (options->fields || options->separator || options->json))
         return error_set(error, "--hierarchy goes with none of -F, -t and --json");
     if (options->separator && (!*options->separator || strcmp(options->separator, ".") == 0))

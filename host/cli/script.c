@@ -69,6 +69,8 @@ static bool check(void *context, struct error *error)
                           (args->mappings ? TYPE(MMAP) | TYPE(MMAP2) : 0) |
                           (args->switches ? TYPE(SWITCH) | TYPE(SWITCH_CPU_WIDE) : 0) |
                           (args->losses ? TYPE(LOST) | TYPE(LOST_SAMPLES) : 0);
+    style->names_data = style->fields.by_class[CLASS_SOFTWARE].added & FIELD_ADDR;
+    args->input.pipeline.follows_data = style->names_data;
     args->input.pipeline.transient = true;
     args->input.pipeline.leaf_only = style->hide_chains || args->debug || args->dump;
     return true;

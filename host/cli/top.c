@@ -4,6 +4,7 @@
 #include "host/cli/launch_options.h"
 #include "host/cli/receive_options.h"
 #include "host/live/live_link.h"
+#include "host/profile/data_keys.h"
 #include "host/symbols/debuginfod.h"
 #include "host/view/tui/live_text.h"
 #include "shared/link/link_address.h"
@@ -78,7 +79,9 @@ static bool check_view(struct top_args *args, struct browser_options *view, stru
         .show_period = args->periods,
     };
     return percent_parse(args->percent_limit, &view->percent_limit, error) &&
-           sort_order_parse(&view->histogram.order, args->sort, error);
+           sort_order_parse(&view->histogram.order, args->sort, error) &&
+           (!sort_order_has_data(&view->histogram.order) ||
+            error_set(error, "only 'phost report' sorts by data; record with -d first"));
 }
 
 static const char *only_item(const struct option_list *list)

@@ -96,6 +96,7 @@ static void take_counts(struct decoder *decoder, struct cursor *in, bool final)
             counts[COUNT_SAMPLES] > decoder->samples ? counts[COUNT_SAMPLES] - decoder->samples : 0,
         .mapping_gaps = counts[COUNT_GAPS] + decoder->others_missed,
     };
+    gaps_note_lost(&decoder->gaps, losses->kernel + losses->agent + losses->link);
 }
 
 static bool pass_news(struct decoder *decoder, const struct codec_item *item, struct error *error)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "host/base/memory.h"
-#include "host/perfdata/record.h"
+#include "host/perfdata/kmem_records.h"
 #include "shared/stream/stream.h"
 
 struct known_task {
@@ -49,6 +49,11 @@ void gaps_note_damage(struct gaps *gaps)
     gaps->is_damaged = true;
 }
 
+void gaps_note_lost(struct gaps *gaps, uint64_t samples)
+{
+    gaps->lost = samples;
+}
+
 void gaps_take_changes(struct gaps *gaps, struct cursor body)
 {
     struct changes_message message = changes_message_take(&body);
@@ -90,26 +95,49 @@ static void begin_record(struct batch *batch, uint32_t type, uint16_t misc, int3
     put(batch, (uint32_t)tid, 4);
 }
 
-/* The trailer's id and CPU stay 0, which readers take for the first event. */
-static void end_record(struct batch *batch, const char *name, int32_t pid, int32_t tid)
+/* The trailer's id stays 0, which readers take for the first event. */
+static void send_record(struct batch *batch, int32_t pid, int32_t tid, int32_t cpu)
 {
     const struct gaps *gaps = batch->gaps;
     uint64_t fields = gaps->recording->events.items[0]->attr.sample_type;
     struct buffer *record = &batch->record;
 
-    buffer_add(record, name, strlen(name) + 1);
-    while (record->count % 8)
-        put(batch, 0, 1);
     put(batch, (uint32_t)pid, 4);
     put(batch, (uint32_t)tid, 4);
     put(batch, gaps->latest_time, 8);
     if (fields & PERF_SAMPLE_ID)
         put(batch, 0, 8);
-    if (fields & PERF_SAMPLE_CPU)
-        put(batch, 0, 8);
+    if (fields & PERF_SAMPLE_CPU) {
+        put(batch, (uint32_t)cpu, 4);
+        put(batch, 0, 4);
+    }
     bytes_store(record->items + 6, record->count, 2, gaps->recording->big_endian);
     batch->ok = batch->ok && gaps->synthesized(gaps->context, (const uint8_t *)record->items,
                                                record->count, batch->error);
+}
+
+static void end_record(struct batch *batch, const char *name, int32_t pid, int32_t tid)
+{
+    buffer_add(&batch->record, name, strlen(name) + 1);
+    while (batch->record.count % 8)
+        put(batch, 0, 1);
+    send_record(batch, pid, tid, 0);
+}
+
+/* It is of no CPU, and has the id 0 where other records have their task. */
+static bool mark_loss(struct gaps *gaps, struct error *error)
+{
+    struct batch batch = {gaps, .error = error, .ok = true};
+
+    if (kmem_find_event(gaps->recording, KMEM_SLAB, true) ||
+        kmem_find_event(gaps->recording, KMEM_PAGES, true)) {
+        begin_record(&batch, PERF_RECORD_LOST, 0, 0, 0);
+        put(&batch, gaps->lost - gaps->lost_in_records, 8);
+        send_record(&batch, 0, 0, NO_CPU);
+    }
+    gaps->lost_in_records = gaps->lost;
+    vec_deinit(&batch.record);
+    return batch.ok;
 }
 
 /* A mapping of data replaces whatever code lay there. */
@@ -271,6 +299,8 @@ static void note_record(struct gaps *gaps, const struct record *record)
         know_task(gaps, record->pid, record->pid)->has_mappings = true;
     else if (record->type == PERF_RECORD_EXIT)
         note_exit(gaps, record);
+    else if (record->type == PERF_RECORD_LOST)
+        gaps->lost_in_records += record->lost;
     if (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK)
         know_task(gaps, record->pid, record->tid)->has_name = true;
     if (record->type == PERF_RECORD_FORK)
@@ -287,6 +317,8 @@ bool gaps_take_record(struct gaps *gaps, const uint8_t *bytes, size_t size, bool
     struct record record;
 
     if (gaps->is_due && !forget_what_is_due(gaps, error))
+        return false;
+    if (is_sample && gaps->lost > gaps->lost_in_records && !mark_loss(gaps, error))
         return false;
     if (time > gaps->latest_time)
         gaps->latest_time = time;

@@ -45,6 +45,14 @@ struct mapping *address_space_lookup(const struct address_space *space, uint64_t
                : NULL;
 }
 
+const struct mapping *address_space_at_or_below(const struct address_space *space, uint64_t ip)
+{
+    const struct mapping *holder = address_space_lookup(space, ip);
+    size_t above = space->set ? first_reaching(space->set, ip) : 0;
+
+    return holder || !above ? holder : &space->set->mappings.items[above - 1];
+}
+
 uint64_t address_space_version(const struct address_space *space)
 {
     return space->set ? space->set->version : 0;

@@ -20,6 +20,8 @@ struct address_space {
 
 /* Its object is NULL until address_space_find() has asked for it. */
 struct mapping *address_space_lookup(const struct address_space *space, uint64_t ip);
+/* The same, or else the nearest mapping below. */
+const struct mapping *address_space_at_or_below(const struct address_space *space, uint64_t ip);
 /* Replaces whatever lay there. A mapping without a path leaves a hole. `version` is new. */
 void address_space_map(struct address_space *space, const struct mapping *mapping,
                        uint64_t version);

@@ -12,6 +12,7 @@ struct mapping {
     int32_t pid;      /* Of the process that made it, which may be an ancestor. */
     bool has_inode;   /* As the kernel's own records have, since Linux 3.16. */
     uint32_t stamp;   /* See shared/file_identity.h. */
+    const struct data_region *region; /* Only in the spaces of data_maps.c. */
 };
 
 /* The mappings of one process, or of the kernel. */

@@ -18,7 +18,8 @@ struct event_traits {
     bool measured;
     bool lasts;   /* A sample may cover the time from `time` to `time + period`. */
     bool repeats; /* Its samples have the stacks of recorded ones, and must not be added to them. */
-    bool by_caller; /* Most stacks end in the same function, so only callers tell them apart. */
+    bool is_snapshot; /* Its samples are of one moment, and each flush gives them all anew. */
+    bool by_caller;   /* Most stacks end in the same function, so only callers tell them apart. */
 };
 
 /* A number that each sample of a derived event carries, such as a waker's tid or a lock's address.

@@ -19,6 +19,7 @@ enum {
     SECTION_SIZE = 16,       /* An offset and a size. */
     ATTR_WRITTEN_SIZE = 128, /* perf 6.1 refuses longer attributes. */
     STRING_ALIGNMENT = 64,
+    USUAL_PAGE_SIZE = 4096, /* For a file that doesn't say. */
 };
 
 enum {
@@ -59,8 +60,11 @@ enum {
     FEATURE_MEMORY,
     FEATURE_COMMAND_LINE,
     FEATURE_EVENT_DESCRIPTIONS,
+    FEATURE_NUMA_TOPOLOGY = 14,
     FEATURE_GROUPS = 17,
-    FEATURE_SAMPLE_TIME = 21,
+    FEATURE_CACHES = 20,
+    FEATURE_SAMPLE_TIME,
+    FEATURE_MEMORY_TOPOLOGY,
     FEATURE_DIRECTORY = 24,
     FEATURE_SIMPLEPERF_FILE = 128,
     FEATURE_SIMPLEPERF_FILE2 = 132,

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "host/perfdata/data_source.h"
 #include "host/perfdata/sample_arrays.h"
 #include "shared/cursor.h"
 
@@ -219,9 +220,9 @@ static void set_stored_chain_aside(struct sample_fields *sample, bool big_endian
     sample->chain_length = length;
 }
 
-/* Whatever follows the stack copy is of no use here, and the record's size steps over it. */
-static bool decode_variable_part(struct cursor in, const struct event *event,
-                                 struct sample_fields *sample)
+/* As far as the stack copy. Returns the cursor after that. */
+static struct cursor decode_variable_part(struct cursor in, const struct event *event,
+                                          struct sample_fields *sample)
 {
     const struct perf_event_attr *attr = &event->attr;
 
@@ -241,7 +242,7 @@ static bool decode_variable_part(struct cursor in, const struct event *event,
         take_user_state(&in, attr, sample);
     else if (!in.failed && attr->exclude_callchain_user)
         set_stored_chain_aside(sample, in.big_endian);
-    return !in.failed;
+    return in;
 }
 
 static inline bool decode_sample(struct cursor in, const struct perf_event_attr *attr,
@@ -269,7 +270,37 @@ static inline bool decode_sample(struct cursor in, const struct perf_event_attr 
     if (!(type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
                   PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)))
         return !in.failed;
-    return !in.failed && decode_variable_part(in, record->event, sample);
+    return !in.failed && !decode_variable_part(in, record->event, sample).failed;
+}
+
+struct memory_fields record_memory_fields(const struct recording *recording,
+                                          const struct record *sample)
+{
+    const struct perf_event_attr *attr = &sample->event->attr;
+    uint64_t type = attr->sample_type;
+    struct cursor in = cursor_over(sample->bytes, sample->size, recording->big_endian);
+    struct memory_fields fields = {.data_source = DATA_SOURCE_UNKNOWN};
+    struct sample_fields skipped = {0};
+
+    cursor_take(&in,
+                RECORD_HEADER_SIZE + size_of_fields(type, TRAILER_FIELDS) +
+                    size_of_fields(type, PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD));
+    in = decode_variable_part(in, sample->event, &skipped);
+    if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+        fields.weight = cursor_u64(&in);
+    if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
+        fields.instruction_latency = (uint16_t)(fields.weight >> 32);
+        fields.weight = (uint32_t)fields.weight;
+    }
+    if (type & PERF_SAMPLE_DATA_SRC)
+        fields.data_source = cursor_u64(&in);
+    if (type & PERF_SAMPLE_TRANSACTION)
+        cursor_u64(&in);
+    if (type & PERF_SAMPLE_REGS_INTR && cursor_u64(&in))
+        cursor_take_array(&in, (uint64_t)__builtin_popcountll(attr->sample_regs_intr), 8);
+    if (type & PERF_SAMPLE_PHYS_ADDR)
+        fields.physical_address = cursor_u64(&in);
+    return fields;
 }
 
 static void decode_trailer(struct cursor in, uint64_t type, struct record *record)

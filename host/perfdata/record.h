@@ -29,6 +29,13 @@ struct sample_fields {
     const struct lean_stack *lean; /* Or NULL. */
 };
 
+/* The fields at a sample's end, which few commands need. What it doesn't have is 0, or
+ * DATA_SOURCE_UNKNOWN. */
+struct memory_fields {
+    uint64_t weight, data_source, physical_address;
+    uint16_t instruction_latency;
+};
+
 struct mmap_fields {
     uint64_t start, length, offset;
     bool executable;
@@ -88,6 +95,10 @@ uint32_t record_peek_type(const struct recording *recording, const void *bytes);
 /* Only a record's time, which is cheaper; 0 if it has none. `event` is as in struct record. */
 uint64_t record_peek_time(const struct recording *recording, const void *bytes, size_t size,
                           const struct event **event);
+
+/* Of a sample that record_decode() took. */
+struct memory_fields record_memory_fields(const struct recording *recording,
+                                          const struct record *sample);
 
 /* The counters of a sample or a READ record: several if the event reads its whole group. */
 size_t record_read_count(const struct recording *recording, const struct record *record);

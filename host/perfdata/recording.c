@@ -33,12 +33,22 @@ void recording_deinit(struct recording *recording)
     vec_deinit(&recording->tracepoint_systems);
     vec_deinit(&recording->tracepoint_formats);
     vec_deinit(&recording->notices);
+    topology_deinit(&recording->topology);
     arena_deinit(&recording->arena);
 }
 
 const char *recording_text(struct recording *recording, const void *bytes, size_t size)
 {
     return size ? text_clean(arena_copy(&recording->arena, bytes, strnlen(bytes, size))) : "";
+}
+
+uint64_t recording_sample_fields(const struct recording *recording)
+{
+    uint64_t fields = 0;
+
+    vec_each(event, &recording->events)
+        fields |= (*event)->attr.sample_type;
+    return fields;
 }
 
 void recording_set_arch(struct recording *recording, const char *arch)

@@ -6,6 +6,7 @@
 #include "host/base/buffer.h"
 #include "host/base/cpu.h"
 #include "host/perfdata/event.h"
+#include "host/perfdata/topology.h"
 #include "shared/file_identity.h"
 #include "shared/kernel_symbol.h"
 
@@ -84,6 +85,7 @@ struct recording {
     VEC(const char *) tracepoint_systems; /* "sched", */
     VEC(const char *) tracepoint_formats; /* and the text of an event's `format` file. */
     VEC(const char *) notices;            /* What the agent told its user. */
+    struct topology topology;
     struct losses losses;
     struct storage storage;
 };
@@ -105,6 +107,9 @@ struct event *recording_derive_part(struct recording *recording, const struct ev
 void recording_name_event(struct recording *recording, struct event *event, const char *name);
 /* Names the tracepoint events that have no recorded name, from the formats known so far. */
 void recording_name_tracepoints(struct recording *recording);
+
+/* The PERF_SAMPLE_* bits that any of its events has. */
+uint64_t recording_sample_fields(const struct recording *recording);
 
 /* Also sets `cpu`, and `word_size` if that is unknown. */
 void recording_set_arch(struct recording *recording, const char *arch);

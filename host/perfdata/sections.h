@@ -28,6 +28,11 @@ void section_write_attr(const struct recording *recording, const struct event *e
 void tracing_data_read(struct recording *recording, struct cursor *in);
 void tracing_data_write(const struct recording *recording, struct buffer *out);
 
+/* FEATURE_NUMA_TOPOLOGY, FEATURE_MEMORY_TOPOLOGY and FEATURE_CACHES. */
+void topology_read_cpus(struct recording *recording, struct cursor *in);
+void topology_read_memory(struct recording *recording, struct cursor *in);
+void topology_read_caches(struct recording *recording, struct cursor *in);
+
 /* FEATURE_SIMPLEPERF_FILE, FEATURE_SIMPLEPERF_FILE2 and FEATURE_HIPERF_SYMBOLS. */
 void embedded_read_simpleperf(struct recording *recording, struct cursor *in);
 void embedded_read_simpleperf2(struct recording *recording, struct cursor *in);

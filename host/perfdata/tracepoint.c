@@ -3,7 +3,7 @@
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/perfdata/tracepoint_check.h"
-#include "shared/bytes.h"
+#include "shared/cursor.h"
 
 /* libtraceevent trusts the 16-bit offset and length of a field of variable size, so it gets a copy
  * with room for the largest of both, and a NUL after that. */
@@ -109,6 +109,37 @@ void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
     while (length && tracepoints->text.buffer[length - 1] == '\n')
         length--;
     text_add_clean(out, tracepoints->text.buffer, length);
+}
+
+struct tracepoint_field tracepoints_find_field(struct tracepoints *tracepoints,
+                                               const struct event *event, const char *name)
+{
+    struct tep_event *format = find_format(tracepoints, event);
+    const struct tep_format_field *field = format ? tep_find_field(format, name) : NULL;
+
+    if (!field || field->offset < 0 || field->offset >= RECORD_MAX ||
+        (field->size != 1 && field->size != 2 && field->size != 4 && field->size != 8))
+        return (struct tracepoint_field){0};
+    return (struct tracepoint_field){(uint16_t)field->offset, (uint16_t)field->size};
+}
+
+bool tracepoint_has(const struct record *sample, struct tracepoint_field field)
+{
+    return field.size && (size_t)field.offset + field.size <= sample->sample.raw_size;
+}
+
+uint64_t tracepoint_number(const struct recording *recording, const struct record *sample,
+                           struct tracepoint_field field)
+{
+    if (!tracepoint_has(sample, field))
+        return 0;
+
+    struct cursor in =
+        cursor_over(sample->sample.raw + field.offset, field.size, recording->big_endian);
+
+    return field.size == 1   ? cursor_u8(&in)
+           : field.size == 2 ? cursor_u16(&in)
+                             : cursor_word(&in, field.size);
 }
 
 bool tracepoints_field_names(struct tracepoints *tracepoints, struct buffer *out,

@@ -17,6 +17,18 @@ void tracepoints_destroy(struct tracepoints *tracepoints);
 /* Appends the fields of a sample that has raw data, as one line's worth of clean text. */
 void tracepoints_describe(struct tracepoints *tracepoints, struct buffer *out,
                           const struct record *sample);
+/* Where a sample's raw data has a number. The size is 0 if there is no such field. */
+struct tracepoint_field {
+    uint16_t offset, size;
+};
+
+struct tracepoint_field tracepoints_find_field(struct tracepoints *tracepoints,
+                                               const struct event *event, const char *name);
+/* False also if the sample is too short for it. */
+bool tracepoint_has(const struct record *sample, struct tracepoint_field field);
+/* Without its sign; 0 unless the sample has it. */
+uint64_t tracepoint_number(const struct recording *recording, const struct record *sample,
+                           struct tracepoint_field field);
 /* Appends the event's own field names, with commas. False if it has no format. */
 bool tracepoints_field_names(struct tracepoints *tracepoints, struct buffer *out,
                              const struct event *event);

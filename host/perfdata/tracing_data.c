@@ -3,7 +3,7 @@
 
 static const char magic[] = "\027\010\104tracing";
 
-enum { MAGIC_SIZE = sizeof magic - 1, USUAL_PAGE_SIZE = 4096 };
+enum { MAGIC_SIZE = sizeof magic - 1, PAGE_SIZE_MAX = 256 << 10 };
 
 static void take_formats(struct recording *recording, struct cursor *in, const char *system)
 {
@@ -34,7 +34,12 @@ void tracing_data_read(struct recording *recording, struct cursor *in)
 
     if (!recording->word_size && (word_size == 4 || word_size == 8))
         recording->word_size = word_size;
-    cursor_u32(in); /* The page size. */
+
+    uint32_t page_size = cursor_u32(in);
+
+    if (!recording->page_size && page_size >= USUAL_PAGE_SIZE && page_size <= PAGE_SIZE_MAX &&
+        !(page_size & (page_size - 1)))
+        recording->page_size = page_size;
     for (int header = 0; header < 2; header++) {
         cursor_string(in);
         cursor_take(in, cursor_u64(in));

@@ -31,9 +31,11 @@ struct cached_thread {
 
 struct pipeline {
     const struct recording *recording;
-    bool leaf_only, by_command;
+    bool leaf_only, by_command, by_data, weighs_by_cost;
     struct provenance provenance;
     struct machine *machine;
+    struct data_maps *data_maps; /* Or NULL. */
+    struct data_access_store accesses;
     struct stack_builder builder;
     struct analysis_services services;
     struct analyses analyses;
@@ -223,9 +225,11 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->epoch = 1;
     pipeline->leaf_only = options->leaf_only;
     pipeline->by_command = options->by_command;
+    pipeline->by_data = options->by_data;
+    pipeline->weighs_by_cost = options->weighs_by_cost;
     provenance->keeps_callers = !options->leaf_only && options->max_stack != 1;
-    pipeline->services =
-        (struct analysis_services){emit, resolve_for_analysis, kernel_frame_for_analysis, pipeline};
+    pipeline->services = (struct analysis_services){
+        emit, resolve_for_analysis, kernel_frame_for_analysis, pipeline, provenance};
     /* Before the filter, which may name the derived events. */
     if (!options->skips_analyses)
         analyses_init(&pipeline->analyses, recording, &pipeline->services);
@@ -249,6 +253,8 @@ struct pipeline *pipeline_create(struct recording *recording,
     };
 
     pipeline->machine = machine_create(recording, provenance->resolver);
+    if (options->follows_data || options->by_data)
+        pipeline->data_maps = data_maps_create(pipeline->machine);
     stack_builder_init(&pipeline->builder, recording, pipeline->machine, provenance->resolver,
                        &stacks);
     vec_resize(&provenance->counts.unfiltered, recording->events.count);
@@ -267,9 +273,32 @@ void pipeline_destroy(struct pipeline *pipeline)
         resolver_destroy(pipeline->provenance.resolver);
     }
     vec_deinit(&pipeline->provenance.counts.unfiltered);
+    data_maps_destroy(pipeline->data_maps);
+    data_access_store_deinit(&pipeline->accesses);
     table_deinit(&pipeline->counters);
     arena_deinit(&pipeline->counter_values);
     free(pipeline);
+}
+
+struct data_access pipeline_data_access(struct pipeline *pipeline, const struct record *sample)
+{
+    return data_access_of(pipeline->data_maps, pipeline->recording,
+                          find_thread(pipeline, sample->pid, sample->tid)->thread, sample);
+}
+
+static void add_data(struct pipeline *pipeline, struct resolved_sample *sample)
+{
+    if (pipeline->by_data) {
+        struct data_access access = pipeline_data_access(pipeline, sample->record);
+
+        sample->access = data_access_intern(&pipeline->accesses, &access);
+    }
+    if (pipeline->weighs_by_cost) {
+        uint64_t cost = record_memory_fields(pipeline->recording, sample->record).weight ?: 1;
+
+        /* After thinning, only its period shows how many samples one stands for. */
+        sample->period = pipeline->recording->losses.thinned ? cost * sample->period : cost;
+    }
 }
 
 static inline void take_sample(struct pipeline *pipeline, const struct record *record)
@@ -289,6 +318,8 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
                                      .lasts = derived_sample_lasts(record)};
     bool has_counters = record->sample.read && (record->event->attr.read_format & PERF_FORMAT_ID);
 
+    if (pipeline->by_data || pipeline->weighs_by_cost)
+        add_data(pipeline, &sample);
     /* A sample outside the range is spared its unwinding, unless later samples or an analysis
      * depend on it. */
     if (pipeline->provenance.filter && !has_counters && !analyses_any(&pipeline->analyses) &&
@@ -336,6 +367,8 @@ static void take_sideband(struct pipeline *pipeline, const struct record *record
         rename_thread(pipeline, record);
     else
         machine_apply(pipeline->machine, record);
+    if (pipeline->data_maps)
+        data_maps_apply(pipeline->data_maps, record);
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         count_losses(pipeline, record);
     pipeline->provenance.counts.throttles += record->type == PERF_RECORD_THROTTLE;

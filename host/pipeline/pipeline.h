@@ -2,6 +2,7 @@
  * reads its samples through this, so that an option means the same everywhere. */
 #pragma once
 
+#include "host/profile/data_access.h"
 #include "host/profile/profile.h"
 
 struct pipeline_options {
@@ -9,6 +10,9 @@ struct pipeline_options {
     struct filter_options filter;
     uint64_t max_stack; /* 0 for no limit. */
     bool inlines;
+    bool follows_data;   /* For pipeline_data_access(). */
+    bool by_data;        /* Samples have their `access`. It implies `follows_data`. */
+    bool weighs_by_cost; /* A sample's period is its PERF_SAMPLE_WEIGHT, and at least 1. */
     /* The rest leave out what the caller has no use for, which saves many distinct stacks and rows.
      */
     bool leaf_only;      /* Stacks have no callers. */
@@ -49,7 +53,8 @@ void pipeline_count_malformed(struct pipeline *pipeline);
 void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink);
 const struct provenance *pipeline_provenance(const struct pipeline *pipeline);
 
-/* Both are as of the last record fed. */
+/* These are as of the last record fed. */
+struct data_access pipeline_data_access(struct pipeline *pipeline, const struct record *sample);
 const char *pipeline_comm(struct pipeline *pipeline, int32_t pid, int32_t tid);
 const struct frame *pipeline_kernel_frame(struct pipeline *pipeline, uint64_t ip);
 

@@ -429,11 +429,34 @@ static bool shows_symbol(const struct filter *filter, const struct stack *stack)
     return false;
 }
 
+void filter_time_span(const struct filter *filter, uint64_t *first, uint64_t *last)
+{
+    vec_each(range, &filter->times) {
+        if (range == filter->times.items)
+            *first = *last = range->first;
+        *last = range->last > *last ? range->last : *last;
+    }
+}
+
+uint64_t filter_time_within(const struct filter *filter, uint64_t time)
+{
+    return allows(&filter->times, time) ? time : filter->times.items[0].first;
+}
+
+bool filter_shows_task(const struct filter *filter, const struct task *task)
+{
+    return allows(&filter->pids, (uint64_t)task->pid) &&
+           allows(&filter->tids, (uint64_t)task->tid) &&
+           (!filter->comms.count || has_name(&filter->comms, task->comm));
+}
+
+bool filter_shows_stack(const struct filter *filter, const struct stack *stack)
+{
+    return shows_object(filter, stack->leaf) && shows_symbol(filter, stack);
+}
+
 bool filter_shows(const struct filter *filter, const struct resolved_sample *sample)
 {
-    return filter_shows_event(filter, sample->event) &&
-           allows(&filter->pids, (uint64_t)sample->task->pid) &&
-           allows(&filter->tids, (uint64_t)sample->task->tid) &&
-           (!filter->comms.count || has_name(&filter->comms, sample->task->comm)) &&
-           shows_object(filter, sample->stack->leaf) && shows_symbol(filter, sample->stack);
+    return filter_shows_event(filter, sample->event) && filter_shows_task(filter, sample->task) &&
+           filter_shows_stack(filter, sample->stack);
 }

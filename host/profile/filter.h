@@ -27,5 +27,11 @@ const char *filter_text(const struct filter *filter);
 bool filter_covers(struct filter *filter, struct resolved_sample *sample);
 /* What filter_covers() has refused or cut off so far. */
 struct weight filter_uncovered(const struct filter *filter, const struct event *event);
+/* From the first time that was asked for to the last. Without --time it changes neither. */
+void filter_time_span(const struct filter *filter, uint64_t *first, uint64_t *last);
+/* The time itself if it was asked for, and else the start of a range that was. */
+uint64_t filter_time_within(const struct filter *filter, uint64_t time);
+bool filter_shows_task(const struct filter *filter, const struct task *task);
+bool filter_shows_stack(const struct filter *filter, const struct stack *stack);
 bool filter_shows_event(const struct filter *filter, const struct event *event);
 bool filter_shows(const struct filter *filter, const struct resolved_sample *sample);

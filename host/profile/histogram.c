@@ -23,6 +23,7 @@ struct summed_entry {
 
 struct task_slot {
     struct task_group *group;
+    const struct data_access *access;
     int32_t cpu;
 };
 
@@ -96,10 +97,11 @@ static struct task_group *find_task_group(struct indexed_histogram *indexed,
 
     struct task_slot *slot = &indexed->by_task.items[row->task->id];
 
-    if (slot->group && (slot->cpu == row->cpu || !indexed->keys_see_cpus))
+    if (slot->group && slot->access == row->access &&
+        (slot->cpu == row->cpu || !indexed->keys_see_cpus))
         return slot->group;
 
-    struct histogram_entry example = {.task = row->task, .cpu = row->cpu};
+    struct histogram_entry example = {.task = row->task, .cpu = row->cpu, .access = row->access};
     struct wanted_keys wanted = {.order = &indexed->public.options.order};
     uint64_t hash = compute_keys(&wanted, &example);
     struct task_group *group = table_find(&indexed->task_groups, hash, is_wanted, &wanted);
@@ -111,7 +113,7 @@ static struct task_group *find_task_group(struct indexed_histogram *indexed,
     } else if (names_better(row->task, group->example.task)) {
         group->example.task = row->task;
     }
-    *slot = (struct task_slot){group, row->cpu};
+    *slot = (struct task_slot){group, row->access, row->cpu};
     return group;
 }
 
@@ -123,7 +125,8 @@ static struct summed_entry *add_entry(struct indexed_histogram *indexed, struct 
     struct summed_entry *entry = arena_alloc(
         &indexed->arena, sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
 
-    entry->public = (struct histogram_entry){.task = row->task, .frame = frame, .cpu = row->cpu};
+    entry->public = (struct histogram_entry){
+        .task = row->task, .frame = frame, .cpu = row->cpu, .access = row->access};
     entry->public.self = entry->weights;
     entry->public.children = entry->weights + (children ? columns : 0);
     entry->group = group;

@@ -5,14 +5,15 @@
 #include "host/profile/call_tree.h"
 #include "host/profile/source_line.h"
 
-enum { SORT_KEYS_MAX = 16 };
+enum { SORT_KEYS_MAX = 24 };
 
 struct histogram_entry {
-    const struct task *task;        /* These three are examples: only */
-    const struct frame *frame;      /* what the sort keys say of them */
-    int32_t cpu;                    /* holds for the whole entry. */
-    unsigned depth;                 /* Of its call tree. */
-    struct weight *self, *children; /* One for each column. `children` includes `self`. */
+    const struct task *task;          /* These three are examples: only */
+    const struct frame *frame;        /* what the sort keys say of them */
+    int32_t cpu;                      /* holds for the whole entry. */
+    unsigned depth;                   /* Of its call tree. */
+    struct weight *self, *children;   /* One for each column. `children` includes `self`. */
+    const struct data_access *access; /* An example too; or NULL. */
 };
 
 /* What a key says of an entry. Entries are ordered by `text`, then by `number`, and `owner` tells
@@ -38,9 +39,12 @@ struct sort_key {
     const char *name, *heading;
     void (*print)(struct buffer *out, const struct histogram_entry *entry);
     struct sort_value (*value)(const struct histogram_entry *entry);
-    bool of_frame;     /* Else of the task and the CPU. */
+    bool of_frame;     /* Else of the task, the CPU and the data access. */
     bool names_thread; /* It shows a command, but doesn't tell entries apart by it. */
     const char *alias;
+    uint64_t needs; /* Of a key of data: any of these PERF_SAMPLE_* bits. */
+    bool is_number; /* Of such a key: what it prints is one. */
+    unsigned least_width;
 };
 
 struct sort_order {

@@ -41,7 +41,7 @@ void profile_destroy(struct profile *profile)
 static inline bool is_row_of(const struct profile_row *row, const struct resolved_sample *sample)
 {
     return row->stack == sample->stack && row->task == sample->task &&
-           row->event == sample->event && row->cpu == sample->cpu;
+           row->event == sample->event && row->cpu == sample->cpu && row->access == sample->access;
 }
 
 static bool same_row(const void *value, const void *context)
@@ -58,12 +58,17 @@ static size_t intern_row(struct profile *profile, const struct resolved_sample *
     uint64_t key = hash_mix(hash_mix((uintptr_t)sample->task, (uint64_t)sample->cpu << 48),
                             (uintptr_t)sample->stack + ((uint64_t)event->index << 48));
     struct wanted_row wanted = {profile->rows.items, sample};
+
+    if (sample->access)
+        key = hash_mix(key, (uintptr_t)sample->access);
+
     uintptr_t number = (uintptr_t)table_find(index, key, same_row, &wanted);
 
     if (number)
         return number - 1;
     vec_push(&profile->rows,
-             (struct profile_row){event, sample->task, sample->stack, sample->cpu, {0, 0}});
+             (struct profile_row){
+                 event, sample->task, sample->stack, sample->cpu, {0, 0}, sample->access});
     table_add(index, key, (void *)profile->rows.count); /* NOLINT(performance-no-int-to-ptr) */
     if (profile->totals.count < profile->recording->events.count)
         vec_resize(&profile->totals, profile->recording->events.count);
@@ -163,6 +168,7 @@ void profile_move(struct profile *profile, struct stack_store *store)
             .event = row->event,
             .task = stack_store_task(store, row->task->pid, row->task->tid, row->task->comm),
             .stack = stack_store_adopt(store, row->stack),
+            .access = row->access,
             .cpu = row->cpu};
 
         add_weight(profile, &sample, row->weight);

@@ -12,6 +12,7 @@ struct profile_row {
     const struct stack *stack;
     int32_t cpu;
     struct weight weight;
+    const struct data_access *access; /* Or NULL. */
 };
 
 struct timed_sample {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/profile/filter.h"
+#include "host/profile/kmem_gaps.h"
 
 struct record_counts {
     uint64_t lost, lost_records; /* By the LOST and LOST_SAMPLES records. */
@@ -14,5 +15,6 @@ struct provenance {
     struct record_counts counts;
     struct filter *filter; /* NULL if it would let every sample through. */
     struct resolver *resolver;
-    bool keeps_callers; /* False if the options cut every stack down to its leaf. */
+    const struct kmem_gaps *kmem; /* NULL unless the recording has the kernel's allocations. */
+    bool keeps_callers;           /* False if the options cut every stack down to its leaf. */
 };

@@ -14,6 +14,7 @@ struct resolved_sample {
     const struct unwound_stack
         *user;              /* Raw addresses, if it was unwound or completed; else NULL. */
     const uint64_t *fields; /* One for each of the event's. Valid as long as `record`. */
+    const struct data_access *access; /* Interned; NULL without the pipeline's `by_data`. */
     uint64_t time, period;
     int32_t cpu;
     bool lasts; /* It stands for the time from `time` to `time + period`. */

@@ -4,7 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/base/words.h"
-#include "host/profile/histogram.h"
+#include "host/profile/data_keys.h"
 
 static struct sort_value comm_value(const struct histogram_entry *entry)
 {
@@ -145,6 +145,13 @@ static const struct sort_key keys[] = {
     {"srcfile", "Source File", file_print, file_value, .of_frame = true},
 };
 
+enum { ALL_KEYS = COUNT_OF(keys) + DATA_KEYS };
+
+static const struct sort_key *key_at(size_t index)
+{
+    return index < COUNT_OF(keys) ? &keys[index] : &data_keys[index - COUNT_OF(keys)];
+}
+
 static bool is_named(const char *name, const char *word, size_t length)
 {
     return name && strncasecmp(name, word, length) == 0 && !name[length];
@@ -152,9 +159,9 @@ static bool is_named(const char *name, const char *word, size_t length)
 
 const struct sort_key *sort_key_find(const char *word, size_t length)
 {
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (is_named(keys[i].name, word, length) || is_named(keys[i].alias, word, length))
-            return &keys[i];
+    for (size_t i = 0; i < ALL_KEYS; i++)
+        if (is_named(key_at(i)->name, word, length) || is_named(key_at(i)->alias, word, length))
+            return key_at(i);
     return NULL;
 }
 
@@ -168,7 +175,7 @@ bool sort_order_has(const struct sort_order *order, const char *name)
 
 void sort_order_add(struct sort_order *order, const struct sort_key *key)
 {
-    _Static_assert(COUNT_OF(keys) <= SORT_KEYS_MAX, "every key fits in an order once");
+    _Static_assert((int)ALL_KEYS <= SORT_KEYS_MAX, "every key fits in an order once");
     if (!sort_order_has(order, key->name))
         order->keys[order->count++] = key;
 }
@@ -177,8 +184,8 @@ static bool unknown_key(const char *word, size_t length, struct error *error)
 {
     struct buffer names = {0};
 
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", keys[i].name);
+    for (size_t i = 0; i < ALL_KEYS; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", key_at(i)->name);
     error_set(error, "'%.*s' is not a sort key; the keys are %s", (int)length, word,
               buffer_text(&names));
     vec_deinit(&names);

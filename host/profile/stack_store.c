@@ -432,3 +432,10 @@ const struct stack *stack_store_adopt(struct stack_store *store, const struct st
     return stack_store_stack(store, adopt_frame(store, stack->leaf), store->chain.items,
                              store->chain.count, stack->end);
 }
+
+void stack_store_move(struct stack_store *store, const struct task **task,
+                      const struct stack **stack)
+{
+    *task = stack_store_task(store, (*task)->pid, (*task)->tid, (*task)->comm);
+    *stack = stack_store_adopt(store, *stack);
+}

@@ -41,5 +41,8 @@ const struct stack *stack_store_stack(struct stack_store *store, const struct in
 
 /* Interns a stack of another store in this one. */
 const struct stack *stack_store_adopt(struct stack_store *store, const struct stack *stack);
+/* Replaces a task and a stack of another store by those of this one. */
+void stack_store_move(struct stack_store *store, const struct task **task,
+                      const struct stack **stack);
 /* Names, in place, the kernel's and the vDSO's frames whose symbols have come since. */
 void stack_store_name_missing(struct stack_store *store);

@@ -217,6 +217,12 @@ static const struct symbol *intern_symbol(struct object_state *state,
     return symbol;
 }
 
+const struct symbol *object_variable_symbol(struct object_state *state,
+                                            const struct symbol_entry *entry)
+{
+    return intern_symbol(state, entry, false);
+}
+
 static const struct symbol *plt_symbol(struct object_state *state, uint64_t address)
 {
     struct plt_stub stub;
@@ -358,6 +364,7 @@ void object_deinit(struct object_state *state)
     image_destroy(state->mini);
     vec_deinit(&state->used_files);
     vec_deinit(&state->table.entries);
+    vec_deinit(&state->variables.entries);
     table_deinit(&state->symbols);
     table_deinit(&state->stubs);
     table_deinit(&state->unnamed);

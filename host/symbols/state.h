@@ -68,6 +68,9 @@ struct object_state {
     bool complete;                                 /* `table` isn't just the exported functions. */
     struct table symbols, stubs, unnamed, inlined; /* Those handed out, by start or by name. */
     struct source_lines *lines;
+
+    struct symbol_table variables;
+    bool variables_loaded;
 };
 
 static inline struct object_state *object_state(struct object *object)
@@ -80,6 +83,8 @@ struct symbol_table *object_table(struct object_state *state);
 const struct symbol *object_inlined_symbol(struct object_state *state, const char *name);
 const struct symbol *object_intern_jit_symbol(struct object_state *state,
                                               const struct symbol_entry *entry);
+const struct symbol *object_variable_symbol(struct object_state *state,
+                                            const struct symbol_entry *entry);
 void object_deinit(struct object_state *state);
 
 /* search.c. The images are the caller's, and NULL if nothing fits. */

@@ -156,6 +156,10 @@ static void code_sample(struct codec *codec, unsigned head, const struct sample_
         parts->raw.size = (uint16_t)column_number(columns, COLUMN_DATA, parts->raw.size);
         parts->raw.bytes = column_bytes(columns, parts->raw.bytes, parts->raw.size);
     }
+    if (layout->sample_type & PERF_SAMPLE_WEIGHT)
+        parts->weight = column_number(columns, COLUMN_DATA, parts->weight);
+    if (layout->sample_type & PERF_SAMPLE_DATA_SRC)
+        parts->data_source = column_number(columns, COLUMN_DATA, parts->data_source);
     if (layout->lean)
         codec_code_lean(codec, layout, parts, filter, item);
     else

@@ -100,6 +100,10 @@ bool sample_split(const struct sample_layout *layout, const uint8_t *record, siz
         parts->registers = take(&in, count_bits(layout->registers_mask), 8);
     if (type & PERF_SAMPLE_STACK_USER)
         take_stack(&in, parts);
+    if (type & PERF_SAMPLE_WEIGHT)
+        parts->weight = cursor_u64(&in);
+    if (type & PERF_SAMPLE_DATA_SRC)
+        parts->data_source = cursor_u64(&in);
     return !in.failed && !cursor_left(&in) && parts->abi <= PERF_SAMPLE_REGS_ABI_64;
 }
 
@@ -169,6 +173,10 @@ size_t sample_join(const struct sample_layout *layout, const struct sample_parts
             put_int(&out, parts->stack.size, 8);
         }
     }
+    if (type & PERF_SAMPLE_WEIGHT)
+        put_int(&out, parts->weight, 8);
+    if (type & PERF_SAMPLE_DATA_SRC)
+        put_int(&out, parts->data_source, 8);
     bytes_store(record + 6, out.size, 2, big_endian);
     return out.size <= UINT16_MAX ? out.size : 0;
 }

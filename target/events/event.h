@@ -15,6 +15,14 @@ enum {
  * backup ring has a few small samples, which stand in for those that a full ring drops. */
 enum ring_kind { RING_SAMPLES, RING_TRACKING, RING_SWITCHES, RING_BACKUP, RING_KINDS };
 
+/* An event's part in --kmem. */
+enum kmem_role { KMEM_NONE, KMEM_FREE, KMEM_SLAB_ALLOCATION, KMEM_PAGE_ALLOCATION };
+
+/* Where a tracepoint's data has a field, in bytes. The size is 0 if it has none. */
+struct raw_field {
+    uint8_t offset, size;
+};
+
 /* What an event is called on one kind of core of a big.LITTLE system. */
 struct core_code {
     uint32_t type;
@@ -25,6 +33,8 @@ struct evsel {
     uint8_t leader; /* Its own index, unless it is a member of a group. */
     uint8_t ring;   /* enum ring_kind */
     uint8_t owner;  /* Its own index; of a helper, the event that its records are filed under. */
+    uint8_t kmem;   /* enum kmem_role */
+    struct raw_field call_site;
     bool is_default, privilege_named, inherit_named;
     bool reads_group;            /* :S */
     bool lacks_period;           /* The kernel's samples come without it, and we put it in. */

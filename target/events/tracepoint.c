@@ -1,5 +1,6 @@
 #include "target/events/tracepoint.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "target/files.h"
@@ -24,4 +25,23 @@ const char *tracepoint_folder(void)
     if (!private[0])
         say_into(private, sizeof private, "/proc/self/fd/%d/events", kernel.private_tracefs());
     return is_readable(private) ? private : NULL;
+}
+
+/* Its place depends on the kernel's age, its word size and its patches. */
+struct raw_field tracepoint_call_site(const char *tracepoint)
+{
+    static const char start[] = "\tfield:unsigned long call_site;\toffset:";
+    struct raw_field field = {0};
+    struct reader format = {0};
+
+    reader_open(&format, "%s/%s/format", tracepoint_folder(), tracepoint);
+    for (char *line; (line = reader_line(&format));) {
+        if (strncmp(line, start, strlen(start)) != 0)
+            continue;
+        line += strlen(start);
+        field.offset = (uint8_t)text_take_number(&line, 10);
+        if (strncmp(line, "\tsize:", strlen("\tsize:")) == 0)
+            field.size = line[strlen("\tsize:")] == '8' ? 8 : 4;
+    }
+    return field;
 }

@@ -43,7 +43,7 @@ static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
 static uint32_t key_at, facts_at, metadata_at, records_size;
-static bool key_due, facts_due, gap_due, has_changed;
+static bool key_due, facts_due, gap_due, has_changed, after_drop;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
 /* How many packets are queued. The flight recorder's larger queue counts from below zero. */
@@ -330,7 +330,14 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
         give_up_thinned(event);
         unknown_weight_add(event, parts.words[WORD_PERIOD]);
         encoder.counts[COUNT_DROPPED]++;
+        after_drop = true;
         return false;
+    }
+    /* The desk learns just where the hole is, before a sample that it might pair with an older. */
+    if (after_drop && !may_thin && encoder.mode != ENCODER_HOLDING) {
+        before_item();
+        put_counts();
+        after_drop = false;
     }
     if (known && may_thin &&
         !thinning_keeps(&thinnings[event], sender_thinning_level(), &parts.words[WORD_PERIOD])) {

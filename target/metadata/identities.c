@@ -159,7 +159,9 @@ uint32_t identities_stamp(const struct mapping_record *mapping, const char *path
     enum mapped_file_result result;
     uint32_t stamp;
 
-    if (path[0] != '/' || path[1] == '/' || strlen(path) >= PATH_SIZE)
+    /* The desk knows a file's data by the mapping of its code. */
+    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA || path[0] != '/' || path[1] == '/' ||
+        strlen(path) >= PATH_SIZE)
         return STAMP_NONE;
     result = mapped_file_find(mapping, path, age, &file);
     if (result != MAPPED_FILE_FOUND)

@@ -67,6 +67,7 @@ void metadata_begin(const struct event_list *events, const struct targets *targe
     has_kallsyms = samples_kernel && !problem;
     for (unsigned i = 0; i < targets->task_count; i++)
         tasks_mark((unsigned)targets->tasks[i].process, true);
+    tasks_describe_data(first->mmap_data);
     tracking_begin(first);
     identities_init();
     jit_maps_init(first);
@@ -98,11 +99,10 @@ void metadata_resend(bool everything)
 static const uint64_t *call_chain(const struct sample_start *sample,
                                   const struct perf_event_attr *attr)
 {
-    const uint64_t *word = (const uint64_t *)sample + offsetof(struct sample_start, id) / 8;
+    const uint64_t *word = (const uint64_t *)sample + sample_period_offset(attr) / 8 + 1;
     unsigned times = attr->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 2 : 0;
     unsigned each = attr->read_format & PERF_FORMAT_LOST ? 3 : 2;
 
-    word += !!(attr->sample_type & PERF_SAMPLE_ID) + !!(attr->sample_type & PERF_SAMPLE_CPU) + 1;
     if (attr->sample_type & PERF_SAMPLE_READ)
         word += times + (attr->read_format & PERF_FORMAT_GROUP ? 1 + *word * each : each);
     return word;
@@ -131,6 +131,24 @@ void metadata_note_sample(const struct perf_event_header *record,
         if (chain[i] != sample->ip)
             kernel_symbols_hit(chain[i] - 1);
     }
+}
+
+/* A tracepoint's data follows the call chain and a size of 32 bits. */
+void metadata_note_call_site(const struct perf_event_header *record, const struct evsel *event)
+{
+    const uint64_t *word = call_chain((const void *)record, &event->attr);
+
+    if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+        word += 1 + *word;
+
+    const uint8_t *field = (const uint8_t *)word + sizeof(uint32_t) + event->call_site.offset;
+    uint64_t address = event->call_site.size == sizeof(uint64_t)
+                           ? bytes_u64(field, NATIVE_BIG_ENDIAN)
+                           : bytes_u32(field, NATIVE_BIG_ENDIAN);
+
+    /* It is a return address, and the call may be the last thing in its function. */
+    if (has_kallsyms)
+        kernel_symbols_hit(address - 1);
 }
 
 static bool vdso_step(void)

@@ -23,5 +23,7 @@ void metadata_resend(bool everything);
 /* Takes note of a sample that was sent. */
 void metadata_note_sample(const struct perf_event_header *record,
                           const struct perf_event_attr *attr, uint64_t time);
+/* The same for the kernel address in a tracepoint's `call_site`, which it must have. */
+void metadata_note_call_site(const struct perf_event_header *record, const struct evsel *event);
 /* Works for a few milliseconds. */
 enum metadata_state metadata_slice(enum metadata_need need);

@@ -6,7 +6,7 @@
 #include "target/files.h"
 
 /* "00400000-00452000 r-xp 00000000 08:02 173521      /usr/bin/app" */
-const char *proc_maps_parse(char *line, struct mapping_record *record)
+const char *proc_maps_parse_any(char *line, struct mapping_record *record)
 {
     const char *access;
 
@@ -14,10 +14,12 @@ const char *proc_maps_parse(char *line, struct mapping_record *record)
     record->start = text_take_number(&line, 16);
     record->size = text_take_number(&line, 16) - record->start;
     access = text_take_word(&line);
-    if (strlen(access) != 4 || access[2] != 'x')
+    if (strlen(access) != 4)
         return NULL;
-    record->protection =
-        PROT_EXEC | (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0);
+    if (access[2] != 'x')
+        record->header.misc |= PERF_RECORD_MISC_MMAP_DATA;
+    record->protection = (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
+                         (access[2] == 'x' ? PROT_EXEC : 0);
     record->flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
     record->offset = text_take_number(&line, 16);
     record->major = (uint32_t)text_take_number(&line, 16);
@@ -26,4 +28,11 @@ const char *proc_maps_parse(char *line, struct mapping_record *record)
     while (*line == ' ')
         line++;
     return *line ? line : "//anon";
+}
+
+const char *proc_maps_parse(char *line, struct mapping_record *record)
+{
+    const char *name = proc_maps_parse_any(line, record);
+
+    return record->protection & PROT_EXEC ? name : NULL;
 }

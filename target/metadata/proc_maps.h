@@ -6,3 +6,5 @@
 /* Fills in an MMAP2 record but for its process, and returns the name, which lies in the line. NULL
  * unless the mapping is executable. */
 const char *proc_maps_parse(char *line, struct mapping_record *record);
+/* The same for data too, which is marked in the record's header. */
+const char *proc_maps_parse_any(char *line, struct mapping_record *record);

@@ -29,6 +29,12 @@ static struct range {
 } newer[NEWER_MAX];
 static unsigned newer_count;
 static int thread_in_hand;
+static bool describes_data;
+
+void tasks_describe_data(bool wanted)
+{
+    describes_data = wanted;
+}
 
 void tasks_mark(unsigned pid, bool is_ours)
 {
@@ -135,9 +141,10 @@ static void send_name(int thread)
 static void send_mapping(char *line)
 {
     struct mapping_record record;
-    const char *name = proc_maps_parse(line, &record);
+    const char *name = proc_maps_parse_any(line, &record);
 
-    if (!name || !tracking_catch_up() || has_newer(&record))
+    if (!name || (record.header.misc & PERF_RECORD_MISC_MMAP_DATA && !describes_data) ||
+        !tracking_catch_up() || has_newer(&record))
         return;
     record.process = record.thread = (uint32_t)process;
     record.generation = identities_stamp(&record, name, (struct mapping_age){0, 0});

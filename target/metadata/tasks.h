@@ -11,6 +11,8 @@ void tasks_mark(unsigned pid, bool is_ours);
 void tasks_note_sample(unsigned pid);
 /* Takes note of a kernel's record of a task or a mapping, which goes before what /proc says. */
 void tasks_note(const struct perf_event_header *record);
+/* Whether mappings of data are described too. */
+void tasks_describe_data(bool wanted);
 /* Begins again with the first of our processes, or of all. */
 void tasks_restart(bool all);
 /* Sends at most one record. False if there is nothing more to do. */

@@ -14,6 +14,7 @@ int session_prepare(char **command)
     const struct record_options *options = &session.options;
     const char *problem = record_options_check(options, &session.settings);
 
+    session.options.all_cpus |= options->kmem;
     if (!problem && !command[0] && !options->all_cpus && !options->cpus && !options->pids.count &&
         !options->tids.count)
         problem = "nothing to watch; give a command after --, or -a, -C, -p or -t";

@@ -5,6 +5,7 @@
 #include "host/base/file.h"
 #include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/derived.h"
+#include "host/perfdata/kmem_records.h"
 #include "host/perfdata/writer.h"
 #include "host/profile/filter.h"
 #include "host/profile/trust.h"
@@ -138,6 +139,10 @@ static void note_chain(void *context, const struct resolved_sample *sample)
     struct perf_export *conversion = context;
     struct record converted;
 
+    /* The kernel's allocations have chains of their own, which begin at the call site. */
+    if (conversion->stores_derived && !sample->record->bytes && kmem_kind_of(sample->record->event))
+        derived_samples_note_chain(&conversion->derived, &conversion->recording, sample,
+                                   sample->record);
     if (!conversion->stores_derived || sample->event != sample->record->event ||
         !sample->record->bytes)
         return;

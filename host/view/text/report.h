@@ -25,8 +25,9 @@ struct report_style {
     struct graph_style graph;
     enum call_order call_order;
     double min_percent;
-    const char *separator;   /* NULL for none. */
-    const char *symbol_part; /* Shows only symbols whose name holds it. NULL for all. */
+    const char *separator;    /* NULL for none. */
+    const char *symbol_part;  /* Shows only symbols whose name holds it. NULL for all. */
+    const char *memory_order; /* With --mem-mode, its sort keys as text; else NULL. */
     bool group, hide_unresolved;
     bool hierarchy; /* Needs the columns of numbers before those of the keys. */
     bool quiet;     /* No comment lines. */

@@ -71,12 +71,15 @@ static void add_key(struct document *document, const struct histogram_entry *ent
 {
     if (strcmp(key->name, "sym") == 0) {
         add_symbol(document, entry->frame);
-    } else if (!key->of_frame && !key->value(entry).text) {
+    } else if (!key->of_frame && !key->needs && !key->value(entry).text) {
         json_value(&document->out, key->name, "%d", (int32_t)key->value(entry).number);
     } else {
         document->text.count = 0;
         key->print(&document->text, entry);
-        json_text(&document->out, key->name, buffer_text(&document->text));
+        if (key->is_number)
+            json_value(&document->out, key->name, "%s", buffer_text(&document->text));
+        else
+            json_text(&document->out, key->name, buffer_text(&document->text));
     }
 }
 

@@ -56,7 +56,7 @@ static const struct histogram_entry *entry_at(const struct histogram *histogram,
 static size_t measure_key(const struct sheet *sheet, const struct sort_key *key)
 {
     bool pads_unknown = strcmp(key->name, "dso") == 0 && !sheet->style->separator;
-    size_t width = strlen(key->heading);
+    size_t width = larger(strlen(key->heading), key->least_width);
     struct buffer text = {0};
 
     if (strcmp(key->name, "cpu") == 0)
@@ -112,7 +112,11 @@ static void add_title(struct sheet *sheet)
     buffer_printf(&sheet->out, "# Samples: %" PRIu64 "%c of event%s '", sum.samples, *unit,
                   histogram->columns.count > 1 ? "s" : "");
     add_set_name(&sheet->out, histogram->columns);
-    buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n", sum.period);
+    if (sheet->style->memory_order)
+        buffer_printf(&sheet->out, "'\n# Total weight : %" PRIu64 "\n# Sort order   : %s\n",
+                      sum.period, sheet->style->memory_order);
+    else
+        buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n", sum.period);
     for (size_t i = 0; is_split && i < histogram->columns.count; i++) {
         const struct event *event = histogram->columns.events[i];
         char amount[AMOUNT_TEXT_SIZE];

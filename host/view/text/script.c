@@ -1,6 +1,7 @@
 #include "host/view/text/script.h"
 
 #include "host/base/memory.h"
+#include "host/perfdata/data_source.h"
 #include "host/perfdata/tracepoint.h"
 #include "host/profile/histogram.h"
 #include "host/view/common/format.h"
@@ -22,7 +23,7 @@ struct script {
     struct buffer out;
     struct buffer line_start;
     VEC(struct script_layout) layouts; /* By event. */
-    size_t name_width;
+    size_t name_width, source_width;
     struct tracepoints *tracepoints;
     uint64_t origin;
     bool started, has_lines, chain_before;
@@ -236,6 +237,56 @@ static void add_trace(struct script *script, const struct resolved_sample *sampl
     tracepoints_describe(script->tracepoints, &script->out, sample->record);
 }
 
+static bool is_page_fault(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                                attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+/* As in perf, only a page fault's address is named. */
+static void add_data_address(struct script *script, const struct resolved_sample *sample,
+                             unsigned fields)
+{
+    struct buffer *out = &script->out;
+
+    format_hex(out, sample->record->sample.address, ADDRESS_WIDTH, ' ');
+    if (!script->style.names_data || !is_page_fault(&sample->event->attr))
+        return;
+
+    struct data_location location = pipeline_data_access(script->pipeline, sample->record).location;
+
+    if (fields & FIELD_SYM)
+        buffer_printf(out, " %s", location.symbol.name ? location.symbol.name : "[unknown]");
+    if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && location.symbol.name) {
+        buffer_add_text(out, "+0x");
+        format_hex(out, location.symbol.offset, 0, ' ');
+    }
+    if (fields & FIELD_DSO)
+        buffer_printf(out, " (%s)", location.region ? location.region->path : "[unknown]");
+}
+
+static void add_data_source(struct script *script, const struct resolved_sample *sample,
+                            unsigned fields)
+{
+    struct memory_fields memory = record_memory_fields(script->recording, sample->record);
+    struct buffer *out = &script->out;
+    size_t start = out->count;
+
+    if (fields & FIELD_DATA_SRC) {
+        format_hex(out, memory.data_source, ADDRESS_WIDTH, ' ');
+        format_char(out, ' ');
+        data_source_print(out, data_source_decode(memory.data_source));
+        /* It is as wide as the widest so far. */
+        format_pad(out, start, script->source_width);
+        script->source_width = out->count - start;
+    }
+    if (fields & FIELD_WEIGHT)
+        format_decimal(out, memory.weight, ADDRESS_WIDTH, ' ');
+    if (fields & FIELD_INS_LAT)
+        format_decimal(out, memory.instruction_latency, ADDRESS_WIDTH, ' ');
+}
+
 /* The number of frames to print. A truncated stack has one more, for its mark. */
 static unsigned chain_length(const struct script *script, const struct stack *stack)
 {
@@ -268,7 +319,9 @@ static void print_sample(struct script *script, const struct script_layout *layo
     if (fields & FIELD_TRACE)
         add_trace(script, sample);
     if (fields & FIELD_ADDR)
-        format_hex(out, sample->record->sample.address, ADDRESS_WIDTH, ' ');
+        add_data_address(script, sample, fields);
+    if (fields & (FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT))
+        add_data_source(script, sample, fields);
     if (layout->chains) {
         format_char(out, '\n');
         for (unsigned i = 0, length = chain_length(script, sample->stack); i < length; i++)
@@ -280,6 +333,9 @@ static void print_sample(struct script *script, const struct script_layout *layo
     }
     if (fields & FIELD_UREGS)
         record_text_registers(out, script->recording, sample->record, REGISTERS_IN_A_LINE);
+    if (fields & FIELD_PHYS_ADDR)
+        format_hex(out, record_memory_fields(script->recording, sample->record).physical_address,
+                   ADDRESS_WIDTH, ' ');
     format_char(out, '\n');
 }
 

@@ -7,7 +7,7 @@
 static const struct {
     const char *name;
     unsigned field;
-    uint64_t needs;     /* PERF_SAMPLE_* */
+    uint64_t needs;     /* Any of these PERF_SAMPLE_* bits. */
     const char *option; /* The record option that adds it. */
 } known_fields[] = {
     {"comm", FIELD_COMM, 0, NULL},
@@ -19,7 +19,11 @@ static const struct {
     {"period", FIELD_PERIOD, 0, NULL},
     {"event", FIELD_EVENT, 0, NULL},
     {"trace", FIELD_TRACE, 0, NULL},
-    {"addr", FIELD_ADDR, PERF_SAMPLE_ADDR, "perf record -d"},
+    {"addr", FIELD_ADDR, PERF_SAMPLE_ADDR, "-d"},
+    {"data_src", FIELD_DATA_SRC, PERF_SAMPLE_DATA_SRC, "-d"},
+    {"weight", FIELD_WEIGHT, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+    {"ins_lat", FIELD_INS_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "perf's -W"},
+    {"phys_addr", FIELD_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "perf's --phys-data"},
     {"ip", FIELD_IP, 0, NULL},
     {"sym", FIELD_SYM, 0, NULL},
     {"symoff", FIELD_SYMOFF, 0, NULL},
@@ -113,6 +117,9 @@ static unsigned default_fields(const struct recording *recording, const struct e
     if (class_of(event) == CLASS_TRACE)
         return common | FIELD_TRACE | (recording->losses.thinned ? FIELD_PERIOD : 0) |
                (event_has_callers(event) ? ip_fields : 0);
+    /* The events that sample memory are all of a PMU's own. */
+    if (class_of(event) == CLASS_RAW)
+        common |= FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | FIELD_PHYS_ADDR;
     return common | FIELD_PERIOD | (event->field_count ? FIELD_TRACE : 0) | ip_fields;
 }
 
@@ -124,7 +131,7 @@ unsigned script_fields_of(const struct script_fields *fields, const struct recor
         (choice->replaces_default ? 0 : default_fields(recording, event)) | choice->added;
 
     for (size_t i = 0; i < COUNT_OF(known_fields); i++)
-        if (known_fields[i].needs & ~event->attr.sample_type)
+        if (known_fields[i].needs && !(known_fields[i].needs & event->attr.sample_type))
             chosen &= ~known_fields[i].field;
     return chosen & ~choice->removed;
 }

@@ -21,6 +21,10 @@ enum script_field {
     FIELD_DSOFF = 1 << 14,
     FIELD_SRCLINE = 1 << 15,
     FIELD_UREGS = 1 << 16,
+    FIELD_DATA_SRC = 1 << 17,
+    FIELD_WEIGHT = 1 << 18,
+    FIELD_INS_LAT = 1 << 19,
+    FIELD_PHYS_ADDR = 1 << 20,
 };
 
 enum event_class { CLASS_HARDWARE, CLASS_SOFTWARE, CLASS_TRACE, CLASS_RAW, CLASS_BREAK, CLASSES };

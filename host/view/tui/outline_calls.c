@@ -1,6 +1,7 @@
 #include "host/view/tui/outline_calls.h"
 
 #include "host/base/memory.h"
+#include "host/profile/data_keys.h"
 
 /* A row that passes through a node, and where. One past the outermost frame is "[incomplete]". */
 struct outline_path {
@@ -16,7 +17,7 @@ struct matcher {
     const struct sort_order *order;
     const struct histogram_entry *entry;
     VEC(uint8_t) tasks, frames;
-    bool by_cpu;
+    bool by_row; /* A task's rows may differ in the keys. */
 };
 
 static uint64_t mix_value(uint64_t key, struct sort_value value)
@@ -53,9 +54,10 @@ static bool task_matches(struct matcher *matcher, const struct profile_row *row)
 
     if (id >= matcher->tasks.count)
         vec_resize(&matcher->tasks, 2 * (size_t)id + 1);
-    if (matcher->tasks.items[id] == UNSEEN || matcher->by_cpu)
-        matcher->tasks.items[id] =
-            compare(matcher, (struct histogram_entry){.task = row->task, .cpu = row->cpu});
+    if (matcher->tasks.items[id] == UNSEEN || matcher->by_row)
+        matcher->tasks.items[id] = compare(
+            matcher,
+            (struct histogram_entry){.task = row->task, .cpu = row->cpu, .access = row->access});
     return matcher->tasks.items[id] == SAME;
 }
 
@@ -112,7 +114,8 @@ static bool find_paths(struct outline *outline, struct outline_node *root, bool 
     const struct histogram *histogram = outline->histogram;
     const struct profile *profile = histogram->profile;
     struct matcher matcher = {&histogram->options.order, root->entry,
-                              .by_cpu = sort_order_has(&histogram->options.order, "cpu")};
+                              .by_row = sort_order_has(&histogram->options.order, "cpu") ||
+                                        sort_order_has_data(&histogram->options.order)};
     VEC(struct outline_path) paths = {0};
     bool goes_on = false;
 

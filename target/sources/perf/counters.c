@@ -93,7 +93,8 @@ static int open_event(const struct counters *counters, const struct attempt *att
     attr.watermark = true;
     /* Once it is announced, an event also has the flags of its helpers. */
     if (event->ring == RING_SAMPLES)
-        attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 0;
+        attr.mmap = attr.mmap_data = attr.mmap2 = attr.comm = attr.comm_exec = attr.task =
+            attr.context_switch = 0;
     attr.wakeup_watermark = choose_watermark(&attr, counters->ring_sizes[event->ring]);
     /* Before Linux 3.9, a clock that is opened by its frequency gives every sample the period 1. */
     if (event_is_clock(event) && attr.sample_period) {
@@ -356,8 +357,8 @@ const struct perf_event_header *counters_restore_ids(const struct counters *coun
 {
     const struct perf_event_attr *attr = &counters->events->items[0].attr;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
-    size_t time = is_sample ? offsetof(struct sample_start, time)
-                            : record->size - counters->rings.time_from_end;
+    size_t id_at = is_sample ? counters->rings.id_at
+                             : record->size - counters->rings.time_from_end + sizeof(uint64_t);
 
     if (!ring->has_new_ids || !(attr->sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_READ)))
         return record;
@@ -365,11 +366,11 @@ const struct perf_event_header *counters_restore_ids(const struct counters *coun
     uint8_t *copy = ring_copy(record);
 
     if (attr->sample_type & PERF_SAMPLE_ID)
-        restore_id(counters, ring->cpu, copy + time + sizeof(uint64_t));
+        restore_id(counters, ring->cpu, copy + id_at);
     if (is_sample) {
         const struct evsel *event =
             &counters->events->items[counters_event_of(counters, (void *)copy)];
-        uint64_t *period = (void *)(copy + time + counters->rings.time_from_end);
+        uint64_t *period = (void *)(copy + counters->rings.period_at);
 
         if (event->attr.sample_type & PERF_SAMPLE_READ && ring->kind == RING_SAMPLES)
             restore_read_ids(counters, ring->cpu, period + !event->lacks_period,
@@ -378,8 +379,18 @@ const struct perf_event_header *counters_restore_ids(const struct counters *coun
     return (void *)copy;
 }
 
+static void control_frees(const struct counters *counters, bool of_frees, unsigned request)
+{
+    for (unsigned i = 0; i < counters->count; i++)
+        if ((counters->events->items[counters->items[i].event].kmem == KMEM_FREE) == of_frees)
+            kernel.control(counters->items[i].fd, request, 0);
+}
+
+/* The frees of --kmem start first and stop last, so that no allocation is seen without its own. */
 void counters_enable(const struct counters *counters, enum ring_kind kind)
 {
+    if (kind == RING_SAMPLES)
+        control_frees(counters, true, PERF_EVENT_IOC_ENABLE);
     for (unsigned i = 0; i < counters->count && counters->targets->kind != TARGET_COMMAND; i++)
         if (counters->events->items[counters->items[i].event].ring == kind)
             kernel.control(counters->items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -387,8 +398,8 @@ void counters_enable(const struct counters *counters, enum ring_kind kind)
 
 void counters_disable(const struct counters *counters)
 {
-    for (unsigned i = 0; i < counters->count; i++)
-        kernel.control(counters->items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+    control_frees(counters, false, PERF_EVENT_IOC_DISABLE);
+    control_frees(counters, true, PERF_EVENT_IOC_DISABLE);
 }
 
 bool counters_read(const struct counters *counters, const struct counter *counter,
@@ -420,7 +431,7 @@ uint64_t counters_first_id(const struct counters *counters, unsigned event)
     return 0;
 }
 
-unsigned counters_event_of(const struct counters *counters, const struct sample_start *sample)
+unsigned counters_event_of_id(const struct counters *counters, uint64_t id)
 {
     unsigned low = 0, high = counters->count;
 
@@ -429,12 +440,19 @@ unsigned counters_event_of(const struct counters *counters, const struct sample_
     while (high - low > 1) {
         unsigned middle = (low + high) / 2;
 
-        if (counters->items[middle].id <= sample->id)
+        if (counters->items[middle].id <= id)
             low = middle;
         else
             high = middle;
     }
     return counters->items[low].event;
+}
+
+unsigned counters_event_of(const struct counters *counters, const struct sample_start *sample)
+{
+    const uint64_t *id = (const void *)((const uint8_t *)sample + counters->rings.id_at);
+
+    return counters->events->count == 1 ? 0 : counters_event_of_id(counters, *id);
 }
 
 void counters_watch(struct counters *counters, struct pollfd *fds)

@@ -64,6 +64,7 @@ bool counters_are_per_cpu(const struct counters *counters);
 /* The id of an event's first counter. */
 uint64_t counters_first_id(const struct counters *counters, unsigned event);
 /* The event of a sample. */
+unsigned counters_event_of_id(const struct counters *counters, uint64_t id);
 unsigned counters_event_of(const struct counters *counters, const struct sample_start *sample);
 
 /* Fills in one entry for each ring. Pass the same entries again after each poll: a counter whose

@@ -92,6 +92,9 @@ bool features_have(enum feature feature)
     attr.use_clockid = feature == FEATURE_CLOCK_CHOICE;
     if (attr.use_clockid)
         attr.clockid = CLOCK_MONOTONIC;
+    attr.exclude_callchain_user = feature == FEATURE_KERNEL_CHAINS;
+    if (feature == FEATURE_DATA_SOURCES)
+        attr.sample_type = PERF_SAMPLE_DATA_SRC;
     if (feature == FEATURE_DUMMY)
         attr.config = PERF_COUNT_SW_DUMMY;
     if (feature == FEATURE_LOST_COUNT)

@@ -18,6 +18,8 @@ enum feature {
     FEATURE_SWITCH_RECORDS,
     FEATURE_INHERITED_READS,
     FEATURE_CLOCK_CHOICE,
+    FEATURE_KERNEL_CHAINS, /* A call chain can stop at user space. */
+    FEATURE_DATA_SOURCES,  /* And weights. */
 };
 
 /* Says why, and returns false, if no event at all can be opened. */

@@ -104,7 +104,7 @@ static uint64_t find_gap(struct cpu_timer *cpu, uint64_t time, uint64_t period)
 
 uint64_t losses_weigh(const struct ring *ring, unsigned event, const struct sample_start *sample)
 {
-    const uint8_t *field = (const uint8_t *)&sample->time + recording->rings.time_from_end;
+    const uint8_t *field = (const uint8_t *)sample + recording->rings.period_at;
     uint64_t period = recording->events->items[event].tick ?: *(const uint64_t *)field;
     struct cpu_timer *cpu = &by_cpu[ring->cpu];
 
@@ -155,7 +155,8 @@ const struct sample_start *losses_take_backup(const struct ring *ring,
         *period = usual_period(timer) * *period / (event_clock_period(owner) ?: 1);
     }
     if (events->count > 1)
-        copy->id = counters_first_id(recording, timer);
+        *(uint64_t *)((uint8_t *)copy + recording->rings.id_at) =
+            counters_first_id(recording, timer);
     by_event[timer].balance -= (int64_t)*period;
     by_event[timer].slack = BACKUPS_OF_SLACK * *period;
     return copy;
@@ -179,10 +180,8 @@ static void take_loss(uint64_t samples)
 
 static bool take_throttle(struct cpu_timer *cpu, const struct throttle_record *record)
 {
-    const struct sample_start of_event = {.id = record->id};
-
     /* A counter that was reopened has an id of the kernel's here, which is past all others. */
-    if (!times_whole_cpus || (counters_event_of(recording, &of_event) != timer &&
+    if (!times_whole_cpus || (counters_event_of_id(recording, record->id) != timer &&
                               record->id <= recording->items[recording->count - 1].id))
         return true;
     cpu->was_throttled = record->header.type == PERF_RECORD_UNTHROTTLE;

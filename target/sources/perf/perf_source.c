@@ -45,6 +45,7 @@ static void announce_event(unsigned index)
         if (events->items[i].owner != index)
             continue;
         event->attr.mmap |= helper->mmap;
+        event->attr.mmap_data |= helper->mmap_data;
         event->attr.mmap2 |= helper->mmap2;
         event->attr.comm |= helper->comm;
         event->attr.comm_exec |= helper->comm_exec;
@@ -52,7 +53,7 @@ static void announce_event(unsigned index)
         event->attr.context_switch |= helper->context_switch && session.options.off_cpu;
     }
     sender_event(event->name, &event->attr, event->leader,
-                 session.settings.call_graph == CALL_GRAPH_LEAN);
+                 session.settings.call_graph == CALL_GRAPH_LEAN && event->attr.sample_stack_user);
     /* With one event, a helper's records carry no id. */
     for (const struct counter *counter = counters->items;
          counter < counters->items + counters->count; counter++)
@@ -93,16 +94,17 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     const struct evsel *event = &session.events.items[index];
 
     metadata_before_sample();
-    /* The id and the CPU lie between the time and the period, just as they end a trailer. */
     if (event->lacks_period)
-        sample = (const void *)ring_insert_field(
-            record, offsetof(struct sample_start, time) + rings->time_from_end,
-            event->attr.sample_period);
+        sample =
+            (const void *)ring_insert_field(record, rings->period_at, event->attr.sample_period);
     if (!period)
         period = losses_weigh(ring, index, sample);
-    if (!off_cpu_take_sample(ring, sample, index, period) &&
-        sender_sample(&sample->header, index, period, true))
-        metadata_note_sample(&sample->header, &event->attr, ring->time);
+    if (off_cpu_take_sample(ring, sample, index, period) ||
+        !sender_sample(&sample->header, index, period, !event->kmem))
+        return;
+    metadata_note_sample(&sample->header, &event->attr, ring->time);
+    if (event->call_site.size)
+        metadata_note_call_site(&sample->header, event);
 }
 
 static void take_record(const struct ring *ring, const struct perf_event_header *record)

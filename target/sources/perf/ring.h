@@ -31,7 +31,8 @@ struct rings {
     unsigned count;
     /* If not NULL, is called in a drain at the very place where a ring may have lost records. */
     void (*at_gap)(const struct ring *ring);
-    unsigned time_from_end; /* Where a record other than a sample has its time, in bytes. */
+    unsigned time_from_end;    /* Where a record other than a sample has its time, in bytes. */
+    unsigned id_at, period_at; /* Where a sample has those. */
     uint32_t largest_sample;
     bool switch_was_sampled; /* The sample that precedes a switch has been taken, and not it yet. */
     struct ring items[CPUS_MAX * RING_KINDS];

@@ -7,6 +7,7 @@
 #include "target/notice.h"
 #include "target/sources/perf/chains.h"
 #include "target/sources/perf/features.h"
+#include "target/sources/perf/kmem.h"
 #include "target/sources/perf/open_fallback.h"
 #include "target/sources/perf/pmu_selftest.h"
 
@@ -14,6 +15,7 @@ enum {
     KIB = 1024,
     DEFAULT_FREQUENCY = 1000,
     RING_SIZE_MAX = 1 << 30,
+    KMEM_RING_SIZE = 512 * KIB,
     /* The kernel trims a stack copy until the sample just fits 16 bits, and no field more. */
     STACK_COPY_WITH_ROOM = 48 * KIB,
     /* The backup ring holds a second of these, which is as long as real-time tasks may usually
@@ -34,6 +36,10 @@ static const uint32_t default_ring_sizes[] = {
 
 static bool choose_events(struct event_list *events, const struct record_options *options)
 {
+    if (options->kmem && !kmem_add_events(events))
+        return false;
+    if (options->weights && !features_have(FEATURE_DATA_SOURCES))
+        return say("-W needs Linux 3.10");
     if (events->count == 0) {
         event_list_parse(events, "cycles");
         events->items[0].is_default = true;
@@ -78,6 +84,11 @@ static uint64_t common_fields(const struct counters *counters, const struct reco
 
     if (events->count > 1)
         fields |= PERF_SAMPLE_ID;
+    if (options->data_addresses)
+        fields |=
+            PERF_SAMPLE_ADDR | (features_have(FEATURE_DATA_SOURCES) ? PERF_SAMPLE_DATA_SRC : 0);
+    if (options->weights)
+        fields |= PERF_SAMPLE_WEIGHT;
     if (options->sample_cpu || options->all_cpus || options->cpus)
         fields |= PERF_SAMPLE_CPU;
     for (unsigned i = 0; i < events->count; i++)
@@ -120,6 +131,20 @@ static void set_stacks(struct evsel *event, const struct record_settings *settin
         features_have(FEATURE_STACK_COPIES)) {
         event->attr.sample_type |= PERF_SAMPLE_REGS_USER;
         event->attr.sample_regs_user = native_cpu.leaf_caller_registers;
+    }
+}
+
+/* Allocations come in bursts that no ring could hold with stack copies, so -g gives them only the
+ * kernel's part. A page's tracepoint names no caller, and so it always gets that. */
+static void set_kmem_stacks(struct evsel *event, const struct record_settings *settings)
+{
+    if (event->kmem == KMEM_FREE)
+        return;
+    if (settings->call_graph_named) {
+        set_stacks(event, settings);
+    } else if (settings->call_graph != CALL_GRAPH_NONE || event->kmem == KMEM_PAGE_ALLOCATION) {
+        event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        event->attr.exclude_callchain_user = features_have(FEATURE_KERNEL_CHAINS);
     }
 }
 
@@ -167,13 +192,15 @@ static void configure(struct counters *counters, const struct record_options *op
         if (!event->inherit_named)
             attr->inherit = targets_inherit(counters->targets);
         set_rate(event, settings);
-        set_stacks(event, settings);
+        (event->kmem ? set_kmem_stacks : set_stacks)(event, settings);
         if (leader->reads_group)
             set_group_reads(event, leader);
         fallback_fit_clock_rate(event);
     }
     counters->rings.largest_sample = events->items[0].attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
     counters->rings.time_from_end = record_time_from_end(&events->items[0].attr);
+    counters->rings.id_at = sample_id_offset(&events->items[0].attr);
+    counters->rings.period_at = sample_period_offset(&events->items[0].attr);
 }
 
 static struct perf_event_attr *add_helper(struct event_list *events, enum ring_kind ring,
@@ -229,6 +256,7 @@ static void add_helpers(struct event_list *events, const struct record_options *
     struct perf_event_attr *tracking = add_helper(events, RING_TRACKING, 0);
 
     tracking->mmap = tracking->comm = tracking->task = true;
+    tracking->mmap_data = options->data_addresses;
     tracking->mmap2 = features_have(FEATURE_MMAP2);
     tracking->comm_exec = features_have(FEATURE_COMM_EXEC);
     /* With coarse timers, the switches tell a late tick from a task that was away. */
@@ -238,13 +266,14 @@ static void add_helpers(struct event_list *events, const struct record_options *
     add_backup(events);
 }
 
-static uint32_t choose_ring_size(const struct evsel *event, const struct record_settings *settings)
+static uint32_t choose_ring_size(const struct evsel *event, const struct record_options *options,
+                                 const struct record_settings *settings)
 {
     uint64_t wanted = settings->ring_bytes + settings->ring_pages * (unsigned)getpagesize();
     uint32_t size = fallback_least_ring(event);
 
     if (wanted == 0)
-        wanted = default_ring_sizes[settings->call_graph];
+        wanted = options->kmem ? KMEM_RING_SIZE : default_ring_sizes[settings->call_graph];
     else if (wanted <= size / 2 && settings->call_graph >= CALL_GRAPH_DWARF)
         notice("-m is too small for stack copies; using %u KiB", size / KIB);
     while (size < wanted && size < RING_SIZE_MAX)
@@ -291,7 +320,7 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
         return false;
     configure(counters, options, settings);
     add_helpers(events, options);
-    wanted = choose_ring_size(events->items, settings);
+    wanted = choose_ring_size(events->items, options, settings);
     counters_size_rings(counters, wanted);
 
     if (!counters_open(counters) || !check_events(counters, &changed))

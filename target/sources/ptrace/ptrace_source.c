@@ -47,6 +47,7 @@ static uint64_t next_start;
 const char *ptrace_source_refusal(void)
 {
     static char text[256];
+    const struct record_options *options = &session.options;
     const struct targets *targets = &session.targets;
     bool has_tasks = targets->kind == TARGET_TASKS && targets->task_count;
     unsigned count = session.events.count;
@@ -55,8 +56,8 @@ const char *ptrace_source_refusal(void)
         return "ptarget doesn't know this CPU's registers";
     if (count > 1 || (count && (!event_is_clock(events) || events->reads_group)))
         return "it samples CPU time and nothing else; leave out -e";
-    if (session.options.thread_counts)
-        return "it has no counters; leave out -s";
+    if (options->thread_counts || options->kmem || options->data_addresses || options->weights)
+        return "-s, -d, -W and --kmem need perf events";
     if (!tracer_may_stop(getpid()))
         return errno == EPERM || errno == ENOSYS ? "ptrace is forbidden here"
                                                  : "it needs Linux 3.4";

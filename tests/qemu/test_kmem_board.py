@@ -1,0 +1,48 @@
+"""record --kmem and -d on the ARM board, whose kernel is Debian's and has tracepoints."""
+
+import re
+
+from support import reports, tools
+from support.builds import symfs
+
+FILES, PAGES = 60, 200
+# Pipes come and go, while the files and their pages stay.
+WORK = (f"mkdir kept; for i in $(seq {FILES}); do : >kept/$i; done; "
+        f"dd if=/dev/zero of=kept/1 bs=4096 count={PAGES}; true | true; true | true")
+
+
+def received(phost, arm, tmp_path):
+    phost("receive", arm.get("ptarget.cap", tmp_path / "ptarget.cap"), "-o", tmp_path / "perf.data")
+    return tmp_path / "perf.data"
+
+
+def test_the_kernels_live_allocations_and_perfs_totals(phost, board, tmp_path):
+    arm = board("armv7", icount=3)
+    arm.run("ptarget", "record", "--kmem", "--", "sh", "-c", WORK)
+    arm.sh("rm -r kept")
+    recording = received(phost, arm, tmp_path)
+
+    ours = phost("kmem", "stat", "--slab", "--page", "-i", recording).stdout
+    theirs = reports.perf("kmem", "--slab", "--page", "-i", recording, "stat").stdout
+    totals = [re.findall(r"^(?:Total|Net|Internal) .*", text, re.M) for text in (ours, theirs)]
+    assert len(totals[0]) == 12 and totals[0] == totals[1]
+
+    def hits(*options):
+        text = phost("kmem", "stat", "--caller", *options, "-i", recording).stdout
+        rows = re.findall(r"^ (\w+)\+\w+ +\|.*?\|.*?\| +(\d+) \|", text.split("# Unconf")[0], re.M)
+        return {name: sum(int(count) for each, count in rows if each == name) for name, _ in rows}
+
+    allocated, live = hits(), hits("--live")
+    assert allocated["alloc_pipe_info"] >= 2 and "alloc_pipe_info" not in live
+    assert live["shmem_alloc_inode"] == FILES + 1
+    (_, pages), = reports.weights(phost, "-i", recording, "--event", "pages-live", sort="comm")
+    assert PAGES <= pages["dd",][0] < 1.1 * PAGES
+
+
+def test_a_page_fault_names_its_variable(phost, board, tmp_path):
+    arm = board("armv7", icount=3)
+    arm.run("ptarget", "record", "-e", "faults", "-c", 1, "-d", "-W", "-g", "--",
+            arm.put(tools.compile_program("armv7", "touch_pages.c")))
+    (_, rows), = reports.weights(phost, "-i", received(phost, arm, tmp_path), *symfs(arm.root),
+                                 sort="symbol_daddr")
+    assert {f"[.] zeroed+{4096 * page:#x}" for page in range(16)} <= {name for name, in rows}
