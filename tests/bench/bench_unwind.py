@@ -19,7 +19,8 @@ row = Verdicts()
 
 def builds(isa):
     """Each program, and its arguments. Under qemu-user, samples come only at the desk's tick."""
-    script, milliseconds = (SCRIPT.name, 1500) if ISAS[isa].board else (SCRIPT, 4000)
+    script = SCRIPT.name if ISAS[isa].board else SCRIPT
+    milliseconds = 4000 if isa in unwinding.SELF_SAMPLED else 1500
     programs = [(unwinding.build_zlib, []), (unwinding.build_lua, [script])]
     return [(build(isa, level), [*arguments, milliseconds])
             for build, arguments in programs for level in LEVELS]
@@ -62,11 +63,13 @@ def main():
         rules(isa)
     for isa in chosen:
         if ISAS[isa].board:
-            with profiling_board(ISAS[isa].board) as board:
+            with profiling_board(ISAS[isa].board, icount=3) as board:
                 board.put(SCRIPT)
                 stacks(isa, functools.partial(unwinding.record, board))
         elif isa in unwinding.SELF_SAMPLED:
             stacks(isa, functools.partial(self_sampling.record, ISAS[isa].arch))
+        else:
+            stacks(isa, functools.partial(unwinding.record_here, mode="dwarf", arch=ISAS[isa].arch))
     return row.status()
 
 

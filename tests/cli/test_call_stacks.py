@@ -49,16 +49,19 @@ def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, t
 
 
 def with_and_without_tables(phost, folder, arch, program, *arguments):
-    """The stacks of a program that samples itself: by its CFI, and then by its symbols alone."""
-    data = recording_of_samples(arch, program, sample_itself(arch, program, *arguments))
-    recording = data.write(folder / "perf.data")
+    """A program's stacks by its CFI, and then by its symbols alone. Unless it runs on the desk, it
+    samples itself."""
+    if arch == "i386":
+        recording = unwinding.record_here(folder, program, *arguments, arch=arch)
+    else:
+        data = recording_of_samples(arch, program, sample_itself(arch, program, *arguments))
+        recording = data.write(folder / "perf.data")
     unwinding.strip(arch, program, folder / "named" / program.relative_to("/"), keep_symbols=True)
     return folded(phost, recording), folded(phost, recording, folder / "named")
 
 
 @pytest.mark.parametrize("arch, flags", [
-    ("powerpc", "-O2"), ("powerpc", "-Os"), ("mipsel", "-O2"), ("mipsel", f"-O2 {MIPS16}"),
-    ("i386", "-O2"), ("i386", "-Os"), ("i386", "-O2 -fpic")])
+    ("powerpc", "-O2"), ("powerpc", "-Os"), ("mipsel", "-O2"), ("mipsel", f"-O2 {MIPS16}")])
 def test_known_paths_on_cpus_without_a_board(phost, tmp_path, arch, flags):
     program = build_paths(arch, flags, more=["unwind/sampler.c"])
     for stacks in with_and_without_tables(phost, tmp_path, arch, program, *SAMPLED_SCENES):
@@ -87,18 +90,27 @@ def test_micromips_needs_tables_and_says_so(phost, tmp_path):
 
 
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -fpic", "-Os"])
+def test_known_paths_on_i386_without_tables(phost, tmp_path, flags):
+    program = build_paths("i386", flags)
+    for stacks in with_and_without_tables(phost, tmp_path, "i386", program, *SAMPLED_SCENES):
+        assert_known_paths(stacks, SAMPLED_PATHS)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -fpic", "-Os"])
 def test_i386_callees_that_pop_an_argument(phost, tmp_path, flags):
-    program = tools.compile_program("i386", ["unwind/callee_pops.c", "unwind/sampler.c"],
-                                    f"{flags} -g1")
+    program = tools.compile_program("i386", "unwind/callee_pops.c", f"{flags} -g1")
     for stacks in with_and_without_tables(phost, tmp_path, "i386", program):
         assert_known_paths(stacks, {"after_direct": "main;realigns;calls_directly",
                                     "after_indirect": "main;realigns;calls_by_pointer"})
 
 
-@pytest.mark.parametrize("isa", unwinding.SELF_SAMPLED)
+@pytest.mark.parametrize("isa", [*unwinding.SELF_SAMPLED, "i386"])
 def test_stripped_real_code_unwinds_as_by_its_cfi(tmp_path, isa):
     arch, program = unwinding.ISAS[isa].arch, unwinding.build_zlib(isa, "-O2")
-    recording = self_sampling.record(arch, tmp_path, program, 2000)
+    if isa in unwinding.SELF_SAMPLED:
+        recording = self_sampling.record(arch, tmp_path, program, 2000)
+    else:
+        recording = unwinding.record_here(tmp_path, program, 1000, mode="dwarf", arch=arch)
     accuracy = unwinding.compare_stacks(arch, recording, program, tmp_path)
     # The desk's tick gives 100 samples a second or more. At the rates in docs/performance.md, less
     # than one of them is expected to differ.
@@ -171,6 +183,12 @@ def test_i386s_libm_whose_functions_pop_an_argument(tmp_path):
     found = tools.run(tools.describe("i386", "CROSS") + "gcc", "-print-file-name=libm.so.6")
     tallies, _ = unwinding.compare_rules("i386", found.stdout.strip(), tmp_path)
     assert all(tally.share >= 0.99 for tally in tallies.values()), tallies
+
+
+@pytest.mark.parametrize("level", ["-O2", "-Os"])
+def test_powerpcs_return_address_on_its_way_from_r0_to_the_stack(tmp_path, level):
+    _, findings = unwinding.compare_rules("powerpc", build_paths("powerpc", level), tmp_path)
+    assert "total instructions" in findings and not re.search(r"CFI \S+ r0\+0, ", findings)
 
 
 def test_a_long_thumb1_function_jumps_by_bl(tmp_path):

@@ -8,7 +8,7 @@ from support.naming import code_segment
 COPY_SIZE, REGISTERS = 8192, 37  # As in sampler.c.
 # What uname says, how many registers perf has, and which of them is the PC.
 SAMPLED_CPUS = {"powerpc": ("ppc", 37, 32), "mips": ("mips", 32, 0), "mipsel": ("mips", 32, 0),
-                "aarch64": ("aarch64", 33, 32), "i386": ("i686", 9, 8)}
+                "aarch64": ("aarch64", 33, 32)}
 
 
 def sample_itself(arch, program, *arguments, options=()):

@@ -25,7 +25,8 @@ ISAS = {
     "x86-64": Isa("x86_64", "", None),
 }
 # With no board, these sample themselves under qemu-user.
-SELF_SAMPLED = ["MIPS16e-PIC", "PowerPC", "i386"]
+SELF_SAMPLED = ["MIPS16e-PIC", "PowerPC"]
+ON_DESK = ["i386", "x86-64"]
 # How often the analysed rule must be CFI's. GCC's CFI leaves out Thumb-1 epilogues, so there the
 # right rule differs.
 LEAST_AGREEMENT = {**dict.fromkeys(ISAS, 0.99), "Thumb-1": 0.97}
@@ -136,10 +137,13 @@ Accuracy = namedtuple("Accuracy", "samples holes whole equal invented lean_alike
 
 
 def compare_stacks(arch, capture, program, folder):
-    """Unwinds one capture of /job/PROGRAM with its CFI, and without any table or symbol."""
-    (folder / "full/job").mkdir(parents=True)
-    shutil.copy(program, folder / "full/job")
-    strip(arch, program, folder / "stripped/job" / program.name)
+    """Unwinds one capture with the program's CFI, and without any table or symbol. On the desk it
+    ran where it is, and elsewhere as /job/PROGRAM."""
+    on_desk = arch in (ISAS[isa].arch for isa in ON_DESK)
+    ran_in = program.parent.relative_to("/") if on_desk else "job"
+    (folder / "full" / ran_in).mkdir(parents=True)
+    shutil.copy(program, folder / "full" / ran_in)
+    strip(arch, program, folder / "stripped" / ran_in / program.name)
     said, said_lean = read_stacks(capture, folder / "full")
     found, found_lean = read_stacks(capture, folder / "stripped")
     return Accuracy(

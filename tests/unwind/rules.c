@@ -113,6 +113,26 @@ static bool is_same_caller(const struct explorer *explorer, const struct unwind_
                        value_at(code, &explorer->path.state, now->return_address, cfa));
 }
 
+/* Whether the fetched instruction stores to where a rule for the explorer's start has the return
+ * address, which then can't be there yet. The interpreter itself ignores most stores. */
+static bool fills_slot(const struct explorer *explorer, const struct unwind_rule *first)
+{
+    struct register_location slot = first->return_address;
+
+    if (slot.base == REGISTER_CFA && first->cfa.kind == LOCATION_VALUE)
+        slot = location_memory(first->cfa.base, (int64_t)first->cfa.offset + slot.offset);
+    for (unsigned i = 0; i < explorer->instruction.operation_count; i++) {
+        const struct operation *store = &explorer->instruction.operations[i];
+
+        if (store->kind == OPERATION_STORE && store->a != REGISTER_NONE &&
+            slot.kind == LOCATION_MEMORY &&
+            value_equal(explorer->path.state.registers[store->a],
+                        value_at_start(slot.base, (int32_t)(slot.offset - store->number))))
+            return true;
+    }
+    return false;
+}
+
 static void explore_without_calls(struct explorer *explorer, struct code *code,
                                   struct address_range function, uint64_t address)
 {
@@ -133,7 +153,8 @@ static bool becomes_cfi(struct rule_comparison *comparison, uint64_t address,
     bool same = false;
 
     explore_without_calls(&explorer, code, comparison->function, address);
-    for (; !same && explorer_fetch(&explorer); explorer_run(&explorer))
+    for (; !same && explorer_fetch(&explorer) && !fills_slot(&explorer, found);
+         explorer_run(&explorer))
         same = cfi_rule(code, code_strip_mode(code, explorer.address), &said) && !said.outermost &&
                is_same_caller(&explorer, found, &said);
     explorer_deinit(&explorer);

@@ -20,6 +20,7 @@ static const struct frame_layout layouts[] = {
 const struct unwind_cpu powerpc_unwind = {
     .sp = POWERPC_SP,
     .link = REGISTER_SPECIAL,
+    .link_copies = BIT(0) | BIT(12),
     .dwarf_special = DWARF_LINK,
     .preserved = BIT_RANGE(14, 31),
     .frame_pointers = BIT(31),

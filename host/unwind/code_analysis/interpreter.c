@@ -83,7 +83,8 @@ static bool may_be_register_save(const struct unwind_cpu *cpu, struct symbolic_v
         address.base == BASE_REALIGNED && value.offset > 0)
         return true;
     return value.kind == VALUE_START && value.offset == 0 &&
-           (value.base == cpu->link || value.base == cpu->sp || cpu->preserved & BIT(value.base));
+           (value.base == cpu->link || value.base == cpu->sp ||
+            (cpu->preserved | cpu->link_copies) & BIT(value.base));
 }
 
 /* Returns whether a slot changed. */

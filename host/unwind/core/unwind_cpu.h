@@ -37,6 +37,7 @@ struct unwind_cpu {
     /* The calling convention. Registers go by their DWARF numbers. */
     uint8_t sp;
     uint8_t link;          /* REGISTER_NONE where a call pushes its return address. */
+    uint64_t link_copies;  /* If the link register can't be stored: those that it goes through. */
     uint8_t dwarf_special; /* DWARF's number for REGISTER_SPECIAL, or 0. */
     uint8_t dwarf_pc;      /* Or 0. */
     uint64_t preserved;    /* The callee-saved registers. */

@@ -39,13 +39,6 @@ static void take_sample(int number, siginfo_t *info, void *context)
     for (int i = 0; i < 16; i++)
         sample.registers[i] = ((const uint32_t *)&saved->arm_r0)[i];
     sp = (const char *)saved->arm_sp;
-#elif defined __i386__
-    static const int order[] = {REG_EAX, REG_EBX, REG_ECX, REG_EDX, REG_ESI,
-                                REG_EDI, REG_EBP, REG_ESP, REG_EIP};
-
-    for (unsigned i = 0; i < sizeof order / sizeof *order; i++)
-        sample.registers[i] = (uint32_t)saved->gregs[order[i]];
-    sp = (const char *)saved->gregs[REG_ESP];
 #else
     for (int i = 0; i < REGISTERS; i++)
         sample.registers[i] = GENERAL_REGISTERS(saved)[i];
