@@ -37,9 +37,13 @@ static void decode_conditional(uint64_t address, uint32_t word, struct instructi
     uint64_t target = address + sign_extend(word & ~3U, 16);
     bool links = bit(word, 0);
 
-    if (bits(word, 31, 26) == BC && links && target - address <= 8)
-        emit_set(out, LR, (int64_t)address + 4); /* Code that wants its own address. */
-    else if (bits(word, 31, 26) == BC)
+    /* Code that wants its own address. With -fpic, it may skip a word that leads to the GOT. */
+    if (bits(word, 31, 26) == BC && links && target - address <= 8) {
+        emit_set(out, LR, (int64_t)address + 4);
+        out->size = target - address == 8 ? 8 : 4;
+        return;
+    }
+    if (bits(word, 31, 26) == BC)
         emit_flow(out, links ? FLOW_CALL : FLOW_JUMP, target);
     else if (function != BCLR && function != BCCTR)
         return;

@@ -16,6 +16,20 @@ static bool is_pic_stub(struct cursor code)
     return cursor_u32(&code) == 0x4e800420;
 }
 
+/* lis r11, high; lwz r11, low(r11); mtctr r11 */
+static bool is_absolute_stub(struct cursor code)
+{
+    uint32_t high = cursor_u32(&code);
+    uint32_t low = cursor_u32(&code);
+
+    return high >> 16 == 0x3d60 && low >> 16 == 0x816b && cursor_u32(&code) == 0x7d6903a6;
+}
+
+bool powerpc_is_call_stub(struct cursor code)
+{
+    return is_pic_stub(code) || is_absolute_stub(code);
+}
+
 /* They lie in the order of their slots, just before the code that the first slot starts out
  * pointing at. That names them unless some slot has several. */
 static bool count_stub(const struct image *image, uint64_t address, struct plt_code *stub)
@@ -31,19 +45,20 @@ static bool count_stub(const struct image *image, uint64_t address, struct plt_c
            !is_pic_stub(image_cursor(image, image_bytes_at(image, first - 16)));
 }
 
-/* lis r11, high; lwz r11, low(r11); mtctr r11; bctr */
 static bool decode_stub(const struct image *image, struct cursor code, uint64_t address,
                         struct plt_code *stub)
 {
     stub->size = 16;
     if (is_pic_stub(code))
         return count_stub(image, address, stub);
+    if (!is_absolute_stub(code))
+        return false;
 
     uint32_t high = cursor_u32(&code);
     uint32_t low = cursor_u32(&code);
 
     stub->slot = (high << 16) + (int16_t)low;
-    return high >> 16 == 0x3d60 && low >> 16 == 0x816b && cursor_u32(&code) == 0x7d6903a6;
+    return true;
 }
 
 const struct plt_format powerpc_plt = {.alignment = 4, .decode = decode_stub};

@@ -10,4 +10,5 @@ extern const struct cpu cpu_powerpc;
 extern const struct plt_format powerpc_plt;
 extern const struct unwind_cpu powerpc_unwind;
 
+bool powerpc_is_call_stub(struct cursor code);
 bool powerpc_decode(const struct code *code, uint64_t address, struct instruction *out);
