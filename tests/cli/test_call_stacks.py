@@ -178,11 +178,27 @@ def test_functions_of_a_mips16e_library_without_sections_are_told_apart(tmp_path
     assert not tallies["modes"].different, tallies
 
 
+def rules_of_debians(arch, library, folder):
+    found = tools.run(tools.describe(arch, "CROSS") + "gcc", f"-print-file-name={library}")
+    return unwinding.compare_rules(arch, found.stdout.strip(), folder)
+
+
 def test_i386s_libm_whose_functions_pop_an_argument(tmp_path):
     """Its _Float128 functions return by a hidden pointer."""
-    found = tools.run(tools.describe("i386", "CROSS") + "gcc", "-print-file-name=libm.so.6")
-    tallies, _ = unwinding.compare_rules("i386", found.stdout.strip(), tmp_path)
+    tallies, _ = rules_of_debians("i386", "libm.so.6", tmp_path)
     assert all(tally.share >= 0.99 for tally in tallies.values()), tallies
+
+
+def test_i386_callees_behind_the_plt_that_pop_or_never_return(tmp_path):
+    """Only frames by SP count. The others are exceptions' clean-ups, which always have tables."""
+    tallies, findings = rules_of_debians("i386", "libstdc++.so.6", tmp_path)
+    assert findings.count(": CFI r4+") < 0.004 * sum(tallies["instructions"])
+
+
+def test_powerpcs_small_model_of_pic_and_its_call_stubs(tmp_path):
+    """With -fpic, a prologue may branch over a word of data."""
+    tallies, _ = rules_of_debians("powerpc", "libgomp.so.1", tmp_path)
+    assert tallies["instructions"].share >= 0.999 and tallies["functions"].share >= 0.99, tallies
 
 
 @pytest.mark.parametrize("level", ["-O2", "-Os"])

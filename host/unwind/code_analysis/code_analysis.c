@@ -4,6 +4,20 @@
 #include "host/unwind/code_analysis/instruction.h"
 #include "host/unwind/code_analysis/prologue.h"
 
+/* An epilogue's path may cross a call whose callee pops an argument unseen, and then gives too
+ * small a frame. Whether the guess that it does so leads to the prologue's frame instead. */
+static bool hidden_pops_explain(struct code *code, uint64_t address, bool is_return,
+                                const struct unwind_rule *by_prologue,
+                                const struct unwind_rule *by_epilogue)
+{
+    struct unwind_rule guessed;
+
+    return code->cpu->callee_may_pop && !location_equal(&by_prologue->cfa, &by_epilogue->cfa) &&
+           epilogue_rule(code, address, is_return, REACH_GUESSING_POPS, &guessed) >=
+               EPILOGUE_LIKELY &&
+           location_equal(&by_prologue->cfa, &guessed.cfa);
+}
+
 enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
                                    struct unwind_rule *rule)
 {
@@ -34,6 +48,9 @@ enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_
     if (!is_return || !instruction_call_before(code, address, &call) || !call.target ||
         epilogue_is_reachable(code, call.target))
         epilogue = epilogue_rule(code, address, is_return, REACH_CHECKED, &by_epilogue);
+    if (prologue && epilogue >= EPILOGUE_LIKELY &&
+        hidden_pops_explain(code, address, is_return, rule, &by_epilogue))
+        return CONFIDENCE_HIGH;
     if (epilogue >= EPILOGUE_LIKELY || (epilogue == EPILOGUE_UNCERTAIN && !prologue)) {
         *rule = by_epilogue;
         return epilogue >= EPILOGUE_LIKELY ? CONFIDENCE_HIGH : CONFIDENCE_LOW;

@@ -1,6 +1,7 @@
 #include "host/unwind/code_analysis/epilogue.h"
 
 #include "host/unwind/code_analysis/explorer.h"
+#include "host/unwind/code_analysis/noreturn.h"
 
 enum { STEPS_NEAR = 400, STEPS_FAR = 20000, STEPS_TO_EXIT = 6, FRAME_SIZE_MAX = 1 << 28 };
 
@@ -146,11 +147,13 @@ enum epilogue_result epilogue_rule(struct code *code, uint64_t address, bool aft
     enum epilogue_result result;
 
     explorer_init(&explorer, code, address);
-    explorer.steps_left = reach == REACH_CHECKED ? STEPS_FAR : STEPS_NEAR;
+    explorer.steps_left = reach >= REACH_CHECKED ? STEPS_FAR : STEPS_NEAR;
     if (reach == REACH_NO_CALLS)
         explorer.calls_max = 0;
-    if (reach == REACH_CHECKED)
+    if (reach >= REACH_CHECKED)
         explorer.returns = epilogue_is_reachable;
+    if (reach == REACH_GUESSING_POPS)
+        explorer.pops = POPS_GUESSED;
     if (after_call) {
         struct instruction call;
 
@@ -186,8 +189,9 @@ bool epilogue_is_reachable(struct code *code, uint64_t start)
 
     if (!answer) {
         bool never =
-            instruction_next(code, &position, &first) &&
-            epilogue_rule(code, start, false, REACH_ANY_CALLS, &rule) == EPILOGUE_NEVER_RETURNS;
+            noreturn_is_named(code, start) ||
+            (instruction_next(code, &position, &first) &&
+             epilogue_rule(code, start, false, REACH_ANY_CALLS, &rule) == EPILOGUE_NEVER_RETURNS);
 
         answer = never ? &no : &yes;
         table_add(&code->functions_returning, start, answer);

@@ -17,9 +17,10 @@ enum epilogue_result {
 
 /* Which calls a path may cross. */
 enum epilogue_reach {
-    REACH_NO_CALLS,  /* None. */
-    REACH_ANY_CALLS, /* All. */
-    REACH_CHECKED,   /* All but those whose callee is seen never to return. */
+    REACH_NO_CALLS,      /* None. */
+    REACH_ANY_CALLS,     /* All. */
+    REACH_CHECKED,       /* All but those whose callee is seen never to return. */
+    REACH_GUESSING_POPS, /* The same, and unknown callees may pop an argument. */
 };
 
 /* `after_call` is for a return address, where the caller-saved registers are lost. */
