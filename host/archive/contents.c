@@ -88,8 +88,8 @@ static void add_object(struct gathering *gathering, struct object *object)
 
     vec_each(file, files)
         add_used_file(contents, object, file);
-    if (use && use->lacks_names && !files->count && (has_own_file || object->kind != OBJECT_FILE) &&
-        object_problem(object))
+    if (use && use->lacks_names && !files->count && !object_image(object) &&
+        (has_own_file || object->kind != OBJECT_FILE) && object_problem(object))
         add_gap(contents, object->path, object_problem(object));
     if (use && use->missing_sources)
         add_gap(contents, object->path,
@@ -177,6 +177,20 @@ static void take_sample(void *context, const struct resolved_sample *sample)
         take_frame(gathering, stack->frames[i]);
 }
 
+/* A library in a zip is called "ZIP!/MEMBER", and needs the zip. */
+static bool was_hit(const struct gathering *gathering, const struct object *object,
+                    const object_list *all)
+{
+    size_t length = strlen(object->path);
+
+    vec_each(other, all)
+        if (table_get(&gathering->uses, (uintptr_t)*other) &&
+            (*other == object ||
+             (strncmp((*other)->path, object->path, length) == 0 && (*other)->path[length] == '!')))
+            return true;
+    return false;
+}
+
 /* Without filters, that includes files which the unwinder only consulted. */
 static void add_objects(struct gathering *gathering, const struct provenance *provenance)
 {
@@ -184,7 +198,7 @@ static void add_objects(struct gathering *gathering, const struct provenance *pr
 
     resolver_list_searched(provenance->resolver, &objects);
     vec_each(object, &objects)
-        if (!provenance->filter || table_get(&gathering->uses, (uintptr_t)*object))
+        if (!provenance->filter || was_hit(gathering, *object, &objects))
             add_object(gathering, *object);
     vec_deinit(&objects);
 }

@@ -7,6 +7,8 @@
 #include "host/link/store.h"
 #include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/reader.h"
+#include "host/perfdata/record_edit.h"
+#include "host/perfdata/sample_arrays.h"
 #include "host/perfdata/writer.h"
 #include "host/pipeline/pipeline.h"
 
@@ -32,8 +34,16 @@ static const char *refuse_unidentified(void *context, const char *recorded_path,
 
 static bool has_room_for_chains(const struct event *event)
 {
-    return event && event->lean && event->attr.exclude_callchain_user &&
-           event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+    return event && event->lean && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+/* Where the kernel has walked the user's frames too, phost needs its chain as it is. */
+static bool wants_chain(const struct recording *recording, const struct record *sample)
+{
+    for (size_t i = 0; i < sample->sample.chain_length; i++)
+        if (sample_chain_entry(recording, sample, i) == (uint64_t)PERF_CONTEXT_USER)
+            return false;
+    return has_room_for_chains(sample->event);
 }
 
 static bool has_full_copies(const struct event *event)
@@ -64,12 +74,14 @@ static void take_record(void *context, const struct record *record, bool whole)
     if (!pass->ok || record->type >= RECORD_FIRST_OF_RECORDER)
         return;
     pass->user.count = pass->record.count = 0;
-    if (whole && (!is_sample || has_room_for_chains(record->event)))
+    if (whole && (!is_sample || wants_chain(&pass->recording, record)))
         pipeline_feed(pass->pipeline, record,
                       &(struct pipeline_sink){.sample = take_sample, .context = pass});
     if (pass->user.count) {
         chain_rewrite_sample(&pass->record, &pass->recording, record, pass->user.items,
                              pass->user.count);
+        record_edit_misc(&pass->recording, (uint8_t *)pass->record.items,
+                         record->misc | MISC_STORED_CHAIN);
         bytes = pass->record.items;
         size = pass->record.count;
     }

@@ -129,12 +129,13 @@ void journal_add_losses(struct journal *journal, const struct losses *losses, bo
     add_body(journal, ENTRY_LOSSES);
 }
 
-void journal_encode_message(struct buffer *entries, const struct codec_item *message)
+void journal_encode_message(struct buffer *entries, enum message_type type, const void *body,
+                            size_t size)
 {
     buffer_add_uleb(entries, ENTRY_MESSAGE);
-    buffer_add_uleb(entries, 1 + message->size);
-    buffer_add_int(entries, message->message, 1, false);
-    buffer_add(entries, message->bytes, message->size);
+    buffer_add_uleb(entries, 1 + size);
+    buffer_add_int(entries, type, 1, false);
+    buffer_add(entries, body, size);
 }
 
 static bool check_writes(const struct journal *journal, struct error *error)

@@ -23,7 +23,8 @@ bool journal_flush(struct journal *journal, struct error *error);
 /* Frees it even if it fails. */
 bool journal_close(struct journal *journal, struct error *error);
 
-void journal_encode_message(struct buffer *entries, const struct codec_item *message);
+void journal_encode_message(struct buffer *entries, enum message_type type, const void *body,
+                            size_t size);
 
 bool journal_recognize(const void *head, size_t size);
 /* Gives the decoder every whole entry. `head` is what was already read from `fd`. */

@@ -9,7 +9,7 @@ struct decoder;
 struct keeper_type {
     /* Returns the state that the others get, or NULL. */
     void *(*create)(const void *settings, struct error *error);
-    /* Each record, and each message that is news. */
+    /* Each record, and each message that is news. A JIT compiler's function may come again. */
     bool (*take)(void *state, const struct decoder *decoder, const struct codec_item *item,
                  struct error *error);
     /* Several times a second, even on a silent link. What it has taken is acknowledged next. */

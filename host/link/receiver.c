@@ -390,9 +390,14 @@ static void wait_for_bytes(const struct receiver *receiver, int timeout_ms, int 
 
 static bool write_out(struct receiver *receiver, struct error *error)
 {
-    if (receiver->keeper)
-        return receiver->options.keeper->step(receiver->keeper, receiver->decoder, error);
-    return !receiver->has_store || store_flush(&receiver->store, error);
+    struct recording *recording = &receiver->decoder->recording;
+
+    if (!receiver->keeper)
+        return !receiver->has_store || store_flush(&receiver->store, error);
+    /* The keeper has them, and they would add up without end. */
+    recording->jit_bytes_dropped += recording->jit_functions.count;
+    recording->jit_functions.count = 0;
+    return receiver->options.keeper->step(receiver->keeper, receiver->decoder, error);
 }
 
 enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int wake_fd,

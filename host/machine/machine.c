@@ -128,13 +128,15 @@ static void apply_fork(struct machine *machine, const struct record *record)
         if (!(record->misc & PERF_RECORD_MISC_FORK_EXEC)) {
             address_space_inherit(space, parent.space);
             space->birth = record->time;
+        } else {
+            space->birth = record->task.birth;
         }
     }
 
     struct thread *child = create_thread(machine, record->pid, record->tid, space);
 
-    child->named = parent.named;
-    child->comm = parent.named ? parent.comm : NULL;
+    child->named = parent.named && !(record->misc & MISC_CARRIED_OVER);
+    child->comm = child->named ? parent.comm : NULL;
 }
 
 static void apply_comm(struct machine *machine, const struct record *record)
@@ -295,7 +297,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     const struct mmap_fields *mmap = &record->mmap;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct mapping mapping = {.placement = {mmap->start, mmap->length, mmap->offset},
-                              .pid = record->pid,
+                              .pid = mmap->maker,
                               .has_inode = mmap->inode,
                               .stamp = stamp_of(machine, mmap)};
 

@@ -207,8 +207,7 @@ static void take_user_state(struct cursor *in, const struct perf_event_attr *att
     }
 }
 
-/* The kernel gives a lean sample no user part. One that is there came from the files that the desk
- * had then, and the lean stack is unwound afresh. */
+/* It came from the files that the desk had then, and the lean stack is unwound afresh. */
 static void set_stored_chain_aside(struct sample_fields *sample, bool big_endian)
 {
     size_t length = 0;
@@ -222,7 +221,7 @@ static void set_stored_chain_aside(struct sample_fields *sample, bool big_endian
 
 /* As far as the stack copy. Returns the cursor after that. */
 static struct cursor decode_variable_part(struct cursor in, const struct event *event,
-                                          struct sample_fields *sample)
+                                          uint16_t misc, struct sample_fields *sample)
 {
     const struct perf_event_attr *attr = &event->attr;
 
@@ -240,7 +239,7 @@ static struct cursor decode_variable_part(struct cursor in, const struct event *
         take_branches(&in, attr->branch_sample_type, sample);
     if (!event->lean)
         take_user_state(&in, attr, sample);
-    else if (!in.failed && attr->exclude_callchain_user)
+    else if (!in.failed && misc & MISC_STORED_CHAIN)
         set_stored_chain_aside(sample, in.big_endian);
     return in;
 }
@@ -270,7 +269,7 @@ static inline bool decode_sample(struct cursor in, const struct perf_event_attr 
     if (!(type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
                   PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)))
         return !in.failed;
-    return !in.failed && !decode_variable_part(in, record->event, sample).failed;
+    return !in.failed && !decode_variable_part(in, record->event, record->misc, sample).failed;
 }
 
 struct memory_fields record_memory_fields(const struct recording *recording,
@@ -285,7 +284,7 @@ struct memory_fields record_memory_fields(const struct recording *recording,
     cursor_take(&in,
                 RECORD_HEADER_SIZE + size_of_fields(type, TRAILER_FIELDS) +
                     size_of_fields(type, PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD));
-    in = decode_variable_part(in, sample->event, &skipped);
+    in = decode_variable_part(in, sample->event, sample->misc, &skipped);
     if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
         fields.weight = cursor_u64(&in);
     if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
@@ -354,6 +353,7 @@ static void decode_mmap(struct cursor *in, struct record *record)
         !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
         (!(mmap->protection & (PROT_READ | PROT_WRITE)) || (mmap->protection & PROT_EXEC));
     mmap->path = cursor_string(in);
+    mmap->maker = record->misc & MISC_CARRIED_OVER ? (int32_t)mmap->major : record->pid;
 }
 
 static void decode_task(struct cursor *in, struct record *record)
@@ -362,6 +362,8 @@ static void decode_task(struct cursor *in, struct record *record)
     record->task.parent_pid = (int32_t)cursor_u32(in);
     record->tid = (int32_t)cursor_u32(in);
     record->task.parent_tid = (int32_t)cursor_u32(in);
+    if (record->misc & MISC_CARRIED_OVER)
+        record->task.birth = cursor_u64(in);
 }
 
 static bool decode_sideband(struct cursor in, const struct perf_event_attr *attr,

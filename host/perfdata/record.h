@@ -10,6 +10,14 @@
 
 enum { NO_CPU = -1 };
 
+/* Flags in `misc` that the desk sets. shared/thread_time.h has the agent's. */
+enum {
+    MISC_STORED_CHAIN = 1 << 7, /* The user's part of the lean sample's chain is the desk's. */
+    /* It repeats something from an earlier file of a long run. Such a sample is there only for the
+     * analyses, and doesn't count. */
+    MISC_CARRIED_OVER = 1 << 8,
+};
+
 struct sample_fields {
     uint64_t ip, address, period;
     const uint8_t *read; /* Laid out by the event's read_format. */
@@ -43,6 +51,7 @@ struct mmap_fields {
     const char *path;
     uint32_t protection, flags, major, minor; /* These and the inode are in MMAP2 only. */
     uint64_t inode, inode_generation;
+    int32_t maker; /* The record's pid, or if it was carried over, that of the original. */
 };
 
 /* One counter of a READ record, or of a sample with PERF_SAMPLE_READ. What the event's read_format
@@ -66,8 +75,9 @@ struct record {
         const char *comm;
         struct {
             int32_t parent_pid, parent_tid;
-        } task;        /* FORK and EXIT */
-        uint64_t lost; /* LOST and LOST_SAMPLES */
+            uint64_t birth; /* Of a FORK that was carried over. */
+        } task;             /* FORK and EXIT */
+        uint64_t lost;      /* LOST and LOST_SAMPLES */
         struct {
             const uint8_t *bytes;
             size_t size;

@@ -2,7 +2,15 @@
 
 #include <sys/mman.h>
 
-enum { MISC_OFFSET = 4, SIZE_OFFSET = 6, MMAP_START_OFFSET = 16, MMAP2_PROTECTION_OFFSET = 64 };
+#include "host/base/memory.h"
+
+enum {
+    MISC_OFFSET = 4,
+    SIZE_OFFSET = 6,
+    MMAP_START_OFFSET = 16,
+    MMAP2_MAJOR_OFFSET = 40,
+    MMAP2_PROTECTION_OFFSET = 64
+};
 
 #define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define ID_AND_CPU (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
@@ -86,27 +94,62 @@ void record_edit_counter(const struct recording *recording, const struct record 
     store_word(recording, record, copy, offset, value);
 }
 
-/* The trailer's id is 0, which readers take for the first event. */
-void record_add_account(struct buffer *out, const struct recording *recording,
-                        const struct account_fields *fields)
+void record_edit_maker(const struct recording *recording, const struct record *record,
+                       uint8_t *copy, int32_t maker)
+{
+    record_edit_misc(recording, copy, record->misc | MISC_CARRIED_OVER);
+    bytes_store(copy + MMAP2_MAJOR_OFFSET, (uint32_t)maker, 4, recording->big_endian);
+}
+
+static void begin_record(struct buffer *out, const struct recording *recording, uint32_t type,
+                         uint16_t misc)
+{
+    buffer_add_int(out, type, 4, recording->big_endian);
+    buffer_add_int(out, misc, 2, recording->big_endian);
+    buffer_add_int(out, 0, 2, recording->big_endian);
+}
+
+/* Of the record at `start`. The trailer's id is 0, which readers take for the first event. */
+static void end_record(struct buffer *out, size_t start, const struct recording *recording,
+                       const struct account_fields *trailer)
 {
     uint64_t type = recording->events.items[0]->attr.sample_type;
     bool big_endian = recording->big_endian;
-    size_t start = out->count;
 
-    buffer_add_int(out, PERF_RECORD_SWITCH, 4, big_endian);
-    buffer_add_int(out, 0, 4, big_endian);
-    buffer_add_int(out, fields->account.nanoseconds, 8, big_endian);
-    buffer_add_int(out, fields->account.state, 4, big_endian);
-    buffer_add_int(out, fields->account.kind, 4, big_endian);
-    buffer_add_int(out, (uint32_t)fields->pid, 4, big_endian);
-    buffer_add_int(out, (uint32_t)fields->tid, 4, big_endian);
-    buffer_add_int(out, fields->time, 8, big_endian);
+    buffer_add_int(out, (uint32_t)trailer->pid, 4, big_endian);
+    buffer_add_int(out, (uint32_t)trailer->tid, 4, big_endian);
+    buffer_add_int(out, trailer->time, 8, big_endian);
     if (type & PERF_SAMPLE_ID)
         buffer_add_int(out, 0, 8, big_endian);
     if (type & PERF_SAMPLE_CPU) {
-        buffer_add_int(out, (uint32_t)fields->cpu, 4, big_endian);
+        buffer_add_int(out, (uint32_t)trailer->cpu, 4, big_endian);
         buffer_add_int(out, 0, 4, big_endian);
     }
     bytes_store(out->items + start + SIZE_OFFSET, out->count - start, 2, big_endian);
+}
+
+/* The flag tells readers that its mappings follow. Its parent is 0. */
+void record_add_birth(struct buffer *out, const struct recording *recording, int32_t pid,
+                      uint64_t birth)
+{
+    const uint32_t tasks[] = {(uint32_t)pid, 0, (uint32_t)pid, 0};
+    size_t start = out->count;
+
+    begin_record(out, recording, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC | MISC_CARRIED_OVER);
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        buffer_add_int(out, tasks[i], 4, recording->big_endian);
+    buffer_add_int(out, birth, 8, recording->big_endian);
+    end_record(out, start, recording, &(struct account_fields){.pid = pid, .tid = pid});
+}
+
+void record_add_account(struct buffer *out, const struct recording *recording,
+                        const struct account_fields *fields)
+{
+    size_t start = out->count;
+
+    begin_record(out, recording, PERF_RECORD_SWITCH, 0);
+    buffer_add_int(out, fields->account.nanoseconds, 8, recording->big_endian);
+    buffer_add_int(out, fields->account.state, 4, recording->big_endian);
+    buffer_add_int(out, fields->account.kind, 4, recording->big_endian);
+    end_record(out, start, recording, fields);
 }

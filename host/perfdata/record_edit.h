@@ -4,10 +4,6 @@
 
 #include "host/perfdata/record.h"
 
-/* In a sample's `misc`: an earlier file has this sample. It is here only to give its stack to the
- * wait that it began, and has no weight. */
-enum { MISC_CARRIED_OVER = 1 << 9 };
-
 static inline bool record_is_carried_over(const struct record *record)
 {
     return record->type == PERF_RECORD_SAMPLE && record->misc & MISC_CARRIED_OVER;
@@ -19,6 +15,9 @@ void record_edit_task(const struct recording *recording, uint8_t *copy, int32_t 
 /* Makes an MMAP2 record that of another part of its file, which can only be read. */
 void record_edit_into_data(const struct recording *recording, const struct record *record,
                            uint8_t *copy, uint64_t start, uint64_t length, uint64_t offset);
+/* For anonymous memory, which has no device: see `maker` in struct mmap_fields. */
+void record_edit_maker(const struct recording *recording, const struct record *record,
+                       uint8_t *copy, int32_t maker);
 /* These three change nothing in a record that lacks the field. */
 void record_edit_time(const struct recording *recording, const struct record *record, uint8_t *copy,
                       uint64_t time);
@@ -34,6 +33,10 @@ struct account_fields {
     struct thread_time account;
 };
 
+/* Appends a FORK record, with the time 0, of a process that began or last called exec at `birth`.
+ */
+void record_add_birth(struct buffer *out, const struct recording *recording, int32_t pid,
+                      uint64_t birth);
 /* Appends a SWITCH record that holds an account. */
 void record_add_account(struct buffer *out, const struct recording *recording,
                         const struct account_fields *fields);

@@ -2,20 +2,19 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/record_edit.h"
+#include "host/rotation/range_set.h"
+#include "shared/anonymous.h"
 
 enum { COMPACT_COUNT_MIN = 64 };
 
 /* A thread that exited longer ago than this has had its last sample. */
 static const uint64_t exit_nanoseconds = 1000000000;
 
-struct mapped_range {
-    uint64_t start, last;
-};
-
 struct carried_record {
     unsigned users;
-    struct mapped_range range; /* Of a mapping. */
+    struct closed_range range; /* Of a mapping. */
     bool is_hole;              /* It only takes others away. */
+    int32_t pid;
     size_t size;
     uint8_t bytes[];
 };
@@ -27,13 +26,12 @@ struct carried_thread {
     uint64_t exited_at;               /* 0 while it lives. */
 };
 
-typedef VEC(struct mapped_range) range_list;
-
 static struct carried_record *copy_record(const struct record *record)
 {
     struct carried_record *copy = memory_alloc(1, sizeof *copy + record->size);
 
     copy->users = 1;
+    copy->pid = record->pid;
     copy->size = record->size;
     memcpy(copy->bytes, record->bytes, record->size);
     return copy;
@@ -60,62 +58,27 @@ static void clear_mappings(struct carried_mappings *mappings)
     mappings->compacted_count = 0;
 }
 
-/* `covered` is sorted, and its ranges neither overlap nor touch. False if it held all of `range`.
- */
-static bool cover(range_list *covered, struct mapped_range range)
-{
-    size_t first = 0, end = covered->count;
-
-    while (first < end) {
-        size_t middle = (first + end) / 2;
-
-        if (range.start && covered->items[middle].last < range.start - 1)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    if (first < covered->count && covered->items[first].start <= range.start &&
-        covered->items[first].last >= range.last)
-        return false;
-    for (; end < covered->count &&
-           (range.last == UINT64_MAX || covered->items[end].start <= range.last + 1);
-         end++) {
-        range.start =
-            covered->items[end].start < range.start ? covered->items[end].start : range.start;
-        range.last = covered->items[end].last > range.last ? covered->items[end].last : range.last;
-    }
-    vec_reserve(covered, covered->count + 1);
-    memmove(covered->items + first + 1, covered->items + end,
-            (covered->count - end) * sizeof range);
-    covered->items[first] = range;
-    covered->count = covered->count + first + 1 - end;
-    return true;
-}
-
 /* Drops the mappings of which later ones have left nothing, and then the holes in nothing. */
 static void compact(struct carried_mappings *mappings)
 {
     struct carried_record **list = mappings->list.items;
-    range_list covered = {0};
+    range_set covered = {0};
     size_t kept = 0;
 
     for (size_t i = mappings->list.count; i-- > 0;) {
-        if (!cover(&covered, list[i]->range)) {
+        if (range_set_holds(&covered, list[i]->range)) {
             release(list[i]);
             list[i] = NULL;
+        } else {
+            range_set_add(&covered, list[i]->range);
         }
     }
     covered.count = 0;
     for (size_t i = 0; i < mappings->list.count; i++) {
-        bool is_idle = list[i] && list[i]->is_hole;
-
-        for (size_t j = 0; is_idle && j < covered.count; j++)
-            is_idle = covered.items[j].last < list[i]->range.start ||
-                      covered.items[j].start > list[i]->range.last;
-        if (is_idle) {
+        if (list[i] && list[i]->is_hole && !range_set_overlaps(&covered, list[i]->range)) {
             release(list[i]);
         } else if (list[i]) {
-            cover(&covered, list[i]->range);
+            range_set_add(&covered, list[i]->range);
             list[kept++] = list[i];
         }
     }
@@ -128,9 +91,8 @@ static void add_mapping(struct carried_mappings *mappings, const struct record *
                         uint64_t start, uint64_t length, bool is_hole)
 {
     struct carried_record *copy = copy_record(record);
-    uint64_t last = start + length - 1;
 
-    copy->range = (struct mapped_range){start, last < start || !length ? UINT64_MAX : last};
+    copy->range = range_from(start, length);
     copy->is_hole = is_hole;
     vec_push(&mappings->list, copy);
     if (mappings->list.count > COMPACT_COUNT_MIN + 2 * mappings->compacted_count)
@@ -196,14 +158,18 @@ static void take_fork(struct carried_tasks *tasks, const struct record *record)
     child->name = name;
     if (is_process)
         child->process->list = copy.list;
+    if (is_process && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
+        child->process->birth = record->time;
 }
 
 static void take_comm(struct carried_tasks *tasks, const struct record *record)
 {
     struct carried_thread *thread = thread_of(tasks, record->pid, record->tid);
 
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         clear_mappings(thread->process);
+        thread->process->birth = record->time;
+    }
     release(thread->name);
     thread->name = copy_record(record);
     thread->exited_at = 0;
@@ -281,6 +247,8 @@ static void write_record(const struct carried_record *carried, const struct carr
     record_edit_time(recording, &record, copy, 0);
     if (task)
         record_edit_task(recording, copy, task->pid, task->tid);
+    if (task && record.type == PERF_RECORD_MMAP2 && mapping_is_anonymous(record.mmap.path))
+        record_edit_maker(recording, &record, copy, record.pid);
     if (record.type == PERF_RECORD_COMM)
         record_edit_misc(recording, copy, record.misc & ~PERF_RECORD_MISC_COMM_EXEC);
     journal_add_record(journal, copy, carried->size, NULL);
@@ -294,12 +262,39 @@ static void write_mappings(struct carried_mappings *mappings, const struct carri
         write_record(*record, task, recording, journal);
 }
 
+static void write_births(const struct carried_tasks *tasks, const struct recording *recording,
+                         struct journal *journal)
+{
+    struct buffer record = {0};
+
+    table_each(slot, &tasks->processes) {
+        const struct carried_mappings *process = slot->value;
+
+        if (process->birth) {
+            record.count = 0;
+            record_add_birth(&record, recording, (int32_t)slot->key, process->birth);
+            journal_add_record(journal, record.items, record.count, NULL);
+        }
+    }
+    vec_deinit(&record);
+}
+
+void carried_tasks_list_makers(const struct carried_tasks *tasks, struct table *pids)
+{
+    table_each(slot, &tasks->processes) {
+        table_put(pids, slot->key, pids);
+        vec_each(record, &((const struct carried_mappings *)slot->value)->list)
+            table_put(pids, (uint32_t)(*record)->pid, pids);
+    }
+}
+
 void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,
                          uint64_t now, struct journal *journal)
 {
     for (size_t i = 0; now > exit_nanoseconds && i < CARRIED_EXITS_KEPT; i++)
         remove_if_exited(tasks, tasks->exited[i], now - exit_nanoseconds);
     write_mappings(&tasks->kernel, NULL, recording, journal);
+    write_births(tasks, recording, journal);
     table_each(slot, &tasks->threads) {
         const struct carried_thread *thread = slot->value;
 

@@ -14,6 +14,7 @@ struct carried_mappings {
     VEC(struct carried_record *) list;
     size_t compacted_count;
     unsigned threads;
+    uint64_t birth; /* As an address space has it. */
 };
 
 struct carried_tasks {
@@ -28,4 +29,6 @@ void carried_tasks_take(struct carried_tasks *tasks, const struct record *record
 /* Writes them all with the time 0, which readers take for what was there before the recording. */
 void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,
                          uint64_t now, struct journal *journal);
+/* Adds the pids of the processes, and of those whose mappings they have inherited. */
+void carried_tasks_list_makers(const struct carried_tasks *tasks, struct table *pids);
 void carried_tasks_deinit(struct carried_tasks *tasks);

@@ -4,6 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/rotation/awaited_names.h"
+#include "host/rotation/carried_jit.h"
 #include "host/rotation/carried_tasks.h"
 #include "host/rotation/carried_waits.h"
 #include "host/rotation/counter_bases.h"
@@ -32,8 +33,9 @@ enum {
 struct closed_file {
     struct file_time time;
     unsigned number;
-    uint64_t closed_at;   /* By the board's clock. */
-    size_t messages_size; /* It has so much of them. */
+    uint64_t closed_at; /* By the board's clock. */
+    uint64_t named_at;  /* The same, or when a JIT function of its time last came. */
+    size_t recent_size; /* It has so much of `recent`. */
 };
 
 struct rotation {
@@ -41,8 +43,11 @@ struct rotation {
     struct rotated_files files;
     VEC(struct closed_file) closed; /* Oldest first. They wait for names. */
 
+    struct buffer recent; /* The messages since the first of them ended. */
+
     /* What a file begins with. */
-    struct buffer messages; /* Each one that was news, as a journal has it. */
+    struct buffer messages; /* All but JIT functions, as a journal has them. */
+    struct carried_jit jit;
     struct carried_tasks tasks;
     struct carried_waits waits;
     struct counter_bases counters;
@@ -125,6 +130,7 @@ static bool begin_file(struct rotation *rotation, const struct decoder *decoder,
                        struct error *error)
 {
     const struct recording *recording = &decoder->recording;
+    struct table makers = {0};
 
     rotation->journal = journal_open(rotation->files.store.part, false, error);
     if (!rotation->journal)
@@ -134,6 +140,9 @@ static bool begin_file(struct rotation *rotation, const struct decoder *decoder,
     write_losses(rotation, decoder, losses_in_file(rotation, decoder));
     journal_add_encoded(rotation->journal, rotation->messages.items, rotation->messages.count);
     carried_tasks_write(&rotation->tasks, recording, rotation->board_time, rotation->journal);
+    carried_tasks_list_makers(&rotation->tasks, &makers);
+    carried_jit_write(&rotation->jit, &makers, rotation->board_time, rotation->journal);
+    table_deinit(&makers);
     carried_waits_write(&rotation->waits, recording, rotation->journal);
     counter_bases_start_file(&rotation->counters);
     return true;
@@ -142,8 +151,10 @@ static bool begin_file(struct rotation *rotation, const struct decoder *decoder,
 static bool close_file(struct rotation *rotation, const struct decoder *decoder,
                        struct losses losses, uint64_t now, struct error *error)
 {
-    struct closed_file closed = {
-        .number = rotation->number, .closed_at = now, .messages_size = rotation->messages.count};
+    struct closed_file closed = {.number = rotation->number,
+                                 .closed_at = now,
+                                 .named_at = now,
+                                 .recent_size = rotation->recent.count};
     struct losses *before = &rotation->losses_before;
     struct journal *journal = rotation->journal;
 
@@ -228,41 +239,84 @@ static bool take_record(struct rotation *rotation, const struct decoder *decoder
     return true;
 }
 
+/* False if it is no news. A large map takes a while on a slow line, so files wait for its end. */
+static bool take_jit_function(struct rotation *rotation, const struct codec_item *message)
+{
+    struct cursor body = cursor_over(message->bytes, message->size, false);
+    struct jit_function function = jit_function_take(&body);
+
+    if (body.failed || !carried_jit_take(&rotation->jit, &function))
+        return false;
+    vec_each(closed, &rotation->closed)
+        if (function.earliest <= closed->closed_at && closed->named_at < rotation->board_time)
+            closed->named_at = rotation->board_time;
+    return true;
+}
+
+static void take_message(struct rotation *rotation, const struct codec_item *message)
+{
+    struct buffer *recent = &rotation->recent;
+    bool is_jit = message->message == MESSAGE_JIT_FUNCTION;
+    size_t start = recent->count;
+
+    if (is_jit && !take_jit_function(rotation, message))
+        return;
+    journal_encode_message(recent, message->message, message->bytes, message->size);
+    if (!is_jit)
+        buffer_add(&rotation->messages, recent->items + start, recent->count - start);
+    if (rotation->journal)
+        journal_add_encoded(rotation->journal, recent->items + start, recent->count - start);
+    if (!rotation->closed.count)
+        recent->count = 0;
+}
+
 static bool take(void *state, const struct decoder *decoder, const struct codec_item *item,
                  struct error *error)
 {
     struct rotation *rotation = state;
-    size_t known = rotation->messages.count;
 
     if (rotation->number && !rotation->journal)
         return error_set(error, "%s: it could not be written", rotation->files.store.part);
     if (!item->message)
         return take_record(rotation, decoder, item, error);
-    journal_encode_message(&rotation->messages, item);
-    if (rotation->journal)
-        journal_add_encoded(rotation->journal, rotation->messages.items + known,
-                            rotation->messages.count - known);
+    take_message(rotation, item);
     if (rotation->number || !decoder->has_facts)
         return true;
     carried_waits_init(&rotation->waits, &decoder->recording);
     return begin_file(rotation, decoder, error);
 }
 
+static bool append_recent(const struct rotation *rotation, struct file_time time,
+                          struct error *error)
+{
+    char *path = rotated_files_journal_path(&rotation->files, time);
+    struct journal *journal = journal_open(path, true, error);
+
+    free(path);
+    if (journal)
+        journal_add_encoded(journal, rotation->recent.items, rotation->recent.count);
+    return journal && journal_close(journal, error);
+}
+
 /* Gives the oldest closed file the messages that have come since, and has it converted. */
 static bool release_oldest(struct rotation *rotation, struct error *error)
 {
-    struct closed_file closed = rotation->closed.items[0];
-    size_t size = rotation->messages.count - closed.messages_size;
-    char *path = rotated_files_journal_path(&rotation->files, closed.time);
-    struct journal *journal = size ? journal_open(path, true, error) : NULL;
+    struct buffer *recent = &rotation->recent;
+    struct file_time time = rotation->closed.items[0].time;
+    bool ok = !recent->count || append_recent(rotation, time, error);
 
-    free(path);
+    rotated_files_queue(&rotation->files, time);
     memmove(rotation->closed.items, rotation->closed.items + 1,
-            --rotation->closed.count * sizeof closed);
-    rotated_files_queue(&rotation->files, closed.time);
-    if (journal)
-        journal_add_encoded(journal, rotation->messages.items + closed.messages_size, size);
-    return !size || (journal && journal_close(journal, error));
+            --rotation->closed.count * sizeof *rotation->closed.items);
+
+    size_t known = rotation->closed.count ? rotation->closed.items[0].recent_size : recent->count;
+
+    recent->count -= known;
+    if (known)
+        memmove(recent->items, recent->items + known, recent->count);
+    vec_each(closed, &rotation->closed)
+        closed->recent_size -= known;
+    return ok;
 }
 
 static bool release_named_files(struct rotation *rotation, const struct recording *recording,
@@ -272,7 +326,7 @@ static bool release_named_files(struct rotation *rotation, const struct recordin
         const struct closed_file *oldest = &rotation->closed.items[0];
         uint64_t waited = gain(now, oldest->closed_at);
 
-        if (waited < NAMES_WAIT_MIN)
+        if (gain(now, oldest->named_at) < NAMES_WAIT_MIN && waited < NAMES_WAIT_MAX)
             break;
         if (awaited_names_first_file(&rotation->names, recording) <= oldest->number) {
             if (waited < NAMES_WAIT_MAX)
@@ -342,6 +396,8 @@ static void destroy(void *state)
     if (rotation->journal)
         journal_close(rotation->journal, &ignored);
     rotated_files_deinit(&rotation->files);
+    carried_jit_deinit(&rotation->jit);
+    vec_deinit(&rotation->recent);
     carried_tasks_deinit(&rotation->tasks);
     carried_waits_deinit(&rotation->waits);
     counter_bases_deinit(&rotation->counters);

@@ -10,7 +10,7 @@ import tarfile
 
 import pytest
 
-from support import builds, tools
+from support import builds, jit, tools
 from support.kernels import (FUNCTIONS, MODULE, SLIDE, TEXT, kernel_recording, module,
                              module_recording, vmlinux, vmlinux_recording)
 from support.naming import (LOAD_BASE, PID, Recording, build, build_id, install, recording_of,
@@ -151,6 +151,16 @@ def test_a_perf_map_comes_along(phost, pack, root):
     recording = Recording()
     recording.mmap(PID, 0x5000, 0x1000, "//anon")
     assert names_in(phost, pack(recording.hit(0x5010))) == ["compiled_at_run_time"]
+
+
+def test_a_jitdump_comes_along(phost, root, tmp_path):
+    (root / "tmp").mkdir()
+    shutil.copy(jit.build("x86_64"), root)
+    tools.run("perf", "record", "-e", "cpu-clock:u", "-F", 1000, "-k", "monotonic", "-o",
+              tmp_path / "perf.data", "--", "chroot", root, "/compiler", "reuse", "jitdump")
+    phost("archive", "--symfs", root, cwd=tmp_path)
+    shutil.rmtree(root)
+    assert {"first", "second"} <= set(names_in(phost, tmp_path / "perf.data.tar.gz"))
 
 
 @pytest.mark.parametrize("asked", [False, True])

@@ -3,13 +3,14 @@
 import random
 import re
 import resource
+import shutil
 import signal
 import time
 from collections import Counter
 
 import pytest
 
-from support import packets, reports, tools
+from support import jit, packets, reports, tools
 from support.board import free_port
 from support.links import finish, samples_in
 from support.relay import closing
@@ -183,6 +184,22 @@ def test_a_wait_that_spans_files_keeps_its_stack_and_its_length(phost, ptarget, 
     assert blocked(*rotated(tmp_path)) == whole
     assert sum(samples_in(phost, file) for file in rotated(tmp_path)) == \
         closing(taken.stderr).samples
+
+
+@pytest.mark.parametrize("scene, format, name", [
+    ("stubs", "map", "py::inner"), ("reuse", "map", "second"), ("move", "jitdump", "moved"),
+    ("child", "map", "inherited")])
+def test_each_file_has_its_jit_functions(phost, ptarget, tmp_path, scene, format, name):
+    (tmp_path / "tmp").mkdir()
+    shutil.copy(jit.build("x86_64"), tmp_path)
+    ptarget("record", "-e", "cpu-clock:u", "-m", "32M", "-g", "-r", 1, "-o", "run.cap", "--",
+            "chroot", tmp_path, "/compiler", scene, format, cwd=tmp_path)
+    for told in [*tmp_path.glob("tmp/*"), *tmp_path.glob("jit-*.dump")]:
+        told.unlink()
+    phost("receive", "run.cap", "--switch-output", "8K", cwd=tmp_path)
+    whole = printed(phost, [tmp_path / "run.cap"], "--symfs", tmp_path)
+    assert len(rotated(tmp_path)) > 2 and any(name in sample for sample in whole)
+    assert printed(phost, rotated(tmp_path), "--symfs", tmp_path) == whole
 
 
 def test_a_groups_counters_count_from_each_files_start(phost, ptarget, tmp_path):
