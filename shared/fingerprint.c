@@ -71,13 +71,20 @@ static void skip_dynamic(struct fingerprint *fingerprint, struct fingerprint_ran
     }
 }
 
-void fingerprint_begin(struct fingerprint *fingerprint, fingerprint_read_fn *read, void *file)
+void fingerprint_begin(struct fingerprint *fingerprint, fingerprint_read_fn *read, void *file,
+                       uint64_t file_size)
 {
     uint8_t header[sizeof(Elf64_Ehdr)] = {0};
     unsigned count;
 
     *fingerprint = (struct fingerprint){.read = read, .file = file};
     read(file, header, sizeof header, 0);
+    if (memcmp(header, ZIP_MAGIC, sizeof ZIP_MAGIC - 1) == 0) {
+        uint64_t size = file_size < FINGERPRINT_ZIP_BYTES ? file_size : FINGERPRINT_ZIP_BYTES;
+
+        fingerprint->left = (struct fingerprint_range){file_size - size, size};
+        fingerprint->multiplier = FIRST_MULTIPLIER;
+    }
     if (memcmp(header, ELFMAG, SELFMAG) != 0)
         return;
     fingerprint->is_wide = header[EI_CLASS] == ELFCLASS64;

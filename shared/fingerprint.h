@@ -9,6 +9,11 @@
 
 enum { FINGERPRINT_STEP_BYTES = 16 << 10 };
 
+/* A zip may hold libraries that are mapped from it. Its fingerprint is that of its last bytes,
+ * where its directory has the checksum and the place of each member. */
+#define ZIP_MAGIC "PK\3\4"
+enum { FINGERPRINT_ZIP_BYTES = 1 << 20 };
+
 /* Returns how many bytes there were at that offset of the file. */
 typedef size_t fingerprint_read_fn(void *file, void *out, size_t size, uint64_t offset);
 
@@ -17,7 +22,7 @@ struct fingerprint_range {
 };
 
 struct fingerprint {
-    uint64_t value; /* Once it is complete. 0 if the file is no ELF file with code. */
+    uint64_t value; /* Once it is complete. 0 if the file is no zip or ELF file with code. */
 
     fingerprint_read_fn *read;
     void *file;
@@ -30,6 +35,7 @@ struct fingerprint {
     uint32_t multiplier;
 };
 
-void fingerprint_begin(struct fingerprint *fingerprint, fingerprint_read_fn *read, void *file);
+void fingerprint_begin(struct fingerprint *fingerprint, fingerprint_read_fn *read, void *file,
+                       uint64_t file_size);
 /* Reads at most FINGERPRINT_STEP_BYTES. False once the value is complete. */
 bool fingerprint_step(struct fingerprint *fingerprint);

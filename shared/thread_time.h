@@ -10,8 +10,9 @@
 /* In kernel mode, this address stands for all of the kernel, which ptrace can't see into. */
 #define KERNEL_TIME_ADDRESS 2
 
-/* In a sample's `misc`, where the kernel has no flags. Either says why its stack may stop early. */
+/* In a sample's `misc`, where the kernel has no flags. */
 enum {
+    MISC_FRAME_CHAIN = 1 << 9,    /* It is lean, and yet has the kernel's chain of user frames. */
     MISC_BACKUP_SAMPLE = 1 << 10, /* It stands in for lost ones, and has a short copy. */
     MISC_SNAPSHOT = 1 << 11,      /* It was made from /proc, and has only two registers. */
 };

@@ -16,6 +16,8 @@ struct native_cpu {
     /* What to sample beside a frame-pointer chain. A leaf has no frame, so the kernel's walk skips
      * its caller, which the link register names. */
     uint64_t leaf_caller_registers;
+    /* The frame pointer, if the kernel's chain goes with lean stacks: see user_chain.h. Else 0. */
+    uint8_t chain_pointer;
 };
 
 /* CHAINS_ADVICE is for a kernel that can't copy user stacks: what it takes to have callers there.
@@ -46,8 +48,11 @@ static const struct native_cpu native_cpu = {.registers_32 = 0x19ffffffff,
                                              .sp = PERF_REG_POWERPC_R1,
                                              .pc = PERF_REG_POWERPC_NIP};
 #elif defined __x86_64__ || defined __i386__
-static const struct native_cpu native_cpu = {
-    .registers_32 = 0x1ff, .registers_64 = 0xff01ff, .sp = PERF_REG_X86_SP, .pc = PERF_REG_X86_IP};
+static const struct native_cpu native_cpu = {.registers_32 = 0x1ff,
+                                             .registers_64 = 0xff01ff,
+                                             .sp = PERF_REG_X86_SP,
+                                             .pc = PERF_REG_X86_IP,
+                                             .chain_pointer = PERF_REG_X86_BP};
 #elif defined __riscv
 static const struct native_cpu native_cpu = {.registers_32 = 0xffffffff,
                                              .registers_64 = 0xffffffff,

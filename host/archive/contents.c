@@ -158,6 +158,8 @@ static void take_frame(struct gathering *gathering, const struct frame *frame)
     if (!frame->object)
         return;
     use_of(gathering, frame->object)->lacks_names |= !frame->symbol;
+    if (object_zip(frame->object))
+        use_of(gathering, object_zip(frame->object));
     if (gathering->sources)
         add_sources_of(gathering, frame);
 }
@@ -177,20 +179,6 @@ static void take_sample(void *context, const struct resolved_sample *sample)
         take_frame(gathering, stack->frames[i]);
 }
 
-/* A library in a zip is called "ZIP!/MEMBER", and needs the zip. */
-static bool was_hit(const struct gathering *gathering, const struct object *object,
-                    const object_list *all)
-{
-    size_t length = strlen(object->path);
-
-    vec_each(other, all)
-        if (table_get(&gathering->uses, (uintptr_t)*other) &&
-            (*other == object ||
-             (strncmp((*other)->path, object->path, length) == 0 && (*other)->path[length] == '!')))
-            return true;
-    return false;
-}
-
 /* Without filters, that includes files which the unwinder only consulted. */
 static void add_objects(struct gathering *gathering, const struct provenance *provenance)
 {
@@ -198,7 +186,7 @@ static void add_objects(struct gathering *gathering, const struct provenance *pr
 
     resolver_list_searched(provenance->resolver, &objects);
     vec_each(object, &objects)
-        if (!provenance->filter || was_hit(gathering, *object, &objects))
+        if (!provenance->filter || table_get(&gathering->uses, (uintptr_t)*object))
             add_object(gathering, *object);
     vec_deinit(&objects);
 }

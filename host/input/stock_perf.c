@@ -8,9 +8,9 @@
 #include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/reader.h"
 #include "host/perfdata/record_edit.h"
-#include "host/perfdata/sample_arrays.h"
 #include "host/perfdata/writer.h"
 #include "host/pipeline/pipeline.h"
+#include "shared/thread_time.h"
 
 struct preparation {
     struct recording recording;
@@ -34,16 +34,7 @@ static const char *refuse_unidentified(void *context, const char *recorded_path,
 
 static bool has_room_for_chains(const struct event *event)
 {
-    return event && event->lean && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-}
-
-/* Where the kernel has walked the user's frames too, phost needs its chain as it is. */
-static bool wants_chain(const struct recording *recording, const struct record *sample)
-{
-    for (size_t i = 0; i < sample->sample.chain_length; i++)
-        if (sample_chain_entry(recording, sample, i) == (uint64_t)PERF_CONTEXT_USER)
-            return false;
-    return has_room_for_chains(sample->event);
+    return event->lean && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
 static bool has_full_copies(const struct event *event)
@@ -59,9 +50,13 @@ static bool any_event(const struct recording *recording, bool (*test)(const stru
     return false;
 }
 
+/* A chain from the kernel gives way only if phost has no use for it. In code without frame pointers
+ * it is junk. */
 static void take_sample(void *context, const struct resolved_sample *sample)
 {
-    sample_user_chain(sample, &((struct preparation *)context)->user);
+    if (!(sample->record->misc & MISC_FRAME_CHAIN) ||
+        (sample->user && sample->user->end == STACK_WHOLE && !sample->user->used_chain))
+        sample_user_chain(sample, &((struct preparation *)context)->user);
 }
 
 static void take_record(void *context, const struct record *record, bool whole)
@@ -74,14 +69,14 @@ static void take_record(void *context, const struct record *record, bool whole)
     if (!pass->ok || record->type >= RECORD_FIRST_OF_RECORDER)
         return;
     pass->user.count = pass->record.count = 0;
-    if (whole && (!is_sample || wants_chain(&pass->recording, record)))
+    if (whole && (!is_sample || (record->event && has_room_for_chains(record->event))))
         pipeline_feed(pass->pipeline, record,
                       &(struct pipeline_sink){.sample = take_sample, .context = pass});
     if (pass->user.count) {
         chain_rewrite_sample(&pass->record, &pass->recording, record, pass->user.items,
                              pass->user.count);
         record_edit_misc(&pass->recording, (uint8_t *)pass->record.items,
-                         record->misc | MISC_STORED_CHAIN);
+                         (record->misc & ~MISC_FRAME_CHAIN) | MISC_STORED_CHAIN);
         bytes = pass->record.items;
         size = pass->record.count;
     }

@@ -281,12 +281,12 @@ static void note_exit(struct gaps *gaps, const struct record *record)
     *slot = task->tid;
 }
 
-static void note_module(struct gaps *gaps, const struct mmap_fields *mmap)
+static void note_module(struct gaps *gaps, uint64_t start, uint64_t length)
 {
     struct module_range *range = memory_alloc(1, sizeof *range);
 
-    *range = (struct module_range){mmap->start, mmap->length};
-    free(table_put(&gaps->modules, mmap->start, range));
+    *range = (struct module_range){start, length};
+    free(table_put(&gaps->modules, start, range));
 }
 
 static void note_record(struct gaps *gaps, const struct record *record)
@@ -294,7 +294,9 @@ static void note_record(struct gaps *gaps, const struct record *record)
     bool in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
     if (record->type == PERF_RECORD_MMAP2 && in_kernel)
-        note_module(gaps, &record->mmap);
+        note_module(gaps, record->mmap.start, record->mmap.length);
+    else if (record->type == PERF_RECORD_KSYMBOL)
+        note_module(gaps, record->code.start, record->code.size);
     else if (record->type == PERF_RECORD_MMAP2)
         know_task(gaps, record->pid, record->pid)->has_mappings = true;
     else if (record->type == PERF_RECORD_EXIT)

@@ -206,10 +206,11 @@ bool metadata_reader_take_message(struct metadata_reader *reader, enum message_t
     struct recording *recording = reader->recording;
     uint64_t key = hash_mix(hash_bytes(body.at, cursor_left(&body)), type);
 
-    if (type == MESSAGE_VDSO) {
+    if (type == MESSAGE_VDSO || type == MESSAGE_COMPAT_VDSO) {
         uint64_t offset = vdso_message_take(&body);
 
-        return take_piece(&recording->vdso, offset, &body, VDSO_MAX);
+        return take_piece(type == MESSAGE_VDSO ? &recording->vdso : &recording->compat_vdso, offset,
+                          &body, VDSO_MAX);
     }
     if (type == MESSAGE_TRACEPOINT_FORMAT)
         return take_format(reader, &body);

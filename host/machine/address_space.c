@@ -70,6 +70,7 @@ void address_space_clear(struct address_space *space)
 void address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
     space->set = parent->set;
+    space->program = parent->program;
     if (space->set)
         space->set->users++;
 }

@@ -15,7 +15,8 @@ struct address_space {
     struct machine *machine;
     int32_t pid;
     unsigned threads;
-    uint64_t birth; /* The time of its fork or its last exec; 0 if it was there before. */
+    const char *program; /* The path of its first mapping of a file, or NULL. */
+    uint64_t birth;      /* The time of its fork or its last exec; 0 if it was there before. */
 };
 
 /* Its object is NULL until address_space_find() has asked for it. */

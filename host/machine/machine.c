@@ -7,6 +7,8 @@
 #include "host/base/text.h"
 #include "host/machine/address_space.h"
 #include "host/machine/identities.h"
+#include "host/machine/moved_text.h"
+#include "shared/anonymous.h"
 #include "shared/stream/stream.h"
 
 /* A thread is still sampled on its way out, after its EXIT record. So it is kept until this many
@@ -145,6 +147,7 @@ static void apply_comm(struct machine *machine, const struct record *record)
 
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         address_space_clear(thread->space);
+        thread->space->program = NULL;
         thread->space->birth = record->time;
     }
     thread->in_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
@@ -232,8 +235,9 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     struct mapping *mapping = address_space_lookup(space, ip);
 
     if (mapping && !mapping->object) {
-        mapping->object =
-            find_object(space->machine, mapping, NULL, space == &space->machine->kernel);
+        mapping->object = object_mapped_at(
+            find_object(space->machine, mapping, NULL, space == &space->machine->kernel),
+            &mapping->placement);
         add_embedded_symbols(space->machine, mapping);
     }
     return mapping;
@@ -316,8 +320,18 @@ static void apply_mmap(struct machine *machine, const struct record *record)
             &machine->names, is_compat_vdso(machine->recording, mmap) ? VDSO32_PATH : mmap->path);
     if (mmap->executable && mmap->build_id.size)
         mapping.object = find_object(machine, &mapping, &mmap->build_id, false);
-    address_space_map(machine_thread(machine, record->pid, record->tid)->space, &mapping,
-                      ++machine->serial);
+
+    struct address_space *space = machine_thread(machine, record->pid, record->tid)->space;
+
+    /* Text is moved to memory that is only writable at first. */
+    if (mapping.path ? mapping_is_moved_text(space, &mapping)
+                     : path_may_hold_moved_text(mmap->path))
+        return;
+    /* A stack may be executable too, and come first. */
+    if (mapping.path && !space->program && *mapping.path == '/' &&
+        !mapping_is_anonymous(mapping.path))
+        space->program = mapping.path;
+    address_space_map(space, &mapping, ++machine->serial);
 }
 
 /* Code that the kernel generated, such as a BPF program. It is an object of one function. */
@@ -326,12 +340,17 @@ static void apply_kernel_code(struct machine *machine, const struct record *reco
     struct mapping mapping = {.placement = {record->code.start, record->code.size, 0}};
 
     if (!record->code.removed) {
+        mapping.is_kernel_code = true;
         mapping.path = intern(machine, record->code.name);
-        mapping.object = find_object(machine, &mapping, NULL, true);
+        /* Its own stamp keeps it apart from whatever else has been at that address. */
+        mapping.stamp = (uint32_t)hash_mix(hash_mix((uintptr_t)mapping.path, record->code.start),
+                                           record->code.size) |
+                        STAMP_FIRST;
+        mapping.object = resolver_module(machine->resolver, mapping.path, NULL, mapping.stamp);
         resolver_add_kernel_symbol(machine->resolver,
                                    &(struct kernel_symbol){record->code.start, record->code.size,
                                                            mapping.path, mapping.object->name,
-                                                           STAMP_NONE});
+                                                           mapping.stamp});
     }
     address_space_map(&machine->kernel, &mapping, ++machine->serial);
 }
@@ -368,8 +387,8 @@ static void rebind(struct machine *machine, struct address_space *space)
     vec_each(mapping, &space->set->mappings) {
         const struct object *object = mapping->object;
 
-        if (!object || object->kind == OBJECT_ANONYMOUS || object->identity.build_id.size ||
-            object->identity.fingerprint)
+        if (!object || object->kind == OBJECT_ANONYMOUS || mapping->is_kernel_code ||
+            object->identity.build_id.size || object->identity.fingerprint)
             continue;
 
         const struct file_identity *identity = identity_of(machine, mapping);
@@ -413,9 +432,11 @@ bool machine_catch_up(struct machine *machine)
         resolver_add_kernel_symbol(
             machine->resolver, &recording->kernel_symbols.items[machine->kernel_symbols_seen++]);
     take_jit_functions(machine);
-    if (machine->vdso_seen != recording->vdso.count) {
-        machine->vdso_seen = recording->vdso.count;
+    if (machine->vdso_seen != recording->vdso.count + recording->compat_vdso.count) {
+        machine->vdso_seen = recording->vdso.count + recording->compat_vdso.count;
         resolver_set_vdso(machine->resolver, recording->vdso.items, recording->vdso.count);
+        resolver_set_compat_vdso(machine->resolver, recording->compat_vdso.items,
+                                 recording->compat_vdso.count);
         gained = true;
     }
     return gained;

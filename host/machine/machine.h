@@ -8,10 +8,11 @@ struct mapping {
     struct placement placement;
     uint64_t recorded_length; /* Before later mappings cut into it; 0 once its start is cut off. */
     struct object *object;
-    const char *path; /* As recorded: not fit to print. Equal paths are the same pointer. */
-    int32_t pid;      /* Of the process that made it, which may be an ancestor. */
-    bool has_inode;   /* As the kernel's own records have, since Linux 3.16. */
-    uint32_t stamp;   /* See shared/file_identity.h. */
+    const char *path;    /* As recorded: not fit to print. Equal paths are the same pointer. */
+    int32_t pid;         /* Of the process that made it, which may be an ancestor. */
+    bool has_inode;      /* As the kernel's own records have, since Linux 3.16. */
+    bool is_kernel_code; /* Such as a BPF program, which has no identity to wait for. */
+    uint32_t stamp;      /* See shared/file_identity.h. */
     const struct data_region *region; /* Only in the spaces of data_maps.c. */
 };
 

@@ -20,6 +20,7 @@ enum {
     PART_STAMPED_FILES,
     PART_MODULE_SYMBOLS,
     PART_JIT_FUNCTIONS,
+    PART_COMPAT_VDSO,
     PARTS,
 };
 
@@ -137,6 +138,9 @@ static void put_part(struct buffer *out, unsigned tag, const struct recording *r
     case PART_VDSO:
         buffer_add(out, recording->vdso.items, recording->vdso.count);
         break;
+    case PART_COMPAT_VDSO:
+        buffer_add(out, recording->compat_vdso.items, recording->compat_vdso.count);
+        break;
     case PART_JIT_FUNCTIONS:
         /* A larger section would be refused whole. The reader stops at a function that is cut. */
         buffer_add(out, recording->jit_functions.items,
@@ -183,6 +187,9 @@ static void take_part(struct cursor *in, uint64_t tag, struct recording *recordi
         break;
     case PART_VDSO:
         buffer_add(&recording->vdso, in->at, cursor_left(in));
+        break;
+    case PART_COMPAT_VDSO:
+        buffer_add(&recording->compat_vdso, in->at, cursor_left(in));
         break;
     case PART_JIT_FUNCTIONS:
         buffer_add(&recording->jit_functions, in->at, cursor_left(in));

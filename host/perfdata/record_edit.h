@@ -33,8 +33,7 @@ struct account_fields {
     struct thread_time account;
 };
 
-/* Appends a FORK record, with the time 0, of a process that began or last called exec at `birth`.
- */
+/* Appends a FORK record with the time 0. The process began, or last called exec, at `birth`. */
 void record_add_birth(struct buffer *out, const struct recording *recording, int32_t pid,
                       uint64_t birth);
 /* Appends a SWITCH record that holds an account. */

@@ -29,6 +29,7 @@ void recording_deinit(struct recording *recording)
     vec_deinit(&recording->embedded_files);
     vec_deinit(&recording->embedded_symbols);
     vec_deinit(&recording->vdso);
+    vec_deinit(&recording->compat_vdso);
     vec_deinit(&recording->jit_functions);
     vec_deinit(&recording->tracepoint_systems);
     vec_deinit(&recording->tracepoint_formats);

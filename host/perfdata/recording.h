@@ -78,6 +78,7 @@ struct recording {
     VEC(struct embedded_file) embedded_files;
     VEC(struct kernel_symbol) embedded_symbols; /* Their `module` is unused. */
     struct buffer vdso;                         /* The ELF image, or empty. */
+    struct buffer compat_vdso;                  /* That of 32-bit processes, from a 64-bit agent. */
     /* One after another, as jit_function_take() reads them. A live view drops those that it has
      * taken in, and counts their bytes. */
     struct buffer jit_functions;

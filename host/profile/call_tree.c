@@ -62,8 +62,9 @@ static struct call_node *descend(struct call_tree *tree, struct call_node *paren
 
     /* Most nodes have one child, so the table holds only the children after the first. */
     if (!node || !is_child(node, &wanted)) {
-        uint64_t hash = hash_mix(hash_mix((uintptr_t)parent, 0),
-                                 (uintptr_t)frame->symbol + position_of(frame, tree->key));
+        uint64_t hash =
+            hash_mix(hash_mix((uintptr_t)parent, (uint64_t)(uintptr_t)frame->object << 16),
+                     (uintptr_t)frame->symbol + position_of(frame, tree->key));
 
         node = parent->first_child ? table_find(&tree->children, hash, is_child, &wanted) : NULL;
         if (!node) {

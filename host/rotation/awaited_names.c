@@ -1,6 +1,7 @@
 #include "host/rotation/awaited_names.h"
 
 #include <limits.h>
+#include <string.h>
 
 #include "host/perfdata/sample_arrays.h"
 
@@ -43,7 +44,8 @@ void awaited_names_take(struct awaited_names *names, const struct recording *rec
     else if (record->type == PERF_RECORD_MMAP && in_kernel && record->mmap.start)
         names->names_kernel = true;
     else if (record->type == PERF_RECORD_MMAP2 && !in_kernel && recording->has_stamps &&
-             record->mmap.executable && (uint32_t)record->mmap.inode_generation >= STAMP_FIRST)
+             record->mmap.executable && strcmp(record->mmap.path, "//anon") != 0 &&
+             (uint32_t)record->mmap.inode_generation >= STAMP_FIRST)
         await(&names->stamps, &names->settled_stamps, (uint32_t)record->mmap.inode_generation,
               file);
 }

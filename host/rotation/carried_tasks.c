@@ -1,6 +1,7 @@
 #include "host/rotation/carried_tasks.h"
 
 #include "host/base/memory.h"
+#include "host/machine/moved_text.h"
 #include "host/perfdata/record_edit.h"
 #include "host/rotation/range_set.h"
 #include "shared/anonymous.h"
@@ -14,6 +15,7 @@ struct carried_record {
     unsigned users;
     struct closed_range range; /* Of a mapping. */
     bool is_hole;              /* It only takes others away. */
+    bool is_memory; /* It may be moved text, whose names are those of the file under it. */
     int32_t pid;
     size_t size;
     uint8_t bytes[];
@@ -62,17 +64,20 @@ static void clear_mappings(struct carried_mappings *mappings)
 static void compact(struct carried_mappings *mappings)
 {
     struct carried_record **list = mappings->list.items;
-    range_set covered = {0};
+    range_set covered = {0}, files_covered = {0};
     size_t kept = 0;
 
     for (size_t i = mappings->list.count; i-- > 0;) {
-        if (range_set_holds(&covered, list[i]->range)) {
+        if (range_set_holds(list[i]->is_memory ? &covered : &files_covered, list[i]->range)) {
             release(list[i]);
             list[i] = NULL;
-        } else {
-            range_set_add(&covered, list[i]->range);
+            continue;
         }
+        range_set_add(&covered, list[i]->range);
+        if (!list[i]->is_memory)
+            range_set_add(&files_covered, list[i]->range);
     }
+    vec_deinit(&files_covered);
     covered.count = 0;
     for (size_t i = 0; i < mappings->list.count; i++) {
         if (list[i] && list[i]->is_hole && !range_set_overlaps(&covered, list[i]->range)) {
@@ -94,6 +99,8 @@ static void add_mapping(struct carried_mappings *mappings, const struct record *
 
     copy->range = range_from(start, length);
     copy->is_hole = is_hole;
+    copy->is_memory =
+        record->type != PERF_RECORD_KSYMBOL && path_may_hold_moved_text(record->mmap.path);
     vec_push(&mappings->list, copy);
     if (mappings->list.count > COMPACT_COUNT_MIN + 2 * mappings->compacted_count)
         compact(mappings);

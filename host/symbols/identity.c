@@ -46,11 +46,11 @@ static size_t read_image(void *file, void *out, size_t size, uint64_t offset)
     return size;
 }
 
-static uint64_t fingerprint_of(const struct image *image)
+uint64_t image_fingerprint(const struct image *image)
 {
     struct fingerprint fingerprint;
 
-    fingerprint_begin(&fingerprint, read_image, (void *)image);
+    fingerprint_begin(&fingerprint, read_image, (void *)image, image->size);
     while (fingerprint_step(&fingerprint))
         ;
     return fingerprint.value;
@@ -60,7 +60,7 @@ const char *identity_mismatch(const struct file_identity *recorded, const struct
                               struct arena *arena)
 {
     if (recorded->fingerprint) {
-        uint64_t found = fingerprint_of(image);
+        uint64_t found = image_fingerprint(image);
 
         return found == recorded->fingerprint
                    ? NULL

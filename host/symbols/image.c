@@ -6,6 +6,7 @@
 #include "host/base/memory.h"
 #include "host/symbols/decompress.h"
 #include "host/symbols/image_parts.h"
+#include "shared/fingerprint.h"
 
 static Elf *elf_of(const struct image *image)
 {
@@ -133,6 +134,15 @@ static struct image *read_image(struct image_parts *parts, const void *bytes, si
     struct image *image = &parts->image;
     GElf_Ehdr header;
 
+    if (size >= sizeof ZIP_MAGIC && memcmp(bytes, ZIP_MAGIC, sizeof ZIP_MAGIC - 1) == 0) {
+        *image = (struct image){.path = image->path,
+                                .bytes = bytes,
+                                .size = size,
+                                .cpu = &cpu_unknown,
+                                .word_size = 4,
+                                .is_zip = true};
+        return image;
+    }
     if (size < sizeof(Elf32_Ehdr) || memcmp(bytes, "\177ELF", 4) != 0) {
         error_set(error, "not an ELF file");
         image_destroy(image);

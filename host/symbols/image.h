@@ -26,6 +26,7 @@ struct image {
     const struct cpu *cpu;
     unsigned word_size, type; /* ET_* */
     bool big_endian;
+    bool is_zip;    /* It may hold libraries, and itself has nothing but its bytes. */
     uint32_t flags; /* e_flags */
     uint64_t entry;
     /* What image_rebase() added to the addresses of its segments, sections and symbols. Those

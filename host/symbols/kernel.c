@@ -50,6 +50,7 @@ void kernel_deinit(struct kernel_names *kernel)
     vec_deinit(&kernel->listed_text);
     vec_deinit(&kernel->listed_copy);
     vec_deinit(&kernel->recorded.entries);
+    vec_deinit(&kernel->generated.entries);
     table_each(slot, &kernel->recorded_by_stamp) {
         vec_deinit(&((struct symbol_table *)slot->value)->entries);
         free(slot->value);
@@ -108,6 +109,13 @@ void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_s
 {
     struct symbol_table *table = recorded_table(&resolver->kernel, symbol->stamp);
 
+    /* Code that came during the recording has mappings of its own. These names are for what was
+     * there before it, which is the first that the agent saw in each place. */
+    if (!symbol->stamp && kernel_symbol_is_generated(symbol->module)) {
+        table = &resolver->kernel.generated;
+        if (symbol_table_find(table, symbol->start))
+            return;
+    }
     if (!table) {
         table = memory_alloc(1, sizeof *table);
         table->later_wins = true;
@@ -241,6 +249,7 @@ bool kernel_find_symbol(struct object_state *state, uint64_t address, struct sym
     uint64_t ip = address + state->base;
 
     if (!find_in(recorded_table(&state->resolver->kernel, state->stamp), ip, 0, entry) &&
+        !find_in(state->stamp ? NULL : &state->resolver->kernel.generated, ip, 0, entry) &&
         !find_listed(state, ip, entry))
         return false;
     entry->start -= state->base;

@@ -104,17 +104,25 @@ static uint64_t address_by_length(const struct image *debug, const struct placem
     return ip;
 }
 
+uint64_t object_file_offset(struct object *object, const struct placement *placement, uint64_t ip)
+{
+    struct object_state *state = object_state(object);
+
+    if (!state->image_searched)
+        state->first_hit = *placement;
+    return ip - placement->start + (object->kind == OBJECT_VDSO ? 0 : placement->offset) -
+           state->member_offset;
+}
+
 uint64_t object_address(struct object *object, const struct placement *placement, uint64_t ip)
 {
     if (in_kernel(object))
         return kernel_address(object_state(object), placement, ip);
     if (object->kind == OBJECT_ANONYMOUS)
         return ip;
-    if (!object_state(object)->image_searched)
-        object_state(object)->first_hit = *placement;
 
+    uint64_t offset = object_file_offset(object, placement, ip);
     const struct image *image = object_image(object);
-    uint64_t offset = ip - placement->start + (object->kind == OBJECT_VDSO ? 0 : placement->offset);
 
     if (!image)
         return object_debug_image(object)
@@ -365,6 +373,7 @@ void object_deinit(struct object_state *state)
     vec_deinit(&state->used_files);
     vec_deinit(&state->table.entries);
     vec_deinit(&state->variables.entries);
+    table_deinit(&state->members);
     table_deinit(&state->symbols);
     table_deinit(&state->stubs);
     table_deinit(&state->unnamed);

@@ -39,6 +39,12 @@ struct source_position {
     unsigned line;
 };
 
+/* What a mapping of the object holds: in a zip one of its libraries, and else the object itself. */
+struct object *object_mapped_at(struct object *object, const struct placement *placement);
+/* The zip that a library was mapped from, or NULL. */
+struct object *object_zip(struct object *object);
+/* Where an address of a mapping lies in the object's image. */
+uint64_t object_file_offset(struct object *object, const struct placement *placement, uint64_t ip);
 uint64_t object_address(struct object *object, const struct placement *placement, uint64_t ip);
 /* NULL if no symbol holds the address. Names in anonymous memory go by time: see jit_names.h. */
 const struct symbol *object_symbol(struct object *object, uint64_t address);

@@ -33,6 +33,9 @@ static const char *file_problem(struct object_state *state, struct arena *arena)
 {
     const struct object *object = &state->object;
 
+    if (state->image && state->image->is_zip)
+        return "it is a zip, and what was mapped from it is no ELF file that it stores "
+               "uncompressed";
     if (state->image && state->rejected_debug)
         return arena_printf(arena, "stripped, and %s; give this build's debug file with --symfs",
                             state->rejected_debug);

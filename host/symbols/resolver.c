@@ -128,6 +128,7 @@ void resolver_destroy(struct resolver *resolver)
     jit_names_deinit(resolver);
     kernel_deinit(&resolver->kernel);
     image_destroy(resolver->vdso);
+    image_destroy(resolver->compat_vdso);
     arena_deinit(&resolver->arena);
     arena_deinit(&resolver->notices);
     free(resolver);
@@ -174,6 +175,7 @@ static bool is_object(const void *value, const void *wanted)
     const struct object_state *a = value, *b = wanted;
 
     return a->object.kind == b->object.kind && a->pid == b->pid && a->stamp == b->stamp &&
+           a->member_offset == b->member_offset &&
            strcmp(a->recorded_path, b->recorded_path) == 0 &&
            identity_equals(&a->object.identity, &b->object.identity);
 }
@@ -276,20 +278,30 @@ struct object *resolver_module(struct resolver *resolver, const char *path,
     return intern_object(resolver, &key);
 }
 
+struct object_state *resolver_member(struct resolver *resolver, const char *path,
+                                     const struct file_identity *identity, uint64_t offset)
+{
+    struct object_state key = key_with(resolver, identity);
+
+    key.recorded_path = path;
+    key.member_offset = offset;
+    return object_state(intern_object(resolver, &key));
+}
+
 void resolver_set_cpu(struct resolver *resolver, const struct cpu *cpu, bool big_endian)
 {
     resolver->cpu = cpu;
     resolver->big_endian = big_endian;
 }
 
-void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size)
+static void set_vdso(struct resolver *resolver, struct image **vdso, const void *bytes, size_t size)
 {
     struct error error;
 
-    if (resolver->vdso || !size)
+    if (*vdso || !size)
         return;
-    resolver->vdso = image_from_memory(arena_copy(&resolver->arena, bytes, size), size, &error);
-    if (!resolver->vdso)
+    *vdso = image_from_memory(arena_copy(&resolver->arena, bytes, size), size, &error);
+    if (!*vdso)
         notice("the recorded vDSO: %s", error.text);
     table_each(slot, &resolver->objects) {
         struct object_state *state = slot->value;
@@ -297,4 +309,14 @@ void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size
         if (state->object.kind == OBJECT_VDSO && !state->image && !state->debug)
             state->image_searched = state->debug_searched = state->symbols_loaded = false;
     }
+}
+
+void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size)
+{
+    set_vdso(resolver, &resolver->vdso, bytes, size);
+}
+
+void resolver_set_compat_vdso(struct resolver *resolver, const void *bytes, size_t size)
+{
+    set_vdso(resolver, &resolver->compat_vdso, bytes, size);
 }

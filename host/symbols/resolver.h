@@ -54,6 +54,7 @@ void resolver_set_kernel(struct resolver *resolver, const char *release, const c
 void resolver_follow_modules(struct resolver *resolver);
 void resolver_add_kernel_symbol(struct resolver *resolver, const struct kernel_symbol *symbol);
 void resolver_set_vdso(struct resolver *resolver, const void *bytes, size_t size);
+void resolver_set_compat_vdso(struct resolver *resolver, const void *bytes, size_t size);
 
 typedef VEC(struct object *) object_list;
 

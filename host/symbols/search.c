@@ -43,6 +43,8 @@ static const char *check_unidentified(struct file_search *search, const struct i
     const struct object_state *state = search->state;
     const struct resolver *resolver = search->resolver;
 
+    if (image->is_zip)
+        return NULL;
     if (resolver->cpu != &cpu_unknown && (cpu_family(image->cpu) != cpu_family(resolver->cpu) ||
                                           image->big_endian != resolver->big_endian))
         return "it is for another CPU than the recording";
@@ -398,10 +400,12 @@ static void try_vdso(struct file_search *search)
     const struct image *recorded = search->resolver->vdso;
     const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
-    /* A 64-bit kernel has one for each word size, and the agent sent its own. */
+    /* A 64-bit kernel has one for each word size, and a 32-bit agent sends only its own. */
     bool narrow = strcmp(search->state->recorded_path, VDSO32_PATH) == 0;
     bool wide = !narrow && search->resolver->cpu->compat;
 
+    if (narrow && search->resolver->compat_vdso)
+        recorded = search->resolver->compat_vdso;
     if (recorded && !(recorded->word_size == 8 ? narrow : wide))
         try_vdso_image(search, recorded->bytes, recorded->size, "the recording");
     try_build_id(search, "/vdso");

@@ -14,7 +14,7 @@ struct kernel_names {
     const char *release; /* "" if unknown. */
     const char *anchor_name;
     uint64_t anchor_address; /* Where that symbol was on the board; 0 if unknown. */
-    struct symbol_table recorded;
+    struct symbol_table recorded, generated;
     struct table recorded_by_stamp; /* A symbol table for each loading of a module. */
     bool follows_modules;
     struct buffer listed_text;
@@ -33,7 +33,7 @@ struct resolver {
     const struct cpu *cpu;
     bool big_endian;
     struct kernel_names kernel;
-    struct image *vdso; /* The recording's. */
+    struct image *vdso, *compat_vdso; /* The recording's. */
     struct table objects;
     struct table jit_processes; /* By pid. */
     bool shares_jit_object;
@@ -51,6 +51,9 @@ struct object_state {
     const char *module;        /* Its name in kallsyms. */
     int32_t pid;
     uint32_t stamp;             /* Of a module. */
+    uint64_t member_offset;     /* Where a library lies in its zip. */
+    struct object *zip;         /* That zip. */
+    struct table members;       /* Of a zip: its objects, by the offsets that were mapped. */
     struct placement first_hit; /* Its length is 0 until there is one. */
 
     bool image_searched, debug_searched, go_searched, symbols_loaded;
@@ -77,6 +80,10 @@ static inline struct object_state *object_state(struct object *object)
 {
     return (struct object_state *)object;
 }
+
+/* resolver.c */
+struct object_state *resolver_member(struct resolver *resolver, const char *path,
+                                     const struct file_identity *identity, uint64_t offset);
 
 /* object.c */
 struct symbol_table *object_table(struct object_state *state);
@@ -111,6 +118,7 @@ struct search_result {
 void used_files_note(struct object_state *state, const struct search_result *found);
 
 /* identity.c */
+uint64_t image_fingerprint(const struct image *image);
 /* The path within the cache of an object whose identity is known. */
 const char *identity_cache_entry(const struct object *object, struct arena *arena);
 /* "/.build-id/xx/rest", or with `folders` false just the digits. Valid as long as the arena. */

@@ -36,6 +36,11 @@ static const char *debug_name(const struct object_state *state, const struct sea
     return arena_printf(arena, "/usr/lib/debug%s.debug", path);
 }
 
+static bool has_bytes(const struct image *image, const void *bytes)
+{
+    return image && image->bytes == bytes;
+}
+
 void used_files_note(struct object_state *state, const struct search_result *found)
 {
     struct arena *arena = &state->resolver->arena;
@@ -54,7 +59,8 @@ void used_files_note(struct object_state *state, const struct search_result *fou
         file.size = found->image->size;
     }
     /* The recording holds the vDSO already, unless it was the desk's own. */
-    if (file.path || !state->resolver->vdso || file.bytes != state->resolver->vdso->bytes)
+    if (!has_bytes(state->resolver->vdso, file.bytes) &&
+        !has_bytes(state->resolver->compat_vdso, file.bytes))
         vec_push(&state->used_files, file);
 }
 

@@ -3,8 +3,7 @@
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/walk.h"
 
-/* Whether the function has the frame record that the kernel follows. */
-static bool has_frame_record(const struct code *code, const struct unwind_rule *rule)
+bool rule_has_frame_record(const struct code *code, const struct unwind_rule *rule)
 {
     const struct frame_layout *layout = code->cpu->kernel_layout;
 
@@ -43,7 +42,7 @@ enum callchain_end unwind_callchain_end(struct unwinder *unwinder,
     if (site->rule->outermost)
         return CALLCHAIN_AT_ROOT;
     /* The first function of a process may make a frame record too, with nothing in it. */
-    return site->after_call && has_frame_record(code, site->rule) && !site_never_returns(site)
+    return site->after_call && rule_has_frame_record(code, site->rule) && !site_never_returns(site)
                ? CALLCHAIN_CONTINUES
                : CALLCHAIN_UNKNOWN;
 }

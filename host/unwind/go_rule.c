@@ -3,6 +3,9 @@
 #include "host/base/memory.h"
 #include "host/symbols/go_table.h"
 
+/* An assembly function that has a frame has made it within so many bytes. */
+enum { PROLOGUE_SIZE = 8 };
+
 /* A goroutine starts in the first, and a thread in the others. */
 static const char *const roots[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go"};
 
@@ -90,8 +93,13 @@ bool go_rule(struct unwind_site *site, struct unwind_rule *rule)
 
     rule_init(rule, METHOD_GO_TABLE);
     site->is_entered = site->is_return && site->address == function.start;
-    site->switches_stack = !keeps_frame && switches_stack(table, &function);
-    rule->outermost = site->switches_stack ||
+    bool switches = !keeps_frame && switches_stack(table, &function);
+
+    /* The scheduler doesn't go back to the goroutine that called it, which may be running again. */
+    site->returns_from_switch = switches && site->is_return && strcmp(name, "runtime.mcall") != 0 &&
+                                strcmp(name, "runtime.morestack") != 0 &&
+                                strcmp(name, "runtime.clone") != 0;
+    rule->outermost = switches ||
                       (is_one_of(name, roots, COUNT_OF(roots)) && !is_wrapper(table, &function)) ||
                       (code->cpu->go.handler_is_root && strcmp(name, "runtime.sigtramp") == 0);
     if (rule->outermost)
@@ -102,4 +110,52 @@ bool go_rule(struct unwind_site *site, struct unwind_rule *rule)
     if (is_one_of(name, injected, COUNT_OF(injected)) && !is_wrapper(table, &function))
         leave_injected_call(code, size, rule);
     return true;
+}
+
+bool go_has_frame_record(const struct unwind_site *site)
+{
+    const struct go_table *table = object_go_table(site->code->object);
+    struct go_function function;
+    uint32_t size;
+
+    if (!go_table_find(table, site->address, &function))
+        return false;
+    /* After a switch the table's size also counts what was pushed on the other stack. */
+    if (site->returns_from_switch)
+        return go_frame_size(table, &function, function.start + PROLOGUE_SIZE, &size) && size;
+    return go_frame_size(table, &function, site->address, &size) && size;
+}
+
+/* A closure is named after its function, as in "main.work.func1". */
+static uint64_t find_closure_parent(const struct go_table *table, const char *name)
+{
+    const char *ending = strstr(name, ".func");
+    struct go_function function;
+
+    for (size_t i = 0; ending && i < go_table_count(table); i++) {
+        size_t length = (size_t)(ending - name);
+
+        if (go_table_function(table, i, &function) && strncmp(function.name, name, length) == 0 &&
+            !function.name[length])
+            return function.start;
+    }
+    return 0;
+}
+
+uint64_t go_closure_parent(struct code *code, uint64_t address)
+{
+    const struct go_table *table = object_go_table(code->object);
+    struct go_function closure;
+
+    if (!go_table_find(table, address, &closure))
+        return 0;
+
+    uint64_t *parent = table_get(&code->closure_parents, closure.start);
+
+    if (!parent) {
+        parent = arena_new(&code->arena, uint64_t);
+        *parent = find_closure_parent(table, closure.name);
+        table_add(&code->closure_parents, closure.start, parent);
+    }
+    return *parent;
 }

@@ -22,10 +22,10 @@ struct unwind_site {
     bool is_uncertain; /* Check its caller as strictly as a guessed one. */
     bool after_call;   /* Or at a signal trampoline: valid as a return address. */
     bool is_fiber_root, is_kuser;
-    bool is_entered;      /* A return address that a runtime made up, at a function's start. */
-    bool switches_stack;  /* It is a root only because its caller is on another stack. */
-    bool returns_to_case; /* It ends a switch helper, which returns to a case. */
-    uint64_t callee;      /* Where that call goes; 0 if it is indirect. */
+    bool is_entered;          /* A return address that a runtime made up, at a function's start. */
+    bool returns_from_switch; /* A root only because its caller is on another stack. */
+    bool returns_to_case;     /* It ends a switch helper, which returns to a case. */
+    uint64_t callee;          /* Where that call goes; 0 if it is indirect. */
     /* Cached answers of the functions below. */
     enum { RETURNS_UNKNOWN, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
     enum call_match last_match;

@@ -4,6 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/sample_arrays.h"
+#include "host/unwind/beyond_copy.h"
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/code_analysis/instruction.h"
 #include "host/unwind/jit_frames.h"
@@ -264,7 +265,13 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
         return;
     if (lean)
         expand_lean_stack(&walk, lean, false);
+
+    const struct frame_layout *chained = walk.thread.cpu->kernel_layout;
+    uint64_t frame_pointer = chained ? walk.thread.registers[chained->pointer] : 0;
+
     stack->end = walk_up(&walk, sample, stack);
+    stack->used_chain = lean && chained && sample->misc & MISC_FRAME_CHAIN &&
+                        walk_beyond_copy(&walk, sample, frame_pointer, stack);
     if (stack->end == STACK_COPY_TOO_SHORT && sample->misc & MISC_BACKUP_SAMPLE)
         stack->end = STACK_BACKUP_COPY;
     if (sample->misc & MISC_SNAPSHOT &&

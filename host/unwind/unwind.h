@@ -41,6 +41,7 @@ struct unwound_stack {
     struct unwound_frame frames[UNWIND_DEPTH_MAX]; /* The user's, leaf first. */
     size_t count;
     enum stack_end end;
+    bool used_chain;        /* The kernel's chain led on beyond the copy. */
     enum fpu_trap fpu_trap; /* Set before unwind_sample(), from the kernel's frames. */
 };
 

@@ -45,5 +45,8 @@ enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule
  * one. */
 bool walk_guess(struct stack_walk *walk);
 
+/* Whether the function has the frame record that the kernel follows. */
+bool rule_has_frame_record(const struct code *code, const struct unwind_rule *rule);
+
 /* For a rule to apply after a guess: finds the stack pointer again, by way of the frame record. */
 void walk_recover_sp(struct stack_walk *walk, const struct unwind_rule *rule);

@@ -72,7 +72,7 @@ void lean_add_code(struct lean_filter *filter, uint64_t start, uint64_t length)
 }
 
 /* The end counts, since the last instruction of a mapping may be a call. */
-static bool in_ranges(const struct lean_filter *filter, uint64_t address)
+bool lean_knows_code(const struct lean_filter *filter, uint64_t address)
 {
     unsigned at = range_at(filter, address);
 
@@ -85,14 +85,14 @@ static bool is_code(const struct lean_view *view, uint64_t value)
 
     if (!filter->zones[zone_of((uint32_t)value)] || value < filter->ranges[0].start)
         return false;
-    if (in_ranges(filter, value))
+    if (lean_knows_code(filter, value))
         return true;
     if (!filter->cpu.is_arm)
         return false;
     if (view->word_size == 4)
         return value >> 12 == ARM_VECTORS_PAGE;
     for (unsigned i = 0; i < sizeof aarch64_widths && value >> aarch64_widths[i]; i++)
-        if (in_ranges(filter, value & (((uint64_t)1 << aarch64_widths[i]) - 1)))
+        if (lean_knows_code(filter, value & (((uint64_t)1 << aarch64_widths[i]) - 1)))
             return true;
     return false;
 }

@@ -29,6 +29,8 @@ struct lean_filter {
 /* When the set is full, its two closest ranges become one. */
 void lean_add_code(struct lean_filter *filter, uint64_t start, uint64_t length);
 
+bool lean_knows_code(const struct lean_filter *filter, uint64_t address);
+
 /* A sample, as the filter reads it. */
 struct lean_view {
     const struct lean_filter *filter;

@@ -27,6 +27,7 @@ enum message_type {
     MESSAGE_IDENTITY,
     MESSAGE_CHANGES,
     MESSAGE_JIT_FUNCTION,
+    MESSAGE_COMPAT_VDSO,
 };
 
 /* What an entry of MESSAGE_CHANGES says has changed. Its task's id is in the bits above. */

@@ -133,9 +133,9 @@ void sender_jit_function(const struct jit_function *function)
                     strlen(function->name) + 1);
 }
 
-void sender_vdso(size_t offset, const void *bytes, size_t size)
+void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size)
 {
-    send_metadata(MESSAGE_VDSO, vdso_message_put(fields, offset), bytes, size);
+    send_metadata(type, vdso_message_put(fields, offset), bytes, size);
 }
 
 void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,

@@ -12,6 +12,8 @@
 #include "target/link/thinning.h"
 #include "target/link/transport.h"
 #include "target/link/unknown_weight.h"
+#include "target/link/user_chain.h"
+#include "target/native_cpu.h"
 #include "target/records.h"
 #include "target/say.h"
 
@@ -346,6 +348,8 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     }
     if (known && parts.stack.size < parts.stack_room && short_copy)
         short_copy(&codec->layouts[event], &parts);
+    if (native_cpu.chain_pointer && known && codec->layouts[event].lean)
+        user_chain_trim(&codec->layouts[event], &encoder.filter, &parts);
     /* The kernel may have left the record unaligned; see ring.c. */
     parts.stack_room = (parts.stack_room + 7) & ~7U;
     put_unknown_weight(event);

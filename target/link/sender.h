@@ -14,6 +14,7 @@
 #include "shared/kernel_symbol.h"
 #include "shared/perf_abi.h"
 #include "shared/stream/sample_parts.h"
+#include "shared/stream/stream.h"
 
 enum { SENDER_POLL_FDS = 8, NOT_A_SAMPLE = -1 };
 
@@ -86,7 +87,7 @@ void sender_build_id(const char *path, const struct build_id *build_id, bool ker
 void sender_kernel_symbol(const struct kernel_symbol *symbol);
 void sender_jit_function(const struct jit_function *function);
 /* In pieces. */
-void sender_vdso(size_t offset, const void *bytes, size_t size);
+void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size);
 void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,
                               size_t size);
 /* Also shown on the desk. */

@@ -7,7 +7,9 @@
 #include "shared/fingerprint.h"
 #include "target/keyed_hash.h"
 #include "target/link/sender.h"
+#include "target/metadata/compat_vdso.h"
 #include "target/metadata/elf_notes.h"
+#include "target/metadata/moved_text.h"
 
 enum {
     SENT_SLOTS = 2048,
@@ -160,8 +162,13 @@ uint32_t identities_stamp(const struct mapping_record *mapping, const char *path
     uint32_t stamp;
 
     /* The desk knows a file's data by the mapping of its code. */
-    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA || path[0] != '/' || path[1] == '/' ||
-        strlen(path) >= PATH_SIZE)
+    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+        return STAMP_NONE;
+    if (AGENT_HAS_COMPAT_VDSO)
+        compat_vdso_note_mapping(mapping, path);
+    if (strcmp(path, "//anon") == 0)
+        return moved_text_stamp(mapping);
+    if (path[0] != '/' || path[1] == '/' || strlen(path) >= PATH_SIZE)
         return STAMP_NONE;
     result = mapped_file_find(mapping, path, age, &file);
     if (result != MAPPED_FILE_FOUND)
@@ -187,7 +194,7 @@ static bool identify_quickly(struct queued_file *entry, struct file_identity *id
         elf_notes_of_image(entry->fd, NULL, 0, &identity->build_id);
     if (identity->fingerprint || identity->build_id.size)
         return true;
-    fingerprint_begin(&reading, read_at, entry);
+    fingerprint_begin(&reading, read_at, entry, (uint64_t)lseek(entry->fd, 0, SEEK_END));
     return false;
 }
 

@@ -8,6 +8,7 @@
 #include "target/events/tracepoint.h"
 #include "target/files.h"
 #include "target/link/sender.h"
+#include "target/metadata/compat_vdso.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/identities.h"
 #include "target/metadata/jit_maps.h"
@@ -48,6 +49,8 @@ static void restart_contents(void)
     identities_resend();
     kernel_symbols_forget();
     jit_maps_check_all(true);
+    if (AGENT_HAS_COMPAT_VDSO)
+        compat_vdso_resend();
 }
 
 void metadata_begin(const struct event_list *events, const struct targets *targets)
@@ -166,7 +169,7 @@ static bool vdso_step(void)
         if (id.size)
             sender_build_id("[vdso]", &id, false);
     }
-    sender_vdso(vdso_sent, (const char *)vdso + vdso_sent, piece);
+    sender_vdso(MESSAGE_VDSO, vdso_sent, (const char *)vdso + vdso_sent, piece);
     vdso_sent += piece;
     return true;
 }
@@ -223,7 +226,9 @@ static bool step(enum metadata_need need)
     }
     if (is_last_call)
         kernel_symbols_hurry();
-    return need != METADATA_LAYOUT && (vdso_step() || jit_maps_step() || kernel_symbols_step());
+    return need != METADATA_LAYOUT &&
+           (vdso_step() || (AGENT_HAS_COMPAT_VDSO && compat_vdso_step()) || jit_maps_step() ||
+            kernel_symbols_step());
 }
 
 enum metadata_state metadata_slice(enum metadata_need need)

@@ -4,6 +4,7 @@
 
 #include "target/metadata/identities.h"
 #include "target/metadata/jit_maps.h"
+#include "target/metadata/moved_text.h"
 #include "target/metadata/proc_maps.h"
 #include "target/metadata/tracking.h"
 #include "target/records.h"
@@ -143,10 +144,13 @@ static void send_mapping(char *line)
     struct mapping_record record;
     const char *name = proc_maps_parse_any(line, &record);
 
-    if (!name || (record.header.misc & PERF_RECORD_MISC_MMAP_DATA && !describes_data) ||
-        !tracking_catch_up() || has_newer(&record))
+    if (!name)
         return;
     record.process = record.thread = (uint32_t)process;
+    name = moved_text_restore(&record, name);
+    if ((record.header.misc & PERF_RECORD_MISC_MMAP_DATA && !describes_data) ||
+        !tracking_catch_up() || has_newer(&record))
+        return;
     record.generation = identities_stamp(&record, name, (struct mapping_age){0, 0});
     synthesize_record(&record, name);
     jit_maps_note_mapping(&record, name);

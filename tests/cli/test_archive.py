@@ -165,7 +165,7 @@ def test_a_jitdump_comes_along(phost, root, tmp_path):
 
 @pytest.mark.parametrize("asked", [False, True])
 def test_sources_go_in_only_when_asked_for(phost, pack, root, asked):
-    """The source is still on this machine, but an archive's paths don't lead there by themselves."""
+    """The source is still on this machine, but an archive's paths alone don't lead there."""
     archive = pack(recording_of(install(build(), root / "usr/bin/app"), "hidden"),
                    *["--sources"] * asked)
     listing = phost("annotate", "--stdio", "-i", archive)
@@ -248,7 +248,8 @@ def test_a_bad_member_is_refused_and_nothing_is_left(phost, tmp_path, entries, c
     scratch.mkdir(parents=True)
     tar = tar_with(*((name.format(tmp_path), kind, size) for name, kind, size in entries[:1]))
     header = len(tar) - 1024 - 512
-    archive.write_bytes(gzip.compress(tar[:header] + tar[header:-1024] * len(entries) + bytes(1024)))
+    members = tar[header:-1024] * len(entries)
+    archive.write_bytes(gzip.compress(tar[:header] + members + bytes(1024)))
     result = phost("report", "-i", archive, check=False, cwd=scratch,
                    env={**os.environ, "TMPDIR": str(scratch)})
     assert result.returncode == 1 and cause in result.stderr

@@ -37,15 +37,13 @@ def test_known_paths_on_x86(phost, tmp_path, arch, flags, libc, mode):
     assert_known_paths(folded(phost, tmp_path / "cap"))
 
 
-def test_a_handlers_stack_stops_at_a_vdso_that_the_agent_could_not_send(phost, tmp_path):
+def test_a_64_bit_agent_brings_the_32_bit_vdso(phost, tmp_path):
+    """Signal handlers return through it."""
     record("x86_64", tmp_path, build_paths("i386", "-O2 -static", "glibc"), "lean")
-    stacks = folded(phost, tmp_path / "cap")
-    assert_known_paths(stacks, {leaf: PATHS[leaf] for leaf in PATHS if "handler" not in leaf})
-    assert [stack for stack in stacks if stack.endswith(";in_handler")] == [
-        "[incomplete];[vdso];handler;in_handler"]
-    # test_known_paths_on_x86 follows this.
-    assert "record with the ptarget for the program's own CPU" in unwinding.advice(
-        phost, tmp_path / "cap")
+    phost("receive", tmp_path / "cap", "-o", tmp_path / "perf.data")
+    for recording in ("cap", "perf.data"):
+        assert_known_paths(folded(phost, tmp_path / recording))
+    assert "vmlinux" not in phost("archive", "--json", cwd=tmp_path).stdout
 
 
 def with_and_without_tables(phost, folder, arch, program, *arguments):

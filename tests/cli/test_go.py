@@ -49,8 +49,12 @@ def test_each_format_gives_names_lines_and_stacks(phost, tmp_path, format, has_s
     if not has_sections:
         program = without_section_headers(program, tmp_path / "scenes")
     capture = record(tmp_path, program)
-    go.assert_known_paths(folded(phost, capture))
+    stacks = folded(phost, capture)
+    go.assert_known_paths(stacks)
     assert_inlined_calls_and_lines(phost, capture)
+    marker = "runtime.gcBgMarkWorker"
+    worker = go.ROOT + rf"([^;]*gowrap\d;)?{marker};runtime.systemstack;{marker}.func"
+    assert [stack for stack in stacks if re.match(worker, stack)], stacks
 
 
 def test_a_32_bit_program(phost, tmp_path):
@@ -79,8 +83,8 @@ def test_calls_to_c_and_back(phost, tmp_path):
     back = go.MAIN + r"main.callC;.*runtime.cgocall;.*runtime.cgocallback;.*calledBack"
     go.assert_known_paths(stacks, [*go.PATHS, back])
     in_c = [stack for stack in stacks if stack.endswith(";spin_in_c")]
-    assert in_c and all(re.search(r"(^|;)runtime.asmcgocall;(\w+;)?in_c;spin_in_c$", stack) and
-                        "[incomplete]" not in stack for stack in in_c), in_c
+    path = go.MAIN + r"main.callC;.*runtime.cgocall;(runtime.asmcgocall;)+(\w+;)?in_c;spin_in_c"
+    assert in_c and all(re.fullmatch(path, stack) for stack in in_c), in_c
 
 
 def test_a_real_program_has_whole_stacks(phost, tmp_path):

@@ -64,7 +64,8 @@ def test_stock_perf_has_names_and_callers_in_each_file(phost, capture, tmp_path)
     assert len(rotated(tmp_path)) > 1
     for file in rotated(tmp_path):
         ours, theirs = (Counter(re.findall(r"\b(?:split|middle_a|leaf_\w+)\b", program(
-            "script", "-i", file, "-F", "comm,ip,sym", "--no-inline").stdout)) for program in (phost, reports.perf))
+            "script", "-i", file, "-F", "comm,ip,sym", "--no-inline").stdout))
+            for program in (phost, reports.perf))
         assert ours == theirs
 
 
@@ -73,7 +74,8 @@ def test_the_files_merge_in_pprof_under_their_labels(phost, capture, tmp_path):
     for file in rotated(tmp_path):
         ended = time.strftime("%Y%m%d%H%M%S", time.gmtime(file.stat().st_mtime))
         assert file.suffix[1:-2] == ended
-        phost("export", "-i", file, "-o", tmp_path / f"{file.suffix[1:]}.pb.gz", "--label", "fw=new")
+        phost("export", "-i", file, "-o", tmp_path / f"{file.suffix[1:]}.pb.gz",
+              "--label", "fw=new")
     merged = tools.run("go", "tool", "pprof", "-top", "-sample_index=0", "-tagfocus", "fw=new",
                        *tmp_path.glob("*.pb.gz"), timeout=600).stdout
     assert f"of {capture[1].samples} total" in merged and "leaf_sixty" in merged
@@ -116,6 +118,16 @@ def test_an_idle_board_still_gets_its_file(phost, ends):
     assert desk.poll() is None and samples_in(phost, file) > 0
 
 
+def test_no_file_waits_for_the_identity_of_anonymous_code(phost, ends):
+    """Its stamp is a checksum. A file that waited for more would come after 90 s."""
+    port = free_port()
+    program = tools.compile_program("x86_64", "code/moves_text.c", "-O1", libc="glibc")
+    ends.desk(f"listen:{port}", "--switch-output", "1s")
+    ends.agent(f"tcp:localhost:{port}", "-e", "cpu-clock:u", "-r", 1, "--", "sh", "-c",
+               f"{program} copy; exec sleep 1000")
+    tools.wait_for(lambda: rotated(ends.folder), "a file", timeout=80)
+
+
 def test_each_loss_is_counted_in_one_file(phost, ends):
     taken = finish(ends.agent("run.cap", "-F", 10000, "-m", "8M", "--", steady_split(), 1.5))
     packets.damage_middle_packet(ends.folder / "run.cap")
@@ -140,7 +152,8 @@ def test_what_a_killed_desk_had_is_there_and_the_next_run_converts_it(phost, end
     had = {sample for file in left for sample in samples(phost, file)}
 
     said = phost("receive", capture[0], "--switch-output", "1h", cwd=ends.folder).stderr
-    assert "left by an earlier run" in said and not list(ends.folder.glob("perf.data.part.[0-9]*"))[1:]
+    assert "left by an earlier run" in said
+    assert not list(ends.folder.glob("perf.data.part.[0-9]*"))[1:]
     recovered = [sample for file in rotated(ends.folder)[:-1] for sample in samples(phost, file)]
     assert sorted(recovered) == sorted(had)
 

@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!to_agent)
         start_agent();
     while (cursor_left(&in)) {
-        sender_vdso(0, data, size < 600 ? size : 600);
+        sender_vdso(MESSAGE_VDSO, 0, data, size < 600 ? size : 600);
         encoder_commit();
         send_back(&in);
         sender_service();

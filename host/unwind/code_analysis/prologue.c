@@ -395,14 +395,15 @@ static const struct analysed_function *analyse_once(struct code *code,
     return analysed;
 }
 
-/* Where a callee may pop arguments, SP is less certain than a pointer to the frame record. */
+/* Where a callee may pop arguments, SP is less certain than a pointer to the frame record. V8's
+ * builtins do so on x86-64 too. */
 static bool prefers_pointer(const struct code *code, const struct frame_shape *shape)
 {
     int32_t record_size = 2 * (int32_t)code->word_size;
     const struct register_location *saved = rule_saved(shape->rule, shape->cfa_by_pointer.base);
 
-    return code->cpu->callee_may_pop && shape->cfa_by_pointer.offset == record_size && saved &&
-           saved->kind == LOCATION_MEMORY && saved->offset == -record_size;
+    return code->cpu->link == REGISTER_NONE && shape->cfa_by_pointer.offset == record_size &&
+           saved && saved->kind == LOCATION_MEMORY && saved->offset == -record_size;
 }
 
 static const struct frame_shape *shape_at(const struct code *code,

@@ -41,6 +41,7 @@ void code_destroy(struct code *code)
     table_deinit(&code->sites);
     table_deinit(&code->sweeps);
     table_deinit(&code->prologues);
+    table_deinit(&code->closure_parents);
     table_deinit(&code->functions_returning);
     table_deinit(&code->callee_pops);
     arena_deinit(&code->arena);

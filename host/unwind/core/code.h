@@ -23,6 +23,7 @@ struct code {
     /* Caches, filled on demand. */
     struct cfi *cfi;
     struct table sweeps;              /* Of linear_sweep.c. */
+    struct table closure_parents;     /* Of go_rule.c. */
     struct table prologues;           /* Of prologue.c. */
     struct table functions_returning; /* Of epilogue.c. */
     struct table callee_pops;         /* Of callee_pop.c. */

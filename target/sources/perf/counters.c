@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "target/events/pmu.h"
+#include "target/native_cpu.h"
 #include "target/notice.h"
 #include "target/sources/perf/open_fallback.h"
 
@@ -101,6 +102,9 @@ static int open_event(const struct counters *counters, const struct attempt *att
         attr.sample_period = event->tick ? BELOW_A_TICK : event_clock_period(event);
         attr.freq = false;
     }
+    /* The sender cuts it off again, so the desk is told that there is none. */
+    if (native_cpu.chain_pointer && counters->has_lean_stacks)
+        attr.exclude_callchain_user = false;
     if (event->lacks_period)
         attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
     for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {

@@ -38,6 +38,7 @@ struct counters {
     /* By event, the counts of counters that went with their CPUs. */
     struct counts retired[EVENTS_MAX + HELPER_EVENTS_MAX];
     struct rings rings;
+    bool has_lean_stacks;
     struct counter items[COUNTERS_MAX];
 };
 

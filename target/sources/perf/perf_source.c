@@ -7,6 +7,7 @@
 #include "target/metadata/synthesize.h"
 #include "target/metadata/tracking.h"
 #include "target/notice.h"
+#include "target/sources/perf/kernel_code.h"
 #include "target/sources/perf/losses.h"
 #include "target/sources/perf/off_cpu/off_cpu.h"
 #include "target/sources/perf/perf_session.h"
@@ -74,6 +75,7 @@ static void track(void)
     if (session.options.off_cpu)
         off_cpu_prepare(counters, rings);
     counters_enable(counters, RING_TRACKING);
+    kernel_code_watch(counters);
 }
 
 static void start(void)

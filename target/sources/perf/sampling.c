@@ -319,6 +319,7 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
         !choose_clock(options, settings))
         return false;
     configure(counters, options, settings);
+    counters->has_lean_stacks = settings->call_graph == CALL_GRAPH_LEAN;
     add_helpers(events, options);
     wanted = choose_ring_size(events->items, options, settings);
     counters_size_rings(counters, wanted);

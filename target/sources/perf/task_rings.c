@@ -2,6 +2,7 @@
 
 #include "target/metadata/tracking.h"
 #include "target/notice.h"
+#include "target/sources/perf/kernel_code.h"
 
 static void take_overflow(void)
 {
@@ -16,7 +17,9 @@ static void take_overflow(void)
 
 void task_rings_take(const struct ring *ring, const struct perf_event_header *record)
 {
-    if (record->type != PERF_RECORD_LOST)
+    if (record->type == PERF_RECORD_KSYMBOL)
+        kernel_code_take(record);
+    else if (record->type != PERF_RECORD_LOST)
         tracking_take(record, ring->time);
     else if (!ring->was_at_gap)
         take_overflow();

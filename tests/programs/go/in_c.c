@@ -1,4 +1,6 @@
-/* The C half of with_c.go. */
+/* The C half of with_c.go. Its frame pointers lead to the goroutine's stack. */
+#pragma GCC optimize("no-omit-frame-pointer")
+
 void calledBack(int rounds);
 
 __attribute__((noinline)) static void spin_in_c(int rounds)

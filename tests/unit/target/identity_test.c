@@ -44,7 +44,7 @@ static uint64_t fingerprint_of_image(void)
 {
     struct fingerprint fingerprint;
 
-    fingerprint_begin(&fingerprint, read_image, &image);
+    fingerprint_begin(&fingerprint, read_image, &image, file_size);
     while (fingerprint_step(&fingerprint))
         ;
     return fingerprint.value;

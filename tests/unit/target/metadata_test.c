@@ -72,8 +72,9 @@ void sender_kernel_symbol(const struct kernel_symbol *symbol)
         symbol->name, symbol->module);
 }
 
-void sender_vdso(size_t offset, const void *bytes, size_t size)
+void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size)
 {
+    assert_int_equal(type, MESSAGE_VDSO);
     assert_true(size <= 4096 && (offset > 0 || memcmp(bytes, ELFMAG, SELFMAG) == 0));
 }
 
