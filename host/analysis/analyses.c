@@ -2,11 +2,13 @@
 
 #include "host/analysis/kmem.h"
 #include "host/analysis/off_cpu.h"
+#include "host/analysis/sched_waits.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
 
 static const struct analysis_type *const types[] = {
     &off_cpu_analysis,
+    &sched_waits_analysis,
     &kmem_analysis,
 };
 

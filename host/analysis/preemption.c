@@ -23,6 +23,19 @@ static bool has_any(const char *name, const char *const *parts, size_t count)
     return false;
 }
 
+bool preemption_shows_in_stack(const struct stack *stack)
+{
+    for (unsigned i = 0; i < stack->depth && stack->frames[i]->kernel; i++) {
+        const struct symbol *symbol = stack->frames[i]->symbol;
+
+        if (symbol && has_any(symbol->name, stays_runnable, COUNT_OF(stays_runnable)))
+            return true;
+        if (!symbol || !has_any(symbol->name, in_scheduler, COUNT_OF(in_scheduler)))
+            break;
+    }
+    return false;
+}
+
 bool preemption_shows_in(const struct analysis_services *services,
                          const struct recording *recording, const struct record *sample)
 {

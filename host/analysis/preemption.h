@@ -7,3 +7,5 @@
 /* For the sample of a switch. Always false on a kernel that has the flag. */
 bool preemption_shows_in(const struct analysis_services *services,
                          const struct recording *recording, const struct record *sample);
+/* The same for a stack that is named, on any kernel. */
+bool preemption_shows_in_stack(const struct stack *stack);

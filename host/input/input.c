@@ -262,6 +262,38 @@ bool input_load_profile(struct input *input, struct profile *profile, struct err
     return ok;
 }
 
+struct schedule_load {
+    struct profile *profile;
+    struct schedule *schedule;
+};
+
+static void schedule_record(void *context, const struct record *record)
+{
+    schedule_take_record(((struct schedule_load *)context)->schedule, record);
+}
+
+static void schedule_sample(void *context, const struct resolved_sample *sample)
+{
+    schedule_take_sample(((struct schedule_load *)context)->schedule, sample);
+}
+
+static void profile_sample(void *context, const struct resolved_sample *sample)
+{
+    profile_add(((struct schedule_load *)context)->profile, sample);
+}
+
+bool input_load_schedule(struct input *input, struct profile *profile, struct schedule *schedule,
+                         struct error *error)
+{
+    struct schedule_load load = {profile, schedule};
+    const struct pipeline_sink sink = {schedule_record, profile_sample, &load, schedule_sample};
+    bool ok = input_run(input, &sink, error);
+
+    schedule_flush(schedule);
+    vec_resize(&profile->totals, profile->recording->events.count);
+    return ok;
+}
+
 const struct mapped_file *input_bytes(const struct input *input)
 {
     return &((const struct open_input *)input)->source.file;

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "host/analysis/schedule.h"
 #include "host/base/file.h"
 #include "host/pipeline/pipeline.h"
 
@@ -23,6 +24,9 @@ struct input *input_open(const char *path, const struct pipeline_options *option
 bool input_run(struct input *input, const struct pipeline_sink *sink, struct error *error);
 /* In place of input_run(): adds every sample to the profile. */
 bool input_load_profile(struct input *input, struct profile *profile, struct error *error);
+/* The same, and the schedule gets every record, whatever the filters say. */
+bool input_load_schedule(struct input *input, struct profile *profile, struct schedule *schedule,
+                         struct error *error);
 /* All of the perf.data, if it was opened with `keeps_files`. */
 const struct mapped_file *input_bytes(const struct input *input);
 void input_close(struct input *input);

@@ -443,11 +443,42 @@ uint64_t filter_time_within(const struct filter *filter, uint64_t time)
     return allows(&filter->times, time) ? time : filter->times.items[0].first;
 }
 
+bool filter_chooses_tasks(const struct filter *filter)
+{
+    return filter->pids.count || filter->tids.count || filter->comms.count;
+}
+
+bool filter_chooses_stacks(const struct filter *filter)
+{
+    return filter->objects.count || filter->symbols.count;
+}
+
+bool filter_covers_cpu(const struct filter *filter, int cpu)
+{
+    return allows(&filter->cpus, (uint64_t)cpu);
+}
+
+bool filter_covers_any_of(const struct filter *filter, uint64_t start, uint64_t end)
+{
+    vec_each(range, &filter->times)
+        if (range->first <= end && start <= range->last)
+            return true;
+    return !filter->times.count;
+}
+
 bool filter_shows_task(const struct filter *filter, const struct task *task)
 {
     return allows(&filter->pids, (uint64_t)task->pid) &&
            allows(&filter->tids, (uint64_t)task->tid) &&
            (!filter->comms.count || has_name(&filter->comms, task->comm));
+}
+
+bool filter_shows_frame(const struct filter *filter, const struct frame *frame)
+{
+    char spare[24];
+
+    return shows_object(filter, frame) &&
+           (!filter->symbols.count || has_name(&filter->symbols, frame_name(frame, spare)));
 }
 
 bool filter_shows_stack(const struct filter *filter, const struct stack *stack)

@@ -20,6 +20,11 @@ void filter_destroy(struct filter *filter);
 bool filter_is_set(const struct filter *filter);
 /* Whether it has times or CPUs. */
 bool filter_chooses_part(const struct filter *filter);
+/* Whether it has processes, threads or commands; and objects or symbols. */
+bool filter_chooses_tasks(const struct filter *filter);
+bool filter_chooses_stacks(const struct filter *filter);
+bool filter_covers_cpu(const struct filter *filter, int cpu);
+bool filter_covers_any_of(const struct filter *filter, uint64_t start, uint64_t end);
 /* The options that made it, as in "--dsos libc.so.6 --time 10%-20%". */
 const char *filter_text(const struct filter *filter);
 /* Looks at the sample's time and CPU only. Cuts a sample that lasts to the time
@@ -33,5 +38,6 @@ void filter_time_span(const struct filter *filter, uint64_t *first, uint64_t *la
 uint64_t filter_time_within(const struct filter *filter, uint64_t time);
 bool filter_shows_task(const struct filter *filter, const struct task *task);
 bool filter_shows_stack(const struct filter *filter, const struct stack *stack);
+bool filter_shows_frame(const struct filter *filter, const struct frame *frame);
 bool filter_shows_event(const struct filter *filter, const struct event *event);
 bool filter_shows(const struct filter *filter, const struct resolved_sample *sample);

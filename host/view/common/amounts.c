@@ -36,7 +36,7 @@ const char *amount_quantity_name(const struct event *event)
     return units[event->traits.unit].quantity;
 }
 
-static void print_time(struct buffer *out, uint64_t nanoseconds)
+void amount_print_time(struct buffer *out, uint64_t nanoseconds)
 {
     if (nanoseconds >= 1000000000)
         buffer_printf(out, "%.3f s", (double)nanoseconds / 1e9);
@@ -59,7 +59,7 @@ static void print_size(struct buffer *out, uint64_t bytes)
 void amount_print(struct buffer *out, uint64_t amount, const struct event *event)
 {
     if (amount && event->traits.unit == UNIT_NANOSECONDS)
-        print_time(out, amount);
+        amount_print_time(out, amount);
     else if (amount && event->traits.unit == UNIT_BYTES)
         print_size(out, amount);
     else

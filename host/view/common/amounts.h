@@ -19,6 +19,8 @@ struct weight event_total(const struct profile *profile, const struct event *eve
 const char *amount_unit_name(const struct event *event);
 /* "count", "time" or "size". */
 const char *amount_quantity_name(const struct event *event);
+/* Appends "1.250 s", "1.2 ms" or "12.5 us". */
+void amount_print_time(struct buffer *out, uint64_t nanoseconds);
 /* Appends a sum of the event's periods: "1250", "1.250 s" or "1.2 MiB". */
 void amount_print(struct buffer *out, uint64_t amount, const struct event *event);
 /* The same for a line of prose, where a count is "1250 events". */
