@@ -7,6 +7,8 @@ struct match {
     void *value;
 };
 
+static const char unknown[] = "is not an option";
+
 const char *options_number(const char *text, uint64_t *value)
 {
     bool hex = text[0] == '0' && text[1] == 'x';
@@ -39,11 +41,33 @@ static struct match find(const struct option_group *group, char letter, const ch
     return (struct match){0};
 }
 
+/* The option whose name begins like that. `*is_ambiguous` if several do that differ in effect. */
+static struct match find_shortened(const struct option_group *groups, const char *name,
+                                   size_t length, bool *is_ambiguous)
+{
+    struct match found = {0};
+
+    for (const struct option_group *group = groups; group->specs && length; group++) {
+        for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+            if (strncmp(spec->name, name, length) != 0)
+                continue;
+
+            struct match match = find(groups, 0, spec->name, strlen(spec->name));
+
+            *is_ambiguous |= found.spec && found.value != match.value;
+            found = match;
+        }
+    }
+    return found;
+}
+
 /* `text` is the value that was attached to the option, if any. Returns the problem, or NULL. */
 static const char *set_value(struct match match, const char *text, char ***next)
 {
     bool optional = match.spec->kind == OPTION_OPTIONAL;
 
+    if (!text && match.spec->kind == OPTION_ATTACHED)
+        text = "";
     if (!text && **next && !(optional && ***next == '-'))
         text = *(*next)++;
     if (!text && !optional)
@@ -77,25 +101,39 @@ static bool set_flag(struct match match, bool value)
 static const char *parse_long(const struct option_group *groups, const char *name, char ***next)
 {
     const char *end = strchrnul(name, '=');
-    struct match match = find(groups, 0, name, (size_t)(end - name));
-    bool negated = !match.spec && strncmp(name, "no-", 3) == 0;
+    size_t length = (size_t)(end - name);
+    struct match match = find(groups, 0, name, length);
+    bool may_negate = strncmp(name, "no-", 3) == 0, negated = false, is_ambiguous = false;
 
-    if (negated)
-        match = find(groups, 0, name + 3, (size_t)(end - name) - 3);
+    /* Whole names go before shortened ones. */
+    if (!match.spec && (negated = may_negate))
+        match = find(groups, 0, name + 3, length - 3);
+    if (!match.spec) {
+        match = find_shortened(groups, name, length, &is_ambiguous);
+        if ((negated = may_negate && !match.spec))
+            match = find_shortened(groups, name + 3, length - 3, &is_ambiguous);
+    }
+    if (is_ambiguous)
+        return "is short for several options";
     if (!match.spec || (negated && match.spec->kind != OPTION_FLAG))
-        return "is not an option";
+        return unknown;
     if (!set_flag(match, !negated))
         return set_value(match, *end ? end + 1 : NULL, next);
     return *end ? "takes no value" : NULL;
 }
 
-static const char *parse_short(const struct option_group *groups, const char *letters, char ***next)
+static const char *parse_short(const struct option_group *groups, const char *letters, char ***next,
+                               struct option_result *result)
 {
     while (*letters) {
         struct match match = find(groups, *letters++, "", 0);
 
-        if (!match.spec)
-            return "is not an option";
+        if (!match.spec) {
+            result->letter[0] = '-';
+            result->letter[1] = letters[-1];
+            result->word = result->letter;
+            return unknown;
+        }
         if (!set_flag(match, true))
             return set_value(match, *letters ? letters : NULL, next);
     }
@@ -121,10 +159,11 @@ bool options_parse(const struct option_group *groups, char **argv, bool command_
             result->help = true;
         } else {
             result->problem = word[1] == '-' ? parse_long(groups, word + 2, &next)
-                                             : parse_short(groups, word + 1, &next);
+                                             : parse_short(groups, word + 1, &next, result);
         }
     }
     result->operands[result->operand_count] = NULL;
+    result->is_unknown = result->problem == unknown;
     return !result->problem;
 }
 
@@ -138,9 +177,11 @@ static void print_row(const struct option_spec *spec, bool has_letter, void (*pr
     print("--");
     print(spec->name);
     if (spec->value_name) {
-        print(" ");
+        bool is_apart = spec->kind != OPTION_ATTACHED;
+
+        print(is_apart ? " " : "");
         print(spec->value_name);
-        width += 1 + strlen(spec->value_name);
+        width += is_apart + strlen(spec->value_name);
     }
     print(padding + (width < sizeof padding - 3 ? width : sizeof padding - 3));
     print(spec->help);

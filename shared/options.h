@@ -1,7 +1,8 @@
 /* Command lines, read by tables that also give --help.
  *
  * The syntax is perf's: `-abc`, `-F99`, `-F 99`, `--freq=99`, `--freq 99`, `--no-FLAG`, and `--` to
- * end the options. Where two groups claim a letter or a name, the earlier group has it. */
+ * end the options. A name may be shortened for as long as it is the only one that fits. Where two
+ * groups claim a letter or a name, the earlier group has it. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +14,7 @@ enum option_kind {
     OPTION_COUNT,    /* uint8_t: how often a flag was given */
     OPTION_TEXT,     /* const char * */
     OPTION_OPTIONAL, /* const char *: the next word unless it starts with '-', else "" */
+    OPTION_ATTACHED, /* const char *: what follows '=', else "" */
     OPTION_NUMBER,   /* uint64_t */
     OPTION_LIST,     /* struct option_list: may be repeated */
 };
@@ -46,6 +48,8 @@ struct option_result {
     bool help;           /* -h or --help was given. */
     const char *word;    /* On failure: the word at fault, */
     const char *problem; /* and what is wrong with it, as in "needs a value". */
+    bool is_unknown;     /* That word is no option. */
+    char letter[3];      /* Holds it, if it is one letter of several. */
 };
 
 /* Skips argv[0]. With `command_follows`, the first operand ends the options. */

@@ -11,10 +11,14 @@ const struct option_spec record_target_specs[] = {
     {'e', OPTION_LIST, AT(events), "event", "EVENTS", "events, as in cycles:u,{cs,faults}"},
     {'a', OPTION_FLAG, AT(all_cpus), "all-cpus", NULL, "the whole system"},
     {'C', OPTION_TEXT, AT(cpus), "cpu", "CPUS", "only these CPUs, as in 0,2-3"},
-    {'p', OPTION_LIST, AT(pids), "pid", "PIDS", "these running processes"},
+    {'p', OPTION_LIST, AT(pids), "pid", "PIDS", "these running processes, by number or name"},
     {'t', OPTION_LIST, AT(tids), "tid", "TIDS", "these running threads"},
     {'i', OPTION_FLAG, AT(no_inherit), "no-inherit", NULL, "leave out new threads and children"},
     {0, OPTION_TEXT, AT(duration), "duration", "SECONDS", "stop after this long"},
+    {'D', OPTION_TEXT, AT(delay), "delay", "MS",
+     "begin after this long; -1: on --control's enable"},
+    {0, OPTION_TEXT, AT(control), "control", "fifo:CTL[,ACK]",
+     "take enable, disable and stop there"},
     {0},
 };
 
@@ -28,6 +32,8 @@ const struct option_spec record_sampling_specs[] = {
     {0, OPTION_FLAG, AT(kmem), "kmem", NULL, "the kernel's allocations; implies -a"},
     {'d', OPTION_FLAG, AT(data_addresses), "data", NULL, "each sample's data address"},
     {'W', OPTION_FLAG, AT(weights), "weight", NULL, "each sample's weight"},
+    {'I', OPTION_ATTACHED, AT(interrupt_registers), "intr-regs", "[=NAMES]",
+     "each sample's registers; ? lists them"},
     {'s', OPTION_FLAG, AT(thread_counts), "stat", NULL, "counts per thread"},
     {0, OPTION_FLAG, AT(sample_cpu), "sample-cpu", NULL, "each sample's CPU; -a and -C imply it"},
     {'m', OPTION_TEXT, AT(ring_size), "mmap-pages", "PAGES", "ring size per CPU, or 512K, 2M"},
@@ -36,6 +42,14 @@ const struct option_spec record_sampling_specs[] = {
     {0, OPTION_FLAG, AT(overwrite), "overwrite", NULL, "send only the last moments, on SIGUSR2"},
     {0, OPTION_TEXT, AT(token), "token", "TOKEN", "shared secret (default $PTARGET_TOKEN)"},
     {0, OPTION_NUMBER, AT(link_timeout), "link-timeout", "SECONDS", "give up on a silent desk"},
+    /* Accepted for perf's sake: they change nothing. */
+    {'T', OPTION_FLAG, AT(ignored), "timestamp", NULL, NULL},
+    {'P', OPTION_FLAG, AT(ignored), "period", NULL, NULL},
+    {'R', OPTION_FLAG, AT(ignored), "raw-samples", NULL, NULL},
+    {'B', OPTION_FLAG, AT(ignored), "no-buildid", NULL, NULL},
+    {'N', OPTION_FLAG, AT(ignored), "no-buildid-cache", NULL, NULL},
+    {0, OPTION_FLAG, AT(ignored), "no-buffering", NULL, NULL},
+    {'q', OPTION_FLAG, AT(ignored), "quiet", NULL, NULL},
     {0},
 };
 
@@ -62,23 +76,42 @@ const char *record_options_range(const char *list, uint32_t *first, uint32_t *la
     return *list ? NULL : list;
 }
 
-static bool is_list(const char *list, bool of_tasks)
+const char *record_options_process(const char *list, uint32_t *pid)
+{
+    uint32_t last;
+    const char *rest = record_options_range(list, pid, &last);
+    const char *end = strchrnul(list, ',');
+
+    if (rest)
+        return *pid && *pid == last ? rest : NULL;
+    *pid = 0;
+    if (list + strspn(list, "0123456789- ") == end || (*end && !end[1]))
+        return NULL;
+    return *end ? end + 1 : end;
+}
+
+static bool are_cpus(const char *list)
 {
     uint32_t first, last;
 
-    do {
+    do
         list = record_options_range(list, &first, &last);
-        if (!list || (of_tasks && (first == 0 || first != last)))
-            return false;
-    } while (*list);
-    return true;
+    while (list && *list);
+    return list;
 }
 
-static bool are_tasks(const struct option_list *lists)
+static bool are_tasks(const struct option_list *lists, bool may_be_names)
 {
-    for (unsigned i = 0; i < lists->count; i++)
-        if (!is_list(lists->items[i], true))
-            return false;
+    for (unsigned i = 0; i < lists->count; i++) {
+        const char *list = lists->items[i];
+        uint32_t task;
+
+        do {
+            list = record_options_process(list, &task);
+            if (!list || !(task || may_be_names))
+                return false;
+        } while (*list);
+    }
     return true;
 }
 
@@ -202,12 +235,28 @@ static const char *check_timing(const struct record_options *options,
     return NULL;
 }
 
+static const char *check_control(const struct record_options *options,
+                                 struct record_settings *settings)
+{
+    uint64_t delay = 0;
+    const char *end = options->delay ? options_number(options->delay, &delay) : "";
+
+    settings->delay_ms = end ? (int32_t)delay : -1;
+    if (end ? *end || delay > INT32_MAX : strcmp(options->delay, "-1") != 0 || !options->control)
+        return "-D takes milliseconds, or with --control -1";
+    if (options->control && strncmp(options->control, CONTROL_PREFIX, strlen(CONTROL_PREFIX)) != 0)
+        return "--control takes fifo:CTL[,ACK]";
+    if ((settings->delay_ms || options->control) && (options->off_cpu || options->kmem))
+        return "-D and --control go only with samples that each stand alone";
+    return NULL;
+}
+
 static const char *check_targets(const struct record_options *options)
 {
-    if (options->cpus && !is_list(options->cpus, false))
+    if (options->cpus && !are_cpus(options->cpus))
         return "-C takes CPU numbers, as in 0,2-3";
-    if (!are_tasks(&options->pids) || !are_tasks(&options->tids))
-        return "-p and -t take task numbers, as in 412,530";
+    if (!are_tasks(&options->pids, true) || !are_tasks(&options->tids, false))
+        return "-p and -t take task numbers, as in 412,530, and -p also names";
     if (options->all_cpus && (options->pids.count || options->tids.count))
         return "-a covers every task; leave out either it or -p and -t";
     if (options->kmem &&
@@ -230,8 +279,9 @@ const char *record_options_check(const struct record_options *options,
         return "-F takes a whole number above 0, or max";
     if (options->period && !read_positive(options->period, &settings->period))
         return "-c takes a whole number above 0";
-    if (options->off_cpu && (options->data_addresses || options->weights))
-        return "--off-cpu goes with neither -d nor -W";
+    if (options->off_cpu &&
+        (options->data_addresses || options->weights || options->interrupt_registers))
+        return "--off-cpu goes with none of -d, -W and -I";
     if (options->duration && !read_duration(options->duration, &settings->duration_ms))
         return "--duration takes seconds, as in 10 or 0.5";
     if (options->ring_size && !read_ring_size(options->ring_size, settings))
@@ -243,5 +293,7 @@ const char *record_options_check(const struct record_options *options,
 
     const char *problem = check_timing(options, settings);
 
+    if (!problem)
+        problem = check_control(options, settings);
     return problem ? problem : check_targets(options);
 }

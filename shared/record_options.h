@@ -16,15 +16,18 @@ enum {
 /* Beside Linux's clock ids: the scheduler's clock, which perf events have unless told otherwise. */
 enum { CLOCK_OF_PERF = -1 };
 
+#define CONTROL_PREFIX "fifo:"
+
 /* As typed: what wasn't given is NULL, false or 0. */
 struct record_options {
     struct option_list events, pids, tids;
-    const char *cpus, *duration;
-    bool all_cpus, no_inherit;
+    const char *cpus, *duration, *delay, *control;
+    bool all_cpus, no_inherit, ignored;
 
     const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler;
     bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
     bool kmem, data_addresses, weights;
+    const char *interrupt_registers;
     const char *token;
     uint64_t link_timeout;
 
@@ -35,17 +38,19 @@ struct record_options {
 struct record_settings {
     uint64_t frequency; /* UINT64_MAX for "max". */
     uint64_t period, duration_ms;
+    int32_t delay_ms;                /* -1 to wait for --control. */
     uint64_t ring_pages, ring_bytes; /* One of them at most. */
     enum call_graph_mode call_graph;
     bool call_graph_named; /* Else -g or --off-cpu chose it, and another mode will do. */
     uint32_t stack_bytes;
+    uint64_t interrupt_registers; /* A mask, which only the board can work out. */
     enum sampler sampler;
     int clock;    /* The board's CLOCK_*, or CLOCK_OF_PERF. Never 0 by default, but monotonic. */
     int priority; /* Under SCHED_FIFO. */
 };
 
 /* All three tables fill a struct record_options. */
-extern const struct option_spec record_target_specs[];   /* -e -a -C -p -t -i --duration */
+extern const struct option_spec record_target_specs[];   /* What to watch, and when. */
 extern const struct option_spec record_sampling_specs[]; /* The rest, but for -o. */
 extern const struct option_spec record_output_specs[];   /* -o */
 
@@ -57,3 +62,6 @@ const char *record_options_check(const struct record_options *options,
 /* Steps through a list of numbers and ranges such as "0,2-5". Returns what follows the item at
  * `list`, which is "" after the last one, or NULL if the item is malformed. */
 const char *record_options_range(const char *list, uint32_t *first, uint32_t *last);
+/* The same for the lists of -p, whose items may also be names. `*pid` is 0 for a name, which ends
+ * at a comma. */
+const char *record_options_process(const char *list, uint32_t *pid);

@@ -1,9 +1,12 @@
 #include "target/targets.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "target/files.h"
 #include "target/notice.h"
+
+enum { COMM_SIZE = 16 };
 
 static bool add_task(struct targets *targets, int process, int thread)
 {
@@ -41,6 +44,28 @@ static bool add_threads(struct targets *targets, int process)
     return fits;
 }
 
+/* The kernel keeps only the start of a long name. */
+static bool add_processes_called(struct targets *targets, const char *name, bool must_exist)
+{
+    int length = (int)(strchrnul(name, ',') - name);
+    struct reader processes = {0};
+    char wanted[COMM_SIZE];
+    bool fits = true, found = false;
+
+    say_into(wanted, sizeof wanted, "%.*s", length, name);
+    reader_open(&processes, "/proc");
+    for (int process; fits && (process = reader_task(&processes));) {
+        const char *comm = file_line("/proc/%d/comm", process);
+
+        if (comm && strcmp(comm, wanted) == 0 && process != getpid()) {
+            found = true;
+            fits = add_threads(targets, process);
+        }
+    }
+    reader_close(&processes);
+    return fits && (found || !must_exist || say("-p %.*s: no process has that name", length, name));
+}
+
 static bool add_named(struct targets *targets, const struct option_list *lists, bool must_exist)
 {
     bool whole = lists == &targets->options->pids;
@@ -48,9 +73,15 @@ static bool add_named(struct targets *targets, const struct option_list *lists, 
 
     for (unsigned i = 0; i < lists->count; i++) {
         for (const char *list = lists->items[i]; *list;) {
+            const char *item = list;
             int process;
 
-            list = record_options_range(list, &task, &task);
+            list = record_options_process(item, &task);
+            if (!task) {
+                if (!add_processes_called(targets, item, must_exist))
+                    return false;
+                continue;
+            }
             process = process_of((int)task);
             if (!process && must_exist)
                 return say("-%c %u: no such task in /proc", whole ? 'p' : 't', task);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "host/cli/left_out_options.h"
+
 static void print_text(const char *text)
 {
     fputs(text, stdout);
@@ -14,7 +16,12 @@ bool command_parse(const struct subcommand *command, const struct option_group *
 
     *status = STATUS_OK;
     if (!options_parse(groups, argv, command->command_follows, parsed)) {
-        error_set(&error, "%s %s", parsed->word, parsed->problem);
+        const char *advice = left_out_option_advice(command->name, parsed);
+
+        if (advice)
+            error_set(&error, "perf's %s is left out: %s", parsed->word, advice);
+        else
+            error_set(&error, "%s %s", parsed->word, parsed->problem);
     } else if (parsed->help) {
         printf("Usage: phost %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
                command->summary);

@@ -18,7 +18,7 @@ struct diff_args {
     struct option_list symfs[SIDES];
     const char *kallsyms[SIDES], *vmlinux[SIDES];
     const char *fail_above, *fail_slower, *by, *percent_limit, *html;
-    bool json, children;
+    bool json, children, ignored;
     struct pipeline_options pipeline;
 };
 
@@ -41,6 +41,8 @@ static const struct option_spec specs[] = {
     {0, OPTION_TEXT, AT(kallsyms[AFTER]), "kallsyms-after", "FILE", "--kallsyms for AFTER only"},
     {0, OPTION_TEXT, AT(vmlinux[BEFORE]), "vmlinux-before", "FILE", "--vmlinux for BEFORE only"},
     {0, OPTION_TEXT, AT(vmlinux[AFTER]), "vmlinux-after", "FILE", "--vmlinux for AFTER only"},
+    {'f', OPTION_FLAG, AT(ignored), "force", NULL, NULL},
+    {'m', OPTION_FLAG, AT(ignored), "modules", NULL, NULL},
     {0},
 };
 

@@ -30,6 +30,11 @@ static const struct option_spec specs[] = {
 };
 /* clang-format on */
 
+static bool is_short_for(const char *word, const char *option)
+{
+    return strlen(word) > strlen("--") && strncmp(word, option, strlen(word)) == 0;
+}
+
 /* Which of two options was the last before the word that holds `value`; -1 if neither was. */
 static int last_before(const struct kmem_args *args, const char *value, const char *first,
                        const char *second)
@@ -39,8 +44,8 @@ static int last_before(const struct kmem_args *args, const char *value, const ch
     vec_each(word, &args->words) {
         if (*word + strlen(*word) == value + strlen(value))
             break;
-        if (strcmp(*word, first) == 0 || strcmp(*word, second) == 0)
-            last = strcmp(*word, second) == 0;
+        if (is_short_for(*word, first) || is_short_for(*word, second))
+            last = is_short_for(*word, second);
     }
     return last;
 }

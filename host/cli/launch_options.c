@@ -68,7 +68,7 @@ static void add_given_options(struct words *words, const struct option_spec *spe
             continue;
         if (spec->kind == OPTION_FLAG && *(const bool *)value)
             vec_push(words, memory_printf("--%s", spec->name));
-        if (spec->kind == OPTION_TEXT && *(char *const *)value)
+        if ((spec->kind == OPTION_TEXT || spec->kind == OPTION_ATTACHED) && *(char *const *)value)
             vec_push(words, memory_printf("--%s=%s", spec->name, *(char *const *)value));
         if (spec->kind == OPTION_NUMBER && *(const uint64_t *)value)
             vec_push(words, memory_printf("--%s=%" PRIu64, spec->name, *(const uint64_t *)value));

@@ -202,8 +202,8 @@ static bool report(const void *context, struct input *input, struct error *error
 static bool needs_text(const struct report_options *options)
 {
     return options->stdio || options->json || options->stats || options->dump || options->threads ||
-           options->header || options->header_only || options->hierarchy || options->separator ||
-           options->fields || options->quiet;
+           options->header || options->header_only || options->hierarchy || options->by_mode ||
+           options->separator || options->fields || options->quiet;
 }
 
 /* Also tells the pipeline how much detail the report needs. */

@@ -21,6 +21,8 @@ const struct option_spec report_specs[] = {
     {'F', OPTION_TEXT, AT(fields), "fields", "COLUMNS", "overhead, overhead_children, sample, period and sort keys"},
     {'n', OPTION_FLAG, AT(samples), "show-nr-samples", NULL, "add a column of sample counts"},
     {0, OPTION_FLAG, AT(periods), "show-total-period", NULL, "add a column of periods"},
+    {0, OPTION_FLAG, AT(by_mode), "show-cpu-utilization", NULL, "add columns of the kernel's and the user's shares"},
+    {0, OPTION_FLAG, AT(by_mode), "showcpuutilization", NULL, NULL},
     {0, OPTION_FLAG, AT(children), "children", NULL, "count callees under their callers (default; --no-children)"},
     {'g', OPTION_OPTIONAL, AT(call_graph), "call-graph", "MODE,MIN,ORDER", "graph, fractal, flat, folded or none; a percentage; caller or callee"},
     {'G', OPTION_FLAG, AT(inverted), "inverted", NULL, "the same as -g caller"},
@@ -66,8 +68,8 @@ static const struct {
     {"count", CHOICE_VALUE, GRAPH_COUNT},
 };
 
-static const char *const number_columns[COLUMN_KEY] = {"overhead_children", "overhead", "sample",
-                                                       "period"};
+static const char *const number_columns[COLUMN_KEY] = {
+    "overhead_children", "overhead", "overhead_sys", "overhead_us", "sample", "period"};
 
 static bool parse_percent(const char *word, size_t length, double *percent, struct error *error)
 {
@@ -123,6 +125,7 @@ static void add_column(struct report_style *style, enum column_kind kind,
     for (size_t i = 0; i < style->column_count; i++)
         if (style->columns[i].kind == kind && style->columns[i].key == key)
             return;
+    style->histogram.by_mode |= kind == COLUMN_KERNEL || kind == COLUMN_USER;
     if (kind != COLUMN_CHILDREN || style->histogram.children)
         style->columns[style->column_count++] = (struct report_column){.kind = kind, .key = key};
 }
@@ -183,6 +186,10 @@ static bool choose_columns(const struct report_options *options, struct report_s
     if (*fields == '+') {
         add_column(style, COLUMN_CHILDREN, NULL);
         add_column(style, COLUMN_SELF, NULL);
+        if (options->by_mode) {
+            add_column(style, COLUMN_KERNEL, NULL);
+            add_column(style, COLUMN_USER, NULL);
+        }
         if (options->samples)
             add_column(style, COLUMN_SAMPLES, NULL);
         if (options->periods)

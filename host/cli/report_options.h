@@ -9,7 +9,7 @@ struct report_options {
     uint64_t max_stack;
     bool stdio, tui, json, stats, dump, threads, header, header_only;
     bool children, inverted, samples, periods, group, hide_unresolved, quiet, file_order, ignored;
-    bool hierarchy, memory_mode;
+    bool hierarchy, memory_mode, by_mode;
 };
 
 extern const struct report_options report_defaults;

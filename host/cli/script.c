@@ -26,6 +26,7 @@ static const struct option_spec specs[] = {
     {0, OPTION_FLAG, AT(style.lines), "lines", NULL, "print one whole line for each frame"},
     {'U', OPTION_FLAG, AT(style.show_unresolved), "show-unresolved", NULL, "with --lines, also frames without a symbol"},
     {'d', OPTION_FLAG, AT(debug), "debug-mode", NULL, "only count lost and out-of-order samples"},
+    {'L', OPTION_FLAG, AT(style.latency), "Latency", NULL, "print the command and the CPU as ftrace's latency format does"},
     {0, OPTION_FLAG, AT(style.nanoseconds), "ns", NULL, "print times with nine decimals"},
     {0, OPTION_FLAG, AT(since_start), "reltime", NULL, "print times since the first sample"},
     {0, OPTION_FLAG, AT(since_previous), "deltatime", NULL, "print times since the sample before"},

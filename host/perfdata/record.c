@@ -295,11 +295,18 @@ struct memory_fields record_memory_fields(const struct recording *recording,
         fields.data_source = cursor_u64(&in);
     if (type & PERF_SAMPLE_TRANSACTION)
         cursor_u64(&in);
-    if (type & PERF_SAMPLE_REGS_INTR && cursor_u64(&in))
-        cursor_take_array(&in, (uint64_t)__builtin_popcountll(attr->sample_regs_intr), 8);
+    if (type & PERF_SAMPLE_REGS_INTR && (fields.interrupt_abi = (unsigned)cursor_u64(&in)))
+        fields.interrupt_registers =
+            cursor_take_array(&in, (uint64_t)__builtin_popcountll(attr->sample_regs_intr), 8);
     if (type & PERF_SAMPLE_PHYS_ADDR)
         fields.physical_address = cursor_u64(&in);
     return fields;
+}
+
+uint64_t record_interrupt_register(const struct recording *recording,
+                                   const struct memory_fields *fields, size_t index)
+{
+    return bytes_u64(fields->interrupt_registers + 8 * index, recording->big_endian);
 }
 
 static void decode_trailer(struct cursor in, uint64_t type, struct record *record)

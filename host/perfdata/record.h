@@ -42,6 +42,8 @@ struct sample_fields {
 struct memory_fields {
     uint64_t weight, data_source, physical_address;
     uint16_t instruction_latency;
+    unsigned interrupt_abi;             /* PERF_SAMPLE_REGS_ABI_* */
+    const uint8_t *interrupt_registers; /* In the record: those of sample_regs_intr. */
 };
 
 struct mmap_fields {
@@ -109,6 +111,10 @@ uint64_t record_peek_time(const struct recording *recording, const void *bytes, 
 /* Of a sample that record_decode() took. */
 struct memory_fields record_memory_fields(const struct recording *recording,
                                           const struct record *sample);
+
+/* The index counts only those that were sampled. */
+uint64_t record_interrupt_register(const struct recording *recording,
+                                   const struct memory_fields *fields, size_t index);
 
 /* The counters of a sample or a READ record: several if the event reads its whole group. */
 size_t record_read_count(const struct recording *recording, const struct record *record);

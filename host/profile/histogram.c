@@ -122,8 +122,9 @@ static struct summed_entry *add_entry(struct indexed_histogram *indexed, struct 
 {
     size_t columns = indexed->public.columns.count;
     bool children = indexed->public.options.children;
-    struct summed_entry *entry = arena_alloc(
-        &indexed->arena, sizeof *entry + columns * (children ? 2 : 1) * sizeof(struct weight));
+    size_t weights = columns * (1 + children + indexed->public.options.by_mode);
+    struct summed_entry *entry =
+        arena_alloc(&indexed->arena, sizeof *entry + weights * sizeof(struct weight));
 
     entry->public = (struct histogram_entry){
         .task = row->task, .frame = frame, .cpu = row->cpu, .access = row->access};
@@ -132,6 +133,12 @@ static struct summed_entry *add_entry(struct indexed_histogram *indexed, struct 
     entry->group = group;
     vec_push(&indexed->public.entries, &entry->public);
     return entry;
+}
+
+struct weight *histogram_self_in_kernel(const struct histogram *histogram,
+                                        const struct histogram_entry *entry)
+{
+    return entry->children + histogram->columns.count;
 }
 
 static struct summed_entry *intern_first_entry(struct indexed_histogram *indexed,
@@ -234,6 +241,9 @@ static void add_row(struct indexed_histogram *indexed, uint32_t number, int colu
         weight_add(&entry->public.self[column], row->weight);
         if (options->children)
             weight_add(&entry->public.children[column], row->weight);
+        if (options->by_mode && stack->leaf->kernel)
+            weight_add(&histogram_self_in_kernel(&indexed->public, &entry->public)[column],
+                       row->weight);
         count_path(entry, column, stack->depth);
     }
     for (unsigned i = 0, count = caller_count(indexed, stack); i < count; i++) {

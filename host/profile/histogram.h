@@ -70,6 +70,7 @@ enum call_order {
 
 struct histogram_options {
     struct sort_order order;
+    bool by_mode; /* For histogram_self_in_kernel(). */
     bool children;
     const struct task *only_thread; /* Zooms; NULL for all. */
     const struct object *only_object;
@@ -127,6 +128,9 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
 /* histogram_create() has done this. */
 void histogram_sort(struct histogram *histogram);
 void histogram_destroy(struct histogram *histogram);
+/* The part of each of an entry's `self` that was the kernel's. It needs the option `by_mode`. */
+struct weight *histogram_self_in_kernel(const struct histogram *histogram,
+                                        const struct histogram_entry *entry);
 /* The entry that the sort keys don't tell apart from `example`, or NULL. */
 const struct histogram_entry *histogram_find(const struct histogram *histogram,
                                              const struct histogram_entry *example);

@@ -141,6 +141,12 @@ static void code_words(struct codec *codec, unsigned head, const struct sample_l
         words[WORD_ADDRESS] = column_delta(columns, &history->address, words[WORD_ADDRESS]);
 }
 
+static void code_span(struct columns *columns, struct sample_span *span)
+{
+    span->size = (uint16_t)column_number(columns, COLUMN_DATA, span->size);
+    span->bytes = column_bytes(columns, span->bytes, span->size);
+}
+
 static void code_sample(struct codec *codec, unsigned head, const struct sample_layout *layout,
                         struct sample_parts *parts, const struct lean_filter *filter,
                         struct codec_item *item)
@@ -152,14 +158,14 @@ static void code_sample(struct codec *codec, unsigned head, const struct sample_
         code_read(codec, &parts->read, item);
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
         codec_code_chain(codec, parts, item);
-    if (layout->sample_type & PERF_SAMPLE_RAW) {
-        parts->raw.size = (uint16_t)column_number(columns, COLUMN_DATA, parts->raw.size);
-        parts->raw.bytes = column_bytes(columns, parts->raw.bytes, parts->raw.size);
-    }
+    if (layout->sample_type & PERF_SAMPLE_RAW)
+        code_span(columns, &parts->raw);
     if (layout->sample_type & PERF_SAMPLE_WEIGHT)
         parts->weight = column_number(columns, COLUMN_DATA, parts->weight);
     if (layout->sample_type & PERF_SAMPLE_DATA_SRC)
         parts->data_source = column_number(columns, COLUMN_DATA, parts->data_source);
+    if (layout->sample_type & PERF_SAMPLE_REGS_INTR)
+        code_span(columns, &parts->interrupt_registers);
     if (layout->lean)
         codec_code_lean(codec, layout, parts, filter, item);
     else

@@ -104,6 +104,8 @@ bool sample_split(const struct sample_layout *layout, const uint8_t *record, siz
         parts->weight = cursor_u64(&in);
     if (type & PERF_SAMPLE_DATA_SRC)
         parts->data_source = cursor_u64(&in);
+    if (type & PERF_SAMPLE_REGS_INTR)
+        parts->interrupt_registers = take(&in, cursor_left(&in), 1);
     return !in.failed && !cursor_left(&in) && parts->abi <= PERF_SAMPLE_REGS_ABI_64;
 }
 
@@ -177,6 +179,7 @@ size_t sample_join(const struct sample_layout *layout, const struct sample_parts
         put_int(&out, parts->weight, 8);
     if (type & PERF_SAMPLE_DATA_SRC)
         put_int(&out, parts->data_source, 8);
+    put_bytes(&out, parts->interrupt_registers.bytes, parts->interrupt_registers.size);
     bytes_store(record + 6, out.size, 2, big_endian);
     return out.size <= UINT16_MAX ? out.size : 0;
 }

@@ -37,6 +37,7 @@ struct sample_parts {
     uint64_t words[SAMPLE_WORDS]; /* 0 where absent. */
     /* These have no size field, except that `read` is whole and `raw` has its padding. */
     struct sample_span read, chain, raw, registers, stack;
+    struct sample_span interrupt_registers; /* With their ABI. */
     uint64_t abi, weight, data_source;
     uint32_t stack_room; /* What was asked for; `stack` is what the kernel could copy. */
 };

@@ -112,7 +112,7 @@ int doctor_main(char **arguments)
     const char *text;
     bool usable, has_ptrace;
 
-    if (command_parse(arguments, &no_options, "")[0]) {
+    if (command_parse(arguments, &no_options, "", NULL)[0]) {
         say("doctor takes no arguments");
         return EXIT_USAGE;
     }

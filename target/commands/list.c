@@ -105,7 +105,7 @@ int list_main(char **arguments)
     struct reader pmus = {0};
     const char *folder;
 
-    filters = command_parse(arguments, &no_options, "[hw|sw|cache|pmu|tracepoint|TEXT]...");
+    filters = command_parse(arguments, &no_options, "[hw|sw|cache|pmu|tracepoint|TEXT]...", NULL);
     if (!features_usable())
         return EXIT_FAILED;
     event_name_each(print_generic);

@@ -76,10 +76,13 @@ static void keep_command_line(char **arguments, char **kept)
     char **end = kept + COMMAND_LINE_WORDS - 1;
 
     for (*kept++ = "ptarget"; *arguments && kept < end; arguments++) {
-        if (strcmp(*arguments, "--token") == 0 && arguments[1])
-            arguments++;
-        else if (strncmp(*arguments, "--token=", 8) != 0)
+        size_t length = (size_t)(strchrnul(*arguments, '=') - *arguments);
+
+        /* Its name may be shortened. */
+        if (length < strlen("--to") || strncmp(*arguments, "--token", length) != 0)
             *kept++ = *arguments;
+        else if (!(*arguments)[length] && arguments[1])
+            arguments++;
     }
     *kept = NULL;
 }
@@ -96,7 +99,8 @@ int record_main(char **arguments)
     int status;
 
     keep_command_line(arguments, command_line);
-    status = session_prepare(command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]"));
+    status = session_prepare(
+        command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]", record_left_out));
     if (status != 0)
         return status;
     if (!priority_is_allowed(session.settings.priority) || !sampler_choose() ||

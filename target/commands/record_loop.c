@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "target/control.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
 #include "target/metadata/jit_maps.h"
@@ -21,8 +22,9 @@ enum {
 /* How long metadata waits for room on a link whose desk has left or has asked us to stop. */
 #define PARTING_TIMEOUT (5 * SECOND)
 
-/* The sender's entries come first, and then the sources'. */
-static struct pollfd fds[SENDER_POLL_FDS + SOURCES_POLL_FDS];
+/* The sender's entries come first, then that of --control, and then the sources'. */
+enum { OWN_POLL_FDS = SENDER_POLL_FDS + 1 };
+static struct pollfd fds[OWN_POLL_FDS + SOURCES_POLL_FDS];
 
 /* The desk may have missed mappings, and can't name samples until it has them again. So they go
  * ahead of further samples, for as long as the sources can hold those. The flight recorder keeps
@@ -37,7 +39,7 @@ static void resend_mappings(void)
 
 static bool link_woke_us(void)
 {
-    for (unsigned i = 0; i < SENDER_POLL_FDS; i++)
+    for (unsigned i = 0; i < OWN_POLL_FDS; i++)
         if (fds[i].revents)
             return true;
     return false;
@@ -47,10 +49,11 @@ static bool link_woke_us(void)
  * while nothing but samples wakes us, we drain them and sleep on. */
 static void sleep_and_drain(int timeout_ms)
 {
-    unsigned count = SENDER_POLL_FDS + sources_watch(fds + SENDER_POLL_FDS);
+    unsigned count = OWN_POLL_FDS + sources_watch(fds + OWN_POLL_FDS);
     uint64_t start = kernel.now();
     int slept_ms = 0;
 
+    fds[SENDER_POLL_FDS] = control_poll();
     while (signals_poll(fds, count, timeout_ms - slept_ms) && !link_woke_us() &&
            sources_need_only_drain()) {
         slept_ms = (int)((kernel.now() - start) / MILLISECOND);
@@ -114,11 +117,22 @@ void record_loop_flush(void)
     sender_flush_weights();
 }
 
+static bool switch_events(const char *name, bool on)
+{
+    sources_drain();
+
+    bool found = session_mark_events(name, on);
+
+    sources_follow_pauses();
+    return found;
+}
+
 void record_loop_run(int dumps)
 {
     bool dump_due = false;
 
     while (!session_is_over() && !sender_should_stop()) {
+        control_service(switch_events);
         /* A dump waits for the names of the kernel's and the JIT's functions in it. */
         if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && dump_due) {
             record_loop_flush();
@@ -133,6 +147,7 @@ void record_loop_run(int dumps)
             jit_maps_check_all(true);
         }
     }
+    control_stop();
 }
 
 void record_loop_finish_sources(void)

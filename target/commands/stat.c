@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "target/commands/command.h"
+#include "target/control.h"
 #include "target/notice.h"
 #include "target/signals.h"
 #include "target/sources/perf/features.h"
@@ -203,6 +204,7 @@ static bool open_counters(void)
         event_list_parse(events, DEFAULT_EVENTS);
     for (struct evsel *event = events->items; event < events->items + events->count; event++) {
         event->is_default = by_default;
+        event->is_paused = session.settings.delay_ms;
         event->attr.sample_period = event->attr.freq = 0;
         event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         if (!event->inherit_named)
@@ -215,6 +217,14 @@ static bool open_counters(void)
     if (options.output)
         out = open(options.output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
     return out >= 0 || say("%s: %m", options.output);
+}
+
+static bool switch_events(const char *name, bool on)
+{
+    bool found = session_mark_events(name, on);
+
+    counters_follow_pauses(&perf_session.counters);
+    return found;
 }
 
 /* Returns when the last interval was printed. */
@@ -238,12 +248,14 @@ static uint64_t run(void)
             next += ((now - next) / interval + 1) * interval;
         }
 
-        struct pollfd uevents = hotplug_poll(&perf_session.hotplug);
+        struct pollfd fds[] = {hotplug_poll(&perf_session.hotplug), control_poll()};
         uint64_t next_check = hotplug_next_check(&perf_session.hotplug);
 
-        signals_poll(&uevents, 1, session_timeout_ms(next < next_check ? next : next_check));
-        hotplug_follow(&perf_session.hotplug, uevents.revents);
+        signals_poll(fds, 2, session_timeout_ms(next < next_check ? next : next_check));
+        hotplug_follow(&perf_session.hotplug, fds[0].revents);
+        control_service(switch_events);
     }
+    control_stop();
     return printed;
 }
 
@@ -251,7 +263,7 @@ int stat_main(char **arguments)
 {
     const struct option_group groups[] = {
         {record_target_specs, &session.options}, {specs, &options}, {0}};
-    char **command = command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]");
+    char **command = command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]", stat_left_out);
     bool is_table = !options.separator && !options.interval;
     uint64_t printed, now;
     char time[NUMBER_SIZE];

@@ -36,6 +36,7 @@ struct evsel {
     uint8_t kmem;   /* enum kmem_role */
     struct raw_field call_site;
     bool is_default, privilege_named, inherit_named;
+    bool is_paused;              /* By -D or --control. */
     bool reads_group;            /* :S */
     bool lacks_period;           /* The kernel's samples come without it, and we put it in. */
     bool lacks_kernel_addresses; /* Its samples say only that they are in the kernel. */

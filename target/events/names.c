@@ -26,7 +26,9 @@ static const char software_names[] = "cpu-clock\n"
                                      "major-faults\n"
                                      "alignment-faults\n"
                                      "emulation-faults\n"
-                                     "dummy\n";
+                                     "dummy\n"
+                                     "bpf-output\n"
+                                     "cgroup-switches\n";
 static const char cache_names[] = "L1-dcache l1-d l1d L1-data\n"
                                   "L1-icache l1-i l1i L1-instruction\n"
                                   "LLC L2\n"

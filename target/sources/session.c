@@ -1,5 +1,8 @@
 #include "target/sources/session.h"
 
+#include <string.h>
+
+#include "target/control.h"
 #include "target/exit_status.h"
 #include "target/say.h"
 #include "target/signals.h"
@@ -9,14 +12,19 @@
 
 struct session session;
 
+static bool lists_registers(const struct record_options *options)
+{
+    return options->interrupt_registers && *options->interrupt_registers == '?';
+}
+
 int session_prepare(char **command)
 {
     const struct record_options *options = &session.options;
     const char *problem = record_options_check(options, &session.settings);
 
     session.options.all_cpus |= options->kmem;
-    if (!problem && !command[0] && !options->all_cpus && !options->cpus && !options->pids.count &&
-        !options->tids.count)
+    if (!problem && !command[0] && !lists_registers(options) && !options->all_cpus &&
+        !options->cpus && !options->pids.count && !options->tids.count)
         problem = "nothing to watch; give a command after --, or -a, -C, -p or -t";
     if (problem) {
         say("%s", problem);
@@ -27,6 +35,8 @@ int session_prepare(char **command)
             return EXIT_USAGE;
     if (!workload_prepare(&session.workload, command, options->output))
         return EXIT_FAILED;
+    if (!control_open(options))
+        return EXIT_FAILED;
     signals_catch();
     return targets_init(&session.targets, options, session.workload.pid) ? 0 : EXIT_FAILED;
 }
@@ -34,7 +44,21 @@ int session_prepare(char **command)
 void session_start(unsigned char without)
 {
     session.started = kernel.now();
+    control_start(&session.settings);
     workload_start(&session.workload, without);
+}
+
+bool session_mark_events(const char *name, bool on)
+{
+    bool found = false;
+
+    for (unsigned i = 0; i < session.events.count; i++) {
+        if (!*name || strcmp(session.events.items[i].name, name) == 0) {
+            session.events.items[i].is_paused = !on;
+            found = true;
+        }
+    }
+    return found;
 }
 
 static uint64_t deadline(void)
@@ -63,6 +87,8 @@ int session_timeout_ms(uint64_t until)
 
     if (end > now && end < until)
         until = end;
+    if (until > control_next_time())
+        until = control_next_time();
     if (until > latest)
         until = latest;
     return until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0;

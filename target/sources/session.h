@@ -22,6 +22,8 @@ extern struct session session;
 int session_prepare(char **command);
 /* Starts the clock of --duration and lets the command run; `without` is for workload_start(). */
 void session_start(unsigned char without);
+/* Marks events as paused or not, as a control_switch is asked to. */
+bool session_mark_events(const char *name, bool on);
 /* By a signal, --duration, or the end of the command or of the tasks that are watched. */
 bool session_is_over(void);
 /* How long to sleep, in milliseconds: up to `until` at most, and briefly in any case. */

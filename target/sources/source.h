@@ -36,6 +36,8 @@ struct source {
     void (*track)(void);
     /* Starts to sample, just before the command is let go. */
     void (*start)(void);
+    /* Optional. Some of its events were paused, or go on. It has just been drained. */
+    void (*follow_pauses)(void);
 
     /* The time of the oldest record that waits. */
     uint64_t (*next_time)(void);

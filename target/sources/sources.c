@@ -42,6 +42,13 @@ void sources_start(void)
         open_sources[i]->start();
 }
 
+void sources_follow_pauses(void)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (open_sources[i]->follow_pauses)
+            open_sources[i]->follow_pauses();
+}
+
 /* Drains the source with the oldest record, up to the oldest of any other. False, with nothing
  * done, unless two sources have records. */
 static bool merge_step(void)

@@ -9,6 +9,7 @@ bool sources_open(const struct source *const *table);
 void sources_announce(void);
 void sources_track(void);
 void sources_start(void);
+void sources_follow_pauses(void);
 
 /* Sends the records that wait in all sources, merged by time. */
 void sources_drain(void);

@@ -289,10 +289,11 @@ def test_the_kernel_without_a_vmlinux_is_an_error_unless_skipped(annotate, tmp_p
         f"{kernels.TEXT + at:x} T {name}\n" for at, name in
         [(0, "_text"), (0x100, "schedule"), (0x200, "_etext")]))
 
-    failed = annotate(recording, "--kallsyms=kallsyms", program=split("x86_64"), check=False)
+    failed = annotate(recording, "--kallsyms=kallsyms", "schedule", program=split("x86_64"),
+                      check=False)
     assert failed.returncode == 1
     assert all(word in failed.stderr for word in ("schedule", "--vmlinux", "--skip-missing"))
-    skipped = annotate(recording, "--kallsyms=kallsyms", "--skip-missing")
+    skipped = annotate(recording, "--kallsyms=kallsyms")
     assert [each.name for each in parse(skipped.stdout)] == list(LEAVES)
     assert "schedule" in skipped.stderr
 

@@ -172,7 +172,7 @@ def test_errors_name_their_cause(stat, options, status, message):
 
 @pytest.mark.parametrize("options, message", [
     ("--kmem -C 0", "must see every free"), ("--kmem --overwrite", "must see every free"),
-    ("--off-cpu -d", "neither -d nor -W"), ("--kmem --sampler ptrace", "need perf events")])
+    ("--off-cpu -d", "none of -d, -W and -I"), ("--kmem --sampler ptrace", "need perf events")])
 def test_the_agent_refuses_what_would_mislead(ptarget, tmp_path, options, message):
     result = ptarget("record", *options.split(), "--", "true", check=False, cwd=tmp_path)
     assert result.returncode and message in result.stderr

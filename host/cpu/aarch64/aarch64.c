@@ -4,6 +4,7 @@
 
 #include "host/cpu/arm/arm.h"
 #include "shared/perf_abi.h"
+#include "shared/register_names.h"
 
 const struct cpu cpu_aarch64 = {
     .name = "AArch64",
@@ -14,8 +15,7 @@ const struct cpu cpu_aarch64 = {
     .elf_machines = {EM_AARCH64},
     .little_endian_code = true,
     .plt = &aarch64_plt,
-    .register_names = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 "
-                      "x21 x22 x23 x24 x25 x26 x27 x28 x29 lr sp pc",
+    .register_names = AARCH64_REGISTER_NAMES,
     .perf_sp = PERF_REG_ARM64_SP,
     .records_mode_bit = true, /* In the Thumb code of a 32-bit process. */
     .stack_copies_since = {3, 16},

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "shared/perf_abi.h"
+#include "shared/register_names.h"
 
 /* After a mnemonic: a condition, and Thumb's "narrow" or "wide". */
 #define SUFFIXES "(eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(\\.[nw])?"
@@ -34,7 +35,7 @@ const struct cpu cpu_arm = {
     .mapping_symbols = "at",
     .little_endian_code_flag = EF_ARM_BE8,
     .plt = &arm_plt,
-    .register_names = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 fp ip sp lr pc",
+    .register_names = ARM_REGISTER_NAMES,
     .perf_sp = PERF_REG_ARM_SP,
     .records_mode_bit = true,
     .stack_copies_since = {3, 13},

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "shared/perf_abi.h"
+#include "shared/register_names.h"
 
 const struct cpu cpu_mips = {
     .name = "MIPS",
@@ -14,8 +15,7 @@ const struct cpu cpu_mips = {
     .mode_bit_in_st_other = 0x80,
     .symbol_count_tag = DT_MIPS_SYMTABNO,
     .plt = &mips_plt,
-    .register_names = "PC $1 $2 $3 $4 $5 $6 $7 $8 $9 $10 $11 $12 $13 $14 $15 $16 $17 $18 $19 $20 "
-                      "$21 $22 $23 $24 $25 $26 $27 $28 $29 $30 $31",
+    .register_names = MIPS_REGISTER_NAMES,
     .perf_sp = PERF_REG_MIPS_R29,
     .stack_copies_since = {5, 13},
     .unwind32 = &mips_unwind,

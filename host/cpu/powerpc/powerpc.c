@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "shared/perf_abi.h"
+#include "shared/register_names.h"
 
 const struct cpu cpu_powerpc = {
     .name = "PowerPC",
@@ -11,9 +12,7 @@ const struct cpu cpu_powerpc = {
     .agents = {{"powerpc", "ppc*", .big_endian = true}},
     .elf_machines = {EM_PPC, EM_PPC64},
     .plt = &powerpc_plt,
-    .register_names = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 r13 r14 r15 r16 r17 r18 r19 r20 "
-                      "r21 r22 r23 r24 r25 r26 r27 r28 r29 r30 r31 nip msr orig_r3 ctr link xer "
-                      "ccr softe trap dar dsisr sier mmcra",
+    .register_names = POWERPC_REGISTER_NAMES,
     .perf_sp = PERF_REG_POWERPC_R1,
     .stack_copies_since = {4, 7},
     .unwind32 = &powerpc_unwind,

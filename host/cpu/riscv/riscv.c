@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "shared/perf_abi.h"
+#include "shared/register_names.h"
 
 const struct cpu cpu_riscv = {
     .name = "RISC-V",
@@ -11,8 +12,7 @@ const struct cpu cpu_riscv = {
     .elf_machines = {EM_RISCV},
     .little_endian_code = true,
     .plt = &riscv_plt,
-    .register_names = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 "
-                      "s9 s10 s11 t3 t4 t5 t6",
+    .register_names = RISCV_REGISTER_NAMES,
     .perf_sp = PERF_REG_RISCV_SP,
     .stack_copies_since = {5, 10},
     .unwind32 = &riscv_unwind,

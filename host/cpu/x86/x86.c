@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "shared/perf_abi.h"
+#include "shared/register_names.h"
 
-#define REGISTER_NAMES "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS"
 #define PREFIXES "^((rep[a-z]*|bnd|notrack|cs|ds|addr32|data16) +)*"
 
 #define X86_FACTS                                                                               \
@@ -18,7 +18,7 @@ const struct cpu cpu_i386 = {
     .unames = {"i?86", "x86"},
     .agents = {{.name = "i386", .uname = "i686"}},
     .elf_machines = {EM_386},
-    .register_names = REGISTER_NAMES,
+    .register_names = I386_REGISTER_NAMES,
     .objdump.package = "binutils-i686-linux-gnu",
     .objdump.program = "@(i[3-6]86|x86_64)-?(*-)objdump",
 };
@@ -30,7 +30,7 @@ const struct cpu cpu_x86_64 = {
     .compat = &cpu_i386,
     .agents = {{.name = "x86_64", .uname = "x86_64"}},
     .elf_machines = {EM_X86_64},
-    .register_names = REGISTER_NAMES " R8 R9 R10 R11 R12 R13 R14 R15",
+    .register_names = X86_64_REGISTER_NAMES,
     .objdump.package = "binutils-x86-64-linux-gnu",
     .objdump.program = "x86_64-?(*-)objdump",
     .objdump.reads_compat = true,

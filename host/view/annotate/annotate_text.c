@@ -1,4 +1,5 @@
 #include "host/view/annotate/annotate_text.h"
+#include "host/base/text.h"
 #include "host/profile/kernel_time.h"
 #include "host/profile/unknown_time.h"
 
@@ -13,6 +14,7 @@ struct printer {
     struct table annotations; /* By symbol. Other events reuse them, so that objdump runs once. */
     struct table failed;      /* By symbol. */
     struct table warned;      /* Objects, by the address of each. */
+    bool has_listed, has_skipped;
 };
 
 static void format_heading(struct buffer *out, const struct shares *shares, int width)
@@ -20,6 +22,8 @@ static void format_heading(struct buffer *out, const struct shares *shares, int 
     const struct symbol *symbol = shares->annotation->symbol;
     struct annotation_line function = {.weights = shares->annotation->totals};
     size_t start = out->count;
+    const char *section;
+    uint64_t section_start;
 
     buffer_printf(out, " %-*s|\tSource code & Disassembly of %s for ", width,
                   share_unit_name(shares->style.unit),
@@ -31,6 +35,11 @@ static void format_heading(struct buffer *out, const struct shares *shares, int 
     size_t length = out->count - start;
 
     memset(buffer_extend(out, length), '-', length);
+    if (object_section(symbol->object, symbol->start, &section, &section_start)) {
+        buffer_printf(out, "\n%*s :\n%*s : Disassembly of section ", width, "", width, "");
+        text_add_clean(out, section, strlen(section));
+        buffer_add_text(out, ":");
+    }
     buffer_printf(out, "\n%*s :\n%*s : %0*" PRIx64 " <%s>:\n", width, "", width, "",
                   2 * (int)object_image(symbol->object)->word_size,
                   symbol->start - shares->annotation->bias, symbol->name);
@@ -184,8 +193,9 @@ static bool skip(struct printer *printer, struct object *object, struct error *e
 {
     struct error why = *error;
 
-    if (!printer->request->options->skip_missing)
+    if (printer->request->symbol && !printer->request->options->skip_missing)
         return error_set(error, "%s (--skip-missing goes on past it)", why.text);
+    printer->has_skipped = true;
     error_prefix(&why, "skipped");
     warn_once(printer, object, why.text);
     return true;
@@ -210,6 +220,7 @@ static bool print_function(struct printer *printer, const struct histogram *hist
     format_listing(&out, &(struct shares){annotation, histogram, printer->request->style}, options);
     fwrite(out.items, 1, out.count, printer->file);
     fflush(printer->file);
+    printer->has_listed = true;
     vec_deinit(&out);
     if (keep)
         table_add(&printer->annotations, symbol->id, annotation);
@@ -258,5 +269,7 @@ bool annotate_print(FILE *file, const struct profile *profile,
     table_deinit(&printer.failed);
     table_deinit(&printer.warned);
     free(sets);
+    if (ok && printer.has_skipped && !printer.has_listed && !request->options->skip_missing)
+        return error_set(error, "none of the functions that were hit can be listed");
     return ok;
 }

@@ -104,6 +104,7 @@ static void add_sample(struct buffer *out, const struct recording *recording,
                       branch.to);
     }
     record_text_registers(out, recording, record, REGISTERS_IN_A_COLUMN);
+    record_text_interrupt_registers(out, recording, record, REGISTERS_IN_A_COLUMN);
     if (sample->stack)
         buffer_printf(out, "... ustack: size %zu, offset 0x%zx\n", sample->stack_size,
                       sample_stack_offset(record));

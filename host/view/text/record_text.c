@@ -129,6 +129,30 @@ static void add_register(struct buffer *out, const struct cpu *cpu, unsigned num
         buffer_printf(out, ".... %-5.*s 0x%016" PRIx64 "\n", length, name, value);
 }
 
+static void add_register_heading(struct buffer *out, const char *kind, uint64_t mask, unsigned abi,
+                                 enum register_layout layout)
+{
+    if (layout == REGISTERS_IN_A_LINE)
+        buffer_printf(out, " ABI:%u ", abi);
+    else
+        buffer_printf(out, "... %s regs: mask 0x%" PRIx64 " ABI %s\n", kind, mask,
+                      abi == PERF_SAMPLE_REGS_ABI_32 ? "32-bit" : "64-bit");
+}
+
+void record_text_interrupt_registers(struct buffer *out, const struct recording *recording,
+                                     const struct record *sample, enum register_layout layout)
+{
+    struct memory_fields fields = record_memory_fields(recording, sample);
+    uint64_t mask = sample->event->attr.sample_regs_intr;
+
+    if (!fields.interrupt_registers)
+        return;
+    add_register_heading(out, "intr", mask, fields.interrupt_abi, layout);
+    for (size_t index = 0; mask; mask &= mask - 1, index++)
+        add_register(out, recording->cpu, (unsigned)__builtin_ctzll(mask),
+                     record_interrupt_register(recording, &fields, index), layout);
+}
+
 void record_text_registers(struct buffer *out, const struct recording *recording,
                            const struct record *sample, enum register_layout layout)
 {
@@ -140,11 +164,7 @@ void record_text_registers(struct buffer *out, const struct recording *recording
     uint64_t mask = sample_register_mask(sample), spare[USER_REGISTERS_MAX];
     const uint64_t *values = sample_registers(recording, sample, spare);
 
-    if (layout == REGISTERS_IN_A_LINE)
-        buffer_printf(out, " ABI:%u ", abi);
-    else
-        buffer_printf(out, "... user regs: mask 0x%" PRIx64 " ABI %s\n", mask,
-                      abi == PERF_SAMPLE_REGS_ABI_32 ? "32-bit" : "64-bit");
+    add_register_heading(out, "user", mask, abi, layout);
     for (unsigned number = 0; number < USER_REGISTERS_MAX; number++)
         if (mask >> number & 1)
             add_register(out, recording->cpu, number, values[number], layout);

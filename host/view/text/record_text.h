@@ -14,3 +14,6 @@ void record_text_registers(struct buffer *out, const struct recording *recording
 /* The event that one of a record's counters belongs to, or NULL. */
 const struct event *record_counter_event(const struct recording *recording,
                                          const struct record *record, struct read_value counter);
+/* The same for those of `record -I`. */
+void record_text_interrupt_registers(struct buffer *out, const struct recording *recording,
+                                     const struct record *sample, enum register_layout layout);

@@ -8,7 +8,16 @@
 #include "host/view/text/call_graph.h"
 #include "host/view/text/thread_counts.h"
 
-enum column_kind { COLUMN_CHILDREN, COLUMN_SELF, COLUMN_SAMPLES, COLUMN_PERIOD, COLUMN_KEY };
+/* Those before COLUMN_SAMPLES are shares. The kernel's and the user's add up to COLUMN_SELF. */
+enum column_kind {
+    COLUMN_CHILDREN,
+    COLUMN_SELF,
+    COLUMN_KERNEL,
+    COLUMN_USER,
+    COLUMN_SAMPLES,
+    COLUMN_PERIOD,
+    COLUMN_KEY,
+};
 
 struct report_column {
     enum column_kind kind;

@@ -28,7 +28,8 @@ struct sheet {
 
 static const char *heading_of(const struct sheet *sheet, const struct report_column *column)
 {
-    static const char *const headings[] = {"Children", "Overhead", "Samples", "Period"};
+    static const char *const headings[] = {"Children", "Overhead", "sys",
+                                           "usr",      "Samples",  "Period"};
 
     if (column->kind == COLUMN_SELF && sheet->histogram->options.children)
         return "Self";
@@ -78,7 +79,7 @@ static void measure(struct sheet *sheet)
 {
     for (size_t i = 0; i < sheet->style->column_count; i++) {
         const struct report_column *column = &sheet->style->columns[i];
-        size_t each = column->kind <= COLUMN_SELF ? SHARE_WIDTH : COUNT_WIDTH;
+        size_t each = column->kind < COLUMN_SAMPLES ? SHARE_WIDTH : COUNT_WIDTH;
 
         if (column->kind == COLUMN_KEY)
             sheet->widths[i] = column->width ? column->width : measure_key(sheet, column->key);
@@ -177,8 +178,14 @@ static void add_numbers(struct sheet *sheet, const struct histogram_entry *entry
 
     for (size_t i = 0; i < histogram->columns.count; i++) {
         format_char(&sheet->out, ' ');
-        if (kind <= COLUMN_SELF) {
-            format_percent(&sheet->out, weights[i].period, histogram->totals[i].period, each - 2);
+        if (kind < COLUMN_SAMPLES) {
+            uint64_t period = weights[i].period;
+
+            if (kind == COLUMN_KERNEL)
+                period = histogram_self_in_kernel(histogram, entry)[i].period;
+            else if (kind == COLUMN_USER)
+                period -= histogram_self_in_kernel(histogram, entry)[i].period;
+            format_percent(&sheet->out, period, histogram->totals[i].period, each - 2);
             format_char(&sheet->out, '%');
         } else {
             format_decimal(&sheet->out,

@@ -92,7 +92,8 @@ static void add_symbol_fields(struct buffer *out, const struct frame *frame, uns
                              : symbol                        ? symbol->name
                                                              : "[unknown]");
     }
-    if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && symbol) {
+    /* A function without a name is called by an offset already. */
+    if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && symbol && !symbol->unnamed) {
         /* An inlined function has no start address, so the offset is from the function that
          * contains it. */
         const struct symbol *host =
@@ -174,7 +175,9 @@ static void add_start(struct script *script, const struct script_layout *layout,
     struct buffer *out = &script->out;
     unsigned fields = layout->fields;
 
-    if (fields & FIELD_COMM) {
+    if ((fields & FIELD_COMM) && script->style.latency) {
+        buffer_printf(out, "%8.8s ", sample->task->comm);
+    } else if (fields & FIELD_COMM) {
         format_text(out, sample->task->comm, layout->chains ? 0 : COMM_WIDTH);
         format_char(out, ' ');
     }
@@ -190,7 +193,9 @@ static void add_start(struct script *script, const struct script_layout *layout,
         }
         format_char(out, ' ');
     }
-    if (fields & FIELD_CPU)
+    if ((fields & FIELD_CPU) && script->style.latency)
+        buffer_printf(out, "%3d ", sample->cpu);
+    else if (fields & FIELD_CPU)
         add_cpu(out, sample->cpu);
     if (fields & FIELD_MISC)
         add_mode(out, sample->record->misc);
@@ -331,6 +336,9 @@ static void print_sample(struct script *script, const struct script_layout *layo
         format_hex(out, sample->record->sample.ip, ADDRESS_WIDTH, ' ');
         add_frame(script, layout, sample->stack->leaf);
     }
+    if (fields & FIELD_IREGS)
+        record_text_interrupt_registers(out, script->recording, sample->record,
+                                        REGISTERS_IN_A_LINE);
     if (fields & FIELD_UREGS)
         record_text_registers(out, script->recording, sample->record, REGISTERS_IN_A_LINE);
     if (fields & FIELD_PHYS_ADDR)

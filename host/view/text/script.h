@@ -15,6 +15,7 @@ struct script_style {
     uint64_t record_types; /* A bit for each type of the kernel's other records to show. */
     bool hide_chains, nanoseconds, full_source_paths;
     bool lines, show_unresolved;
+    bool latency;      /* The narrower columns of ftrace's latency format. */
     bool names_data;   /* Of page faults. It needs the pipeline's `follows_data`. */
     bool show_repeats; /* Also the events whose samples repeat recorded ones. */
 };

@@ -30,6 +30,7 @@ static const struct {
     {"dso", FIELD_DSO, 0, NULL},
     {"dsoff", FIELD_DSOFF, 0, NULL},
     {"srcline", FIELD_SRCLINE, 0, NULL},
+    {"iregs", FIELD_IREGS, PERF_SAMPLE_REGS_INTR, "-I"},
     {"uregs", FIELD_UREGS, PERF_SAMPLE_REGS_USER, "--call-graph dwarf"},
 };
 

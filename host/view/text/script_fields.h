@@ -25,6 +25,7 @@ enum script_field {
     FIELD_WEIGHT = 1 << 18,
     FIELD_INS_LAT = 1 << 19,
     FIELD_PHYS_ADDR = 1 << 20,
+    FIELD_IREGS = 1 << 21,
 };
 
 enum event_class { CLASS_HARDWARE, CLASS_SOFTWARE, CLASS_TRACE, CLASS_RAW, CLASS_BREAK, CLASSES };

@@ -228,7 +228,8 @@ static bool open_first(struct browser *browser, struct error *error)
 
     for (size_t i = 0; i < options->symbol_count; i++) {
         browser->code.opened_first = code_open(browser, options->symbols[i], error);
-        if (browser->code.opened_first || !options->annotate->skip_missing)
+        if (browser->code.opened_first ||
+            (options->symbol_count == 1 && !options->annotate->skip_missing))
             return browser->code.opened_first;
     }
     if (options->symbol_count)

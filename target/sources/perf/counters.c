@@ -26,6 +26,13 @@ static unsigned all_events(const struct counters *counters)
     return counters->events->count + counters->events->helper_count;
 }
 
+bool counters_is_paused(const struct counters *counters, const struct evsel *event)
+{
+    if (event->ring == RING_BACKUP)
+        event = &counters->events->items[event->owner];
+    return event->is_paused;
+}
+
 bool counters_are_per_cpu(const struct counters *counters)
 {
     const struct targets *targets = counters->targets;
@@ -90,7 +97,8 @@ static int open_event(const struct counters *counters, const struct attempt *att
 
     /* A group starts and stops with its leader. */
     attr.disabled = group < 0;
-    attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND;
+    attr.enable_on_exec = group < 0 && counters->targets->kind == TARGET_COMMAND &&
+                          !counters_is_paused(counters, event);
     attr.watermark = true;
     /* Once it is announced, an event also has the flags of its helpers. */
     if (event->ring == RING_SAMPLES)
@@ -294,6 +302,19 @@ void counters_close(struct counters *counters)
     memset(counters->retired, 0, sizeof counters->retired);
 }
 
+static void follow_pause(const struct counters *counters, const struct counter *counter)
+{
+    bool is_paused = counters_is_paused(counters, &counters->events->items[counter->event]);
+
+    kernel.control(counter->fd, is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void counters_follow_pauses(const struct counters *counters)
+{
+    for (unsigned i = 0; i < counters->count; i++)
+        follow_pause(counters, &counters->items[i]);
+}
+
 static void retire(struct counters *counters, struct counter *counter)
 {
     struct counts last;
@@ -327,7 +348,7 @@ bool counters_reopen(struct counters *counters, int cpu)
     /* The helpers come last, and no sample may come before its mappings. */
     while (counter-- > counters->items)
         if (counter->cpu == cpu)
-            kernel.control(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+            follow_pause(counters, counter);
     return true;
 }
 
@@ -397,7 +418,7 @@ void counters_enable(const struct counters *counters, enum ring_kind kind)
         control_frees(counters, true, PERF_EVENT_IOC_ENABLE);
     for (unsigned i = 0; i < counters->count && counters->targets->kind != TARGET_COMMAND; i++)
         if (counters->events->items[counters->items[i].event].ring == kind)
-            kernel.control(counters->items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+            follow_pause(counters, &counters->items[i]);
 }
 
 void counters_disable(const struct counters *counters)

@@ -58,6 +58,9 @@ const struct perf_event_header *counters_restore_ids(const struct counters *coun
 /* A command's counters start by themselves, when it is executed. */
 void counters_enable(const struct counters *counters, enum ring_kind kind);
 void counters_disable(const struct counters *counters);
+bool counters_is_paused(const struct counters *counters, const struct evsel *event);
+/* Turns each counter on, or off if its event is paused. */
+void counters_follow_pauses(const struct counters *counters);
 bool counters_read(const struct counters *counters, const struct counter *counter,
                    struct counts *counts);
 /* Whether an event has a counter for each CPU, and not one that follows a task everywhere. */

@@ -61,9 +61,10 @@ static bool has_stopped(struct hotplug *hotplug, unsigned cpu)
 
     for (unsigned i = 0; i < counters->count; i++) {
         const struct counter *counter = &counters->items[i];
+        const struct evsel *event = &counters->events->items[counter->event];
 
-        if (counter->cpu != (int)cpu || !(counters->events->items[counter->event].attr.read_format &
-                                          PERF_FORMAT_TOTAL_TIME_ENABLED))
+        if (counter->cpu != (int)cpu || counters_is_paused(counters, event) ||
+            !(event->attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED))
             continue;
         if (!counters_read(counters, counter, &counts))
             return true;

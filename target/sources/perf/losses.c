@@ -197,6 +197,12 @@ void losses_note_switch(const struct ring *ring)
         by_cpu[ring->cpu].covered_until = 0;
 }
 
+void losses_note_pause(void)
+{
+    for (unsigned i = 0; i < recording->rings.count; i++)
+        by_cpu[recording->rings.items[i].cpu].covered_until = 0;
+}
+
 bool losses_take_record(const struct ring *ring, const struct perf_event_header *record)
 {
     if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)
@@ -250,7 +256,7 @@ static int restart_idle_timers(void)
         const struct counter *counter = &recording->items[i];
         struct cpu_timer *cpu = &by_cpu[counter->cpu];
 
-        if (counter->event != timer || !cpu->is_idle)
+        if (counter->event != timer || !cpu->is_idle || recording->events->items[timer].is_paused)
             continue;
         timeout_ms = IDLE_CHECK_MS;
         if (cpu->needs_restart) {

@@ -17,6 +17,8 @@ const struct sample_start *losses_take_backup(const struct ring *ring,
 bool losses_take_record(const struct ring *ring, const struct perf_event_header *record);
 /* For each record of a ring of switches. */
 void losses_note_switch(const struct ring *ring);
+/* Events are about to be turned on or off, so the time until their next samples is no gap. */
+void losses_note_pause(void);
 /* After each drain. Returns how many milliseconds may pass until the next. */
 int losses_settle(void);
 /* Also counts the losses that the rings haven't told of yet. */

@@ -146,6 +146,12 @@ static void drain(uint64_t until)
     rings_drain(rings, until, take_record);
 }
 
+static void follow_pauses(void)
+{
+    losses_note_pause();
+    counters_follow_pauses(counters);
+}
+
 static int service(void)
 {
     int for_losses = losses_settle(), for_waits = off_cpu_after_drain();
@@ -214,6 +220,7 @@ const struct source perf_source = {
     .announce = announce,
     .track = track,
     .start = start,
+    .follow_pauses = follow_pauses,
     .next_time = next_time,
     .drain = drain,
     .service = service,

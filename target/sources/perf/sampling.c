@@ -7,6 +7,7 @@
 #include "target/notice.h"
 #include "target/sources/perf/chains.h"
 #include "target/sources/perf/features.h"
+#include "target/sources/perf/interrupt_registers.h"
 #include "target/sources/perf/kmem.h"
 #include "target/sources/perf/open_fallback.h"
 #include "target/sources/perf/pmu_selftest.h"
@@ -89,6 +90,8 @@ static uint64_t common_fields(const struct counters *counters, const struct reco
             PERF_SAMPLE_ADDR | (features_have(FEATURE_DATA_SOURCES) ? PERF_SAMPLE_DATA_SRC : 0);
     if (options->weights)
         fields |= PERF_SAMPLE_WEIGHT;
+    if (options->interrupt_registers)
+        fields |= PERF_SAMPLE_REGS_INTR;
     if (options->sample_cpu || options->all_cpus || options->cpus)
         fields |= PERF_SAMPLE_CPU;
     for (unsigned i = 0; i < events->count; i++)
@@ -184,7 +187,9 @@ static void configure(struct counters *counters, const struct record_options *op
 
         attr->size = sizeof *attr;
         attr->sample_type = fields | (attr->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0);
+        attr->sample_regs_intr = settings->interrupt_registers;
         attr->read_format = format;
+        event->is_paused = settings->delay_ms;
         attr->sample_id_all = true;
         attr->use_clockid = settings->clock != CLOCK_OF_PERF;
         attr->clockid = attr->use_clockid ? settings->clock : 0;
@@ -317,6 +322,9 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
     if (!features_usable() || !choose_events(events, options) ||
         !fallback_respect_paranoia(events, false) || !choose_call_graph(settings) ||
         !choose_clock(options, settings))
+        return false;
+    if (options->interrupt_registers &&
+        !(settings->interrupt_registers = interrupt_registers_parse(options->interrupt_registers)))
         return false;
     configure(counters, options, settings);
     counters->has_lean_stacks = settings->call_graph == CALL_GRAPH_LEAN;

@@ -56,8 +56,9 @@ const char *ptrace_source_refusal(void)
         return "ptarget doesn't know this CPU's registers";
     if (count > 1 || (count && (!event_is_clock(events) || events->reads_group)))
         return "it samples CPU time and nothing else; leave out -e";
-    if (options->thread_counts || options->kmem || options->data_addresses || options->weights)
-        return "-s, -d, -W and --kmem need perf events";
+    if (options->thread_counts || options->kmem || options->data_addresses || options->weights ||
+        options->interrupt_registers)
+        return "-s, -d, -W, -I and --kmem need perf events";
     if (!tracer_may_stop(getpid()))
         return errno == EPERM || errno == ENOSYS ? "ptrace is forbidden here"
                                                  : "it needs Linux 3.4";
@@ -92,6 +93,7 @@ static void configure(struct evsel *event)
     struct perf_event_attr *attr = &event->attr;
 
     event->lacks_kernel_addresses = true;
+    event->is_paused = session.settings.delay_ms;
     attr->size = sizeof *attr;
     attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
     if (event_count > 1)
@@ -197,6 +199,8 @@ static void take_record(const struct perf_event_header *record, uint64_t time)
         const struct sample_start *sample = (const void *)record;
         unsigned index = event_count > 1 && sample->id == TRACER_WAITS + 1;
 
+        if (events->is_paused)
+            return;
         metadata_before_sample();
         if (sender_sample(record, index, 0, !session.options.off_cpu))
             metadata_note_sample(record, &events[index].attr, time);
