@@ -23,8 +23,9 @@ const char *options_number(const char *text, uint64_t *value)
             return text == first ? NULL : text;
         if (hex ? *value >> 60 : *value > UINT64_MAX / 10)
             return NULL;
-        if (__builtin_add_overflow(*value * (hex ? 16 : 10), digit > 9 ? letter + 10 : digit,
-                                   value))
+        digit = digit > 9 ? letter + 10 : digit;
+        *value = *value * (hex ? 16 : 10) + digit;
+        if (*value < digit)
             return NULL;
     }
 }

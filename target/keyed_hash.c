@@ -1,8 +1,7 @@
 #include "target/keyed_hash.h"
 
-#include <sys/auxv.h>
-
 #include "shared/bytes.h"
+#include "target/auxv.h"
 
 static uint64_t rotate(uint64_t value, unsigned bits)
 {
@@ -52,5 +51,5 @@ uint64_t keyed_hash_with(const uint8_t key[16], uint64_t first, const void *byte
 /* The kernel gives every program 16 random bytes. */
 uint64_t keyed_hash(uint64_t first, const void *bytes, size_t size)
 {
-    return keyed_hash_with((const uint8_t *)getauxval(AT_RANDOM), first, bytes, size);
+    return keyed_hash_with(auxv_address(AT_RANDOM), first, bytes, size);
 }

@@ -74,6 +74,13 @@ static const struct native_cpu native_cpu = {.registers_32 = 0xffffffff,
                                              .pc = PERF_REG_X86_IP};
 #endif
 
+/* On PowerPC the weaker orders compile to lwsync, on which an e500 core traps. */
+#ifdef __powerpc__
+#define memory_barrier(order) __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#else
+#define memory_barrier(order) __atomic_thread_fence(order)
+#endif
+
 #ifndef CHAINS_ADVICE
 #define CHAINS_ADVICE "build with -fno-omit-frame-pointer"
 #endif

@@ -13,6 +13,11 @@
 #include "shared/link/channel.h"
 #include "target/say.h"
 
+/* Headers before Linux 2.6.38 lack it. */
+#ifndef TIOCGDEV
+#define TIOCGDEV _IOR('T', 0x32, unsigned)
+#endif
+
 enum {
     BLOCK_SIZE = 512,
     BITS_PER_BYTE = 10,
@@ -65,7 +70,7 @@ static bool open_pty(struct relay *relay)
     if (tcgetattr(relay->link, &modes) != 0)
         return false;
 
-    unsigned baud = serial_line_baud(&modes);
+    unsigned baud = serial_rate_get(relay->link);
 
     if (baud)
         relay->turn_ms = (int)(2 * BLOCK_SIZE * BITS_PER_BYTE * 1000 / baud);

@@ -10,9 +10,11 @@ AGENT_SOURCES := $(sort $(shell find target -name '*.c')) $(SHARED_SOURCES)
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
-# What we can ask of our own compilers, but not of every SDK's.
+# What we can ask of our own compilers, but not of every SDK's. Segments lie 64 KiB apart, since
+# a 32-bit ARM kernel may have pages of that size.
 AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-constants \
-	-Wl,-z,norelro,-z,noseparate-code,-z,common-page-size=16,--sort-section=alignment
+	-Wl,-z,norelro,-z,noseparate-code,-z,common-page-size=16,--sort-section=alignment \
+	-Wl,-z,max-page-size=65536
 # Our own builds compile zlib's compressor with the agent. Z_SOLO leaves out its use of malloc(), and
 # Z_TESTW=0 makes crc32() take a byte at a time, which saves 8 KiB of tables.
 AGENT_ZLIB := adler32 crc32 deflate trees zutil

@@ -31,6 +31,8 @@ const char *channel_problem(const struct channel *channel)
                       : "the other end is busy with another recording";
     case ENOTTY:
         return "not a serial port";
+    case ERANGE:
+        return "the port can't run at that baud rate; choose another for both ends";
     case EACCES:
         if (channel->address.kind == LINK_CONNECT)
             return "the other end refused the token; give both ends the same --token";
@@ -106,7 +108,6 @@ void channel_keep_modes(struct channel *channel)
  * a second time. */
 static void adopt_descriptors(struct channel *channel)
 {
-    struct termios modes;
     struct stat status;
 
     channel->connected = true;
@@ -115,10 +116,10 @@ static void adopt_descriptors(struct channel *channel)
         return;
     channel->is_terminal = channel->in >= 0 && serial_line_claim(channel->in, 0, &channel->saved);
     tcgetattr(channel->in, &channel->claimed);
-    if (tcgetattr(channel->out, &modes) == 0) {
+    channel->baud = serial_rate_get(channel->out);
+    if (isatty(channel->out)) {
         int own = open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
-        channel->baud = serial_line_baud(&modes);
         if (own >= 0)
             channel->out = own;
     }

@@ -44,7 +44,8 @@ struct channel {
     char made_token[25];
 
     bool is_terminal, shares_output;
-    struct termios saved, claimed;
+    struct serial_modes saved;
+    struct termios claimed;
     union {
         struct sockaddr any;
         struct sockaddr_in v4;

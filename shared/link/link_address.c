@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "shared/link/serial_line.h"
+#include "shared/link/serial_rate.h"
 #include "shared/options.h"
 
 static const char *after(const char *text, const char *prefix)
@@ -41,8 +41,8 @@ static const char *parse_serial(struct link_address *address, const char *rest)
     address->number = 115200;
     if (!set_name(address, rest, comma))
         return "write it as serial:DEVICE[,BAUD]";
-    if (*comma && !(set_number(address, comma + 1, 4000000) && serial_line_speed(address->number)))
-        return "not a standard baud rate, such as 9600, 115200 or 921600";
+    if (*comma && !set_number(address, comma + 1, SERIAL_RATE_MAX))
+        return "the baud rate must be a number, such as 115200";
     return NULL;
 }
 

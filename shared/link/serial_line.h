@@ -4,16 +4,19 @@
 #include <stdbool.h>
 #include <termios.h>
 
-/* The B* constant for a rate, or 0. */
-speed_t serial_line_speed(unsigned baud);
-/* The rate that a terminal is set to, or 0. */
-unsigned serial_line_baud(const struct termios *modes);
+#include "shared/link/serial_rate.h"
 
-/* Turns off echo, signals, flow control and input editing, and sets the rate unless it is 0. Output
- * processing stays, for the text of others on a console. `saved` gets the modes as they were. */
-bool serial_line_claim(int fd, unsigned baud, struct termios *saved);
+struct serial_modes {
+    struct termios termios;
+    unsigned baud; /* The termios can't hold a rate that isn't standard. */
+};
+
+/* Turns off echo, signals, software flow control and input editing. Unless `baud` is 0, it also
+ * sets that rate, 8N1 and no hardware flow control. Output processing stays, for the text of others
+ * on a console. `saved` gets the modes as they were, which a failure leaves in place. */
+bool serial_line_claim(int fd, unsigned baud, struct serial_modes *saved);
 /* Opens, locks and claims a port, not blocking. Returns -1 with errno: EBUSY if another program
- * holds it, ENOTTY if it is no terminal. */
-int serial_line_open(const char *device, unsigned baud, struct termios *saved);
+ * holds it, ENOTTY if it is no terminal, ERANGE if it can't do the rate. */
+int serial_line_open(const char *device, unsigned baud, struct serial_modes *saved);
 /* Drops unread input, which is of no use to a shell, and puts the modes back. */
-void serial_line_restore(int fd, const struct termios *saved);
+void serial_line_restore(int fd, const struct serial_modes *saved);

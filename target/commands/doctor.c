@@ -91,7 +91,7 @@ static void check_locked_memory(unsigned cpus)
     unsigned each = (unsigned)features_sysctl("perf_event_mlock_kb", 516);
     struct rlimit limit = {0};
 
-    prlimit(0, RLIMIT_MEMLOCK, NULL, &limit);
+    getrlimit(RLIMIT_MEMLOCK, &limit);
     if (geteuid() == 0 || features_paranoia() < 0 || limit.rlim_cur > INT32_MAX) {
         report("mlock", true, "no limit on the rings");
         return;

@@ -2,9 +2,9 @@
 
 #include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
+#include "target/auxv.h"
 #include "target/events/tracepoint.h"
 #include "target/files.h"
 #include "target/link/sender.h"
@@ -156,7 +156,7 @@ void metadata_note_call_site(const struct perf_event_header *record, const struc
 
 static bool vdso_step(void)
 {
-    const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+    const ElfW(Ehdr) *vdso = auxv_address(AT_SYSINFO_EHDR);
     /* The section headers come last. */
     size_t size = vdso ? vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize : 0;
     size_t piece = size - vdso_sent < PIECE_SIZE ? size - vdso_sent : PIECE_SIZE;

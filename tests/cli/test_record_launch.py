@@ -57,7 +57,7 @@ def assert_ran(result):
     (["--ssh", "a"], "nothing to record"),
     (["--ssh", "", "true"], "needs a destination"),
     (["--ssh", "a", "-F", "x", "true"], "-F takes"),
-    (["--console", "/dev/null,12345", "true"], "baud rate"),
+    (["--console", "/dev/null,fast", "true"], "baud rate"),
     (["--console", ",9600", "true"], "DEVICE[,BAUD]"),
     (["--console", "/dev/null", "--client", "ssh", "true"], "--client goes with"),
 ])

@@ -71,6 +71,9 @@ static bool fail_to_open(const struct console *console, struct error *error)
 
     if (errno == EBUSY)
         return fail_as_held(console, error);
+    if (errno == ERANGE)
+        return error_set(error, "%s: the port can't run at %u baud; use another adapter or rate",
+                         device, console->address.number);
     if (errno == ENOTTY)
         return error_set(error, "%s: not a serial port; name one such as /dev/ttyUSB0", device);
     return error_set(error, "%s: %m; %s", device,
@@ -95,7 +98,7 @@ bool console_open(struct console *console, const char *text, struct wire *wire, 
         return fail_to_open(console, error);
     /* screen holds a port with TIOCEXCL. That doesn't make open() fail for root, so check. */
     if (ioctl(fd, TIOCGEXCL, &exclusive) == 0 && exclusive) {
-        tcsetattr(fd, TCSANOW, &console->saved);
+        tcsetattr(fd, TCSANOW, &console->saved.termios);
         close(fd);
         return fail_as_held(console, error);
     }

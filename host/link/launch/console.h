@@ -2,15 +2,14 @@
  * loader. */
 #pragma once
 
-#include <termios.h>
-
 #include "host/link/launch/port_holder.h"
 #include "host/link/launch/wire.h"
 #include "shared/link/link_address.h"
+#include "shared/link/serial_line.h"
 
 struct console {
     struct link_address address;
-    struct termios saved;
+    struct serial_modes saved;
     struct port_holder holder;
 };
 

@@ -67,14 +67,13 @@ static bool reserve_descriptors(const struct counters *counters)
         return say("%u counters are more than %d; name fewer threads, CPUs or events, or use -a",
                    needed, COUNTERS_MAX);
     needed += SPARE_DESCRIPTORS;
-    if (prlimit(0, RLIMIT_NOFILE, NULL, &limit) != 0 ||
-        limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed + SPARE_DESCRIPTORS)
         return true;
     if (limit.rlim_max < needed)
         limit.rlim_max = needed;
     /* The limit is on the descriptors' numbers, and we may have inherited some. */
     limit.rlim_cur = limit.rlim_max < 2 * needed ? limit.rlim_max : 2 * needed;
-    return prlimit(0, RLIMIT_NOFILE, &limit, NULL) == 0 ||
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 ||
            say("%u threads on %u CPUs need %u descriptors, more than RLIMIT_NOFILE allows; "
                "raise it with: ulimit -n %u",
                targets->task_count, cpus, needed, needed);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "shared/bytes.h"
+#include "target/native_cpu.h"
 
 enum { LONG_MAPPING_RECORD = 1024, LOST_AND_SWITCH = 104 };
 
@@ -54,7 +55,7 @@ bool ring_has_records(struct ring *ring)
 {
     ring->head = *low_half(&ring->control->data_head);
     /* No record may be read before the head that covers it. */
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    memory_barrier(__ATOMIC_ACQUIRE);
     return ring->head != ring->tail;
 }
 
@@ -84,7 +85,7 @@ static void release(struct ring *ring, uint32_t size)
 {
     ring->tail += size;
     /* The kernel may overwrite a record as soon as it sees the tail pass it. */
-    __atomic_thread_fence(__ATOMIC_RELEASE);
+    memory_barrier(__ATOMIC_RELEASE);
     *low_half(&ring->control->data_tail) = ring->tail;
 }
 
@@ -116,7 +117,7 @@ bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *
 {
     uint32_t waiting = *low_half(&ring->control->data_head) - ring->tail;
 
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    memory_barrier(__ATOMIC_ACQUIRE);
     if (*at >= waiting)
         return false;
     copy_out(ring, *at, start, size);

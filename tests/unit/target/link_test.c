@@ -81,7 +81,7 @@ static void damage_makes_no_wrong_packet_and_spares_the_next(void **state)
 static void link_addresses_are_parsed_or_explained(void **state)
 {
     static const char *const wrong[] = {
-        "", "tcp:host", "tcp::1", "listen:0", "listen:65536", "serial:", "serial:/dev/ttyS0,12345"};
+        "", "tcp:host", "tcp::1", "listen:0", "listen:65536", "serial:", "serial:/dev/ttyS0,fast"};
     struct link_address address;
 
     (void)state;
