@@ -6,6 +6,9 @@
 
 enum { HEARD_BIT = 0x80, ESCAPE_FLIP = 0x40, XON = 0x11, XOFF = 0x13, DELETE = 0x7f };
 
+/* Some Telnet servers, such as QEMU's and old busybox's, don't escape it or unescape it. */
+enum { TELNET_IAC = 0xff };
+
 /* NUL, ^C, ^D, tab, LF, CR, XON, XOFF, ^Z and ^\. Acknowledgements avoid every control byte, since
  * a late one is typed into the board's shell. */
 #define TERMINAL_BYTES 0x140a2619U
@@ -33,7 +36,8 @@ size_t packet_encode(uint8_t *wire, const struct packet_header *header, const vo
         uint8_t byte = *at;
 
         if (byte < 32 ? controls >> byte & 1
-                      : byte == DELETE || (byte >= PACKET_OPEN && byte <= PACKET_ESCAPE)) {
+                      : byte == DELETE || byte == TELNET_IAC ||
+                            (byte >= PACKET_OPEN && byte <= PACKET_ESCAPE)) {
             *out++ = PACKET_ESCAPE;
             byte ^= ESCAPE_FLIP;
         }
