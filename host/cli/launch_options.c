@@ -1,14 +1,19 @@
 #include "host/cli/launch_options.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "host/base/memory.h"
-#include "host/link/launch/console.h"
+#include "host/link/launch/console_address.h"
 
 #define AT(field) offsetof(struct launch_options, field)
 
 const struct option_spec launch_specs[] = {
-    {0, OPTION_TEXT, AT(console), "console", "DEVICE[,BAUD]", "through a logged-in serial console"},
+    {0, OPTION_TEXT, AT(console), "console", "CONSOLE",
+     "through DEVICE[,BAUD], tcp:HOST:PORT, telnet:HOST[:PORT], rfc2217:HOST:PORT[,BAUD] or "
+     "exec:COMMAND"},
+    {0, OPTION_TEXT, AT(login), "login", "USER",
+     "log in there; the password is asked for, or is $PHOST_PASSWORD"},
     {0, OPTION_TEXT, AT(ssh), "ssh", "DEST", "through ssh"},
     {0, OPTION_OPTIONAL, AT(adb), "adb", "SERIAL", "through adb"},
     {0, OPTION_TEXT, AT(client), "client", "COMMAND", "the ssh or adb to run, as in 'ssh -p 2222'"},
@@ -32,14 +37,17 @@ bool launch_request_given(const struct launch_request *request)
     return count_transports(&request->launch);
 }
 
-bool launch_request_check(const struct launch_request *request, char *const *command,
-                          struct error *error)
+static bool is_user_name(const char *name)
 {
-    const struct launch_options *launch = &request->launch;
-    const struct record_options *record = &request->record;
-    struct record_settings settings;
-    struct link_address address;
-    const char *problem = record_options_check(record, &settings);
+    for (const char *at = name; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            return false;
+    return *name;
+}
+
+static bool check_transport(const struct launch_options *launch, struct error *error)
+{
+    struct console_address address;
 
     if (count_transports(launch) != 1)
         return error_set(error, "give one of --console, --ssh and --adb");
@@ -47,7 +55,21 @@ bool launch_request_check(const struct launch_request *request, char *const *com
         return error_set(error, "--ssh needs a destination, as in root@board");
     if (launch->console && launch->client)
         return error_set(error, "--client goes with --ssh or --adb");
-    if (launch->console && !console_parse(&address, launch->console, error))
+    if (launch->login && launch->ssh)
+        return error_set(error, "--login goes with --console; write --ssh USER@HOST");
+    if (launch->login && !is_user_name(launch->login))
+        return error_set(error, "--login needs a user's name, such as root");
+    return !launch->console || console_address_parse(&address, launch->console, error);
+}
+
+bool launch_request_check(const struct launch_request *request, char *const *command,
+                          struct error *error)
+{
+    const struct record_options *record = &request->record;
+    struct record_settings settings;
+    const char *problem = record_options_check(record, &settings);
+
+    if (!check_transport(&request->launch, error))
         return false;
     if (problem)
         return error_set(error, "%s", problem);
@@ -58,7 +80,7 @@ bool launch_request_check(const struct launch_request *request, char *const *com
 }
 
 static void add_given_options(struct words *words, const struct option_spec *spec,
-                              const struct record_options *options)
+                              const void *options)
 {
     for (; spec->name; spec++) {
         const void *value = (const char *)options + spec->offset;
@@ -77,22 +99,68 @@ static void add_given_options(struct words *words, const struct option_spec *spe
     }
 }
 
+static void add_operands(struct words *words, char *const *operands)
+{
+    vec_push(words, memory_strdup("--"));
+    for (; *operands; operands++)
+        vec_push(words, memory_strdup(*operands));
+    vec_push(words, NULL);
+}
+
+static void free_words(struct words *words)
+{
+    vec_each(word, words)
+        free(*word);
+    vec_deinit(words);
+}
+
 struct launch *launch_request_start(const struct launch_request *request, char *const *command,
                                     struct error *error)
 {
+    struct launch_options options = request->launch;
     struct words words = {0};
 
+    options.link_timeout = request->record.link_timeout;
     add_given_options(&words, record_target_specs, &request->record);
     add_given_options(&words, record_sampling_specs, &request->record);
-    vec_push(&words, memory_strdup("--"));
-    for (; *command; command++)
-        vec_push(&words, memory_strdup(*command));
-    vec_push(&words, NULL);
+    add_operands(&words, command);
 
-    struct launch *launch = launch_start(&request->launch, words.items, error);
+    struct launch *launch = launch_start(&options, words.items, error);
 
-    vec_each(word, &words)
-        free(*word);
-    vec_deinit(&words);
+    free_words(&words);
     return launch;
+}
+
+int launch_options_run(const struct launch_options *options, const char *const *lead,
+                       const struct option_group *groups, char *const *operands, FILE *out)
+{
+    struct words words = {0};
+    struct error error;
+    int status;
+
+    for (; *lead; lead++)
+        vec_push(&words, memory_strdup(*lead));
+    for (; groups->specs; groups++)
+        add_given_options(&words, groups->specs, groups->values);
+    add_operands(&words, operands);
+    if (!launch_run_job(options, words.items, out, &status, &error))
+        status = command_fail(&error);
+    free_words(&words);
+    return status;
+}
+
+int launch_options_relay(const struct subcommand *command, char **argv)
+{
+    struct launch_options options = {0};
+    const struct option_group groups[] = {{launch_specs, &options}, {0}};
+    struct option_result parsed;
+    struct error error;
+    int status;
+
+    if (!command_parse(command, groups, argv, &parsed, &status))
+        return status;
+    if (!check_transport(&options, &error))
+        return command_misused(command, &error);
+    return launch_options_run(&options, (const char *[]){command->name, NULL},
+                              &(struct option_group){0}, parsed.operands, stdout);
 }

@@ -1,6 +1,7 @@
-/* The options of the commands that start an agent themselves: `record` and `top`. */
+/* The options of the commands that start an agent themselves. */
 #pragma once
 
+#include "host/cli/command.h"
 #include "host/link/launch/launch.h"
 #include "shared/record_options.h"
 
@@ -11,6 +12,8 @@ struct launch_request {
 };
 
 extern const struct option_spec launch_specs[];
+
+#define LAUNCH_USAGE "(--console CONSOLE | --ssh DEST | --adb [SERIAL])"
 
 /* clang-format off */
 #define LAUNCH_GROUPS(request)                    \
@@ -27,3 +30,10 @@ bool launch_request_check(const struct launch_request *request, char *const *com
 /* launch_start() with the record options and the command. */
 struct launch *launch_request_start(const struct launch_request *request, char *const *command,
                                     struct error *error);
+
+/* launch_run_job() with the words of `lead`, the options that were given in `groups`, and the
+ * operands. Prints a failure, and returns the status to exit with. */
+int launch_options_run(const struct launch_options *options, const char *const *lead,
+                       const struct option_group *groups, char *const *operands, FILE *out);
+/* The whole of a command that is the agent's of the same name, and has no options of its own. */
+int launch_options_relay(const struct subcommand *command, char **argv);

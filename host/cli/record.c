@@ -64,7 +64,7 @@ static int run(char **argv)
 
 const struct subcommand record_command = {
     .name = "record",
-    .usage = "(--console DEVICE[,BAUD] | --ssh DEST | --adb [SERIAL]) [options] [-- COMMAND...]",
+    .usage = LAUNCH_USAGE " [options] [-- COMMAND...]",
     .summary = "Start the agent on a board, and receive its recording.",
     .max_operands = INT32_MAX,
     .command_follows = true,

@@ -207,8 +207,7 @@ static int run(char **argv)
 
 const struct subcommand top_command = {
     .name = "top",
-    .usage =
-        "[options] LINK | (--ssh DEST | --adb [SERIAL] | --console DEVICE[,BAUD]) [-- COMMAND...]",
+    .usage = "[options] LINK | " LAUNCH_USAGE " [-- COMMAND...]",
     .summary = "Watch a board's profile live.",
     .max_operands = INT32_MAX,
     .run = run,

@@ -1,9 +1,11 @@
 /* ptarget stat: counts events, and prints them in the layouts of perf stat. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "shared/stat_options.h"
 #include "target/commands/command.h"
 #include "target/control.h"
 #include "target/notice.h"
@@ -18,21 +20,20 @@
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
     "branch-misses"
 
-enum { NUMBER_SIZE = 32, INTERVAL_MAX = 86400000, WHOLE_SHARE = 10000 };
+enum { NUMBER_SIZE = 32, WHOLE_SHARE = 10000 };
 
-static struct stat_options {
-    uint64_t interval;
-    const char *separator, *output;
-    bool no_scale;
-} options;
+static struct stat_options options;
 
-#define AT(field) offsetof(struct stat_options, field)
+static struct stat_output {
+    const char *file;
+    bool is_for_desk; /* `phost stat` runs us in the background, and reads standard output. */
+} output;
 
-static const struct option_spec specs[] = {
-    {'I', OPTION_NUMBER, AT(interval), "interval-print", "MS", "print the counts this often"},
-    {'x', OPTION_TEXT, AT(separator), "field-separator", "SEP", "print fields for a program"},
-    {0, OPTION_FLAG, AT(no_scale), "no-scale", NULL, "don't scale multiplexed counts"},
-    {'o', OPTION_TEXT, AT(output), "output", "FILE", "print there, not to standard error"},
+#define AT(field) offsetof(struct stat_output, field)
+
+static const struct option_spec output_specs[] = {
+    {'o', OPTION_TEXT, AT(file), "output", "FILE", "print there, not to standard error"},
+    {0, OPTION_FLAG, AT(is_for_desk), "for-desk", NULL, NULL},
     {0},
 };
 
@@ -63,10 +64,10 @@ static SAY_FORMAT(1) void print(const char *format, ...)
 /* A network file system may tell of a full disk only on closing. */
 static bool close_output(void)
 {
-    if (options.output && close(out) != 0 && !write_error)
+    if (output.file && close(out) != 0 && !write_error)
         write_error = errno;
     return !write_error || say("%s: %s, so the counts there are incomplete",
-                               options.output ?: "standard error", strerror(write_error));
+                               output.file ?: "standard error", strerror(write_error));
 }
 
 /* `value` counts in units of the last of `places` decimals. */
@@ -214,9 +215,9 @@ static bool open_counters(void)
         !counters_open(&perf_session.counters))
         return false;
     notice_deliver_to(say_notice);
-    if (options.output)
-        out = open(options.output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    return out >= 0 || say("%s: %m", options.output);
+    if (output.file)
+        out = open(output.file, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    return out >= 0 || say("%s: %m", output.file);
 }
 
 static bool switch_events(const char *name, bool on)
@@ -235,7 +236,7 @@ static uint64_t run(void)
     if (interval && !options.separator)
         print("#           time             counts unit events\n");
     perf_session_start();
-    session_start(0);
+    session_start(output.is_for_desk ? WORKLOAD_NO_STDOUT : 0);
     printed = session.started;
     if (interval)
         next = printed + interval;
@@ -259,20 +260,35 @@ static uint64_t run(void)
     return printed;
 }
 
+/* The command's output shares the link, as it does under `phost record`. A shell starts a job in
+ * the background with two signals ignored, which the command must not inherit. */
+static void serve_desk(void)
+{
+    out = STDOUT_FILENO;
+    session.options.output = "stdio:";
+    signal(SIGINT, SIG_DFL);
+    signal(SIGQUIT, SIG_DFL);
+}
+
 int stat_main(char **arguments)
 {
-    const struct option_group groups[] = {
-        {record_target_specs, &session.options}, {specs, &options}, {0}};
+    const struct option_group groups[] = {{record_target_specs, &session.options},
+                                          {stat_specs, &options},
+                                          {output_specs, &output},
+                                          {0}};
     char **command = command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]", stat_left_out);
     bool is_table = !options.separator && !options.interval;
+    const char *problem = stat_options_check(&options);
     uint64_t printed, now;
     char time[NUMBER_SIZE];
     int status;
 
-    if (options.interval > INTERVAL_MAX) {
-        say("-I takes milliseconds, up to a day's");
+    if (problem) {
+        say("%s", problem);
         return EXIT_USAGE;
     }
+    if (output.is_for_desk)
+        serve_desk();
     if (options.separator && strcmp(options.separator, "\\t") == 0)
         options.separator = "\t";
     status = session_prepare(command);
@@ -282,6 +298,8 @@ int stat_main(char **arguments)
     perf_session_stop();
     now = kernel.now();
     status = workload_finish(&session.workload, write_error);
+    while (workload_output_is_pending(&session.workload))
+        continue;
     if (is_table)
         print_title(command);
     print_counts(now, now - printed);

@@ -1,5 +1,6 @@
 #include "host/link/launch/agents.h"
 
+#include <elf.h>
 #include <fnmatch.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 #include "host/base/cpu.h"
 #include "host/base/memory.h"
+#include "shared/bytes.h"
 
 const char *agents_cpu(const char *machine, bool big_endian, bool has_fpu)
 {
@@ -42,4 +44,16 @@ char *agents_find(const char *cpu, struct error *error)
                   cpu, prefix, folders[0], cpu);
     free(self);
     return path;
+}
+
+void agents_mark_nan2008(uint8_t *file, size_t size)
+{
+    if (size < sizeof(Elf32_Ehdr) || file[EI_CLASS] != ELFCLASS32)
+        return;
+
+    bool big_endian = file[EI_DATA] == ELFDATA2MSB;
+    uint8_t *flags = file + offsetof(Elf32_Ehdr, e_flags);
+
+    if (bytes_u16(file + offsetof(Elf32_Ehdr, e_machine), big_endian) == EM_MIPS)
+        bytes_store(flags, bytes_u32(flags, big_endian) | EF_MIPS_NAN2008, 4, big_endian);
 }

@@ -2,14 +2,29 @@
 # What the loader runs on the board. phost sends it without comments and indentation.
 # Names begin with _ so that they don't replace a variable of the workload's environment.
 
-# Byte 5 of an ELF file is its byte order.
+# A phost that was killed may have left a job of job_side.sh behind.
+[ -z "$_job" ] || _end_job
+
+# _elf_has OFFSET BYTES: whether the board's programs have one of these bytes there.
+_elf_has() {
+    # shellcheck disable=SC2059
+    case $(dd if=/proc/self/exe bs=1 skip="$1" count=1) in
+    ["$(printf "$2")"]) ;;
+    *) false ;;
+    esac
+}
+
+# Bytes 4 and 5 of an ELF file are its class and byte order. On MIPS, bit 10 of its flags is
+# NaN2008; the bits beside it that may be set are FP64 and O32.
 _facts() {
-    _order=little _vfp=no _base64=no _gunzip=no
-    [ "$(dd if=/proc/self/exe bs=1 skip=5 count=1)" = "$(printf '\2')" ] && _order=big
+    _order=little _at32=37 _at64=49 _nan2008=no _vfp=no _base64=no _gunzip=no
+    _elf_has 5 '\2' && _order=big _at32=38 _at64=50
+    _elf_has 4 '\2' && _at32=$_at64
+    _elf_has "$_at32" '\4\6\24\26' && _nan2008=yes
     grep -q vfpv3 /proc/cpuinfo && _vfp=yes
     [ "$(echo QQ== | base64 -d)" = A ] && _base64=yes
     type gunzip >/dev/null && _gunzip=yes
-    _answer "$(uname -m) $_order $_vfp $_base64 $_gunzip"
+    _answer "$(uname -m) $_order $_vfp $_base64 $_gunzip $_nan2008"
 } 2>/dev/null
 
 # _installed VERSION

@@ -1,6 +1,7 @@
 #include "host/link/launch/client.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,20 +10,59 @@
 
 enum { EXIT_MS = 3000 };
 
-/* --client is the user's own shell text; all else is quoted. -T asks for pipes, not a terminal. */
-static void write_command(struct buffer *out, const struct launch_options *options,
-                          const char *program)
+static const char *program_of(const struct launch_options *options)
 {
-    buffer_printf(out, "exec %s ", program);
+    return options->client ? options->client : options->ssh ? "ssh" : "adb";
+}
+
+/* --client is the user's own shell text; all else is quoted. */
+static void add_adb(struct buffer *out, const struct launch_options *options, const char *request)
+{
+    buffer_printf(out, "exec %s ", program_of(options));
+    if (*options->adb) {
+        buffer_add_text(out, "-s ");
+        text_add_shell_word(out, options->adb);
+    }
+    buffer_printf(out, " %s", request);
+}
+
+/* If adb can't tell, its shell is tried as usual, and says what is wrong. */
+static bool adbd_has_pipes(const struct launch_options *options)
+{
+    struct buffer command = {0};
+    bool found = false;
+    char line[256];
+
+    add_adb(&command, options, "features </dev/null 2>/dev/null");
+
+    FILE *features = popen(buffer_text(&command), "re"); /* NOLINT(cert-env33-c) */
+
+    vec_deinit(&command);
+    while (features && fgets(line, sizeof line, features))
+        found |= strstr(line, "shell_v2") != NULL;
+    return !features || pclose(features) != 0 || found;
+}
+
+char *client_adb_as_console(const struct launch_options *options)
+{
+    struct buffer console = {0};
+
+    if (adbd_has_pipes(options))
+        return NULL;
+    buffer_add_text(&console, "exec:");
+    /* While it looks for an escape character, adb sends each byte on its own. */
+    add_adb(&console, options, "shell -e none");
+    return buffer_text(&console);
+}
+
+/* -T asks for pipes, not a terminal. */
+static void write_command(struct buffer *out, const struct launch_options *options)
+{
     if (options->ssh) {
-        buffer_add_text(out, "-T -- ");
+        buffer_printf(out, "exec %s -T -- ", program_of(options));
         text_add_shell_word(out, options->ssh);
     } else {
-        if (*options->adb) {
-            buffer_add_text(out, "-s ");
-            text_add_shell_word(out, options->adb);
-        }
-        buffer_add_text(out, " shell -T");
+        add_adb(out, options, "shell -T");
     }
     vec_push(out, ' ');
     text_add_shell_word(out, loader_command);
@@ -47,10 +87,10 @@ bool client_start(struct client *client, const struct launch_options *options, s
     struct buffer command = {0};
     int to[2], from[2];
 
-    client->program = options->client ? options->client : options->ssh ? "ssh" : "adb";
+    client->program = program_of(options);
     if (pipe2(to, O_CLOEXEC) || pipe2(from, O_CLOEXEC))
         return error_set(error, "no pipe to %s: %m", client->program);
-    write_command(&command, options, client->program);
+    write_command(&command, options);
     client->pid = fork();
     if (client->pid == 0)
         become_client(buffer_text(&command), to[0], from[1]);

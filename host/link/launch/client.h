@@ -12,6 +12,9 @@ struct client {
     pid_t pid;
 };
 
+/* NULL, unless the board's adbd is from before Android 7 and gives only a terminal. Then this is
+ * the value of --console that reaches it. Free it. */
+char *client_adb_as_console(const struct launch_options *options);
 /* Fills in the wire. */
 bool client_start(struct client *client, const struct launch_options *options, struct wire *wire,
                   struct error *error);

@@ -1,19 +1,13 @@
 #include "host/link/launch/console.h"
 
-#include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/link/launch/loader.h"
-#include "shared/link/serial_line.h"
+#include "host/link/launch/prompt.h"
+#include "host/link/launch/typing.h"
 #include "shared/stream/packet.h"
-
-#define CTRL_C "\003"
-#define CTRL_Q "\021"
-#define CTRL_U "\025"
 
 #define SHELL_ANSWER "@phost42"
 
@@ -21,9 +15,8 @@ enum {
     PROBE_TRIES = 4,
     SLOW_PROBE_TRIES = 15,
     TYPING_TRIES = 16,
-    ANSWER_MS = 2000,
-    ECHO_MS = 1000,
-    QUIET_MS = 150,
+    /* For the waits, where the other end keeps its rate to itself. */
+    ASSUMED_BAUD = 115200,
 };
 
 /* What answers on the console. A later value is a more definite finding. */
@@ -37,127 +30,30 @@ enum console_peer {
     PEER_SHELL
 };
 
-bool console_parse(struct link_address *address, const char *text, struct error *error)
+bool console_open(struct console *console, struct wire *wire, struct error *error)
 {
-    char *link = memory_printf("serial:%s", text);
-    const char *problem = link_address_parse(address, link);
+    const struct console_address *address = &console->address;
 
-    free(link);
-    address->text = text;
-    if (problem)
-        return error_set(error, "--console %s: %s", text,
-                         *address->name ? problem : "write it as DEVICE[,BAUD]");
-    return true;
-}
-
-static bool fail_as_held(const struct console *console, struct error *error)
-{
-    const char *device = console->address.name;
-
-    if (!console->holder.pid)
-        return error_set(error,
-                         "%s: the port is held by another program; close your terminal "
-                         "program first",
-                         device);
-    return error_set(error,
-                     "%s: the port is held by another program, %s (process %d); close that "
-                     "first",
-                     device, console->holder.name, console->holder.pid);
-}
-
-static bool fail_to_open(const struct console *console, struct error *error)
-{
-    const char *device = console->address.name;
-
-    if (errno == EBUSY)
-        return fail_as_held(console, error);
-    if (errno == ERANGE)
-        return error_set(error, "%s: the port can't run at %u baud; use another adapter or rate",
-                         device, console->address.number);
-    if (errno == ENOTTY)
-        return error_set(error, "%s: not a serial port; name one such as /dev/ttyUSB0", device);
-    return error_set(error, "%s: %m; %s", device,
-                     errno == EACCES ? "join the group that owns it, usually dialout"
-                                     : "check the adapter and its name in /dev/serial/by-id");
-}
-
-bool console_open(struct console *console, const char *text, struct wire *wire, struct error *error)
-{
-    struct link_address *address = &console->address;
-    int exclusive = 0;
-
-    if (!console_parse(address, text, error))
+    if (address->kind == CONSOLE_DEVICE) {
+        if (!serial_port_open(&console->port, address, error))
+            return false;
+        *wire =
+            (struct wire){address->name, console->port.fd, console->port.fd, .baud = address->baud};
+        return true;
+    }
+    console->bridge = bridge_create(address, error);
+    if (!console->bridge)
         return false;
-    console->holder = port_holder_find(address->name);
-    if (console->holder.locked)
-        return fail_as_held(console, error);
-
-    int fd = serial_line_open(address->name, address->number, &console->saved);
-
-    if (fd < 0)
-        return fail_to_open(console, error);
-    /* screen holds a port with TIOCEXCL. That doesn't make open() fail for root, so check. */
-    if (ioctl(fd, TIOCGEXCL, &exclusive) == 0 && exclusive) {
-        tcsetattr(fd, TCSANOW, &console->saved.termios);
-        close(fd);
-        return fail_as_held(console, error);
-    }
-    tcflush(fd, TCIFLUSH);
-    *wire = (struct wire){address->name, fd, fd, .baud = address->number};
+    *wire = (struct wire){address->text, bridge_fd(console->bridge), bridge_fd(console->bridge),
+                          .baud = bridge_baud(console->bridge) ?: ASSUMED_BAUD};
     return true;
-}
-
-/* Appends what arrives to `reply`, and returns true once it ends with `wanted`. If that is NULL,
- * reads until the board pauses. */
-static bool read_reply(struct wire *wire, struct buffer *reply, int64_t sent, const char *wanted)
-{
-    int64_t end = sent + ANSWER_MS, deadline = end;
-    size_t start = reply->count;
-    int byte;
-
-    while ((byte = wire_read(wire, deadline)) >= 0) {
-        vec_push(reply, (char)byte);
-        if (!wanted)
-            deadline = MIN(end, wire_now() + QUIET_MS);
-        else if (reply->count - start >= strlen(wanted) &&
-                 !memcmp(reply->items + reply->count - strlen(wanted), wanted, strlen(wanted)))
-            return true;
-    }
-    return false;
-}
-
-/* Presses Enter only once the echo shows that all arrived, or that the console has no echo. Line
- * editors and the kernel add bytes to the echo, so only the order is checked. */
-static bool type_line(struct wire *wire, struct buffer *reply, const char *text, int tries)
-{
-    while (tries-- > 0 && !wire_interrupted) {
-        int64_t deadline = wire_write(wire, text) + ECHO_MS;
-        const char *expected = text;
-        size_t before = reply->count;
-        int byte;
-
-        while (*expected && (byte = wire_read(wire, deadline)) >= 0) {
-            vec_push(reply, (char)byte);
-            if (byte == *expected) {
-                expected++;
-                deadline = MAX(deadline, wire_now() + ECHO_MS);
-            }
-        }
-        if (!wire_interrupted && (!*expected || reply->count == before)) {
-            wire_write(wire, "\r");
-            return true;
-        }
-        wire_slow_down(wire);
-        read_reply(wire, reply, wire_write(wire, CTRL_Q CTRL_U CTRL_U), NULL);
-    }
-    return false;
 }
 
 /* The leading space keeps a line out of bash's history. */
 static bool ask_for_shell(struct wire *wire, struct buffer *reply, int tries)
 {
-    return type_line(wire, reply, " echo @phost$((6*7))", tries) &&
-           read_reply(wire, reply, wire_now(), SHELL_ANSWER);
+    return typing_enter_line(wire, reply, " echo @phost$((6*7))", tries) &&
+           typing_read_reply(wire, reply, wire_now(), SHELL_ANSWER);
 }
 
 bool console_has_shell(struct wire *wire)
@@ -205,6 +101,17 @@ static bool contains(const struct buffer *reply, const char *text)
     return memmem(reply->items, reply->count, text, strlen(text));
 }
 
+/* Other text may follow the prompt, unless that ends in a shell's. */
+static bool asks_for_login(const struct buffer *reply)
+{
+    enum prompt prompt = prompt_at_end(reply);
+
+    if (prompt >= PROMPT_SHELL)
+        return prompt != PROMPT_SHELL;
+    return contains(reply, "assword:") || contains(reply, "sername:") ||
+           (contains(reply, "ogin:") && !contains(reply, "ast login:"));
+}
+
 static enum console_peer identify_peer(const struct buffer *reply)
 {
     if (!reply->count)
@@ -215,8 +122,7 @@ static enum console_peer identify_peer(const struct buffer *reply)
         return PEER_LOADER;
     if (contains(reply, SHELL_ANSWER)) /* A late answer to an earlier probe. */
         return PEER_SHELL;
-    if (contains(reply, "assword:") || contains(reply, "sername:") ||
-        (contains(reply, "ogin:") && !contains(reply, "ast login:")))
+    if (asks_for_login(reply))
         return PEER_LOGIN;
     return is_garbled(reply) ? PEER_GARBLED : PEER_UNKNOWN;
 }
@@ -227,7 +133,7 @@ static enum console_peer probe_peer(struct wire *wire, struct buffer *reply, int
 
     while (tries-- > 0 && peer <= PEER_UNKNOWN && !wire_interrupted) {
         reply->count = 0;
-        read_reply(wire, reply, wire_write(wire, CTRL_Q CTRL_U "\r"), NULL);
+        typing_read_reply(wire, reply, wire_write(wire, CTRL_Q CTRL_U "\r"), NULL);
         if (identify_peer(reply) == PEER_UNKNOWN &&
             ask_for_shell(wire, reply, TYPING_TRIES / PROBE_TRIES))
             return PEER_SHELL;
@@ -236,50 +142,65 @@ static enum console_peer probe_peer(struct wire *wire, struct buffer *reply, int
     return peer;
 }
 
-static const char *last_line(struct buffer *reply)
+static bool explain_bad_line(const struct console *console, const struct wire *wire,
+                             enum console_peer peer, struct error *error)
 {
-    while (reply->count && strchr(" \r\n", *vec_last(reply)))
-        reply->count--;
+    enum console_kind kind = console->address.kind;
 
-    const char *text = buffer_text(reply), *end = memrchr(text, '\n', reply->count);
-
-    return end ? end + 1 : text;
-}
-
-static bool explain(const struct wire *wire, enum console_peer peer, struct buffer *reply,
-                    struct error *error)
-{
-    switch (peer) {
-    case PEER_SILENT:
+    if (kind != CONSOLE_DEVICE && kind != CONSOLE_RFC2217)
+        return error_set(error,
+                         "%s: %s; check the board's power, and the cable and the baud rate at the "
+                         "other end",
+                         wire->name, peer == PEER_SILENT ? "no answer" : "only garbage arrives");
+    if (peer == PEER_SILENT)
         return error_set(error,
                          "%s: no answer at %u baud; check the board's power, the cable and "
                          "the baud rate",
                          wire->name, wire->baud);
+    return error_set(error,
+                     "%s: only garbage arrives at %u baud, so the baud rate is probably "
+                     "wrong; give the console's, as in --console %.*s,%u",
+                     wire->name, wire->baud, (int)strcspn(wire->name, ","), wire->name,
+                     wire->baud == 115200 ? 57600 : 115200);
+}
+
+static bool explain(const struct console *console, const struct wire *wire, enum console_peer peer,
+                    struct buffer *reply, struct error *error)
+{
+    switch (peer) {
+    case PEER_SILENT:
     case PEER_GARBLED:
-        return error_set(error,
-                         "%s: only garbage arrives at %u baud, so the baud rate is probably "
-                         "wrong; give the console's, as in --console %s,%u",
-                         wire->name, wire->baud, wire->name, wire->baud == 115200 ? 57600 : 115200);
+        return explain_bad_line(console, wire, peer, error);
     case PEER_LOGIN:
-        return error_set(error,
-                         "%s: the console shows a login prompt; log in with a terminal "
-                         "program, close that, and try again",
+        if (console->login.user)
+            return error_set(error, "%s: the login prompt is back; check that %s gets a shell",
+                             wire->name, console->login.user);
+        return error_set(error, "%s: the console shows a login prompt; add --login USER",
                          wire->name);
     case PEER_AGENT:
+        if (console->bridge)
+            return error_set(error,
+                             "%s: an agent is already sending there; it returns the shell after "
+                             "its --link-timeout",
+                             wire->name);
         return error_set(error,
                          "%s: an agent is already sending there; take its recording with "
                          "'phost receive serial:%s,%u'",
                          wire->name, wire->name, wire->baud);
     default:
+        /* The board may have echoed the password. */
+        if (console->login.typed_password)
+            return error_set(error, "%s: no shell answers after the login; check that %s has one",
+                             wire->name, console->login.user);
         return error_set(error,
                          "%s: no shell answers, only '%.80s'; end the program or boot "
                          "loader that has the console, or lighten the board's load",
-                         wire->name, last_line(reply));
+                         wire->name, prompt_last_line(reply));
     }
 }
 
 /* Types the loader's command, and then presses Enter until the loader refuses an empty line, which
- * shows that it runs. That also synthesizes for a lost first Enter. The first round gives up soon,
+ * shows that it runs. That also makes up for a lost first Enter. The first round gives up soon,
  * in case the command was damaged; the second waits longer, in case the board is busy. */
 static bool type_loader(struct wire *wire, struct buffer *reply, struct error *error)
 {
@@ -287,12 +208,12 @@ static bool type_loader(struct wire *wire, struct buffer *reply, struct error *e
     bool running = false, typed = true;
 
     for (int round = 0; round < 2 && !running; round++) {
-        read_reply(wire, reply, wire_now(), NULL);
-        typed = type_line(wire, reply, line, TYPING_TRIES);
+        typing_read_reply(wire, reply, wire_now(), NULL);
+        typed = typing_enter_line(wire, reply, line, TYPING_TRIES);
         if (!typed)
             break;
         for (int i = 0; i < (round ? SLOW_PROBE_TRIES : PROBE_TRIES) && !running; i++)
-            running = read_reply(wire, reply, wire_write(wire, "\r"), LOADER_REFUSAL);
+            running = typing_read_reply(wire, reply, wire_write(wire, "\r"), LOADER_REFUSAL);
         if (!running)
             wire_write(wire, CTRL_C);
     }
@@ -301,32 +222,58 @@ static bool type_loader(struct wire *wire, struct buffer *reply, struct error *e
         return error_set(error,
                          "%s: the shell did not start 'sh' within %d seconds; check that the board "
                          "has it, and lighten its load",
-                         wire->name, SLOW_PROBE_TRIES * ANSWER_MS / 1000);
+                         wire->name, SLOW_PROBE_TRIES * TYPING_ANSWER_MS / 1000);
     return running || error_set(error,
                                 "%s: the shell gets no command undamaged; check the "
                                 "wiring, or try a lower baud rate",
                                 wire->name);
 }
 
-bool console_start_loader(const struct console *console, struct wire *wire, struct error *error)
+/* A server or a command may greet us with a prompt, and an Enter would be a failed login. */
+static enum console_peer find_peer(const struct console *console, struct wire *wire,
+                                   struct buffer *reply)
 {
-    struct buffer reply = {0};
+    if (console->bridge)
+        typing_read_rest(wire, reply);
+    if (prompt_at_end(reply) >= PROMPT_NAME)
+        return PEER_LOGIN;
     /* Another process with the port open matters only if it reads. Then it steals bytes, and the
      * first probe fails or has to slow down. */
-    enum console_peer peer = probe_peer(wire, &reply, console->holder.pid ? 1 : PROBE_TRIES);
-    bool ok;
+    return probe_peer(wire, reply, console->port.holder.pid ? 1 : PROBE_TRIES);
+}
 
-    if (console->holder.pid && (peer <= PEER_UNKNOWN || wire->pace))
-        ok = fail_as_held(console, error);
-    else if (peer == PEER_SHELL)
-        ok = type_loader(wire, &reply, error);
-    else
-        ok = peer == PEER_LOADER || explain(wire, peer, &reply, error);
-    if (!ok)
-        wire_check(wire, error);
-    else if (console->holder.pid)
+static bool find_shell(struct console *console, struct wire *wire, struct buffer *reply,
+                       struct error *error)
+{
+    enum console_peer peer = find_peer(console, wire, reply);
+
+    if (console->port.holder.pid && (peer <= PEER_UNKNOWN || wire->pace))
+        return serial_port_fail_as_held(&console->port, error);
+    if (peer == PEER_LOGIN && console->login.user) {
+        if (!login_enter(&console->login, wire, reply, error))
+            return false;
+        peer = probe_peer(wire, reply, PROBE_TRIES);
+    }
+    console->found_shell = peer >= PEER_LOADER;
+    if (!console->found_shell)
+        explain(console, wire, peer, reply, error);
+    else if (peer == PEER_LOADER || type_loader(wire, reply, error))
+        return true;
+    wire_check(wire, error);
+    return false;
+}
+
+bool console_start_loader(struct console *console, struct wire *wire, struct error *error)
+{
+    const struct port_holder *holder = &console->port.holder;
+    struct buffer reply = {0};
+    bool ok = find_shell(console, wire, &reply, error);
+
+    if (ok && console->bridge)
+        bridge_resume_within(console->bridge, console->resume_seconds);
+    if (ok && holder->pid)
         notice("%s: %s (process %d) has the port open too; if it reads, the recording will stall",
-               wire->name, console->holder.name, console->holder.pid);
+               wire->name, holder->name, holder->pid);
     vec_deinit(&reply);
     return ok;
 }
@@ -335,16 +282,49 @@ void console_cancel_line(struct wire *wire)
 {
     struct buffer reply = {0};
 
-    /* The prompt may have come already, so this waits only for a pause. */
-    read_reply(wire, &reply, wire_now() + QUIET_MS - ANSWER_MS, NULL);
-    read_reply(wire, &reply, wire_write(wire, CTRL_C), NULL);
+    typing_read_rest(wire, &reply);
+    typing_read_reply(wire, &reply, wire_write(wire, CTRL_C), NULL);
     vec_deinit(&reply);
 }
 
-void console_close(const struct console *console, struct wire *wire)
+static void close_bridge(struct console *console, const struct wire *wire, struct error *cause)
 {
+    struct bridge_report report;
+
+    bridge_destroy(console->bridge, &report);
+    if (report.resumes)
+        notice("%s: the connection was cut and resumed %u time%s", wire->name, report.resumes,
+               report.resumes > 1 ? "s" : "");
+    if (wire->closed && console->found_shell && !cause)
+        notice("%s: %s", wire->name, report.cause.text);
+    else if (cause && wire->closed && console->found_shell)
+        error_set(cause, "%s: %s", wire->name, report.cause.text);
+    else if (cause && wire->closed && !console->login.typed_password)
+        error_set(cause, "%s: %s%s%s", wire->name, report.cause.text, *report.last_line ? ": " : "",
+                  report.last_line);
+    else if (cause && report.began_as_telnet && !console->found_shell)
+        notice("%s: the server speaks Telnet, so try telnet: in place of tcp:", wire->name);
+}
+
+void console_close(struct console *console, struct wire *wire, struct error *cause)
+{
+    struct buffer reply = {0};
+    struct wire before = *wire;
+
     wire_interrupted = 0;
+    if (console->bridge)
+        bridge_resume_within(console->bridge, 0);
     wire_write(wire, CTRL_U);
-    serial_line_restore(wire->in_fd, &console->saved);
-    close(wire->in_fd);
+    if (console->login.is_logged_in && console->found_shell && console_has_shell(wire)) {
+        typing_read_rest(wire, &reply);
+        typing_enter_line(wire, &reply, " exit", TYPING_TRIES / PROBE_TRIES);
+    }
+    if (console->bridge) {
+        /* What is typed needs a moment to leave. */
+        typing_read_rest(wire, &reply);
+        close_bridge(console, &before, cause);
+    } else {
+        serial_port_close(&console->port);
+    }
+    vec_deinit(&reply);
 }

@@ -1,27 +1,30 @@
-/* A board's serial console: opens the port, finds out what is running on it, and starts the
- * loader. */
+/* A board's console, on a serial port or behind a server or a command: opens it, finds out what is
+ * running on it, logs in, and starts the loader. */
 #pragma once
 
-#include "host/link/launch/port_holder.h"
+#include "host/link/launch/bridge.h"
+#include "host/link/launch/login.h"
+#include "host/link/launch/serial_port.h"
 #include "host/link/launch/wire.h"
-#include "shared/link/link_address.h"
-#include "shared/link/serial_line.h"
 
 struct console {
-    struct link_address address;
-    struct serial_modes saved;
-    struct port_holder holder;
+    /* Set by the caller, in a zeroed console. */
+    struct console_address address;
+    struct login login;
+    uint64_t resume_seconds; /* For how long a cut connection is tried again. */
+
+    struct serial_port port; /* For CONSOLE_DEVICE, */
+    struct bridge *bridge;   /* and for the others. */
+    bool found_shell;
 };
 
-/* Reads DEVICE[,BAUD]. */
-bool console_parse(struct link_address *address, const char *text, struct error *error);
 /* Fills in the wire, which then refers to the console. */
-bool console_open(struct console *console, const char *text, struct wire *wire,
-                  struct error *error);
+bool console_open(struct console *console, struct wire *wire, struct error *error);
 /* Makes sure that a shell listens, and has it start the loader. */
-bool console_start_loader(const struct console *console, struct wire *wire, struct error *error);
+bool console_start_loader(struct console *console, struct wire *wire, struct error *error);
 bool console_has_shell(struct wire *wire);
 /* Sends Ctrl-C to discard stray bytes that the shell has already read, which Ctrl-U can't erase. */
 void console_cancel_line(struct wire *wire);
-/* Erases whatever is left on the shell's input line. */
-void console_close(const struct console *console, struct wire *wire);
+/* Erases whatever is left on the shell's input line, and logs out if we logged in. `cause` is NULL,
+ * or a failure that is replaced if the connection knows better. */
+void console_close(struct console *console, struct wire *wire, struct error *cause);

@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
-#include "host/base/text.h"
 #include "host/link/launch/client.h"
 #include "host/link/launch/console.h"
+#include "host/link/launch/job.h"
 #include "host/link/launch/upload.h"
 #include "host/link/store.h"
+#include "shared/stream/stream.h"
 
 enum { AGENT_EXIT_MS = 300, SHELL_TRIES = 4, NOT_FOUND = 127 };
 
@@ -16,6 +17,8 @@ struct launch {
     struct wire wire;
     struct console console; /* Used if the wire has a baud rate. */
     struct client client;   /* Used otherwise. */
+    char *adb_console;      /* What the console's address refers to, for an old adbd. */
+    struct loader loader;
     /* A console never gives end of file. So the receiver reads a duplicate of the wire's
      * descriptor, which is replaced with /dev/null (`empty_fd`) when the agent exits. */
     int receiver_fd, empty_fd;
@@ -44,44 +47,10 @@ static void restore_signals(const struct sigaction saved[COUNT_OF(stop_signals)]
         sigaction(stop_signals[i], &saved[i], NULL);
 }
 
-static bool start_agent(struct loader *loader, char *const *arguments, struct error *error)
-{
-    struct buffer command = {0};
-
-    buffer_add_text(&command, "_record");
-    for (; *arguments; arguments++) {
-        vec_push(&command, ' ');
-        text_add_shell_word(&command, *arguments);
-    }
-
-    bool ok = loader_run(loader, buffer_text(&command), error);
-
-    vec_deinit(&command);
-    return ok;
-}
-
-static bool run_loader(struct launch *launch, const struct launch_options *options,
-                       char *const *arguments, struct error *error)
-{
-    struct loader loader;
-
-    if (options->console && !console_start_loader(&launch->console, &launch->wire, error))
-        return false;
-
-    /* Another recording may have taken the output during the upload. */
-    bool ok = loader_init(&loader, &launch->wire, error) && upload_agent(&loader, options, error) &&
-              store_check(options->output, error) && start_agent(&loader, arguments, error);
-
-    if (!ok)
-        loader_quit(&loader);
-    loader_deinit(&loader);
-    return ok;
-}
-
 static void hang_up(struct launch *launch, struct error *cause)
 {
     if (launch->wire.baud) {
-        console_close(&launch->console, &launch->wire);
+        console_close(&launch->console, &launch->wire, cause);
         return;
     }
 
@@ -95,42 +64,112 @@ static void hang_up(struct launch *launch, struct error *cause)
                   launch->wire.name, launch->client.program, status);
 }
 
-static bool connect_and_start(struct launch *launch, const struct launch_options *options,
-                              char *const *arguments, struct error *error)
+static struct launch *create(const struct launch_options *options)
 {
-    if (options->console ? !console_open(&launch->console, options->console, &launch->wire, error)
-                         : !client_start(&launch->client, options, &launch->wire, error))
-        return false;
-    launch->receiver_fd = fcntl(launch->wire.in_fd, F_DUPFD_CLOEXEC, 0);
-    launch->empty_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (run_loader(launch, options, arguments, error))
-        return true;
-    hang_up(launch, error);
-    return false;
+    struct launch *launch = memory_alloc(1, sizeof *launch);
+
+    launch->receiver_fd = launch->empty_fd = launch->agent_status = -1;
+    launch->console.resume_seconds = options->link_timeout ?: STREAM_TIMEOUT_SECONDS;
+    login_init(&launch->console.login, options->login);
+    return launch;
 }
 
 static void destroy(struct launch *launch)
 {
     close(launch->receiver_fd);
     close(launch->empty_fd);
+    login_deinit(&launch->console.login);
+    loader_deinit(&launch->loader);
+    free(launch->adb_console);
     free(launch);
+}
+
+static bool open_wire(struct launch *launch, const struct launch_options *options,
+                      struct error *error)
+{
+    launch->adb_console = options->adb ? client_adb_as_console(options) : NULL;
+
+    const char *console = options->console ?: launch->adb_console;
+
+    if (!console)
+        return client_start(&launch->client, options, &launch->wire, error);
+    if (!console_address_parse(&launch->console.address, console, error) ||
+        !console_open(&launch->console, &launch->wire, error))
+        return false;
+    if (options->adb)
+        launch->wire.name = *options->adb ? options->adb : "adb";
+    return true;
+}
+
+/* After a failure with a loader running. */
+static bool back_out(struct launch *launch, struct error *cause)
+{
+    loader_quit(&launch->loader);
+    hang_up(launch, cause);
+    return false;
+}
+
+/* Afterwards the loader runs, and has an agent. */
+static bool reach_board(struct launch *launch, const struct launch_options *options,
+                        struct error *error)
+{
+    if (!open_wire(launch, options, error))
+        return false;
+    if (launch->wire.baud && !console_start_loader(&launch->console, &launch->wire, error)) {
+        hang_up(launch, error);
+        return false;
+    }
+    return (loader_init(&launch->loader, &launch->wire, error) &&
+            upload_agent(&launch->loader, options, error)) ||
+           back_out(launch, error);
+}
+
+static bool start_recording(struct launch *launch, const struct launch_options *options,
+                            char *const *arguments, struct error *error)
+{
+    if (!store_check(options->output, error) || !reach_board(launch, options, error))
+        return false;
+    launch->receiver_fd = fcntl(launch->wire.in_fd, F_DUPFD_CLOEXEC, 0);
+    launch->empty_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    /* Another recording may have taken the output during the upload. */
+    return (store_check(options->output, error) &&
+            loader_call(&launch->loader, "_record", arguments, error)) ||
+           back_out(launch, error);
 }
 
 struct launch *launch_start(const struct launch_options *options, char *const *arguments,
                             struct error *error)
 {
-    struct launch *launch = memory_alloc(1, sizeof *launch);
+    struct launch *launch = create(options);
     struct sigaction saved[COUNT_OF(stop_signals)];
 
-    launch->receiver_fd = launch->empty_fd = launch->agent_status = -1;
     catch_signals(saved);
-    if (!store_check(options->output, error) ||
-        !connect_and_start(launch, options, arguments, error)) {
+    if (!start_recording(launch, options, arguments, error)) {
         destroy(launch);
         launch = NULL;
     }
     restore_signals(saved);
     return launch;
+}
+
+bool launch_run_job(const struct launch_options *options, char *const *arguments, FILE *out,
+                    int *status, struct error *error)
+{
+    struct launch *launch = create(options);
+    struct sigaction saved[COUNT_OF(stop_signals)];
+
+    catch_signals(saved);
+
+    bool ok = reach_board(launch, options, error);
+
+    if (ok) {
+        ok = job_run(&launch->loader, options, arguments, out, status, error);
+        loader_quit(&launch->loader);
+        hang_up(launch, ok ? NULL : error);
+    }
+    restore_signals(saved);
+    destroy(launch);
+    return ok;
 }
 
 static void pass_record(void *context, const void *bytes, size_t size,

@@ -7,19 +7,24 @@
  * Nothing but a POSIX shell and busybox's usual tools is needed on the board. */
 #pragma once
 
+#include <stdio.h>
+
 #include "host/base/buffer.h"
 #include "host/link/receiver.h"
 
 struct launch_options {
     /* Exactly one of these three. */
-    const char *console; /* DEVICE[,BAUD] */
+    const char *console; /* See console_address.h. */
     const char *ssh;     /* A destination. */
     const char *adb;     /* A serial number, or "" for the only device. */
 
+    const char *login;      /* The user to give a login prompt, or NULL. */
     const char *client;     /* The ssh or adb command with options of its own, for /bin/sh. */
     const char *agent;      /* A ptarget to send, in place of the installed one for that CPU. */
     const char *remote_dir; /* Where to keep it, in place of the first usual folder that works. */
     const char *output;     /* No agent is started unless this perf.data can be written; or NULL. */
+    uint64_t
+        link_timeout; /* For how many seconds a cut console is tried again; 0 is the default. */
 };
 
 struct launch;
@@ -35,3 +40,8 @@ void launch_connect(struct launch *launch, struct receiver_options *receiver);
 int launch_agent_status(const struct launch *launch);
 /* After the receiver: gives the shell back, or ends the client, and frees the launch. */
 bool launch_finish(struct launch *launch, struct error *error);
+
+/* In place of all the above, for a command of the agent that prints text: runs `ptarget ARGUMENTS`
+ * to its end. Its standard output goes to `out`, and the rest to standard error. */
+bool launch_run_job(const struct launch_options *options, char *const *arguments, FILE *out,
+                    int *status, struct error *error);

@@ -67,8 +67,7 @@ void loader_md5(char text[MD5_TEXT_SIZE], const void *bytes, size_t size)
         sprintf(text + 2 * i, "%02x", digest[i]);
 }
 
-/* The value in "@phost#SUM VALUE VALUE", if the line has that. */
-static char *value_in(char *line, const char *tag)
+char *loader_value_in(char *line, const char *tag)
 {
     char *value = strstr(line, tag);
 
@@ -82,6 +81,16 @@ static char *value_in(char *line, const char *tag)
         return NULL;
     value[half] = '\0';
     return value;
+}
+
+const char *loader_find_own_text(const struct loader *loader, const char *line)
+{
+    for (const char *at = line; (at = strpbrk(at, "@#")); at++)
+        if (strncmp(at, "@phost", strlen("@phost")) == 0 ||
+            strncmp(at, PROBE_LEAD, strlen(PROBE_LEAD)) == 0 ||
+            strncmp(at + 1, loader->last_sum, SUM_DIGITS) == 0)
+            return at;
+    return NULL;
 }
 
 static void adapt(struct loader *loader, bool success)
@@ -189,7 +198,7 @@ static bool await_answer(struct loader *loader, const char *sum, int64_t sent, c
             probes++;
             continue;
         }
-        if ((*value = value_in(loader->answer.items, tag)))
+        if ((*value = loader_value_in(loader->answer.items, tag)))
             return true;
 
         const char *word = strstr(loader->answer.items, REFUSAL_LEAD);
@@ -212,7 +221,7 @@ static bool try_once(struct loader *loader, const char *command, const char **va
                      struct error *error)
 {
     struct wire *wire = loader->wire;
-    char sum[MD5_TEXT_SIZE];
+    char *sum = loader->last_sum;
 
     try_faster(loader);
     loader_md5(sum, command, strlen(command));
@@ -331,15 +340,28 @@ const char *loader_run(struct loader *loader, const char *command, struct error 
     return loader_ask(loader, "eval \"$(printf \"$_t\")\"", error);
 }
 
-bool loader_init(struct loader *loader, struct wire *wire, struct error *error)
+bool loader_call(struct loader *loader, const char *function, char *const *words,
+                 struct error *error)
+{
+    struct buffer command = {0};
+
+    buffer_add_text(&command, function);
+    for (; *words; words++) {
+        vec_push(&command, ' ');
+        text_add_shell_word(&command, *words);
+    }
+
+    bool ok = loader_run(loader, buffer_text(&command), error);
+
+    vec_deinit(&command);
+    return ok;
+}
+
+bool loader_define(struct loader *loader, const char *script, struct error *error)
 {
     struct buffer functions = {0};
 
-    *loader = (struct loader){.wire = wire,
-                              .timeout_ms = SILENCE_MS,
-                              .successes_wanted = SUCCESSES_MIN,
-                              .piece_size = wire->baud ? 256 : PIECE_MAX_ON_PIPE};
-    for (const char *line = board_side; *line;) {
+    for (const char *line = script; *line;) {
         line += strspn(line, " \n");
 
         size_t length = strcspn(line, "\n");
@@ -350,11 +372,19 @@ bool loader_init(struct loader *loader, struct wire *wire, struct error *error)
     }
     buffer_add_text(&functions, "_answer");
 
-    bool ok = loader_ask(loader, answer_function, error) &&
-              loader_run(loader, buffer_text(&functions), error);
+    bool ok = loader_run(loader, buffer_text(&functions), error);
 
     vec_deinit(&functions);
     return ok;
+}
+
+bool loader_init(struct loader *loader, struct wire *wire, struct error *error)
+{
+    *loader = (struct loader){.wire = wire,
+                              .timeout_ms = SILENCE_MS,
+                              .successes_wanted = SUCCESSES_MIN,
+                              .piece_size = wire->baud ? 256 : PIECE_MAX_ON_PIPE};
+    return loader_ask(loader, answer_function, error) && loader_define(loader, board_side, error);
 }
 
 void loader_deinit(struct loader *loader)
@@ -372,5 +402,6 @@ void loader_quit(struct loader *loader)
     wire_interrupted = 0;
     loader->failures = 0;
     loader->timeout_ms = QUIT_MS + 3 * loader->round_trip_ms;
-    loader_ask(loader, "[ \"$_part\" ]&&rm -f \"$_part\";_answer;exit", &ignored);
+    loader_ask(loader, "[ \"$_job\" ]&&_end_job;[ \"$_part\" ]&&rm -f \"$_part\";_answer;exit",
+               &ignored);
 }

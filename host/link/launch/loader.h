@@ -27,7 +27,8 @@ struct loader {
     int timeout_ms;            /* How long a console may stay silent. */
     int round_trip_ms;         /* Of the last line that a console answered. */
     bool warned_slow;
-    unsigned probes; /* The number of the last one. */
+    unsigned probes;              /* The number of the last one. */
+    char last_sum[MD5_TEXT_SIZE]; /* Of the last line that was sent. */
 };
 
 /* Sends the shell functions of board_side.sh to a running loader. */
@@ -38,11 +39,21 @@ void loader_deinit(struct loader *loader);
 const char *loader_ask(struct loader *loader, const char *command, struct error *error);
 /* The same for a command of any length and any bytes. */
 const char *loader_run(struct loader *loader, const char *command, struct error *error);
+/* Runs a shell function with these words, which end with NULL. */
+bool loader_call(struct loader *loader, const char *function, char *const *words,
+                 struct error *error);
+/* Sends a script of shell functions, without its comments and indentation. */
+bool loader_define(struct loader *loader, const char *script, struct error *error);
 /* Appends to the file $_part, with progress on a terminal. Without base64 it takes longer. */
 bool loader_send_file(struct loader *loader, const struct buffer *bytes, bool base64,
                       struct error *error);
 /* Ends the loader, even after an interruption. */
 void loader_quit(struct loader *loader);
+
+/* The value in "TAGVALUE VALUE", if the line has that undamaged. It cuts the line short there. */
+char *loader_value_in(char *line, const char *tag);
+/* Where the loader's own text begins in a line from the board, or the echo of ours; or NULL. */
+const char *loader_find_own_text(const struct loader *loader, const char *line);
 
 /* As md5sum prints it. */
 void loader_md5(char text[MD5_TEXT_SIZE], const void *bytes, size_t size);

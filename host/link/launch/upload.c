@@ -15,25 +15,43 @@ struct upload {
     const char *board; /* For messages. */
     char machine[32];
     const char *cpu; /* Or NULL. */
-    bool base64, gunzip;
+    bool base64, gunzip, nan2008;
     char *path;
-    struct mapped_file agent;
+    struct buffer agent;
 };
 
 static bool query_board(struct upload *upload, struct error *error)
 {
     const char *answer = loader_ask(upload->loader, "_facts", error);
-    char order[8], vfp[8], base64[8], gunzip[8];
+    char order[8], vfp[8], base64[8], gunzip[8], nan2008[8];
 
     if (!answer)
         return false;
-    if (sscanf(answer, "%31s %7s %7s %7s %7s", upload->machine, order, vfp, base64, gunzip) != 5)
+    if (sscanf(answer, "%31s %7s %7s %7s %7s %7s", upload->machine, order, vfp, base64, gunzip,
+               nan2008) != 6)
         return error_set(error, "%s: 'uname -m' names no CPU there; is uname missing?",
                          upload->board);
     upload->cpu = agents_cpu(upload->machine, *order == 'b', *vfp == 'y');
     upload->base64 = *base64 == 'y';
     upload->gunzip = *gunzip == 'y';
+    upload->nan2008 = *nan2008 == 'y';
     return true;
+}
+
+static bool read_agent(struct upload *upload, struct error *error)
+{
+    struct mapped_file file;
+
+    if (!file_map(&file, upload->path, error))
+        return false;
+
+    bool ok = file.size >= 4 && file.size <= AGENT_SIZE_MAX && !memcmp(file.bytes, "\177ELF", 4);
+
+    if (ok)
+        buffer_add(&upload->agent, file.bytes, file.size);
+    file_unmap(&file);
+    return ok || error_set(error, "%s: not an agent, which is an ELF file of at most 16 MiB",
+                           upload->path);
 }
 
 static bool open_agent(struct upload *upload, const char *given, struct error *error)
@@ -44,12 +62,10 @@ static bool open_agent(struct upload *upload, const char *given, struct error *e
                          "one with 'make ptarget CROSS_COMPILE=...', and name it with --agent",
                          upload->board, upload->machine);
     upload->path = given ? memory_strdup(given) : agents_find(upload->cpu, error);
-    if (!upload->path || !file_map(&upload->agent, upload->path, error))
+    if (!upload->path || !read_agent(upload, error))
         return false;
-    if (upload->agent.size < 4 || upload->agent.size > AGENT_SIZE_MAX ||
-        memcmp(upload->agent.bytes, "\177ELF", 4) != 0)
-        return error_set(error, "%s: not an agent, which is an ELF file of at most 16 MiB",
-                         upload->path);
+    if (upload->nan2008 && !given)
+        agents_mark_nan2008((uint8_t *)upload->agent.items, upload->agent.count);
     return true;
 }
 
@@ -58,9 +74,9 @@ static bool send_agent(const struct upload *upload, const char *folder, struct e
     struct buffer bytes = {0};
 
     if (upload->gunzip)
-        gzip_add(&bytes, upload->agent.bytes, upload->agent.size, GZIP_BEST);
+        gzip_add(&bytes, upload->agent.items, upload->agent.count, GZIP_BEST);
     else
-        buffer_add(&bytes, upload->agent.bytes, upload->agent.size);
+        buffer_add(&bytes, upload->agent.items, upload->agent.count);
     notice("sending %s (%zu KiB) to the board's %s", upload->path, (bytes.count + 1023) / 1024,
            folder);
 
@@ -83,18 +99,23 @@ static bool send_agent(const struct upload *upload, const char *folder, struct e
                      upload->board, upload->path, upload->machine, answer);
 }
 
+void upload_add_folders(struct buffer *command, const char *folder)
+{
+    if (folder)
+        text_add_shell_word(command, folder);
+    else
+        buffer_add_text(command, USUAL_FOLDERS);
+}
+
 /* The packed and the unpacked agent are there together for a moment. */
 static bool install_agent(const struct upload *upload, const char *folder, struct error *error)
 {
     struct buffer command = {0};
     char sum[MD5_TEXT_SIZE];
 
-    loader_md5(sum, upload->agent.bytes, upload->agent.size);
-    buffer_printf(&command, "_place %s %zu ", sum, 2 * upload->agent.size);
-    if (folder)
-        text_add_shell_word(&command, folder);
-    else
-        buffer_add_text(&command, USUAL_FOLDERS);
+    loader_md5(sum, upload->agent.items, upload->agent.count);
+    buffer_printf(&command, "_place %s %zu ", sum, 2 * upload->agent.count);
+    upload_add_folders(&command, folder);
 
     const char *answer = loader_run(upload->loader, buffer_text(&command), error);
 
@@ -106,7 +127,7 @@ static bool install_agent(const struct upload *upload, const char *folder, struc
     return error_set(error,
                      "%s: the board has no writable, executable folder with %zu KiB free "
                      "(tried %s); mount a tmpfs there, or name a folder with --remote-dir",
-                     upload->board, upload->agent.size / 512 + 1, folder ? folder : USUAL_FOLDERS);
+                     upload->board, upload->agent.count / 512 + 1, folder ? folder : USUAL_FOLDERS);
 }
 
 bool upload_agent(struct loader *loader, const struct launch_options *options, struct error *error)
@@ -123,7 +144,7 @@ bool upload_agent(struct loader *loader, const struct launch_options *options, s
     bool ok = query_board(&upload, error) && open_agent(&upload, options->agent, error) &&
               install_agent(&upload, options->remote_dir, error);
 
-    file_unmap(&upload.agent);
+    vec_deinit(&upload.agent);
     free(upload.path);
     return ok;
 }

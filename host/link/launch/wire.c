@@ -40,17 +40,32 @@ static void note_failure(struct wire *wire, ssize_t result)
         wire->closed = true;
 }
 
-int wire_read(struct wire *wire, int64_t deadline)
+static bool read_some(struct wire *wire, char *bytes, size_t room, int64_t deadline)
 {
     while (await(wire, wire->in_fd, POLLIN, deadline)) {
-        unsigned char byte;
-        ssize_t size = read(wire->in_fd, &byte, 1);
+        ssize_t size = read(wire->in_fd, bytes, room);
 
-        if (size == 1)
-            return byte;
+        if (size > 0 && wire->tap)
+            wire->tap(wire->tap_context, bytes, (size_t)size);
+        if (size > 0)
+            return true;
         note_failure(wire, size);
     }
-    return -1;
+    return false;
+}
+
+int wire_read(struct wire *wire, int64_t deadline)
+{
+    char byte;
+
+    return read_some(wire, &byte, 1, deadline) ? (unsigned char)byte : -1;
+}
+
+void wire_feed_tap(struct wire *wire, int64_t deadline)
+{
+    char bytes[4096];
+
+    read_some(wire, bytes, sizeof bytes, deadline);
 }
 
 bool wire_read_line(struct wire *wire, struct buffer *line, int64_t deadline)
@@ -108,7 +123,7 @@ void wire_speed_up(struct wire *wire)
 bool wire_check(const struct wire *wire, struct error *error)
 {
     if (wire_interrupted)
-        return error_set(error, "%s: interrupted before the recording began", wire->name);
+        return error_set(error, "%s: interrupted before the agent had started", wire->name);
     if (wire->closed)
         return error_set(error, "%s: the connection closed", wire->name);
     return true;

@@ -13,6 +13,9 @@ struct wire {
     unsigned pace; /* How much typing is slowed down; 0 for not at all. */
     bool closed;
     char last_line[120]; /* The last one that wasn't empty. */
+    /* If not NULL, it gets every byte that is read. */
+    void (*tap)(void *context, const char *bytes, size_t size);
+    void *tap_context;
 };
 
 /* Set by a signal handler; every wait then ends at once. */
@@ -22,6 +25,8 @@ extern volatile sig_atomic_t wire_interrupted;
 int64_t wire_now(void);
 /* The next byte, or -1 at the deadline or if the wire is gone. */
 int wire_read(struct wire *wire, int64_t deadline);
+/* Reads what has come, or comes first, for the tap alone. */
+void wire_feed_tap(struct wire *wire, int64_t deadline);
 /* Replaces `line` with the next one, without its end. */
 bool wire_read_line(struct wire *wire, struct buffer *line, int64_t deadline);
 /* Returns when the last byte should have reached the board. */

@@ -1,0 +1,17 @@
+#include "shared/stat_options.h"
+
+enum { INTERVAL_MAX = 86400000 };
+
+#define AT(field) offsetof(struct stat_options, field)
+
+const struct option_spec stat_specs[] = {
+    {'I', OPTION_NUMBER, AT(interval), "interval-print", "MS", "print the counts this often"},
+    {'x', OPTION_TEXT, AT(separator), "field-separator", "SEP", "print fields for a program"},
+    {0, OPTION_FLAG, AT(no_scale), "no-scale", NULL, "don't scale multiplexed counts"},
+    {0},
+};
+
+const char *stat_options_check(const struct stat_options *options)
+{
+    return options->interval > INTERVAL_MAX ? "-I takes milliseconds, up to a day's" : NULL;
+}

@@ -1,0 +1,15 @@
+/* How to print counts. `phost stat` takes these too, and passes them on to the agent. */
+#pragma once
+
+#include "shared/options.h"
+
+struct stat_options {
+    uint64_t interval;
+    const char *separator;
+    bool no_scale;
+};
+
+extern const struct option_spec stat_specs[];
+
+/* Returns what is wrong, or NULL. */
+const char *stat_options_check(const struct stat_options *options);

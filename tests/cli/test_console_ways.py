@@ -1,0 +1,356 @@
+"""Consoles behind ser2net, a command or a login prompt, with this machine as the board; and `stat`,
+`list` and `doctor` on them."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import socket
+import termios
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from support import processes, servers, tools
+from support.board import free_port
+from support.consoles import Console, LocalShell, mock_adb
+from support.relay import TcpRelay
+from support.statistics import steady_split
+
+PACKET_OPEN = 0xf5
+PASSWORD = "s3cret \"$pass' word"
+LOGIN = """
+while printf '\\nboard login: ' && read -r name; do
+    [ "$name" ] || continue
+    if [ "$name" != guest ]; then
+        $ECHO_OFF; printf 'Password: %b' "$NOISE"; read -r word; stty echo; echo
+        echo "$name" >>tries
+        [ "$name:$word" = "root:$WANTED" ] || { echo Login incorrect; continue; }
+    fi
+    printf 'Last login: today\\nYour password:\\nis weak\\n'
+    HISTFILE=$PWD/history bash --norc -i
+done
+"""
+
+
+@pytest.fixture
+def board_env(ptarget, tmp_path):
+    """The agent is installed there, which spares most tests the upload."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/ptarget").symlink_to(ptarget.path)
+    yield {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "TMPDIR": str(tmp_path), "HOME": str(tmp_path),
+           "TERM": "vt100"}
+    processes.end_those_in(tmp_path)
+
+
+@pytest.fixture
+def shell(board_env, tmp_path):
+    def start(command=("/bin/dash", "-i"), env=(), **filters):
+        return LocalShell(command, {**board_env, **dict(env)}, cwd=tmp_path, **filters)
+    return start
+
+
+@pytest.fixture
+def login(shell):
+    def start(**env):
+        return shell(["/bin/dash", "-c", LOGIN],
+                     {"WANTED": PASSWORD, "ECHO_OFF": "stty -echo", **env})
+    return start
+
+
+@pytest.fixture
+def run(phost, tmp_path):
+    def call(*arguments, password=None, **options):
+        if password is not None:
+            options["env"] = {**os.environ, "PHOST_PASSWORD": password}
+        return phost(*arguments, **{"cwd": tmp_path, "check": False, "timeout": 600,
+                                    "start_new_session": True, **options})
+    return call
+
+
+def assert_ran(result):
+    assert result.returncode == 0, result.stderr
+    assert "it ran\n" in result.stderr and " samples" in result.stderr
+    assert "@phost" not in result.stderr
+
+
+def assert_refused(result, *words, status=1):
+    assert result.returncode == status, result.stderr
+    assert all(word in result.stderr.splitlines()[-1] for word in words), result.stderr
+
+
+def read_until(stream, text):
+    assert any(text in line for line in iter(stream.readline, "")), f"no {text}"
+
+
+def damage(seed, one_in):
+    dice = random.Random(seed)
+
+    def hit(byte):
+        roll = dice.randrange(2 * one_in)
+        return [] if roll == 0 else [byte ^ 1 << dice.randrange(8)] if roll == 1 else [byte]
+    return lambda data: bytes(each for byte in data for each in hit(byte))
+
+
+@contextmanager
+def scripted_server(greeting):
+    """It says this, and then nothing."""
+    def serve():
+        with listener.accept()[0] as desk:
+            desk.sendall(greeting)
+            while desk.recv(4096):
+                pass
+
+    with socket.create_server(("127.0.0.1", free_port())) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--console", "tcp:host"], "tcp:HOST:PORT"),
+    (["--console", "tcp:host:1,9600"], "tcp:HOST:PORT"),
+    (["--console", "telnet:"], "telnet:HOST[:PORT]"),
+    (["--console", "telnet:host:65536"], "1 to 65535"),
+    (["--console", "rfc2217:[::1:7"], "rfc2217:HOST:PORT[,BAUD]"),
+    (["--console", "rfc2217:host:7,0"], "baud rate"),
+    (["--console", "exec: "], "needs a command"),
+    (["--console", "/dev/null", "--login", "a\rb"], "a user's name"),
+    (["--ssh", "a", "--login", "root"], "USER@HOST"),
+    ([], "give one of"),
+])
+def test_a_wrong_address_is_refused(run, arguments, message):
+    for command in ["record", "true"], ["stat", "true"], ["list"], ["doctor"]:
+        assert_refused(run(command[0], *arguments, *command[1:]), message, status=2)
+
+
+@pytest.mark.parametrize("protocol", ["tcp", "telnet", "rfc2217"])
+def test_a_recording_through_ser2net_outlasts_cuts(phost, shell, tmp_path, protocol):
+    script = f"echo started; until [ -e done ]; do {steady_split()} 0.05 >/dev/null; done"
+    with shell() as console, servers.ser2net(protocol, console.path, tmp_path) as server, \
+            TcpRelay(free_port(), int(server.split(":")[1])) as relay:
+        desk = phost.start("record", "--console", relay.agent.replace("tcp", protocol), "--",
+                           "sh", "-c", script, cwd=tmp_path)
+        read_until(desk.stderr, "started")
+        for seconds in 0.1, 1.5:
+            relay.cut(seconds)
+            # Until the desk answers the agent again, a further cut would be part of this one.
+            answered = relay.down.sent.count(PACKET_OPEN)
+            tools.wait_for(lambda: relay.down.sent.count(PACKET_OPEN) > answered)
+        (tmp_path / "done").touch()
+        said = desk.communicate(timeout=120)[1]
+        assert desk.returncode == 0 and "cut and resumed 2 times" in said, said
+        samples = re.search(r"phost: (\d+) samples, 0 lost; wrote", said)[1]
+        assert f"ptarget: {samples} samples, 0 lost".encode() in console.shown
+        assert console.ask("echo $$") == str(console.pid)
+
+
+def test_an_upload_outlasts_a_cut(phost, ptarget, shell, tmp_path):
+    with shell(env={"PATH": "/usr/bin:/bin"}) as console, \
+            servers.ser2net("tcp", console.path, tmp_path) as server, \
+            TcpRelay(free_port(), int(server.split(":")[1]), rate=100000) as relay:
+        desk = phost.start("record", "--console", relay.agent, "true", cwd=tmp_path)
+        read_until(desk.stderr, "sending")
+        relay.cut()
+        said = desk.communicate(timeout=300)[1]
+    assert desk.returncode == 0 and "resumed 1 time" in said, said
+    assert next(tmp_path.glob(".ptarget-*/ptarget")).read_bytes() == ptarget.path.read_bytes()
+
+
+@pytest.mark.parametrize("rate, code", [(",230400", termios.B230400), ("", termios.B57600)])
+def test_rfc_2217_sets_the_rate_or_leaves_it(phost, shell, tmp_path, rate, code):
+    with shell() as console, servers.ser2net("rfc2217", console.path, tmp_path) as server:
+        desk = phost.start("stat", "--console", f"rfc2217:{server}{rate}", "sh", "-c",
+                           "echo started; exec sleep 600", cwd=tmp_path)
+        read_until(desk.stderr, "started")
+        speed = termios.tcgetattr(console.port)[5]
+        desk.send_signal(signal.SIGINT)
+        assert "task-clock" in desk.communicate(timeout=120)[1] and speed == code
+
+
+def test_what_is_wrong_with_a_server_is_named(run, shell, tmp_path):
+    assert_refused(run("doctor", "--console", f"tcp:127.0.0.1:{free_port()}"), "refused")
+    with shell() as console, servers.ser2net("telnet", console.path, tmp_path) as server:
+        assert_refused(run("doctor", "--console", f"rfc2217:{server}"), "doesn't offer RFC 2217")
+    with shell() as console, servers.ser2net("tcp", console.path, tmp_path) as server, \
+            socket.create_connection(server.split(":")) as other:
+        other.sendall(b"\r")
+        other.recv(1)
+        assert_refused(run("doctor", "--console", f"tcp:{server}"), "closed", "already in use")
+    agrees, stays_at_9600 = b"\xff\xfd\x2c", b"\xff\xfa\x2c\x65\0\0\x25\x80\xff\xf0"
+    with scripted_server(agrees + stays_at_9600) as server:
+        assert_refused(run("doctor", "--console", f"rfc2217:{server},921600"), "stays at 9600")
+
+
+@pytest.mark.parametrize("command", [
+    "sh", "bash --norc -i", "socat - EXEC:sh,pty,setsid,ctty,stderr"])
+def test_a_command_is_a_console(run, board_env, command):
+    assert_ran(run("record", "--console", f"exec:{command}", "echo", "it ran", env=board_env))
+
+
+def test_a_command_that_fails_is_quoted(run):
+    assert_refused(run("doctor", "--console", "exec:echo no such board; exit 3"),
+                   "status 3: no such board")
+
+
+def test_a_command_that_ends_is_started_again_and_no_count_is_lost(phost, shell, tmp_path):
+    with shell() as console:
+        command = f"exec:echo $$ >socat; exec socat - {console.path},rawer"
+        desk = phost.start("stat", "--console", command, "-I", 20, "-x,", "-e", "cs",
+                           "-o", "counts", "--", "sleep", 600, cwd=tmp_path)
+        counts = tmp_path / "counts"
+        tools.wait_for(lambda: counts.exists() and counts.read_text())
+        console.to_desk = lambda data: b""
+        sent = len(console.shown)
+        os.kill(processes.pid_in(tmp_path / "socat"), signal.SIGKILL)
+        tools.wait_for(lambda: len(console.shown) > sent + 2000)
+        console.to_desk = lambda data: data
+        desk.send_signal(signal.SIGINT)
+        said = desk.communicate(timeout=120)[1]
+        assert desk.returncode == 0 and "resumed 1 time" in said, said
+        printed = dict(re.findall(r"@phost=\w+ (\d+) +([\d.]+),", console.shown.decode()))
+    assert [line.split(",")[0].strip() for line in counts.read_text().splitlines()] == \
+        [printed[str(number)] for number in range(len(printed))]
+
+
+def test_a_shell_that_ends_with_its_connection_is_not_waited_for(phost, board_env, tmp_path):
+    script = f"{steady_split()} 0.5; echo started; exec sleep 600"
+    desk = phost.start("record", "--console", "exec:echo $$ >socat; exec socat - "
+                       "EXEC:sh,pty,setsid,ctty,stderr", "--link-timeout", 600, "sh", "-c", script,
+                       cwd=tmp_path, env=board_env)
+    read_until(desk.stderr, "started")
+    tools.wait_for(lambda: (tmp_path / "perf.data.part").stat().st_size > 1000)
+    os.kill(processes.pid_in(tmp_path / "socat"), signal.SIGKILL)
+    said = desk.communicate(timeout=120)[1]
+    assert desk.returncode == 1 and "shell ended with it" in said and "wrote perf.data" in said
+
+
+@pytest.mark.parametrize("noise", ["", "[   12.345678] eth0: link up\\n"])
+def test_logs_in_and_out_and_keeps_the_password_to_itself(run, login, tmp_path, noise):
+    with login(NOISE=noise) as console:
+        command = ("exec:env >desk-env; cat /proc/$PPID/environ >>desk-env; "
+                   f"socat - {console.path},rawer")
+        result = run("record", "--console", command, "--login", "root", "sh", "-c",
+                     "echo it ran", password=PASSWORD)
+        assert_ran(result)
+        tools.wait_for(lambda: console.shown.endswith(b"login: "))
+    assert console.typed.count(PASSWORD.encode()) == 1 and "s3cret" not in result.stderr
+    assert (tmp_path / "history").exists() and (tmp_path / "tries").read_text() == "root\n"
+    assert not [file for file in tmp_path.iterdir()
+                if file.is_file() and b"s3cret" in file.read_bytes()]
+
+
+def test_a_wrong_password_is_tried_once_and_not_shown(run, login, tmp_path):
+    with login(ECHO_OFF="true") as console:
+        result = run("doctor", "--console", console.path, "--login", "root", password="wr0ng")
+    assert_refused(result, "refused the login as root")
+    assert "wr0ng" not in result.stderr and (tmp_path / "tries").read_text() == "root\n"
+
+
+def test_no_password_is_typed_or_asked_for_unless_the_board_asks(run, login, shell):
+    with login() as console:
+        assert run("doctor", "--console", console.path, "--login", "guest").returncode == 0
+        assert run("doctor", "--console", console.path, "--login", "guest",
+                   password=PASSWORD).returncode == 0
+        assert_refused(run("doctor", "--console", console.path, "--login", "root"),
+                       "PHOST_PASSWORD")
+    assert b"s3cret" not in console.typed
+    with shell() as console:
+        assert run("doctor", "--console", console.path, "--login", "root").returncode == 0
+        assert console.ask("echo $$") == str(console.pid)
+
+
+def test_the_password_is_asked_for_without_an_echo(phost, login, shell):
+    with login() as console, shell() as desk:
+        modes = desk.ask("stty -g")
+        desk.type(f"{phost} doctor --console {console.path} --login root\r".encode())
+        tools.wait_for(lambda: b"Password of root on" in desk.shown)
+        desk.type(PASSWORD.encode() + b"\r")
+        tools.wait_for(lambda: b"mlock" in desk.shown and desk.shown[-2:] in (b"# ", b"$ "))
+        assert b"s3cret" not in desk.shown and desk.ask("stty -g") == modes
+
+
+def test_list_and_doctor_arrive_exactly_over_a_damaging_line(run, ptarget, shell, tmp_path):
+    with shell(to_desk=damage(1, 500), to_board=damage(2, 2000)) as console:
+        modes = console.ask("stty -g")
+        for words in ["doctor"], ["list", "sw", "hw", "sched:"]:
+            result = run(*words, "--console", f"{console.path},4000000")
+            assert result.returncode == 0, result.stderr
+            assert result.stdout == ptarget(*words).stdout != ""
+        assert b"_again" in console.typed and console.ask("stty -g") == modes
+    assert not list(tmp_path.glob(".ptarget-*"))
+
+
+@pytest.fixture(params=["console", "adb"])
+def way(request, shell, tmp_path):
+    """The words and the environment."""
+    if request.param == "adb":
+        yield ["--adb", "serial"], mock_adb(tmp_path)
+    else:
+        with shell(["/bin/bash", "--norc", "-i"]) as console:
+            yield ["--console", console.path], None
+
+
+def test_stat_keeps_the_counts_apart_and_passes_the_status_on(run, way, tmp_path):
+    script = "grep SigIgn /proc/self/status; printf 'it ran'; cat; exit 7"
+    result = run("stat", *way[0], "-e", "faults,cs", "-x", "\\t", "-o", "counts",
+                 "sh", "-c", script, env=way[1])
+    assert result.returncode == 7 and "it ran\n" in result.stderr and "@phost" not in result.stderr
+    assert int(re.search(r"SigIgn:\t(\w+)", result.stderr)[1], 16) & 0x80006 == 0
+    rows = [line.split("\t") for line in (tmp_path / "counts").read_text().splitlines()]
+    assert [row[2] for row in rows] == ["faults", "cs"] and int(rows[0][0]) > 50
+    result = run("stat", *way[0], "-e", "odd", "true", env=way[1])
+    assert result.returncode == 2 and "odd" in result.stderr
+
+
+def test_ctrl_c_ends_stat_with_its_counts(phost, way, tmp_path):
+    desk = phost.start("stat", *way[0], "sh", "-c", "echo started $$; exec sleep 600", env=way[1],
+                       cwd=tmp_path, start_new_session=True)
+    pid = int(next(line for line in desk.stderr if "started" in line).split()[-1])
+    os.killpg(desk.pid, signal.SIGINT)
+    assert "seconds time elapsed" in desk.communicate(timeout=120)[1] and desk.returncode == 0
+    assert not processes.is_alive(pid)
+
+
+def test_the_agent_of_a_killed_stat_ends_and_its_command_runs_on(phost, run, way, tmp_path):
+    desk = phost.start("stat", *way[0], "sh", "-c", "echo started $$ $PPID; exec sleep 600",
+                       env=way[1], cwd=tmp_path)
+    command, agent = next(line for line in desk.stderr if "started" in line).split()[-2:]
+    desk.kill()
+    desk.wait()
+    assert run("doctor", *way[0], env=way[1]).returncode == 0
+    tools.wait_for(lambda: not processes.is_alive(agent), "the agent to end")
+    assert processes.is_alive(command)
+
+
+def test_top_logs_in_through_a_server(run, login, tmp_path):
+    with login() as console, servers.ser2net("rfc2217", console.path, tmp_path) as server:
+        result = run("top", "--console", f"rfc2217:{server}", "--login", "root", "--stdio", "--",
+                     steady_split(), 0.5, password=PASSWORD)
+    assert result.returncode == 0 and "leaf_sixty" in result.stdout, result.stderr
+
+
+def test_a_board_whose_programs_are_nan2008_gets_an_agent_that_it_loads(run, shell, tmp_path):
+    """Such a kernel refuses the agent as it is built, and so does QEMU's P5600."""
+    agent = tools.agent("mipsel")
+    header = bytearray(agent.read_bytes()[:64])
+    header[37] |= 4
+    (tmp_path / "header").write_bytes(header)
+    fakes = tmp_path / "fakes"
+    fakes.mkdir()
+    (fakes / "uname").write_text("#!/bin/sh\necho mips\n")
+    (fakes / "dd").write_text(f'#!/bin/sh\nshift; exec {shutil.which("dd")} if=header "$@"\n')
+    for fake in fakes.iterdir():
+        fake.chmod(0o755)
+    with shell(env={"PATH": f"{fakes}:/usr/bin:/bin"}) as console:
+        run("doctor", "--console", f"{console.path},4000000")
+    [sent] = tmp_path.glob(".ptarget-*/ptarget")
+    assert tools.run("qemu-mipsel", "-cpu", "P5600", agent, "--version", check=False).returncode
+    assert "ptarget" in tools.run("qemu-mipsel", "-cpu", "P5600", sent, "--version").stdout
+
+
+def test_a_silent_server_is_not_blamed_on_our_baud_rate(run):
+    with Console(to_board=lambda typed: b"") as console:
+        assert_refused(run("doctor", "--console", f"exec:socat - {console.path},rawer"),
+                       "no answer;", "at the other end")
