@@ -27,6 +27,8 @@ cpu_load() {
         die "unknown CPU '$1'; choose from $(basename -s .sh "$TOOLCHAINS"/cpus/*.sh | xargs)"
     # shellcheck disable=SC2034
     CPU_FLAGS=() OWN_RUNTIME='' MUSL_AS_FLAGS='' KERNEL_ARCH='' KERNEL_PACKAGE='' FIRMWARE='' QEMU=()
+    # shellcheck disable=SC2034
+    LIBRARY_FLAGS=()
     # shellcheck source=toolchains/cpus/armv7.sh
     . "$TOOLCHAINS/cpus/$1.sh"
     CROSS=$TRIPLET-

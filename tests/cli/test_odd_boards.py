@@ -63,7 +63,9 @@ def test_the_powerpc_agent_runs_on_an_e500():
     agent = tools.agent("powerpc")
     code = tools.run("powerpc-linux-gnu-objdump", "-d", agent).stdout
     assert "\thwsync" in code and "\tlwsync" not in code
-    assert "usage" in tools.run("qemu-ppc", "-cpu", "e500v2", agent, "record", "--help").stdout
+    for words, text in (["record", "--help"], "usage"), (["doctor"], "Linux"):
+        result = tools.run("qemu-ppc", "-cpu", "e500v2", agent, *words, check=False)
+        assert result.returncode >= 0 and text in result.stdout, result.stderr
 
 
 @pytest.mark.parametrize("arch", ["armv5", "armv7"])

@@ -13,7 +13,7 @@ CONFIG = """UCLIBC_HAS_THREADS_NATIVE=n HAS_NO_THREADS=y HAVE_SHARED=n DOPIC=n U
 ZLIB = "adler32 crc32 deflate trees zutil".split()
 # Those that have kept all that the agent uses of them since Linux 3.2, and what they include.
 OLD_HEADERS = """netlink types posix_types stddef socket kernel sysinfo const errno limits param
-    ioctl falloc sockios""".split()
+    ioctl falloc sockios prctl""".split()
 LAST_SYSTEM_CALL = {"x86_64": 311}  # process_vm_writev, of Linux 3.2
 
 
