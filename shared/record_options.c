@@ -29,6 +29,7 @@ const struct option_spec record_sampling_specs[] = {
     {0, OPTION_TEXT, AT(call_graph), "call-graph", "MODE", "fp, dwarf[,BYTES] or lean[,BYTES]"},
     {0, OPTION_FLAG, AT(off_cpu), "off-cpu", NULL, "also where threads wait; implies -g"},
     {0, OPTION_TEXT, AT(sampler), "sampler", "HOW", "auto (the default), perf or ptrace"},
+    {0, OPTION_ATTACHED, AT(heap), "heap", "[=BYTES]", "allocations, one in BYTES (default 16K)"},
     {0, OPTION_FLAG, AT(kmem), "kmem", NULL, "the kernel's allocations; implies -a"},
     {'d', OPTION_FLAG, AT(data_addresses), "data", NULL, "each sample's data address"},
     {'W', OPTION_FLAG, AT(weights), "weight", NULL, "each sample's weight"},
@@ -137,7 +138,8 @@ static bool read_duration(const char *text, uint64_t *milliseconds)
     return !*text && *milliseconds > 0;
 }
 
-static bool read_ring_size(const char *text, struct record_settings *settings)
+/* With a unit, as in "512K", it goes to `bytes`, and otherwise to `plain`. */
+static bool read_size(const char *text, uint64_t *plain, uint64_t *bytes)
 {
     static const char units[] = "BKMG";
     const char *unit;
@@ -147,13 +149,13 @@ static bool read_ring_size(const char *text, struct record_settings *settings)
     if (!text || size == 0 || size > INT32_MAX)
         return false;
     if (!*text) {
-        settings->ring_pages = size;
+        *plain = size;
         return true;
     }
     unit = strchr(units, *text & ~0x20);
     if (!unit || !*unit || text[1])
         return false;
-    settings->ring_bytes = size << (10 * (unit - units));
+    *bytes = size << (10 * (unit - units));
     return true;
 }
 
@@ -251,6 +253,26 @@ static const char *check_control(const struct record_options *options,
     return NULL;
 }
 
+static const char *check_heap(const struct record_options *options,
+                              struct record_settings *settings)
+{
+    uint64_t interval = HEAP_INTERVAL_DEFAULT;
+
+    if (options->pids.count || options->tids.count || options->all_cpus || options->cpus)
+        return "--heap has to start the command, to preload its library; restart it so, or "
+               "record -e page-faults -g";
+    if (options->events.count || options->frequency || options->period || options->off_cpu ||
+        options->overwrite || options->no_inherit || options->sample_cpu || options->ring_size ||
+        options->thread_counts || options->sampler || options->kmem || options->data_addresses ||
+        options->weights || options->interrupt_registers || options->delay || options->control ||
+        settings->call_graph == CALL_GRAPH_FP || settings->clock == CLOCK_OF_PERF)
+        return "--heap goes with no option of perf events, such as -e, -F or --overwrite";
+    if ((*options->heap && !read_size(options->heap, &interval, &interval)) || interval > 1 << 30)
+        return "--heap= takes a size up to 1G, such as 4096 or 64K";
+    settings->heap_interval = (uint32_t)interval;
+    return NULL;
+}
+
 static const char *check_targets(const struct record_options *options)
 {
     if (options->cpus && !are_cpus(options->cpus))
@@ -269,7 +291,7 @@ const char *record_options_check(const struct record_options *options,
                                  struct record_settings *settings)
 {
     *settings = (struct record_settings){.stack_bytes = STACK_COPY_DEFAULT};
-    if (options->stacks || options->off_cpu)
+    if (options->stacks || options->off_cpu || options->heap)
         settings->call_graph = CALL_GRAPH_LEAN;
     if (options->frequency && options->period)
         return "-F and -c both set the sampling rate; give one of them";
@@ -284,7 +306,8 @@ const char *record_options_check(const struct record_options *options,
         return "--off-cpu goes with none of -d, -W and -I";
     if (options->duration && !read_duration(options->duration, &settings->duration_ms))
         return "--duration takes seconds, as in 10 or 0.5";
-    if (options->ring_size && !read_ring_size(options->ring_size, settings))
+    if (options->ring_size &&
+        !read_size(options->ring_size, &settings->ring_pages, &settings->ring_bytes))
         return "-m takes a number of pages, or a size such as 512K";
     if (options->call_graph && !read_call_graph(options->call_graph, settings))
         return "--call-graph takes fp, dwarf[,BYTES] or lean[,BYTES], with BYTES up to 65528";
@@ -295,5 +318,7 @@ const char *record_options_check(const struct record_options *options,
 
     if (!problem)
         problem = check_control(options, settings);
+    if (!problem && options->heap)
+        problem = check_heap(options, settings);
     return problem ? problem : check_targets(options);
 }

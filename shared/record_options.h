@@ -9,6 +9,7 @@ enum call_graph_mode { CALL_GRAPH_NONE, CALL_GRAPH_FP, CALL_GRAPH_DWARF, CALL_GR
 enum sampler { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE };
 
 enum {
+    HEAP_INTERVAL_DEFAULT = 16384,
     STACK_COPY_DEFAULT = 24576,
     STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
 };
@@ -24,7 +25,7 @@ struct record_options {
     const char *cpus, *duration, *delay, *control;
     bool all_cpus, no_inherit, ignored;
 
-    const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler;
+    const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler, *heap;
     bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
     bool kmem, data_addresses, weights;
     const char *interrupt_registers;
@@ -42,7 +43,7 @@ struct record_settings {
     uint64_t ring_pages, ring_bytes; /* One of them at most. */
     enum call_graph_mode call_graph;
     bool call_graph_named; /* Else -g or --off-cpu chose it, and another mode will do. */
-    uint32_t stack_bytes;
+    uint32_t stack_bytes, heap_interval;
     uint64_t interrupt_registers; /* A mask, which only the board can work out. */
     enum sampler sampler;
     int clock;    /* The board's CLOCK_*, or CLOCK_OF_PERF. Never 0 by default, but monotonic. */

@@ -47,12 +47,42 @@ static bool find_program(const char *name, char path[PATH_MAX])
     }
 }
 
-static _Noreturn void wait_and_run(int gate, const char *path, char **words)
+/* They go ahead of ours, and hide those with the same names. setenv() would need a heap. */
+static void add_variables(char **out, char *variables)
 {
-    unsigned char without;
+    char **added = out, **end;
 
-    if (read(gate, &without, 1) != 1)
+    for (; *variables; variables += strlen(variables) + 1)
+        *out++ = variables;
+    end = out;
+    for (char **own = environ; *own; own++) {
+        char **other = added;
+
+        while (other < end &&
+               strncmp(*other, *own, (size_t)(strchr(*other, '=') + 1 - *other)) != 0)
+            other++;
+        if (other == end)
+            *out++ = *own;
+    }
+    *out = NULL;
+}
+
+static _Noreturn void wait_and_run(int gate, struct workload *workload, char **words)
+{
+    const char *path = workload->path;
+    size_t count = WORKLOAD_VARIABLES_MAX + 1;
+
+    for (char **own = environ; *own; own++)
+        count++;
+
+    char *variables[count];
+
+    if (read(gate, workload->message, sizeof workload->message) < 1)
         _exit(1);
+
+    char without = workload->message[0];
+
+    add_variables(variables, workload->message + 1);
     close(gate);
     if (without & ALLOW_TRACER)
         kernel_allow_tracers_below(getppid());
@@ -62,7 +92,7 @@ static _Noreturn void wait_and_run(int gate, const char *path, char **words)
         close(STDIN_FILENO);
         open("/dev/null", O_RDONLY);
     }
-    execv(path, words);
+    execve(path, words, variables);
     say("cannot run %s: %s", path,
         errno == ENOENT ? "its interpreter or dynamic linker is missing" : strerror(errno));
     _exit(CANNOT_EXECUTE);
@@ -70,13 +100,12 @@ static _Noreturn void wait_and_run(int gate, const char *path, char **words)
 
 bool workload_prepare(struct workload *workload, char **words, const char *link)
 {
-    char path[PATH_MAX];
     int gate[2];
 
-    *workload = (struct workload){0};
+    memset(workload, 0, sizeof *workload);
     if (!words[0])
         return true;
-    if (!find_program(words[0], path))
+    if (!find_program(words[0], workload->path))
         return false;
     workload->is_relayed = output_relay_is_needed(link);
     if (pipe(gate) != 0 ||
@@ -84,11 +113,23 @@ bool workload_prepare(struct workload *workload, char **words, const char *link)
         return say("cannot run %s: %m", words[0]);
     if (workload->pid == 0) {
         close(gate[1]);
-        wait_and_run(gate[0], path, words);
+        wait_and_run(gate[0], workload, words);
     }
     close(gate[0]);
     workload->gate = gate[1];
     return true;
+}
+
+bool workload_set_variable(struct workload *workload, const char *format, ...)
+{
+    unsigned used = 1 + workload->variables_size;
+    va_list arguments;
+
+    va_start(arguments, format);
+    workload->variables_size +=
+        (unsigned)vsnprintf(workload->message + used, PIPE_BUF - used, format, arguments) + 1;
+    va_end(arguments);
+    return workload->variables_size < PIPE_BUF - 1 || say("the environment is too long");
 }
 
 void workload_start(struct workload *workload, unsigned char without)
@@ -96,8 +137,9 @@ void workload_start(struct workload *workload, unsigned char without)
     if (!workload->pid)
         return;
     without |= workload->is_traced ? ALLOW_TRACER : 0;
-    /* Without this byte the child fails, and its status ends the recording. */
-    if (write(workload->gate, &without, 1) != 1)
+    /* Without this message the child fails, and its status ends the recording. */
+    workload->message[0] = (char)without;
+    if (write(workload->gate, workload->message, 1 + workload->variables_size) < 1)
         say("cannot start the command: %m");
     close(workload->gate);
     workload->has_started = true;

@@ -2,11 +2,14 @@
  * before it starts, and so that it inherits none of our descriptors, limits or handlers. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 
 #include "target/output_relay.h"
+#include "target/say.h"
 
 enum { WORKLOAD_NO_STDIN = 1, WORKLOAD_NO_STDOUT = 2 };
+enum { WORKLOAD_VARIABLES_MAX = 2 }; /* Calls of workload_set_variable(). */
 
 /* With a `pid` of 0 there is no command, and the functions do nothing. */
 struct workload {
@@ -18,11 +21,17 @@ struct workload {
     bool is_relayed;
     struct output_relay relay;
     int status; /* As from wait(). */
+    char path[PATH_MAX];
+    /* What goes through the gate, in one write: the WORKLOAD_NO_ bits, and then the variables. */
+    char message[PIPE_BUF];
+    unsigned variables_size;
 };
 
 /* `words` may be empty, and `link`, where the recording will go, NULL. Says why if the command
  * can't be run. */
 bool workload_prepare(struct workload *workload, char **words, const char *link);
+/* Sets "NAME=VALUE" in its environment. Says why if it can't. */
+bool workload_set_variable(struct workload *workload, const char *format, ...) SAY_FORMAT(2);
 /* `without` has the WORKLOAD_NO_ bits of the streams that we need for ourselves. */
 void workload_start(struct workload *workload, unsigned char without);
 bool workload_has_ended(struct workload *workload);

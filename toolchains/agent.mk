@@ -6,7 +6,9 @@ ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
 AGENT_SIZE_LIMIT_armv7 := 131072
 
-AGENT_SOURCES := $(sort $(shell find target -name '*.c')) $(SHARED_SOURCES)
+PRELOAD_SOURCES := $(sort $(wildcard target/preload/*.c))
+AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES),$(sort $(shell find target -name '*.c'))) \
+	$(SHARED_SOURCES)
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
@@ -19,6 +21,12 @@ AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-c
 # Z_TESTW=0 makes crc32() take a byte at a time, which saves 8 KiB of tables.
 AGENT_ZLIB := adler32 crc32 deflate trees zutil
 AGENT_ZLIB_FLAGS := -w -DZ_SOLO -DHAVE_MEMCPY -include string.h -DNO_GZIP -DZ_TESTW=0
+# The library of --heap lies beside the agent. It names no C library, and so uses the workload's.
+PRELOAD := libptarget-heap.so
+PRELOAD_FLAGS := -O2 -fPIC -fno-lto -fno-builtin -fno-stack-protector -fomit-frame-pointer \
+	-U_FORTIFY_SOURCE -shared -nostdlib -Wl,--gc-sections,--hash-style=sysv,-z,now
+PRELOAD_FLAGS_mips := -mshared
+PRELOAD_FLAGS_mipsel := -mshared
 
 ifneq ($(origin CROSS_COMPILE),undefined)
 SDK_CC := $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
@@ -64,7 +72,15 @@ $(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES)) 
 	@echo "LD $$@"
 	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ $(if $5,,-lz)
 
-$(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug
+$(BUILD)/$1/$(PRELOAD): $(PRELOAD_SOURCES) $(wildcard target/preload/*.h) shared/heap_record.h \
+		$(BUILD)/$1/compiler
+	@echo "LD $$@"
+	@$$(file <$(BUILD)/$1/compiler) $(PRELOAD_FLAGS) $(PRELOAD_FLAGS_$1) -o $$@ \
+		$(PRELOAD_SOURCES) "$$$$($$(file <$(BUILD)/$1/compiler) -print-libgcc-file-name)"
+	@$3 -R .comment -R .pdr -R .mdebug.abi32 -R .gnu.attributes -R .ARM.attributes $$@
+	@toolchains/any-float-abi $$@
+
+$(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug | $(BUILD)/$1/$(PRELOAD)
 	@$3 -R .comment -R .pdr -R .mdebug.abi32 -o $$@ $$<
 
 -include $(AGENT_SOURCES:%.c=$(BUILD)/$1/obj/%.d) $(wildcard $(BUILD)/$1/obj/tests/unit/target/*.d)

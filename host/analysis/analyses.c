@@ -1,5 +1,6 @@
 #include "host/analysis/analyses.h"
 
+#include "host/analysis/heap.h"
 #include "host/analysis/kmem.h"
 #include "host/analysis/off_cpu.h"
 #include "host/analysis/sched_waits.h"
@@ -10,6 +11,7 @@ static const struct analysis_type *const types[] = {
     &off_cpu_analysis,
     &sched_waits_analysis,
     &kmem_analysis,
+    &heap_analysis,
 };
 
 void analyses_init(struct analyses *analyses, struct recording *recording,

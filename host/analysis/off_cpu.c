@@ -382,11 +382,8 @@ static void off_cpu_flush(void *state)
 
 static void move_sample(struct resolved_sample *sample, struct stack_store *store)
 {
-    if (sample->stack) {
-        sample->stack = stack_store_adopt(store, sample->stack);
-        sample->task =
-            stack_store_task(store, sample->task->pid, sample->task->tid, sample->task->comm);
-    }
+    if (sample->stack)
+        stack_store_move(store, &sample->task, &sample->stack);
 }
 
 static void off_cpu_move(void *state, struct stack_store *store)

@@ -26,6 +26,8 @@ struct diff_args {
 static const struct option_spec specs[] = {
     {0, OPTION_TEXT, AT(fail_slower), "fail-slower", "PERCENT",
      "exit 3 if the total time or a function's grew by more than this"},
+    {0, OPTION_TEXT, AT(fail_slower), "fail-larger", "PERCENT",
+     "the same, for the bytes of --heap"},
     {0, OPTION_TEXT, AT(fail_above), "fail-above", "POINTS",
      "exit 3 if a function's share grew by more than this, and its time grew"},
     {0, OPTION_TEXT, AT(by), "by", "time|share",
@@ -165,7 +167,8 @@ static char *choose_basis(const struct diff_input *sides, const char *by, bool *
             return memory_printf("Only shares can be compared, since %s %s", side->name, reason);
     }
     *by_time = true;
-    return memory_strdup("Judged by time, since both sides ran a whole command");
+    return memory_printf("Judged by %s, since both sides ran a whole command",
+                         sides[AFTER].profile->provenance->heap ? "size" : "time");
 }
 
 static bool write_comparison(struct diff *diff, FILE *file, struct error *error)

@@ -121,6 +121,7 @@ struct launch *launch_request_start(const struct launch_request *request, char *
     struct words words = {0};
 
     options.link_timeout = request->record.link_timeout;
+    options.needs_library = request->record.heap;
     add_given_options(&words, record_target_specs, &request->record);
     add_given_options(&words, record_sampling_specs, &request->record);
     add_operands(&words, command);

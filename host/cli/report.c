@@ -130,11 +130,14 @@ static bool browse(const struct report_args *args, const char *name, const struc
 static bool show(const struct report_args *args, const struct input *input,
                  const struct collection *collection, struct error *error)
 {
-    const struct report_options *options = &args->report;
+    struct report_options chosen = args->report, *options = &chosen;
     const struct filter_options *filter = &args->input.pipeline.filter;
     const struct profile *profile = collection->profile;
     struct report_style style;
 
+    /* All tables have the same columns, and those of --kmem's tracepoints are of counts. */
+    vec_each(event, &input->recording->events)
+        chosen.sizes |= (*event)->traits.unit == UNIT_BYTES && !profile->provenance->kmem;
     if (!report_options_style(options, has_callers(input->recording), &style, error))
         return false;
     if (args->browses && profile->rows.count)

@@ -18,7 +18,7 @@ const struct option_spec report_specs[] = {
     {0, OPTION_FLAG, AT(json), "json", NULL, "print JSON"},
     {'s', OPTION_TEXT, AT(sort), "sort", "KEYS", "sum by comm, pid, tid, cpu, dso, sym, srcline, srcfile or keys of data, such as symbol_daddr"},
     {0, OPTION_FLAG, AT(memory_mode), "mem-mode", NULL, "sum the samples' weights, by data address and source"},
-    {'F', OPTION_TEXT, AT(fields), "fields", "COLUMNS", "overhead, overhead_children, sample, period and sort keys"},
+    {'F', OPTION_TEXT, AT(fields), "fields", "COLUMNS", "overhead, overhead_children, sample, period, size and sort keys"},
     {'n', OPTION_FLAG, AT(samples), "show-nr-samples", NULL, "add a column of sample counts"},
     {0, OPTION_FLAG, AT(periods), "show-total-period", NULL, "add a column of periods"},
     {0, OPTION_FLAG, AT(by_mode), "show-cpu-utilization", NULL, "add columns of the kernel's and the user's shares"},
@@ -69,7 +69,7 @@ static const struct {
 };
 
 static const char *const number_columns[COLUMN_KEY] = {
-    "overhead_children", "overhead", "overhead_sys", "overhead_us", "sample", "period"};
+    "overhead_children", "overhead", "overhead_sys", "overhead_us", "sample", "period", "size"};
 
 static bool parse_percent(const char *word, size_t length, double *percent, struct error *error)
 {
@@ -152,10 +152,11 @@ static bool add_named_columns(struct report_style *style, const char *text, stru
 {
     for (size_t length; (length = word_next(&text)); text += length)
         if (!add_named_column(style, text, length))
-            return error_set(error,
-                             "-F: '%.*s' is not overhead, overhead_children, sample, period or a "
-                             "sort key",
-                             (int)length, text);
+            return error_set(
+                error,
+                "-F: '%.*s' is not overhead, overhead_children, sample, period, size or a "
+                "sort key",
+                (int)length, text);
     return true;
 }
 
@@ -190,6 +191,8 @@ static bool choose_columns(const struct report_options *options, struct report_s
             add_column(style, COLUMN_KERNEL, NULL);
             add_column(style, COLUMN_USER, NULL);
         }
+        if (options->sizes)
+            add_column(style, COLUMN_SIZE, NULL);
         if (options->samples)
             add_column(style, COLUMN_SAMPLES, NULL);
         if (options->periods)

@@ -10,6 +10,7 @@ struct report_options {
     bool stdio, tui, json, stats, dump, threads, header, header_only;
     bool children, inverted, samples, periods, group, hide_unresolved, quiet, file_order, ignored;
     bool hierarchy, memory_mode, by_mode;
+    bool sizes; /* No option: it is set for a recording of bytes. */
 };
 
 extern const struct report_options report_defaults;

@@ -82,12 +82,26 @@ static void start_profile(void *context, const struct recording *recording)
     live->profile = profile_create(recording, pipeline_provenance(live->input.pipeline));
 }
 
-/* A frozen profile takes no samples, but the pipeline must still follow tasks and mappings. */
+static void drop_sample(void *context, const struct resolved_sample *sample)
+{
+    (void)context;
+    (void)sample;
+}
+
+static bool has_heap(const struct live *live)
+{
+    return live->profile->provenance->heap;
+}
+
+/* A frozen profile takes no samples, but the pipeline must still follow tasks and mappings, and the
+ * heap's blocks with their stacks. */
 static const struct pipeline_sink *choose_sink(void *context, const struct record *record)
 {
-    static const struct pipeline_sink discard = {0};
+    static const struct pipeline_sink discard = {0}, resolve_only = {.sample = drop_sample};
     struct live *live = context;
 
+    if (live->frozen && has_heap(live))
+        return &resolve_only;
     if (live->frozen)
         return record->type == PERF_RECORD_SAMPLE ? NULL : &discard;
     if (record->type == PERF_RECORD_SAMPLE)
@@ -142,6 +156,10 @@ static void refresh(struct live *live, uint64_t elapsed_ms)
         live->faded_time += live->faded_time ? elapsed_ms * NS_PER_MS : 0;
     }
     live->has_shown |= live->has_new_samples;
+    if (has_heap(live)) {
+        profile_clear_snapshots(live->profile);
+        fade(live, 1);
+    }
     pipeline_flush(live->input.pipeline, &live->sink);
     recording->jit_bytes_dropped += recording->jit_functions.count;
     recording->jit_functions.count = 0;

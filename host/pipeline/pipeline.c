@@ -6,6 +6,7 @@
 #include "host/analysis/analyses.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
+#include "host/perfdata/heap_events.h"
 #include "host/perfdata/record_edit.h"
 #include "host/pipeline/chain_limit.h"
 #include "host/pipeline/stack_builder.h"
@@ -64,7 +65,9 @@ static inline void emit(void *context, struct resolved_sample *sample)
         vec_resize(&counts->unfiltered, pipeline->recording->events.count);
     counts->unfiltered.items[event].samples++;
     counts->unfiltered.items[event].period += sample->period;
-    if (!pipeline->sink->sample || (filter && !filter_shows(filter, sample)))
+    if (!pipeline->sink->sample ||
+        (pipeline->provenance.heap && heap_event_is_recorded(sample->event)) ||
+        (filter && !filter_shows(filter, sample)))
         return;
 
     const struct task *task = sample->task;
@@ -112,6 +115,8 @@ static __attribute__((noinline)) const struct stack *resolve_callers(struct pipe
         user->end = STACK_CHAIN_LIMIT;
     if (stack_builder_unwind(builder, cached->mappings.space, record))
         drop_stale_frames(cached->thread, record, user);
+    if (pipeline->provenance.heap)
+        stack_builder_start_at_allocation(builder, &cached->mappings);
     return stack_builder_finish(builder, &cached->mappings);
 }
 
@@ -244,10 +249,14 @@ struct pipeline *pipeline_create(struct recording *recording,
         provenance->filter = NULL;
     }
 
+    /* A leak suspect is a whole stack, with the line of each call, whatever a table shows. */
+    if (provenance->heap)
+        pipeline->leaf_only = false;
+
     /* An analysis may keep a stack beyond its sample. */
     bool transient = options->transient && !analyses_any(&pipeline->analyses);
     const struct stack_builder_options stacks = {
-        .style = {options->inlines, options->by_function, transient},
+        .style = {options->inlines, options->by_function && !provenance->heap, transient},
         .max_stack = options->max_stack ? options->max_stack : SIZE_MAX,
         .merge_unmapped_callers = options->merge_unmapped_callers,
     };

@@ -199,6 +199,28 @@ bool stack_builder_unwind(struct stack_builder *builder, const struct address_sp
     return false;
 }
 
+static bool is_operator_new(const struct interned_frame *frame)
+{
+    const struct symbol *symbol = frame_from_interned(frame)->symbol;
+
+    return symbol &&
+           (strncmp(symbol->name, "operator new", 12) == 0 ||
+            strncmp(symbol->name, "_Znw", 4) == 0 || strncmp(symbol->name, "_Zna", 4) == 0);
+}
+
+/* C++'s new calls malloc(), and is as much the allocator as that is. */
+void stack_builder_start_at_allocation(struct stack_builder *builder,
+                                       struct mapping_cache *mappings)
+{
+    struct unwound_stack *user = &builder->user;
+
+    while (user->count > 1 &&
+           is_operator_new(user_frame(builder, mappings, user->frames[0].ip, true)))
+        memmove(user->frames, user->frames + 1, --user->count * sizeof *user->frames);
+    if (user->count)
+        builder->leaf = user_frame(builder, mappings, user->frames[0].ip - 1, false);
+}
+
 const struct stack *stack_builder_finish(struct stack_builder *builder,
                                          struct mapping_cache *mappings)
 {

@@ -54,6 +54,9 @@ void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cach
 /* True if it has replaced `user` by unwinding a stack copy or a lean stack. */
 bool stack_builder_unwind(struct stack_builder *builder, const struct address_space *space,
                           const struct record *record);
+/* For a stack of --heap: makes the call that allocates its leaf. */
+void stack_builder_start_at_allocation(struct stack_builder *builder,
+                                       struct mapping_cache *mappings);
 /* Names the user's frames, and interns the stack. */
 const struct stack *stack_builder_finish(struct stack_builder *builder,
                                          struct mapping_cache *mappings);

@@ -114,8 +114,8 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample)
     if (sample->time > profile->last_time)
         profile->last_time = sample->time;
     if (profile->keep_timed_samples)
-        vec_push(&profile->timed_samples,
-                 (struct timed_sample){sample->time, sample->period, (uint32_t)row});
+        vec_push(&profile->timed_samples, (struct timed_sample){sample->time, sample->period,
+                                                                (uint32_t)row, sample->is_exact});
 }
 
 /* A sample's stack, the guess at its row and that row are each a cache miss, and each leads to the
@@ -144,12 +144,21 @@ void profile_fade(struct profile *profile, double kept)
     vec_each(row, &profile->rows) {
         double before = (double)row->weight.samples;
 
+        if (row->event->traits.is_snapshot)
+            continue;
         *random_state = hash_mix(*random_state, 1) + 1;
         row->weight.samples = (uint64_t)(before * kept + (uint32_t)*random_state / 0x1p32);
         if (before != (double)row->weight.samples)
             row->weight.period =
                 (uint64_t)((double)row->weight.period / before * (double)row->weight.samples);
     }
+}
+
+void profile_clear_snapshots(struct profile *profile)
+{
+    vec_each(row, &profile->rows)
+        if (row->event->traits.is_snapshot)
+            row->weight = profile->totals.items[row->event->index] = (struct weight){0};
 }
 
 void profile_move(struct profile *profile, struct stack_store *store)

@@ -18,6 +18,7 @@ struct profile_row {
 struct timed_sample {
     uint64_t time, period;
     uint32_t row;
+    bool is_exact;
 };
 
 struct profile {
@@ -41,6 +42,8 @@ void profile_add_batch(struct profile *profile, const struct resolved_sample *sa
 /* Keeps a part, from 0 to 1, of each row. A row keeps whole samples: the rounding is random, so
  * that light rows fade as fast as heavy ones. Call pipeline_sweep() next. */
 void profile_fade(struct profile *profile, double kept);
+/* Takes all weight from the events that are snapshots, ahead of a flush that gives them anew. */
+void profile_clear_snapshots(struct profile *profile);
 /* Moves the rows' tasks and stacks into another store, drops the rows that have no weight, and sums
  * the totals anew. */
 void profile_move(struct profile *profile, struct stack_store *store);

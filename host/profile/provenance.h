@@ -11,10 +11,13 @@ struct record_counts {
     VEC(struct weight) unfiltered; /* By event. perf's shares are of these. */
 };
 
+struct heap_summary;
+
 struct provenance {
     struct record_counts counts;
     struct filter *filter; /* NULL if it would let every sample through. */
     struct resolver *resolver;
-    const struct kmem_gaps *kmem; /* NULL unless the recording has the kernel's allocations. */
-    bool keeps_callers;           /* False if the options cut every stack down to its leaf. */
+    const struct kmem_gaps *kmem;    /* NULL unless the recording has the kernel's allocations. */
+    const struct heap_summary *heap; /* NULL unless the recording is of --heap. */
+    bool keeps_callers;              /* False if the options cut every stack down to its leaf. */
 };

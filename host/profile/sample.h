@@ -17,7 +17,8 @@ struct resolved_sample {
     const struct data_access *access; /* Interned; NULL without the pipeline's `by_data`. */
     uint64_t time, period;
     int32_t cpu;
-    bool lasts; /* It stands for the time from `time` to `time + period`. */
+    bool is_exact; /* It was certain to be sampled, so its period has no sampling error. */
+    bool lasts;    /* It stands for the time from `time` to `time + period`. */
 };
 
 typedef VEC(uint64_t) chain_list;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/profile/heap_summary.h"
 #include "host/profile/unknown_time.h"
 
 static const char *plural(uint64_t count)
@@ -19,14 +20,17 @@ static double percent(uint64_t part, uint64_t whole)
 static void describe_losses(const struct profile *profile, uint64_t kept, struct buffer *lines)
 {
     struct losses losses = trust_losses(profile);
+    bool is_heap = profile->provenance && profile->provenance->heap;
+    const char *fewer = is_heap ? "use a faster link or a longer interval (--heap=BYTES)"
+                                : "use a faster link or a lower rate (-F)";
     const struct {
         uint64_t count;
         const char *where, *fix;
     } stages[] = {
         {losses.kernel, "in the kernel",
-         "record with larger rings (-m), a lower rate (-F), or a priority above the workload's "
-         "(-r)"},
-        {losses.agent, "in the agent", "use a faster link or a lower rate (-F)"},
+         "record with larger rings (-m), a lower rate (-F), "
+         "or a priority above the workload's (-r)"},
+        {losses.agent, "in the agent", fewer},
         {losses.link, "on the link", "use a two-way link, which sends damaged frames again"},
     };
     uint64_t all = kept + trust_lost_samples(profile) + losses.thinned;
@@ -37,11 +41,17 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
                           losses.at_least ? "at least " : "", stages[i].count,
                           plural(stages[i].count), percent(stages[i].count, all), stages[i].fix);
     if (losses.thinned)
+        buffer_printf(
+            lines,
+            "Thinned in the agent: %" PRIu64 " sample%s (%.2f%%), whose weight the others "
+            "carry; for finer detail %s\n",
+            losses.thinned, plural(losses.thinned), percent(losses.thinned, all),
+            is_heap ? "use a faster link, or a priority above the workload's (-r)" : fewer);
+    if (is_heap && profile->provenance->heap->unconfirmed)
         buffer_printf(lines,
-                      "Thinned in the agent: %" PRIu64
-                      " sample%s (%.2f%%), whose weight the others "
-                      "carry; for finer detail use a faster link or a lower rate (-F)\n",
-                      losses.thinned, plural(losses.thinned), percent(losses.thinned, all));
+                      "Left out of heap-live: %" PRIu64 " KiB whose release may be among the lost "
+                      "samples; use a two-way link, and let the recording end by itself\n",
+                      (profile->provenance->heap->unconfirmed + 1023) / 1024);
     if (losses.mapping_gaps)
         buffer_printf(lines,
                       "Mapping records may have been lost %" PRIu64
@@ -88,7 +98,8 @@ static void describe_unknown_weight(const struct profile *profile, struct buffer
          * as a thread's first wait for a CPU. */
         if (!unknown[i] || event_is_part(event) || (event->traits.measured && share < 1))
             continue;
-        buffer_add_text(lines, "Unknown time: ");
+        buffer_add_text(lines,
+                        event->traits.unit == UNIT_BYTES ? "Unknown bytes: " : "Unknown time: ");
         if (event->traits.unit == UNIT_NANOSECONDS)
             buffer_printf(lines, "%.3f s, ", (double)unknown[i] / 1e9);
         buffer_printf(lines, "%.2f%% of %s, has no sample of its own, and is shown as %s\n", share,

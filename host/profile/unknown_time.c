@@ -1,11 +1,15 @@
 #include "host/profile/unknown_time.h"
 
 #include "host/perfdata/attr.h"
+#include "host/perfdata/heap_events.h"
 
 static const char time_name[] = "[unknown time]", events_name[] = "[unknown events]";
+static const char bytes_name[] = "[unknown bytes]";
 
 const char *unknown_time_name(const struct event *event)
 {
+    if (event->traits.unit == UNIT_BYTES || heap_event_is_recorded(event))
+        return bytes_name;
     return event->traits.unit == UNIT_NANOSECONDS || attr_is_cycles(&event->attr) ? time_name
                                                                                   : events_name;
 }
@@ -28,5 +32,6 @@ bool unknown_time_is_at(const struct frame *frame)
 {
     return frame->object && frame->address == UNKNOWN_WEIGHT_ADDRESS &&
            (strcmp(frame->object->name, time_name) == 0 ||
+            strcmp(frame->object->name, bytes_name) == 0 ||
             strcmp(frame->object->name, events_name) == 0);
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "host/base/memory.h"
+#include "host/perfdata/heap_events.h"
 #include "host/perfdata/sample_arrays.h"
 #include "host/unwind/beyond_copy.h"
 #include "host/unwind/code_analysis/function_bounds.h"
@@ -201,7 +202,8 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
     uint64_t mode_bit = walk->thread.cpu->has_mode_bit, stale;
     uint64_t missing = sample->misc & MISC_SNAPSHOT ? walk->thread.cpu->frame_pointers : 0;
 
-    walk->site = walk_site(walk, walk->thread.pc, SITE_SAMPLED);
+    walk->interrupted = !sample->event || !heap_event_has_blocks(sample->event);
+    walk->site = walk_site(walk, walk->thread.pc, walk->interrupted ? SITE_SAMPLED : SITE_RETURN);
     if (stack->fpu_trap != FPU_TRAP_NO)
         undo_fpu_trap(walk, stack->fpu_trap == FPU_TRAP_YES);
     stale = forget_stale_registers(walk, sample);

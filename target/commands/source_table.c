@@ -2,11 +2,13 @@
 
 #include <stddef.h>
 
+#include "target/sources/heap/heap_source.h"
 #include "target/sources/perf/perf_source.h"
 #include "target/sources/ptrace/ptrace_source.h"
 
 /* They are opened in this order. The linker drops the code of a source that has no row. */
 const struct source *const source_table[] = {
+    &heap_source,
     &perf_source,
     &ptrace_source,
     NULL,

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/heap_record.h"
 #include "target/link/encoder.h"
 #include "target/link/fetch.h"
 #include "target/link/retransmit.h"
@@ -21,7 +22,8 @@ static void suggest_rate(uint32_t delivered)
     uint64_t fitting = counts[COUNT_SAMPLES] * delivered / PER_MILLE;
 
     fitting = fitting * (PER_MILLE - SPARE_PER_MILLE) / PER_MILLE + 1;
-    if (taken == counts[COUNT_SAMPLES])
+    /* --heap has no rate to get wrong: its interval grows by itself. */
+    if (taken == counts[COUNT_SAMPLES] || attr->config1 == HEAP_BLOCKS_MARK)
         return;
     if (encoder.thinned_waits) {
         notice("the link was too slow for every context switch, so short waits were sampled");

@@ -276,6 +276,11 @@ void sender_count_thinned(int samples)
     encoder.thinned_waits |= sender_thinning_level() > 0;
 }
 
+void sender_count_dropped(unsigned samples)
+{
+    encoder.counts[COUNT_DROPPED] += samples;
+}
+
 static void put_parts(unsigned event, struct sample_parts *parts)
 {
     before_item();

@@ -70,6 +70,8 @@ void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout
 unsigned sender_thinning_level(void);
 bool sender_takes_samples(void);
 void sender_count_thinned(int samples);
+/* Samples that a source had no room for, and whose weight is gone with them. */
+void sender_count_dropped(unsigned samples);
 /* Sends the weight that waits for a next sample, as unknown. */
 void sender_flush_weights(void);
 /* In place of sender_record(), for a kernel's record of a task or a mapping. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "target/files.h"
 #include "target/link/sender.h"
 
 struct synthesized_trailer synthesized_trailer;
@@ -15,22 +14,25 @@ unsigned record_name_offset(uint32_t type)
                                     : offsetof(struct mapping_record, start);
 }
 
-void synthesize_record(const struct mapping_record *fixed, const char *name)
+void synthesize_into(union synthesized_record *record, const struct mapping_record *fixed,
+                     const char *name)
 {
-    enum { TRAILER_MAX = 32 };
-    union {
-        struct perf_event_header header;
-        uint8_t bytes[sizeof *fixed + READER_SIZE + TRAILER_MAX];
-        uint64_t alignment;
-    } record = {.bytes = {0}};
     size_t size = record_name_offset(fixed->header.type), length = strnlen(name, READER_SIZE - 1);
 
-    memcpy(record.bytes, fixed, size);
-    memcpy(record.bytes + size, name, length);
+    memset(record, 0, sizeof *record);
+    memcpy(record->bytes, fixed, size);
+    memcpy(record->bytes + size, name, length);
     size += (length + 8) & ~7U;
-    memcpy(record.bytes + size, (const uint8_t *)fixed + sizeof fixed->header, 8);
-    memcpy(record.bytes + size + 8, &synthesized_trailer.time, 8);
+    memcpy(record->bytes + size, (const uint8_t *)fixed + sizeof fixed->header, 8);
+    memcpy(record->bytes + size + 8, &synthesized_trailer.time, 8);
     /* The id and the CPU stay 0, which readers take for the first event. */
-    record.header.size = (uint16_t)(size + 8 + synthesized_trailer.time_from_end);
+    record->header.size = (uint16_t)(size + 8 + synthesized_trailer.time_from_end);
+}
+
+void synthesize_record(const struct mapping_record *fixed, const char *name)
+{
+    union synthesized_record record;
+
+    synthesize_into(&record, fixed, name);
     sender_record(&record.header, NOT_A_SAMPLE);
 }

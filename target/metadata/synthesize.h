@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "target/files.h"
 #include "target/kernel.h"
 #include "target/records.h"
 
@@ -23,5 +24,16 @@ static inline void synthesize_after(uint64_t time)
 
 /* Where the name starts in a record of one of the three types. */
 unsigned record_name_offset(uint32_t type);
-/* Sends the part of `fixed` that its type has, and `name`. */
+
+union synthesized_record {
+    struct perf_event_header header;
+    uint8_t
+        bytes[sizeof(struct mapping_record) + READER_SIZE + 32]; /* With a name and a trailer. */
+    uint64_t alignment;
+};
+
+/* A record of the part of `fixed` that its type has, and `name`. */
+void synthesize_into(union synthesized_record *record, const struct mapping_record *fixed,
+                     const char *name);
+/* Sends such a record. */
 void synthesize_record(const struct mapping_record *fixed, const char *name);

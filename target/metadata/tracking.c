@@ -83,6 +83,14 @@ void tracking_take(const struct perf_event_header *record, uint64_t time)
     jit_maps_note_task(record);
 }
 
+void tracking_synthesize(const struct mapping_record *fixed, const char *name)
+{
+    union synthesized_record record;
+
+    synthesize_into(&record, fixed, name);
+    tracking_take(&record.header, synthesized_trailer.time);
+}
+
 bool tracking_catch_up(void)
 {
     uint64_t now = kernel.now();

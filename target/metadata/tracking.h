@@ -11,6 +11,8 @@
 void tracking_begin(const struct perf_event_attr *attr);
 /* An MMAP, MMAP2, COMM, FORK or EXIT record, with the time of its trailer. */
 void tracking_take(const struct perf_event_header *record, uint64_t time);
+/* The same for an MMAP2 or COMM record that has yet to get its name and its trailer. */
+void tracking_synthesize(const struct mapping_record *fixed, const char *name);
 /* Opens a gap. */
 void tracking_lose(void);
 /* Drains the sources if a record of a task or a mapping waits, so that what was just read from

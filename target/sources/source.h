@@ -24,7 +24,12 @@ enum {
     SOURCES_POLL_FDS = CPUS_MAX * RING_KINDS + 16,
 };
 
-enum source_status { SOURCE_NOT_WANTED, SOURCE_OPEN, SOURCE_FAILED /* It has said why. */ };
+enum source_status {
+    SOURCE_NOT_WANTED,
+    SOURCE_OPEN,
+    SOURCE_OPEN_ALONE, /* The later rows of the table aren't asked. */
+    SOURCE_FAILED,     /* It has said why. */
+};
 
 /* In the order of use. Those that are marked optional may be NULL. */
 struct source {

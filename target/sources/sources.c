@@ -17,8 +17,10 @@ bool sources_open(const struct source *const *table)
 
         if (status == SOURCE_FAILED)
             return false;
-        if (status == SOURCE_OPEN)
+        if (status != SOURCE_NOT_WANTED)
             open_sources[count++] = *table;
+        if (status == SOURCE_OPEN_ALONE)
+            break;
     }
     return count > 0 || say("this agent was built without a source for what was asked");
 }

@@ -44,7 +44,7 @@ static void bytes_print_as_a_size(void **state)
     amount_print_with_unit(&text, 3 << 20, heap);
     assert_string_equal(buffer_text(&text), "3.0 MiB");
     amount_format_fixed(fixed, 4096, heap, 3);
-    assert_string_equal(fixed, "4096 B");
+    assert_string_equal(fixed, "4.0 KiB");
     assert_string_equal(amount_unit_name(heap), "bytes");
     vec_deinit(&text);
 }

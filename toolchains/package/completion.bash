@@ -9,7 +9,7 @@ _phost() {
         choices=
     elif [[ $word == -* ]]; then
         choices="$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
-            sed -En 's/^ +(-., )?(--[^ ]+).*/\2/p') --help"
+            sed -En 's/^ +(-., )?(--[^ []+).*/\2/p') --help"
     elif [[ $before == --call-graph && ${COMP_WORDS[1]} == record ]]; then
         choices='fp dwarf lean'
     elif [[ $before == --sampler ]]; then

@@ -14,6 +14,7 @@ install: phost $(if $(and $(SUDO_USER),$(wildcard $(NATIVE_AGENT))),,$(NATIVE_AG
 # For a board's root file system.
 install-ptarget: ptarget
 	install -D $(BUILD)/$(AGENT_ARCH)/ptarget "$(DESTDIR)$(PREFIX)/bin/ptarget"
+	install -D -m 644 $(BUILD)/$(AGENT_ARCH)/$(PRELOAD) "$(DESTDIR)$(PREFIX)/lib/ptarget/$(PRELOAD)"
 
 stage: phost
 	@$(MAKE) --no-print-directory agents ARCHES="$$(toolchains/package/buildable $(ARCHES))"

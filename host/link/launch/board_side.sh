@@ -27,9 +27,10 @@ _facts() {
     _answer "$(uname -m) $_order $_vfp $_base64 $_gunzip $_nan2008"
 } 2>/dev/null
 
-# _installed VERSION
+# _installed VERSION [LIBRARY]
 _installed() {
-    _agent=ptarget
+    _agent=ptarget _base=$(command -v ptarget)
+    [ -z "$2" ] || [ -f "${_base%/*}/$2" ] || [ -f "${_base%/*}/../lib/ptarget/$2" ] || set --
     if [ "$(ptarget --version)" = "ptarget $1" ]; then _answer yes; else _answer no; fi
 } 2>/dev/null
 
@@ -68,6 +69,14 @@ _unpack() {
         "$_agent" --version >/dev/null
         _answer "status $?"
     fi
+} 2>/dev/null
+
+# _library NAME MD5 [FILTER]: whether that file lies beside the agent. With FILTER, what arrived is
+# put there first.
+_library() {
+    [ -z "$3" ] || { "$3" <"$_part" >"$_part.x" && mv "$_part.x" "$_dir/$1"; }
+    rm -f "$_part" "$_part.x"
+    if [ "$(md5sum <"$_dir/$1")" = "$2  -" ]; then _answer yes; else _answer no; fi
 } 2>/dev/null
 
 # _record ARGUMENT...: each answer is sent three times, because the desk can't ask again. A killed

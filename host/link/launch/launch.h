@@ -22,6 +22,7 @@ struct launch_options {
     const char *client;     /* The ssh or adb command with options of its own, for /bin/sh. */
     const char *agent;      /* A ptarget to send, in place of the installed one for that CPU. */
     const char *remote_dir; /* Where to keep it, in place of the first usual folder that works. */
+    bool needs_library;     /* That of --heap, which is sent too. */
     const char *output;     /* No agent is started unless this perf.data can be written; or NULL. */
     uint64_t
         link_timeout; /* For how many seconds a cut console is tried again; 0 is the default. */

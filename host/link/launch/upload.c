@@ -5,6 +5,7 @@
 #include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/link/launch/agents.h"
+#include "host/link/launch/upload_library.h"
 
 #define USUAL_FOLDERS "\"$TMPDIR\" /tmp /var/tmp /dev/shm /run /data/local/tmp"
 
@@ -135,14 +136,20 @@ bool upload_agent(struct loader *loader, const struct launch_options *options, s
     struct upload upload = {.loader = loader, .board = loader->wire->name};
 
     if (!options->agent) {
-        const char *installed = loader_ask(loader, "_installed " VERSION, error);
+        const char *installed =
+            loader_ask(loader,
+                       options->needs_library ? "_installed " VERSION " " HEAP_LIBRARY_NAME
+                                              : "_installed " VERSION,
+                       error);
 
         if (!installed || strcmp(installed, "yes") == 0)
             return installed;
     }
 
     bool ok = query_board(&upload, error) && open_agent(&upload, options->agent, error) &&
-              install_agent(&upload, options->remote_dir, error);
+              install_agent(&upload, options->remote_dir, error) &&
+              (!options->needs_library ||
+               upload_library(loader, upload.path, upload.base64, upload.gunzip, error));
 
     vec_deinit(&upload.agent);
     free(upload.path);

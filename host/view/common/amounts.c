@@ -46,14 +46,24 @@ void amount_print_time(struct buffer *out, uint64_t nanoseconds)
         buffer_printf(out, "%.1f us", (double)nanoseconds / 1e3);
 }
 
-static void print_size(struct buffer *out, uint64_t bytes)
+static void format_size(char text[static AMOUNT_TEXT_SIZE], uint64_t bytes)
 {
-    if (bytes >= 1 << 20)
-        buffer_printf(out, "%.1f MiB", (double)bytes / (1 << 20));
+    if (bytes >= 1 << 30)
+        snprintf(text, AMOUNT_TEXT_SIZE, "%.1f GiB", (double)bytes / (1 << 30));
+    else if (bytes >= 1 << 20)
+        snprintf(text, AMOUNT_TEXT_SIZE, "%.1f MiB", (double)bytes / (1 << 20));
     else if (bytes >= 1 << 10)
-        buffer_printf(out, "%.1f KiB", (double)bytes / (1 << 10));
+        snprintf(text, AMOUNT_TEXT_SIZE, "%.1f KiB", (double)bytes / (1 << 10));
     else
-        buffer_printf(out, "%" PRIu64 " B", bytes);
+        snprintf(text, AMOUNT_TEXT_SIZE, "%" PRIu64 " B", bytes);
+}
+
+void amount_print_size(struct buffer *out, uint64_t bytes)
+{
+    char text[AMOUNT_TEXT_SIZE];
+
+    format_size(text, bytes);
+    buffer_add_text(out, text);
 }
 
 void amount_print(struct buffer *out, uint64_t amount, const struct event *event)
@@ -61,7 +71,7 @@ void amount_print(struct buffer *out, uint64_t amount, const struct event *event
     if (amount && event->traits.unit == UNIT_NANOSECONDS)
         amount_print_time(out, amount);
     else if (amount && event->traits.unit == UNIT_BYTES)
-        print_size(out, amount);
+        amount_print_size(out, amount);
     else
         buffer_printf(out, "%" PRIu64, amount);
 }
@@ -78,7 +88,8 @@ void amount_format_fixed(char text[static AMOUNT_TEXT_SIZE], uint64_t amount,
 {
     if (event->traits.unit == UNIT_NANOSECONDS)
         snprintf(text, AMOUNT_TEXT_SIZE, "%.*f s", decimals, (double)amount / 1e9);
+    else if (event->traits.unit == UNIT_BYTES)
+        format_size(text, amount);
     else
-        snprintf(text, AMOUNT_TEXT_SIZE, "%" PRIu64 "%s", amount,
-                 event->traits.unit == UNIT_BYTES ? " B" : "");
+        snprintf(text, AMOUNT_TEXT_SIZE, "%" PRIu64, amount);
 }

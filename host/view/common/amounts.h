@@ -23,8 +23,10 @@ const char *amount_quantity_name(const struct event *event);
 void amount_print_time(struct buffer *out, uint64_t nanoseconds);
 /* Appends a sum of the event's periods: "1250", "1.250 s" or "1.2 MiB". */
 void amount_print(struct buffer *out, uint64_t amount, const struct event *event);
+/* "1.2 MiB" */
+void amount_print_size(struct buffer *out, uint64_t bytes);
 /* The same for a line of prose, where a count is "1250 events". */
 void amount_print_with_unit(struct buffer *out, uint64_t amount, const struct event *event);
-/* The same for a column, where the scale must not change: "1250", "0.001 s" or "1250 B". */
+/* The same for a column, where times keep one scale: "1250", "0.001 s" or "1.2 KiB". */
 void amount_format_fixed(char text[static AMOUNT_TEXT_SIZE], uint64_t amount,
                          const struct event *event, int decimals);

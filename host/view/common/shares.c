@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/view/common/amounts.h"
 
 bool share_style_parse(struct share_style *style, const char *text, struct error *error)
 {
@@ -73,13 +74,20 @@ void shares_format(struct buffer *out, const struct shares *shares,
                    const struct annotation_line *line, size_t column)
 {
     struct weight weight = shares_weight(shares, line, column);
+    const struct event *event = shares->histogram->columns.events[column];
     enum share_unit unit = shares->style.unit;
 
-    if (unit == SHARE_PERCENT)
+    if (unit == SHARE_PERCENT) {
         buffer_printf(out, " %7.2f", shares_percent(shares, line, column));
-    else
+    } else if (unit == SHARE_PERIOD && event->traits.unit == UNIT_BYTES) {
+        char size[AMOUNT_TEXT_SIZE];
+
+        amount_format_fixed(size, weight.period, event, 1);
+        buffer_printf(out, " %*s", share_unit_width(unit) - 1, size);
+    } else {
         buffer_printf(out, " %*" PRIu64, share_unit_width(unit) - 1,
                       unit == SHARE_PERIOD ? weight.period : weight.samples);
+    }
 }
 
 void shares_format_srcline(struct buffer *out, const struct shares *shares,

@@ -47,14 +47,20 @@ static const struct event *take_partner(struct shown_events *list, const struct 
 /* A whole includes its parts, which are compared only where --event leaves it out. */
 static void list_events(struct shown_events *list, const struct profile *profile)
 {
+    const struct filter *filter = profile->provenance->filter;
     size_t kept = 0;
 
     shown_events_init(list, profile);
+    /* Of a snapshot, no samples means that nothing was live, which is as good a size as any. */
+    vec_each(each, &profile->recording->events)
+        if ((*each)->traits.is_snapshot && !event_total(profile, *each).samples &&
+            (!filter || filter_shows_event(filter, *each)))
+            vec_push(list, *each);
     vec_each(each, list) {
         const struct event *leader = profile->recording->events.items[(*each)->leader];
         bool is_held = event_is_part(*each) && event_total(profile, leader).samples;
 
-        if (!is_held && event_total(profile, *each).period)
+        if (!is_held && (event_total(profile, *each).period || (*each)->traits.is_snapshot))
             list->items[kept++] = *each;
     }
     list->count = kept;
@@ -100,7 +106,8 @@ static double tick_of(const struct profile *profile)
 /* For each row, the sum of the squares of its samples' periods. The caller frees it.
  *
  * In a whole run, a long time that was measured is not an accident of sampling. It counts as the
- * many samples that the clock would have taken of it. */
+ * many samples that the clock would have taken of it. Nor is a block that was certain to be
+ * sampled. */
 static double *square_periods(const struct profile *profile, bool is_whole_run)
 {
     double *squares = memory_alloc(profile->rows.count + 1, sizeof *squares);
@@ -111,7 +118,9 @@ static double *square_periods(const struct profile *profile, bool is_whole_run)
         const struct event_traits *traits = &profile->rows.items[timed->row].event->traits;
         bool is_measured = is_whole_run && traits->measured && traits->unit == UNIT_NANOSECONDS;
 
-        squares[timed->row] += period * (is_measured ? fmin(period, tick) : period);
+        squares[timed->row] += period * (timed->is_exact ? 1
+                                         : is_measured   ? fmin(period, tick)
+                                                         : period);
     }
     return squares;
 }
@@ -180,7 +189,7 @@ static void compute_change(struct diff_row *row, const struct diff_row *total)
 {
     for (enum diff_side side = BEFORE; side < SIDES; side++)
         row->share[side] =
-            100 * (double)row->weight[side].period / (double)total->weight[side].period;
+            100 * (double)row->weight[side].period / fmax((double)total->weight[side].period, 1);
     row->share_change = row->function ? row->share[AFTER] - row->share[BEFORE] : 0;
     row->period_change = (double)row->weight[AFTER].period - (double)row->weight[BEFORE].period;
 }

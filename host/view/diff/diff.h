@@ -81,15 +81,20 @@ void diff_deinit(struct diff *diff);
 /* The last step of diff_compare(): the margins, the verdicts and the outcome. */
 void diff_judge(struct diff *diff);
 
+static inline bool diff_is_of_bytes(const struct diff *diff)
+{
+    return diff->profiles[AFTER]->provenance->heap;
+}
+
 static inline bool diff_regressed(const struct diff_row *row)
 {
     return row->above == DIFF_FAILS || row->slower == DIFF_FAILS;
 }
 
-/* An amount in the event's unit, in per cent of a row's before. That must not be 0. */
+/* An amount in the event's unit, in per cent of a row's before, or of 1 if that is 0. */
 static inline double diff_percent(const struct diff_row *row, double amount)
 {
-    return 100 * amount / (double)row->weight[BEFORE].period;
+    return 100 * amount / (double)(row->weight[BEFORE].period ? row->weight[BEFORE].period : 1);
 }
 
 /* Leaves out rows whose shares both lie below `percent_limit`, unless they regressed. */

@@ -32,7 +32,7 @@ static void add_amount_column(struct buffer *out, const struct diff_event *event
 /* "+12.5%", or "new". */
 static void add_growth(struct buffer *out, const struct diff_row *row, int width)
 {
-    if (row->weight[BEFORE].period)
+    if (row->weight[BEFORE].period || !row->weight[AFTER].period)
         buffer_printf(out, "%+*.1f%%", width ? width - 1 : 0,
                       diff_percent(row, row->period_change));
     else
@@ -56,10 +56,12 @@ static void add_heading(struct buffer *out, const struct diff *diff, const struc
     amount_print(out, total->weight[BEFORE].period, event->event[AFTER]);
     buffer_add_text(out, " -> ");
     amount_print(out, total->weight[AFTER].period, event->event[AFTER]);
-    buffer_printf(out, " (%+.1f%%)", diff_percent(total, total->period_change));
+    buffer_add_text(out, " (");
+    add_growth(out, total, 0);
+    buffer_add_text(out, ")");
     if (mark_of(total) != ' ')
         buffer_printf(out, " %c", mark_of(total));
-    if (diff->options.by_time)
+    if (diff->options.by_time && total->weight[BEFORE].period)
         buffer_printf(out, ", where noise explains %.1f%%",
                       diff_percent(total, total->period_margin));
     buffer_add_text(out, "\n#\n");
@@ -165,15 +167,17 @@ static void name_regression(struct buffer *out, const struct diff_event *event,
     buffer_printf(out, " (%s)", event->event[AFTER]->name);
 }
 
-static void add_limits(struct buffer *out, const struct diff_options *options)
+static void add_limits(struct buffer *out, const struct diff *diff)
 {
+    const struct diff_options *options = &diff->options;
     bool gates_time = options->slower.is_set && options->by_time;
 
     buffer_add_text(out, "by more than ");
     if (options->above.is_set)
         buffer_printf(out, "%g points of share%s", options->above.limit, gates_time ? " or " : "");
     if (gates_time)
-        buffer_printf(out, "%g%% in time", options->slower.limit);
+        buffer_printf(out, "%g%% in %s", options->slower.limit,
+                      diff_is_of_bytes(diff) ? "size" : "time");
 }
 
 static void add_failure(struct buffer *out, const struct diff *diff)
@@ -181,7 +185,7 @@ static void add_failure(struct buffer *out, const struct diff *diff)
     size_t count = 0;
 
     buffer_add_text(out, "Failed. Grew ");
-    add_limits(out, &diff->options);
+    add_limits(out, diff);
     buffer_add_text(out, ", and beyond the noise: ");
     vec_each(event, &diff->events) {
         name_regression(out, event, &event->total, &count);
@@ -194,7 +198,7 @@ static void add_failure(struct buffer *out, const struct diff *diff)
 
 static void add_slowdown(struct buffer *out, const struct diff *diff)
 {
-    buffer_add_text(out, "Slower.");
+    buffer_add_text(out, diff_is_of_bytes(diff) ? "Larger." : "Slower.");
     vec_each(event, &diff->events)
         if (event->is_timed && event->total.verdict == DIFF_GREW)
             buffer_printf(out, " The total of %s grew by %.1f%%.", event->event[AFTER]->name,
@@ -210,11 +214,12 @@ void diff_add_summary(struct buffer *out, const struct diff *diff)
     case DIFF_UNGATED:
         break;
     case DIFF_PASSED:
-        buffer_add_text(out,
-                        diff->options.by_time
-                            ? "Passed. Nothing got slower beyond the noise and grew "
-                            : "Passed, by shares alone. No function grew beyond the noise and ");
-        add_limits(out, &diff->options);
+        buffer_add_text(out, !diff->options.by_time
+                                 ? "Passed, by shares alone. No function grew beyond the noise and "
+                             : diff_is_of_bytes(diff)
+                                 ? "Passed. Nothing got larger beyond the noise and grew "
+                                 : "Passed. Nothing got slower beyond the noise and grew ");
+        add_limits(out, diff);
         break;
     case DIFF_SLOWER:
         add_slowdown(out, diff);
@@ -257,7 +262,9 @@ static void add_finding(struct buffer *out, const struct diff *diff, const struc
             out, "%s grew from %.2f%% to %.2f%% of %s: %+.2f points, where noise explains %.2f",
             row->function->name, row->share[BEFORE], row->share[AFTER], event->event[AFTER]->name,
             row->share_change, row->share_margin);
-    if (!fails)
+    if (!fails && diff_is_of_bytes(diff))
+        buffer_add_text(out, "; record with a shorter interval, as in --heap=2K");
+    else if (!fails)
         buffer_add_text(out, diff->options.by_time ? "; raise -F, or give the command more work"
                                                    : "; record for longer");
     vec_push(out, '\n');

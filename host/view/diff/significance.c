@@ -41,6 +41,9 @@ static double ratio_variance(struct period_sums sums)
 /* A z-test of two proportions, with a continuity correction for small recordings. */
 double significance_share_margin(struct period_sums a, struct period_sums b, double critical_z)
 {
+    if (a.all == 0 || b.all == 0)
+        return 1;
+
     double count_a = effective_count(a), count_b = effective_count(b);
     double pooled = (a.part / a.all * count_a + b.part / b.all * count_b) / (count_a + count_b);
     double step = 1 / count_a + 1 / count_b;
@@ -53,7 +56,7 @@ double significance_share_margin(struct period_sums a, struct period_sums b, dou
  * of their squares. The continuity correction is half a sample. */
 double significance_period_margin(struct period_sums a, struct period_sums b, double critical_z)
 {
-    double step = fmax(a.all_squares / a.all, b.all_squares / b.all);
+    double step = fmax(a.all_squares / fmax(a.all, 1), b.all_squares / fmax(b.all, 1));
 
     return critical_z * sqrt(a.part_squares + b.part_squares) + step / 2;
 }

@@ -81,8 +81,12 @@ static void add_box(struct buffer *out, const struct graph *graph, const struct 
 
     buffer_add_text(out, "<g><title>");
     text_add_xml(out, name);
-    buffer_printf(out, " (%" PRIu64 " samples, %.2f%%)</title>", path->total.samples,
-                  100 * share_of(graph, path));
+    buffer_add_text(out, " (");
+    if (graph->by_period && graph->event->traits.unit == UNIT_BYTES)
+        amount_print_size(out, path->total.period);
+    else
+        buffer_printf(out, "%" PRIu64 " samples", path->total.samples);
+    buffer_printf(out, ", %.2f%%)</title>", 100 * share_of(graph, path));
     buffer_printf(out, "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"", x,
                   y, width > 2 ? width - 0.7 : width, ROW - 1);
     add_colour(out, path->function);

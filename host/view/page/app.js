@@ -34,6 +34,7 @@ class App {
     this.timeline = model.diff || !model.events.length ? null : new Timeline(this);
     /** @type {{id: string, title: string, view: View}[]} */
     this.tabs = [
+      ...model.heap ? [{ id: "heap", title: "Heap", view: new HeapView(this, model.heap) }] : [],
       { id: "flame", title: "Flame graph", view: new FlameView(this) },
       ...model.diff
         ? [{ id: "changes", title: "Changes", view: new ChangesView(this) }]
@@ -58,7 +59,6 @@ class App {
     byId("theme").onclick = () => this.switchTheme();
     byId("show-keys").onclick = showKeys;
     byId("search").oninput = () => this.update({ query: byId("search").value });
-    byId("timeline").hidden = !this.timeline;
     showPart(model);
     if (model.diff) showVerdict(model.diff);
     matchMedia("(prefers-color-scheme: dark)").onchange = onresize = () => this.update({});
@@ -66,6 +66,7 @@ class App {
 
   setUpTabs() {
     const limits = countLimits(this.model);
+    byId("last-view-key").textContent = String(this.tabs.length);
     fill(byId("tabs"), this.tabs.map(({ id, title }) => button(
       id, () => this.update({ view: id }), { id: `tab-${id}`, role: "tab", "aria-controls": `view-${id}` },
       title, id === "facts" && limits ? el("span", { class: "badge" }, String(limits)) : "")));
@@ -228,7 +229,7 @@ class App {
   render() {
     const { model, state } = this;
     const hasEvents = model.events.length > 0;
-    const isEmpty = state.view !== "facts" && !(hasEvents && this.weights(state.event).all);
+    const isEmpty = !["facts", "heap"].includes(state.view) && !(hasEvents && this.weights(state.event).all);
     byId("tooltip").hidden = true;
     byId("event").value = String(state.event);
     byId("search").value = state.query;
@@ -246,7 +247,9 @@ class App {
         el("div", {}, el("dt", {}, name), el("dd", {}, value))));
       byId("matches").textContent = this.matchText();
     }
-    this.timeline?.render();
+    // The timeline chooses samples, which the heap's plot isn't made of.
+    byId("timeline").hidden = !this.timeline || state.view === "heap";
+    if (!byId("timeline").hidden) this.timeline?.render();
     if (!isEmpty) this.tab().view.render();
   }
 }

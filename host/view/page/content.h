@@ -63,6 +63,9 @@ void page_add_event(struct page_content *content, const struct profile *profile,
 void page_add_facts(struct page_content *content, const struct profile *profile, const char *name,
                     const char *notes, bool trimmed);
 
+/* Adds the member "heap", if the profile has one. */
+void page_add_heap(struct page_content *content, const struct profile *profile);
+
 /* The annotated functions. Their lines are numbered together, from 1. */
 struct page_listings {
     struct table by_symbol;

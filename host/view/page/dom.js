@@ -133,6 +133,7 @@ function formatTime(nanoseconds) {
 
 /** @param {number} bytes */
 function formatSize(bytes) {
+  if (bytes >= 2 ** 30) return `${Number((bytes / 2 ** 30).toFixed(1))} GiB`;
   if (bytes >= 2 ** 20) return `${Number((bytes / 2 ** 20).toFixed(1))} MiB`;
   return bytes >= 2 ** 10 ? `${Number((bytes / 2 ** 10).toFixed(1))} KiB` : `${Math.round(bytes)} B`;
 }

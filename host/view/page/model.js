@@ -56,6 +56,7 @@
  * @property {Recording[]} recordings
  * @property {number[][]} [untrimmedTotals] By event and function, where rare paths lost their middle.
  * @property {Diff} [diff]
+ * @property {Heap} [heap]
  *
  * @typedef {Awaited<ReturnType<typeof loadModel>>} Model
  */

@@ -6,6 +6,7 @@
 #include "host/profile/histogram.h"
 #include "host/profile/notes.h"
 #include "host/view/common/amounts.h"
+#include "host/view/common/heap_text.h"
 #include "host/view/common/json.h"
 #include "host/view/common/tracks.h"
 #include "host/view/page/content.h"
@@ -98,7 +99,11 @@ bool page_write(const struct profile *profile, const struct page_options *option
     struct page_stacks stacks = {profile, paths_of_profile(&table, profile, true)};
 
     json_open(&content.json, NULL, '{');
-    json_text(&content.json, "firstView", options->opens_on_annotation ? "annotation" : "flame");
+    json_text(&content.json, "firstView",
+              options->opens_on_annotation ? "annotation"
+              : heap_summary_of(profile)   ? "heap"
+                                           : "flame");
+    page_add_heap(&content, profile);
     page_listings_init(&listings, &content, &table, profile, options);
     page_add_totals(&content, &table, &stacks, &events);
 

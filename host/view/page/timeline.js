@@ -198,13 +198,21 @@ function drawBars(stacks, colours, peak, width) {
 }
 
 /**
+ * The first of 1, 2, 5, 10, 20 and so on that is at least as large.
+ * @param {number} least
+ */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+}
+
+/**
  * @param {number} duration
  * @param {number} width
  */
 function drawAxis(duration, width) {
   const least = duration / Math.max(1, width / 90);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+  const step = roundStep(least);
   const labels = [];
   for (let time = 0; time < duration - least / 2; time += step)
     labels.push(el("span", { style: `left: ${shareOf(time, duration)}%` }, formatTime(time)));

@@ -16,6 +16,7 @@ enum column_kind {
     COLUMN_USER,
     COLUMN_SAMPLES,
     COLUMN_PERIOD,
+    COLUMN_SIZE,
     COLUMN_KEY,
 };
 

@@ -5,6 +5,7 @@
 #include "host/profile/notes.h"
 #include "host/profile/trust.h"
 #include "host/view/common/format.h"
+#include "host/view/common/heap_text.h"
 #include "host/view/common/json.h"
 #include "host/view/text/report.h"
 
@@ -236,6 +237,11 @@ void report_print_json(FILE *file, const struct profile *profile, const struct r
     json_open(&document.out, NULL, '{');
     add_number(&document, "version", FORMAT_VERSION);
     add_recording(&document, profile);
+    if (heap_summary_of(profile)) {
+        json_open(&document.out, "heap", '{');
+        heap_add_json(&document.out, heap_summary_of(profile));
+        json_close(&document.out, '}');
+    }
     json_open(&document.out, "tables", '[');
     for (size_t i = 0; i < count; i++) {
         document.histogram = histogram_create(profile, sets[i], &style->histogram);

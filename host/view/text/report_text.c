@@ -6,6 +6,7 @@
 #include "host/profile/trust.h"
 #include "host/view/common/amounts.h"
 #include "host/view/common/format.h"
+#include "host/view/common/heap_text.h"
 #include "host/view/text/report.h"
 
 enum {
@@ -28,8 +29,8 @@ struct sheet {
 
 static const char *heading_of(const struct sheet *sheet, const struct report_column *column)
 {
-    static const char *const headings[] = {"Children", "Overhead", "sys",
-                                           "usr",      "Samples",  "Period"};
+    static const char *const headings[] = {"Children", "Overhead", "sys", "usr",
+                                           "Samples",  "Period",   "Size"};
 
     if (column->kind == COLUMN_SELF && sheet->histogram->options.children)
         return "Self";
@@ -118,6 +119,11 @@ static void add_title(struct sheet *sheet)
                       sum.period, sheet->style->memory_order);
     else
         buffer_printf(&sheet->out, "'\n# Event count (approx.): %" PRIu64 "\n", sum.period);
+    if (histogram->columns.events[0]->traits.unit == UNIT_BYTES) {
+        buffer_add_text(&sheet->out, "# Size: ");
+        amount_print_size(&sheet->out, sum.period);
+        format_char(&sheet->out, '\n');
+    }
     for (size_t i = 0; is_split && i < histogram->columns.count; i++) {
         const struct event *event = histogram->columns.events[i];
         char amount[AMOUNT_TEXT_SIZE];
@@ -169,6 +175,21 @@ static void add_headings(struct sheet *sheet)
     buffer_add_text(&sheet->out, "\n#\n");
 }
 
+/* With callees, where those are counted. A table for programs has plain bytes. */
+static void add_size(struct sheet *sheet, const struct histogram_entry *entry, size_t column,
+                     size_t width)
+{
+    struct buffer text = {0};
+
+    if (sheet->style->separator)
+        buffer_printf(&text, "%" PRIu64, entry->children[column].period);
+    else
+        amount_print(&text, entry->children[column].period,
+                     sheet->histogram->columns.events[column]);
+    format_text(&sheet->out, buffer_text(&text), width);
+    vec_deinit(&text);
+}
+
 static void add_numbers(struct sheet *sheet, const struct histogram_entry *entry,
                         enum column_kind kind, size_t width)
 {
@@ -187,6 +208,8 @@ static void add_numbers(struct sheet *sheet, const struct histogram_entry *entry
                 period -= histogram_self_in_kernel(histogram, entry)[i].period;
             format_percent(&sheet->out, period, histogram->totals[i].period, each - 2);
             format_char(&sheet->out, '%');
+        } else if (kind == COLUMN_SIZE) {
+            add_size(sheet, entry, i, each - 1);
         } else {
             format_decimal(&sheet->out,
                            kind == COLUMN_SAMPLES ? weights[i].samples : weights[i].period,
@@ -347,6 +370,17 @@ static void add_hierarchy(struct sheet *sheet, const struct profile *profile, st
     hierarchy_deinit(&hierarchy);
 }
 
+static void add_heap(struct buffer *out, const struct heap_summary *heap)
+{
+    struct buffer lines = {0};
+
+    heap_add_text(&lines, heap);
+    buffer_add_text(out, "#\n");
+    for (const char *line = buffer_text(&lines); *line; line += strcspn(line, "\n") + 1)
+        buffer_printf(out, "#%s%.*s\n", *line == '\n' ? "" : " ", (int)strcspn(line, "\n"), line);
+    vec_deinit(&lines);
+}
+
 static void add_trust(struct buffer *out, const struct profile *profile)
 {
     struct stack_tally stacks = trust_stacks(profile);
@@ -374,6 +408,8 @@ void report_print_text(FILE *file, const struct profile *profile, const struct r
     struct event_set *sets;
     size_t count = histogram_event_sets(profile, style->group, &sets);
 
+    if (!style->quiet && heap_summary_of(profile))
+        add_heap(&sheet.out, heap_summary_of(profile));
     if (!style->quiet)
         buffer_printf(&sheet.out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
                       trust_lost_samples(profile));

@@ -4,6 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/live/live.h"
+#include "host/view/common/heap_text.h"
 #include "host/view/tui/state.h"
 
 /* A signal that comes just before the wait for a key is noticed this late. */
@@ -177,18 +178,28 @@ static const struct binding live_bindings[] = {
     {{0}, NULL, NULL, NULL},
 };
 
-static void list_tables(const struct browser *browser, const struct binding *tables[static 4])
+static const struct binding heap_bindings[] = {
+    {{'M'}, info_show_heap, "M", "memory: the heap's totals and its leak suspects"},
+    {{0}, NULL, NULL, NULL},
+};
+
+enum { BINDING_TABLES = 5 }; /* With the NULL that ends them. */
+
+static void list_tables(const struct browser *browser,
+                        const struct binding *tables[static BINDING_TABLES])
 {
     if (browser->options.live)
         *tables++ = live_bindings;
     *tables++ = current_pane(browser)->bindings;
+    if (browser->profile && heap_summary_of(browser->profile))
+        *tables++ = heap_bindings;
     *tables++ = common_bindings;
     *tables = NULL;
 }
 
 static void show_keys(struct browser *browser, int key)
 {
-    const struct binding *tables[4];
+    const struct binding *tables[BINDING_TABLES];
 
     (void)key;
     list_tables(browser, tables);
@@ -197,7 +208,7 @@ static void show_keys(struct browser *browser, int key)
 
 void browser_press(struct browser *browser, int key)
 {
-    const struct binding *tables[4];
+    const struct binding *tables[BINDING_TABLES];
     int lines = browser_movement(key, browser->page);
 
     browser->message.count = 0;
@@ -251,6 +262,8 @@ bool browser_run(const struct profile *profile, const struct browser_options *op
 
     bool ok = open_first(&browser, error);
 
+    if (ok && profile && !options->symbol_count && heap_summary_of(profile))
+        info_show_heap(&browser, KEY_NONE);
     while (ok && !browser.done) {
         browser_draw(&browser);
         terminal_show();

@@ -26,6 +26,12 @@ static int numbers_width(const struct function_layout *layout)
     return width;
 }
 
+/* Sizes always show, and include the callees where those are counted. */
+static bool has_sizes(const struct histogram *histogram)
+{
+    return histogram->columns.events[0]->traits.unit == UNIT_BYTES;
+}
+
 static void lay_out_numbers(struct function_layout *layout, const struct browser_options *options)
 {
     const struct histogram *histogram = layout->histogram;
@@ -36,7 +42,7 @@ static void lay_out_numbers(struct function_layout *layout, const struct browser
         if (terminal_width(histogram->columns.events[i]->name) + 1 > named)
             named = terminal_width(histogram->columns.events[i]->name) + 1;
     widths[NUMBER_SAMPLES] = options->show_samples ? 9 : 0;
-    widths[NUMBER_PERIOD] = options->show_period ? 14 : 0;
+    widths[NUMBER_PERIOD] = has_sizes(histogram) ? 12 : options->show_period ? 14 : 0;
     /* If a group's columns don't fit, first drop Self beside Children, and then shorten the events'
      * names. */
     for (int step = 0; step < 3; step++) {
@@ -183,8 +189,9 @@ static int draw_headings(const struct browser *browser, const struct function_la
                          int row)
 {
     const struct histogram *histogram = layout->histogram;
-    const char *const names[NUMBERS] = {
-        "Children", histogram->options.children ? "Self" : "Overhead", "Samples", "Period"};
+    const char *const names[NUMBERS] = {"Children",
+                                        histogram->options.children ? "Self" : "Overhead",
+                                        "Samples", has_sizes(histogram) ? "Size" : "Period"};
     size_t columns = histogram->columns.count;
     struct pen upper = pen_at(row);
     struct pen pen = pen_at(row + (columns > 1));
@@ -221,6 +228,7 @@ static void draw_number(struct pen *pen, const struct function_layout *layout,
     const struct histogram *histogram = layout->histogram;
     /* In a tree, the first of the percentages is always that of the whole branch. */
     bool whole = kind == NUMBER_CHILDREN ||
+                 (kind == NUMBER_PERIOD && has_sizes(histogram) && histogram->options.children) ||
                  (node->parent && (kind != NUMBER_SELF || !histogram->options.children));
     struct weight weight = whole ? node->total[column] : node->self[column];
     uint64_t total = histogram->totals[column].period;

@@ -3,6 +3,7 @@
 
 #include "host/live/live.h"
 #include "host/profile/notes.h"
+#include "host/view/common/heap_text.h"
 #include "host/view/tui/dialog.h"
 
 enum { MESSAGES_SHOWN = 4096 };
@@ -78,6 +79,15 @@ void info_show_entry(struct browser *browser, int key)
             buffer_printf(&text, " %s", *word);
     }
     show(browser, "Details", &text);
+}
+
+void info_show_heap(struct browser *browser, int key)
+{
+    struct buffer text = {0};
+
+    (void)key;
+    heap_add_text(&text, heap_summary_of(browser->profile));
+    show(browser, "Heap (M shows this again)", &text);
 }
 
 void info_list_warnings(const struct browser *browser, struct buffer *lines)

@@ -3,9 +3,11 @@
 #include <signal.h>
 
 #include "host/live/live.h"
+#include "host/view/common/amounts.h"
 #include "host/view/common/format.h"
+#include "host/view/common/heap_text.h"
 
-enum { WAIT_MS = 200, KEY_WIDTH = 18 };
+enum { WAIT_MS = 200, KEY_WIDTH = 18, AMOUNT_WIDTH = 12 };
 
 static volatile sig_atomic_t ending;
 
@@ -25,6 +27,12 @@ static void format_entry(struct buffer *out, const struct histogram *histogram,
                            histogram->totals[i].period, 8);
             format_char(out, '%');
         }
+    if (histogram->columns.events[0]->traits.unit == UNIT_BYTES) {
+        char size[AMOUNT_TEXT_SIZE];
+
+        amount_format_fixed(size, entry->children->period, histogram->columns.events[0], 1);
+        format_text(out, size, AMOUNT_WIDTH);
+    }
     for (size_t i = 0; i < order->count; i++) {
         size_t start = out->count;
 
@@ -42,6 +50,8 @@ static void format_tables(struct buffer *out, const struct profile *profile,
     struct event_set *sets;
     size_t count = histogram_event_sets(profile, options->group, &sets);
 
+    if (heap_summary_of(profile))
+        heap_add_text(out, heap_summary_of(profile));
     sums.children &= profile->has_callers;
     for (size_t i = 0; i < count; i++) {
         struct histogram *histogram = histogram_create(profile, sets[i], &sums);

@@ -123,5 +123,7 @@ void code_draw(struct browser *browser);
 /* info.c: dialogs that only show information. */
 void info_show_keys(struct browser *browser, const struct binding *const *tables);
 void info_show_entry(struct browser *browser, int key);
+/* The heap's totals and its leak suspects. */
+void info_show_heap(struct browser *browser, int key);
 void info_list_warnings(const struct browser *browser, struct buffer *lines);
 void info_show_warnings(struct browser *browser, int key);

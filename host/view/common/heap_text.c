@@ -1,0 +1,169 @@
+#include "host/view/common/heap_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "host/profile/call_tree.h"
+#include "host/profile/source_line.h"
+#include "host/view/common/amounts.h"
+#include "host/view/common/json.h"
+
+enum { SUSPECTS_SHOWN = 10, LEVELLED_SHOWN = 5, LEVELLED_FRAMES = 3 };
+
+const struct heap_summary *heap_summary_of(const struct profile *profile)
+{
+    const struct heap_summary *heap = profile->provenance ? profile->provenance->heap : NULL;
+
+    return heap && heap->point_count ? heap : NULL;
+}
+
+static double seconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / 1e9;
+}
+
+static void add_rate(struct buffer *out, double bytes)
+{
+    amount_print_size(out, (uint64_t)fmin(bytes, 0x1p63));
+}
+
+static void add_totals(struct buffer *out, const struct heap_summary *heap)
+{
+    buffer_printf(out, "Heap, from %.3f to %.3f s:\n  live       ", seconds(heap->start),
+                  seconds(heap->end));
+    amount_print_size(out, heap->live);
+    buffer_printf(out, " at %.3f s", seconds(heap->live_time));
+    if (heap->resident) {
+        buffer_add_text(out, ", when RSS was ");
+        amount_print_size(out, heap->resident);
+    }
+    buffer_add_text(out, "\n  peak       ");
+    amount_print_size(out, heap->peak);
+    buffer_printf(out, " at %.3f s\n  allocated  ", seconds(heap->peak_time));
+    amount_print_size(out, heap->allocated);
+    buffer_add_text(out, "\n\n");
+}
+
+/* Without line tables, the address is what tells two calls in one function apart. */
+static void add_frame(struct buffer *out, const struct frame *frame)
+{
+    struct source_line line = frame_source_line(frame, false);
+    char spare[24];
+
+    buffer_printf(out, "      %s  ", frame_name(frame, spare));
+    if (line.name)
+        buffer_printf(out, "%s:%u\n", line.name, line.line);
+    else
+        buffer_printf(out, "%s+0x%" PRIx64 "\n", frame_object_name(frame), frame->address);
+}
+
+static void add_suspect(struct buffer *out, size_t number, const struct heap_trend *trend)
+{
+    buffer_printf(out, "%3zu. ", number);
+    add_rate(out, trend->bytes_an_hour);
+    buffer_add_text(out, " an hour (95%: ");
+    add_rate(out, trend->least);
+    buffer_add_text(out, " to ");
+    add_rate(out, trend->most);
+    buffer_add_text(out, "), ");
+    amount_print_size(out, trend->live);
+    buffer_printf(out, " live, in %s %d\n", trend->task->comm, trend->task->pid);
+    for (unsigned i = 0; i < trend->stack->depth; i++)
+        add_frame(out, trend->stack->frames[i]);
+    if (call_stack_is_incomplete(trend->stack))
+        buffer_printf(out, "      %s\n", CALL_INCOMPLETE_NAME);
+}
+
+static void add_levelled(struct buffer *out, const struct heap_trend *trend)
+{
+    char spare[24];
+
+    buffer_add_text(out, "     ");
+    amount_print_size(out, trend->live);
+    buffer_printf(out, " live, in %s %d: ", trend->task->comm, trend->task->pid);
+    for (unsigned i = 0; i < trend->stack->depth && i < LEVELLED_FRAMES; i++)
+        buffer_printf(out, "%s%s", i ? " < " : "", frame_name(trend->stack->frames[i], spare));
+    vec_push(out, '\n');
+}
+
+static void add_rest(struct buffer *out, size_t count, size_t shown)
+{
+    if (count > shown)
+        buffer_printf(out, "     and %zu more, which --json lists\n", count - shown);
+}
+
+void heap_add_text(struct buffer *lines, const struct heap_summary *heap)
+{
+    add_totals(lines, heap);
+    buffer_add_text(lines, heap->suspects.count
+                               ? "Leak suspects, whose live bytes keep growing:\n"
+                               : "No leak suspects: no stack's live bytes keep growing.\n");
+    for (size_t i = 0; i < heap->suspects.count && i < SUSPECTS_SHOWN; i++)
+        add_suspect(lines, i + 1, &heap->suspects.items[i]);
+    add_rest(lines, heap->suspects.count, SUSPECTS_SHOWN);
+    if (heap->levelled.count)
+        buffer_add_text(lines, "\nGrew, but not steadily up to the end, as a cache does:\n");
+    for (size_t i = 0; i < heap->levelled.count && i < LEVELLED_SHOWN; i++)
+        add_levelled(lines, &heap->levelled.items[i]);
+    add_rest(lines, heap->levelled.count, LEVELLED_SHOWN);
+}
+
+void heap_add_stack_json(struct buffer *json, const struct stack *stack)
+{
+    char spare[24];
+
+    json_open(json, "stack", '[');
+    for (unsigned i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        struct source_line line = frame_source_line(frame, false);
+
+        json_open(json, NULL, '{');
+        json_text(json, "symbol", frame_name(frame, spare));
+        json_text(json, "dso", frame_object_name(frame));
+        json_value(json, "address", "\"0x%" PRIx64 "\"", frame->address);
+        if (line.name) {
+            json_text(json, "file", line.name);
+            json_value(json, "line", "%u", line.line);
+        }
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_bool(json, "incomplete", call_stack_is_incomplete(stack));
+}
+
+static void add_number(struct buffer *json, const char *name, uint64_t value)
+{
+    json_value(json, name, "%" PRIu64, value);
+}
+
+static void add_trends_json(struct buffer *json, const char *name, const struct heap_trends *trends)
+{
+    json_open(json, name, '[');
+    vec_each(trend, trends) {
+        json_open(json, NULL, '{');
+        json_text(json, "comm", trend->task->comm);
+        json_value(json, "pid", "%d", trend->task->pid);
+        add_number(json, "live", trend->live);
+        json_value(json, "bytes_an_hour", "%.0f", trend->bytes_an_hour);
+        json_value(json, "least", "%.0f", trend->least);
+        json_value(json, "most", "%.0f", trend->most);
+        heap_add_stack_json(json, trend->stack);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void heap_add_json(struct buffer *json, const struct heap_summary *heap)
+{
+    add_number(json, "start_ns", heap->start);
+    add_number(json, "end_ns", heap->end);
+    add_number(json, "live", heap->live);
+    add_number(json, "live_ns", heap->live_time);
+    add_number(json, "resident", heap->resident);
+    add_number(json, "peak", heap->peak);
+    add_number(json, "peak_ns", heap->peak_time);
+    add_number(json, "allocated", heap->allocated);
+    add_number(json, "unconfirmed", heap->unconfirmed);
+    add_trends_json(json, "suspects", &heap->suspects);
+    add_trends_json(json, "levelled", &heap->levelled);
+}

@@ -1,0 +1,76 @@
+"""What --heap costs, beside heaptrack on the same ARM board, and whether it agrees with Valgrind."""
+
+import re
+import statistics
+import sys
+import tempfile
+
+from support import heap, tools
+from support.board import profiling_board
+from support.verdicts import Verdicts
+
+SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
+OURS = ["ptarget", "record", "--heap", "-o", "/dev/null", "--"]
+# Its script only sets these, and has another process interpret and compress what this one writes.
+HEAPTRACK = ["env", "LD_PRELOAD=/usr/lib/heaptrack/libheaptrack_preload.so",
+             "DUMP_HEAPTRACK_OUTPUT=/dev/null"]
+row = Verdicts()
+
+
+def measure(board, recorder, workload, mode="outer"):
+    said = board.run("stopwatch", mode, *recorder, "stopwatch", "inner", *workload).stdout
+    return {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)", said)}
+
+
+def size():
+    kib = tools.agent("armv7").with_name("libptarget-heap.so").stat().st_size / 1024
+    row(kib <= 16, f"the armv7 library is {kib:.1f} KiB (limit 16)")
+
+
+def slowdown(board):
+    """The board has one core, so the agent's work counts too."""
+    alone = measure(board, [], SQLITE)
+    runs = [measure(board, OURS, SQLITE) for _ in range(3)]
+    took, ran = (statistics.median(run[figure] for run in runs) / alone[figure] - 1
+                 for figure in ("took", "ran"))
+    theirs = measure(board, HEAPTRACK, SQLITE)["took"] / alone["took"] - 1
+    row(took <= 0.03 and took < theirs,
+        f"sqlite3 takes {took:.2%} longer (limit 3%), {ran:.2%} in its own process; "
+        f"under heaptrack's library alone, {theirs:.1%}")
+
+
+def memory(board):
+    """The library has no memory but its own few pages and those that it shares with the agent."""
+    short, long = (measure(board, OURS, ["service", requests, 2000, 1000], "peak")["peak"]
+                   for requests in (3000, 30000))
+    row(long <= 1.05 * short, f"the agent, with the shared memory, has {short:.0f} KiB at the peak, "
+                              f"and {long:.0f} KiB in a run ten times as long")
+
+
+def agreement():
+    command = [*SQLITE[:2], f".read {tools.PROGRAMS}/job.sql"]
+    said = tools.run("valgrind", "--tool=dhat", "--dhat-out-file=/dev/null", *command).stderr
+    with tempfile.NamedTemporaryFile() as capture:
+        tools.run(tools.agent(tools.native_arch()), "record", "--heap", "-o", capture.name, *command)
+        found = heap.summary(tools.host_program(), capture.name)
+    for name, theirs in ("peak", "At t-gmax"), ("allocated", "Total"):
+        truth = int(re.search(rf"{theirs}: +([\d,]+) bytes", said)[1].replace(",", ""))
+        row(abs(found[name] / truth - 1) <= 0.1,
+            f"natively, sqlite3's {name} is {found[name]:,} bytes, and by Valgrind {truth:,}")
+
+
+def main():
+    size()
+    agreement()
+    with profiling_board("armv7", roots=[tools.debian_binary("libheaptrack", "armv7")], icount=1,
+                         options=["--memory", 512]) as board:
+        board.put(tools.agent("armv7").with_name("libptarget-heap.so"))
+        board.put(tools.compile_program("armv7", "stopwatch.c", libc="glibc"))
+        board.put(tools.compile_program("armv7", "heap/service.c", libc="glibc"))
+        slowdown(board)
+        memory(board)
+    return row.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
