@@ -51,6 +51,11 @@ void sender_change(const struct perf_event_header *record)
     sender_record(record, NOT_A_SAMPLE);
 }
 
+void sender_jit_function(const struct jit_function *function)
+{
+    LOG("jit %s\n", function->name);
+}
+
 void sender_modules_changed(void)
 {
     LOG("modules changed\n");
