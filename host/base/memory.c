@@ -1,5 +1,6 @@
 #include "host/base/memory.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,10 @@
 
 void *memory_require(void *block)
 {
+    static pthread_mutex_t exiting = PTHREAD_MUTEX_INITIALIZER;
+
     if (!block) {
+        pthread_mutex_lock(&exiting); /* Only one thread may call exit(). */
         notice("out of memory; free some, or raise the limit that `ulimit -v` shows");
         exit(1);
     }

@@ -8,6 +8,8 @@ const struct option_spec input_specs[] = {
     {'i', OPTION_TEXT, offsetof(struct input_options, path), "input", "FILE",
      "a perf.data, capture or archive, a FIFO or -; default: a piped standard input, else "
      "perf.data"},
+    {0, OPTION_NUMBER, offsetof(struct input_options, pipeline.jobs), "jobs", "N",
+     "how many cores to use; default: all"},
     {0},
 };
 

@@ -156,6 +156,7 @@ static bool show(const struct report_args *args, const struct input *input,
     elide_column(&style, "comm", "comm", filter->comms);
     if (!style.histogram.children)
         elide_column(&style, "sym", "symbol", filter->symbols);
+    style.threads = input->threads;
     report_print_text(stdout, profile, &style);
     if (collection->threads.threads.count)
         thread_counts_print(stdout, &collection->threads, input->recording);

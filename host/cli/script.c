@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "host/base/work_queue.h"
 #include "host/cli/input_command.h"
 #include "host/profile/trust.h"
 #include "host/view/text/dump.h"
@@ -62,6 +63,8 @@ static bool check(void *context, struct error *error)
         if ((style->fields.by_class[i].added & FIELD_SRCLINE) &&
             !resolver_require_source("-F srcline", error))
             return false;
+    style->threads = work_thread_count(args->input.pipeline.jobs);
+    style->has_inlines = args->input.pipeline.inlines;
     style->show_repeats = args->input.pipeline.filter.events;
     style->clock = args->since_start      ? TIME_SINCE_START
                    : args->since_previous ? TIME_SINCE_PREVIOUS

@@ -100,7 +100,7 @@ static void take_record(void *context, const struct record *record, bool whole)
 }
 
 /* Errors are ignored here, since the main pass over the file reports them. */
-static void read_source(struct evidence *evidence, struct byte_source *source)
+static void read_source(struct evidence *evidence, struct byte_source *source, bool may_use_thread)
 {
     struct recording recording;
     struct error ignored;
@@ -112,7 +112,10 @@ static void read_source(struct evidence *evidence, struct byte_source *source)
 
     if (reader && resolver) {
         evidence->machine = machine_create(&recording, resolver);
-        perfdata_read(reader, &(struct record_sink){.record = take_record, .context = evidence},
+        perfdata_read(reader,
+                      &(struct record_sink){.record = take_record,
+                                            .context = evidence,
+                                            .may_use_thread = may_use_thread},
                       &ignored);
         machine_destroy(evidence->machine);
     }
@@ -121,7 +124,7 @@ static void read_source(struct evidence *evidence, struct byte_source *source)
     recording_deinit(&recording);
 }
 
-struct evidence *evidence_gather(int fd)
+struct evidence *evidence_gather(int fd, bool may_use_thread)
 {
     struct evidence *evidence = memory_alloc(1, sizeof *evidence);
     struct byte_source source;
@@ -129,7 +132,7 @@ struct evidence *evidence_gather(int fd)
 
     lseek(fd, 0, SEEK_SET);
     if (byte_source_init(&source, fd, "", &ignored))
-        read_source(evidence, &source);
+        read_source(evidence, &source, may_use_thread);
     byte_source_deinit(&source);
     table_deinit(&evidence->by_mapped_path);
     table_deinit(&evidence->seen);

@@ -15,7 +15,7 @@ struct file_evidence {
 struct evidence;
 
 /* Reads the perf.data that is open as `fd`, which must be a regular file and stays the caller's. */
-struct evidence *evidence_gather(int fd);
+struct evidence *evidence_gather(int fd, bool may_use_thread);
 void evidence_destroy(struct evidence *evidence);
 /* NULL if no sample fell in a file of that path. */
 const struct file_evidence *evidence_of(struct evidence *evidence, const char *path);

@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include "host/base/memory.h"
+#include "host/base/work_queue.h"
 #include "host/input/archive.h"
 #include "host/input/plausibility.h"
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
 
-enum { BATCH_SIZE = 64 };
+enum { BATCH_SIZE = 2048 };
 
 struct open_input {
     struct input public;
@@ -166,7 +167,7 @@ static const char *check_file(void *context, const char *recorded_path,
 
     if (input->source.mapped) {
         if (!input->evidence)
-            input->evidence = evidence_gather(input->source.fd);
+            input->evidence = evidence_gather(input->source.fd, input->public.threads > 1);
         evidence = evidence_of(input->evidence, recorded_path) ?: evidence;
     }
     return plausibility_check(image, evidence, arena);
@@ -182,6 +183,7 @@ struct input *input_open(const char *path, const struct pipeline_options *option
     checking.symbols.check_file_context = input;
     recording_init(&input->recording);
     input->public.recording = &input->recording;
+    input->public.threads = work_thread_count(options->jobs);
     if (open_path(input, path ? path : default_path(), error) &&
         (perfdata_recognize(&input->source) || !archive_recognize(&input->source) ||
          open_archive(input, &checking.symbols, error)) &&
@@ -220,8 +222,12 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 bool input_run(struct input *public, const struct pipeline_sink *sink, struct error *error)
 {
     struct open_input *input = (struct open_input *)public;
-    struct record_sink records = {take_record, show_progress, input, public->file_order,
-                                  sink->sample ? prefetch : NULL};
+    struct record_sink records = {take_record,
+                                  show_progress,
+                                  input,
+                                  public->file_order,
+                                  sink->sample ? prefetch : NULL,
+                                  public->threads > 1};
 
     input->sink = sink;
     if (!perfdata_read(input->reader, &records, error))
@@ -234,30 +240,47 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
 }
 
 struct sample_batch {
-    struct profile *profile;
     size_t count;
     struct resolved_sample samples[BATCH_SIZE];
 };
 
+struct profile_loader {
+    struct work_queue *queue;
+    struct sample_batch *batch;
+};
+
+static void add_batch(void *profile, void *job)
+{
+    struct sample_batch *batch = job;
+
+    profile_add_batch(profile, batch->samples, batch->count);
+    batch->count = 0;
+}
+
 static void add_to_batch(void *context, const struct resolved_sample *sample)
 {
-    struct sample_batch *batch = context;
+    struct profile_loader *loader = context;
 
-    __builtin_prefetch(sample->stack);
-    batch->samples[batch->count++] = *sample;
-    if (batch->count == BATCH_SIZE) {
-        profile_add_batch(batch->profile, batch->samples, batch->count);
-        batch->count = 0;
+    loader->batch->samples[loader->batch->count++] = *sample;
+    if (loader->batch->count == BATCH_SIZE) {
+        work_queue_submit(loader->queue);
+        loader->batch = work_queue_next(loader->queue);
     }
 }
 
+/* A profile reads only what is interned and never changes, so another thread can sum it up. */
 bool input_load_profile(struct input *input, struct profile *profile, struct error *error)
 {
-    struct sample_batch batch = {.profile = profile};
-    bool ok =
-        input_run(input, &(struct pipeline_sink){.sample = add_to_batch, .context = &batch}, error);
+    static const struct job_type type = {.finish = add_batch, .size = sizeof(struct sample_batch)};
+    struct profile_loader loader = {.queue = work_queue_create(&type, profile, input->threads > 1)};
 
-    profile_add_batch(profile, batch.samples, batch.count);
+    loader.batch = work_queue_next(loader.queue);
+
+    bool ok = input_run(input, &(struct pipeline_sink){.sample = add_to_batch, .context = &loader},
+                        error);
+
+    work_queue_submit(loader.queue);
+    work_queue_destroy(loader.queue);
     vec_resize(&profile->totals, profile->recording->events.count);
     return ok;
 }

@@ -10,7 +10,8 @@ struct input {
     const char *name;
     struct recording *recording;
     struct pipeline *pipeline;
-    bool file_order; /* Set before input_run() to take records as they are stored. */
+    unsigned threads; /* How many to keep busy. With several, a sink runs on another. */
+    bool file_order;  /* Set before input_run() to take records as they are stored. */
     /* Set before input_run() to hear of progress now and then. `total` is 0 on a pipe. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;

@@ -44,7 +44,8 @@ static void merge_pairs(struct ordered_records *order)
     order->queue.count = total;
 }
 
-void order_end_round(struct ordered_records *order, order_release_fn *release, void *context)
+struct arena order_end_round(struct ordered_records *order, order_release_fn *release,
+                             void *context)
 {
     record_list *queue = &order->queue;
     size_t due = 0;
@@ -61,9 +62,12 @@ void order_end_round(struct ordered_records *order, order_release_fn *release, v
     /* The limit comes from the records still queued, so one absurd time can't affect all later
      * rounds. */
     order->newest_of_last_round = queue->count ? vec_last(queue)->time : 0;
-    arena_deinit(&order->rounds[1]);
+
+    struct arena spent = order->rounds[1];
+
     order->rounds[1] = order->rounds[0];
     order->rounds[0] = (struct arena){0};
+    return spent;
 }
 
 void order_deinit(struct ordered_records *order)

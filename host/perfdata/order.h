@@ -38,6 +38,8 @@ static inline struct arena *order_arena(struct ordered_records *order)
     return &order->rounds[0];
 }
 
-/* Records of equal time keep their order. Ending two rounds in a row releases everything. */
-void order_end_round(struct ordered_records *order, order_release_fn *release, void *context);
+/* Records of equal time keep their order. Ending two rounds in a row releases everything. Returns
+ * the arena that the records released so far needed, for the caller to free. */
+struct arena order_end_round(struct ordered_records *order, order_release_fn *release,
+                             void *context);
 void order_deinit(struct ordered_records *order);

@@ -8,6 +8,7 @@
 #include "host/perfdata/inflater.h"
 #include "host/perfdata/lean_codec.h"
 #include "host/perfdata/order.h"
+#include "host/perfdata/read_ahead.h"
 #include "host/perfdata/sections.h"
 
 enum {
@@ -33,7 +34,9 @@ struct perfdata_reader {
     const struct record_sink *sink; /* NULL while the preamble is read. */
     bool by_time, ended;
     struct ordered_records order;
+    struct read_ahead *ahead; /* NULL if records are delivered on this thread. */
     uint64_t round_size, round_size_max;
+    uint64_t earlier_rounds_size, record_count;
     uint64_t last_round_offset, round_offset; /* Where the rounds that are held begin. */
     uint64_t released, lean_released, next_release;
     record_list preamble; /* Pipe mode's first records, which were read to learn the events. */
@@ -69,15 +72,17 @@ static enum read_step warn_damaged(struct perfdata_reader *reader, const char *w
                 reader->source->offset);
 }
 
-static inline size_t record_size(const struct perfdata_reader *reader, const uint8_t *bytes)
+static inline size_t record_size(const struct recording *recording, const uint8_t *bytes)
 {
-    return bytes_u16(bytes + 6, reader->recording->big_endian);
+    return bytes_u16(bytes + 6, recording->big_endian);
 }
 
 static void deliver(void *context, const struct queued_record *queued, size_t count)
 {
     const struct perfdata_reader *reader = context;
+    /* The other thread keeps changing their neighbours in the reader. */
     const struct record_sink *sink = reader->sink;
+    const struct recording *recording = reader->recording;
     struct record records[DECODED_AHEAD];
 
     while (count) {
@@ -91,8 +96,8 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
              */
             if (count > DECODED_AHEAD)
                 __builtin_prefetch(queued[DECODED_AHEAD].bytes + RECORD_HEADER_SIZE);
-            whole = record_decode(reader->recording, queued->bytes,
-                                  record_size(reader, queued->bytes), record);
+            whole = record_decode(recording, queued->bytes, record_size(recording, queued->bytes),
+                                  record);
             record->file_offset = queued->file_offset;
             if (record->type == PERF_RECORD_SAMPLE)
                 record->sample.lean = queued->lean;
@@ -104,9 +109,49 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
     }
 }
 
+static size_t mean_record_size(const struct perfdata_reader *reader)
+{
+    return (size_t)((reader->earlier_rounds_size + reader->round_size) /
+                    (reader->record_count + 1)) +
+           1;
+}
+
+static void pass_on(void *context, const struct queued_record *queued, size_t count)
+{
+    struct perfdata_reader *reader = context;
+
+    if (reader->ahead)
+        read_ahead_add(reader->ahead, queued, count, mean_record_size(reader));
+    else
+        deliver(reader, queued, count);
+}
+
+/* For a record whose bytes are valid only now. */
+static void pass_on_copy(struct perfdata_reader *reader, struct queued_record queued, size_t size)
+{
+    if (reader->ahead)
+        read_ahead_add_copy(reader->ahead, queued, size, mean_record_size(reader));
+    else
+        deliver(reader, &queued, 1);
+}
+
+/* The sink reads the recording, and must see each change at its place among the records. */
+static struct recording *recording_to_change(struct perfdata_reader *reader)
+{
+    if (reader->ahead)
+        read_ahead_wait(reader->ahead);
+    return reader->recording;
+}
+
 static void end_round(struct perfdata_reader *reader)
 {
-    order_end_round(&reader->order, deliver, reader);
+    struct arena spent = order_end_round(&reader->order, pass_on, reader);
+
+    if (reader->ahead)
+        read_ahead_free(reader->ahead, spent);
+    else
+        arena_deinit(&spent);
+    reader->earlier_rounds_size += reader->round_size;
     reader->round_size = 0;
     reader->last_round_offset = reader->round_offset;
     reader->round_offset = reader->source->offset;
@@ -139,31 +184,42 @@ static inline void take_kernel_record(struct perfdata_reader *reader, const uint
         queued.lean = take_lean_stack(reader);
     /* A record without a time describes what was there before the recording began. */
     if (!reader->by_time || !queued.time || queued.time == UINT64_MAX) {
-        deliver(reader, &queued, 1);
+        if (bytes_stay)
+            pass_on(reader, &queued, 1);
+        else
+            pass_on_copy(reader, queued, size);
     } else {
         if (!bytes_stay)
             queued.bytes = arena_copy(order_arena(&reader->order), bytes, size);
         order_add(&reader->order, queued);
     }
+    reader->record_count++;
     reader->round_size += size + sizeof queued;
     if (reader->round_size > reader->round_size_max)
         end_round(reader);
 }
 
+static bool is_only_framing(uint32_t type)
+{
+    return type == RECORD_FINISHED_ROUND || type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
+}
+
 static bool take_recorder_record(struct perfdata_reader *reader, const uint8_t *bytes, size_t size,
                                  struct error *error)
 {
-    struct recording *recording = reader->recording;
+    const struct recording *recording = reader->recording;
     struct queued_record queued = {.bytes = bytes, .file_offset = reader->source->offset};
 
-    if (!header_read_record(recording, cursor_over(bytes, size, recording->big_endian), error))
+    if (!is_only_framing(bytes_u32(bytes, recording->big_endian)) &&
+        !header_read_record(recording_to_change(reader),
+                            cursor_over(bytes, size, recording->big_endian), error))
         return false;
     if (!reader->sink) {
         queued.bytes = arena_copy(&reader->preamble_arena, bytes, size);
         vec_push(&reader->preamble, queued);
         return true;
     }
-    deliver(reader, &queued, 1);
+    pass_on_copy(reader, queued, size);
     if (bytes_u32(bytes, recording->big_endian) == RECORD_FINISHED_ROUND) {
         reader->round_size_max = MARKED_ROUND_SIZE;
         end_round(reader);
@@ -177,7 +233,8 @@ static enum read_step take_compressed(struct perfdata_reader *reader, const uint
 {
     struct inflater *inflater = &reader->inflater;
 
-    reader->recording->storage.compressed = true;
+    if (!reader->recording->storage.compressed)
+        recording_to_change(reader)->storage.compressed = true;
     inflater_feed(inflater, bytes, size);
     for (size_t wanted = RECORD_HEADER_SIZE;;) {
         if (inflater_size(inflater) < wanted && !inflater_fill(inflater, wanted, error))
@@ -185,7 +242,7 @@ static enum read_step take_compressed(struct perfdata_reader *reader, const uint
         if (inflater_size(inflater) < wanted)
             return STEP_MORE;
         bytes = inflater_bytes(inflater);
-        wanted = record_size(reader, bytes);
+        wanted = record_size(reader->recording, bytes);
         if (wanted < RECORD_HEADER_SIZE)
             return warn_damaged(reader, "a compressed record has an impossible size");
         if (inflater_size(inflater) < wanted)
@@ -214,13 +271,13 @@ static enum read_step take_tracing_data(struct perfdata_reader *reader, uint32_t
 
     struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
 
-    tracing_data_read(reader->recording, &in);
+    tracing_data_read(recording_to_change(reader), &in);
     byte_source_advance(source, size);
     return STEP_MORE;
 }
 
 /* simpleperf's tracing data lies inside its record, where perf's follows it. False if none does. */
-static bool take_inner_tracing_data(struct recording *recording, struct cursor record)
+static bool take_inner_tracing_data(struct perfdata_reader *reader, struct cursor record)
 {
     uint32_t type = cursor_u32(&record);
 
@@ -230,8 +287,8 @@ static bool take_inner_tracing_data(struct recording *recording, struct cursor r
 
     if ((type != RECORD_TRACING_DATA && type != SIMPLEPERF_TRACING_DATA) || record.failed)
         return false;
-    tracing_data_read(recording, &data);
-    recording_name_tracepoints(recording);
+    tracing_data_read(recording_to_change(reader), &data);
+    recording_name_tracepoints(reader->recording);
     return true;
 }
 
@@ -240,8 +297,7 @@ static void take_split(struct perfdata_reader *reader, struct cursor piece, bool
     struct buffer *whole = &reader->split_record;
 
     if (is_end) {
-        take_inner_tracing_data(reader->recording,
-                                cursor_over(whole->items, whole->count, piece.big_endian));
+        take_inner_tracing_data(reader, cursor_over(whole->items, whole->count, piece.big_endian));
         vec_deinit(whole);
     } else if (whole->count < SECTION_SIZE_MAX) {
         buffer_add(whole, piece.at, cursor_left(&piece));
@@ -254,7 +310,7 @@ static enum read_step step_over_recorder_record(struct perfdata_reader *reader, 
 {
     struct byte_source *source = reader->source;
     struct cursor in = cursor_over(source->at, size, reader->recording->big_endian);
-    bool had_tracing_data = take_inner_tracing_data(reader->recording, in);
+    bool had_tracing_data = take_inner_tracing_data(reader, in);
     uint32_t type = cursor_u32(&in);
     enum read_step step = STEP_MORE;
 
@@ -308,7 +364,7 @@ static inline enum read_step step(struct perfdata_reader *reader, struct error *
     if (byte_source_fill(source, RECORD_HEADER_SIZE) < RECORD_HEADER_SIZE)
         return end_of_input(reader, error);
 
-    size_t size = record_size(reader, source->at);
+    size_t size = record_size(reader->recording, source->at);
 
     if (size < RECORD_HEADER_SIZE)
         return warn_damaged(reader, "a record has an impossible size");
@@ -327,7 +383,10 @@ static void release_and_show_progress(struct perfdata_reader *reader)
     const struct record_sink *sink = reader->sink;
     uint64_t needed_from = reader->by_time ? reader->last_round_offset : source->offset;
 
-    byte_source_release(source, reader->released, needed_from);
+    if (reader->ahead)
+        read_ahead_release_source(reader->ahead, reader->released, needed_from);
+    else
+        byte_source_release(source, reader->released, needed_from);
     reader->released = needed_from;
     if (reader->lean_decoder) {
         uint64_t lean_at = (uint64_t)(reader->layout.lean_stacks.start - source->file.bytes) +
@@ -352,16 +411,21 @@ bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sin
      */
     reader->by_time = !sink->file_order && recording->events.items[0]->attr.sample_id_all;
     deliver(reader, reader->preamble.items, reader->preamble.count);
+    /* What comes from a pipe must not wait for a batch to fill. */
+    if (sink->may_use_thread && reader->source->mapped)
+        reader->ahead = read_ahead_create(reader->source, deliver, reader);
     while (last == STEP_MORE) {
         if (reader->source->offset >= reader->next_release)
             release_and_show_progress(reader);
         last = step(reader, error);
     }
-    if (last == STEP_FAILED)
-        return error_prefix(error, "%s", reader->source->name);
-    end_round(reader);
-    end_round(reader);
-    return true;
+    if (last != STEP_FAILED) {
+        end_round(reader);
+        end_round(reader);
+    }
+    read_ahead_destroy(reader->ahead);
+    reader->ahead = NULL;
+    return last != STEP_FAILED || error_prefix(error, "%s", reader->source->name);
 }
 
 static bool at_preamble(struct perfdata_reader *reader)

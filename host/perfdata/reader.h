@@ -15,6 +15,8 @@ struct record_sink {
     bool file_order; /* Else in order of time, where the records have times. */
     /* Shows the whole records that come next, so as to warm caches. May be NULL. */
     void (*prefetch)(void *context, const struct record *records, size_t count);
+    /* `record` and `prefetch` may run on another thread. They must then add no event. */
+    bool may_use_thread;
 };
 
 /* Whether the source begins as a perf.data does. It takes nothing from it. */

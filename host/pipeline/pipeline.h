@@ -9,6 +9,7 @@ struct pipeline_options {
     struct resolver_options symbols;
     struct filter_options filter;
     uint64_t max_stack; /* 0 for no limit. */
+    uint64_t jobs;      /* For an input: how many cores to use, or 0 for all. */
     bool inlines;
     bool follows_data;   /* For pipeline_data_access(). */
     bool by_data;        /* Samples have their `access`. It implies `follows_data`. */

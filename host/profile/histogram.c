@@ -354,10 +354,13 @@ static void index_row(struct indexed_histogram *indexed, struct summed_entry *en
         indexed->index[entry->index_end++] = number;
 }
 
-static void build_index(struct indexed_histogram *indexed)
+void histogram_index_calls(struct histogram *histogram)
 {
+    struct indexed_histogram *indexed = (struct indexed_histogram *)histogram;
     size_t size = 0;
 
+    if (indexed->index)
+        return;
     vec_each(each, &indexed->public.entries) {
         struct summed_entry *entry = (struct summed_entry *)*each;
 
@@ -410,8 +413,7 @@ struct call_tree *histogram_calls(struct histogram *histogram, const struct hist
     struct call_tree *tree = call_tree_create();
 
     tree->key = histogram->options.call_key;
-    if (!indexed->index)
-        build_index(indexed);
+    histogram_index_calls(histogram);
     for (size_t i = own->index_end - own->row_count; i < own->index_end; i++)
         add_path(indexed, tree, own,
                  profile_row_at(histogram->profile, indexed->index, i, own->index_end), order);

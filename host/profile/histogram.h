@@ -134,6 +134,8 @@ struct weight *histogram_self_in_kernel(const struct histogram *histogram,
 /* The entry that the sort keys don't tell apart from `example`, or NULL. */
 const struct histogram_entry *histogram_find(const struct histogram *histogram,
                                              const struct histogram_entry *example);
+/* After this, histogram_calls() changes nothing, and may run on several threads. */
+void histogram_index_calls(struct histogram *histogram);
 /* The first column's calls under an entry, not yet grown. It costs only that entry's rows. Stacks
  * that stop early end in call_frame_incomplete. */
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,

@@ -20,6 +20,7 @@ struct frame_index {
 
 enum {
     BLOCK_BITS = 8,
+    SMALL_FUNCTION_SIZE = 16 << BLOCK_BITS,
     TRANSIENT_FRAMES = 4 * UNWIND_DEPTH_MAX, /* A ring that holds more than one sample's. */
 };
 
@@ -195,12 +196,23 @@ static struct interned_frame *intern_frame(struct stack_store *store, struct fra
 /* Whether all of a function's addresses have its name. */
 static bool has_no_nested_symbol(const struct symbol *symbol)
 {
-    const struct symbol *before, *after;
-
     if (!symbol->size)
         return false;
-    object_neighbours(symbol->object, symbol->start + symbol->size - 1, &before, &after);
+
+    const struct symbol *before =
+        object_symbol_before(symbol->object, symbol->start + symbol->size - 1);
+
     return !before || before->start <= symbol->start;
+}
+
+/* A large function gets its other blocks only as they are hit. */
+static void index_blocks(struct frame_index *index, struct interned_frame *function, uint64_t hit)
+{
+    bool is_small = function->span <= SMALL_FUNCTION_SIZE;
+    uint64_t last = (is_small ? function->key + function->span - 1 : hit) >> BLOCK_BITS;
+
+    for (uint64_t block = (is_small ? function->key : hit) >> BLOCK_BITS; block <= last; block++)
+        table_add(&index->by_block, block, function);
 }
 
 static struct interned_frame *intern_function(struct stack_store *store, struct frame_index *index,
@@ -214,11 +226,15 @@ static struct interned_frame *intern_function(struct stack_store *store, struct 
         (interned ? !interned->span || interned->frame.symbol != frame->symbol
                   : !has_no_nested_symbol(frame->symbol)))
         return intern_frame(store, index, frame, key);
+    if (interned) {
+        table_add(&index->by_block, key >> BLOCK_BITS, interned);
+        return interned;
+    }
     start.address -= offset_in_function;
     start.offset -= offset_in_function;
     interned = intern_frame(store, index, &start, key - offset_in_function);
     interned->span = frame->symbol->size;
-    table_add(&index->by_block, key >> BLOCK_BITS, interned);
+    index_blocks(index, interned, key);
     return interned;
 }
 

@@ -350,17 +350,27 @@ static const struct symbol *symbol_of_entry(struct object *object, const struct 
                : intern_symbol(object_state(object), entry, false);
 }
 
-void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
-                       const struct symbol **after)
+const struct symbol *object_symbol_before(struct object *object, uint64_t address)
 {
     struct object_state *state = object_state(object);
     size_t rank = symbol_table_rank(object_table(state), address);
     const struct symbol_entry *entries = state->table.entries.items;
+    const struct symbol *holder = object_symbol(object, address);
 
-    *before = object_symbol(object, address);
-    if (rank && (!*before || (*before)->start < entries[rank - 1].start))
-        *before = symbol_of_entry(object, &entries[rank - 1]);
-    *after = rank < state->table.entries.count ? symbol_of_entry(object, &entries[rank]) : NULL;
+    return rank && (!holder || holder->start < entries[rank - 1].start)
+               ? symbol_of_entry(object, &entries[rank - 1])
+               : holder;
+}
+
+void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
+                       const struct symbol **after)
+{
+    struct symbol_table *table = object_table(object_state(object));
+    size_t rank = symbol_table_rank(table, address);
+
+    *before = object_symbol_before(object, address);
+    *after =
+        rank < table->entries.count ? symbol_of_entry(object, &table->entries.items[rank]) : NULL;
 }
 
 void object_deinit(struct object_state *state)

@@ -54,7 +54,9 @@ void object_add_symbol(struct object *object, uint64_t start, uint64_t size, con
 /* The one symbol for a function without a name that starts at `start`. */
 const struct symbol *object_unnamed_symbol(struct object *object, uint64_t start, uint64_t size,
                                            bool mode_bit);
-/* The nearest symbols around an address: the last that starts at or before it, and the next. */
+/* The last symbol that starts at or before an address, or NULL. */
+const struct symbol *object_symbol_before(struct object *object, uint64_t address);
+/* That one, and the next. */
 void object_neighbours(struct object *object, uint64_t address, const struct symbol **before,
                        const struct symbol **after);
 /* The source line of an address and the calls that it was inlined through, innermost first.

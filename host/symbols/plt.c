@@ -42,6 +42,13 @@ static bool in_plt_section(const struct image *image, uint64_t address)
            (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0);
 }
 
+static bool in_text_section(const struct image *image, uint64_t address)
+{
+    const struct image_section *section = image_code_section_at(image, address);
+
+    return section && strcmp(section->name, ".text") == 0;
+}
+
 static bool name_by_slot(const struct image *image, uint64_t slot, struct plt_stub *stub)
 {
     const struct image_parts *parts = image_parts(image);
@@ -70,7 +77,8 @@ bool plt_find(const struct image *image, uint64_t address, struct plt_stub *stub
 {
     const struct plt_format *format = image->cpu->plt;
 
-    if (!format)
+    /* That spares reading a page of code for each function of a stripped file. */
+    if (!format || (format->has_own_sections && in_text_section(image, address)))
         return false;
 
     uint64_t alignment = format->alignment;

@@ -16,6 +16,7 @@ struct plt_format {
     /* `code` starts at `address`. False if no stub does. */
     bool (*decode)(const struct image *image, struct cursor code, uint64_t address,
                    struct plt_code *stub);
+    bool has_own_sections; /* No linker puts one in .text. */
 };
 
 /* For decoders: moves past an optional instruction, and says whether it was there. */

@@ -27,4 +27,4 @@ static bool decode_stub(const struct image *image, struct cursor code, uint64_t 
     return !code.failed;
 }
 
-const struct plt_format x86_plt = {.alignment = 8, .decode = decode_stub};
+const struct plt_format x86_plt = {.alignment = 8, .decode = decode_stub, .has_own_sections = true};

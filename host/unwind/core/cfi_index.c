@@ -232,6 +232,36 @@ static struct image_range eh_frame_by_segment(const struct code *code, struct cf
     return cursor.failed ? (struct image_range){0} : code_range_from(code, address);
 }
 
+/* The linker has made the same index in .eh_frame_hdr, which spares reading and sorting all FDEs.
+ * False unless it has the usual form, and is of this section. */
+static bool copy_linkers_index(const struct code *code, struct cfi_section *section)
+{
+    /* The version and the encodings: sdata4 from itself, udata4, and sdata4 from the header. */
+    static const uint8_t usual[] = {1, 0x1b, 0x03, 0x3b};
+    const struct image_range header = code_find_segment(code, PT_GNU_EH_FRAME);
+    const struct image_range frames = section->table.range;
+    struct cursor in = cursor_over(header.bytes, header.size, section->table.big_endian);
+    const uint8_t *form = cursor_take(&in, sizeof usual);
+    uint64_t frames_address = header.address + sizeof usual + (int32_t)cursor_u32(&in);
+    uint64_t count = cursor_u32(&in);
+
+    if (in.failed || memcmp(form, usual, sizeof usual) != 0 || frames_address != frames.address ||
+        section->table.shift || !count || count > cursor_left(&in) / 8)
+        return false;
+    vec_reserve(&section->index, count);
+    for (uint64_t before = 0; count--; before = vec_last(&section->index)->start) {
+        uint64_t start = header.address + (int32_t)cursor_u32(&in);
+        uint64_t offset = header.address + (int32_t)cursor_u32(&in) - frames.address;
+
+        if (start <= before || offset >= frames.size) {
+            section->index.count = 0;
+            return false;
+        }
+        vec_push(&section->index, (struct fde_start){start, offset});
+    }
+    return true;
+}
+
 static void load_section(struct code *code, unsigned which, struct cfi_section *section)
 {
     const struct image *image =
@@ -244,7 +274,8 @@ static void load_section(struct code *code, unsigned which, struct cfi_section *
     table->word_size = code->word_size;
     table->shift = image ? image->shift : 0;
     if (image && image_section(image, table->is_eh ? ".eh_frame" : ".debug_frame", &table->range)) {
-        build_index(code, section);
+        if (!table->is_eh || !copy_linkers_index(code, section))
+            build_index(code, section);
     } else if (table->is_eh) {
         table->range = eh_frame_by_segment(code, *table);
         build_index(code, section);

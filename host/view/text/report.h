@@ -38,6 +38,7 @@ struct report_style {
     const char *separator;    /* NULL for none. */
     const char *symbol_part;  /* Shows only symbols whose name holds it. NULL for all. */
     const char *memory_order; /* With --mem-mode, its sort keys as text; else NULL. */
+    unsigned threads;
     bool group, hide_unresolved;
     bool hierarchy; /* Needs the columns of numbers before those of the keys. */
     bool quiet;     /* No comment lines. */
@@ -53,6 +54,8 @@ bool report_is_large_enough(const struct report_style *style, const struct histo
                             const struct histogram_entry *entry);
 bool report_shows(const struct report_style *style, const struct histogram *histogram,
                   const struct histogram_entry *entry);
+bool report_has_calls(const struct report_style *style, const struct histogram *histogram,
+                      const struct histogram_entry *entry);
 /* The calls to print under an entry, or NULL if there are none. */
 struct call_tree *report_calls(const struct report_style *style, struct histogram *histogram,
                                const struct histogram_entry *entry, struct graph_heading *heading);

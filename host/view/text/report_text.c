@@ -7,6 +7,7 @@
 #include "host/view/common/amounts.h"
 #include "host/view/common/format.h"
 #include "host/view/common/heap_text.h"
+#include "host/view/common/parallel_text.h"
 #include "host/view/text/report.h"
 
 enum {
@@ -20,8 +21,8 @@ enum {
 };
 
 struct sheet {
-    FILE *file;
     struct buffer out;
+    struct parallel_text *writer;
     const struct report_style *style;
     struct histogram *histogram;
     size_t widths[REPORT_COLUMNS_MAX];
@@ -267,15 +268,33 @@ static void add_row(struct sheet *sheet, const struct histogram_entry *entry, bo
     format_char(&sheet->out, '\n');
 }
 
+struct entry_graph {
+    struct histogram *histogram;
+    const struct histogram_entry *entry;
+};
+
+static void fill_graph(const void *context, struct buffer *out, const void *hole)
+{
+    const struct report_style *style = context;
+    const struct entry_graph *graph = hole;
+    struct graph_heading heading;
+    struct call_tree *calls = report_calls(style, graph->histogram, graph->entry, &heading);
+
+    call_graph_print(out, calls, &style->graph, &heading);
+    call_tree_destroy(calls);
+}
+
 static void add_calls(struct sheet *sheet, const struct histogram_entry *entry)
 {
-    struct graph_heading heading;
-    struct call_tree *calls = report_calls(sheet->style, sheet->histogram, entry, &heading);
+    struct histogram *histogram = sheet->histogram;
 
-    if (calls)
-        call_graph_print(&sheet->out, calls, &sheet->style->graph, &heading);
-    call_tree_destroy(calls);
-    format_drain(&sheet->out, sheet->file);
+    if (!report_has_calls(sheet->style, histogram, entry)) {
+        parallel_text_drain(sheet->writer);
+        return;
+    }
+    histogram_index_calls(histogram);
+    parallel_text_add_hole(sheet->writer, &(struct entry_graph){histogram, entry});
+    parallel_text_submit(sheet->writer);
 }
 
 static void add_table(struct sheet *sheet, const struct profile *profile, struct event_set set)
@@ -297,6 +316,7 @@ static void add_table(struct sheet *sheet, const struct profile *profile, struct
             add_calls(sheet, entry);
         }
     }
+    parallel_text_flush(sheet->writer);
     histogram_destroy(sheet->histogram);
 }
 
@@ -367,6 +387,7 @@ static void add_hierarchy(struct sheet *sheet, const struct profile *profile, st
         add_level_headings(sheet, hierarchy.depth);
     }
     add_level(sheet, &hierarchy, 0, hierarchy.root.first_child);
+    parallel_text_flush(sheet->writer);
     hierarchy_deinit(&hierarchy);
 }
 
@@ -404,10 +425,15 @@ static void add_trust(struct buffer *out, const struct profile *profile)
 
 void report_print_text(FILE *file, const struct profile *profile, const struct report_style *style)
 {
-    struct sheet sheet = {.file = file, .style = style};
+    static const struct hole_type graph = {fill_graph, sizeof(struct entry_graph)};
+    struct sheet sheet = {.style = style};
     struct event_set *sets;
     size_t count = histogram_event_sets(profile, style->group, &sets);
 
+    /* Other keys ask the objects for source lines, which only one thread may do. */
+    sheet.writer =
+        parallel_text_create(&sheet.out, file, &graph, style,
+                             style->histogram.call_key == CALLS_BY_FUNCTION ? style->threads : 1);
     if (!style->quiet && heap_summary_of(profile))
         add_heap(&sheet.out, heap_summary_of(profile));
     if (!style->quiet)
@@ -419,7 +445,7 @@ void report_print_text(FILE *file, const struct profile *profile, const struct r
     }
     if (!style->quiet)
         add_trust(&sheet.out, profile);
-    format_flush(&sheet.out, file);
+    parallel_text_destroy(sheet.writer);
     vec_deinit(&sheet.out);
     free(sets);
 }

@@ -5,6 +5,7 @@
 #include "host/perfdata/tracepoint.h"
 #include "host/profile/histogram.h"
 #include "host/view/common/format.h"
+#include "host/view/common/parallel_text.h"
 #include "host/view/text/record_text.h"
 
 enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SECONDS_WIDTH = 5 };
@@ -21,6 +22,7 @@ struct script {
     struct pipeline *pipeline;
     struct script_style style;
     struct buffer out;
+    struct parallel_text *writer;
     struct buffer line_start;
     VEC(struct script_layout) layouts; /* By event. */
     size_t name_width, source_width;
@@ -28,26 +30,6 @@ struct script {
     uint64_t origin;
     bool started, has_lines, chain_before;
 };
-
-struct script *script_create(FILE *file, const struct recording *recording,
-                             struct pipeline *pipeline, const struct script_style *style)
-{
-    struct script *script = memory_alloc(1, sizeof *script);
-
-    *script = (struct script){
-        .file = file, .recording = recording, .pipeline = pipeline, .style = *style};
-    return script;
-}
-
-void script_destroy(struct script *script)
-{
-    format_flush(&script->out, script->file);
-    vec_deinit(&script->layouts);
-    vec_deinit(&script->out);
-    vec_deinit(&script->line_start);
-    tracepoints_destroy(script->tracepoints);
-    free(script);
-}
 
 static struct script_layout *layout_of(struct script *script, const struct event *event)
 {
@@ -132,6 +114,34 @@ static void add_frame(struct script *script, const struct script_layout *layout,
         add_source_line(script, out, frame, !layout->chains);
     if (layout->chains)
         format_char(out, '\n');
+}
+
+/* Most of the text is these lines. */
+struct chain_line {
+    struct frame frame;
+    unsigned fields;
+};
+
+static void fill_chain_line(const void *context, struct buffer *out, const void *hole)
+{
+    const struct chain_line *line = hole;
+
+    (void)context;
+    format_char(out, '\t');
+    format_hex(out, line->frame.offset, ADDRESS_WIDTH, ' ');
+    add_symbol_fields(out, &line->frame, line->fields);
+    format_char(out, '\n');
+}
+
+/* Source lines and inlined calls ask the object, which only this thread may do. */
+static void add_chain_line(struct script *script, const struct script_layout *layout,
+                           const struct frame *frame)
+{
+    if (layout->fields & FIELD_SRCLINE || frame == &call_frame_incomplete ||
+        (script->style.has_inlines && frame->symbol && frame->symbol->inlined))
+        add_frame(script, layout, frame);
+    else
+        parallel_text_add_hole(script->writer, &(struct chain_line){*frame, layout->fields});
 }
 
 static uint64_t shown_time(struct script *script, uint64_t time)
@@ -330,7 +340,7 @@ static void print_sample(struct script *script, const struct script_layout *layo
     if (layout->chains) {
         format_char(out, '\n');
         for (unsigned i = 0, length = chain_length(script, sample->stack); i < length; i++)
-            add_frame(script, layout, chain_frame(sample->stack, i));
+            add_chain_line(script, layout, chain_frame(sample->stack, i));
     } else if (fields & FIELD_IP) {
         format_char(out, ' ');
         format_hex(out, sample->record->sample.ip, ADDRESS_WIDTH, ' ');
@@ -402,7 +412,7 @@ static void take_sample(void *context, const struct resolved_sample *sample)
         print_lines(script, layout, sample);
     else if (layout->fields)
         print_sample(script, layout, sample);
-    format_drain(&script->out, script->file);
+    parallel_text_drain(script->writer);
 }
 
 static void take_record(void *context, const struct record *record)
@@ -411,7 +421,7 @@ static void take_record(void *context, const struct record *record)
 
     /* A recorder at the other end of a pipe may now be silent for long. */
     if (record->type == RECORD_FINISHED_ROUND && script->recording->storage.pipe_mode) {
-        format_flush(&script->out, script->file);
+        parallel_text_flush(script->writer);
         fflush(script->file);
     }
     if (record->type >= RECORD_FIRST_OF_RECORDER ||
@@ -429,7 +439,29 @@ static void take_record(void *context, const struct record *record)
     add_start(script, layout_of(script, event), &sample);
     record_text_summary(&script->out, script->recording, record);
     format_char(&script->out, '\n');
-    format_drain(&script->out, script->file);
+    parallel_text_drain(script->writer);
+}
+
+struct script *script_create(FILE *file, const struct recording *recording,
+                             struct pipeline *pipeline, const struct script_style *style)
+{
+    static const struct hole_type chain_line = {fill_chain_line, sizeof(struct chain_line)};
+    struct script *script = memory_alloc(1, sizeof *script);
+
+    *script = (struct script){
+        .file = file, .recording = recording, .pipeline = pipeline, .style = *style};
+    script->writer = parallel_text_create(&script->out, file, &chain_line, NULL, style->threads);
+    return script;
+}
+
+void script_destroy(struct script *script)
+{
+    parallel_text_destroy(script->writer);
+    vec_deinit(&script->layouts);
+    vec_deinit(&script->out);
+    vec_deinit(&script->line_start);
+    tracepoints_destroy(script->tracepoints);
+    free(script);
 }
 
 struct pipeline_sink script_sink(struct script *script)

@@ -13,6 +13,8 @@ struct script_style {
     enum script_clock clock;
     uint64_t max_stack;    /* 0 for all. */
     uint64_t record_types; /* A bit for each type of the kernel's other records to show. */
+    unsigned threads;
+    bool has_inlines; /* As the pipeline's `inlines`. */
     bool hide_chains, nanoseconds, full_source_paths;
     bool lines, show_unresolved;
     bool latency;      /* The narrower columns of ftrace's latency format. */
