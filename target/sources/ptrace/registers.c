@@ -136,10 +136,10 @@ static void set(struct registers *registers, unsigned index, unsigned long value
         registers->narrow[index] = (uint32_t)value;
 }
 
-/* MIPS has register sets only since Linux 3.13. */
+/* ARM has register sets only since Linux 3.5, and MIPS since 3.13. */
 bool registers_read(int thread, struct registers *registers)
 {
-#ifdef __mips__
+#if defined __arm__ || defined __mips__
     registers->is_compat = false;
     return trace_request(TRACE_GET_REGISTERS, thread, 0, (unsigned long)registers->wide);
 #else
@@ -155,7 +155,7 @@ bool registers_read(int thread, struct registers *registers)
 
 void registers_write(int thread, const struct registers *registers)
 {
-#ifdef __mips__
+#if defined __arm__ || defined __mips__
     trace_request(TRACE_SET_REGISTERS, thread, 0, (unsigned long)registers->wide);
 #else
     const struct iovec values = {(void *)registers->wide, registers->size};
@@ -349,24 +349,52 @@ static enum call_phase phase_of(int thread, const struct registers *registers,
     return CALL_RETURNS;
 }
 #else
+#ifdef __mips__
+/* The number of the call that has just succeeded, or -1. Most kernels show none in /proc, or that
+ * of an earlier call. But the oldest ones restarted a call from the instruction before it, so that
+ * is where C libraries put the number into v0. */
+static long number_in_code(int thread, const struct registers *registers)
+{
+    enum { SYSCALL = 0xc, LI_V0 = 0x2402, LW_V0_SP = 0x8fa2, ADDU_V0 = 0x1021, ADDU_TO_OR = 4 };
+    enum { SOURCES = 0x03ff0000 };
+    unsigned long pc = registers_pc(registers), word = registers_peek(thread, registers, pc - 8);
+
+    if (registers_peek(thread, registers, pc - 4) != SYSCALL)
+        return -1;
+    if (word >> 16 == LI_V0)
+        return (int16_t)word;
+    if (word >> 16 == LW_V0_SP)
+        return (long)registers_peek(thread, registers, registers_sp(registers) + (uint16_t)word);
+    if ((word & ~(unsigned long)(SOURCES | ADDU_TO_OR)) == ADDU_V0)
+        return (long)(get(registers, word >> 21 & 31) + get(registers, word >> 16 & 31));
+    return -1;
+}
+
+/* A handler's return brings back the registers of a call that its signal has cut short. */
+static bool is_in_sigreturn(int thread)
+{
+    enum { SIGRETURN = 4119, RT_SIGRETURN = 4193 };
+    struct blocked_call shown;
+
+    task_read_call(thread, &shown);
+    return shown.call.number == SIGRETURN || shown.call.number == RT_SIGRETURN;
+}
+#endif
+
 static enum call_phase phase_of(int thread, const struct registers *registers,
                                 struct system_call *call)
 {
 #if defined __mips__
     enum { EXCEPTION_CODE = 0x7c, SYSTEM_CALL = 8 << 2 };
-    struct blocked_call shown;
 
     if ((get(registers, MIPS_CAUSE) & EXCEPTION_CODE) != SYSTEM_CALL)
         return CALL_NONE;
     call->arguments[3] = get(registers, MIPS_ORIGINAL_A3);
     call->number = (long)get(registers, MIPS_FAILED_CALL);
-    if (!call->number) {
-        /* An old kernel shows the result in place of the number. After sigreturn, the error flag
-         * is that of an earlier call. */
-        task_read_call(thread, &shown);
+    /* After sigreturn, the error flag is that of an earlier call. */
+    if (!call->number)
         call->number =
-            call->result < 0 || shown.call.number == call->result ? -1 : shown.call.number;
-    }
+            call->result <= 0 || is_in_sigreturn(thread) ? -1 : number_in_code(thread, registers);
 #elif defined __powerpc__
     enum { SYSTEM_CALL = 0xc00 }; /* sigreturn changes it. */
 

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -244,6 +245,13 @@ static void transfers(int count)
     wait_for_child();
 }
 
+/* As where /proc doesn't say which call a thread is in. Only for a board, since it mounts. */
+static void hidden_transfers(int count)
+{
+    CHECK(mount("/dev/null", "/proc/self/syscall", NULL, MS_BIND, NULL) == 0);
+    transfers(count);
+}
+
 int main(int count, char **words)
 {
     static const struct {
@@ -253,7 +261,8 @@ int main(int count, char **words)
                   {"signals", signals},
                   {"signal_stack", signal_stack},
                   {"job_control", job_control},
-                  {"transfers", transfers}};
+                  {"transfers", transfers},
+                  {"hidden_transfers", hidden_transfers}};
 
     for (size_t i = 0; count == 3 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {
