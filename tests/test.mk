@@ -16,7 +16,8 @@ test:
 	@tests/stage "unit tests under qemu-user" $(PARALLEL) -O test-emulated
 	@tests/stage pytest $(MAKE) --no-print-directory test-pytest
 
-test-boards: $(BOARDS:%=prepare/kernel/%) $(ARCHES:%=prepare/sysroot/%)
+test-boards: $(BOARDS:%=prepare/kernel/%) $(ARCHES:%=prepare/sysroot/%) \
+	prepare/kernel/armv7/no-perf prepare/kernel/mips/no-perf
 prepare/%: FORCE
 	@toolchains/$(subst /, ,$*) >/dev/null
 
