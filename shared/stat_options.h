@@ -3,10 +3,12 @@
 
 #include "shared/options.h"
 
+enum { STAT_RUNS_MAX = 100 };
+
 struct stat_options {
-    uint64_t interval;
+    uint64_t interval, repeats;
     const char *separator;
-    bool no_scale;
+    bool no_scale, ignored;
 };
 
 extern const struct option_spec stat_specs[];

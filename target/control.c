@@ -28,7 +28,7 @@ static bool open_fifo(const char *start, const char *end, int *fd)
 
 bool control_open(const struct record_options *options)
 {
-    if (!options->control || commands >= 0)
+    if (!options->control)
         return true;
 
     const char *paths = options->control + strlen(CONTROL_PREFIX), *comma = strchrnul(paths, ',');

@@ -16,15 +16,31 @@ static void take_note(int signal)
         signals_interrupts++;
 }
 
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* A command that is run later would inherit SIG_IGN, but not a handler. */
+static void disarm(int signal)
+{
+    struct sigaction action;
+
+    sigaction(signal, NULL, &action);
+    if (action.sa_handler == SIG_DFL)
+        action.sa_handler = do_nothing;
+    sigaction(signal, &action, NULL);
+}
+
 void signals_catch(void)
 {
     static const unsigned char signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR2, SIGCHLD};
-    struct sigaction action = {.sa_handler = SIG_IGN}, hangup;
+    struct sigaction action = {0}, hangup;
     sigset_t caught = {0};
 
     /* The write that would raise one of these fails instead, and is reported. */
-    sigaction(SIGPIPE, &action, NULL);
-    sigaction(SIGXFSZ, &action, NULL);
+    disarm(SIGPIPE);
+    disarm(SIGXFSZ);
     sigaction(SIGHUP, NULL, &hangup);
     action.sa_handler = take_note;
     for (size_t i = 0; i < sizeof signals; i++) {

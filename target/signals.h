@@ -8,7 +8,7 @@ extern volatile int signals_interrupts; /* How often we were asked to stop. */
 extern volatile int signals_hangups;    /* How many of those were SIGHUP, which nobody asks for. */
 extern volatile int signals_dumps;      /* How often SIGUSR2 came, here or on the desk. */
 
-/* Call it after the workload is forked, which must not inherit what is ignored here. */
+/* Call it after the workload is forked, which must keep the signals that we were given. */
 void signals_catch(void);
 /* poll(), but it also ends at once if a signal has come since the last call. One that comes just as
  * it begins waits for the timeout, so keep that short. True if a descriptor alone ended it. */

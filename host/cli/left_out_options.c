@@ -61,7 +61,6 @@ static const struct left_out of_diff[] = {
 };
 
 static const struct left_out of_top[] = {
-    {"E entries", "use --percent-limit"},
     {"b branch-any j branch-filter branch-history stitch-lbr", no_branches},
     {"u uid G cgroup all-cgroups namespaces", "use -p or -a"},
     {"hierarchy fields", "record, and use 'phost report'"},

@@ -7,6 +7,7 @@
 
 #include "shared/stat_options.h"
 #include "target/commands/command.h"
+#include "target/commands/stat_runs.h"
 #include "target/control.h"
 #include "target/notice.h"
 #include "target/signals.h"
@@ -20,174 +21,96 @@
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches," \
     "branch-misses"
 
-enum { NUMBER_SIZE = 32, WHOLE_SHARE = 10000 };
-
 static struct stat_options options;
 
 static struct stat_output {
-    const char *file;
+    const char *file, *input;
+    bool appends;
     bool is_for_desk; /* `phost stat` runs us in the background, and reads standard output. */
 } output;
 
 #define AT(field) offsetof(struct stat_output, field)
 
 static const struct option_spec output_specs[] = {
-    {'o', OPTION_TEXT, AT(file), "output", "FILE", "print there, not to standard error"},
+    {'o', OPTION_TEXT, AT(file), "output", "FILE", "print there; with record, save there"},
+    {0, OPTION_FLAG, AT(appends), "append", NULL, "add to that file"},
     {0, OPTION_FLAG, AT(is_for_desk), "for-desk", NULL, NULL},
     {0},
 };
 
-/* Hardware events that are put in relation to another one, and not to time. */
-static const struct ratio {
-    uint8_t event, base, factor;
-    char unit[20];
-} ratios[] = {
-    {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES, 1, "insn per cycle"},
-    {PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 100, "% of all branches"},
-    {PERF_COUNT_HW_CACHE_MISSES, PERF_COUNT_HW_CACHE_REFERENCES, 100, "% of all cache refs"},
+static const struct option_spec report_specs[] = {
+    {'i', OPTION_TEXT, AT(input), "input", "FILE", "what record has saved"},
+    {0},
 };
 
-static int out = STDERR_FILENO;
-static int write_error; /* The first errno. Nothing is written after it. */
-static struct counts before[EVENTS_MAX], counts[EVENTS_MAX];
+static const char default_file[] = "perf.data";
 
-static SAY_FORMAT(1) void print(const char *format, ...)
+static struct stat_totals totals;
+static struct stat_sheet sheet = {.fd = STDERR_FILENO, .counts = totals.counts};
+static struct counts before[EVENTS_MAX];
+/* While all events are paused, no time elapses. */
+static uint64_t paused_since, paused_in_all;
+
+/* Takes what was counted since the last call. */
+static void read_counts(void)
 {
-    va_list arguments;
+    for (unsigned i = 0; i < sheet.count; i++) {
+        const struct evsel *event = &session.events.items[i];
+        struct counts total = totals_of_event(&perf_session.counters, i);
 
-    va_start(arguments, format);
-    if (!write_error && vdprintf(out, format, arguments) < 0)
-        write_error = errno;
-    va_end(arguments);
-}
-
-/* A network file system may tell of a full disk only on closing. */
-static bool close_output(void)
-{
-    if (output.file && close(out) != 0 && !write_error)
-        write_error = errno;
-    return !write_error || say("%s: %s, so the counts there are incomplete",
-                               output.file ?: "standard error", strerror(write_error));
-}
-
-/* `value` counts in units of the last of `places` decimals. */
-static char *decimal(char text[NUMBER_SIZE], uint64_t value, unsigned places)
-{
-    char *at = text + NUMBER_SIZE - 1;
-
-    *at = '\0';
-    for (unsigned digit = 0; digit <= places || value; digit++, value /= 10) {
-        if (digit == places && places)
-            *--at = '.';
-        *--at = (char)('0' + value % 10);
-    }
-    return at;
-}
-
-static uint64_t count_of(unsigned type, unsigned config)
-{
-    for (unsigned i = 0; i < session.events.count; i++)
-        if (session.events.items[i].attr.type == type &&
-            session.events.items[i].attr.config == config)
-            return counts[i].value;
-    return 0;
-}
-
-/* Returns its unit, or NULL if there is none. `*value` is in thousandths. */
-static const char *find_ratio(const struct evsel *event, uint64_t count, uint64_t elapsed,
-                              uint64_t *value)
-{
-    uint64_t base = count_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK)
-                        ?: count_of(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-    bool is_generic = event->attr.type == PERF_TYPE_HARDWARE;
-    uint64_t factor = SECOND;
-    const char *unit = "/sec";
-
-    if (event_is_clock(event)) {
-        base = elapsed;
-        factor = 1;
-        unit = "CPUs utilized";
-    } else if (is_generic && event->attr.config == PERF_COUNT_HW_CPU_CYCLES) {
-        factor = 1;
-        unit = "GHz";
-    }
-    for (unsigned i = 0; is_generic && i < sizeof ratios / sizeof *ratios; i++) {
-        if (ratios[i].event == event->attr.config) {
-            base = count_of(PERF_TYPE_HARDWARE, ratios[i].base);
-            factor = ratios[i].factor;
-            unit = ratios[i].unit;
-        }
-    }
-    *value = totals_scale(count, 1000 * factor, base);
-    if (factor == SECOND && *value >= 1000000) {
-        unit = *value >= 1000000000 ? "M/sec" : "K/sec";
-        *value /= *value >= 1000000000 ? 1000000 : 1000;
-    }
-    return base ? unit : NULL;
-}
-
-static void print_event(const struct evsel *event, const struct counts *count, uint64_t elapsed)
-{
-    char texts[3][NUMBER_SIZE];
-    const char *between = options.separator, *unit = event_is_clock(event) ? "msec" : "";
-    const char *value = *unit ? decimal(texts[0], (count->value + 5000) / 10000, 2)
-                              : decimal(texts[0], count->value, 0);
-    uint64_t share =
-        count->enabled ? totals_scale(WHOLE_SHARE, count->running, count->enabled) : WHOLE_SHARE;
-    const char *percent = decimal(texts[1], share, 2), *ratio_unit = NULL, *ratio_text = "";
-    uint64_t ratio;
-
-    if (count->running == 0)
-        value = event->unavailable ? "<not supported>" : "<not counted>";
-    else if ((ratio_unit = find_ratio(event, count->value, elapsed, &ratio)))
-        ratio_text = decimal(texts[2], ratio, 3);
-    if (between) {
-        print("%s%s%s%s%s%s%llu%s%s%s%s%s%s\n", value, between, unit, between, event->name, between,
-              (unsigned long long)count->running, between, percent, between, ratio_text, between,
-              ratio_unit ?: "");
-        return;
-    }
-    print(ratio_unit ? "%18s %-4s %-32s # %8s %s" : "%18s %-4s %s", value, unit, event->name,
-          ratio_text, ratio_unit);
-    print(share < WHOLE_SHARE ? "  (%s%%)\n" : "\n", percent);
-}
-
-/* Prints what was counted since the last call, which was `elapsed` ago. */
-static void print_counts(uint64_t now, uint64_t elapsed)
-{
-    char time[NUMBER_SIZE];
-
-    for (unsigned i = 0; i < session.events.count; i++) {
-        struct counts total = totals_of_event(&perf_session.counters, i), *count = &counts[i];
-
-        count->value = total.value - before[i].value;
-        count->enabled = total.enabled - before[i].enabled;
-        count->running = total.running - before[i].running;
+        totals.counts[i] = (struct stat_count){.name = event->name,
+                                               .type = event->attr.type,
+                                               .config = event->attr.config,
+                                               .value = total.value - before[i].value,
+                                               .enabled = total.enabled - before[i].enabled,
+                                               .running = total.running - before[i].running,
+                                               .is_unsupported = event->unavailable};
         before[i] = total;
-        if (count->running < count->enabled && !options.no_scale)
-            count->value = totals_scale(count->value, count->enabled, count->running);
-    }
-    for (unsigned i = 0; i < session.events.count; i++) {
-        if (options.interval)
-            print("%16s%s", decimal(time, now - session.started, 9), options.separator ?: " ");
-        print_event(&session.events.items[i], &counts[i], elapsed);
     }
 }
 
-static void print_title(char **command)
+static void scale_counts(void)
+{
+    for (unsigned i = 0; i < sheet.count && !options.no_scale; i++)
+        stat_count_scale(&totals.counts[i]);
+}
+
+static void print_interval(uint64_t now, uint64_t last)
+{
+    read_counts();
+    scale_counts();
+    stat_sheet_print_interval(&sheet, now - session.started, now - last);
+}
+
+static void add_to_title(const char *between, const char *word)
+{
+    size_t used = strlen(totals.title);
+
+    say_into(totals.title + used, sizeof totals.title - used, "%s%s", used ? between : "", word);
+}
+
+/* Returns the words that go before it. */
+static const char *make_title(char **command)
 {
     const struct record_options *named = &session.options;
     const struct option_list *tasks = named->pids.count ? &named->pids : &named->tids;
-    const char *kind = named->pids.count ? "process id " : "thread id ";
 
-    print("\n Performance counter stats for %s'", tasks->count ? kind : "");
     for (unsigned i = 0; i < tasks->count; i++)
-        print(i ? ",%s" : "%s", tasks->items[i]);
+        add_to_title(",", tasks->items[i]);
     if (session.targets.kind == TARGET_SYSTEM)
-        print(named->cpus ? "CPU(s) %s" : "system wide", named->cpus);
+        say_into(totals.title, sizeof totals.title, named->cpus ? "CPU(s) %s" : "system wide",
+                 named->cpus);
     for (unsigned i = 0; session.targets.kind == TARGET_COMMAND && command[i]; i++)
-        print(i ? " %s" : "%s", command[i]);
-    print("':\n\n");
+        add_to_title(" ", command[i]);
+    return named->pids.count ? "process id " : tasks->count ? "thread id " : "";
+}
+
+static void print_totals(const char *kind, uint32_t elapsed_spread)
+{
+    char title[sizeof "process id ''" + STAT_TITLE_SIZE];
+
+    stat_sheet_print_totals(&sheet, say_into(title, sizeof title, "%s'%s'", kind, totals.title),
+                            totals.elapsed, elapsed_spread);
 }
 
 static void say_notice(const char *text)
@@ -205,46 +128,57 @@ static bool open_counters(void)
         event_list_parse(events, DEFAULT_EVENTS);
     for (struct evsel *event = events->items; event < events->items + events->count; event++) {
         event->is_default = by_default;
-        event->is_paused = session.settings.delay_ms;
         event->attr.sample_period = event->attr.freq = 0;
         event->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         if (!event->inherit_named)
             event->attr.inherit = targets_inherit(&session.targets);
     }
+    sheet.count = events->count;
+    session_mark_events("", !session.settings.delay_ms);
     if (!features_usable() || !fallback_respect_paranoia(events, true) ||
         !counters_open(&perf_session.counters))
         return false;
     notice_deliver_to(say_notice);
-    if (output.file)
-        out = open(output.file, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    return out >= 0 || say("%s: %m", output.file);
+    return true;
+}
+
+static bool open_again(char **command)
+{
+    counters_close(&perf_session.counters);
+    memset(before, 0, sizeof before);
+    session_mark_events("", !session.settings.delay_ms);
+    return session_prepare_run(command) && counters_open(&perf_session.counters);
+}
+
+static void note_pause(bool is_paused, uint64_t now)
+{
+    if (paused_since)
+        paused_in_all += now - paused_since;
+    paused_since = is_paused ? now : 0;
 }
 
 static bool switch_events(const char *name, bool on)
 {
-    bool found = session_mark_events(name, on);
+    bool found = session_mark_events(name, on), all_paused = true;
 
     counters_follow_pauses(&perf_session.counters);
+    for (unsigned i = 0; i < sheet.count; i++)
+        all_paused &= session.events.items[i].is_paused;
+    note_pause(all_paused, kernel.now());
     return found;
 }
 
 /* Returns when the last interval was printed. */
-static uint64_t run(void)
+static uint64_t wait_for_end(void)
 {
-    uint64_t printed, interval = options.interval * MILLISECOND, next = UINT64_MAX;
+    uint64_t printed = session.started, interval = options.interval * MILLISECOND;
+    uint64_t next = interval ? printed + interval : UINT64_MAX;
 
-    if (interval && !options.separator)
-        print("#           time             counts unit events\n");
-    perf_session_start();
-    session_start(output.is_for_desk ? WORKLOAD_NO_STDOUT : 0);
-    printed = session.started;
-    if (interval)
-        next = printed + interval;
-    while (!session_is_over() && !write_error) {
+    while (!session_is_over() && !sheet.error) {
         uint64_t now = kernel.now();
 
         if (interval && now >= next) {
-            print_counts(now, now - printed);
+            print_interval(now, printed);
             printed = now;
             next += ((now - next) / interval + 1) * interval;
         }
@@ -256,18 +190,121 @@ static uint64_t run(void)
         hotplug_follow(&perf_session.hotplug, fds[0].revents);
         control_service(switch_events);
     }
-    control_stop();
     return printed;
+}
+
+/* Leaves the counts in `totals`, unless it prints them by the interval. Returns the status. */
+static int run_once(void)
+{
+    if (options.interval)
+        stat_sheet_begin_intervals(&sheet);
+    perf_session_start();
+    session_start(output.is_for_desk ? WORKLOAD_NO_STDOUT : 0);
+    paused_in_all = 0;
+    note_pause(session.settings.delay_ms, session.started);
+
+    uint64_t printed = wait_for_end();
+
+    control_stop();
+    perf_session_stop();
+
+    uint64_t now = kernel.now();
+    int status = workload_finish(&session.workload, sheet.error);
+
+    while (workload_output_is_pending(&session.workload))
+        continue;
+    note_pause(false, now);
+    totals.elapsed = now - session.started - paused_in_all;
+    if (options.interval)
+        print_interval(now, printed);
+    else
+        read_counts();
+    return status;
+}
+
+/* A run that was interrupted counts only if it is the first. */
+static int run_repeatedly(char **command, const char *kind)
+{
+    int status = 0;
+
+    do {
+        if (sheet.runs && !open_again(command))
+            return EXIT_FAILED;
+        status = run_once() ?: status;
+        if (sheet.runs && signals_interrupts)
+            break;
+        scale_counts();
+        stat_runs_add(&totals, sheet.count);
+    } while (++sheet.runs < options.repeats && !signals_interrupts);
+    print_totals(kind, stat_runs_average(&totals, sheet.count));
+    return status;
+}
+
+static int run_and_save(int fd, const char *kind, int *error)
+{
+    int status = run_once();
+
+    if (!stat_saved_write(fd, &session.events, &totals))
+        *error = errno;
+    scale_counts();
+    print_totals(kind, 0);
+    return status;
 }
 
 /* The command's output shares the link, as it does under `phost record`. A shell starts a job in
  * the background with two signals ignored, which the command must not inherit. */
 static void serve_desk(void)
 {
-    out = STDOUT_FILENO;
+    sheet.fd = STDOUT_FILENO;
     session.options.output = "stdio:";
     signal(SIGINT, SIG_DFL);
     signal(SIGQUIT, SIG_DFL);
+}
+
+static void check_options(bool saves)
+{
+    const char *problem = stat_options_check(&options);
+
+    if (!problem && saves && (options.interval || options.repeats > 1 || output.appends))
+        problem = "record saves one run; leave out -I, -r and --append";
+    if (problem) {
+        say("%s", problem);
+        _exit(EXIT_USAGE);
+    }
+    sheet.separator = options.separator;
+    if (options.separator && strcmp(options.separator, "\\t") == 0)
+        sheet.separator = "\t";
+}
+
+static int report(char **arguments)
+{
+    const struct option_group groups[] = {{report_specs, &output}, {0}};
+
+    output.input = default_file;
+    command_parse(arguments, groups, "report [-i FILE]", stat_left_out);
+
+    int fd = open(output.input, O_RDONLY);
+
+    if (fd < 0 || !stat_saved_read(fd, &session.events, &totals)) {
+        say(fd < 0 ? "%s: %m" : "%s is cut, or isn't ours; try phost stat report", output.input);
+        return EXIT_FAILED;
+    }
+    sheet.count = session.events.count;
+    scale_counts();
+    print_totals("", 0);
+    return sheet.error ? EXIT_FAILED : 0;
+}
+
+/* Takes it out of the arguments if it is the first. */
+static bool take_action(char ***arguments, const char *action)
+{
+    char **words = *arguments;
+
+    if (!words[1] || strcmp(words[1], action) != 0)
+        return false;
+    words[1] = words[0];
+    ++*arguments;
+    return true;
 }
 
 int stat_main(char **arguments)
@@ -276,37 +313,47 @@ int stat_main(char **arguments)
                                           {stat_specs, &options},
                                           {output_specs, &output},
                                           {0}};
-    char **command = command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]", stat_left_out);
-    bool is_table = !options.separator && !options.interval;
-    const char *problem = stat_options_check(&options);
-    uint64_t printed, now;
-    char time[NUMBER_SIZE];
-    int status;
 
-    if (problem) {
-        say("%s", problem);
-        return EXIT_USAGE;
-    }
+    if (take_action(&arguments, "report"))
+        return report(arguments);
+
+    bool saves = take_action(&arguments, "record");
+    char **command = command_parse(
+        arguments, groups, "[record] [OPTIONS] [-- COMMAND...] | report [-i FILE]", stat_left_out);
+    const char *file = output.file ?: saves ? default_file : NULL;
+    int fd = -1, error = 0;
+
+    check_options(saves);
     if (output.is_for_desk)
         serve_desk();
-    if (options.separator && strcmp(options.separator, "\\t") == 0)
-        options.separator = "\t";
-    status = session_prepare(command);
+
+    int status = session_prepare(command);
+
     if (status != 0 || !open_counters())
         return status ?: EXIT_FAILED;
-    printed = run();
-    perf_session_stop();
-    now = kernel.now();
-    status = workload_finish(&session.workload, write_error);
-    while (workload_output_is_pending(&session.workload))
-        continue;
-    if (is_table)
-        print_title(command);
-    print_counts(now, now - printed);
-    if (is_table)
-        print("\n%18s seconds time elapsed\n\n", decimal(time, now - session.started, 9));
-    if (!close_output() && status == 0)
-        status = EXIT_FAILED;
+    if (file &&
+        (fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC | (output.appends ? O_APPEND : O_TRUNC),
+                   0666)) < 0) {
+        say("%s: %m", file);
+        return EXIT_FAILED;
+    }
+    if (file && !saves)
+        sheet.fd = fd;
+
+    const char *kind = make_title(command);
+
+    if (saves)
+        status = run_and_save(fd, kind, &error);
+    else
+        status = options.interval ? run_once() : run_repeatedly(command, kind);
+    /* A network file system may tell of a full disk only on closing. */
+    if (file && close(fd) != 0 && !error)
+        error = errno;
+    if (error || sheet.error) {
+        say("%s: %s, so the counts there are incomplete",
+            error || sheet.fd == fd ? file : "standard error", strerror(error ?: sheet.error));
+        status = status ?: EXIT_FAILED;
+    }
     counters_close(&perf_session.counters);
     return workload_leave(&session.workload, status);
 }

@@ -33,12 +33,15 @@ int session_prepare(char **command)
     for (unsigned i = 0; i < options->events.count; i++)
         if (!event_list_parse(&session.events, options->events.items[i]))
             return EXIT_USAGE;
-    if (!workload_prepare(&session.workload, command, options->output))
-        return EXIT_FAILED;
-    if (!control_open(options))
-        return EXIT_FAILED;
+    return control_open(options) && session_prepare_run(command) ? 0 : EXIT_FAILED;
+}
+
+bool session_prepare_run(char **command)
+{
+    if (!workload_prepare(&session.workload, command, session.options.output))
+        return false;
     signals_catch();
-    return targets_init(&session.targets, options, session.workload.pid) ? 0 : EXIT_FAILED;
+    return targets_init(&session.targets, &session.options, session.workload.pid);
 }
 
 void session_start(unsigned char without)

@@ -20,6 +20,8 @@ extern struct session session;
 /* Checks the parsed options, parses the events, forks the command and finds the targets. Returns 0,
  * or the status to exit with. */
 int session_prepare(char **command);
+/* The last two of those steps, which a further run of the command needs anew. */
+bool session_prepare_run(char **command);
 /* Starts the clock of --duration and lets the command run; `without` is for workload_start(). */
 void session_start(unsigned char without);
 /* Marks events as paused or not, as a control_switch is asked to. */

@@ -53,6 +53,9 @@ void counters_size_rings(struct counters *counters, uint32_t size)
         side /= 2;
     counters->ring_sizes[RING_SAMPLES] = size;
     counters->ring_sizes[RING_TRACKING] = counters->ring_sizes[RING_SWITCHES] = side;
+    /* Mappings of data are several times as many as those of code. */
+    if (counters->targets->options->data_addresses)
+        counters->ring_sizes[RING_TRACKING] *= 4;
     counters->ring_sizes[RING_BACKUP] = MIN(MAX(size / 4, side), BACKUP_RING_SIZE);
 }
 

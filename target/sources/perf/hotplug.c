@@ -31,6 +31,13 @@ void hotplug_start(struct hotplug *hotplug, struct counters *counters)
     }
 }
 
+void hotplug_stop(struct hotplug *hotplug)
+{
+    if (hotplug->counters)
+        close(hotplug->uevents);
+    hotplug->counters = NULL;
+}
+
 struct pollfd hotplug_poll(const struct hotplug *hotplug)
 {
     return (struct pollfd){.fd = hotplug->counters ? hotplug->uevents : -1, .events = POLLIN};

@@ -14,6 +14,7 @@ struct hotplug {
 
 /* Call it just before the counters are enabled. */
 void hotplug_start(struct hotplug *hotplug, struct counters *counters);
+void hotplug_stop(struct hotplug *hotplug);
 struct pollfd hotplug_poll(const struct hotplug *hotplug);
 /* When hotplug_follow() is next due, by kernel.now(); UINT64_MAX for never. */
 uint64_t hotplug_next_check(const struct hotplug *hotplug);

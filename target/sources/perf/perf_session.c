@@ -21,5 +21,5 @@ void perf_session_start(void)
 void perf_session_stop(void)
 {
     counters_disable(&perf_session.counters);
-    perf_session.hotplug.counters = NULL;
+    hotplug_stop(&perf_session.hotplug);
 }

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "shared/scale.h"
 #include "target/link/encoder.h"
 #include "target/sources/perf/hotplug.h"
 #include "target/sources/perf/losses.h"
@@ -522,10 +523,10 @@ TEST(multiplexed_counts_are_scaled_but_not_for_being_on_another_pmu)
         event->value = 500, event->enabled = 100, event->running = i ? 30 : 20;
     }
     total = totals_of_event(&counters, 0);
-    assert_int_equal(totals_scale(total.value, total.enabled, total.running), 2000);
-    assert_int_equal(totals_scale(3ULL << 60, 1000000000000, 3000000000000), 1ULL << 60);
-    assert_int_equal(totals_scale(2, 1000, 3), 667);
-    assert_int_equal(totals_scale(5, 5, 0), 0);
+    assert_int_equal(scale_by(total.value, total.enabled, total.running), 2000);
+    assert_int_equal(scale_by(3ULL << 60, 1000000000000, 3000000000000), 1ULL << 60);
+    assert_int_equal(scale_by(2, 1000, 3), 667);
+    assert_int_equal(scale_by(5, 5, 0), 0);
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, fake_kernel_set_up, release_counters)
