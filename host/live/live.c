@@ -88,19 +88,19 @@ static void drop_sample(void *context, const struct resolved_sample *sample)
     (void)sample;
 }
 
-static bool has_heap(const struct live *live)
+static bool follows_blocks(const struct live *live)
 {
-    return live->profile->provenance->heap;
+    return live->profile->provenance->heap || live->profile->provenance->kmem;
 }
 
-/* A frozen profile takes no samples, but the pipeline must still follow tasks and mappings, and the
- * heap's blocks with their stacks. */
+/* A frozen profile takes no samples, but the pipeline must still follow tasks and mappings, and
+ * blocks of memory with their stacks. */
 static const struct pipeline_sink *choose_sink(void *context, const struct record *record)
 {
     static const struct pipeline_sink discard = {0}, resolve_only = {.sample = drop_sample};
     struct live *live = context;
 
-    if (live->frozen && has_heap(live))
+    if (live->frozen && follows_blocks(live))
         return &resolve_only;
     if (live->frozen)
         return record->type == PERF_RECORD_SAMPLE ? NULL : &discard;
@@ -156,7 +156,7 @@ static void refresh(struct live *live, uint64_t elapsed_ms)
         live->faded_time += live->faded_time ? elapsed_ms * NS_PER_MS : 0;
     }
     live->has_shown |= live->has_new_samples;
-    if (has_heap(live)) {
+    if (follows_blocks(live)) {
         profile_clear_snapshots(live->profile);
         fade(live, 1);
     }

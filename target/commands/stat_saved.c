@@ -110,7 +110,7 @@ bool stat_saved_write(int fd, const struct event_list *events, const struct stat
         const struct stat_count *count = &totals->counts[i];
         const struct stat_record record = {.header = {RECORD_STAT, 0, sizeof record},
                                            .id = i + 1,
-.cpu = UINT32_MAX,
+                                           .cpu = UINT32_MAX,
                                            .value = count->value,
                                            .enabled = count->enabled,
                                            .running = count->running};

@@ -1,5 +1,6 @@
 /* The end of a recording: the rest is delivered, and the user is told how it went. */
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,12 +75,21 @@ static bool deliver(int exit_status)
                  : transport.heard && retransmit.oldest == retransmit.released;
 }
 
+static bool is_named_as_perfs(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+
+    return ending && strcmp(ending, ".data") == 0;
+}
+
 static void say_closing_line(unsigned long long undelivered)
 {
     static const char *const causes[] = {"in the kernel", "thinned", "dropped", "undelivered"};
     const uint64_t *counts = encoder.counts;
     const unsigned long long losses[] = {counts[COUNT_KERNEL], counts[COUNT_THINNED],
                                          counts[COUNT_DROPPED], undelivered};
+    const char *link = transport.channel.address.text;
+    unsigned long long samples = counts[COUNT_SAMPLES] - counts[COUNT_OVERWRITTEN] - undelivered;
     unsigned long long lost = 0;
     char details[192] = "";
     size_t size = 0;
@@ -95,10 +105,12 @@ static void say_closing_line(unsigned long long undelivered)
     if (counts[COUNT_OVERWRITTEN])
         say_into(details + size, sizeof details - size, ", %llu overwritten",
                  (unsigned long long)counts[COUNT_OVERWRITTEN]);
-    say("%llu samples, %s%llu lost%s; %llu bytes to %s",
-        counts[COUNT_SAMPLES] - counts[COUNT_OVERWRITTEN] - undelivered,
+    /* Whoever names the file as in perf may expect perf's format, and its way to give the count. */
+    if (transport.channel.address.kind == LINK_FILE && is_named_as_perfs(link))
+        say("%s is a capture (%llu samples); phost receive converts it for perf", link, samples);
+    say("%llu samples, %s%llu lost%s; %llu bytes to %s", samples,
         counts[COUNT_INEXACT] ? "at least " : "", lost, details,
-        (unsigned long long)retransmit.bytes_sent, transport.channel.address.text);
+        (unsigned long long)retransmit.bytes_sent, link);
 }
 
 /* A recording that never started leaves a file as it was. */

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 from collections import Counter
 
 import pytest
@@ -114,3 +115,14 @@ def test_page_faults_name_the_variable(phost, ptarget, compile_program, tmp_path
     assert sum(count for (*_, name), (count, _) in rows.items() if "] zeroed+0x" in name) == 16
     ours, theirs = both(phost, "script", "-i", tmp_path / "perf.data", "-F", "addr")
     assert len(ours.split()) >= 16 and ours.split() == theirs.split()
+
+
+def test_other_processes_mappings_stay_out(phost, ptarget, compile_program, tmp_path):
+    program = compile_program(tools.native_arch(), "touch_pages.c", libc="glibc")
+    with ptarget.start("record", "-d", "--", "sh", "-c", "echo ready; read go", cwd=tmp_path,
+                       stdin=subprocess.PIPE) as agent:
+        assert agent.stdout.readline() == "ready\n"
+        tools.run(program)
+        agent.communicate("\n")
+    records = phost("script", "--show-mmap-events", "-i", tmp_path / "ptarget.cap").stdout
+    assert "[stack]" in records and "touch_pages" not in records

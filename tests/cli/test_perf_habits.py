@@ -55,6 +55,7 @@ def test_perfs_options_before_the_command(phost, mixed, tmp_path):
     ("ptarget", "record -D -1 true", "with --control"),
     ("ptarget", "record --control fd:3 true", "fifo:CTL"),
     ("ptarget", "record -D 5 --off-cpu true", "stand alone"),
+    ("ptarget", "record -D 5 --heap true", "no option of perf events"),
     ("ptarget", "record -t init", "task numbers")])
 def test_a_refusal_names_the_option_and_the_way_out(request, program, words, message):
     result = request.getfixturevalue(program)(*words.split(), check=False)
@@ -190,3 +191,11 @@ def test_interrupt_registers_are_read_as_perf_reads_them(phost, ptarget, touch_p
 def test_cgroup_switches_is_an_event(ptarget):
     assert re.search(r"^(\d+|<not supported>),,cgroup-switches,",
                      ptarget("stat", "-x,", "-e", "cgroup-switches", "true").stderr, re.M)
+
+
+def test_a_capture_that_is_named_as_perfs_file_is_pointed_out(phost, ptarget, tmp_path):
+    said = ptarget("record", "-e", "faults", "-c", 1, "-o", "perf.data", "true",
+                   cwd=tmp_path).stderr
+    lines = phost("script", cwd=tmp_path).stdout.splitlines()
+    assert f"perf.data is a capture ({len(lines)} samples)" in said
+    assert "is a capture" not in ptarget("record", "true", cwd=tmp_path).stderr

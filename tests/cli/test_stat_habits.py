@@ -69,10 +69,10 @@ def test_saved_counts_read_the_same_everywhere(phost, ptarget, tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["-a", "-I", 30]])
 def test_the_desk_reads_perfs_counts(phost, ptarget, tmp_path, options):
-    printed = tools.run("perf", "stat", "record", "-o", "perf.data", "-x,", "-e", "faults,cs",
-                        *options, "sleep", 0.1, cwd=tmp_path).stderr
+    printed = tools.run("perf", "stat", "record", "-o", "perf.data", "-e", "faults,cs",
+                        *options, "sleep", 0.1, cwd=tmp_path).stderr.replace(",", "")
     ours = phost("stat", "report", "-x,", cwd=tmp_path).stderr
-    rows = [re.findall(r"(\d+),,(faults|cs),", text) for text in (printed, ours)]
+    rows = [re.findall(r"(\d+)[ ,]+(faults|cs)", text) for text in (printed, ours)]
     assert len(rows[0]) >= 2 and rows[0] == rows[1]
     assert "try phost stat report" in ptarget("stat", "report", cwd=tmp_path, check=False).stderr
 

@@ -39,6 +39,23 @@ def test_the_kernels_live_allocations_and_perfs_totals(phost, board, tmp_path):
     assert PAGES <= pages["dd",][0] < 1.1 * PAGES
 
 
+def test_top_counts_a_live_block_once(phost, board, tmp_path):
+    arm = board("armv7", icount=3)
+    with open(tmp_path / "printed", "w") as printed, phost.start(
+            "top", "--stdio", "-d", 0.1, "--event", "slab-live", "-S", "shmem_alloc_inode",
+            f"listen:{arm.desk_port}", stdout=printed) as top:
+        def shown():
+            return re.findall(r"([\d.]+ \w*B) .*shmem_alloc", (tmp_path / "printed").read_text())
+
+        try:
+            arm.start("ptarget", "record", "--kmem", "-o", f"tcp:10.0.2.100:{arm.desk_port}", "--",
+                      "sh", "-c", "mkdir one; exec sleep 600")
+            tools.wait_for(lambda: len(shown()) >= 5)
+        finally:
+            top.kill()
+    assert len(set(shown())) == 1
+
+
 def test_a_page_fault_names_its_variable(phost, board, tmp_path):
     arm = board("armv7", icount=3)
     arm.run("ptarget", "record", "-e", "faults", "-c", 1, "-d", "-W", "-g", "--",

@@ -24,7 +24,8 @@ void kernel_code_watch(const struct counters *counters)
 
     for (unsigned i = 0; i < events->count; i++)
         samples_kernel |= !events->items[i].attr.exclude_kernel;
-    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.inherit = false;
+    attr.mmap = attr.mmap_data = attr.mmap2 = false;
+    attr.comm = attr.comm_exec = attr.task = attr.inherit = false;
     attr.ksymbol = true;
     has_ids = attr.sample_type & PERF_SAMPLE_ID;
     for (unsigned i = 0; samples_kernel && i < counters->rings.count; i++) {
