@@ -78,10 +78,12 @@ static const char *set_value(struct match match, const char *text, char ***next)
         return text && !*text ? NULL : "needs a whole number";
     }
     if (match.spec->kind == OPTION_LIST) {
+        static uint16_t place;
         struct option_list *list = match.value;
 
         if (list->count == OPTION_LIST_MAX)
             return "is given more than 64 times";
+        list->places[list->count] = ++place;
         list->items[list->count++] = text;
         return NULL;
     }

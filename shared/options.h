@@ -24,6 +24,8 @@ enum { OPTION_LIST_MAX = 64 };
 struct option_list {
     const char *items[OPTION_LIST_MAX];
     unsigned count;
+    /* They rise along the command line, and so tell the order of two lists' items. */
+    uint16_t places[OPTION_LIST_MAX];
 };
 
 /* A table ends with a zeroed row. A row without help is an alias, and isn't listed. */

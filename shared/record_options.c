@@ -3,12 +3,15 @@
 #include <string.h>
 #include <strings.h>
 
+#include "shared/probe_spec.h"
+
 enum { LINUX_CLOCK_MONOTONIC = 1, FIFO_PRIORITY_MAX = 99 };
 
 #define AT(field) offsetof(struct record_options, field)
 
 const struct option_spec record_target_specs[] = {
     {'e', OPTION_LIST, AT(events), "event", "EVENTS", "events, as in cycles:u,{cs,faults}"},
+    {0, OPTION_LIST, AT(filters), "filter", "EXPR", "for the tracepoints of the -e before it"},
     {'a', OPTION_FLAG, AT(all_cpus), "all-cpus", NULL, "the whole system"},
     {'C', OPTION_TEXT, AT(cpus), "cpu", "CPUS", "only these CPUs, as in 0,2-3"},
     {'p', OPTION_LIST, AT(pids), "pid", "PIDS", "these running processes, by number or name"},
@@ -31,6 +34,8 @@ const struct option_spec record_sampling_specs[] = {
     {0, OPTION_TEXT, AT(sampler), "sampler", "HOW", "auto (the default), perf or ptrace"},
     {0, OPTION_ATTACHED, AT(heap), "heap", "[=BYTES]", "allocations, one in BYTES (default 16K)"},
     {0, OPTION_FLAG, AT(kmem), "kmem", NULL, "the kernel's allocations; implies -a"},
+    {0, OPTION_FLAG, AT(lock), "lock", NULL, "waits for the kernel's locks"},
+    {0, OPTION_LIST, AT(probes), "probe", "FILE:FUNCTION", "each call and its duration"},
     {'d', OPTION_FLAG, AT(data_addresses), "data", NULL, "each sample's data address"},
     {'W', OPTION_FLAG, AT(weights), "weight", NULL, "each sample's weight"},
     {'I', OPTION_ATTACHED, AT(interrupt_registers), "intr-regs", "[=NAMES]",
@@ -248,7 +253,8 @@ static const char *check_control(const struct record_options *options,
         return "-D takes milliseconds, or with --control -1";
     if (options->control && strncmp(options->control, CONTROL_PREFIX, strlen(CONTROL_PREFIX)) != 0)
         return "--control takes fifo:CTL[,ACK]";
-    if ((settings->delay_ms || options->control) && (options->off_cpu || options->kmem))
+    if ((settings->delay_ms || options->control) &&
+        (options->off_cpu || options->kmem || options->lock || options->probes.count))
         return "-D and --control go only with samples that each stand alone";
     return NULL;
 }
@@ -265,11 +271,43 @@ static const char *check_heap(const struct record_options *options,
         options->overwrite || options->no_inherit || options->sample_cpu || options->ring_size ||
         options->thread_counts || options->sampler || options->kmem || options->data_addresses ||
         options->weights || options->interrupt_registers || options->delay || options->control ||
+        options->lock || options->probes.count || options->filters.count ||
         settings->call_graph == CALL_GRAPH_FP || settings->clock == CLOCK_OF_PERF)
         return "--heap goes with no option of perf events, such as -e, -F or --overwrite";
     if ((*options->heap && !read_size(options->heap, &interval, &interval)) || interval > 1 << 30)
         return "--heap= takes a size up to 1G, such as 4096 or 64K";
     settings->heap_interval = (uint32_t)interval;
+    return NULL;
+}
+
+static unsigned events_before_filter(const struct record_options *options, unsigned filter)
+{
+    unsigned count = 0;
+
+    while (count < options->events.count &&
+           options->events.places[count] < options->filters.places[filter])
+        count++;
+    return count;
+}
+
+const char *record_options_filter(const struct record_options *options, unsigned count)
+{
+    for (unsigned i = 0; i < options->filters.count; i++)
+        if (events_before_filter(options, i) == count)
+            return options->filters.items[i];
+    return NULL;
+}
+
+static const char *check_tracing(const struct record_options *options)
+{
+    struct probe_spec spec;
+
+    for (unsigned i = 1; i < options->filters.count; i++)
+        if (events_before_filter(options, i) == events_before_filter(options, i - 1))
+            return "an -e takes one --filter; join them with &&";
+    for (unsigned i = 0; i < options->probes.count; i++)
+        if (!probe_spec_parse(&spec, options->probes.items[i]))
+            return "--probe takes FILE:FUNCTION";
     return NULL;
 }
 
@@ -320,5 +358,5 @@ const char *record_options_check(const struct record_options *options,
         problem = check_control(options, settings);
     if (!problem && options->heap)
         problem = check_heap(options, settings);
-    return problem ? problem : check_targets(options);
+    return problem ?: check_tracing(options) ?: check_targets(options);
 }

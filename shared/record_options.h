@@ -21,13 +21,13 @@ enum { CLOCK_OF_PERF = -1 };
 
 /* As typed: what wasn't given is NULL, false or 0. */
 struct record_options {
-    struct option_list events, pids, tids;
+    struct option_list events, filters, probes, pids, tids;
     const char *cpus, *duration, *delay, *control;
     bool all_cpus, no_inherit, ignored;
 
     const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler, *heap;
     bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
-    bool kmem, data_addresses, weights;
+    bool kmem, lock, data_addresses, weights;
     const char *interrupt_registers;
     const char *token;
     uint64_t link_timeout;
@@ -59,6 +59,9 @@ extern const struct option_spec record_output_specs[];   /* -o */
  * checked: their names depend on the board. */
 const char *record_options_check(const struct record_options *options,
                                  struct record_settings *settings);
+
+/* The --filter that follows the first `count` of the -e and no more of them, or NULL. */
+const char *record_options_filter(const struct record_options *options, unsigned count);
 
 /* Steps through a list of numbers and ranges such as "0,2-5". Returns what follows the item at
  * `list`, which is "" after the last one, or NULL if the item is malformed. */

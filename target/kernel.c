@@ -16,9 +16,9 @@ static int open_event(const struct perf_event_attr *attr, int task, int cpu, int
 }
 
 /* musl's ioctl() brings along tables for 32-bit times, which these requests don't have. */
-static int control(int event, unsigned request, int argument)
+static int control(int event, unsigned request, long argument)
 {
-    return (int)syscall(SYS_ioctl, event, request, (long)argument);
+    return (int)syscall(SYS_ioctl, event, request, argument);
 }
 
 static void *map_ring(int event, size_t size)

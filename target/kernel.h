@@ -13,7 +13,7 @@
 
 struct kernel {
     int (*open_event)(const struct perf_event_attr *attr, int task, int cpu, int group);
-    int (*control)(int event, unsigned request, int argument);
+    int (*control)(int event, unsigned request, long argument);
     ssize_t (*read_counts)(int event, void *counts, size_t size);
     void *(*map_ring)(int event, size_t size); /* NULL on failure. */
     int (*unmap_ring)(void *ring, size_t size);

@@ -1,17 +1,17 @@
 #include "host/analysis/analyses.h"
 
+#include "host/analysis/calls.h"
 #include "host/analysis/heap.h"
 #include "host/analysis/kmem.h"
+#include "host/analysis/lock_waits.h"
 #include "host/analysis/off_cpu.h"
 #include "host/analysis/sched_waits.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
 
 static const struct analysis_type *const types[] = {
-    &off_cpu_analysis,
-    &sched_waits_analysis,
-    &kmem_analysis,
-    &heap_analysis,
+    &off_cpu_analysis, &sched_waits_analysis, &kmem_analysis,
+    &heap_analysis,    &lock_waits_analysis,  &calls_analysis,
 };
 
 void analyses_init(struct analyses *analyses, struct recording *recording,

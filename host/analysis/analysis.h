@@ -15,6 +15,7 @@ struct analysis_services {
     const struct frame *(*kernel_frame)(void *context, uint64_t ip);
     void *context;
     struct provenance *provenance; /* Its filter is there only once `create` has returned. */
+    const char *named_events;      /* The value of --event, or NULL. */
 };
 
 struct analysis_type {

@@ -2,6 +2,7 @@
 
 #include "host/analysis/schedule.h"
 #include "host/base/memory.h"
+#include "host/base/words.h"
 
 /* Every wait ends in the scheduler, so it is the callers that tell waits apart. */
 static const struct event_traits wait_traits = {
@@ -72,9 +73,28 @@ static struct event *with_fields(struct event *event)
     return event;
 }
 
+static bool names_a_wait(const char *events)
+{
+    for (size_t length; (length = word_next(&events)); events += length)
+        if (word_is("wait-time", events, length) || word_is("blocked", events, length) ||
+            word_is("ready", events, length))
+            return true;
+    return false;
+}
+
+/* A file of `perf sched record` looks as it does in perf, unless --event asks for its waits. */
+static const struct event *find_source(const struct recording *recording, const char *named_events)
+{
+    struct sched_contents contents = sched_contents_of(recording);
+
+    if (contents.waits || !contents.has_wakeups || !names_a_wait(named_events ?: ""))
+        return contents.waits;
+    return contents.switches;
+}
+
 static void *waits_create(struct recording *recording, const struct analysis_services *services)
 {
-    const struct event *source = sched_contents_of(recording).waits;
+    const struct event *source = find_source(recording, services->named_events);
     struct schedule *schedule = source ? schedule_create(recording) : NULL;
 
     if (!schedule)

@@ -88,6 +88,7 @@ struct cpu {
     /* Recordings. */
     const char *register_names; /* By PERF_REG_* number, with spaces between. */
     uint8_t perf_sp;            /* The stack pointer's PERF_REG_* number. */
+    bool call_pushes_return;    /* And so a return leaves the stack pointer a word higher. */
     bool records_mode_bit;      /* Callchains and embedded symbols may have it set. */
     struct {
         unsigned major, minor;

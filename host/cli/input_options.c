@@ -52,3 +52,10 @@ bool filter_options_check(const struct filter_options *filter, struct error *err
     filter_destroy(parsed);
     return ok;
 }
+
+bool filter_options_check_threads(const struct filter_options *filter, struct error *error)
+{
+    return (!filter->objects && !filter->symbols && !filter->events) ||
+           error_set(error, "--dsos, --symbols and --event don't apply to the scheduler's records; "
+                            "use them with 'phost report'");
+}

@@ -19,3 +19,5 @@ extern const struct option_spec filter_specs[];
 
 /* A malformed filter is a usage error. */
 bool filter_options_check(const struct filter_options *filter, struct error *error);
+/* For a command that shows threads, and no samples. */
+bool filter_options_check_threads(const struct filter_options *filter, struct error *error);

@@ -5,6 +5,7 @@
 
 #include "host/base/memory.h"
 #include "host/link/launch/console_address.h"
+#include "host/symbols/probe_address.h"
 
 #define AT(field) offsetof(struct launch_options, field)
 
@@ -79,12 +80,41 @@ bool launch_request_check(const struct launch_request *request, char *const *com
     return true;
 }
 
+struct list_item {
+    unsigned place;
+    const char *option, *value;
+};
+
+static int compare_places(const void *left, const void *right)
+{
+    return (int)((const struct list_item *)left)->place -
+           (int)((const struct list_item *)right)->place;
+}
+
+/* In the order in which they were given, as a --filter belongs to the -e before it. */
+static void add_given_lists(struct words *words, const struct option_spec *spec,
+                            const void *options)
+{
+    VEC(struct list_item) items = {0};
+
+    for (; spec->name; spec++) {
+        const struct option_list *list = (const void *)((const char *)options + spec->offset);
+
+        for (unsigned i = 0; spec->help && spec->kind == OPTION_LIST && i < list->count; i++)
+            vec_push(&items, (struct list_item){list->places[i], spec->name, list->items[i]});
+    }
+    vec_sort(&items, compare_places);
+    vec_each(item, &items)
+        vec_push(words, memory_printf("--%s=%s", item->option, item->value));
+    vec_deinit(&items);
+}
+
 static void add_given_options(struct words *words, const struct option_spec *spec,
                               const void *options)
 {
+    add_given_lists(words, spec, options);
     for (; spec->name; spec++) {
         const void *value = (const char *)options + spec->offset;
-        const struct option_list *list = value;
 
         if (!spec->help)
             continue;
@@ -94,8 +124,6 @@ static void add_given_options(struct words *words, const struct option_spec *spe
             vec_push(words, memory_printf("--%s=%s", spec->name, *(char *const *)value));
         if (spec->kind == OPTION_NUMBER && *(const uint64_t *)value)
             vec_push(words, memory_printf("--%s=%" PRIu64, spec->name, *(const uint64_t *)value));
-        for (unsigned i = 0; spec->kind == OPTION_LIST && i < list->count; i++)
-            vec_push(words, memory_printf("--%s=%s", spec->name, list->items[i]));
     }
 }
 
@@ -114,8 +142,31 @@ static void free_words(struct words *words)
     vec_deinit(words);
 }
 
-struct launch *launch_request_start(const struct launch_request *request, char *const *command,
-                                    struct error *error)
+/* Adds each function's address where the desk knows it. The arena holds the new values. */
+static bool locate_probes(struct option_list *probes, const struct resolver_options *symbols,
+                          struct arena *arena, struct error *error)
+{
+    struct resolver *resolver = probes->count ? resolver_create(symbols, error) : NULL;
+    bool ok = resolver || !probes->count;
+
+    for (unsigned i = 0; ok && i < probes->count; i++) {
+        struct buffer value = {0};
+        enum probe_search result = probe_address_find(resolver, probes->items[i], &value, error);
+
+        if (result == PROBE_FOUND)
+            probes->items[i] = arena_strdup(arena, buffer_text(&value));
+        else if (result == PROBE_UNKNOWN && symbols->symfs.count)
+            notice("--probe %s; looking on the board", error->text);
+        /* Without --symfs, the file was the desk's own. */
+        ok = result != PROBE_REFUSED || !symbols->symfs.count || error_prefix(error, "--probe");
+        vec_deinit(&value);
+    }
+    resolver_destroy(resolver);
+    return ok;
+}
+
+static struct launch *start(const struct launch_request *request, char *const *command,
+                            struct error *error)
 {
     struct launch_options options = request->launch;
     struct words words = {0};
@@ -129,6 +180,19 @@ struct launch *launch_request_start(const struct launch_request *request, char *
     struct launch *launch = launch_start(&options, words.items, error);
 
     free_words(&words);
+    return launch;
+}
+
+struct launch *launch_request_start(const struct launch_request *request, char *const *command,
+                                    struct error *error)
+{
+    struct launch_request located = *request;
+    struct arena arena = {0};
+    struct launch *launch = locate_probes(&located.record.probes, request->symbols, &arena, error)
+                                ? start(&located, command, error)
+                                : NULL;
+
+    arena_deinit(&arena);
     return launch;
 }
 

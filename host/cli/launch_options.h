@@ -3,12 +3,14 @@
 
 #include "host/cli/command.h"
 #include "host/link/launch/launch.h"
+#include "host/symbols/resolver.h"
 #include "shared/record_options.h"
 
 /* Zero it, and put LAUNCH_GROUPS(&it) into the command's option groups. */
 struct launch_request {
     struct launch_options launch;
     struct record_options record;
+    const struct resolver_options *symbols; /* Where the functions of --probe are looked up. */
 };
 
 extern const struct option_spec launch_specs[];

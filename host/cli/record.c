@@ -53,6 +53,7 @@ static int run(char **argv)
         return command_misused(&record_command, &error);
     receiver_catch_dump_signal();
     request.launch.output = receiving.output;
+    request.symbols = &receiving.symbols;
 
     struct launch *launch = launch_request_start(&request, parsed.operands, &error);
 

@@ -192,6 +192,7 @@ static int run(char **argv)
     receiver_catch_dump_signal();
     debuginfod_shorten_timeouts();
     args.launch.launch.output = args.receiving.output;
+    args.launch.symbols = &args.live.pipeline.symbols;
 
     /* A wrong --symfs or -k should show now, and not when the board has been started. */
     struct resolver *trial = resolver_create(&args.live.pipeline.symbols, &error);

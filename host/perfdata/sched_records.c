@@ -167,9 +167,11 @@ static bool read_task(struct sched_reader *reader, const struct record *sample,
 static bool read_switch(struct sched_reader *reader, const struct layout *layout,
                         const struct record *sample, struct sched_record *out)
 {
-    unsigned state = tracepoint_number(reader->recording, sample, layout->state) & STATE_BITS;
+    uint64_t flags = tracepoint_number(reader->recording, sample, layout->state);
+    unsigned state = flags & STATE_BITS;
 
     out->kind = SCHED_RECORD_SWITCH;
+    out->preempted_in_kernel = flags && !state;
     out->prev_state = state ? reader->state_letters[__builtin_ctz(state)] : (char)'R';
     return read_task(reader, sample, layout->prev, &out->prev) &&
            read_task(reader, sample, layout->next, &out->next);

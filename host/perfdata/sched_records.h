@@ -37,8 +37,9 @@ struct sched_record {
     /* Of a switch: how `prev` leaves. 'R' if it could run on, else as in /proc: 'S', 'D' and so on.
      * A switch record tells only 'R' from 'S', and before Linux 4.17 not even that. */
     char prev_state;
-    int target_cpu;    /* Of a wake-up; or NO_CPU. */
-    bool in_interrupt; /* The wake-up came from one, and not from the sample's thread. */
+    bool preempted_in_kernel; /* An 'R' that the kernel prints as "R+". */
+    int target_cpu;           /* Of a wake-up; or NO_CPU. */
+    bool in_interrupt;        /* The wake-up came from one, and not from the sample's thread. */
     char interrupt[SCHED_NAME_SIZE]; /* As in "IRQ 27 (eth0)" or "softirq NET_RX". */
 };
 

@@ -233,8 +233,9 @@ struct pipeline *pipeline_create(struct recording *recording,
     pipeline->by_data = options->by_data;
     pipeline->weighs_by_cost = options->weighs_by_cost;
     provenance->keeps_callers = !options->leaf_only && options->max_stack != 1;
-    pipeline->services = (struct analysis_services){
-        emit, resolve_for_analysis, kernel_frame_for_analysis, pipeline, provenance};
+    pipeline->services =
+        (struct analysis_services){emit,     resolve_for_analysis, kernel_frame_for_analysis,
+                                   pipeline, provenance,           options->filter.events};
     /* Before the filter, which may name the derived events. */
     if (!options->skips_analyses)
         analyses_init(&pipeline->analyses, recording, &pipeline->services);
@@ -332,7 +333,8 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
     /* A sample outside the range is spared its unwinding, unless later samples or an analysis
      * depend on it. */
     if (pipeline->provenance.filter && !has_counters && !analyses_any(&pipeline->analyses) &&
-        !record->event->traits.lasts && !filter_covers(pipeline->provenance.filter, &sample))
+        !pipeline->sink->unfiltered && !record->event->traits.lasts &&
+        !filter_covers(pipeline->provenance.filter, &sample))
         return;
 
     struct cached_thread *cached = find_thread(pipeline, record->pid, record->tid);

@@ -46,7 +46,7 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
     struct event *const *events = profile->recording->events.items;
     size_t event_count = profile->recording->events.count;
     bool all_in_one = group && !has_groups(profile->recording);
-    size_t count = 0, of_bytes = 0;
+    size_t count = 0, derived = 0;
 
     *sets = memory_alloc(event_count + 1, sizeof **sets + sizeof(void *));
 
@@ -67,11 +67,11 @@ size_t histogram_event_sets(const struct profile *profile, bool group, struct ev
             continue;
 
         /* A whole with its parts is what such a recording was made for, so it comes first. So do
-         * the bytes that were worked out from allocations. */
+         * the other amounts that were worked out from its records. */
         size_t at = event_set_is_split(set) ? 0 : count;
 
-        if (events[table]->derived && events[table]->traits.unit == UNIT_BYTES)
-            at = of_bytes++;
+        if (events[table]->derived && !event_set_is_split(set))
+            at = derived++;
 
         memmove(*sets + at + 1, *sets + at, (count++ - at) * sizeof **sets);
         (*sets)[at] = set;

@@ -466,6 +466,20 @@ bool filter_covers_any_of(const struct filter *filter, uint64_t start, uint64_t 
     return !filter->times.count;
 }
 
+uint64_t filter_time_overlap(const struct filter *filter, uint64_t start, uint64_t length)
+{
+    struct resolved_sample sample = {.time = start, .period = length};
+
+    if (filter->times.count)
+        cut_to(&filter->times, &sample);
+    return sample.period;
+}
+
+bool filter_shows_cpu(const struct filter *filter, int cpu)
+{
+    return allows(&filter->cpus, (uint64_t)cpu);
+}
+
 bool filter_shows_task(const struct filter *filter, const struct task *task)
 {
     return allows(&filter->pids, (uint64_t)task->pid) &&

@@ -36,6 +36,9 @@ struct weight filter_uncovered(const struct filter *filter, const struct event *
 void filter_time_span(const struct filter *filter, uint64_t *first, uint64_t *last);
 /* The time itself if it was asked for, and else the start of a range that was. */
 uint64_t filter_time_within(const struct filter *filter, uint64_t time);
+/* How much of the time from `start` on was asked for. */
+uint64_t filter_time_overlap(const struct filter *filter, uint64_t start, uint64_t length);
+bool filter_shows_cpu(const struct filter *filter, int cpu);
 bool filter_shows_task(const struct filter *filter, const struct task *task);
 bool filter_shows_stack(const struct filter *filter, const struct stack *stack);
 bool filter_shows_frame(const struct filter *filter, const struct frame *frame);

@@ -130,9 +130,10 @@ void notes_describe(const struct profile *profile, struct buffer *lines)
     notes_describe_limits(profile, lines);
 }
 
+/* A command that sums no samples has a profile only for its notes, and that has no totals. */
 static void describe_emptiness(const struct profile *profile, struct buffer *lines)
 {
-    if (!profile->rows.count)
+    if (!profile->rows.count && (profile->totals.count || !profile->recording->events.count))
         buffer_add_text(lines, "no samples: the recording has none, or the filters left none\n");
 }
 

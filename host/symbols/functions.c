@@ -36,7 +36,7 @@ static void list_table(const struct image *image, struct image_symbols symbols,
 
         take(context,
              &(struct object_function){start_of(image, &symbol), symbol.name, is_static ? unit : "",
-                                       is_static ? unit_number : 0});
+                                       is_static ? unit_number : 0, symbol.type == STT_GNU_IFUNC});
     }
 }
 

@@ -9,6 +9,7 @@ struct object_function {
     const char *name;     /* Mangled. */
     const char *unit;     /* The source file of a static function, or "". */
     unsigned unit_number; /* Tells apart files of one name, in the order of linking. */
+    bool is_indirect;     /* An IFUNC, whose code is that of its resolver. */
 };
 
 typedef void object_function_fn(void *context, const struct object_function *function);

@@ -111,8 +111,10 @@ int record_main(char **arguments)
     link.timeout_seconds = options->link_timeout;
     link.stacks = session.settings.call_graph >= CALL_GRAPH_DWARF;
     link.overwrite = options->overwrite;
-    if (!sender_open(&link))
+    if (!sender_open(&link)) {
+        sources_close();
         return EXIT_FAILED;
+    }
     announce(command_line);
 
     run();

@@ -329,6 +329,9 @@ int stat_main(char **arguments)
 
     int status = session_prepare(command);
 
+    if (status == 0 &&
+        !event_list_filter(&session.events, 0, record_options_filter(&session.options, 0)))
+        status = EXIT_USAGE;
     if (status != 0 || !open_counters())
         return status ?: EXIT_FAILED;
     if (file &&

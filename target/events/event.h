@@ -18,6 +18,9 @@ enum ring_kind { RING_SAMPLES, RING_TRACKING, RING_SWITCHES, RING_BACKUP, RING_K
 /* An event's part in --kmem. */
 enum kmem_role { KMEM_NONE, KMEM_FREE, KMEM_SLAB_ALLOCATION, KMEM_PAGE_ALLOCATION };
 
+/* The desk pairs up the samples of --lock and --probe, so none of them is thinned. */
+enum pair_role { PAIR_NONE, PAIR_OPENS, PAIR_CLOSES };
+
 /* Where a tracepoint's data has a field, in bytes. The size is 0 if it has none. */
 struct raw_field {
     uint8_t offset, size;
@@ -34,7 +37,9 @@ struct evsel {
     uint8_t ring;   /* enum ring_kind */
     uint8_t owner;  /* Its own index; of a helper, the event that its records are filed under. */
     uint8_t kmem;   /* enum kmem_role */
+    uint8_t pair;   /* enum pair_role */
     struct raw_field call_site;
+    const char *filter; /* Of a tracepoint, or NULL. */
     bool is_default, privilege_named, inherit_named;
     bool is_paused;              /* By -D or --control. */
     bool reads_group;            /* :S */
@@ -60,6 +65,11 @@ struct event_list {
 
 /* Adds the events of one -e. Says what is wrong, and returns false, if it can't. */
 bool event_list_parse(struct event_list *list, const char *text);
+/* Adds one tracepoint, of which every hit is sampled. */
+bool event_list_add_paired(struct event_list *list, const char *name, enum pair_role role);
+/* Gives a filter, which may be NULL, to the tracepoints from `first` on that have none. Says so,
+ * and returns false, if there are none. */
+bool event_list_filter(struct event_list *list, unsigned first, const char *filter);
 
 /* The names that the kernel itself defines: hardware, software and cache events, and rNNN. */
 bool event_name_resolve(const char *name, struct perf_event_attr *attr);
@@ -85,6 +95,12 @@ static inline uint64_t event_clock_period(const struct evsel *event)
     if (event->tick)
         return event->tick;
     return event->attr.freq ? SECOND / event->attr.sample_freq : event->attr.sample_period;
+}
+
+/* Whether its samples end what those of another event began. */
+static inline bool event_closes(const struct evsel *event)
+{
+    return event->kmem == KMEM_FREE || event->pair == PAIR_CLOSES;
 }
 
 static inline bool event_is_hardware(const struct evsel *event)

@@ -258,6 +258,31 @@ bool event_list_parse(struct event_list *list, const char *text)
     return say("-e '%.*s': write events as in cycles:u,cs or {cycles,faults}:S", 200, text);
 }
 
+bool event_list_add_paired(struct event_list *list, const char *name, enum pair_role role)
+{
+    struct evsel *event = &list->items[list->count];
+
+    if (!event_list_parse(list, name))
+        return false;
+    event->pair = role;
+    event->attr.sample_period = 1;
+    return true;
+}
+
+bool event_list_filter(struct event_list *list, unsigned first, const char *filter)
+{
+    bool is_used = !filter;
+
+    /* What has begun must be seen to end. */
+    for (struct evsel *event = list->items + first; event < list->items + list->count; event++) {
+        if (!event->tracepoint[0] || event->filter || event_closes(event))
+            continue;
+        event->filter = filter;
+        is_used = true;
+    }
+    return is_used || say("--filter '%s' must follow an -e with a tracepoint", filter);
+}
+
 const struct evsel *event_list_timer(const struct event_list *list)
 {
     const struct evsel *cycles = NULL;

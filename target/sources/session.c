@@ -30,9 +30,13 @@ int session_prepare(char **command)
         say("%s", problem);
         return EXIT_USAGE;
     }
-    for (unsigned i = 0; i < options->events.count; i++)
-        if (!event_list_parse(&session.events, options->events.items[i]))
+    for (unsigned i = 0; i < options->events.count; i++) {
+        unsigned first = session.events.count;
+
+        if (!event_list_parse(&session.events, options->events.items[i]) ||
+            !event_list_filter(&session.events, first, record_options_filter(options, i + 1)))
             return EXIT_USAGE;
+    }
     return control_open(options) && session_prepare_run(command) ? 0 : EXIT_FAILED;
 }
 

@@ -6,8 +6,10 @@
 #include "host/base/memory.h"
 #include "host/cli/input_options.h"
 #include "host/cli/report_options.h"
+#include "host/view/sched/sched.h"
 #include "host/view/text/dump.h"
 #include "host/view/text/event_text.h"
+#include "host/view/text/lock_contention.h"
 #include "host/view/text/script.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -56,6 +58,33 @@ static void print_report(FILE *out, struct input *input, size_t choice)
     profile_destroy(profile);
 }
 
+static void print_trace(FILE *out, struct input *input, size_t choice)
+{
+    const struct timehist_style timehist = {false, true,       true, true, true,
+                                            true,  choice & 8, true, 5};
+    const struct timechart_style chart = {"/dev/null", .width = 1000, .threads = 200};
+    const struct lock_style locks = {
+        .column_count = 1, .stacks = true, .entries = 9, .max_stack = 8};
+    struct error error;
+
+    switch (choice % 5) {
+    case 0:
+        latency_print(out, input, &(struct latency_style){0}, &error);
+        break;
+    case 1:
+        timehist_print(out, input, &timehist, &error);
+        break;
+    case 2:
+        map_print(out, input, &(struct map_style){choice & 8}, &error);
+        break;
+    case 3:
+        timechart_write(input, &chart, &error);
+        break;
+    default:
+        lock_contention_print(out, input, &locks, &error);
+    }
+}
+
 static void print(FILE *out, const char *path, size_t choice)
 {
     struct pipeline_options options = input_defaults.pipeline;
@@ -69,7 +98,9 @@ static void print(FILE *out, const char *path, size_t choice)
     if (!input)
         return;
     event_text_print_header(out, input->recording);
-    if (choice % 3 == 0)
+    if (input->recording->tracepoint_formats.count > 1 && choice % 2)
+        print_trace(out, input, choice / 2);
+    else if (choice % 3 == 0)
         dump_print(out, input, &error);
     else
         (choice % 3 == 1 ? print_script : print_report)(out, input, choice / 3);

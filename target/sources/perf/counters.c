@@ -162,12 +162,17 @@ static bool open_counter(struct counters *counters, struct counter *counter,
 
     attempt->event = &counters->events->items[counter->event];
     attempt->in_group = *group >= 0;
-    attempt->for_ring = false;
+    attempt->for_ring = attempt->for_filter = false;
     counter->fd = open_event(counters, attempt, *group);
     if (counter->fd < 0)
         return false;
     if (*group < 0)
         *group = counter->fd;
+    attempt->for_filter =
+        attempt->event->filter &&
+        kernel.control(counter->fd, PERF_EVENT_IOC_SET_FILTER, (long)attempt->event->filter) != 0;
+    if (attempt->for_filter)
+        return false;
     if (!counters->ring_sizes[RING_SAMPLES])
         return true;
     attempt->for_ring = true;
@@ -406,18 +411,18 @@ const struct perf_event_header *counters_restore_ids(const struct counters *coun
     return (void *)copy;
 }
 
-static void control_frees(const struct counters *counters, bool of_frees, unsigned request)
+static void control_closers(const struct counters *counters, bool of_closers, unsigned request)
 {
     for (unsigned i = 0; i < counters->count; i++)
-        if ((counters->events->items[counters->items[i].event].kmem == KMEM_FREE) == of_frees)
+        if (event_closes(&counters->events->items[counters->items[i].event]) == of_closers)
             kernel.control(counters->items[i].fd, request, 0);
 }
 
-/* The frees of --kmem start first and stop last, so that no allocation is seen without its own. */
+/* Frees and returns start first and stop last, so that nothing is seen to begin without its end. */
 void counters_enable(const struct counters *counters, enum ring_kind kind)
 {
     if (kind == RING_SAMPLES)
-        control_frees(counters, true, PERF_EVENT_IOC_ENABLE);
+        control_closers(counters, true, PERF_EVENT_IOC_ENABLE);
     for (unsigned i = 0; i < counters->count && counters->targets->kind != TARGET_COMMAND; i++)
         if (counters->events->items[counters->items[i].event].ring == kind)
             follow_pause(counters, &counters->items[i]);
@@ -425,8 +430,8 @@ void counters_enable(const struct counters *counters, enum ring_kind kind)
 
 void counters_disable(const struct counters *counters)
 {
-    control_frees(counters, false, PERF_EVENT_IOC_DISABLE);
-    control_frees(counters, true, PERF_EVENT_IOC_DISABLE);
+    control_closers(counters, false, PERF_EVENT_IOC_DISABLE);
+    control_closers(counters, true, PERF_EVENT_IOC_DISABLE);
 }
 
 bool counters_read(const struct counters *counters, const struct counter *counter,

@@ -186,6 +186,10 @@ bool fallback_after_failure(struct counters *counters, const struct attempt *att
     bool denied = error == EACCES || error == EPERM;
     bool out_of_room = error == EMFILE || error == ENFILE || error == ENOMEM;
 
+    if (attempt->for_filter)
+        return say(
+            "%s: the kernel refuses --filter '%s'; tracefs has the fields in events/%s/format",
+            event->name, event->filter, event->tracepoint);
     if (attempt->for_ring && (error == EPERM || error == ENOMEM))
         return shrink_rings(counters);
     if (attempt->for_ring || out_of_room)

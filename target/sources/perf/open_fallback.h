@@ -10,6 +10,7 @@ struct attempt {
     int task, cpu;
     bool in_group; /* As a member. */
     bool for_ring; /* The event was opened, and its ring is at fault. */
+    bool for_filter;
     int error;
 };
 

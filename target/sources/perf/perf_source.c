@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "target/events/uprobes.h"
 #include "target/link/sender.h"
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
@@ -21,13 +22,21 @@ static struct rings *const rings = &perf_session.counters.rings;
 static struct pollfd *hotplug_fd, *ring_fds;
 static bool lacks_thread_counts;
 
+static void close_events(void)
+{
+    counters_close(counters);
+    uprobes_remove();
+}
+
 static enum source_status open_events(void)
 {
     if (session.settings.sampler == SAMPLER_PTRACE)
         return SOURCE_NOT_WANTED;
     perf_session_init();
-    if (!sampling_open(counters, &session.options, &session.settings))
+    if (!sampling_open(counters, &session.options, &session.settings)) {
+        close_events();
         return SOURCE_FAILED;
+    }
     rings->at_gap = task_rings_note_gap;
     lacks_thread_counts = session.options.thread_counts;
     sender_show_short_copies(stack_pages_fill);
@@ -102,7 +111,7 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     if (!period)
         period = losses_weigh(ring, index, sample);
     if (off_cpu_take_sample(ring, sample, index, period) ||
-        !sender_sample(&sample->header, index, period, !event->kmem))
+        !sender_sample(&sample->header, index, period, !event->kmem && !event->pair))
         return;
     metadata_note_sample(&sample->header, &event->attr, ring->time);
     if (event->call_site.size)
@@ -208,11 +217,6 @@ static bool finish(void)
                "them, if at all, for threads and children that start and end during the recording");
     lacks_thread_counts = false;
     return off_cpu_finish();
-}
-
-static void close_events(void)
-{
-    counters_close(counters);
 }
 
 const struct source perf_source = {

@@ -1,8 +1,10 @@
 #include "target/sources/perf/sampling.h"
 
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "target/events/uprobes.h"
 #include "target/native_cpu.h"
 #include "target/notice.h"
 #include "target/sources/perf/chains.h"
@@ -16,7 +18,7 @@ enum {
     KIB = 1024,
     DEFAULT_FREQUENCY = 1000,
     RING_SIZE_MAX = 1 << 30,
-    KMEM_RING_SIZE = 512 * KIB,
+    TRACING_RING_SIZE = 512 * KIB,
     /* The kernel trims a stack copy until the sample just fits 16 bits, and no field more. */
     STACK_COPY_WITH_ROOM = 48 * KIB,
     /* The backup ring holds a second of these, which is as long as real-time tasks may usually
@@ -35,9 +37,20 @@ static const uint32_t default_ring_sizes[] = {
     [CALL_GRAPH_LEAN] = 512 * KIB,
 };
 
+static bool add_lock_events(struct event_list *events)
+{
+    return (event_list_add_paired(events, "lock:contention_begin", PAIR_OPENS) &&
+            event_list_add_paired(events, "lock:contention_end", PAIR_CLOSES)) ||
+           say("--lock needs Linux 5.19");
+}
+
 static bool choose_events(struct event_list *events, const struct record_options *options)
 {
     if (options->kmem && !kmem_add_events(events))
+        return false;
+    if ((options->lock && !add_lock_events(events)) ||
+        !uprobes_add_events(events, &options->probes) ||
+        !event_list_filter(events, 0, record_options_filter(options, 0)))
         return false;
     if (options->weights && !features_have(FEATURE_DATA_SOURCES))
         return say("-W needs Linux 3.10");
@@ -151,6 +164,19 @@ static void set_kmem_stacks(struct evsel *event, const struct record_settings *s
     }
 }
 
+/* A pair has the stack of its first half. A lock's caller is in the kernel's chain, which stock
+ * perf wants of both halves. */
+static void set_pair_stacks(struct evsel *event, const struct record_settings *settings)
+{
+    if (event->pair == PAIR_OPENS)
+        set_stacks(event, settings);
+    if (strncmp(event->name, "lock:", 5) == 0 &&
+        !(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)) {
+        event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        event->attr.exclude_callchain_user = true;
+    }
+}
+
 /* With :S only the leader samples, and each sample has the counts of the whole group. */
 static void set_group_reads(struct evsel *event, struct evsel *leader)
 {
@@ -197,7 +223,9 @@ static void configure(struct counters *counters, const struct record_options *op
         if (!event->inherit_named)
             attr->inherit = targets_inherit(counters->targets);
         set_rate(event, settings);
-        (event->kmem ? set_kmem_stacks : set_stacks)(event, settings);
+        (event->kmem   ? set_kmem_stacks
+         : event->pair ? set_pair_stacks
+                       : set_stacks)(event, settings);
         if (leader->reads_group)
             set_group_reads(event, leader);
         fallback_fit_clock_rate(event);
@@ -278,7 +306,9 @@ static uint32_t choose_ring_size(const struct evsel *event, const struct record_
     uint32_t size = fallback_least_ring(event);
 
     if (wanted == 0)
-        wanted = options->kmem ? KMEM_RING_SIZE : default_ring_sizes[settings->call_graph];
+        wanted = options->kmem || options->lock || options->probes.count
+                     ? TRACING_RING_SIZE
+                     : default_ring_sizes[settings->call_graph];
     else if (wanted <= size / 2 && settings->call_graph >= CALL_GRAPH_DWARF)
         notice("-m is too small for stack copies; using %u KiB", size / KIB);
     while (size < wanted && size < RING_SIZE_MAX)

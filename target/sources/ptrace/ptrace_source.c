@@ -59,6 +59,8 @@ const char *ptrace_source_refusal(void)
     if (options->thread_counts || options->kmem || options->data_addresses || options->weights ||
         options->interrupt_registers)
         return "-s, -d, -W, -I and --kmem need perf events";
+    if (options->lock || options->probes.count || options->filters.count)
+        return "it has no tracepoints";
     if (!tracer_may_stop(getpid()))
         return errno == EPERM || errno == ENOSYS ? "ptrace is forbidden here"
                                                  : "it needs Linux 3.4";

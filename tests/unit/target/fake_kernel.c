@@ -35,11 +35,11 @@ static int open_event(const struct perf_event_attr *attr, int task, int cpu, int
     return fd;
 }
 
-static int control(int event, unsigned request, int argument)
+static int control(int event, unsigned request, long argument)
 {
     if (request == (unsigned)PERF_EVENT_IOC_SET_OUTPUT) {
         assert_int_equal(fake.events[event].cpu, fake.events[argument].cpu);
-        fake.events[event].output = argument;
+        fake.events[event].output = (int)argument;
     }
     return 0;
 }
