@@ -101,7 +101,9 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *context)
     }
     if (code_range_holds(object, (uintptr_t)search_object))
         search->own = object;
-    for (size_t i = 0; search->names[i] && (tables.gnu_hash || tables.hash); i++) {
+    if (!tables.symbols || !tables.strings || (!tables.gnu_hash && !tables.hash))
+        return 0;
+    for (size_t i = 0; search->names[i]; i++) {
         if (search->symbols[i].function.start)
             continue;
 

@@ -11,6 +11,7 @@
 
 struct musl_allocator {
     void *(*allocate)(size_t size);
+    /* Not memalign(), which may come back to our aligned_alloc(). */
     void *(*allocate_aligned)(size_t alignment, size_t size);
     void (*release)(void *block);
 };

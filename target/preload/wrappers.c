@@ -173,7 +173,7 @@ static SLOW void *allocate(enum wrapped function, size_t size, uintptr_t pc, uin
 /* After the C library has failed an aligned allocation with ENOMEM. */
 static void *align_by_hand(size_t alignment, size_t size, int errno_of_success)
 {
-    const struct musl_allocator musl = {NEXT(malloc, MALLOC), NEXT(memalign, MEMALIGN),
+    const struct musl_allocator musl = {NEXT(malloc, MALLOC), NEXT(aligned_alloc, ALIGNED_ALLOC),
                                         NEXT(free, FREE)};
     bool is_musls = next[MUSL_MARK].object.start == next[MALLOC].object.start;
     void *block = is_musls ? old_musl_allocate_aligned(&musl, alignment, size) : NULL;

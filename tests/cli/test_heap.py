@@ -12,7 +12,6 @@ from support.links import finish
 from support.relay import BAUD_115200, SerialRelay
 
 UNIT = 64 << 10
-LIBRARY = "libptarget-heap.so"
 FLAGS = "-O2 -g -pthread -fno-builtin"
 LIBCS = {"musl": dynamic_libc.native_musl, "uclibc": dynamic_libc.native_uclibc}
 
@@ -212,8 +211,35 @@ def test_another_preloaded_library_stays_and_nothing_else_changes(ptarget, tmp_p
     shown = ptarget("record", "--heap", "-o", tmp_path / "run.cap", "sh", "-c",
                     "env; ls /proc/$$/fd", env={"LD_PRELOAD": str(other), "A": "b"}).stdout
     assert re.findall("^LD_PRELOAD=(.*)", shown, re.M) == \
-        [f"{ptarget.path.resolve().with_name(LIBRARY)}:{other}"]
+        [f"{ptarget.path.resolve().with_name(heap.LIBRARY)}:{other}"]
     assert "A=b\n" in shown and re.findall(r"^\d+$", shown, re.M) == ["0", "1", "2"]
+
+
+def test_the_library_is_sent_once_and_beside_the_agent(phost, ptarget, tmp_path):
+    """The agent that is installed there has no library, and so won't do."""
+    (tmp_path / "bin").mkdir()
+    shutil.copy(ptarget, tmp_path / "bin")
+    env = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "TMPDIR": str(tmp_path), "HOME": str(tmp_path)}
+    for is_first in True, False:
+        said = phost("record", "--console", "exec:sh", "--heap", program("cases.c"), "execed",
+                     cwd=tmp_path, env=env).stderr
+        assert (f"{heap.LIBRARY} too" in said) == is_first
+        assert heap.sizes(phost, tmp_path / "perf.data", "heap-live")["after_exec"] == 48 * UNIT
+
+
+def test_each_file_of_a_long_run_names_the_leak(phost, record, tmp_path):
+    capture = record(program("service.c"), 6000, 2000, 3000)
+    whole = heap.summary(phost, capture)
+    half = (whole["end_ns"] - whole["start_ns"]) // 2_000_000
+    phost("receive", capture, "-o", tmp_path / "part", "--switch-output", f"{half // 1000 or 1}s")
+    parts = sorted(tmp_path.glob("part*"))
+    assert len(parts) >= 2
+    found = [heap.summary(phost, each) for each in parts]
+    assert sum(each["allocated"] for each in found) == whole["allocated"]
+    assert found[-1]["live"] == whole["live"]
+    assert "remember_session" in {heap.names(each)[0] for each in found[0]["suspects"]}
+    assert all(heap.names(each)[0] == "remember_session" for part in found[1:]
+               for each in part["suspects"])
 
 
 def test_what_cannot_be_preloaded_is_refused_with_a_way_out(ptarget, tmp_path):
@@ -237,7 +263,7 @@ def test_what_cannot_be_preloaded_is_refused_with_a_way_out(ptarget, tmp_path):
     for word in "-ecs", "--sampler=ptrace":
         assert "-e, -F" in refusal("--heap", word, "true", status=2)
     alone = tools.Program(shutil.copy(ptarget, tmp_path))
-    assert LIBRARY in refusal("--heap", "true", agent=alone)
+    assert heap.LIBRARY in refusal("--heap", "true", agent=alone)
 
     script = tmp_path / "script"
     script.write_text(f"#!{static} 0\n")

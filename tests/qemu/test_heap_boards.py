@@ -31,18 +31,21 @@ def test_the_leak_is_the_first_suspect(phost, tmp_path, arch):
         naming.install(each, root / "job" / each.name, "--strip-all", arch=arch)
         root_with(tmp_path / "names", f"job/{each.name}", each)
     files = symfs(tmp_path / "names", *roots[-2:])
-    tools.agent(arch)
+    naming.install(tools.agent(arch), root / "bin/ptarget")
+    naming.install(tools.agent(arch).with_name(heap.LIBRARY), root / "lib/ptarget" / heap.LIBRARY)
     with Board(arch, roots=roots, console=True, icount=2) as board:
         def record(*command):
             return phost("record", "--console", f"{board.console},115200", "--heap", *command,
                          cwd=tmp_path, timeout=600).stderr
 
         said = record("/job/service", REQUESTS, 2048, 1000)
-        assert "libptarget-heap.so too" in said and "dropped" not in said
+        assert "sending" not in said and "dropped" not in said
         found = heap.summary(phost, data, *files)
         [suspect] = found["suspects"]
         assert heap.names(suspect)[:4] == heap.SERVICE_STACK and not suspect["incomplete"]
         assert suspect["live"] == pytest.approx(REQUESTS * 2048, rel=0.15)
+        hours = (found["end_ns"] - found["start_ns"]) / 3600e9
+        assert suspect["bytes_an_hour"] == pytest.approx(REQUESTS * 2048 / hours, rel=0.25)
         assert [heap.names(each)[0] for each in found["levelled"]] == ["fill_cache"]
         assert found["trust"]["stacks"]["whole"] == found["trust"]["stacks"]["unwound"]
 
@@ -51,7 +54,7 @@ def test_the_leak_is_the_first_suspect(phost, tmp_path, arch):
         assert [frame["address"] for frame in bare["stack"]] == \
             [frame["address"] for frame in suspect["stack"]]
 
-        assert "sending" not in record("/job/cases", "forms")
+        record("/job/cases", "forms")
         live = heap.sizes(phost, data, "heap-live", *files)
         assert (live["by_mremap"], live["cut_a_mapping"]) == (9 * UNIT, 5 * UNIT)
         assert live["by_memalign"] == 4 * UNIT

@@ -68,7 +68,8 @@ def native_uclibc():
         source.mkdir()
         tools.run("tar", "-xf", next(package.glob("usr/src/*.tar.xz")), "--strip-components=1",
                   cwd=source)
-        (source / "librt/mq_notify.c").write_text("/* It needs sockets, which are left out. */\n")
+        for each in source.rglob("mq_notify.c"):
+            each.write_text("/* It needs sockets, which are left out. */\n")
         for folder in "linux", "asm", "asm-generic":
             shutil.copytree(headers / folder, include / folder)
         (source / "wanted").write_text("\n".join([

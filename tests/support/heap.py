@@ -7,6 +7,7 @@ import re
 
 # The sum of some samples' periods, and its standard error.
 Estimate = collections.namedtuple("Estimate", "bytes error")
+LIBRARY = "libptarget-heap.so"
 SERVICE_STACK = ["remember_session", "handle_request", "serve", "main"]
 NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 

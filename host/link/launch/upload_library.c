@@ -26,7 +26,8 @@ static const char *ask(struct loader *loader, const struct buffer *bytes, const 
 
     loader_md5(sum, bytes->items, bytes->count);
 
-    char *command = memory_printf("_library " HEAP_LIBRARY_NAME " %s %s", sum, filter);
+    /* The board's `read` would drop a blank at the end, and then find the checksum wrong. */
+    char *command = memory_printf("_library " HEAP_LIBRARY_NAME " %s '%s'", sum, filter);
     const char *answer = loader_ask(loader, command, error);
 
     free(command);

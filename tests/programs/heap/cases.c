@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define KEPT __attribute__((noinline, noclone))
@@ -30,6 +31,12 @@ enum { K = 1024, UNIT = 64 * K };
 
 static void *volatile last;
 static char **arguments;
+
+/* uClibc-ng may be built without usleep(). */
+static void rest(long microseconds)
+{
+    nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000}, NULL);
+}
 
 static void *by_posix_memalign(size_t size)
 {
@@ -92,7 +99,7 @@ static void small(void)
         small_calloc();
         free(small_realloc());
         if (i % 50 == 0)
-            usleep(1000);
+            rest(1000);
     }
 }
 
@@ -123,7 +130,7 @@ static void grow(void)
     while (rounds_grown < 6000) {
         growing_buffer();
         if (rounds_grown % 8 == 0)
-            usleep(100);
+            rest(100);
     }
 }
 
@@ -145,7 +152,7 @@ KEPT void *hand_over(void *number)
         assert(!other || other[0] == other[700]);
         free(other);
         if (i % 10 == 0)
-            usleep(1000);
+            rest(1000);
     }
     return NULL;
 }
@@ -199,11 +206,11 @@ static void forks(void)
             _exit(0);
         }
         assert(wait(&status) > 0 && status == 0);
-        usleep(20000);
+        rest(20000);
     }
     join_threads(all);
     before_fork();
-    usleep(1200000);
+    rest(1200000);
 }
 
 /* Allocates as fast as it can until the file exists, and then as much again. */
@@ -215,7 +222,7 @@ static void until(void)
         free(by_malloc());
         if (rounds == 100)
             puts("running"), fflush(stdout);
-        usleep(1000);
+        rest(1000);
     }
     threads();
     for (int i = 0; i < 20000; i++)
@@ -235,7 +242,7 @@ static void crowd(void)
         kept_small();
         kept_large();
         if (i % 20 == 0)
-            usleep(1000);
+            rest(1000);
     }
 }
 
@@ -247,7 +254,7 @@ static void spaced(void)
     for (int i = 0; i < 2000; i++) {
         spaced_block();
         if (i % 20 == 0)
-            usleep(1000);
+            rest(1000);
     }
 }
 
@@ -273,9 +280,9 @@ KEPT void *on_thread(void *unused)
 /* The main thread ends first. */
 static void *outlive(void *unused)
 {
-    usleep(300000);
+    rest(300000);
     on_thread(unused);
-    usleep(1300000);
+    rest(1300000);
     on_thread(unused);
     exit(0);
 }
