@@ -17,7 +17,7 @@ static const double default_percent_limit = 0.5;
 struct diff_args {
     struct option_list symfs[SIDES];
     const char *kallsyms[SIDES], *vmlinux[SIDES];
-    const char *fail_above, *fail_slower, *by, *percent_limit, *html;
+    const char *fail_above, *fail_slower, *by, *percent_limit, *html, *separator;
     bool json, children, ignored;
     struct pipeline_options pipeline;
 };
@@ -34,6 +34,8 @@ static const struct option_spec specs[] = {
      "what to judge by; default: time if both ran a whole command"},
     {0, OPTION_FLAG, AT(children), "children", NULL, "count a function's callees in its share"},
     {0, OPTION_FLAG, AT(json), "json", NULL, "print JSON"},
+    {'t', OPTION_TEXT, AT(separator), "field-separator", "TEXT",
+     "print perf's columns of shares, with TEXT between them"},
     {0, OPTION_TEXT, AT(html), "html", "FILE", "also write a differential flame graph"},
     {0, OPTION_TEXT, AT(percent_limit), "percent-limit", "PERCENT",
      "leave smaller functions out of the text; default: 0.5"},
@@ -90,6 +92,8 @@ static bool check_files(const struct diff_args *args, char *const *paths, struct
 {
     if (strcmp(paths[BEFORE], "-") == 0 && strcmp(paths[AFTER], "-") == 0)
         return error_set(error, "only one recording can come from standard input");
+    if (args->separator && (args->json || !*args->separator))
+        return error_set(error, "-t needs a separator, and doesn't go with --json");
     if (!args->html)
         return true;
     if (args->json && strcmp(args->html, "-") == 0)
@@ -214,7 +218,10 @@ static void print(const struct diff *diff, const struct diff_args *args, double 
         diff_add_json(&out, diff);
         vec_push(&out, '\n');
     } else if (!args->html || strcmp(args->html, "-") != 0) {
-        diff_add_text(&out, diff, percent_limit);
+        if (args->separator)
+            diff_add_fields(&out, diff, args->separator);
+        else
+            diff_add_text(&out, diff, percent_limit);
     }
     fputs(buffer_text(&out), stdout);
     fflush(stdout);

@@ -53,7 +53,7 @@ static const struct left_out of_annotate[] = {
 };
 
 static const struct left_out of_diff[] = {
-    {"t field-separator p period F formula", "use --json"},
+    {"p period F formula", "use --json"},
     {"compute o order s sort b baseline-only percentage", "use --by and --percent-limit, or --json"},
     {"D dump-raw-trace", "use 'phost report -D'"},
     {"cycles-hist stream", no_branches},

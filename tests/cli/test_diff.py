@@ -412,3 +412,11 @@ def test_a_missing_recording_is_named(phost, tmp_path):
     app = build(tmp_path, USUAL)
     result = phost("diff", app.write(), tmp_path / "gone.data", "--symfs", app.root, check=False)
     assert result.returncode == 1 and "gone.data" in result.stderr
+
+
+def test_fields_for_a_program_are_in_perfs_order(diff, pair):
+    both = pair({"main;parse": 750, "main;gone": 250}, {"main;parse": 400, "main;new": 600})
+    printed = diff(*both, "-t|").stdout
+    assert [line.split("|") for line in reports.body(printed)] == [
+        ["", "+60.00%", "app", "[.] new"], ["75.00", "-35.00%", "app", "[.] parse"],
+        ["25.00", "", "app", "[.] gone"]]

@@ -99,6 +99,8 @@ static inline double diff_percent(const struct diff_row *row, double amount)
 
 /* Leaves out rows whose shares both lie below `percent_limit`, unless they regressed. */
 void diff_add_text(struct buffer *out, const struct diff *diff, double percent_limit);
+/* Every function's share before, and its change. The separator isn't empty. */
+void diff_add_fields(struct buffer *out, const struct diff *diff, const char *separator);
 void diff_add_json(struct buffer *out, const struct diff *diff);
 /* The outcome in a sentence or two. Nothing without a gate. */
 void diff_add_summary(struct buffer *out, const struct diff *diff);
