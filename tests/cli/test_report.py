@@ -283,7 +283,7 @@ def test_names_stay_text(phost, tmp_path, command):
 
 @pytest.mark.parametrize("options, named", [
     ("--sort comm,colour", "'colour'"), ("-g tree", "'tree'"), ("-g graph,101", "'101'"),
-    ("-F size", "'size'"), ("--percent-limit nan", "'nan'"), ("--percentage all", "'all'"),
+    ("-F mass", "'mass'"), ("--percent-limit nan", "'nan'"), ("--percentage all", "'all'"),
     ("-w 3,x", "'x'"), ("-t .", "-t"), ("--json -D", "--json")])
 def test_a_bad_option_is_named_before_the_input_is_opened(phost, options, named):
     result = phost("report", "-i", "/no/such/file", *options.split(), check=False)
