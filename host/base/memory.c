@@ -1,5 +1,6 @@
 #include "host/base/memory.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -42,4 +43,16 @@ char *memory_printf(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return memory_require(length < 0 ? NULL : text);
+}
+
+void memory_prefer_speed(void)
+{
+#ifdef M_TOP_PAD
+    enum { STEP = 16 << 20, SPARE_MAX = 256 << 20 };
+
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, STEP);
+    mallopt(M_TOP_PAD, STEP);
+    mallopt(M_TRIM_THRESHOLD, SPARE_MAX);
+#endif
 }

@@ -15,3 +15,7 @@ char *memory_strdup(const char *text) __attribute__((returns_nonnull));
 char *memory_printf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 /* For the result of a library's allocator: returns `block` unless it is NULL. */
 void *memory_require(void *block) __attribute__((returns_nonnull));
+
+/* For a process that is about to build large tables, and ends soon after. Where the C library lets
+ * it, all threads then share one heap, which grows in large steps and reuses its pages. */
+void memory_prefer_speed(void);

@@ -12,7 +12,7 @@
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
 
-enum { BATCH_SIZE = 2048 };
+enum { BATCH_SIZE = 64, LARGE_FILE_SIZE = 8 << 20 };
 
 struct open_input {
     struct input public;
@@ -230,6 +230,8 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
                                   public->threads > 1};
 
     input->sink = sink;
+    if (public->threads > 1 && input->source.file.size >= LARGE_FILE_SIZE)
+        memory_prefer_speed();
     if (!perfdata_read(input->reader, &records, error))
         return false;
     pipeline_flush(public->pipeline, sink);
@@ -240,47 +242,30 @@ bool input_run(struct input *public, const struct pipeline_sink *sink, struct er
 }
 
 struct sample_batch {
+    struct profile *profile;
     size_t count;
     struct resolved_sample samples[BATCH_SIZE];
 };
 
-struct profile_loader {
-    struct work_queue *queue;
-    struct sample_batch *batch;
-};
-
-static void add_batch(void *profile, void *job)
-{
-    struct sample_batch *batch = job;
-
-    profile_add_batch(profile, batch->samples, batch->count);
-    batch->count = 0;
-}
-
 static void add_to_batch(void *context, const struct resolved_sample *sample)
 {
-    struct profile_loader *loader = context;
+    struct sample_batch *batch = context;
 
-    loader->batch->samples[loader->batch->count++] = *sample;
-    if (loader->batch->count == BATCH_SIZE) {
-        work_queue_submit(loader->queue);
-        loader->batch = work_queue_next(loader->queue);
+    __builtin_prefetch(sample->stack);
+    batch->samples[batch->count++] = *sample;
+    if (batch->count == BATCH_SIZE) {
+        profile_add_batch(batch->profile, batch->samples, batch->count);
+        batch->count = 0;
     }
 }
 
-/* A profile reads only what is interned and never changes, so another thread can sum it up. */
 bool input_load_profile(struct input *input, struct profile *profile, struct error *error)
 {
-    static const struct job_type type = {.finish = add_batch, .size = sizeof(struct sample_batch)};
-    struct profile_loader loader = {.queue = work_queue_create(&type, profile, input->threads > 1)};
+    struct sample_batch batch = {.profile = profile};
+    bool ok =
+        input_run(input, &(struct pipeline_sink){.sample = add_to_batch, .context = &batch}, error);
 
-    loader.batch = work_queue_next(loader.queue);
-
-    bool ok = input_run(input, &(struct pipeline_sink){.sample = add_to_batch, .context = &loader},
-                        error);
-
-    work_queue_submit(loader.queue);
-    work_queue_destroy(loader.queue);
+    profile_add_batch(profile, batch.samples, batch.count);
     vec_resize(&profile->totals, profile->recording->events.count);
     return ok;
 }

@@ -22,7 +22,7 @@ enum {
 
 enum read_step { STEP_MORE, STEP_END, STEP_FAILED };
 
-enum { DECODED_AHEAD = 32 };
+enum { DECODED_AHEAD = 32, LINES_AHEAD = 3, CACHE_LINE_SIZE = 64 };
 
 /* simpleperf cuts a record of over 64 KiB, header and all, into SPLIT records. */
 enum { SIMPLEPERF_SPLIT = 32772, SIMPLEPERF_SPLIT_END, SIMPLEPERF_TRACING_DATA = 32777 };
@@ -94,8 +94,8 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
 
             /* A round is larger than the CPU's cache, so these bytes are no longer in it.
              */
-            if (count > DECODED_AHEAD)
-                __builtin_prefetch(queued[DECODED_AHEAD].bytes + RECORD_HEADER_SIZE);
+            for (unsigned line = 0; count > DECODED_AHEAD && line < LINES_AHEAD; line++)
+                __builtin_prefetch(queued[DECODED_AHEAD].bytes + line * CACHE_LINE_SIZE);
             whole = record_decode(recording, queued->bytes, record_size(recording, queued->bytes),
                                   record);
             record->file_offset = queued->file_offset;

@@ -220,8 +220,9 @@ static void set_stored_chain_aside(struct sample_fields *sample, bool big_endian
 }
 
 /* As far as the stack copy. Returns the cursor after that. */
-static struct cursor decode_variable_part(struct cursor in, const struct event *event,
-                                          uint16_t misc, struct sample_fields *sample)
+static inline __attribute__((always_inline)) struct cursor
+decode_variable_part(struct cursor in, const struct event *event, uint16_t misc,
+                     struct sample_fields *sample)
 {
     const struct perf_event_attr *attr = &event->attr;
 

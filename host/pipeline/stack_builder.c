@@ -115,6 +115,7 @@ static inline struct interned_frame *leaf_frame(struct stack_builder *builder,
                                                 struct mapping_cache *mappings,
                                                 const struct record *record)
 {
+    stack_store_begin_sample(builder->store);
     builder->time = record->time;
     return frame_in_mode(builder, mappings, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
                          record->sample.ip, false);
@@ -137,6 +138,7 @@ void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cach
     bool is_return = false;
 
     builder->leaf = leaf_frame(builder, mappings, record);
+    builder->user_leaf_ip = mode == PERF_RECORD_MISC_USER ? record->sample.ip : 0;
     builder->frames.count = user->count = 0;
     user->end = STACK_NOT_UNWOUND;
     for (size_t i = 0; i < record->sample.chain_length; i++) {
@@ -219,6 +221,7 @@ void stack_builder_start_at_allocation(struct stack_builder *builder,
         memmove(user->frames, user->frames + 1, --user->count * sizeof *user->frames);
     if (user->count)
         builder->leaf = user_frame(builder, mappings, user->frames[0].ip - 1, false);
+    builder->user_leaf_ip = 0;
 }
 
 const struct stack *stack_builder_finish(struct stack_builder *builder,
@@ -229,8 +232,15 @@ const struct stack *stack_builder_finish(struct stack_builder *builder,
     if (!builder->frames.count && (!user->count || frame_from_interned(builder->leaf)->kernel))
         vec_push(&builder->frames, builder->leaf);
     vec_reserve(&builder->frames, builder->frames.count + user->count);
-    for (const struct unwound_frame *frame = user->frames; frame < user->frames + user->count;
-         frame++)
+
+    const struct unwound_frame *frame = user->frames;
+
+    /* A sample in the user's code has it twice. */
+    if (user->count && frame->ip == builder->user_leaf_ip && frame->ip && !frame->is_return) {
+        builder->frames.items[builder->frames.count++] = builder->leaf;
+        frame++;
+    }
+    for (; frame < user->frames + user->count; frame++)
         builder->frames.items[builder->frames.count++] =
             user_frame(builder, mappings, frame->ip, frame->is_return);
     if (builder->frames.count > builder->options.max_stack)

@@ -31,6 +31,7 @@ struct stack_builder {
     /* The stack that is being built, leaf first. */
     uint64_t time;
     struct interned_frame *leaf;
+    uint64_t user_leaf_ip;               /* 0 unless the leaf is the user's. */
     VEC(struct interned_frame *) frames; /* Named. Until the last step, those of the kernel only. */
     struct unwound_stack user;           /* Not yet named. */
 };

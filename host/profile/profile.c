@@ -70,8 +70,8 @@ static size_t intern_row(struct profile *profile, const struct resolved_sample *
              (struct profile_row){
                  event, sample->task, sample->stack, sample->cpu, {0, 0}, sample->access});
     table_add(index, key, (void *)profile->rows.count); /* NOLINT(performance-no-int-to-ptr) */
-    if (profile->totals.count <= event->index)
-        vec_resize(&profile->totals, (size_t)event->index + 1);
+    if (profile->totals.count < profile->recording->events.count)
+        vec_resize(&profile->totals, profile->recording->events.count);
     profile->has_callers |= event_has_callers(event);
     return profile->rows.count - 1;
 }
@@ -118,30 +118,23 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample)
                                                                 (uint32_t)row, sample->is_exact});
 }
 
-static uint32_t last_row_of(const struct indexed_profile *indexed, const struct stack *stack)
-{
-    return stack->id < indexed->last_rows.count ? indexed->last_rows.items[stack->id] : 0;
-}
-
 /* A sample's stack, the guess at its row and that row are each a cache miss, and each leads to the
- * next. Fetched ahead, the misses of many samples overlap. */
+ * next. Taken a batch at a time, the misses of many samples overlap. */
 void profile_add_batch(struct profile *profile, const struct resolved_sample *samples, size_t count)
 {
-    enum { NEAR = 8, FAR = 24 };
     const struct indexed_profile *indexed = (struct indexed_profile *)profile;
 
     for (size_t i = 0; i < count; i++) {
-        if (i + FAR < count) {
-            uint32_t row = last_row_of(indexed, samples[i + NEAR].stack);
+        size_t stack = samples[i].stack->id;
+        uint32_t row = stack < indexed->last_rows.count ? indexed->last_rows.items[stack] : 0;
 
-            __builtin_prefetch(samples[i + FAR].stack);
-            if (row && row <= profile->rows.count) {
-                __builtin_prefetch(&profile->rows.items[row - 1]);
-                __builtin_prefetch(&profile->rows.items[row - 1].weight.period);
-            }
+        if (row && row <= profile->rows.count) {
+            __builtin_prefetch(&profile->rows.items[row - 1]);
+            __builtin_prefetch(&profile->rows.items[row - 1].weight.period);
         }
-        profile_add(profile, &samples[i]);
     }
+    for (size_t i = 0; i < count; i++)
+        profile_add(profile, &samples[i]);
 }
 
 void profile_fade(struct profile *profile, double kept)

@@ -8,6 +8,8 @@ struct interned_frame {
      * whole function has `span` keys from this one on; any other has a span of 0. */
     uint64_t key, span;
     const struct stack *leaf_only; /* The stack of this frame alone, once it was asked for. */
+    const struct stack
+        *latest; /* The last other one that it was the leaf of, and often the next. */
     unsigned inlined_count;
     const struct frame *inlined; /* Innermost first. */
 };
@@ -163,7 +165,8 @@ static void name_frame(const struct stack_store *store, struct frame *frame)
         frame->is_return = false;
     frame->symbol = object_symbol(frame->object, instruction_of(frame));
     if (!frame->symbol && !frame->kernel)
-        frame->symbol = unwind_find_function(store->unwinder, frame->object, instruction_of(frame));
+        frame->symbol =
+            unwind_find_function(store->unwinder, frame->object, frame->address, frame->is_return);
 }
 
 static inline struct frame_index *index_of(struct stack_store *store, const struct object *object,
@@ -258,6 +261,12 @@ static bool spans_key(const void *value, const void *key)
     const struct interned_frame *interned = value;
 
     return *(const uint64_t *)key - interned->key < interned->span;
+}
+
+/* The start of the ring is still in the CPU's cache. */
+void stack_store_begin_sample(struct stack_store *store)
+{
+    store->transient_count = 0;
 }
 
 static struct interned_frame *transient_frame(struct stack_store *store, const struct frame *frame,
@@ -406,7 +415,7 @@ const struct stack *stack_store_leaf_only(struct stack_store *store, struct inte
     return leaf->leaf_only;
 }
 
-const struct stack *stack_store_stack(struct stack_store *store, const struct interned_frame *leaf,
+const struct stack *stack_store_stack(struct stack_store *store, struct interned_frame *leaf,
                                       struct interned_frame *const *chain, size_t length,
                                       enum stack_end end)
 {
@@ -418,6 +427,8 @@ const struct stack *stack_store_stack(struct stack_store *store, const struct in
 
     if (store->style.transient)
         return add_stack(store, &wanted);
+    if (leaf->latest && same_stack(leaf->latest, &wanted))
+        return leaf->latest;
     for (size_t i = 0; i < length; i++)
         key = hash_mix(key, (uintptr_t)chain[i]);
 
@@ -427,7 +438,7 @@ const struct stack *stack_store_stack(struct stack_store *store, const struct in
         stack = add_stack(store, &wanted);
         table_add(&store->stacks, key, stack);
     }
-    return stack;
+    return leaf->latest = stack;
 }
 
 static struct interned_frame *adopt_frame(struct stack_store *store, const struct frame *frame)

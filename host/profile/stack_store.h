@@ -21,6 +21,8 @@ const struct task *stack_store_task(struct stack_store *store, int32_t pid, int3
 /* Gives the samples so far of a thread that had no name the first name that it gets. */
 void stack_store_name_task(struct stack_store *store, const struct thread *before,
                            const char *comm);
+/* The transient frames so far are no longer in use. */
+void stack_store_begin_sample(struct stack_store *store);
 /* `mapping` is NULL for an address outside any. */
 struct interned_frame *stack_store_frame(struct stack_store *store, const struct mapping *mapping,
                                          uint64_t ip, bool kernel, bool is_return);
@@ -35,7 +37,7 @@ const struct frame *frame_from_interned(const struct interned_frame *interned);
 /* The stack of a sample that has no callers. */
 const struct stack *stack_store_leaf_only(struct stack_store *store, struct interned_frame *leaf);
 /* `chain` is leaf first, and not empty. */
-const struct stack *stack_store_stack(struct stack_store *store, const struct interned_frame *leaf,
+const struct stack *stack_store_stack(struct stack_store *store, struct interned_frame *leaf,
                                       struct interned_frame *const *chain, size_t length,
                                       enum stack_end end);
 

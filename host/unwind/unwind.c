@@ -8,6 +8,7 @@
 #include "host/unwind/beyond_copy.h"
 #include "host/unwind/code_analysis/function_bounds.h"
 #include "host/unwind/code_analysis/instruction.h"
+#include "host/unwind/core/cfi.h"
 #include "host/unwind/jit_frames.h"
 
 /* A record's size has 16 bits, so the kernel copies no more, and trims a copy to make room. */
@@ -310,13 +311,25 @@ void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_spac
     stack->frames[1] = (struct unwound_frame){caller, true};
 }
 
+/* In code without frame pointers the kernel's chain picks up pointers to functions. The padding
+ * before one is in no function, which only a sweep over all the code around would show. */
+static bool is_function_pointer(struct code *code, uint64_t address)
+{
+    struct cfi_entry entry;
+    struct instruction call;
+
+    return !code->cpu->has_mode_bit && cfi_find(code, address, &entry) &&
+           entry.range.start == address && !instruction_call_before(code, address, &call);
+}
+
 const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
-                                          uint64_t address)
+                                          uint64_t address, bool is_return)
 {
     struct code *code = unwinder_code(unwinder, object);
     struct function_bounds function;
 
-    if (!code || !function_find(code, address, &function))
+    if (!code || (is_return && is_function_pointer(code, address)) ||
+        !function_find(code, address - is_return, &function))
         return NULL;
     return object_unnamed_symbol(object, function.range.start,
                                  function.range.end - function.range.start, function.mode);

@@ -58,9 +58,10 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
  * makes the kernel skip its caller; this inserts it from the link register. */
 void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_space *space,
                             const struct record *sample, struct unwound_stack *stack);
-/* A symbol for the unnamed function that holds an address, or NULL if its bounds can't be found. */
+/* A symbol for the unnamed function that holds an address, or with `is_return` the call before it.
+ * NULL if its bounds can't be found. */
 const struct symbol *unwind_find_function(struct unwinder *unwinder, struct object *object,
-                                          uint64_t address);
+                                          uint64_t address, bool is_return);
 
 enum callchain_end { CALLCHAIN_UNKNOWN, CALLCHAIN_AT_ROOT, CALLCHAIN_CONTINUES };
 

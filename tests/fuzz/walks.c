@@ -54,7 +54,8 @@ static void walk_from(struct scene *scene, const struct image_segment *segment, 
     assert(stack.count <= UNWIND_DEPTH_MAX && stack.end < STACK_ENDS);
 
     uint64_t address = segment->range.address + offset;
-    const struct symbol *function = unwind_find_function(scene->unwinder, scene->object, address);
+    const struct symbol *function =
+        unwind_find_function(scene->unwinder, scene->object, address, false);
 
     assert(!function || function->size);
 }

@@ -8,7 +8,7 @@ enum { PIECE_SIZE = 128 << 10 };
 
 struct text_piece {
     struct buffer text, holes, filled;
-    VEC(size_t) positions; /* Of each hole in the text. */
+    struct buffer positions; /* A size_t for each hole: where it is in the text. */
 };
 
 struct parallel_text {
@@ -17,7 +17,7 @@ struct parallel_text {
     const struct hole_type *type;
     const void *context;
     struct work_queue *queue; /* NULL with one thread. */
-    struct text_piece *piece; /* Its text is still in the caller's buffer. */
+    struct buffer holes, positions;
 };
 
 static void fill_piece(void *context, void *job)
@@ -26,11 +26,12 @@ static void fill_piece(void *context, void *job)
     const struct hole_type *type = writer->type;
     const void *view = writer->context;
     struct text_piece *piece = job;
-    size_t done = 0;
+    const size_t *positions = (const size_t *)piece->positions.items;
+    size_t count = piece->positions.count / sizeof *positions, done = 0;
 
-    for (size_t i = 0; i < piece->positions.count; done = piece->positions.items[i++]) {
-        if (piece->positions.items[i] > done)
-            buffer_add(&piece->filled, piece->text.items + done, piece->positions.items[i] - done);
+    for (size_t i = 0; i < count; done = positions[i++]) {
+        if (positions[i] > done)
+            buffer_add(&piece->filled, piece->text.items + done, positions[i] - done);
         type->fill(view, &piece->filled, piece->holes.items + i * type->size);
     }
     if (piece->text.count > done)
@@ -65,10 +66,8 @@ struct parallel_text *parallel_text_create(struct buffer *text, FILE *file,
     struct parallel_text *writer = memory_alloc(1, sizeof *writer);
 
     *writer = (struct parallel_text){.text = text, .file = file, .type = type, .context = context};
-    if (threads > 1) {
+    if (threads > 1)
         writer->queue = work_queue_create(&piece, writer, threads);
-        writer->piece = work_queue_next(writer->queue);
-    }
     return writer;
 }
 
@@ -76,6 +75,8 @@ void parallel_text_destroy(struct parallel_text *writer)
 {
     parallel_text_flush(writer);
     work_queue_destroy(writer->queue);
+    vec_deinit(&writer->holes);
+    vec_deinit(&writer->positions);
     free(writer);
 }
 
@@ -85,8 +86,15 @@ void parallel_text_add_hole(struct parallel_text *writer, const void *hole)
         writer->type->fill(writer->context, writer->text, hole);
         return;
     }
-    buffer_add(&writer->piece->holes, hole, writer->type->size);
-    vec_push(&writer->piece->positions, writer->text->count);
+    buffer_add(&writer->holes, hole, writer->type->size);
+    buffer_add(&writer->positions, &writer->text->count, sizeof(size_t));
+}
+
+/* Swapping them would be slower: each small write would wait for a line of another core's cache. */
+static void hand_over(struct buffer *to, struct buffer *from)
+{
+    buffer_add(to, from->items, from->count);
+    from->count = 0;
 }
 
 void parallel_text_submit(struct parallel_text *writer)
@@ -96,17 +104,17 @@ void parallel_text_submit(struct parallel_text *writer)
         return;
     }
 
-    struct buffer empty = writer->piece->text;
+    struct text_piece *piece = work_queue_next(writer->queue);
 
-    writer->piece->text = *writer->text;
-    *writer->text = empty;
+    hand_over(&piece->text, writer->text);
+    hand_over(&piece->holes, &writer->holes);
+    hand_over(&piece->positions, &writer->positions);
     work_queue_submit(writer->queue);
-    writer->piece = work_queue_next(writer->queue);
 }
 
 void parallel_text_drain(struct parallel_text *writer)
 {
-    if (writer->text->count + (writer->queue ? writer->piece->holes.count : 0) >= PIECE_SIZE)
+    if (writer->text->count + writer->holes.count >= PIECE_SIZE)
         parallel_text_submit(writer);
 }
 
