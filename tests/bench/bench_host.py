@@ -1,7 +1,8 @@
 """phost against stock perf and samply, on recordings of a compiler and an interpreter at work.
 
 BENCH_SCALE=0.1 takes a tenth of the samples, for tuning. BENCH_PARTS=flat,chains,... chooses among
-flat, chains, copies, script, scaling and huge. At full size perf needs gigabytes for `chains`.
+flat, chains, copies, script, scaling, objects and huge. At full size perf needs gigabytes for
+`chains`.
 """
 
 import os
@@ -17,6 +18,7 @@ from collections import namedtuple
 from pathlib import Path
 
 from support import tools
+from support.perfdata import PerfData
 
 SCALE = float(os.environ.get("BENCH_SCALE", 1))
 PHOST = tools.host_program().path
@@ -113,28 +115,36 @@ def judge(what, value, must, goal=None, at_most=False):
         failures.append(what)
 
 
+def newest_perf():
+    return tools.debian_binary("linux-perf", "amd64/bookworm-backports", False) / "usr/bin/perf"
+
+
 def race(arguments, name, must, goal):
+    """Against the faster of the two perfs."""
     path = recording(name)
     print(f"{arguments[0]}, {name}: {count_samples(path)} samples, {path.stat().st_size >> 20} MB")
-    ours, theirs = measure_in_turns([PHOST, *arguments, "-i", path],
-                                    ["perf", *arguments, "-i", path])
+    arguments = [*arguments, "-i", path]
+    ours, on_one, stock, newest = measure_in_turns(
+        [PHOST, *arguments], [PHOST, *arguments, "--jobs", 1], ["perf", *arguments],
+        [newest_perf(), *arguments])
     show("phost", ours)
-    show("perf", theirs)
+    show("phost --jobs 1", on_one)
+    theirs = min(show("perf", stock), show("backports' perf", newest))
     judge("times faster than perf", theirs.seconds / ours.seconds, must, goal)
     return ours, theirs
 
 
 def flat():
-    race(REPORT, "flat", 8, 25)
+    race(REPORT, "flat", 12, 25)
 
 
 def chains():
-    ours, theirs = race(REPORT, "chains", 20, 100)
+    ours, theirs = race(REPORT, "chains", 40, 100)
     judge("times less memory", theirs.megabytes / ours.megabytes, 20)
 
 
 def copies():
-    race(REPORT, "copies", 12, 60)
+    race(REPORT, "copies", 15, 60)
     if not shutil.which("samply"):
         print("  samply isn't on PATH; conda-forge has it")
         return
@@ -146,7 +156,7 @@ def copies():
 
 
 def script():
-    race(["script", "--no-inline"], "chains", 4, 10)
+    race(["script", "--no-inline"], "chains", 7, 10)
 
 
 def write_repeated(source, target, times):
@@ -197,6 +207,28 @@ def scaling():
         judge("times the memory", tenfold.megabytes / once.megabytes, 1.5, at_most=True)
 
 
+def with_many_objects(path, processes):
+    """Each process has unnamed JIT code at the same address, which is an object of its own."""
+    data = PerfData()
+    event = data.event("cpu-clock", chains=True)
+    for pid in range(100, 100 + processes):
+        data.comm(pid, "job")
+        data.mmap(pid, 0x1000, 0x1000, "//anon")
+        data.mmap(pid, 0x2000, 0x1000, "/missing/lib.so")
+        data.sample(event, pid, [0x1100, 0x2100])
+        data.exit(pid)
+    return data.write(path)
+
+
+def objects():
+    print("report, 10,000 and 100,000 objects")
+    with tempfile.TemporaryDirectory() as folder:
+        few, many = measure_in_turns(*(
+            [PHOST, *REPORT, "-i", with_many_objects(Path(folder) / str(count), count)]
+            for count in (10_000, 100_000)))
+    judge("times the time", show("many", many).seconds / show("few", few).seconds, 15, at_most=True)
+
+
 def huge():
     once, all_of_it = repeated("copies", (4200 << 20) // recording("copies").stat().st_size + 1)
     judge("times the memory", all_of_it.megabytes / once.megabytes, 1.5, at_most=True)
@@ -204,8 +236,9 @@ def huge():
 
 def main():
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the large copies are removed.
-    parts = {part.__name__: part for part in (flat, chains, copies, script, scaling, huge)}
-    print(tools.run("perf", "--version").stdout.strip())
+    parts = {part.__name__: part for part in (flat, chains, copies, script, scaling, objects, huge)}
+    for perf in ("perf", newest_perf()):
+        print(tools.run(perf, "--version").stdout.strip())
     for name in os.environ.get("BENCH_PARTS", ",".join(parts)).split(","):
         parts[name]()
     return 1 if failures else 0

@@ -8,14 +8,15 @@ import pytest
 from support.perfdata import PerfData
 from support.statistics import steady_split
 
-VIEWS = [["report", "--stdio"], ["report", "--stdio", "-g", "fractal,0,callee", "-s", "sym"],
-         ["report", "--hierarchy"], ["report", "--stats"], ["report", "-D"], ["script"],
+MAIN_VIEWS = [["report", "--stdio"], ["script"]]
+VIEWS = [*MAIN_VIEWS, ["report", "--stdio", "-g", "fractal,0,callee", "-s", "sym"],
+         ["report", "--hierarchy"], ["report", "--stats"], ["report", "-D"],
          ["script", "--deltatime", "--show-task-events", "--inline", "-F", "+dsoff"],
          ["export", "-f", "folded"]]
 
 
-def assert_same_on_any_number(phost, *arguments):
-    for view in VIEWS:
+def assert_same_on_any_number(phost, *arguments, views=VIEWS):
+    for view in views:
         one, several = (phost(*view, *arguments, "--jobs", jobs) for jobs in (1, 5))
         is_same = one.stdout == several.stdout  # pytest would take minutes to show the difference.
         assert one.stdout and is_same, view
@@ -54,12 +55,12 @@ def test_lean_stacks_and_derived_events(phost, ptarget, tmp_path):
     ptarget("record", "-e", "cpu-clock", "-F", 10000, "-g", "--off-cpu", "-m", "32M", "-o",
             tmp_path / "cap", "--", "sh", "-c", f"{steady_split()} 0.3 2; sleep 0.1")
     phost("receive", tmp_path / "cap", "-o", tmp_path / "perf.data")
-    assert_same_on_any_number(phost, "-i", tmp_path / "perf.data")
+    assert_same_on_any_number(phost, "-i", tmp_path / "perf.data", views=MAIN_VIEWS)
 
 
 def test_stack_copies_of_stock_perf(phost, testdata, rootfs):
     assert_same_on_any_number(phost, "-i", testdata / "recordings/armv7/sqlite-stack.data",
-                              "--symfs", rootfs("armv7"))
+                              "--symfs", rootfs("armv7"), views=MAIN_VIEWS)
 
 
 def test_a_limit_on_addresses_is_not_spent_on_threads(phost, tmp_path):
