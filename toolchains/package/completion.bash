@@ -12,6 +12,9 @@ _phost() {
             sed -En 's/^ +(-., )?(--[^ []+).*/\2/p') --help"
     elif [[ $before == --call-graph && ${COMP_WORDS[1]} == record ]]; then
         choices='fp dwarf lean'
+    elif ((COMP_CWORD == 2)); then
+        choices=$("$1" "$before" --help 2>/dev/null |
+            sed -En '1 { y/|/ /; s/^Usage: [a-z]+ [a-z0-9-]+ ([a-z][a-z ]*) .*/\1/p }')
     elif [[ $before == --sampler ]]; then
         choices='auto perf ptrace'
     fi

@@ -8,8 +8,11 @@ if ((CURRENT == 2)); then
     _describe command choices
 elif [[ $PREFIX == -* ]] && ((${words[(i)--]} >= CURRENT)); then
     choices=(${(f)"$($words[1] $words[2] --help 2>/dev/null |
-        sed -En 's/^ +(-., )?(--[^ ]+)( [^ ]+)?  +/\2:/p')"})
+        sed -En 's/^ +(-., )?(--[^ []+)([ [][^ ]+)?  +/\2:/p')"})
     _describe option choices
+elif ((CURRENT == 3)) && choices=($($words[1] $words[2] --help 2>/dev/null |
+    sed -En '1 { y/|/ /; s/^Usage: [a-z]+ [a-z0-9-]+ ([a-z][a-z ]*) .*/\1/p }')) && (($#choices)); then
+    _describe action choices
 else
     _files
 fi
