@@ -32,6 +32,7 @@ $(HOST_OUT)/obj/%.o: %.c $(HOST_OUT)/flags
 
 $(HOST_OUT)/obj/host/link/launch/loader.o: host/link/launch/board_side.sh
 $(HOST_OUT)/obj/host/link/launch/job.o: host/link/launch/job_side.sh
+$(HOST_OUT)/obj/host/link/launch/rejoin.o: host/link/launch/rejoin_side.sh
 
 # Rewritten only when the flags change, which rebuilds every object.
 $(HOST_OUT)/flags: export FLAGS := $(CC) $(HOST_FLAGS) $(HOST_LIBS)

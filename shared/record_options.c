@@ -62,6 +62,7 @@ const struct option_spec record_sampling_specs[] = {
 const struct option_spec record_output_specs[] = {
     {'o', OPTION_TEXT, AT(output), "output", "LINK",
      "FILE, -, tcp:HOST:PORT, listen:[ADDRESS:]PORT or serial:DEVICE[,BAUD]"},
+    {0, OPTION_FLAG, AT(may_rejoin), "may-rejoin", NULL, NULL},
     {0},
 };
 

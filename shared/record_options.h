@@ -33,6 +33,7 @@ struct record_options {
     uint64_t link_timeout;
 
     const char *output;
+    bool may_rejoin; /* From `phost record`, which then logs in again after a hang-up. */
 };
 
 /* What the texts mean. 0 stands for the default. */

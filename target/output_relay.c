@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "shared/link/channel.h"
+#include "target/rejoin.h"
 #include "target/say.h"
 
 /* Headers before Linux 2.6.38 lack it. */
@@ -35,6 +36,7 @@ struct relay {
     int link;
     int turn_ms; /* How long a block leaves a busy link to the agent's packets. */
     unsigned long long dropped;
+    bool link_is_dead; /* Then the note of what was dropped waits for another terminal. */
 };
 
 bool output_relay_is_needed(const char *link)
@@ -127,10 +129,13 @@ static void pass_on(struct relay *relay, const char *bytes, size_t size)
 
 static void report_dropped(struct relay *relay)
 {
-    if (relay->dropped)
+    relay->link_is_dead =
+        relay->dropped &&
         dprintf(relay->link, "\nptarget: the link stalled, and %llu bytes of output were dropped\n",
-                relay->dropped);
-    relay->dropped = 0;
+                relay->dropped) < 0 &&
+        errno == EIO;
+    if (!relay->link_is_dead)
+        relay->dropped = 0;
 }
 
 static void close_end(int *fd)
@@ -147,14 +152,15 @@ static void copy_until_closed(struct relay *relay)
     fcntl(relay->source, F_SETFL, O_NONBLOCK);
     do {
         bool flushing = relay->intake < 0 && relay->agent.answer >= 0;
+        bool has_note = relay->dropped && !relay->link_is_dead;
         struct pollfd fds[] = {{relay->source, POLLIN, 0},
                                {relay->intake >= 0 ? relay->agent.request : -1, POLLIN, 0},
-                               {relay->dropped ? relay->link : -1, POLLOUT, 0}};
+                               {has_note ? relay->link : -1, POLLOUT, 0}};
 
         poll(fds, 3, flushing ? FLUSH_POLL_MS : -1);
         if (fds[1].revents)
             close_end(&relay->intake);
-        if (fds[2].revents)
+        if (rejoin_accept() || fds[2].revents)
             report_dropped(relay);
         size = read(relay->source, block, sizeof block);
         if (size < 0 && errno != EAGAIN)
@@ -174,15 +180,17 @@ static void interrupt_write(int signal)
 /* With every signal blocked. */
 static _Noreturn void run_relay(struct relay *relay)
 {
-    sigset_t alarms = {0};
+    sigset_t wanted = {0};
 
     /* The agent's descriptors were opened before ours, so they are the lower ones. */
     for (int fd = 0; fd < relay->agent.request; fd++)
         if (fd != relay->link && fd != relay->source && fd != relay->intake)
             close(fd);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt_write}, NULL);
-    sigaddset(&alarms, SIGALRM);
-    sigprocmask(SIG_UNBLOCK, &alarms, NULL);
+    rejoin_allow();
+    sigaddset(&wanted, SIGALRM);
+    sigaddset(&wanted, SIGURG);
+    sigprocmask(SIG_UNBLOCK, &wanted, NULL);
     copy_until_closed(relay);
     close(relay->agent.answer);
     report_dropped(relay);
@@ -247,6 +255,7 @@ int output_relay_fork(struct output_relay *relay)
     close(request[0]);
     close(answer[1]);
     *relay = (struct output_relay){request[1], answer[0]};
+    rejoin_follower = pid;
     if (read(relay->answer, &command, sizeof command) < 0 || command < 0) {
         errno = -command;
         return -1;

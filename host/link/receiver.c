@@ -410,6 +410,8 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
     receiver_pass_dump_request(receiver);
     if (!receiver->answer_due || !receiver->two_way)
         wait_for_bytes(receiver, timeout_ms, wake_fd);
+    if (receiver->options.before_read)
+        receiver->options.before_read(receiver->options.context);
 
     bool ok = take_bytes(receiver, error) &&
               (receiver->state == RECEIVER_ENDED || check_link(receiver, error));

@@ -31,6 +31,8 @@ struct receiver_options {
     void (*text)(void *context, const char *bytes, size_t size);
     /* Writes an acknowledgement, which holds no NUL, in the receiver's place. */
     void (*answer)(void *context, const char *packet);
+    /* Called before each read of the link, which it may use meanwhile. */
+    void (*before_read)(void *context);
     void *context;
 };
 

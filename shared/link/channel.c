@@ -154,9 +154,11 @@ void channel_break(struct channel *channel, int cause)
         serial_line_restore(channel->in, &channel->saved);
     if (kind != LINK_PIPE && kind != LINK_STDIO)
         close(channel->in >= 0 ? channel->in : channel->out);
+    else if (channel->is_agent && channel->out != STDOUT_FILENO)
+        close(channel->out);
     channel->in = channel->out = -1;
     channel->connected = channel->greeted = channel->is_terminal = false;
-    channel->closed |= kind < LINK_SERIAL;
+    channel->closed |= kind < LINK_SERIAL && !channel->may_rejoin;
     channel->cause = cause;
     channel->next_try = clock_ms() + CHANNEL_TICK_MS / 5;
 }
@@ -211,7 +213,7 @@ size_t channel_read(struct channel *channel, uint8_t *bytes, size_t size)
             return greeting;
     } else if (channel->address.kind == LINK_CONNECT) {
         channel_tcp_dial(channel, clock_ms());
-    } else if (!channel->connected && clock_ms() >= channel->next_try) {
+    } else if (!channel->connected && !channel->may_rejoin && clock_ms() >= channel->next_try) {
         open_serial(channel);
         channel->next_try = clock_ms() + CHANNEL_TICK_MS;
     }

@@ -35,6 +35,7 @@ struct channel {
     bool is_agent;
     uint16_t stream; /* Keep it up to date: only this stream may replace a live connection. */
     int in, out;     /* For LINK_PIPE and LINK_STDIO; -1 for a direction that isn't there. */
+    bool may_rejoin; /* A LINK_STDIO that breaks isn't closed, since it may be opened again. */
 
     bool connected; /* Bytes can flow. */
     bool greeted;   /* A packet has come over this connection. */
@@ -77,8 +78,10 @@ size_t channel_write(struct channel *channel, const uint8_t *bytes, size_t size)
 /* Give it each packet that arrives. */
 void channel_heard(struct channel *channel, const struct packet *packet);
 
-/* Between channel.c and channel_tcp.c. */
+/* Lets go of the descriptors, and gives a terminal its modes back. */
 void channel_break(struct channel *channel, int cause);
+
+/* Between channel.c and channel_tcp.c. */
 const char *channel_tcp_open(struct channel *channel);
 void channel_tcp_dial(struct channel *channel, uint64_t now);
 size_t channel_tcp_answer(struct channel *channel, uint8_t *greeting);

@@ -111,6 +111,7 @@ int record_main(char **arguments)
     link.timeout_seconds = options->link_timeout;
     link.stacks = session.settings.call_graph >= CALL_GRAPH_DWARF;
     link.overwrite = options->overwrite;
+    link.may_rejoin = options->may_rejoin;
     if (!sender_open(&link)) {
         sources_close();
         return EXIT_FAILED;

@@ -24,6 +24,7 @@ struct sender_options {
     uint64_t timeout_seconds; /* For a desk that doesn't answer; 0 means the default. */
     bool stacks;              /* Some event has stack copies, full or lean. */
     bool overwrite;           /* Flight recorder: nothing is sent before sender_dump(). */
+    bool may_rejoin;          /* See rejoin.h. */
     /* Set by the caller's signal handler, to end a wait for the desk. */
     const volatile int *interrupts;
 };

@@ -7,6 +7,7 @@
 
 #include "target/link/requests.h"
 #include "target/link/retransmit.h"
+#include "target/rejoin.h"
 #include "target/say.h"
 #include "target/signals.h"
 
@@ -138,8 +139,18 @@ static bool can_send(void)
                                                          : transport.channel.greeted;
 }
 
+static void reopen(struct channel *channel)
+{
+    channel_break(channel, EPIPE);
+    channel->in = STDIN_FILENO;
+    channel->out = STDOUT_FILENO;
+    channel_open(channel);
+}
+
 void transport_service(void)
 {
+    if (rejoin_accept())
+        reopen(&transport.channel);
     if (transport.two_way)
         read_from_desk();
 
@@ -265,6 +276,9 @@ bool transport_open(const struct sender_options *options)
         problem = channel_open(channel);
     if (problem)
         return say("%s: %s", options->link, problem);
+    channel->may_rejoin = options->may_rejoin && kind == LINK_STDIO && channel->is_terminal;
+    if (channel->may_rejoin)
+        rejoin_allow();
     return !transport.two_way || kind == LINK_SERIAL || wait_for_desk(options);
 }
 

@@ -214,16 +214,59 @@ def test_a_command_that_ends_is_started_again_and_no_count_is_lost(phost, shell,
         [printed[str(number)] for number in range(len(printed))]
 
 
-def test_a_shell_that_ends_with_its_connection_is_not_waited_for(phost, board_env, tmp_path):
-    script = f"{steady_split()} 0.5; echo started; exec sleep 600"
-    desk = phost.start("record", "--console", "exec:echo $$ >socat; exec socat - "
-                       "EXEC:sh,pty,setsid,ctty,stderr", "--link-timeout", 600, "sh", "-c", script,
+SESSION = ("exec:while [ -e down ]; do sleep 0.1; done; "
+           "echo $$ >socat; exec socat - EXEC:sh,pty,setsid,ctty,stderr")
+
+
+def end_session(folder):
+    """Returns when the board's terminal has hung up."""
+    socat = processes.pid_in(folder / "socat")
+    (folder / "socat").unlink()
+    os.kill(socat, signal.SIGKILL)
+    tools.wait_for(lambda: not processes.is_alive(socat))
+
+
+def test_a_recording_outlasts_shells_that_end_with_their_connections(phost, board_env, tmp_path):
+    script = (f"grep SigIgn /proc/self/status; until [ -e done ]; do {steady_split()} 0.05 "
+              ">/dev/null; n=$(cat round); echo round $n; touch said$n; done; exit 5")
+    (tmp_path / "round").write_text("0")
+    desk = phost.start("record", "--console", SESSION, "--link-timeout", 600, "sh", "-c", script,
+                       cwd=tmp_path, env=board_env)
+    ignored = next(line for line in desk.stderr if "SigIgn" in line).split()[-1]
+    for number in 1, 2:
+        (tmp_path / "down").touch()
+        end_session(tmp_path)
+        (tmp_path / "round").write_text(str(number))
+        tools.wait_for((tmp_path / f"said{number}").exists)
+        (tmp_path / "down").unlink()
+        read_until(desk.stderr, "bytes of output were dropped")
+        read_until(desk.stderr, f"round {number}")
+    (tmp_path / "done").touch()
+    said = desk.stderr.read()
+    assert desk.wait() == 5 and "resumed 2 times" in said and "@phost" not in said, said
+    assert re.search(r"phost: [1-9]\d* samples, 0 lost; wrote", said) and not int(ignored, 16) & 1
+
+
+def test_an_agent_that_ends_with_its_shell_is_not_waited_for(phost, board_env, tmp_path):
+    script = f"{steady_split()} 0.5; echo started $PPID; exec sleep 600"
+    desk = phost.start("record", "--console", SESSION, "--link-timeout", 600, "sh", "-c", script,
+                       cwd=tmp_path, env=board_env)
+    agent = int(next(line for line in desk.stderr if "started" in line).split()[-1])
+    tools.wait_for(lambda: (tmp_path / "perf.data.part").stat().st_size > 1000)
+    os.kill(processes.pid_in(tmp_path / "socat"), signal.SIGSTOP)
+    os.kill(agent, signal.SIGKILL)
+    end_session(tmp_path)
+    said = desk.communicate(timeout=120)[1]
+    assert desk.returncode == 1 and "agent ended with its shell" in said, said
+    assert "wrote perf.data" in said
+
+
+def test_a_count_does_not_wait_for_a_shell_that_has_ended(phost, board_env, tmp_path):
+    desk = phost.start("stat", "--console", SESSION, "sh", "-c", "echo started; exec sleep 600",
                        cwd=tmp_path, env=board_env)
     read_until(desk.stderr, "started")
-    tools.wait_for(lambda: (tmp_path / "perf.data.part").stat().st_size > 1000)
-    os.kill(processes.pid_in(tmp_path / "socat"), signal.SIGKILL)
-    said = desk.communicate(timeout=120)[1]
-    assert desk.returncode == 1 and "shell ended with it" in said and "wrote perf.data" in said
+    end_session(tmp_path)
+    assert "shell ended with it" in desk.communicate(timeout=120)[1] and desk.returncode == 1
 
 
 @pytest.mark.parametrize("noise", ["", "[   12.345678] eth0: link up\\n"])

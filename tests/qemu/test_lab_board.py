@@ -103,16 +103,19 @@ def test_through_telnetd_and_its_login(phost, lab, telnetd, tmp_path):
     assert wrong.returncode == 1 and "refused the login" in wrong.stderr
 
 
-def test_a_cut_ends_a_session_of_telnetd_and_keeps_what_arrived(phost, lab, telnetd, tmp_path):
+def test_a_recording_outlasts_a_session_of_telnetd(phost, lab, telnetd, tmp_path):
+    script = "echo started; until [ -e /tmp/done ]; do /job/split 0.2 >/dev/null; done; exit 5"
     with TcpRelay(free_port(), telnetd) as relay:
         desk = phost.start("record", "--console", relay.agent.replace("tcp", "telnet"), "--login",
-                           "root", "--", "sh", "-c", "/job/split 1; echo started; exec sleep 6000",
+                           "root", "--link-timeout", 600, "-F", 400, "--", "sh", "-c", script,
                            cwd=tmp_path, env=with_password())
         assert "started\n" in iter(desk.stderr.readline, "")
         relay.cut()
+        lab.run("touch", "/tmp/done")
         said = desk.communicate(timeout=300)[1]
-    assert desk.returncode == 1 and re.search(r"[1-9]\d* samples.*cut short; wrote", said), said
-    lab.sh("kill $(pidof sleep)")
+    assert desk.returncode == 5 and "resumed 1 time" in said and PASSWORD not in said, said
+    samples = re.search(r"phost: ([1-9]\d*) samples, (at least )?0 lost; wrote", said)[1]
+    assert f"ptarget: {samples} samples".encode() in relay.down.sent
 
 
 @pytest.mark.parametrize("protocol", ["tcp", "rfc2217"])

@@ -79,16 +79,27 @@ _library() {
     if [ "$(md5sum <"$_dir/$1")" = "$2  -" ]; then _answer yes; else _answer no; fi
 } 2>/dev/null
 
-# _record ARGUMENT...: each answer is sent three times, because the desk can't ask again. A killed
-# agent leaves the terminal raw, and maybe a packet unfinished, which \366 ends.
-_record() {
+# _attend COMMAND...: runs it to the agent's end. A killed agent leaves the terminal raw, and maybe
+# a packet unfinished, which \366 ends.
+_attend() {
     _modes=$(stty -g 2>/dev/null)
     trap - INT QUIT TSTP
-    _answer && _answer && _answer
-    "$_agent" record -o stdio: "$@" 2>&1
+    ("$@")
     _status=$?
     [ -z "$_modes" ] || stty "$_modes" 2>/dev/null
     [ $_status -lt 128 ] || printf '\366'
     printf '@phost!%s\n' $_status $_status $_status
     exit $_status
+}
+
+# Its process number goes three times, because the desk can't ask again.
+_become_agent() {
+    read -r _pid _rest </proc/self/stat
+    _answer "$_pid" && _answer "$_pid" && _answer "$_pid"
+    exec "$_agent" record -o stdio: "$@" 2>&1
+}
+
+# _record ARGUMENT...
+_record() {
+    _attend _become_agent "$@"
 }

@@ -23,6 +23,7 @@ enum {
     TICK_MS = 100,
     RETRY_MS = 500,
     GREETING_MS = 2000,
+    GREETING_BYTES_MAX = 65536,
     PORT_SETUP_MS = 10000,
     TELNET_IAC = 0xff,
 };
@@ -33,6 +34,7 @@ struct bridge {
     unsigned baud;
     pthread_t thread;
     _Atomic uint64_t resume_seconds;
+    atomic_bool expects_agent, has_new_shell;
 
     /* The thread's own while it runs. */
     struct connection connection;
@@ -40,6 +42,8 @@ struct bridge {
     struct buffer to_server;
     struct buffer recent; /* The end of what this connection has brought. */
     bool has_packet;      /* It has brought the start of one. */
+    bool is_holding;      /* What it brings waits in `held`, until we know who sends it. */
+    struct buffer held;
     bool desk_is_gone;
     struct bridge_report report;
 };
@@ -98,7 +102,10 @@ static void read_from_server(struct bridge *bridge)
     buffer_add(&bridge->recent, bytes, size);
     if (bridge->recent.count > RECENT_BYTES)
         drop_first(&bridge->recent, bridge->recent.count - RECENT_BYTES);
-    send(bridge->own_fd, bytes, size, MSG_NOSIGNAL);
+    if (bridge->is_holding)
+        buffer_add(&bridge->held, bytes, size);
+    else
+        send(bridge->own_fd, bytes, size, MSG_NOSIGNAL);
 }
 
 /* A failure shows when the connection is read, after the server's last words. */
@@ -146,29 +153,62 @@ static void step(struct bridge *bridge, bool desk_may_type)
         close_connection(bridge);
 }
 
-/* A terminal server leads to the same shell as before, but telnetd to a new one, which must not get
- * what was meant for the old. So the desk is held back until the agent is heard, or for as long as
- * a new session would take to show its prompt. */
-static bool await_greeting(struct bridge *bridge)
+static bool is_greeting(const struct bridge *bridge)
 {
-    int64_t deadline = wire_now() + GREETING_MS;
+    return bridge->connection.fd >= 0 && !bridge->desk_is_gone && !bridge->has_packet &&
+           bridge->held.count < GREETING_BYTES_MAX;
+}
 
-    while (bridge->connection.fd >= 0 && !bridge->has_packet && !bridge->desk_is_gone &&
-           wire_now() < deadline)
+static bool may_resume(const struct bridge *bridge, int64_t cut_at)
+{
+    return !bridge->desk_is_gone && (uint64_t)(wire_now() - cut_at) / 1000 < bridge->resume_seconds;
+}
+
+/* A terminal server leads to the same shell as before, but telnetd to a new one, which must not get
+ * what was meant for the old. So both ways are held until the agent is heard, or for as long as a
+ * new session would take to show its prompt. Returns whether there is one. */
+static bool await_greeting(struct bridge *bridge, int64_t cut_at)
+{
+    int64_t earliest = wire_now() + GREETING_MS;
+
+    for (; is_greeting(bridge); step(bridge, false)) {
+        if (wire_now() < earliest)
+            continue;
+        if (prompt_at_end(&bridge->recent) >= PROMPT_SHELL)
+            return true;
+        if (!bridge->expects_agent || !may_resume(bridge, cut_at))
+            break;
+    }
+    return false;
+}
+
+static bool offer_new_shell(struct bridge *bridge)
+{
+    bridge->has_new_shell = true;
+    while (bridge->has_new_shell && bridge->expects_agent && is_greeting(bridge))
         step(bridge, false);
-    return bridge->connection.fd >= 0;
+    return !atomic_exchange(&bridge->has_new_shell, false);
+}
+
+static void pass_held(struct bridge *bridge)
+{
+    send(bridge->own_fd, buffer_text(&bridge->held), bridge->held.count, MSG_NOSIGNAL);
+    bridge->is_holding = false;
 }
 
 static bool resume(struct bridge *bridge)
 {
     int64_t cut_at = wire_now();
 
-    while (!bridge->desk_is_gone &&
-           (uint64_t)(wire_now() - cut_at) / 1000 < bridge->resume_seconds) {
-        if (open_connection(bridge) && await_greeting(bridge)) {
-            if (!bridge->has_packet && prompt_at_end(&bridge->recent) >= PROMPT_SHELL)
-                return error_set(&bridge->report.cause,
-                                 "the connection was cut, and the board's shell ended with it");
+    bridge->is_holding = true;
+    while (may_resume(bridge, cut_at)) {
+        bridge->held.count = 0;
+        if (open_connection(bridge) && await_greeting(bridge, cut_at) && !offer_new_shell(bridge) &&
+            is_greeting(bridge))
+            return error_set(&bridge->report.cause,
+                             "the connection was cut, and the board's shell ended with it");
+        if (bridge->connection.fd >= 0) {
+            pass_held(bridge);
             bridge->report.resumes++;
             return true;
         }
@@ -246,6 +286,7 @@ static void release(struct bridge *bridge)
     close(bridge->own_fd);
     vec_deinit(&bridge->to_server);
     vec_deinit(&bridge->recent);
+    vec_deinit(&bridge->held);
     free(bridge);
 }
 
@@ -284,6 +325,19 @@ unsigned bridge_baud(const struct bridge *bridge)
 void bridge_resume_within(struct bridge *bridge, uint64_t seconds)
 {
     bridge->resume_seconds = seconds;
+}
+
+void bridge_expect_agent(struct bridge *bridge, bool is_expected)
+{
+    bridge->expects_agent = is_expected;
+}
+
+bool bridge_take_new_shell(struct bridge *bridge)
+{
+    if (!atomic_exchange(&bridge->has_new_shell, false))
+        return false;
+    poll(&(struct pollfd){bridge->desk_fd, POLLIN, 0}, 1, GREETING_MS);
+    return true;
 }
 
 void bridge_destroy(struct bridge *bridge, struct bridge_report *report)

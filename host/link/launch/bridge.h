@@ -27,4 +27,8 @@ int bridge_fd(const struct bridge *bridge);
 unsigned bridge_baud(const struct bridge *bridge);
 /* From now on a connection that ends is made again, until it has been down for this long. */
 void bridge_resume_within(struct bridge *bridge, uint64_t seconds);
+/* While a recording runs, a new connection may lead to a new shell. Otherwise that is a failure. */
+void bridge_expect_agent(struct bridge *bridge, bool is_expected);
+/* True once for each such shell, whose greeting can then be read. Until then nothing passes. */
+bool bridge_take_new_shell(struct bridge *bridge);
 void bridge_destroy(struct bridge *bridge, struct bridge_report *report);

@@ -7,6 +7,7 @@
 #include "host/link/launch/client.h"
 #include "host/link/launch/console.h"
 #include "host/link/launch/job.h"
+#include "host/link/launch/rejoin.h"
 #include "host/link/launch/upload.h"
 #include "host/link/store.h"
 #include "shared/stream/stream.h"
@@ -23,6 +24,7 @@ struct launch {
      * descriptor, which is replaced with /dev/null (`empty_fd`) when the agent exits. */
     int receiver_fd, empty_fd;
     int agent_status; /* -1 while it runs. */
+    unsigned long agent_pid;
     struct receiver_options user;
 };
 
@@ -124,6 +126,20 @@ static bool reach_board(struct launch *launch, const struct launch_options *opti
            back_out(launch, error);
 }
 
+static bool start_agent(struct launch *launch, char *const *arguments, struct error *error)
+{
+    struct bridge *bridge = launch->console.bridge;
+    const char *pid =
+        loader_call(&launch->loader, bridge ? "_record --may-rejoin" : "_record", arguments, error);
+
+    if (!pid)
+        return false;
+    launch->agent_pid = strtoul(pid, NULL, 10);
+    if (bridge)
+        bridge_expect_agent(bridge, true);
+    return true;
+}
+
 static bool start_recording(struct launch *launch, const struct launch_options *options,
                             char *const *arguments, struct error *error)
 {
@@ -132,8 +148,7 @@ static bool start_recording(struct launch *launch, const struct launch_options *
     launch->receiver_fd = fcntl(launch->wire.in_fd, F_DUPFD_CLOEXEC, 0);
     launch->empty_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     /* Another recording may have taken the output during the upload. */
-    return (store_check(options->output, error) &&
-            loader_call(&launch->loader, "_record", arguments, error)) ||
+    return (store_check(options->output, error) && start_agent(launch, arguments, error)) ||
            back_out(launch, error);
 }
 
@@ -188,6 +203,12 @@ static void show(const struct launch *launch, const char *bytes, size_t size)
         receiver_show_text(bytes, size);
 }
 
+static void end_link(struct launch *launch, int agent_status)
+{
+    launch->agent_status = agent_status;
+    dup3(launch->empty_fd, launch->receiver_fd, O_CLOEXEC);
+}
+
 /* Shows the board's text, without the loader's own lines. One of those may start in mid-line, if
  * the workload's output doesn't end with a newline. */
 static void pass_text(void *context, const char *bytes, size_t size)
@@ -198,11 +219,12 @@ static void pass_text(void *context, const char *bytes, size_t size)
     if (launch->agent_status >= 0)
         return;
     if (ours) {
-        launch->agent_status = 0;
+        int status = 0;
+
         for (const char *at = ours; at < bytes + size; at++)
             if (*at >= '0' && *at <= '9')
-                launch->agent_status = (launch->agent_status * 10 + *at - '0') % 1000;
-        dup3(launch->empty_fd, launch->receiver_fd, O_CLOEXEC);
+                status = (status * 10 + *at - '0') % 1000;
+        end_link(launch, status);
     } else {
         ours = memmem(bytes, size, LOADER_ANSWER, strlen(LOADER_ANSWER));
     }
@@ -221,6 +243,23 @@ static void type_answer(void *context, const char *packet)
     wire_write(&((struct launch *)context)->wire, packet);
 }
 
+/* A signal that comes meanwhile gives this up, and with it the recording. */
+static void rejoin_if_needed(void *context)
+{
+    struct launch *launch = context;
+    struct sigaction saved[COUNT_OF(stop_signals)];
+    struct error error;
+
+    if (!bridge_take_new_shell(launch->console.bridge))
+        return;
+    catch_signals(saved);
+    if (!rejoin_agent(&launch->console, &launch->loader, launch->agent_pid, &error)) {
+        notice("%s", wire_interrupted ? "interrupted while logging in again" : error.text);
+        end_link(launch, 0);
+    }
+    restore_signals(saved);
+}
+
 void launch_connect(struct launch *launch, struct receiver_options *receiver)
 {
     launch->user = *receiver;
@@ -230,6 +269,7 @@ void launch_connect(struct launch *launch, struct receiver_options *receiver)
     receiver->record = receiver->record ? pass_record : NULL;
     receiver->text = pass_text;
     receiver->answer = launch->wire.pace ? type_answer : NULL;
+    receiver->before_read = launch->console.bridge ? rejoin_if_needed : NULL;
     receiver->context = launch;
 }
 
@@ -263,6 +303,8 @@ bool launch_finish(struct launch *launch, struct error *error)
     bool ok = true;
 
     catch_signals(saved);
+    if (launch->console.bridge)
+        bridge_expect_agent(launch->console.bridge, false);
     if (launch->wire.baud && !await_shell(launch))
         ok = error_set(error,
                        "%s: the shell is not back; if the board is up, the agent returns it "

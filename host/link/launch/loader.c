@@ -340,8 +340,8 @@ const char *loader_run(struct loader *loader, const char *command, struct error 
     return loader_ask(loader, "eval \"$(printf \"$_t\")\"", error);
 }
 
-bool loader_call(struct loader *loader, const char *function, char *const *words,
-                 struct error *error)
+const char *loader_call(struct loader *loader, const char *function, char *const *words,
+                        struct error *error)
 {
     struct buffer command = {0};
 
@@ -351,10 +351,10 @@ bool loader_call(struct loader *loader, const char *function, char *const *words
         text_add_shell_word(&command, *words);
     }
 
-    bool ok = loader_run(loader, buffer_text(&command), error);
+    const char *answer = loader_run(loader, buffer_text(&command), error);
 
     vec_deinit(&command);
-    return ok;
+    return answer;
 }
 
 bool loader_define(struct loader *loader, const char *script, struct error *error)

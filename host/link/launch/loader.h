@@ -39,9 +39,9 @@ void loader_deinit(struct loader *loader);
 const char *loader_ask(struct loader *loader, const char *command, struct error *error);
 /* The same for a command of any length and any bytes. */
 const char *loader_run(struct loader *loader, const char *command, struct error *error);
-/* Runs a shell function with these words, which end with NULL. */
-bool loader_call(struct loader *loader, const char *function, char *const *words,
-                 struct error *error);
+/* Runs a shell function with these words, which end with NULL, and returns its answer. */
+const char *loader_call(struct loader *loader, const char *function, char *const *words,
+                        struct error *error);
 /* Sends a script of shell functions, without its comments and indentation. */
 bool loader_define(struct loader *loader, const char *script, struct error *error);
 /* Appends to the file $_part, with progress on a terminal. Without base64 it takes longer. */
