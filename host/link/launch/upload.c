@@ -65,7 +65,8 @@ static bool open_agent(struct upload *upload, const char *given, struct error *e
     upload->path = given ? memory_strdup(given) : agents_find(upload->cpu, error);
     if (!upload->path || !read_agent(upload, error))
         return false;
-    if (upload->nan2008 && !given)
+    upload->nan2008 &= !given;
+    if (upload->nan2008)
         agents_mark_nan2008((uint8_t *)upload->agent.items, upload->agent.count);
     return true;
 }
@@ -148,8 +149,8 @@ bool upload_agent(struct loader *loader, const struct launch_options *options, s
 
     bool ok = query_board(&upload, error) && open_agent(&upload, options->agent, error) &&
               install_agent(&upload, options->remote_dir, error) &&
-              (!options->needs_library ||
-               upload_library(loader, upload.path, upload.base64, upload.gunzip, error));
+              (!options->needs_library || upload_library(loader, upload.path, upload.base64,
+                                                         upload.gunzip, upload.nan2008, error));
 
     vec_deinit(&upload.agent);
     free(upload.path);

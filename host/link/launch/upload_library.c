@@ -3,6 +3,7 @@
 #include "host/base/file.h"
 #include "host/base/gzip.h"
 #include "host/base/memory.h"
+#include "host/link/launch/agents.h"
 
 enum { LIBRARY_SIZE_MAX = 1 << 20 };
 
@@ -56,14 +57,19 @@ static bool send_library(struct loader *loader, const struct buffer *bytes, bool
 }
 
 bool upload_library(struct loader *loader, const char *agent_path, bool base64, bool gunzip,
-                    struct error *error)
+                    bool nan2008, struct error *error)
 {
     int folder_length = (int)(basename(agent_path) - agent_path);
     char *path = memory_printf("%.*s" HEAP_LIBRARY_NAME, folder_length, agent_path);
     struct buffer bytes = {0};
-    const char *answer = read_library(path, &bytes, error) ? ask(loader, &bytes, "", error) : NULL;
-    bool ok = answer;
+    bool ok = read_library(path, &bytes, error);
 
+    if (nan2008)
+        agents_mark_nan2008((uint8_t *)bytes.items, bytes.count);
+
+    const char *answer = ok ? ask(loader, &bytes, "", error) : NULL;
+
+    ok = answer;
     if (answer && strcmp(answer, "yes") != 0) {
         notice("sending %s too", path);
         ok = send_library(loader, &bytes, base64, gunzip, error);
