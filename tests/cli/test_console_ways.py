@@ -189,6 +189,16 @@ def test_a_command_is_a_console(run, board_env, command):
     assert_ran(run("record", "--console", f"exec:{command}", "echo", "it ran", env=board_env))
 
 
+def test_an_adb_that_knows_no_options_and_no_exit_status(run, board_env, tmp_path):
+    (tmp_path / "bin/adb").write_text("""#!/bin/sh
+shift
+[ $# = 0 ] && exec socat -,rawer EXEC:sh,pty,setsid,ctty,stderr
+sh -c -- "$*" 2>&1 | sed 's/$/\\r/'
+""")
+    (tmp_path / "bin/adb").chmod(0o755)
+    assert_ran(run("record", "--adb", "--", "echo", "it ran", env=board_env))
+
+
 def test_a_command_that_fails_is_quoted(run):
     assert_refused(run("doctor", "--console", "exec:echo no such board; exit 3"),
                    "status 3: no such board")

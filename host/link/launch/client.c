@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/link/launch/loader.h"
 
@@ -26,33 +27,44 @@ static void add_adb(struct buffer *out, const struct launch_options *options, co
     buffer_printf(out, " %s", request);
 }
 
-/* If adb can't tell, its shell is tried as usual, and says what is wrong. */
-static bool adbd_has_pipes(const struct launch_options *options)
+/* An old adb passes on no exit status, and takes options for a part of the command. */
+static bool adb_runs_commands(const struct launch_options *options, const char *shell)
 {
     struct buffer command = {0};
-    bool found = false;
+    bool answered = false;
     char line[256];
 
-    add_adb(&command, options, "features </dev/null 2>/dev/null");
+    add_adb(&command, options, shell);
+    buffer_add_text(&command, " 'echo phost$((6*7))' </dev/null 2>/dev/null");
 
-    FILE *features = popen(buffer_text(&command), "re"); /* NOLINT(cert-env33-c) */
+    FILE *output = popen(buffer_text(&command), "re"); /* NOLINT(cert-env33-c) */
 
     vec_deinit(&command);
-    while (features && fgets(line, sizeof line, features))
-        found |= strstr(line, "shell_v2") != NULL;
-    return !features || pclose(features) != 0 || found;
+    if (!output)
+        return false;
+    while (fgets(line, sizeof line, output))
+        answered |= strncmp(line, "phost42", strlen("phost42")) == 0;
+    pclose(output);
+    return answered;
 }
 
+/* If no way works, the usual one is taken, where adb says what is wrong. */
 char *client_adb_as_console(const struct launch_options *options)
 {
+    /* While it looks for an escape character, adb sends each byte on its own. */
+    static const char *const terminals[] = {"shell -e none", "shell"};
     struct buffer console = {0};
 
-    if (adbd_has_pipes(options))
+    if (adb_runs_commands(options, "shell -T"))
         return NULL;
-    buffer_add_text(&console, "exec:");
-    /* While it looks for an escape character, adb sends each byte on its own. */
-    add_adb(&console, options, "shell -e none");
-    return buffer_text(&console);
+    for (size_t i = 0; i < COUNT_OF(terminals); i++) {
+        if (adb_runs_commands(options, terminals[i])) {
+            buffer_add_text(&console, "exec:");
+            add_adb(&console, options, terminals[i]);
+            return buffer_text(&console);
+        }
+    }
+    return NULL;
 }
 
 /* -T asks for pipes, not a terminal. */
