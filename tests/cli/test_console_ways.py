@@ -407,3 +407,13 @@ def test_a_silent_server_is_not_blamed_on_our_baud_rate(run):
     with Console(to_board=lambda typed: b"") as console:
         assert_refused(run("doctor", "--console", f"exec:socat - {console.path},rawer"),
                        "no answer;", "at the other end")
+
+
+def test_repeated_counts_are_appended_on_the_desk(phost, shell, tmp_path):
+    (tmp_path / "counts").write_text("earlier\n")
+    with shell() as console:
+        said = phost("stat", "--console", console.path, "-r", 3, "-e", "faults", "-o", "counts",
+                     "--append", "--", "echo", "one run", cwd=tmp_path)
+    counts = (tmp_path / "counts").read_text()
+    assert (said.stdout + said.stderr).count("one run") == 3
+    assert counts.startswith("earlier\n") and "(3 runs)" in counts

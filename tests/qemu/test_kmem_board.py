@@ -1,4 +1,4 @@
-"""record --kmem and -d on the ARM board, whose kernel is Debian's and has tracepoints."""
+"""record --kmem, -d and -I on the ARM board, whose kernel is Debian's and has tracepoints."""
 
 import re
 
@@ -58,8 +58,11 @@ def test_top_counts_a_live_block_once(phost, board, tmp_path):
 
 def test_a_page_fault_names_its_variable(phost, board, tmp_path):
     arm = board("armv7", icount=3)
-    arm.run("ptarget", "record", "-e", "faults", "-c", 1, "-d", "-W", "-g", "--",
+    arm.run("ptarget", "record", "-e", "faults", "-c", 1, "-d", "-W", "-Ipc", "-g", "--",
             arm.put(tools.compile_program("armv7", "touch_pages.c")))
     (_, rows), = reports.weights(phost, "-i", received(phost, arm, tmp_path), *symfs(arm.root),
                                  sort="symbol_daddr")
     assert {f"[.] zeroed+{4096 * page:#x}" for page in range(16)} <= {name for name, in rows}
+    pairs = re.findall(r"(\w+) ABI:1 +pc:0x(\w+)",
+                       phost("script", "-G", "-F", "ip,iregs", "-i", tmp_path / "perf.data").stdout)
+    assert len(pairs) >= 16 and all(ip == pc for ip, pc in pairs)
