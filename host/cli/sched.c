@@ -22,7 +22,7 @@ struct sched_args {
 static const struct option_spec latency_specs[] = {
     {'s', OPTION_TEXT, AT(sort), "sort", "KEYS", "latency: sort by avg, max, switch, runtime or pid"},
     {'p', OPTION_FLAG, AT(latency.by_thread), "pids", NULL, "latency: a row for each thread, not for each name"},
-    {0, OPTION_FLAG, AT(latency.as_old_perf), "as-perf-6.1", NULL, "latency: leave out the delays that perf 6.1 overlooks"},
+    {0, OPTION_FLAG, AT(latency.as_old_perf), "as-perf-6.1", NULL, "latency: leave out what perf 6.1 overlooks"},
     {0, OPTION_TEXT, FILTER(cpus), "CPU", "LIST", NULL},
     FORCE,
     {0},

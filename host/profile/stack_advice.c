@@ -71,6 +71,14 @@ static const char *cpu_reason(const struct recording *recording, enum stack_end 
     return reason ? reason : fixed_texts[STACK_NO_RULE];
 }
 
+static bool has_return_probes(const struct recording *recording)
+{
+    vec_each(event, &recording->events)
+        if ((*event)->attr.type == PERF_TYPE_TRACEPOINT && strstr((*event)->name, "__return"))
+            return true;
+    return false;
+}
+
 void stack_advice_stopped(const struct recording *recording, const struct event *event,
                           enum stack_end end, struct object *object, struct buffer *text)
 {
@@ -87,6 +95,9 @@ void stack_advice_stopped(const struct recording *recording, const struct event 
         buffer_add_text(text, fixed_texts[STACK_NO_MAPPING]);
     else if (end == STACK_NEEDS_TABLES || end == STACK_NO_FRAME_POINTER)
         buffer_add_text(text, cpu_reason(recording, end, object));
+    else if (lacks_caller && has_return_probes(recording))
+        buffer_add_text(text, "the caller is in no known code, as happens within a probed call, "
+                              "whose return address is replaced; its calls: event has the callers");
     else if (lacks_caller && recording->losses.mapping_gaps)
         buffer_add_text(text, "the caller is in no known code, and mapping records were lost");
     else

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/base/memory.h"
 #include "host/base/text.h"
 #include "host/symbols/demangle.h"
 #include "host/symbols/functions.h"
@@ -75,6 +76,21 @@ static enum probe_search judge(struct object *object, struct function_search *se
     return PROBE_REFUSED;
 }
 
+/* The agent's working directory is unknown here. So a relative path starts at the top of each root,
+ * or without any, at the desk's working directory. The fingerprint catches a wrong guess. */
+static struct object *find_object(struct resolver *resolver, const char *file)
+{
+    char *path = *file == '/' || resolver->options.symfs.count ? NULL : realpath(file, NULL);
+
+    if (!path)
+        path = memory_printf("/%s", file + strspn(file, "/"));
+
+    struct object *object = resolver_object(resolver, path, NULL, false, 0);
+
+    free(path);
+    return object;
+}
+
 enum probe_search probe_address_find(struct resolver *resolver, const char *text,
                                      struct buffer *out, struct error *error)
 {
@@ -82,7 +98,7 @@ enum probe_search probe_address_find(struct resolver *resolver, const char *text
 
     probe_spec_parse(&spec, text);
 
-    struct object *object = resolver_object(resolver, spec.file, NULL, false, 0);
+    struct object *object = find_object(resolver, spec.file);
     struct function_search search = {.spec = &spec};
     enum probe_search result = judge(object, &search, error);
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import reports, traces
+from support import reports, tools, traces
 
 BEGIN, END = "lock:contention_begin", "lock:contention_end"
 SPIN, READ, WRITE, MUTEX = 1, 2, 4, 32
@@ -106,3 +106,19 @@ def test_a_return_is_paired_with_its_own_call(phost, tmp_path, arch, pushed):
     text = phost("script", "-i", trace.write(tmp_path / "perf.data"), "--event", "calls").stdout
     assert re.findall(r" (\d)000000 +calls:work.*depth=(\d)", text) == [
         ("2", "1"), ("4", "0"), ("1", "1"), ("3", "0")]
+
+
+def test_the_desk_finds_a_function_by_any_of_its_names(phost, tmp_path):
+    program = tools.compile_program(tools.native_arch(), "overloads.cc", libc="glibc")
+
+    def find(name, *options):
+        return phost("probe", *options, f"./overloads:{name}", check=False,
+                     cwd=tmp_path if options else program.parent)
+
+    address, = re.findall(r"0*(\w+) T _ZN5shape4areaEi\n", tools.run("nm", program).stdout)
+    for name in ("_ZN5shape4areaEi", "shape::area(int)", f"shape::area@0x{address}"):
+        assert re.fullmatch(rf"./overloads:[^@]*@0x{address},0x\w+\n", find(name).stdout)
+    assert find("main", "--symfs", program.parent).stdout == find("main").stdout != ""
+    for name, message in [("shape::area", f"shape::area@0x{address} for shape::area(int)"),
+                          ("chosen", "only chooses a function"), ("absent", "no such function")]:
+        assert find(name).returncode == 1 and message in find(name).stderr

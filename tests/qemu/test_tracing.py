@@ -112,6 +112,7 @@ def test_each_call_has_its_duration_and_its_callers(phost, arm, tmp_path):
                    "--symfs", arm.root, "-o", "-").stdout
     stack, = reports.body(folded)
     assert "main;measure;measured " in stack
+    assert "within a probed call" in phost("report", "-i", recording, "--symfs", arm.root).stdout
     assert reports.perf("script", "-i", recording).stdout.count("measured__return") == 6
 
 

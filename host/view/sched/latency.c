@@ -261,6 +261,7 @@ bool latency_print(FILE *file, struct input *input, const struct latency_style *
                                          .ignores_waking = style->as_old_perf},
                               .style = style,
                               .has_runtime_notes =
+                                  style->as_old_perf ||
                                   sched_find_tracepoint(input->recording, "sched_stat_runtime")};
 
     if (!replay_init(&latency.replay, input, error))

@@ -18,7 +18,7 @@ struct latency_style {
     enum latency_key keys[LATENCY_KEYS];
     unsigned key_count;
     bool by_thread;   /* Else the threads of one name share a row. */
-    bool as_old_perf; /* It leaves out the delays that perf 6.1 overlooks. */
+    bool as_old_perf; /* It leaves out what perf 6.1 overlooks. */
 };
 
 bool latency_style_sort(struct latency_style *style, const char *keys, struct error *error);
