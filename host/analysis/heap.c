@@ -3,6 +3,7 @@
 #include "host/analysis/heap_history.h"
 #include "host/base/memory.h"
 #include "host/perfdata/heap_events.h"
+#include "host/perfdata/record_edit.h"
 
 /* Processes that end this close to the recording's end are taken to have ended with it. */
 static const uint64_t wind_down = 1000000000;
@@ -135,7 +136,8 @@ static void take_block(struct heap *heap, const struct resolved_sample *sample,
                                   .allocated_at = heap->now.time,
                                   .serial = (uint16_t)fields.serial,
                                   .is_exact = fields.kind & HEAP_EXACT});
-    if (!is_wanted(heap, sample->task) || fields.kind & HEAP_REMAINDER)
+    if (!is_wanted(heap, sample->task) || fields.kind & HEAP_REMAINDER ||
+        record_is_carried_over(sample->record))
         return;
     heap_history_process(&heap->history, sample->task->pid, heap->now.time)->last_active =
         heap->now.time;
@@ -255,6 +257,28 @@ static void emit_allocation(struct heap *heap, const struct resolved_sample *sam
         heap->services->emit(heap->services->context, &allocation);
 }
 
+/* From the file before this one, in a long run. One with the period 0 has the last serial number.
+ */
+static void take_carried(struct heap *heap, const struct resolved_sample *sample,
+                         struct heap_fields fields)
+{
+    advance(heap, sample->record->time);
+    if (!sample->period) {
+        heap->next_serial = fields.serial + 1;
+    } else if (!heap->is_over && sample->event == heap->blocks_event) {
+        take_block(heap, sample, fields);
+    } else if (!heap->is_over) {
+        heap_history_process(&heap->history, sample->record->pid, heap->now.time);
+        take_update(heap, sample, fields);
+    }
+}
+
+static void follow_peak(struct heap *heap)
+{
+    if (has_begun(heap) && heap->blocks.bytes > heap->blocks.snapshots[SNAPSHOT_PEAK].bytes)
+        take_snapshot(heap, SNAPSHOT_PEAK);
+}
+
 static void heap_take_sample(void *state, const struct resolved_sample *sample,
                              const struct thread *thread)
 {
@@ -266,6 +290,11 @@ static void heap_take_sample(void *state, const struct resolved_sample *sample,
     (void)thread;
     if (!heap_event_is_recorded(sample->event))
         return;
+    if (record_is_carried_over(record)) {
+        take_carried(heap, sample, fields);
+        follow_peak(heap);
+        return;
+    }
     /* The weight of samples that the agent had to drop has no serial number. */
     if (record->pid == -1) {
         if (is_block)
@@ -289,8 +318,7 @@ static void heap_take_sample(void *state, const struct resolved_sample *sample,
         take_block(heap, sample, fields);
     else
         take_update(heap, sample, fields);
-    if (has_begun(heap) && heap->blocks.bytes > heap->blocks.snapshots[SNAPSHOT_PEAK].bytes)
-        take_snapshot(heap, SNAPSHOT_PEAK);
+    follow_peak(heap);
 }
 
 static void heap_take_record(void *state, const struct record *record)
@@ -374,8 +402,7 @@ static void heap_flush(void *state)
     if (!has_begun(heap))
         return;
     /* Blocks that were confirmed late may make the present the peak. */
-    if (heap->blocks.bytes > peak->bytes)
-        take_snapshot(heap, SNAPSHOT_PEAK);
+    follow_peak(heap);
     summary->live = emit_snapshot(heap, heap->live_event, live);
     summary->live_time = live->moment.time;
     summary->resident = live->resident;

@@ -2,13 +2,11 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/record_edit.h"
+#include "host/rotation/carried_sample.h"
 
 struct waiting_thread {
-    struct account_fields state; /* As an account without time would tell it. */
-    struct buffer sample;        /* Of its last wait, or empty. */
-    bool has_lean;
-    struct lean_stack lean;
-    VEC(struct stack_word) words;
+    struct account_fields state;  /* As an account without time would tell it. */
+    struct carried_sample sample; /* Of its last wait, or empty. */
 };
 
 void carried_waits_init(struct carried_waits *waits, const struct recording *recording)
@@ -23,8 +21,7 @@ static void destroy_thread(struct waiting_thread *thread)
 {
     if (!thread)
         return;
-    vec_deinit(&thread->sample);
-    vec_deinit(&thread->words);
+    carried_sample_deinit(&thread->sample);
     free(thread);
 }
 
@@ -52,16 +49,7 @@ static void take_wait(struct waiting_thread *thread, const struct record *record
                       const struct lean_stack *lean)
 {
     thread->state.account.state = THREAD_BLOCKED;
-    thread->sample.count = 0;
-    buffer_add(&thread->sample, record->bytes, record->size);
-    thread->has_lean = lean;
-    if (!lean)
-        return;
-    thread->words.count = 0;
-    for (uint32_t i = 0; i < lean->word_count; i++)
-        vec_push(&thread->words, lean->words[i]);
-    thread->lean = *lean;
-    thread->lean.words = thread->words.items;
+    carried_sample_set(&thread->sample, record, lean);
 }
 
 static void take_account(struct carried_waits *waits, const struct record *record)
@@ -120,20 +108,6 @@ static void write_account(const struct waiting_thread *thread, const struct reco
     vec_deinit(&record);
 }
 
-static void write_sample(const struct waiting_thread *thread, const struct recording *recording,
-                         uint64_t now, struct journal *journal)
-{
-    uint8_t copy[UINT16_MAX];
-    struct record record;
-
-    record_decode(recording, thread->sample.items, thread->sample.count, &record);
-    memcpy(copy, record.bytes, record.size);
-    record_edit_misc(recording, copy, record.misc | MISC_CARRIED_OVER);
-    record_edit_time(recording, &record, copy, now);
-    record_edit_period(recording, &record, copy, 0);
-    journal_add_record(journal, copy, record.size, thread->has_lean ? &thread->lean : NULL);
-}
-
 void carried_waits_write(const struct carried_waits *waits, const struct recording *recording,
                          struct journal *journal)
 {
@@ -142,10 +116,10 @@ void carried_waits_write(const struct carried_waits *waits, const struct recordi
         const struct thread_time *account = &thread->state.account;
 
         write_account(thread, recording, waits->now, journal);
-        if (!thread->sample.count ||
+        if (!thread->sample.bytes.count ||
             (account->kind == THREAD_TIME_GOES_ON && account->state == THREAD_RUNNING))
             continue;
-        write_sample(thread, recording, waits->now, journal);
+        carried_sample_write(&thread->sample, recording, waits->now, 0, journal);
         /* A sample alone means that the thread is blocked. */
         if (account->state == THREAD_PREEMPTED)
             write_account(thread, recording, waits->now, journal);

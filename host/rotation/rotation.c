@@ -4,6 +4,7 @@
 
 #include "host/base/memory.h"
 #include "host/rotation/awaited_names.h"
+#include "host/rotation/carried_blocks.h"
 #include "host/rotation/carried_jit.h"
 #include "host/rotation/carried_tasks.h"
 #include "host/rotation/carried_waits.h"
@@ -50,6 +51,7 @@ struct rotation {
     struct carried_jit jit;
     struct carried_tasks tasks;
     struct carried_waits waits;
+    struct carried_blocks blocks;
     struct counter_bases counters;
     struct awaited_names names;
 
@@ -144,6 +146,7 @@ static bool begin_file(struct rotation *rotation, const struct decoder *decoder,
     carried_jit_write(&rotation->jit, &makers, rotation->board_time, rotation->journal);
     table_deinit(&makers);
     carried_waits_write(&rotation->waits, recording, rotation->journal);
+    carried_blocks_write(&rotation->blocks, recording, rotation->journal);
     counter_bases_start_file(&rotation->counters);
     return true;
 }
@@ -208,6 +211,7 @@ static void follow_record(struct rotation *rotation, const struct recording *rec
     if (record->type != PERF_RECORD_SAMPLE)
         carried_tasks_take(&rotation->tasks, record);
     carried_waits_take(&rotation->waits, record, lean);
+    carried_blocks_take(&rotation->blocks, record, lean);
     awaited_names_take(&rotation->names, recording, record, rotation->number);
     if (record->time > rotation->board_time)
         rotation->board_time = record->time;
@@ -400,6 +404,7 @@ static void destroy(void *state)
     vec_deinit(&rotation->recent);
     carried_tasks_deinit(&rotation->tasks);
     carried_waits_deinit(&rotation->waits);
+    carried_blocks_deinit(&rotation->blocks);
     counter_bases_deinit(&rotation->counters);
     awaited_names_deinit(&rotation->names);
     vec_deinit(&rotation->closed);

@@ -228,18 +228,23 @@ def test_the_library_is_sent_once_and_beside_the_agent(phost, ptarget, tmp_path)
 
 
 def test_each_file_of_a_long_run_names_the_leak(phost, record, tmp_path):
-    capture = record(program("service.c"), 6000, 2000, 3000)
+    capture = record(program("service.c"), 6000, 2000, 5000)
     whole = heap.summary(phost, capture)
-    half = (whole["end_ns"] - whole["start_ns"]) // 2_000_000
-    phost("receive", capture, "-o", tmp_path / "part", "--switch-output", f"{half // 1000 or 1}s")
-    parts = sorted(tmp_path.glob("part*"))
+    phost("receive", capture, "-o", tmp_path / "part", "--switch-output", "1s")
+    # The last may begin after the process's end.
+    parts = [each for each in sorted(tmp_path.glob("part*"))
+             if "heap-peak" in phost("report", "-i", each, check=False).stdout]
     assert len(parts) >= 2
     found = [heap.summary(phost, each) for each in parts]
     assert sum(each["allocated"] for each in found) == whole["allocated"]
-    assert found[-1]["live"] == whole["live"]
-    assert "remember_session" in {heap.names(each)[0] for each in found[0]["suspects"]}
-    assert all(heap.names(each)[0] == "remember_session" for part in found[1:]
-               for each in part["suspects"])
+    assert heap.sizes(phost, parts[-1], "heap-live") == heap.sizes(phost, capture, "heap-live")
+    assert all(each["resident"] and not each["unconfirmed"] for each in found)
+    # The cache is full by then, and only renews its entries.
+    later = found[len(found) // 2:]
+    assert {heap.names(each)[0] for part in later for each in part["suspects"]} <= \
+        {"remember_session"}
+    assert heap.SERVICE_STACK in [heap.names(each)[:4] for part in found[1:]
+                                  for each in part["suspects"]]
 
 
 def test_what_cannot_be_preloaded_is_refused_with_a_way_out(ptarget, tmp_path):

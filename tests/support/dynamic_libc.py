@@ -12,7 +12,8 @@ Libc = namedtuple("Libc", "root compiler")
 UCLIBC_CONFIG = """UCLIBC_HAS_THREADS_NATIVE=y HAVE_SHARED=y UCLIBC_CTOR_DTOR=y DO_C99_MATH=n
     UCLIBC_HAS_REGEX=n UCLIBC_HAS_CRYPT=n UCLIBC_HAS_NETWORK_SUPPORT=n MALLOC_STANDARD=y
     UCLIBC_SUSV2_LEGACY=y LDSO_PRELOAD_ENV_SUPPORT=y LDSO_RUNPATH=y UCLIBC_HAS_GLOB=n
-    UCLIBC_HAS_SHADOW=n""".split()
+    UCLIBC_HAS_SHADOW=n LDSO_GNU_HASH_SUPPORT=y UCLIBC_EXTRA_CFLAGS="-w"
+    """.split()
 # Keeps musl's dynamic linker from noting that aligned_alloc() is wrapped too.
 REFUSE_ALIGNED = "--eval=obj/ldso/dynlink.lo: CPPFLAGS=-D__aligned_alloc_replaced=__malloc_replaced"
 
