@@ -1,6 +1,7 @@
-"""What --heap costs, beside heaptrack on the same ARM board, and whether it agrees with Valgrind."""
+"""What --heap costs, on an ARM board and beside heaptrack, and whether it agrees with Valgrind."""
 
 import re
+import resource
 import statistics
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from support.board import profiling_board
 from support.verdicts import Verdicts
 
 SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
+NATIVE_SQLITE = [*SQLITE[:2], f".read {tools.PROGRAMS}/job.sql"]
 OURS = ["ptarget", "record", "--heap", "-o", "/dev/null", "--"]
 # Its script only sets these, and has another process interpret and compress what this one writes.
 HEAPTRACK = ["env", "LD_PRELOAD=/usr/lib/heaptrack/libheaptrack_preload.so",
@@ -23,20 +25,33 @@ def measure(board, recorder, workload, mode="outer"):
 
 
 def size():
-    kib = tools.agent("armv7").with_name("libptarget-heap.so").stat().st_size / 1024
+    kib = tools.agent("armv7").with_name(heap.LIBRARY).stat().st_size / 1024
     row(kib <= 16, f"the armv7 library is {kib:.1f} KiB (limit 16)")
 
 
 def slowdown(board):
     """The board has one core, so the agent's work counts too."""
     alone = measure(board, [], SQLITE)
-    runs = [measure(board, OURS, SQLITE) for _ in range(3)]
-    took, ran = (statistics.median(run[figure] for run in runs) / alone[figure] - 1
-                 for figure in ("took", "ran"))
-    theirs = measure(board, HEAPTRACK, SQLITE)["took"] / alone["took"] - 1
-    row(took <= 0.03 and took < theirs,
-        f"sqlite3 takes {took:.2%} longer (limit 3%), {ran:.2%} in its own process; "
-        f"under heaptrack's library alone, {theirs:.1%}")
+    ours = measure(board, OURS, SQLITE)
+    took, ran = (ours[figure] / alone[figure] - 1 for figure in ("took", "ran"))
+    row(took <= 0.03,
+        f"on the board, sqlite3 takes {took:.2%} longer (limit 3%), {ran:.2%} in its own process")
+
+
+def cpu_time(*command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    tools.run(*command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def beside_heaptrack():
+    """On the desk, since Debian 12's heaptrack for armhf crashes as it starts."""
+    recorders = [["env"], [tools.agent(tools.native_arch()), *OURS[1:]], HEAPTRACK]
+    turns = [[cpu_time(*recorder, *NATIVE_SQLITE) for recorder in recorders] for _ in range(15)]
+    ours, theirs = (statistics.median(turn[i] / turn[0] for turn in turns) - 1 for i in (1, 2))
+    row(ours < theirs, f"natively, the CPU time grows by {ours:.1%} with the agent's, "
+                       f"and by {theirs:.1%} under heaptrack's library alone")
 
 
 def memory(board):
@@ -48,10 +63,10 @@ def memory(board):
 
 
 def agreement():
-    command = [*SQLITE[:2], f".read {tools.PROGRAMS}/job.sql"]
-    said = tools.run("valgrind", "--tool=dhat", "--dhat-out-file=/dev/null", *command).stderr
+    said = tools.run("valgrind", "--tool=dhat", "--dhat-out-file=/dev/null", *NATIVE_SQLITE).stderr
     with tempfile.NamedTemporaryFile() as capture:
-        tools.run(tools.agent(tools.native_arch()), "record", "--heap", "-o", capture.name, *command)
+        tools.run(tools.agent(tools.native_arch()), "record", "--heap", "-o", capture.name,
+                  *NATIVE_SQLITE)
         found = heap.summary(tools.host_program(), capture.name)
     for name, theirs in ("peak", "At t-gmax"), ("allocated", "Total"):
         truth = int(re.search(rf"{theirs}: +([\d,]+) bytes", said)[1].replace(",", ""))
@@ -62,9 +77,9 @@ def agreement():
 def main():
     size()
     agreement()
-    with profiling_board("armv7", roots=[tools.debian_binary("libheaptrack", "armv7")], icount=1,
-                         options=["--memory", 512]) as board:
-        board.put(tools.agent("armv7").with_name("libptarget-heap.so"))
+    beside_heaptrack()
+    with profiling_board("armv7", icount=1, options=["--memory", 512]) as board:
+        board.put(tools.agent("armv7").with_name(heap.LIBRARY))
         board.put(tools.compile_program("armv7", "stopwatch.c", libc="glibc"))
         board.put(tools.compile_program("armv7", "heap/service.c", libc="glibc"))
         slowdown(board)
