@@ -58,7 +58,7 @@ def memory(board):
     """The library has no memory but its own few pages and those that it shares with the agent."""
     short, long = (measure(board, OURS, ["service", requests, 2000, 1000], "peak")["peak"]
                    for requests in (3000, 30000))
-    row(long <= 1.05 * short, f"the agent, with the shared memory, has {short:.0f} KiB at the peak, "
+    row(long <= 1.05 * short, f"with the shared memory the agent has {short:.0f} KiB at the peak, "
                               f"and {long:.0f} KiB in a run ten times as long")
 
 

@@ -20,7 +20,9 @@
  * @typedef {{name: string, title: string, colour: string, bytes: number[], symbol?: string}} Band
  */
 
-const BAND_COLOURS = ["--user", "--kernel", "--third-part", "--second-part", "--match", "--worse", "--better", "--good"];
+const BAND_COLOURS = [
+  "--user", "--kernel", "--third-part", "--second-part", "--match", "--worse", "--better", "--good",
+];
 const PLOT = { height: 230, left: 72, right: 12, top: 10, bottom: 22 };
 const TRENDS_SHOWN = 50;
 
@@ -90,7 +92,8 @@ class HeapView {
       below = above;
     }
     // A process has no RSS until the agent has first looked at it.
-    plot.append(svgElement("polyline", { points: corners(residentCurve).filter((_, i) => residentCurve[i]).join(" ") }));
+    const residentCorners = corners(residentCurve).filter((_, i) => residentCurve[i]);
+    plot.append(svgElement("polyline", { points: residentCorners.join(" ") }));
     plot.onpointermove = event => this.showFigures(Math.round(clamp(
       (event.clientX - plot.getBoundingClientRect().left - x(0)) / (x(last) - x(0)), 0, 1) * (wholeCurve.length - 1)));
     plot.onpointerleave = () => this.showFigures(null);
@@ -100,7 +103,8 @@ class HeapView {
   /** @param {?number} point Where the pointer is, if it is over the plot. */
   showFigures(point) {
     const legend = byId("heap-legend");
-    legend.children[0].textContent = point === null ? "The most in the plot" : `At ${formatTime(point * this.heap.stepNs)}`;
+    legend.children[0].textContent =
+      point === null ? "The most in the plot" : `At ${formatTime(point * this.heap.stepNs)}`;
     legend.querySelectorAll(".number").forEach((figure, i) => {
       const curve = i ? this.bands[i - 1].bytes : this.heap.residentCurve;
       figure.textContent = formatSize(point === null ? Math.max(...curve) : curve[point]);
@@ -121,7 +125,8 @@ class HeapView {
    * @param {boolean} grows
    */
   trendSection(trend, grows) {
-    const rate = `${formatSize(trend.bytes_an_hour)} an hour (95%: ${formatSize(trend.least)} to ${formatSize(trend.most)}), `;
+    const interval = `${formatSize(trend.least)} to ${formatSize(trend.most)}`;
+    const rate = `${formatSize(trend.bytes_an_hour)} an hour (95%: ${interval}), `;
     const heading = `${grows ? rate : ""}${formatSize(trend.live)} live, in ${trend.comm} ${trend.pid}`;
     return el("details", grows ? { class: "suspect", open: "" } : { class: "levelled" },
               el("summary", {}, heading, grows ? "" : `: ${trend.stack[0].symbol}`),
