@@ -3,9 +3,17 @@
 #include <string.h>
 #include <strings.h>
 
+#include "shared/durations.h"
 #include "shared/probe_spec.h"
 
-enum { LINUX_CLOCK_MONOTONIC = 1, FIFO_PRIORITY_MAX = 99 };
+enum {
+    LINUX_CLOCK_MONOTONIC = 1,
+    FIFO_PRIORITY_MAX = 99,
+    HELD_MIN = 16 << 10,
+    HELD_DEFAULT = 120 << 10,
+    HELD_MAX = 64 << 20,
+    FREQUENCY_OF_SCHED = 997, /* A prime, to keep step with no control loop. */
+};
 
 #define AT(field) offsetof(struct record_options, field)
 
@@ -31,6 +39,7 @@ const struct option_spec record_sampling_specs[] = {
     {'g', OPTION_FLAG, AT(stacks), "stacks", NULL, "call stacks, by the best method"},
     {0, OPTION_TEXT, AT(call_graph), "call-graph", "MODE", "fp, dwarf[,BYTES] or lean[,BYTES]"},
     {0, OPTION_FLAG, AT(off_cpu), "off-cpu", NULL, "also where threads wait; implies -g"},
+    {0, OPTION_FLAG, AT(sched), "sched", NULL, "switches and wake-ups; implies -a and -g"},
     {0, OPTION_TEXT, AT(sampler), "sampler", "HOW", "auto (the default), perf or ptrace"},
     {0, OPTION_ATTACHED, AT(heap), "heap", "[=BYTES]", "allocations, one in BYTES (default 16K)"},
     {0, OPTION_FLAG, AT(kmem), "kmem", NULL, "the kernel's allocations; implies -a"},
@@ -45,7 +54,9 @@ const struct option_spec record_sampling_specs[] = {
     {'m', OPTION_TEXT, AT(ring_size), "mmap-pages", "PAGES", "ring size per CPU, or 512K, 2M"},
     {'k', OPTION_TEXT, AT(clock), "clockid", "CLOCK", "the clock of the times (default monotonic)"},
     {'r', OPTION_TEXT, AT(priority), "realtime", "PRIORITY", "run the agent under SCHED_FIFO"},
-    {0, OPTION_FLAG, AT(overwrite), "overwrite", NULL, "send only the last moments, on SIGUSR2"},
+    {0, OPTION_ATTACHED, AT(overwrite), "overwrite", "[=SIZE]",
+     "send only the last moments, on SIGUSR2"},
+    {0, OPTION_TEXT, AT(trigger), "trigger", "WHEN", "and only then: late=TIME[,THREAD] or signal"},
     {0, OPTION_TEXT, AT(token), "token", "TOKEN", "shared secret (default $PTARGET_TOKEN)"},
     {0, OPTION_NUMBER, AT(link_timeout), "link-timeout", "SECONDS", "give up on a silent desk"},
     /* Accepted for perf's sake: they change nothing. */
@@ -255,7 +266,8 @@ static const char *check_control(const struct record_options *options,
     if (options->control && strncmp(options->control, CONTROL_PREFIX, strlen(CONTROL_PREFIX)) != 0)
         return "--control takes fifo:CTL[,ACK]";
     if ((settings->delay_ms || options->control) &&
-        (options->off_cpu || options->kmem || options->lock || options->probes.count))
+        (options->off_cpu || settings->sched || options->kmem || options->lock ||
+         options->probes.count))
         return "-D and --control go only with samples that each stand alone";
     return NULL;
 }
@@ -269,11 +281,12 @@ static const char *check_heap(const struct record_options *options,
         return "--heap has to start the command, to preload its library; restart it so, or "
                "record -e page-faults -g";
     if (options->events.count || options->frequency || options->period || options->off_cpu ||
-        options->overwrite || options->no_inherit || options->sample_cpu || options->ring_size ||
-        options->thread_counts || options->sampler || options->kmem || options->data_addresses ||
-        options->weights || options->interrupt_registers || options->delay || options->control ||
-        options->lock || options->probes.count || options->filters.count ||
-        settings->call_graph == CALL_GRAPH_FP || settings->clock == CLOCK_OF_PERF)
+        settings->held_bytes || settings->sched || options->no_inherit || options->sample_cpu ||
+        options->ring_size || options->thread_counts || options->sampler || options->kmem ||
+        options->data_addresses || options->weights || options->interrupt_registers ||
+        options->delay || options->control || options->lock || options->probes.count ||
+        options->filters.count || settings->call_graph == CALL_GRAPH_FP ||
+        settings->clock == CLOCK_OF_PERF)
         return "--heap goes with no option of perf events, such as -e, -F or --overwrite";
     if ((*options->heap && !read_size(options->heap, &interval, &interval)) || interval > 1 << 30)
         return "--heap= takes a size up to 1G, such as 4096 or 64K";
@@ -312,6 +325,48 @@ static const char *check_tracing(const struct record_options *options)
     return NULL;
 }
 
+static bool read_trigger(const char *text, struct record_settings *settings)
+{
+    static const char late[] = "late=";
+    const char *end;
+
+    if (strncmp(text, late, strlen(late)) != 0)
+        return strcmp(text, "signal") == 0;
+    end = duration_take(text + strlen(late), &settings->late_ns);
+    if (end && *end == ',' && end[1])
+        settings->late_thread = end + 1;
+    return end && (!*end || settings->late_thread);
+}
+
+static const char *check_flight_recorder(const struct record_options *options,
+                                         struct record_settings *settings)
+{
+    uint64_t bytes = options->overwrite || options->trigger ? HELD_DEFAULT : 0;
+
+    if (options->overwrite && *options->overwrite &&
+        (!read_size(options->overwrite, &bytes, &bytes) || bytes < HELD_MIN || bytes > HELD_MAX))
+        return "--overwrite= takes a size from 16K to 64M";
+    if (options->trigger && !read_trigger(options->trigger, settings))
+        return "--trigger takes signal, or late=TIME as in late=10ms";
+    settings->held_bytes = (uint32_t)bytes;
+    settings->sched = options->sched || settings->late_ns;
+    return NULL;
+}
+
+/* The defaults of --sched, which the options may then change. */
+static const char *check_sched(const struct record_options *options,
+                               struct record_settings *settings)
+{
+    if (options->cpus || options->pids.count || options->tids.count || options->off_cpu ||
+        options->data_addresses || options->weights)
+        return "--sched covers every task and its waits; leave out -C, -p, -t, -d, -W and "
+               "--off-cpu";
+    settings->call_graph = CALL_GRAPH_LEAN;
+    settings->stack_bytes = STACK_COPY_OF_SCHED;
+    settings->frequency = options->period ? 0 : FREQUENCY_OF_SCHED;
+    return NULL;
+}
+
 static const char *check_targets(const struct record_options *options)
 {
     if (options->cpus && !are_cpus(options->cpus))
@@ -320,8 +375,8 @@ static const char *check_targets(const struct record_options *options)
         return "-p and -t take task numbers, as in 412,530, and -p also names";
     if (options->all_cpus && (options->pids.count || options->tids.count))
         return "-a covers every task; leave out either it or -p and -t";
-    if (options->kmem &&
-        (options->cpus || options->pids.count || options->tids.count || options->overwrite))
+    if (options->kmem && (options->cpus || options->pids.count || options->tids.count ||
+                          options->overwrite || options->trigger))
         return "--kmem must see every free; leave out -C, -p, -t and --overwrite";
     return NULL;
 }
@@ -330,6 +385,13 @@ const char *record_options_check(const struct record_options *options,
                                  struct record_settings *settings)
 {
     *settings = (struct record_settings){.stack_bytes = STACK_COPY_DEFAULT};
+
+    const char *problem = check_flight_recorder(options, settings);
+
+    if (!problem && settings->sched)
+        problem = check_sched(options, settings);
+    if (problem)
+        return problem;
     if (options->stacks || options->off_cpu || options->heap)
         settings->call_graph = CALL_GRAPH_LEAN;
     if (options->frequency && options->period)
@@ -352,9 +414,7 @@ const char *record_options_check(const struct record_options *options,
         return "--call-graph takes fp, dwarf[,BYTES] or lean[,BYTES], with BYTES up to 65528";
     if (options->sampler && !read_sampler(options->sampler, &settings->sampler))
         return "--sampler takes auto, perf or ptrace";
-
-    const char *problem = check_timing(options, settings);
-
+    problem = check_timing(options, settings);
     if (!problem)
         problem = check_control(options, settings);
     if (!problem && options->heap)

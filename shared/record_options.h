@@ -11,6 +11,7 @@ enum sampler { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE };
 enum {
     HEAP_INTERVAL_DEFAULT = 16384,
     STACK_COPY_DEFAULT = 24576,
+    STACK_COPY_OF_SCHED = 8192,
     STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
 };
 
@@ -26,8 +27,9 @@ struct record_options {
     bool all_cpus, no_inherit, ignored;
 
     const char *frequency, *period, *call_graph, *ring_size, *clock, *priority, *sampler, *heap;
-    bool stacks, thread_counts, sample_cpu, off_cpu, overwrite;
     bool kmem, lock, data_addresses, weights;
+    bool stacks, thread_counts, sample_cpu, off_cpu, sched;
+    const char *overwrite, *trigger;
     const char *interrupt_registers;
     const char *token;
     uint64_t link_timeout;
@@ -47,6 +49,10 @@ struct record_settings {
     uint32_t stack_bytes, heap_interval;
     uint64_t interrupt_registers; /* A mask, which only the board can work out. */
     enum sampler sampler;
+    bool sched;              /* It was given, or the trigger needs it. */
+    uint32_t held_bytes;     /* By the flight recorder; 0 without one. */
+    uint64_t late_ns;        /* Of --trigger late=. */
+    const char *late_thread; /* The name after that, or NULL. */
     int clock;    /* The board's CLOCK_*, or CLOCK_OF_PERF. Never 0 by default, but monotonic. */
     int priority; /* Under SCHED_FIFO. */
 };

@@ -102,6 +102,9 @@ static void *waits_create(struct recording *recording, const struct analysis_ser
 
     struct sched_waits *waits = memory_alloc(1, sizeof *waits);
 
+    vec_each(event, &recording->events)
+        if (sched_event_times_interrupts(*event))
+            (*event)->traits = (struct event_traits){UNIT_NANOSECONDS, .measured = true};
     waits->schedule = schedule;
     waits->services = services;
     waits->whole = with_fields(recording_derive_event(recording, source, "wait-time", wait_traits));

@@ -326,6 +326,14 @@ static void take_wait_stack(struct schedule *schedule, const struct resolved_sam
 
     wait->stack = sample->stack;
     wait->site = site_of(sample->stack);
+
+    /* Another CPU may even have woken it in between. */
+    struct sched_span *last = thread->spans.count ? vec_last(&thread->spans) : wait;
+
+    if (has_left && last->state == SPAN_BLOCKED && last->end == wait->start && !last->stack) {
+        last->stack = wait->stack;
+        last->site = wait->site;
+    }
 }
 
 /* One that ends later may hold the ones before, and its length leaves them out. So it fills the
@@ -491,10 +499,19 @@ void schedule_take_record(struct schedule *schedule, const struct record *record
     }
 }
 
+/* A recording of some tasks alone misses the switches that take the others off their CPUs. */
+static bool goes_on(const struct schedule *schedule, const struct sched_thread *thread)
+{
+    const struct sched_span *span = &thread->open;
+
+    return !thread->has_exited && (span->state != SPAN_RUNNING || span->cpu == NO_CPU ||
+                                   schedule->cpus.items[span->cpu].open.thread == thread);
+}
+
 void schedule_flush(struct schedule *schedule)
 {
     vec_each(thread, &schedule->known)
-        if (!(*thread)->has_exited && (*thread)->open.start < schedule->end)
+        if (goes_on(schedule, *thread) && (*thread)->open.start < schedule->end)
             cut_span(schedule, *thread, schedule->end);
     vec_each(cpu, &schedule->cpus)
         cut_run(schedule, cpu, schedule->end);

@@ -4,7 +4,6 @@
 #include "host/view/common/format.h"
 #include "host/view/common/json.h"
 #include "host/view/text/delays_text.h"
-#include "shared/durations.h"
 
 extern const struct subcommand delays_command;
 
@@ -32,8 +31,7 @@ static bool check(void *context, struct error *error)
 {
     struct delays_args *args = context;
 
-    return !args->deadline_text || duration_parse(args->deadline_text, &args->deadline) ||
-           error_set(error, "--deadline takes " DURATION_EXAMPLES);
+    return deadline_option_parse(args->deadline_text, &args->deadline, error);
 }
 
 static void print_json(struct buffer *out, const struct delays *delays,

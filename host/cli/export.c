@@ -8,7 +8,7 @@
 extern const struct subcommand export_command;
 
 struct export_args {
-    const char *format, *path;
+    const char *format, *path, *deadline;
     bool by_period;
     struct export_options options;
 };
@@ -16,12 +16,13 @@ struct export_args {
 #define AT(field) offsetof(struct export_args, field)
 static const struct option_spec specs[] = {
     {'f', OPTION_TEXT, AT(format), "format", "FORMAT",
-     "html, folded, svg, pprof, speedscope, firefox or perf"},
+     "html, folded, svg, pprof, speedscope, firefox, perfetto or perf"},
     {'o', OPTION_TEXT, AT(path), "output", "FILE", "where to write; - is standard output"},
     {0, OPTION_FLAG, AT(options.counts_samples), "samples", NULL,
      "count samples, whatever their weight (not html or perf)"},
     {0, OPTION_FLAG, AT(by_period), "period", NULL, "go by weight, which is the default"},
     {0, OPTION_LIST, AT(options.labels), "label", "KEY=VALUE", "label every sample (pprof)"},
+    {0, OPTION_TEXT, AT(deadline), "deadline", "TIME", "a longer cycle is late (html, perfetto)"},
     {0},
 };
 
@@ -85,7 +86,8 @@ static int run(char **argv)
 
     const char *path = args.path ? args.path : format->default_path;
 
-    if (!check_labels(&args.options.labels, &error) || !check_counting(&args, format, &error) ||
+    if (!deadline_option_parse(args.deadline, &args.options.deadline, &error) ||
+        !check_labels(&args.options.labels, &error) || !check_counting(&args, format, &error) ||
         !filter_options_check(&source.pipeline.filter, &error) ||
         !check_output(format, path, source.path, &error))
         return command_misused(&export_command, &error);

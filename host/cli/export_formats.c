@@ -4,14 +4,16 @@
 
 static bool export_html(struct export_job *job, struct error *error)
 {
-    struct page_options options = {job->input->name, .annotate = &job->options->annotate};
+    struct page_options options = {job->input->name, .annotate = &job->options->annotate,
+                                   .delays = job->delays};
 
     return page_write(job->profile, &options, job->file, error);
 }
 
 /* The first is the default. */
 static const struct export_format export_formats[] = {
-    {"html", ".html", "profile.html", EXPORT_FROM_TIMED_SAMPLES, 0, export_html},
+    {"html", ".html", "profile.html", EXPORT_FROM_TIMED_SAMPLES, EXPORT_SHOWS_SCHEDULE,
+     export_html},
     {"folded", ".folded", "-", EXPORT_FROM_ROWS, EXPORT_CAN_COUNT, export_folded},
     {"svg", ".svg", "profile.svg", EXPORT_FROM_ROWS, EXPORT_CAN_COUNT, export_svg},
     {"pprof", ".gz", "profile.pb.gz", EXPORT_FROM_ROWS, EXPORT_IS_BINARY | EXPORT_CAN_COUNT,
@@ -20,6 +22,8 @@ static const struct export_format export_formats[] = {
      EXPORT_CAN_COUNT, export_speedscope},
     {"firefox", ".firefox.json", "profile.firefox.json", EXPORT_FROM_TIMED_SAMPLES,
      EXPORT_CAN_COUNT, export_firefox},
+    {"perfetto", ".pftrace", "profile.pftrace", EXPORT_FROM_TIMED_SAMPLES,
+     EXPORT_IS_BINARY | EXPORT_SHOWS_SCHEDULE, export_perfetto},
     {"perf", ".data", "profile.data", EXPORT_FROM_INPUT, EXPORT_IS_BINARY | EXPORT_IS_PRIVATE,
      export_perf},
     {0},

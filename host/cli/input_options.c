@@ -1,5 +1,7 @@
 #include "host/cli/input_options.h"
 
+#include "shared/durations.h"
+
 #include "host/profile/filter.h"
 
 const struct input_options input_defaults = {.pipeline.symbols.demangle = true};
@@ -58,4 +60,13 @@ bool filter_options_check_threads(const struct filter_options *filter, struct er
     return (!filter->objects && !filter->symbols && !filter->events) ||
            error_set(error, "--dsos, --symbols and --event don't apply to the scheduler's records; "
                             "use them with 'phost report'");
+}
+
+bool deadline_option_parse(const char *text, uint64_t *deadline, struct error *error)
+{
+    const char *end = text ? duration_take(text, deadline) : "";
+
+    return (end && !*end) ||
+           error_set(error,
+                     "--deadline takes a time with its unit, as in 10ms, 2.5ms, 500us or 1s");
 }

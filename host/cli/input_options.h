@@ -21,3 +21,5 @@ extern const struct option_spec filter_specs[];
 bool filter_options_check(const struct filter_options *filter, struct error *error);
 /* For a command that shows threads, and no samples. */
 bool filter_options_check_threads(const struct filter_options *filter, struct error *error);
+/* The value of --deadline, in nanoseconds. `text` is NULL if it wasn't given. */
+bool deadline_option_parse(const char *text, uint64_t *deadline, struct error *error);

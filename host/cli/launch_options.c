@@ -74,8 +74,8 @@ bool launch_request_check(const struct launch_request *request, char *const *com
         return false;
     if (problem)
         return error_set(error, "%s", problem);
-    if (!*command && !record->all_cpus && !record->kmem && !record->cpus && !record->pids.count &&
-        !record->tids.count)
+    if (!*command && !settings.sched && !record->all_cpus && !record->kmem && !record->cpus &&
+        !record->pids.count && !record->tids.count)
         return error_set(error, "nothing to record: give a command after --, or -a, -C, -p or -t");
     return true;
 }

@@ -100,7 +100,7 @@ static bool check_link(struct top_args *args, const struct option_result *parsed
     if (parsed->operand_count != 1)
         return error_set(error, "give one LINK, or one of --ssh, --adb and --console");
     if (record->frequency || record->period || record->duration || record->ring_size ||
-        record->off_cpu || record->overwrite)
+        record->off_cpu || record->sched || record->overwrite || record->trigger)
         return error_set(error, "with a LINK, how to sample is for 'ptarget record' on the board");
     if (record->events.count > 1 || record->pids.count > 1 || record->tids.count > 1)
         return error_set(error, "with a LINK, -e, -p and -t take one list each, with commas");

@@ -138,6 +138,14 @@ const struct activity *activity_of(struct activities *activities, const struct s
     activity->kind = find_kind(stack, activity->system_call);
     activity->wait = find_wait(stack);
     activity->function = find_function(stack, activity->system_call);
+    for (unsigned i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+
+        activity->path =
+            hash_mix(activity->path, frame->symbol ? frame->symbol->id + 1 : ~frame->id);
+        if (!frame->kernel)
+            activity->place = hash_mix(activity->place, frame->id + 1);
+    }
     table_add(&activities->by_stack, stack->id, activity);
     return activity;
 }

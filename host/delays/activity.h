@@ -25,6 +25,8 @@ struct activity {
     /* The innermost of the program's own functions, as opposed to the C library's. Failing that,
      * the innermost in user space, or the leaf. */
     const struct frame *function;
+    uint64_t place; /* Equal for the stacks that left user space at one place. */
+    uint64_t path;  /* Equal for those that have the same functions. */
 };
 
 /* A zeroed one is empty. */

@@ -65,23 +65,23 @@ void cause_merge(struct cause *into, const struct cause *from, double factor)
     into->time += scale(from->time, factor);
     vec_each(each, &from->stacks)
         vec_push(&into->stacks,
-                 (struct stack_time){each->stack, each->function, scale(each->time, factor)});
+                 (struct stack_time){each->stack, each->activity, scale(each->time, factor)});
     vec_each(inner, &from->inner.list)
         cause_merge(causes_find_or_add(&into->inner, *inner), *inner, factor);
 }
 
-static int compare_stack_ids(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right)
 {
     const struct stack_time *a = left, *b = right;
 
-    return (a->stack->id > b->stack->id) - (a->stack->id < b->stack->id);
+    return (a->activity->path > b->activity->path) - (a->activity->path < b->activity->path);
 }
 
 static int compare_stack_times(const void *left, const void *right)
 {
     const struct stack_time *a = left, *b = right;
 
-    return a->time != b->time ? (a->time < b->time ? 1 : -1) : compare_stack_ids(left, right);
+    return a->time != b->time ? (a->time < b->time ? 1 : -1) : compare_paths(left, right);
 }
 
 static const struct frame *find_busiest(const struct cause *cause)
@@ -90,19 +90,19 @@ static const struct frame *find_busiest(const struct cause *cause)
     struct table by_function = {0};
 
     vec_each(each, &cause->stacks) {
-        uintptr_t key = (uintptr_t)function_identity(each->function);
+        uintptr_t key = (uintptr_t)function_identity(each->activity->function);
         struct stack_time *sum = table_get(&by_function, key);
 
         if (!sum) {
             sum = &sums[by_function.count];
-            sum->function = each->function;
+            sum->activity = each->activity;
             table_add(&by_function, key, sum);
         }
         sum->time += each->time;
         best = sum->time > best->time ? sum : best;
     }
 
-    const struct frame *busiest = best->function;
+    const struct frame *busiest = best->activity ? best->activity->function : NULL;
 
     table_deinit(&by_function);
     free(sums);
@@ -113,9 +113,9 @@ void cause_sort(struct cause *cause)
 {
     size_t count = 0;
 
-    vec_sort(&cause->stacks, compare_stack_ids);
+    vec_sort(&cause->stacks, compare_paths);
     vec_each(each, &cause->stacks) {
-        if (count && cause->stacks.items[count - 1].stack == each->stack)
+        if (count && cause->stacks.items[count - 1].activity->path == each->activity->path)
             cause->stacks.items[count - 1].time += each->time;
         else
             cause->stacks.items[count++] = *each;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/analysis/schedule.h"
+#include "host/delays/activity.h"
 
 enum cause_kind {
     CAUSE_PREEMPTED,   /* It was ready while `task` ran. */
@@ -21,7 +22,7 @@ enum cause_kind {
 
 struct stack_time {
     const struct stack *stack;
-    const struct frame *function; /* As in struct activity. */
+    const struct activity *activity;
     uint64_t time;
 };
 
@@ -56,7 +57,8 @@ struct cause *causes_find(const struct causes *causes, const struct cause *patte
 struct cause *causes_find_or_add(struct causes *causes, const struct cause *pattern);
 /* Adds a cause's time, stacks and inner causes to those of another, each multiplied by `factor`. */
 void cause_merge(struct cause *into, const struct cause *from, double factor);
-/* Puts the longest first at every level, and sums equal stacks. Nothing can be added afterwards. */
+/* Puts the longest first at every level, and sums stacks of the same functions. Nothing can be
+ * added afterwards. */
 void cause_sort(struct cause *cause);
 void causes_sort(struct causes *causes);
 void cause_deinit(struct cause *cause);

@@ -9,7 +9,7 @@ enum {
     BUSY_WAIT_DISCOUNT = 32,
     PERIODIC_CYCLES_MIN = 6,
     /* Half of a periodic thread's intervals are within this fraction of their median. */
-    PERIOD_TOLERANCE = 8,
+    PERIOD_TOLERANCE = 4,
     NEIGHBOURS = 3,
     /* In nanoseconds: how far a wake-up usually lags behind its timer, with room to spare. */
     JITTER = 300000,

@@ -18,9 +18,9 @@ enum candidacy {
     LONG_JOB, /* Its usual cycle is longer. */
     LOOP,
     PERIODIC,
-    PERIODIC_REAL_TIME,
-    FITTING, /* Its period is at most DEADLINES_A_PERIOD deadlines. */
-    FITTING_REAL_TIME,
+    /* Real-time; or fitting, with a period of at most DEADLINES_A_PERIOD deadlines. */
+    REAL_TIME_OR_FITTING,
+    REAL_TIME_AND_FITTING,
 };
 
 struct survey {
@@ -88,19 +88,22 @@ static enum candidacy candidacy_of(const struct delays *delays, const struct thr
     const struct cycles *cycles = &owner->cycles;
     bool is_recorder = strcmp(thread->comm, "ptarget") == 0 || strcmp(thread->comm, "perf") == 0;
     bool is_real_time = cycles->priority < SCHED_FIRST_NORMAL_PRIORITY;
+    bool fits =
+        cycles->period &&
+        (delays->deadline ? cycles->period / DEADLINES_A_PERIOD <= delays->deadline : is_real_time);
 
     if (delays->threads_were_named)
         return cycles->list.count ? LOOP : NO_LOOP;
     if (is_recorder || !schedule_is_user_thread(delays->schedule, thread) ||
         owner->lengths.count < LOOP_CYCLES_MIN)
         return NO_LOOP;
-    if (cycles->period && cycles->period / DEADLINES_A_PERIOD <= delays->deadline)
-        return is_real_time ? FITTING_REAL_TIME : FITTING;
+    if (fits)
+        return is_real_time ? REAL_TIME_AND_FITTING : REAL_TIME_OR_FITTING;
     if (delays->deadline && owner->lengths.median > delays->deadline)
         return LONG_JOB;
-    if (!cycles->period)
-        return LOOP;
-    return is_real_time ? PERIODIC_REAL_TIME : PERIODIC;
+    if (is_real_time)
+        return REAL_TIME_OR_FITTING;
+    return cycles->period ? PERIODIC : LOOP;
 }
 
 static void choose_threads(struct delays *delays)

@@ -47,7 +47,7 @@ static struct cause *add(struct walk *walk, struct cause pattern, uint64_t time,
     if (cause)
         cause->time += time;
     if (cause && stack)
-        vec_push(&cause->stacks, (struct stack_time){stack, activity(walk, stack)->function, time});
+        vec_push(&cause->stacks, (struct stack_time){stack, activity(walk, stack), time});
     return cause;
 }
 
@@ -88,7 +88,10 @@ static bool counts_as_running(const struct walk *walk, const struct sched_sample
            activity(walk, sample->stack)->kind != ACTIVITY_INTERRUPT;
 }
 
-static struct cause cause_of_sample(const struct walk *walk, const struct sched_sample *sample)
+/* The kernel's part of a stack may stop early, in assembler code. Then another sample that came
+ * from the same place says what it was doing. `known` has those by their places. */
+static struct cause cause_of_sample(const struct walk *walk, const struct sched_sample *sample,
+                                    const struct table *known)
 {
     static const enum cause_kind kinds[] = {
         [ACTIVITY_USER] = CAUSE_OWN_CODE,           [ACTIVITY_KERNEL] = CAUSE_KERNEL,
@@ -97,6 +100,8 @@ static struct cause cause_of_sample(const struct walk *walk, const struct sched_
     };
     const struct activity *doing = activity(walk, sample->stack);
 
+    if (doing->kind == ACTIVITY_KERNEL)
+        doing = table_get(known, doing->place) ?: doing;
     if (doing->kind == ACTIVITY_INTERRUPT)
         return (struct cause){CAUSE_INTERRUPTS, .detail = NULL};
     return (struct cause){kinds[doing->kind], .function = doing->function,
@@ -109,11 +114,17 @@ static struct cause cause_of_sample(const struct walk *walk, const struct sched_
 static uint64_t add_samples(struct walk *walk, struct sample_range samples, uint64_t time,
                             const struct cause *pattern)
 {
+    struct table known = {0};
     double weight = 0;
     uint64_t left = time;
 
-    for (const struct sched_sample *sample = samples.first; sample < samples.end; sample++)
+    for (const struct sched_sample *sample = samples.first; sample < samples.end; sample++) {
+        const struct activity *doing = activity(walk, sample->stack);
+
+        if (doing->place && (doing->kind == ACTIVITY_SYSTEM_CALL || doing->kind == ACTIVITY_FAULT))
+            table_put(&known, doing->place, (void *)doing);
         weight += counts_as_running(walk, sample) ? (double)sample->period : 0;
+    }
 
     double factor = weight > 0 ? MIN((double)time / weight, PERIODS_A_SAMPLE) : 0;
 
@@ -122,9 +133,10 @@ static uint64_t add_samples(struct walk *walk, struct sample_range samples, uint
 
         if (!counts_as_running(walk, sample))
             continue;
-        add(walk, pattern ? *pattern : cause_of_sample(walk, sample), part, sample->stack);
+        add(walk, pattern ? *pattern : cause_of_sample(walk, sample, &known), part, sample->stack);
         left -= part;
     }
+    table_deinit(&known);
     return left;
 }
 

@@ -5,6 +5,7 @@
 
 #include "host/base/memory.h"
 #include "host/perfdata/kmem_records.h"
+#include "host/perfdata/sched_records.h"
 #include "shared/stream/stream.h"
 
 struct known_task {
@@ -70,6 +71,7 @@ void gaps_take_changes(struct gaps *gaps, struct cursor body)
     if (!is_gap)
         return;
     gaps->is_due = true;
+    gaps->misses_records = gaps->latest_time;
     gaps->all_are_due |= message.unlisted_age <= reach;
     while (cursor_left(&body) && !gaps->all_are_due) {
         struct change_entry change = change_entry_take(&body);
@@ -138,6 +140,18 @@ static bool mark_loss(struct gaps *gaps, struct error *error)
     gaps->lost_in_records = gaps->lost;
     vec_deinit(&batch.record);
     return batch.ok;
+}
+
+/* Switches are followed from one to the next, so a LOST record says where a part of the stream is
+ * missing, though it can't say how much. */
+static void mark_missing_switches(struct batch *batch)
+{
+    if (batch->gaps->misses_records && sched_contents_of(batch->gaps->recording).waits) {
+        begin_record(batch, PERF_RECORD_LOST, 0, 0, 0);
+        put(batch, 0, 8);
+        send_record(batch, 0, 0, NO_CPU);
+    }
+    batch->gaps->misses_records = false;
 }
 
 /* A mapping of data replaces whatever code lay there. */
@@ -234,6 +248,7 @@ static bool forget_what_is_due(struct gaps *gaps, struct error *error)
 {
     struct batch batch = {gaps, .error = error, .ok = true};
 
+    mark_missing_switches(&batch);
     if (gaps->all_are_due)
         forget_all(&batch);
     vec_each(change, &gaps->due)

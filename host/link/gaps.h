@@ -39,7 +39,7 @@ struct gaps {
     uint64_t lost, lost_in_records;
 
     /* What is to be forgotten before the next record. */
-    bool is_due, all_are_due;
+    bool is_due, all_are_due, misses_records;
     VEC(uint64_t) due; /* Entries of MESSAGE_CHANGES. */
 };
 

@@ -62,6 +62,11 @@ static enum role role_of(const struct event *event)
     return OTHER;
 }
 
+bool sched_event_times_interrupts(const struct event *event)
+{
+    return role_of(event) >= HARDIRQ;
+}
+
 struct sched_contents sched_contents_of(const struct recording *recording)
 {
     struct sched_contents contents = {0};

@@ -51,6 +51,8 @@ struct sched_contents {
 };
 
 struct sched_contents sched_contents_of(const struct recording *recording);
+/* Whether the periods of its samples are the lengths of interrupts. */
+bool sched_event_times_interrupts(const struct event *event);
 
 struct sched_reader;
 

@@ -11,7 +11,9 @@ enum {
     HEAD_SLOT = 31, /* A mask. */
     HEAD_KERNEL = 32,
     HEAD_NEW_PERIOD = 64,
-    HEAD_AFTER_ANY = 128, /* The time follows the last sample, not the origin's last. */
+    HEAD_AFTER_ANY = 128,           /* The time follows the last sample, not the origin's last. */
+    HEAD_REPEAT = HEAD_RECORD | 32, /* A template's slot follows. */
+    HEAD_NEW_TEMPLATE = HEAD_RECORD | 64,
     USER_OR_KERNEL = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_KERNEL,
     /* An identity has no IP and no time, so their words hold the event's index and `misc`. */
     IDENTITY_EVENT = WORD_IP,
@@ -228,6 +230,61 @@ void codec_put_record(struct codec *codec, const void *record, size_t size)
     column_bytes(&codec->columns, record, size);
 }
 
+static uint64_t code_repeat_time(struct codec *codec, struct record_template *template,
+                                 uint64_t time)
+{
+    template->interval = code_interval(codec, template->interval, time - codec->history.time);
+    return codec->history.time += template->interval;
+}
+
+/* Slots are used in turn. Returns false if the template makes no sense. */
+static bool code_template(struct codec *codec, struct record_template *template)
+{
+    struct columns *columns = &codec->columns;
+    const uint8_t *bytes;
+
+    codec->history.template_count++;
+    template->interval = 0;
+    template->size = (uint8_t)column_byte(columns, COLUMN_DATA, template->size);
+    template->time_at = (uint8_t)column_byte(columns, COLUMN_DATA, template->time_at);
+    if (template->size > sizeof template->bytes ||
+        template->time_at < sizeof(struct perf_event_header) ||
+        template->time_at + sizeof(uint64_t) > template->size)
+        return false;
+    bytes = column_bytes(columns, template->bytes, template->size);
+    return bytes && memmove(template->bytes, bytes, template->size);
+}
+
+void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsigned time_at)
+{
+    struct record_template wanted = {.size = (uint8_t)size, .time_at = (uint8_t)time_at};
+    unsigned count = codec->history.template_count, slot = 0;
+
+    if (size > sizeof wanted.bytes) {
+        codec_put_record(codec, record, size);
+        return;
+    }
+    memcpy(wanted.bytes, record, size);
+    memset(wanted.bytes + time_at, 0, sizeof(uint64_t));
+    for (size_t at = 0; at < size; at += sizeof(uint32_t))
+        wanted.hash = wanted.hash * 33 + bytes_u32(wanted.bytes + at, codec->big_endian);
+    for (; slot < count && slot < CODEC_TEMPLATES; slot++)
+        if (codec->templates[slot].hash == wanted.hash &&
+            memcmp(codec->templates[slot].bytes, wanted.bytes, size) == 0)
+            break;
+    if (slot < count && slot < CODEC_TEMPLATES) {
+        column_byte(&codec->columns, COLUMN_HEAD, HEAD_REPEAT);
+        column_byte(&codec->columns, COLUMN_HEAD, slot);
+    } else {
+        slot = count % CODEC_TEMPLATES;
+        codec->templates[slot] = wanted;
+        column_byte(&codec->columns, COLUMN_HEAD, HEAD_NEW_TEMPLATE);
+        code_template(codec, &codec->templates[slot]);
+    }
+    code_repeat_time(codec, &codec->templates[slot],
+                     bytes_u64((const uint8_t *)record + time_at, codec->big_endian));
+}
+
 void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
                        size_t fields_size, const void *tail, size_t tail_size)
 {
@@ -257,6 +314,23 @@ static bool get_record(struct codec *codec, struct codec_item *item)
     item->size = bytes_u16(item->bytes + 6, codec->big_endian);
     return item->size >= header_size &&
            column_bytes(&codec->columns, NULL, item->size - header_size);
+}
+
+static bool get_repeat(struct codec *codec, unsigned head, struct codec_item *item)
+{
+    unsigned slot = head == HEAD_REPEAT ? column_byte(&codec->columns, COLUMN_HEAD, 0)
+                                        : codec->history.template_count % CODEC_TEMPLATES;
+    struct record_template *template = &codec->templates[slot];
+
+    if (head == HEAD_REPEAT ? slot >= codec->history.template_count
+                            : !code_template(codec, template))
+        return false;
+    item->bytes = memcpy(item->record, template->bytes, template->size);
+    item->size = template->size;
+    item->is_sample = bytes_u32(item->bytes, codec->big_endian) == PERF_RECORD_SAMPLE;
+    bytes_store(item->record + template->time_at, code_repeat_time(codec, template, 0),
+                sizeof(uint64_t), codec->big_endian);
+    return bytes_u16(item->bytes + 6, codec->big_endian) == item->size;
 }
 
 static bool get_sample(struct codec *codec, unsigned head, struct codec_item *item)
@@ -298,6 +372,8 @@ bool codec_get(struct codec *codec, struct codec_item *item)
         ok = get_message(columns, item);
     else if (head == HEAD_RECORD)
         ok = get_record(codec, item);
+    else if (head == HEAD_REPEAT || head == HEAD_NEW_TEMPLATE)
+        ok = get_repeat(codec, head, item);
     else
         ok = (head & HEAD_SLOT) < CODEC_ORIGINS && get_sample(codec, head, item);
     columns->failed |= !ok;

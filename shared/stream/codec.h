@@ -8,6 +8,7 @@
  *   time, period           against the origin's last sample (codec.c)
  *   addresses              a hit in a cache, or a known page and an offset (address_table.c)
  *   call chains, stacks    against what followed each pointer before (codec_stack.c)
+ *   a switch, a wake-up    a slot in a table of whole records, or "templates" (codec.c)
  *
  * A function named code_*() serves both directions; columns.h says how. When encoding it gets the
  * real values, and `item` is NULL. When decoding it gets zeros, and fills in what it reads.
@@ -22,6 +23,7 @@
 #include "shared/stream/stream.h"
 
 enum { CODEC_ORIGINS = 29, CODEC_READ_WORDS = 32, CODEC_MIRROR_BYTES = 1 << 16 };
+enum { CODEC_TEMPLATES = 256, CODEC_TEMPLATE_BYTES = 160 };
 enum {
     CODEC_PREVIOUS_STACKS = 2,
     CODEC_PREVIOUS_BYTES = CODEC_MIRROR_BYTES / CODEC_PREVIOUS_STACKS
@@ -35,6 +37,14 @@ struct sample_origin {
     uint64_t unit;                   /* The period of a sample that wasn't thinned. */
 };
 
+/* A record that comes again and again with only its time changed, as the scheduler's do. */
+struct record_template {
+    uint64_t interval; /* From the record before it, the last time. */
+    uint32_t hash;     /* The encoder's. */
+    uint8_t size, time_at;
+    uint8_t bytes[CODEC_TEMPLATE_BYTES]; /* With the time 0. */
+};
+
 struct codec {
     struct columns columns;
     bool big_endian;
@@ -43,7 +53,7 @@ struct codec {
 
     struct codec_history {
         struct sample_origin origins[CODEC_ORIGINS];
-        unsigned origin_count;
+        unsigned origin_count, template_count;
         uint32_t tick; /* Of the clock: the greatest common divisor of the intervals so far. */
         uint64_t identity[SAMPLE_WORDS]; /* Of the newest origin. */
         /* Of the last sample that had each. */
@@ -63,6 +73,7 @@ struct codec {
     /* These are left untouched, and so take no memory, unless the samples need them. */
     bool used_predictor_table, used_stack_mirror;
     struct predictor_table predictor_table;
+    struct record_template templates[CODEC_TEMPLATES];
     /* For full stack copies, the last bytes seen at each stack address, modulo its size. For lean
      * stacks, the encoder keeps the bytes of the previous ones here. */
     _Alignas(8) uint8_t stack_mirror[CODEC_MIRROR_BYTES];
@@ -75,6 +86,8 @@ void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *
                       const struct lean_filter *filter);
 /* Any record, as it is: also a sample that sample_split() doesn't take. */
 void codec_put_record(struct codec *codec, const void *record, size_t size);
+/* The same for one that is likely to come again but for its time, which lies at that offset. */
+void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsigned time_at);
 /* The body is the two parts together. */
 void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
                        size_t fields_size, const void *tail, size_t tail_size);

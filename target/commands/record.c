@@ -37,8 +37,6 @@ static void announce(char **command_line)
 
 static void run(void)
 {
-    int dumps = signals_dumps;
-
     /* Tracking starts first, so that nothing changes unseen while /proc is being read. */
     sources_track();
     metadata_begin(&session.events, &session.targets);
@@ -51,7 +49,7 @@ static void run(void)
     sources_start();
     session_start((sender_owns_stdout() ? WORKLOAD_NO_STDOUT | WORKLOAD_NO_STDIN : 0) |
                   (sender_owns_stdin() ? WORKLOAD_NO_STDIN : 0));
-    record_loop_run(dumps);
+    record_loop_run();
 }
 
 /* The command's last output goes ahead of the stream's end, after which the desk hears no more. */
@@ -110,8 +108,8 @@ int record_main(char **arguments)
     link.token = options->token;
     link.timeout_seconds = options->link_timeout;
     link.stacks = session.settings.call_graph >= CALL_GRAPH_DWARF;
-    link.overwrite = options->overwrite;
     link.may_rejoin = options->may_rejoin;
+    link.held_bytes = session.settings.held_bytes;
     if (!sender_open(&link)) {
         sources_close();
         return EXIT_FAILED;
@@ -124,6 +122,8 @@ int record_main(char **arguments)
     record_loop_flush();
     sources_finish();
     status = finish_workload();
+    if (options->trigger && !record_loop_owes_dump())
+        sender_forget_held();
     jit_maps_check_all(options->overwrite);
     record_loop_send_metadata(METADATA_EVERYTHING);
     record_loop_finish_sources();

@@ -26,6 +26,9 @@ enum {
 enum { OWN_POLL_FDS = SENDER_POLL_FDS + 1 };
 static struct pollfd fds[OWN_POLL_FDS + SOURCES_POLL_FDS];
 
+static int dumps; /* Of signals_dumps, as far as they were seen to. */
+static bool dump_due;
+
 /* The desk may have missed mappings, and can't name samples until it has them again. So they go
  * ahead of further samples, for as long as the sources can hold those. The flight recorder keeps
  * the other metadata by itself. */
@@ -127,10 +130,13 @@ static bool switch_events(const char *name, bool on)
     return found;
 }
 
-void record_loop_run(int dumps)
+bool record_loop_owes_dump(void)
 {
-    bool dump_due = false;
+    return dump_due || dumps != signals_dumps;
+}
 
+void record_loop_run(void)
+{
     while (!session_is_over() && !sender_should_stop()) {
         control_service(switch_events);
         /* A dump waits for the names of the kernel's and the JIT's functions in it. */

@@ -13,9 +13,10 @@
 
 /* Turns until the metadata that `need` names has been sent. Gives up at the next Ctrl-C. */
 void record_loop_send_metadata(enum metadata_need need);
-/* Turns until the recording is over, and serves the flight recorder's dumps. `dumps` is the value
- * of signals_dumps up to which no dump is owed. */
-void record_loop_run(int dumps);
+/* Turns until the recording is over, and serves the flight recorder's dumps. */
+void record_loop_run(void);
+/* Whether a dump was asked for too late to be served. */
+bool record_loop_owes_dump(void);
 /* Sends all that the sources hold, and their counts of lost samples. */
 void record_loop_flush(void);
 /* Turns until the sources have sent their last records. Gives up at the next Ctrl-C, or when the

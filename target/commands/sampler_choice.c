@@ -27,7 +27,7 @@ bool sampler_choose(void)
     struct record_settings *settings = &session.settings;
     const char *lack = NULL, *refusal;
 
-    if (settings->sampler == SAMPLER_AUTO)
+    if (settings->sampler == SAMPLER_AUTO && !settings->sched)
         lack = sampler_perf_lack(settings->call_graph >= CALL_GRAPH_DWARF, session.options.off_cpu);
     if (!lack && settings->sampler != SAMPLER_PTRACE)
         return true;

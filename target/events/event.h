@@ -21,6 +21,18 @@ enum kmem_role { KMEM_NONE, KMEM_FREE, KMEM_SLAB_ALLOCATION, KMEM_PAGE_ALLOCATIO
 /* The desk pairs up the samples of --lock and --probe, so none of them is thinned. */
 enum pair_role { PAIR_NONE, PAIR_OPENS, PAIR_CLOSES };
 
+/* An event's part in --sched. Those after SCHED_WAIT have no stacks. */
+enum sched_role {
+    SCHED_NONE,
+    SCHED_WAIT,
+    SCHED_SWITCH, /* Or any other that is only passed on. */
+    SCHED_WAKEUP,
+    SCHED_HARDIRQ_ENTRY,
+    SCHED_HARDIRQ_EXIT,
+    SCHED_SOFTIRQ_ENTRY,
+    SCHED_SOFTIRQ_EXIT,
+};
+
 /* Where a tracepoint's data has a field, in bytes. The size is 0 if it has none. */
 struct raw_field {
     uint8_t offset, size;
@@ -38,6 +50,7 @@ struct evsel {
     uint8_t owner;  /* Its own index; of a helper, the event that its records are filed under. */
     uint8_t kmem;   /* enum kmem_role */
     uint8_t pair;   /* enum pair_role */
+    uint8_t sched;  /* enum sched_role */
     struct raw_field call_site;
     const char *filter; /* Of a tracepoint, or NULL. */
     bool is_default, privilege_named, inherit_named;

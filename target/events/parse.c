@@ -132,7 +132,7 @@ static bool append_tracepoints(struct event_list *list, struct evsel *event, con
             continue;
         event->attr.config = (unsigned)id;
         say_into(event->tracepoint, sizeof event->tracepoint, "%s/%s", system, name);
-        event->call_site = tracepoint_call_site(event->tracepoint);
+        event->call_site = tracepoint_find_field(event->tracepoint, "unsigned long call_site");
         if (strchr(pattern, '*'))
             say_into(event->name, sizeof event->name, "%s:%s", system, name);
         fits = append(list, event);

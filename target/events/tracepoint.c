@@ -28,12 +28,13 @@ const char *tracepoint_folder(void)
 }
 
 /* Its place depends on the kernel's age, its word size and its patches. */
-struct raw_field tracepoint_call_site(const char *tracepoint)
+struct raw_field tracepoint_find_field(const char *tracepoint, const char *declaration)
 {
-    static const char start[] = "\tfield:unsigned long call_site;\toffset:";
+    char start[64];
     struct raw_field field = {0};
     struct reader format = {0};
 
+    say_into(start, sizeof start, "\tfield:%s;\toffset:", declaration);
     reader_open(&format, "%s/%s/format", tracepoint_folder(), tracepoint);
     for (char *line; (line = reader_line(&format));) {
         if (strncmp(line, start, strlen(start)) != 0)

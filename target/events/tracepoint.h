@@ -8,5 +8,5 @@
 
 /* The folder that has one folder per system, or NULL if there is none that we may read. */
 const char *tracepoint_folder(void);
-/* The field "call_site" of "SYSTEM/NAME", in which the allocators give their caller's address. */
-struct raw_field tracepoint_call_site(const char *tracepoint);
+/* A field of "SYSTEM/NAME", as its format declares it: "pid_t pid". */
+struct raw_field tracepoint_find_field(const char *tracepoint, const char *declaration);

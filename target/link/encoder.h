@@ -16,7 +16,7 @@ struct encoder {
     struct lean_filter filter;
     uint64_t counts[STREAM_COUNTS];
     const struct perf_event_attr *first_event;
-    bool started, stacks, thinned_waits;
+    bool started, stacks, thinned_waits, has_repeats;
     enum encoder_mode mode;
 };
 

@@ -26,6 +26,11 @@ static void suggest_rate(uint32_t delivered)
     /* --heap has no rate to get wrong: its interval grows by itself. */
     if (taken == counts[COUNT_SAMPLES] || attr->config1 == HEAP_BLOCKS_MARK)
         return;
+    if (encoder.has_repeats) {
+        if (encoder.counts[COUNT_DROPPED])
+            notice("the link was too slow for every switch; --trigger sends only what matters");
+        return;
+    }
     if (encoder.thinned_waits) {
         notice("the link was too slow for every context switch, so short waits were sampled");
         return;

@@ -1,5 +1,7 @@
 #include "target/link/retransmit.h"
 
+#include <sys/mman.h>
+
 struct queued_packet {
     uint32_t serial;
     uint32_t samples; /* That can be decoded once this packet has arrived. */
@@ -9,7 +11,7 @@ struct queued_packet {
 };
 
 struct retransmit_queue retransmit;
-static struct queued_packet slots[RETRANSMIT_PACKETS_MAX];
+static struct queued_packet *slots;
 static uint32_t arrived_serial, searched, committed_samples;
 static bool overflowed;
 
@@ -36,11 +38,15 @@ static void close_slot(uint32_t samples)
     open_slot();
 }
 
-void retransmit_init(uint32_t capacity)
+bool retransmit_init(uint32_t packets)
 {
-    retransmit.capacity = capacity;
-    /* Touched now, so that the agent's memory doesn't grow later. */
-    memset(slots, 0, capacity * sizeof *slots);
+    retransmit.capacity = RETRANSMIT_PACKETS;
+    while (retransmit.capacity < packets)
+        retransmit.capacity *= 2;
+    /* Populated now, so that the agent's memory doesn't grow later. */
+    slots = mmap(NULL, retransmit.capacity * sizeof *slots, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return slots != MAP_FAILED;
 }
 
 void retransmit_mark_key(void)

@@ -7,7 +7,7 @@
 #include "shared/stream/packet.h"
 #include "shared/stream/stream.h"
 
-enum { RETRANSMIT_PACKETS = 512, RETRANSMIT_PACKETS_MAX = 1024 };
+enum { RETRANSMIT_PACKETS = 512 };
 
 /* Positions count packets, and never decrease from one field to the next. */
 struct retransmit_queue {
@@ -26,7 +26,8 @@ struct retransmit_queue {
 
 extern struct retransmit_queue retransmit;
 
-void retransmit_init(uint32_t capacity);
+/* Makes room for at least that many packets. False if there is no memory. */
+bool retransmit_init(uint32_t packets);
 /* Only between batches. */
 void retransmit_mark_key(void);
 void retransmit_append(const uint8_t *bytes, size_t size);

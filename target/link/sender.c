@@ -2,6 +2,7 @@
  * and the flight recorder. */
 #include "target/link/sender.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,6 +45,7 @@ static void (*short_copy)(const struct sample_layout *, const struct sample_part
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
+static uint32_t held_packets; /* The least that the flight recorder keeps. */
 static uint32_t key_at, facts_at, metadata_at, records_size;
 static bool key_due, facts_due, gap_due, has_changed, after_drop;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
@@ -51,8 +53,7 @@ static bool mappings_lost; /* Mapping records were dropped, so samples could get
 /* How many packets are queued. The flight recorder's larger queue counts from below zero. */
 static int pressure(void)
 {
-    return (int)(retransmit.filling - retransmit.oldest -
-                 (retransmit.capacity - RETRANSMIT_PACKETS));
+    return (int)(retransmit.filling - retransmit.oldest - held_packets);
 }
 
 struct counts_message encoder_counts(void)
@@ -162,13 +163,23 @@ static bool can_afford_repeat(void)
                                : REPEAT_SHARE * (records_size / 4 + 1024));
 }
 
+/* The flight recorder lets go of a segment at a time, and each opens with all the mappings. So one
+ * is short enough to keep near the size that was asked for, but not mostly mappings. */
+static uint32_t held_segment(void)
+{
+    uint32_t usual = MIN(SEGMENT_OVERWRITE, held_packets / 2);
+    uint32_t for_mappings = records_size / 2 / PACKET_PAYLOAD_MAX;
+
+    return MAX(usual, MIN(for_mappings, (held_packets + SEGMENT_OVERWRITE) / 2));
+}
+
 static void plan_next_segment(void)
 {
     uint32_t packets = retransmit.filling - key_at;
 
     if (encoder.mode == ENCODER_HOLDING) {
         /* sender_take_gap() starts it, so that it opens with the mappings. */
-        gap_due |= packets >= SEGMENT_OVERWRITE;
+        gap_due |= packets >= held_segment();
     } else if (transport.heard) {
         key_due |= packets >= SEGMENT_ACKNOWLEDGED;
     } else {
@@ -198,7 +209,7 @@ void encoder_commit(void)
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
     if (encoder.mode != ENCODER_HOLDING)
         retransmit.released = retransmit.committed;
-    else if (pressure() >= PRESSURE_THIN - 2 * PRESSURE_STEP)
+    else if (pressure() >= (int)MIN(held_segment(), PRESSURE_THIN - 2 * PRESSURE_STEP))
         encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
     if (encoder.started)
         transport_service();
@@ -206,12 +217,14 @@ void encoder_commit(void)
 
 bool sender_open(const struct sender_options *options)
 {
-    encoder.mode = options->overwrite ? ENCODER_HOLDING : ENCODER_STREAMING;
+    encoder.mode = options->held_bytes ? ENCODER_HOLDING : ENCODER_STREAMING;
     encoder.stacks = options->stacks;
     encoder.packer.codec.big_endian = NATIVE_BIG_ENDIAN;
     encoder.packer.codec.used_predictor_table = options->stacks;
-    retransmit_init(options->overwrite ? RETRANSMIT_PACKETS_MAX : RETRANSMIT_PACKETS);
+    held_packets = options->held_bytes / PACKET_PAYLOAD_MAX;
     key_due = true;
+    if (!retransmit_init(RETRANSMIT_PACKETS + held_packets))
+        return say("no memory for the link's buffer");
     if (!packer_init(&encoder.packer, retransmit_append))
         return say("this zlib needs more memory than the agent has for it");
     return transport_open(options);
@@ -370,6 +383,22 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     return true;
 }
 
+bool sender_repeat(const struct perf_event_header *record, unsigned time_at)
+{
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+
+    encoder.has_repeats = true;
+    if (!sender_takes_samples()) {
+        encoder.counts[COUNT_DROPPED]++;
+        return false;
+    }
+    before_item();
+    codec_put_repeat(&encoder.packer.codec, record, record->size, time_at);
+    encoder.counts[is_sample ? COUNT_SAMPLES : COUNT_OTHERS]++;
+    after_item();
+    return true;
+}
+
 static bool put_record(const struct perf_event_header *record)
 {
     const struct mapping_record *mapping = (const void *)record;
@@ -483,6 +512,23 @@ void sender_service(void)
     if (encoder.mode != ENCODER_HOLDING && retransmit.unsent == retransmit.released &&
         clock_ms() >= batch_since + BATCH_MS)
         encoder_commit();
+}
+
+void sender_forget_held(void)
+{
+    uint32_t oldest;
+
+    encoder_commit();
+    transport_reset_interrupts();
+    while (transport_is_busy() && transport_wait())
+        ;
+    key_due = true;
+    before_item();
+    encoder_commit();
+    do {
+        oldest = retransmit.oldest;
+        encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
+    } while (retransmit.oldest != oldest);
 }
 
 void sender_dump(void)

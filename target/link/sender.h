@@ -23,8 +23,8 @@ struct sender_options {
     const char *token;        /* Or NULL. */
     uint64_t timeout_seconds; /* For a desk that doesn't answer; 0 means the default. */
     bool stacks;              /* Some event has stack copies, full or lean. */
-    bool overwrite;           /* Flight recorder: nothing is sent before sender_dump(). */
     bool may_rejoin;          /* See rejoin.h. */
+    uint32_t held_bytes;      /* Of a flight recorder, which sends nothing before sender_dump(). */
     /* Set by the caller's signal handler, to end a wait for the desk. */
     const volatile int *interrupts;
 };
@@ -64,6 +64,9 @@ bool sender_record(const struct perf_event_header *record, int event);
 /* The same for a sample, which is sent with `period` unless that is 0. */
 bool sender_sample(const struct perf_event_header *record, unsigned event, uint64_t period,
                    bool may_thin);
+/* The same for a record of the scheduler's, which comes again and again but for its time. That lies
+ * at `time_at`. It is never thinned. */
+bool sender_repeat(const struct perf_event_header *record, unsigned time_at);
 /* From now on `inspect` is shown each sample with less of a stack than was asked for. */
 void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout,
                                               const struct sample_parts *parts));
@@ -112,6 +115,8 @@ void sender_service(void);
 
 /* Flight recorder: sends the moments held in memory. */
 void sender_dump(void);
+/* Waits until the dumps so far are delivered, and lets go of the moments held since. */
+void sender_forget_held(void);
 /* Delivers the rest, serves --fetch, restores the terminal and prints the closing line. False if
  * something wasn't delivered. */
 bool sender_finish(int exit_status);

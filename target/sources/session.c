@@ -22,7 +22,9 @@ int session_prepare(char **command)
     const struct record_options *options = &session.options;
     const char *problem = record_options_check(options, &session.settings);
 
-    session.options.all_cpus |= options->kmem;
+    session.options.sched = session.settings.sched;
+    session.options.overwrite = options->trigger ?: options->overwrite;
+    session.options.all_cpus |= options->kmem || options->sched;
     if (!problem && !command[0] && !lists_registers(options) && !options->all_cpus &&
         !options->cpus && !options->pids.count && !options->tids.count)
         problem = "nothing to watch; give a command after --, or -a, -C, -p or -t";

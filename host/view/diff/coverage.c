@@ -102,7 +102,8 @@ const char *coverage_why_partial(const struct run_coverage *coverage, const stru
 
     if (recording->storage.incomplete || recording->losses.cut)
         return "is cut short or damaged";
-    if (has_option(coverage, recording, "--overwrite"))
+    if (has_option(coverage, recording, "--overwrite") ||
+        has_option(coverage, recording, "--trigger"))
         return "holds only the last moments (--overwrite)";
     if (has_option(coverage, recording, "-D") || has_option(coverage, recording, "--delay"))
         return "began after its command (-D)";

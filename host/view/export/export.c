@@ -69,17 +69,33 @@ static bool write_file(const struct export_format *format, struct export_job *jo
 bool export_run(const struct export_format *format, struct input *input,
                 const struct export_options *options, const char *path, struct error *error)
 {
+    struct sched_contents contents = sched_contents_of(input->recording);
+    bool has_schedule = format->traits & EXPORT_SHOWS_SCHEDULE &&
+                        (contents.waits || (contents.has_priorities && contents.has_wakeups));
+
+    if (options->deadline && !has_schedule)
+        return error_set(error, "--deadline is for html or perfetto, of a recording with --sched");
+
+    struct schedule *schedule = has_schedule ? schedule_create(input->recording) : NULL;
     struct profile *profile =
         profile_create(input->recording, pipeline_provenance(input->pipeline));
     struct export_job job = {.input = input, .profile = profile, .options = options};
 
     profile->keep_timed_samples = format->source == EXPORT_FROM_TIMED_SAMPLES;
 
-    bool ok = (format->source == EXPORT_FROM_INPUT || input_load_profile(input, profile, error)) &&
-              write_file(format, &job, path, error);
+    bool ok =
+        schedule ? input_load_schedule(input, profile, schedule, error)
+                 : format->source == EXPORT_FROM_INPUT || input_load_profile(input, profile, error);
+    struct delays *delays =
+        ok && schedule ? delays_create(schedule, options->deadline, profile->provenance->filter)
+                       : NULL;
 
+    job.delays = delays;
+    ok = ok && write_file(format, &job, path, error);
     if (ok)
         notes_print(profile, "");
+    delays_destroy(delays);
+    schedule_destroy(schedule);
     profile_destroy(profile);
     return ok;
 }

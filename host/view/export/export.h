@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "host/annotation/annotation.h"
+#include "host/delays/delays.h"
 #include "host/input/input.h"
 #include "host/profile/notes.h"
 
@@ -11,12 +12,14 @@ struct export_options {
     bool counts_samples;       /* Otherwise samples count by their periods. */
     struct option_list labels; /* KEY=VALUE */
     struct annotate_options annotate;
+    uint64_t deadline; /* Or 0. */
 };
 
 struct export_job {
     struct input *input;
     struct profile *profile;
     const struct export_options *options;
+    const struct delays *delays; /* With the schedule, if the format and the recording have one. */
     FILE *file;
     struct buffer out;   /* What is still to be written to `file`. */
     struct buffer notes; /* See export_notes(). */
@@ -32,6 +35,7 @@ enum {
     EXPORT_IS_BINARY = 1,
     EXPORT_CAN_COUNT = 2,  /* It has a use for `counts_samples`. */
     EXPORT_IS_PRIVATE = 4, /* It holds all that perf.data does, so only its owner may read it. */
+    EXPORT_SHOWS_SCHEDULE = 8,
 };
 
 struct export_format {
@@ -62,6 +66,7 @@ bool export_weighs(const struct export_job *job, const struct event *event);
 bool export_firefox(struct export_job *job, struct error *error);
 bool export_folded(struct export_job *job, struct error *error);
 bool export_perf(struct export_job *job, struct error *error);
+bool export_perfetto(struct export_job *job, struct error *error);
 bool export_pprof(struct export_job *job, struct error *error);
 bool export_speedscope(struct export_job *job, struct error *error);
 bool export_svg(struct export_job *job, struct error *error);

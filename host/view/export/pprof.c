@@ -8,6 +8,7 @@
 #include "host/view/common/compress.h"
 #include "host/view/common/paths.h"
 #include "host/view/export/export.h"
+#include "host/view/export/protobuf.h"
 
 /* The field numbers of each message. */
 enum {
@@ -41,7 +42,6 @@ enum {
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
-enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
 struct mapping_entry {
     struct object *object;
@@ -59,26 +59,6 @@ struct pprof {
     struct shown_events columns;
     struct path_table names;
 };
-
-static void put_number(struct buffer *out, unsigned field, uint64_t value)
-{
-    buffer_add_uleb(out, field << 3 | WIRE_VARINT);
-    buffer_add_uleb(out, value);
-}
-
-static void put_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size)
-{
-    buffer_add_uleb(out, field << 3 | WIRE_BYTES);
-    buffer_add_uleb(out, size);
-    buffer_add(out, bytes, size);
-}
-
-/* Empties `message`. */
-static void put_message(struct buffer *out, unsigned field, struct buffer *message)
-{
-    put_bytes(out, field, message->items, message->count);
-    message->count = 0;
-}
 
 /* Numbers the keys of a table from 1, in the order that they come. True if this one is new. */
 static bool number_of(struct pprof *pprof, struct table *table, uint64_t key, uint64_t *number)

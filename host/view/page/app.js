@@ -17,6 +17,8 @@
  */
 
 const PART_COLOURS = ["--user", "--second-part", "--third-part", "--kernel"];
+/** The timeline chooses samples, which these views aren't made of. */
+const OWN_TIME_VIEWS = ["heap", "schedule"];
 
 class App {
   /** @param {Model} model */
@@ -34,6 +36,7 @@ class App {
     this.timeline = model.diff || !model.events.length ? null : new Timeline(this);
     /** @type {{id: string, title: string, view: View}[]} */
     this.tabs = [
+      ...model.schedule ? [{ id: "schedule", title: "Schedule", view: new ScheduleView(model.schedule) }] : [],
       ...model.heap ? [{ id: "heap", title: "Heap", view: new HeapView(this, model.heap) }] : [],
       { id: "flame", title: "Flame graph", view: new FlameView(this) },
       ...model.diff
@@ -229,7 +232,8 @@ class App {
   render() {
     const { model, state } = this;
     const hasEvents = model.events.length > 0;
-    const isEmpty = !["facts", "heap"].includes(state.view) && !(hasEvents && this.weights(state.event).all);
+    const isEmpty = !["facts", ...OWN_TIME_VIEWS].includes(state.view) &&
+      !(hasEvents && this.weights(state.event).all);
     byId("tooltip").hidden = true;
     byId("event").value = String(state.event);
     byId("search").value = state.query;
@@ -247,8 +251,7 @@ class App {
         el("div", {}, el("dt", {}, name), el("dd", {}, value))));
       byId("matches").textContent = this.matchText();
     }
-    // The timeline chooses samples, which the heap's plot isn't made of.
-    byId("timeline").hidden = !this.timeline || state.view === "heap";
+    byId("timeline").hidden = !this.timeline || OWN_TIME_VIEWS.includes(state.view);
     if (!byId("timeline").hidden) this.timeline?.render();
     if (!isEmpty) this.tab().view.render();
   }

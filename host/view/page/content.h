@@ -14,6 +14,14 @@ enum page_column {
     COLUMN_CELL_INSTRUCTION,
     COLUMN_CELL_SAMPLES,
     COLUMN_CELL_PERIOD,
+    COLUMN_SLICE_SKIP,
+    COLUMN_SLICE_LENGTH,
+    COLUMN_SLICE_KIND,
+    COLUMN_SLICE_CPU,
+    COLUMN_SLICE_OTHER,
+    COLUMN_SLICE_STACK,
+    COLUMN_STACK_DEPTH,
+    COLUMN_STACK_NAME,
     PAGE_COLUMNS,
 };
 
@@ -65,6 +73,10 @@ void page_add_facts(struct page_content *content, const struct profile *profile,
 
 /* Adds the member "heap", if the profile has one. */
 void page_add_heap(struct page_content *content, const struct profile *profile);
+
+/* Adds the member "schedule". `filter` may be NULL. */
+void page_add_schedule(struct page_content *content, const struct delays *delays,
+                       const struct filter *filter);
 
 /* The annotated functions. Their lines are numbered together, from 1. */
 struct page_listings {

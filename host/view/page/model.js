@@ -57,6 +57,7 @@
  * @property {number[][]} [untrimmedTotals] By event and function, where rare paths lost their middle.
  * @property {Diff} [diff]
  * @property {Heap} [heap]
+ * @property {ScheduleContent} [schedule]
  *
  * @typedef {Awaited<ReturnType<typeof loadModel>>} Model
  */
@@ -155,6 +156,7 @@ async function loadModel(base64) {
     functions: content.functions.map(([name, object, kind], id) => ({ id, name, object, kind })),
     paths: readPaths(reader, content.pathCount),
     cells: readCells(reader, content.tracks),
+    schedule: content.schedule && new Schedule(content.schedule, reader),
     lineCount: content.listings.reduce((sum, listing) => sum + listing.lines.length, 1),
   };
 }

@@ -101,9 +101,12 @@ bool page_write(const struct profile *profile, const struct page_options *option
     json_open(&content.json, NULL, '{');
     json_text(&content.json, "firstView",
               options->opens_on_annotation ? "annotation"
+              : options->delays            ? "schedule"
               : heap_summary_of(profile)   ? "heap"
                                            : "flame");
     page_add_heap(&content, profile);
+    if (options->delays)
+        page_add_schedule(&content, options->delays, profile->provenance->filter);
     page_listings_init(&listings, &content, &table, profile, options);
     page_add_totals(&content, &table, &stacks, &events);
 

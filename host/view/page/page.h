@@ -4,11 +4,13 @@
 #include <stdio.h>
 
 #include "host/annotation/annotation.h"
+#include "host/delays/delays.h"
 #include "host/view/common/paths.h"
 
 struct page_options {
     const char *input_name;
     const struct annotate_options *annotate;
+    const struct delays *delays; /* With the schedule; or NULL. */
     bool opens_on_annotation;
     /* The functions to annotate, in this order. With none, the page picks the hot ones. */
     const struct symbol *const *symbols;

@@ -36,6 +36,7 @@ static unsigned first_telling_frame(const struct stack *stack)
     while (first + 1 < stack->depth && stack->frames[first]->kernel &&
            stack->frames[first]->symbol &&
            (strstr(stack->frames[first]->symbol->name, "schedule") ||
+            strstr(stack->frames[first]->symbol->name, "_raw_spin_") ||
             strstr(stack->frames[first]->symbol->name, "perf_")))
         first++;
     return first;
@@ -67,8 +68,7 @@ static void add_stacks(struct buffer *out, const struct cause *cause, size_t ind
 {
     vec_each(each, &cause->stacks)
         if (each == cause->stacks.items ||
-            (each->time >= cause->time / STACK_SHARE && !each->stack->leaf->kernel &&
-             each->stack->leaf->symbol != cause->stacks.items->stack->leaf->symbol))
+            (each->time >= cause->time / STACK_SHARE && !each->stack->leaf->kernel))
             add_stack(out, each->stack, indent);
 }
 

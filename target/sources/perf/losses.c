@@ -64,7 +64,8 @@ void losses_init(struct counters *counters)
     recording = counters;
     timer = event ? (unsigned)(event - events->items) : EVENTS_MAX;
     times_whole_cpus = event && event_is_clock(event) && counters->targets->kind == TARGET_SYSTEM &&
-                       !event->attr.exclude_kernel && !event->attr.exclude_user;
+                       !event->attr.exclude_kernel && !event->attr.exclude_user &&
+                       !event->attr.exclude_idle;
     sees_switches = event && event->tick && !times_whole_cpus && !event->attr.exclude_kernel &&
                     !event->attr.exclude_user && counters->targets->kind != TARGET_SYSTEM &&
                     events->helper_count > 1 &&
@@ -168,11 +169,16 @@ static void lose(unsigned event, uint64_t samples)
     by_event[event].balance += (int64_t)(samples * usual_period(event));
 }
 
+void losses_count(uint64_t records)
+{
+    reported += records;
+    sender_count_lost(&lost_count, reported, false);
+}
+
 /* A ring doesn't say whose samples it dropped. Older kernels leave only their mix to go by. */
 static void take_loss(uint64_t samples)
 {
-    reported += samples;
-    sender_count_lost(&lost_count, reported, false);
+    losses_count(samples);
     must_count = counts_each_event && recording->events->count > 1;
     for (unsigned i = 0; !must_count && i < recording->events->count; i++)
         lose(i, samples * by_event[i].taken / (all_taken ?: 1));

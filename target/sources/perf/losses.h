@@ -15,6 +15,8 @@ const struct sample_start *losses_take_backup(const struct ring *ring,
                                               uint64_t *period);
 /* For any other record of a ring of samples. False if the desk has no use for it. */
 bool losses_take_record(const struct ring *ring, const struct perf_event_header *record);
+/* Records that had no weight were lost. */
+void losses_count(uint64_t records);
 /* For each record of a ring of switches. */
 void losses_note_switch(const struct ring *ring);
 /* Events are about to be turned on or off, so the time until their next samples is no gap. */

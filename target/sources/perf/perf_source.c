@@ -13,6 +13,7 @@
 #include "target/sources/perf/off_cpu/off_cpu.h"
 #include "target/sources/perf/perf_session.h"
 #include "target/sources/perf/sampling.h"
+#include "target/sources/perf/sched/sched.h"
 #include "target/sources/perf/stack_pages.h"
 #include "target/sources/perf/task_rings.h"
 
@@ -60,7 +61,8 @@ static void announce_event(unsigned index)
         event->attr.comm |= helper->comm;
         event->attr.comm_exec |= helper->comm_exec;
         event->attr.task |= helper->task;
-        event->attr.context_switch |= helper->context_switch && session.options.off_cpu;
+        event->attr.context_switch |=
+            helper->context_switch && (session.options.off_cpu || session.options.sched);
     }
     sender_event(event->name, &event->attr, event->leader,
                  session.settings.call_graph == CALL_GRAPH_LEAN && event->attr.sample_stack_user);
@@ -83,6 +85,8 @@ static void track(void)
     losses_init(counters);
     if (session.options.off_cpu)
         off_cpu_prepare(counters, rings);
+    if (session.options.sched)
+        sched_prepare();
     counters_enable(counters, RING_TRACKING);
     kernel_code_watch(counters);
 }
@@ -105,13 +109,16 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     const struct evsel *event = &session.events.items[index];
 
     metadata_before_sample();
+    if (session.options.sched && sched_take_sample(ring, sample, index))
+        return;
     if (event->lacks_period)
         sample =
             (const void *)ring_insert_field(record, rings->period_at, event->attr.sample_period);
     if (!period)
         period = losses_weigh(ring, index, sample);
     if (off_cpu_take_sample(ring, sample, index, period) ||
-        !sender_sample(&sample->header, index, period, !event->kmem && !event->pair))
+        !sender_sample(&sample->header, index, period,
+                       !event->kmem && !event->pair && !event->sched))
         return;
     metadata_note_sample(&sample->header, &event->attr, ring->time);
     if (event->call_site.size)
@@ -126,6 +133,8 @@ static void take_record(const struct ring *ring, const struct perf_event_header 
         take_sample(ring, record);
         return;
     }
+    if (session.options.sched && sched_take_record(ring, record))
+        return;
     if (ring->kind == RING_SWITCHES) {
         losses_note_switch(ring);
         if (!session.options.off_cpu)
@@ -165,6 +174,7 @@ static int service(void)
 {
     int for_losses = losses_settle(), for_waits = off_cpu_after_drain();
 
+    sched_after_drain();
     /* Until now, tasks could map files on a new CPU unseen. */
     if (hotplug_follow(&perf_session.hotplug, hotplug_fd && hotplug_fd->revents))
         tracking_lose();

@@ -13,12 +13,15 @@
 #include "target/sources/perf/kmem.h"
 #include "target/sources/perf/open_fallback.h"
 #include "target/sources/perf/pmu_selftest.h"
+#include "target/sources/perf/sched_events.h"
 
 enum {
     KIB = 1024,
     DEFAULT_FREQUENCY = 1000,
     RING_SIZE_MAX = 1 << 30,
     TRACING_RING_SIZE = 512 * KIB,
+    /* It has to outlast the very task that makes another late, as that keeps us waiting too. */
+    SCHED_RING_SIZE = 2048 * KIB,
     /* The kernel trims a stack copy until the sample just fits 16 bits, and no field more. */
     STACK_COPY_WITH_ROOM = 48 * KIB,
     /* The backup ring holds a second of these, which is as long as real-time tasks may usually
@@ -54,6 +57,8 @@ static bool choose_events(struct event_list *events, const struct record_options
         return false;
     if (options->weights && !features_have(FEATURE_DATA_SOURCES))
         return say("-W needs Linux 3.10");
+    if (options->sched)
+        return sched_events_add(events);
     if (events->count == 0) {
         event_list_parse(events, "cycles");
         events->items[0].is_default = true;
@@ -222,10 +227,16 @@ static void configure(struct counters *counters, const struct record_options *op
         attr->inherit_stat = options->thread_counts;
         if (!event->inherit_named)
             attr->inherit = targets_inherit(counters->targets);
+        /* The switch itself has the fields. */
+        if (event->sched == SCHED_WAIT)
+            attr->sample_type = fields;
         set_rate(event, settings);
-        (event->kmem   ? set_kmem_stacks
-         : event->pair ? set_pair_stacks
-                       : set_stacks)(event, settings);
+        if (event->kmem)
+            set_kmem_stacks(event, settings);
+        else if (event->pair)
+            set_pair_stacks(event, settings);
+        else if (event->sched <= SCHED_WAIT)
+            set_stacks(event, settings);
         if (leader->reads_group)
             set_group_reads(event, leader);
         fallback_fit_clock_rate(event);
@@ -293,8 +304,9 @@ static void add_helpers(struct event_list *events, const struct record_options *
     tracking->mmap2 = features_have(FEATURE_MMAP2);
     tracking->comm_exec = features_have(FEATURE_COMM_EXEC);
     /* With coarse timers, the switches tell a late tick from a task that was away. */
-    if (options->off_cpu || (features_timer_tick() && features_have(FEATURE_SWITCH_RECORDS) &&
-                             event_list_timer(events) && !options->all_cpus))
+    if (options->off_cpu || sched_events_need_records(events) ||
+        (features_timer_tick() && features_have(FEATURE_SWITCH_RECORDS) &&
+         event_list_timer(events) && !options->all_cpus))
         add_helper(events, RING_SWITCHES, events->count - 1)->context_switch = true;
     add_backup(events);
 }
@@ -305,10 +317,12 @@ static uint32_t choose_ring_size(const struct evsel *event, const struct record_
     uint64_t wanted = settings->ring_bytes + settings->ring_pages * (unsigned)getpagesize();
     uint32_t size = fallback_least_ring(event);
 
-    if (wanted == 0)
-        wanted = options->kmem || options->lock || options->probes.count
-                     ? TRACING_RING_SIZE
-                     : default_ring_sizes[settings->call_graph];
+    if (wanted == 0 && options->sched)
+        wanted = SCHED_RING_SIZE;
+    else if (wanted == 0 && (options->kmem || options->lock || options->probes.count))
+        wanted = TRACING_RING_SIZE;
+    else if (wanted == 0)
+        wanted = default_ring_sizes[settings->call_graph];
     else if (wanted <= size / 2 && settings->call_graph >= CALL_GRAPH_DWARF)
         notice("-m is too small for stack copies; using %u KiB", size / KIB);
     while (size < wanted && size < RING_SIZE_MAX)

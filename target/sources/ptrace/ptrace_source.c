@@ -56,9 +56,9 @@ const char *ptrace_source_refusal(void)
         return "ptarget doesn't know this CPU's registers";
     if (count > 1 || (count && (!event_is_clock(events) || events->reads_group)))
         return "it samples CPU time and nothing else; leave out -e";
-    if (options->thread_counts || options->kmem || options->data_addresses || options->weights ||
-        options->interrupt_registers)
-        return "-s, -d, -W, -I and --kmem need perf events";
+    if (options->thread_counts || options->kmem || options->sched || options->data_addresses ||
+        options->weights || options->interrupt_registers)
+        return "-s, -d, -W, -I, --sched and --kmem need perf events";
     if (options->lock || options->probes.count || options->filters.count)
         return "it has no tracepoints";
     if (!tracer_may_stop(getpid()))

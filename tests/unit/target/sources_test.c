@@ -1,10 +1,6 @@
 /* Several sources behind one interface, and a command that one of them traces. */
 #include "tests/unit/target/fake_kernel.h"
 
-#include <limits.h>
-#include <signal.h>
-#include <sys/wait.h>
-
 #include "target/link/encoder.h"
 #include "target/link/sender.h"
 #include "target/sources/sources.h"
@@ -81,25 +77,11 @@ TEST(the_losses_of_two_sources_add_up)
     assert_false(encoder.counts[COUNT_INEXACT]);
 }
 
-TEST(a_stop_of_the_command_is_not_its_end)
-{
-    struct workload workload = {.pid = INT_MAX, .is_traced = true};
-    const int stopped = SIGTRAP << 8 | 0x7f, exited_with_3 = 3 << 8;
-
-    assert_true(WIFSTOPPED(stopped) && WIFEXITED(exited_with_3));
-    workload_take_status(&workload, stopped);
-    assert_false(workload_has_ended(&workload));
-    workload_take_status(&workload, exited_with_3);
-    assert_true(workload_has_ended(&workload));
-    assert_int_equal(workload_finish(&workload, false), 3);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FAKE_KERNEL_TEST(the_records_of_two_sources_are_merged_by_time),
         FAKE_KERNEL_TEST(the_losses_of_two_sources_add_up),
-        FAKE_KERNEL_TEST(a_stop_of_the_command_is_not_its_end),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

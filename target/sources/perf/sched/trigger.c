@@ -1,0 +1,154 @@
+#include "target/sources/perf/sched/trigger.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "target/files.h"
+#include "target/notice.h"
+#include "target/signals.h"
+#include "target/sources/session.h"
+
+enum {
+    THREADS = 512,
+    CYCLES_TO_ARM = 8,
+    PERIOD_TOLERANCE = 4, /* A regular interval is within this fraction of the period. */
+    PERIOD_SMOOTHING = 8,
+};
+
+/* A dump waits for the end of the late cycle, but no longer than this. */
+#define HANG SECOND
+
+static struct triggering_thread {
+    uint64_t wait_start;  /* 0 unless it waits. */
+    uint64_t cycle_start; /* 0 unless it is in one. */
+    uint64_t last_release, period;
+    uint64_t votes; /* How much longer it has waited at `idle_site` than elsewhere. */
+    uint32_t id, idle_site, wait_site;
+    uint8_t on_time, regular; /* Counts of cycles. */
+    bool is_armed, is_real_time;
+} threads[THREADS];
+
+static bool has_real_time_thread;
+
+static void fire(struct triggering_thread *thread)
+{
+    thread->cycle_start = 0;
+    if (has_real_time_thread && !thread->is_real_time)
+        return;
+    notice("thread %u was late", thread->id);
+    signals_dumps++;
+}
+
+static void try_to_arm(struct triggering_thread *thread)
+{
+    const char *wanted = session.settings.late_thread;
+
+    if (wanted) {
+        thread->is_armed = strcmp(file_line("/proc/%u/comm", thread->id) ?: "", wanted) == 0;
+    } else if (thread->regular >= CYCLES_TO_ARM / 2) {
+        /* musl's sched_getscheduler() does nothing. */
+        long policy = syscall(SYS_sched_getscheduler, thread->id) & ~SCHED_RESET_ON_FORK;
+
+        thread->is_armed = true;
+        thread->is_real_time =
+            policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+        has_real_time_thread |= thread->is_real_time;
+    }
+    thread->on_time = 0;
+}
+
+static void end_cycle(struct triggering_thread *thread, uint64_t time)
+{
+    bool is_late = time - thread->cycle_start > session.settings.late_ns;
+
+    thread->cycle_start = 0;
+    if (thread->is_armed && is_late)
+        fire(thread);
+    else if (is_late)
+        thread->on_time /= 2;
+    else if (!thread->is_armed && ++thread->on_time == CYCLES_TO_ARM)
+        try_to_arm(thread);
+}
+
+void trigger_note_wait(uint32_t id, uint64_t time, uint32_t site)
+{
+    struct triggering_thread *thread = &threads[id % THREADS];
+
+    if (thread->id != id && thread->is_armed)
+        return;
+    if (thread->id != id)
+        *thread = (struct triggering_thread){.id = id};
+    if (site == thread->idle_site && thread->cycle_start)
+        end_cycle(thread, time);
+    thread->wait_start = time;
+    thread->wait_site = site;
+}
+
+/* A majority vote, by the time of each wait. */
+static void vote(struct triggering_thread *thread, uint64_t length)
+{
+    if (thread->wait_site == thread->idle_site) {
+        thread->votes += length;
+    } else if (thread->votes > length) {
+        thread->votes -= length;
+    } else {
+        thread->idle_site = thread->wait_site;
+        thread->votes = thread->on_time = thread->regular = 0;
+    }
+    thread->votes = MIN(thread->votes, SECOND);
+}
+
+static void begin_cycle(struct triggering_thread *thread, uint64_t time)
+{
+    uint64_t interval = time - thread->last_release, due = thread->last_release + thread->period;
+    bool was_periodic = thread->regular >= CYCLES_TO_ARM / 2;
+
+    thread->cycle_start = was_periodic && thread->wait_start < due && due < time ? due : time;
+    thread->last_release = time;
+    if (MAX(time, due) - MIN(time, due) < thread->period / PERIOD_TOLERANCE) {
+        thread->period += interval / PERIOD_SMOOTHING - thread->period / PERIOD_SMOOTHING;
+        thread->regular += thread->regular < CYCLES_TO_ARM;
+    } else if (thread->regular) {
+        thread->regular--;
+    } else {
+        thread->period = interval;
+    }
+}
+
+void trigger_note_release(uint32_t id, uint64_t time)
+{
+    struct triggering_thread *thread = &threads[id % THREADS];
+
+    if (thread->id != id)
+        return;
+    /* The sample of its wait was lost, as happens when some task keeps all others waiting. */
+    if (!thread->wait_start) {
+        if (thread->is_armed && thread->cycle_start &&
+            time - thread->cycle_start > session.settings.late_ns + thread->period)
+            fire(thread);
+        thread->cycle_start = 0;
+        return;
+    }
+    if (!thread->is_armed)
+        vote(thread, time - thread->wait_start);
+    if (thread->wait_site == thread->idle_site)
+        begin_cycle(thread, time);
+    thread->wait_start = 0;
+}
+
+void trigger_note_exit(uint32_t id)
+{
+    if (threads[id % THREADS].id == id)
+        threads[id % THREADS] = (struct triggering_thread){0};
+}
+
+void trigger_check(uint64_t now)
+{
+    for (struct triggering_thread *thread = threads; thread < threads + THREADS; thread++)
+        if (thread->is_armed && thread->cycle_start &&
+            now > thread->cycle_start + session.settings.late_ns + HANG)
+            fire(thread);
+}

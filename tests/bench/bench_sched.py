@@ -1,0 +1,112 @@
+"""What --sched costs on one 500-MIPS ARM core: bytes on the line, and latency beside stock perf.
+And how long the page takes to draw a million switches."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from support import schedules, tools
+from support.board import profiling_board
+from support.browser import Browser
+from support.verdicts import Verdicts
+
+CONSOLE_BYTES_A_SECOND = 11520
+LOOP = ["env", "MAY_IDLE=1", "control_loop"]
+OURS = ["ptarget", "record", "--sched", "-o", "/dev/null", "--"]
+PERF = ["perf", "sched", "record", "-q", "-o", "/tmp/perf.data"]
+row = Verdicts()
+phost = tools.host_program()
+
+
+def sent(board, folder, options, *command):
+    """The bytes of a recording, and its switches."""
+    board.run("ptarget", "record", *options, "--", *command)
+    capture = board.get("ptarget.cap", folder / "ptarget.cap")
+    switches = phost("script", "-i", capture, "-G", "--event", "sched:sched_switch").stdout
+    return capture.stat().st_size, switches.count("\n")
+
+
+def measure_bytes(board, folder):
+    """By the difference of two runs, which leaves out the mappings and the kernel's symbols."""
+    def growth(options, short, long):
+        (bytes0, switches0), (bytes1, switches1) = (sent(board, folder, options, *each)
+                                                    for each in (short, long))
+        return bytes1 - bytes0, switches1 - switches0
+
+    runs = [*LOOP, 100, 999], [*LOOP, 600, 999]
+    size, switches = growth(["--sched"], *runs)
+    row(size / 5 < CONSOLE_BYTES_A_SECOND,
+        f"a quiet board with a 10 ms loop: {size / 5:.0f} bytes a second, all told")
+    # The kernel gives no frames of a stack then, and the waits' samples stay in the count.
+    board.sh("echo 0 >/proc/sys/kernel/perf_event_max_stack")
+    bare = ["--sched", "-F", 1, "--call-graph", "fp"]
+    for name, pair in (("a 10 ms loop", runs),
+                       ("two threads that take turns", (["wakeups", "thread", 500],
+                                                        ["wakeups", "thread", 3000]))):
+        size, switches = growth(bare, *pair)
+        row(size <= 8 * switches, f"{name}: {size / switches:.1f} bytes a switch, with its wake-up "
+                                  "and without its stack (limit 8)")
+    board.sh("echo 127 >/proc/sys/kernel/perf_event_max_stack")
+
+
+def measure_latency(board):
+    def nanoseconds(waker, *recorder):
+        said = board.run(*recorder, "wakeups", waker, 2000).stdout
+        return int(re.search(r"mean=(\d+)", said)[1])
+
+    def added(waker, *recorders):
+        alone = nanoseconds(waker)
+        return [(nanoseconds(waker, *words) - alone) / 1000 for words in recorders]
+
+    ours, perf = added("thread", OURS, [*PERF, "--"])
+    row(ours <= perf, f"to a wake-up by a thread, --sched adds {ours:.1f} us, and perf sched record "
+                      f"{perf:.1f}")
+    # Plain perf sched record can't tell that an interrupt was the cause, and is ahead here.
+    ours, plain, perf = added("timer", OURS, [*PERF, "--"], [*PERF, "-e", "irq:irq_handler_*", "--"])
+    row(ours <= 1.15 * perf, f"to one by an interrupt, {ours:.1f} us; perf {plain:.1f}, or with the "
+                             f"same tracepoints of interrupts {perf:.1f} (limit 1.15 times that)")
+
+
+def frame_time(browser, phost, folder, cycles):
+    """In milliseconds: the mean of zooming all the way in."""
+    story = schedules.Story(folder)
+    for _ in range(cycles):
+        story.advance(0.9)
+        story.release(waits=False)
+        story.advance(0.1)
+        story.switch_to(schedules.IDLE, schedules.SLEEP)
+    phost("export", "-o", folder / "page.html", *story.arguments(), timeout=900)
+    browser.open(folder / "page.html")
+    return browser.value("""(async () => {
+        const frame = () => new Promise(requestAnimationFrame), start = performance.now();
+        for (let i = 0; i < 24; i++) {
+          document.getElementById("schedule-in").click();
+          await frame();
+        }
+        return (performance.now() - start) / 24;
+      })()""")
+
+
+def measure_page(folder):
+    browser = Browser(folder)
+    few, many = (frame_time(browser, phost, folder, cycles) for cycles in (5000, 500000))
+    browser.close()
+    row(many <= 2 * few, f"the page: {many:.0f} ms a frame with a million switches, and {few:.0f} "
+                         "with ten thousand (limit twice that)")
+
+
+def main():
+    roots = [tools.debian_binary("linux-perf", "armv7")]
+    with tempfile.TemporaryDirectory() as folder:
+        with profiling_board("armv7", roots=roots, icount=1, options=["--memory", 512]) as board:
+            for source in ("control_loop.c", "wakeups.c"):
+                board.put(tools.compile_program("armv7", source))
+            measure_latency(board)
+            measure_bytes(board, Path(folder))
+        measure_page(Path(folder))
+    return row.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
