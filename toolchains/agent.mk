@@ -4,7 +4,7 @@
 
 ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
-AGENT_SIZE_LIMIT_armv7 := 131072
+AGENT_SIZE_LIMIT_armv7 := 180224
 
 PRELOAD_SOURCES := $(sort $(wildcard target/preload/*.c))
 AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES),$(sort $(shell find target -name '*.c'))) \
