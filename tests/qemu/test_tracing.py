@@ -185,3 +185,17 @@ def test_timehist_of_stock_perfs_recording_is_perfs(phost, from_perf):
     # perf forgets a thread at its exit, before its last switches.
     assert all(our == their or their[2].startswith(":") and our[-1] == their[-1]
                for our, their in zip(ours, theirs))
+
+
+def test_perf_finds_the_same_in_our_own_recording(phost, arm, tmp_path):
+    recording, _ = record(phost, arm, tmp_path, "--sched", "--", "sh", "-c", "split 0.1 & calls")
+
+    def figures(text):
+        return sorted(re.findall(r"\| +(\d+ \| avg.*)", text))
+
+    ours = phost("sched", "latency", "-p", "--as-perf-6.1", "-i", recording).stdout
+    theirs = reports.perf("sched", "-i", recording, "latency", "-p").stdout
+    assert figures(ours) == figures(theirs) != []
+    runs = phost("sched", "timehist", "-c", "calls", "--max-stack", 20, "--symfs", arm.root, "-i",
+                 recording).stdout
+    assert runs.count("<- measured <- measure <- main") >= 5
