@@ -27,6 +27,8 @@ PRELOAD_FLAGS := -O2 -fPIC -fno-lto -fno-builtin -fno-stack-protector -fomit-fra
 	-U_FORTIFY_SOURCE -shared -nostdlib -Wl,--gc-sections,--hash-style=sysv,-z,now
 PRELOAD_FLAGS_mips := -mshared
 PRELOAD_FLAGS_mipsel := -mshared
+# There GCC would use the global register variable of wrappers.c as a scratch register, unsaved.
+PRELOAD_FLAGS_powerpc := -ffixed-r31
 
 ifneq ($(origin CROSS_COMPILE),undefined)
 SDK_CC := $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
@@ -73,7 +75,7 @@ $(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES)) 
 	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ $(if $5,,-lz)
 
 $(BUILD)/$1/$(PRELOAD): $(PRELOAD_SOURCES) $(wildcard target/preload/*.h) shared/heap_record.h \
-		$(BUILD)/$1/compiler
+		toolchains/agent.mk $(BUILD)/$1/compiler
 	@echo "LD $$@"
 	@$$(file <$(BUILD)/$1/compiler) $(PRELOAD_FLAGS) $(PRELOAD_FLAGS_$1) -o $$@ \
 		$(PRELOAD_SOURCES) "$$$$($$(file <$(BUILD)/$1/compiler) -print-libgcc-file-name)"

@@ -55,6 +55,19 @@ def test_every_form_of_allocation_counts_once_and_exactly(phost, record, cases):
     assert stacks["whole"] == stacks["unwound"]
 
 
+@pytest.mark.parametrize("arch, emulator", [
+    ("aarch64", "aarch64"), ("armv5", "arm"), ("i386", "i386"), ("powerpc", "ppc"),
+    ("riscv64", "riscv64")])
+def test_other_cpus_libraries_pass_each_call_on_unchanged(arch, emulator):
+    """No agent listens here. At -O1 the program keeps errno's address in PowerPC's r31."""
+    library = tools.ROOT / "build" / arch / heap.LIBRARY
+    tools.make(library.relative_to(tools.ROOT))
+    cases = tools.compile_program(arch, "heap/cases.c", "-O1 -pthread -fno-builtin", libc="glibc")
+    root = "/usr/" + tools.describe(arch, "CROSS").rstrip("-")
+    ran = tools.run(f"qemu-{emulator}", "-L", root, "-E", f"LD_PRELOAD={library}", cases, "forms")
+    assert (ran.stdout, ran.stderr) == ("done\n", "")
+
+
 def test_small_blocks_are_estimated_without_bias(phost, record, cases):
     allocated = heap.by_function(phost, record(cases, "small"), "heap-allocated")
     for name in "small_calloc", "small_realloc":

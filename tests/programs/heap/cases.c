@@ -70,7 +70,7 @@ KEPT void cut_a_mapping(void)
 
 static void forms(void)
 {
-    volatile size_t too_much = SIZE_MAX / 2;
+    volatile size_t too_much = SIZE_MAX - 16 * UNIT;
     FILE *file = fopen(arguments[0], "r");
     char byte;
 
@@ -117,7 +117,7 @@ static void aligned(void)
         assert((*block = memalign(alignment, size)) && (uintptr_t)*block % alignment == 0);
         memset(*block, (int)i, size);
     }
-    assert(!memalign(64, SIZE_MAX / 2 - (size_t)!last));
+    assert(!memalign(64, SIZE_MAX - 16 * UNIT - (size_t)!last));
 }
 
 static size_t rounds_grown;
