@@ -178,7 +178,7 @@ def test_auto_turns_to_ptrace_and_perf_does_not(ptarget, tmp_path, error, reason
 @pytest.mark.parametrize("sandbox, options, status, reason", [
     (None, ["-e", "cycles"], 1, "it samples CPU time and nothing else"),
     (None, ["-e", "cpu-clock,faults"], 1, "it samples CPU time and nothing else"),
-    (None, ["-s"], 1, "it has no counters"),
+    (None, ["-s"], 1, "need perf events"),
     (None, ["--sampler", "gdb"], 2, "--sampler takes auto, perf or ptrace"),
     (errno.EPERM, [], 1, "ptrace is forbidden here"),
     (errno.ESRCH, [], 1, "it needs Linux 3.4")])
