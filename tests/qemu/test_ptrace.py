@@ -1,6 +1,7 @@
 """The ptrace sampler on real kernels. The clocks count instructions, so a busy desk changes no
 figure."""
 
+import errno
 import re
 from collections import Counter
 
@@ -9,11 +10,13 @@ import pytest
 from support import busybox, naming, ptrace, tools, unwinding
 from support.ptrace import FORCED, milliseconds, time_in
 from support.statistics import SPLIT
+from support.unwinding import MIPS16
 
 PATHS = {"leaf_sixty": "middle_a", "leaf_thirty": "middle_b", "leaf_ten": "middle_c"}
 # How often each scene of undisturbed.c is played. Switching tasks is slow in QEMU.
 SCENES = {"waits": 1100, "signals": 200, "signal_stack": 200, "job_control": 20, "transfers": 12}
 ONE_LINE = "this kernel has no perf events, so sampling by ptrace\n"
+ARM_PTRACE, GET_REGISTER_SET, SET_REGISTER_SET = 26, 0x4204, 0x4205
 
 
 @pytest.fixture(scope="module", params=["armv7", "mips"])
@@ -35,8 +38,15 @@ def record(board, folder, *words):
 
 
 def test_one_command_gives_true_stacks_of_a_stripped_program(phost, bare, tmp_path):
-    original = tools.compile_program(bare.arch, "split.c")
-    bare.put(unwinding.strip(bare.arch, original, tmp_path / "split"))
+    assert_split(phost, bare, tools.compile_program(bare.arch, "split.c"), tmp_path)
+    if bare.arch == "mips":
+        as_openwrt = tools.compile_program("mips", "split.c", f"-Os -g {MIPS16} -fpic -mshared")
+        assert_split(phost, bare, as_openwrt, tmp_path)
+
+
+def assert_split(phost, bare, original, tmp_path):
+    stripped = unwinding.strip(bare.arch, original, tmp_path / "stripped")
+    bare.put(naming.without_section_headers(stripped, tmp_path / "split"))
     said = phost("record", "--console", bare.console, "-g", "--", "/job/split", 8, cwd=tmp_path,
                  timeout=600).stderr
     assert said.count(ONE_LINE) == 1 and re.search(r"\d+ samples.* 0 lost", said)
@@ -68,6 +78,12 @@ def assert_undisturbed(board, program, folder):
 
 def test_signals_job_control_and_transfers_are_unchanged(bare, tmp_path):
     assert_undisturbed(bare, "undisturbed", tmp_path)
+
+
+def test_writes_are_finished_where_proc_does_not_show_the_call(bare, tmp_path):
+    """As on MIPS before Linux 3.13. Many later ones show a wrong number."""
+    result, _ = record(bare, tmp_path, "--off-cpu", "--", "undisturbed", "hidden_transfers", 12)
+    assert result.stdout == "hidden_transfers ok\n"
 
 
 def test_threads_children_and_daemons_have_their_cpu_time(phost, bare, tmp_path):
@@ -115,6 +131,20 @@ def test_timers_that_fire_only_at_the_tick(phost, tmp_path):
         result, capture = record(board, tmp_path, "-gF", 1000, "--", "known_times", "halves", 1000)
         assert "sampling at 100 Hz" in result.stderr
         ptrace.assert_halves(milliseconds(phost, *capture), 1000)
+
+
+def test_arm_without_register_sets(phost, board, tmp_path):
+    """As under Linux 3.4, which many cameras run."""
+    arm = board("armv7", icount=3)
+    without = arm.put(tools.compile_program("armv7", "ptrace/without.c"))
+    agent = [word for request in (GET_REGISTER_SET, SET_REGISTER_SET)
+             for word in (without, f"{ARM_PTRACE},{request}", errno.EIO)]
+    agent += ["ptarget", "record", *FORCED, "-o", "ptrace.cap"]
+    result = arm.run(*agent, "--off-cpu", "--", arm.put(ptrace.undisturbed("armv7")), "waits", 1100)
+    assert result.stdout == "waits ok\n"
+    arm.run(*agent, "-g", "--", arm.put(ptrace.known_times("armv7")), "halves", 300)
+    capture = arm.get("ptrace.cap", tmp_path / "ptrace.cap")
+    ptrace.assert_halves(milliseconds(phost, capture, "--symfs", arm.root), 300)
 
 
 @pytest.mark.parametrize("name, arch", [("aarch64", "aarch64"), ("aarch64", "armv7"),
