@@ -34,10 +34,15 @@ run-emulated/%: % FORCE
 test-pytest: all
 	@/usr/bin/python3 -m pytest -q -n $(JOBS) --dist loadfile --timeout 900 --durations 10 $(PYTEST)
 
-.PHONY: demo demo-parts
+.PHONY: demo demo-board demo-parts
 demo:
 	@toolchains/install-packages build demo
 	@$(PARALLEL) -s demo-parts
 	@tests/qemu/demo $(BUILD)
+
+demo-board:
+	@toolchains/install-packages build demo
+	@$(PARALLEL) -s demo-parts
+	@tests/qemu/demo-board $(BUILD) $(BUILD)/demo
 
 demo-parts: prepare/kernel/armv7 $(BUILD)/armv7/ptarget phost

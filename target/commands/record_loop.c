@@ -135,23 +135,29 @@ bool record_loop_owes_dump(void)
     return dump_due || dumps != signals_dumps;
 }
 
+static void dump(void)
+{
+    record_loop_flush();
+    sender_dump();
+}
+
 void record_loop_run(void)
 {
     while (!session_is_over() && !sender_should_stop()) {
         control_service(switch_events);
-        /* A dump waits for the names of the kernel's and the JIT's functions in it. */
         if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && dump_due) {
-            record_loop_flush();
-            sender_dump();
+            dump();
             dump_due = false;
         }
-        if (session.options.overwrite && dumps != signals_dumps) {
-            dumps = signals_dumps;
-            dump_due = true;
-            sources_drain();
-            kernel_symbols_hurry();
-            jit_maps_check_all(true);
-        }
+        if (!session.options.overwrite || dumps == signals_dumps)
+            continue;
+        /* The names of the kernel's and the JIT's functions can take seconds to find, and by then
+         * the moments would be overwritten. So those go at once, and the names in a second dump. */
+        dumps = signals_dumps;
+        dump();
+        dump_due = true;
+        kernel_symbols_hurry();
+        jit_maps_check_all(true);
     }
     control_stop();
 }

@@ -120,7 +120,7 @@ def test_a_thread_can_be_named_and_dumps_have_gaps_between_them(phost, arm, tmp_
                                f"({LOAD}) & control_loop 620 300 own-code preempted; kill $!")
     late, found = late_cycles(phost, arm, recording, misses)
     assert all(cycle["causes"][0]["kind"] == cause for cause, cycle in late.items())
-    assert len(found["gaps"]) == 1
+    assert any(misses["own-code"] < gap["start_ns"] < misses["preempted"] for gap in found["gaps"])
 
 
 def test_what_the_kernel_drops_is_a_gap(phost, arm, tmp_path):
@@ -135,8 +135,8 @@ def test_what_the_kernel_drops_is_a_gap(phost, arm, tmp_path):
 
 def test_the_guide_to_a_slow_boot(phost, arm, tmp_path):
     guide = (tools.ROOT / "docs/delays.md").read_text().split("## A slow boot")[1]
-    arm.put(b"#!/bin/sh\nsleep 100 >/dev/null 2>&1 &\necho $! >/tmp/service\nsplit 0.2\nusleep 300000\n",
-            "/etc/init.d/rcS")
+    arm.put(b"#!/bin/sh\nsleep 100 >/dev/null 2>&1 &\necho $! >/tmp/service\n"
+            b"split 0.2\nusleep 300000\n", "/etc/init.d/rcS")
     arm.sh(re.search(r"::sysinit:/usr/bin/(.*)", guide)[1])
     arm.sh("kill $(cat /tmp/service)")
     arm.get("/tmp/boot.cap", tmp_path / "boot.cap")

@@ -180,8 +180,8 @@ static void reads_back(void **state)
     struct perfdata_reader *reader = perfdata_reader_create(&source, &fixture->read, &error);
 
     assert_non_null(reader);
-    assert_true(perfdata_read(
-        reader, &(struct record_sink){check_record, NULL, fixture, false, NULL}, &error));
+    assert_true(
+        perfdata_read(reader, &(struct record_sink){check_record, .context = fixture}, &error));
     assert_null(perfdata_reader_warning(reader));
     assert_int_equal(fixture->samples, SAMPLES);
     assert_int_equal(read->word_size, fixture->written.word_size);
