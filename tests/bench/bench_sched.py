@@ -60,12 +60,13 @@ def measure_latency(board):
         return [(nanoseconds(waker, *words) - alone) / 1000 for words in recorders]
 
     ours, perf = added("thread", OURS, [*PERF, "--"])
-    row(ours <= perf, f"to a wake-up by a thread, --sched adds {ours:.1f} us, and perf sched record "
-                      f"{perf:.1f}")
+    row(ours <= perf, f"to a wake-up by a thread, --sched adds {ours:.1f} us, and perf sched "
+                      f"record {perf:.1f}")
     # Plain perf sched record can't tell that an interrupt was the cause, and is ahead here.
-    ours, plain, perf = added("timer", OURS, [*PERF, "--"], [*PERF, "-e", "irq:irq_handler_*", "--"])
-    row(ours <= 1.15 * perf, f"to one by an interrupt, {ours:.1f} us; perf {plain:.1f}, or with the "
-                             f"same tracepoints of interrupts {perf:.1f} (limit 1.15 times that)")
+    ours, plain, perf = added("timer", OURS, [*PERF, "--"],
+                              [*PERF, "-e", "irq:irq_handler_*", "--"])
+    row(ours <= 1.15 * perf, f"to one by an interrupt, {ours:.1f} us; perf {plain:.1f}, or with "
+                             f"the tracepoints of interrupts {perf:.1f} (limit 1.15 times that)")
 
 
 def frame_time(browser, phost, folder, cycles):

@@ -200,8 +200,9 @@ def test_what_a_stalled_link_drops_is_a_gap(phost, ptarget, tmp_path):
     """The reader begins when the workload has switched far more often than the buffers hold."""
     work = ("dd if=/dev/zero bs=1 count=400000 | taskset -c 0 dd bs=1 of=/dev/null; touch done; "
             "until [ $(wc -c <capture) -gt 150000 ]; do sleep 0.1; done; sleep 1")
-    tools.run("sh", "-c", 'touch capture; "$0" record --sched -m 16M -o - -- taskset -c 0 sh -c "$1" | '
-              "{ until [ -e done ]; do sleep 0.1; done; cat >capture; }", ptarget, work, cwd=tmp_path)
+    line = ('touch capture; "$0" record --sched -m 16M -o - -- taskset -c 0 sh -c "$1" | '
+            "{ until [ -e done ]; do sleep 0.1; done; cat >capture; }")
+    tools.run("sh", "-c", line, ptarget, work, cwd=tmp_path)
     result = phost("delays", "--json", "-i", tmp_path / "capture")
     assert json.loads(result.stdout)["gaps"] and "the link was too slow" in result.stdout
 
@@ -228,7 +229,8 @@ def test_perfetto_gets_the_same_slices(phost, tmp_path):
     assert [each for each in runs if each[2] != CONTROL] == [(111, 13, HOG), (231, 11, LOGGER)]
     assert sum(length for _, length, tid in runs if tid == CONTROL) == 42
     assert (story.start + 242 * MILLISECOND, LOGGER, CONTROL) in trace.wakeups
-    assert [each[:2] for each in milliseconds(trace.slices["Late cycles"])] == [(110, 14), (230, 12)]
+    late = milliseconds(trace.slices["Late cycles"])
+    assert [each[:2] for each in late] == [(110, 14), (230, 12)]
     assert "waited for a lock in update" in trace.slices["Late cycles"][1][2]
     assert [each[:2] for each in milliseconds(trace.slices["Gaps"])] == [(341, 59)]
     assert trace.stacks == {"main;filter": 42, "serve;encode": 13, "serve;flush": 11}

@@ -86,7 +86,7 @@ def test_report_with_every_source_of_names(phost, tmp_path, kind, cause):
 
 
 def play_agent(desk, packets):
-    """Sends the packets in four parts, each once the last is acknowledged. Returns how many were."""
+    """Sends the packets in four parts, each once the last is acknowledged. Returns how many."""
     answers, step = b"", -(-len(packets) // 4)
     for start in range(0, len(packets), step):
         part = packets[start:start + step]

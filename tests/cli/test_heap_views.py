@@ -63,8 +63,8 @@ def test_time_gives_what_was_live_at_a_moment(phost, leak):
 
 
 def test_annotate_puts_the_bytes_on_the_call(phost, leak):
-    listing = phost("annotate", "-i", leak, "--stdio", "--event", "heap-live", "--show-total-period",
-                    "remember_session").stdout
+    listing = phost("annotate", "-i", leak, "--stdio", "--event", "heap-live",
+                    "--show-total-period", "remember_session").stdout
     [line] = re.findall(r"^ +[\d.]+ MiB :.*", listing, re.M)
     assert re.search("call.*malloc", line)
 
@@ -78,7 +78,8 @@ def test_exports_have_bytes(phost, leak):
     assert re.search(r"<title>remember_session \([\d.]+ MiB, ", export("svg").decode())
     assert {each["unit"] for each in json.loads(export("speedscope"))["profiles"]} == {"bytes"}
     profile = gzip.decompress(export("pprof"))
-    assert all(word in profile for word in (b"heap-live", b"heap-peak", b"heap-allocated", b"bytes"))
+    assert all(word in profile
+               for word in (b"heap-live", b"heap-peak", b"heap-allocated", b"bytes"))
 
 
 def test_diff_gates_on_memory(phost, ptarget, recordings, leak, tmp_path):
@@ -102,7 +103,8 @@ def test_the_page_plots_the_heap_beside_rss(phost, leak, tmp_path):
     browser = Browser(tmp_path / "chromium")
     try:
         browser.open(tmp_path / "page.html")
-        assert browser.texts("#heap-legend .name")[:2] == ["RSS", "remember_session < handle_request"]
+        assert browser.texts("#heap-legend .name")[:2] == [
+            "RSS", "remember_session < handle_request"]
         assert len(browser.each("#heap-plot polygon", "0")) >= 2
         rss = browser.each("#heap-plot polyline", "[...e.points].map(point => point.y)")[0]
         assert rss[0] > rss[-1] + 100

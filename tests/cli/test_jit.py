@@ -36,8 +36,8 @@ def run(ptarget, phost, box):
     lets it see the process while that lives, however busy the desk is."""
     def record(*arguments, before=(), options=()):
         capture = box.parent / "cap"
-        ptarget(*RECORD, "-r", 1, *options, "-o", capture, "--", *before, "chroot", box, "/compiler",
-                *arguments)
+        ptarget(*RECORD, "-r", 1, *options, "-o", capture, "--", *before, "chroot", box,
+                "/compiler", *arguments)
         forget_maps(box)
         return folded(phost, capture, box)
 
@@ -122,7 +122,8 @@ def test_attaching_and_perf_data(ptarget, phost, box, format):
     ("reuse", "jitdump", "main;reuse;run_first;first")])
 def test_a_recording_of_stock_perf_with_the_files_in_a_root(phost, box, scene, format, path):
     tools.run("perf", "record", "-e", "cpu-clock:u", "-F", 1000, "-k", "monotonic", "--call-graph",
-              "dwarf,2048", "-o", box / "perf.data", "--", "chroot", box, "/compiler", scene, format)
+              "dwarf,2048", "-o", box / "perf.data", "--", "chroot", box, "/compiler", scene,
+              format)
     assert leaves(folded(phost, box / "perf.data", box), path) > 50
 
 
@@ -132,7 +133,7 @@ def test_top_shows_the_names_and_shares_one_object(ptarget, phost, box):
     top = phost.start("top", f"listen:{port}", "--stdio", "--symfs", box)
     try:
         ptarget(*RECORD, "-r", 1, "-o", f"tcp:127.0.0.1:{port}", "--", "unshare", "--pid",
-                     "--fork", "chroot", box, "/compiler", "child")
+                    "--fork", "chroot", box, "/compiler", "child")
         said = top.communicate(timeout=120)[0]
     finally:
         top.kill()

@@ -70,10 +70,12 @@ def test_a_delay_shows_its_causes_and_stacks(show, tmp_path):
     assert "a late cycle of 14 ms, at 2.110000" in details and "encode < serve" in details
     assert "was ready while <b>?[1m& (71, real-time priority 60) ran, in encode" in details
     # The plot has the cycle in its middle half: 1 ms of running, and 13 of waiting for the CPU.
-    assert [colour(page, CONTROL_ROW, x) for x in (0.1, 0.27, 0.5)] == ["card", "third-part", "user"]
+    assert [colour(page, CONTROL_ROW, x) for x in (0.1, 0.27, 0.5)] == [
+        "card", "third-part", "user"]
     assert page.text("#schedule-stretch") == "28 ms shown"
     assert "was ready for 13 ms" in click(page, CONTROL_ROW, 0.5)
-    assert "while <b>?[1m& (71) ran" in page.text(DETAILS) and "encode < serve" in page.text(DETAILS)
+    assert "while <b>?[1m& (71) ran" in page.text(DETAILS)
+    assert "encode < serve" in page.text(DETAILS)
     assert "(71) ran for 13 ms on CPU 0" in click(page, CPU_ROW, 0.5)
 
     page.press("n")

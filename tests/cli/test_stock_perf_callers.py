@@ -13,7 +13,8 @@ PATHS = {"leaf_sixty": "middle_a", "leaf_thirty": "middle_b", "leaf_ten": "middl
 
 def split(flags=""):
     return tools.compile_program(tools.native_arch(), ["split.c", "cpu_time_clock.c"],
-                                 f"-O2 -g -Wl,--build-id,--wrap=clock_gettime {flags}", libc="glibc")
+                                 f"-O2 -g -Wl,--build-id,--wrap=clock_gettime {flags}",
+                                 libc="glibc")
 
 
 def stacks(program, data, *options):

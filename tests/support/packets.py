@@ -27,7 +27,7 @@ def types_in(line_bytes):
 
 
 def acknowledged_in(answers):
-    return max((sequence_of(packet) for packet in PACKET.findall(answers) if type_of(packet) == ACK),
+    return max((sequence_of(each) for each in PACKET.findall(answers) if type_of(each) == ACK),
                default=0)
 
 

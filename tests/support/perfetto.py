@@ -36,10 +36,10 @@ class Trace:
         self.wakeups, self.stacks, self.threads = [], Counter(), {}
         self._running, self._tracks, self._open = {}, {}, {}
         self._names, self._frames, self._callstacks = {}, {}, {}
+        takers = {1: self._take_bundle, 2: self._take_tree, 11: self._take_event,
+                  12: self._take_interned, 60: self._take_track, 66: self._take_sample}
         for packet in messages(fields(path.read_bytes()), 1):
-            for number, take in ((1, self._take_bundle), (2, self._take_tree), (11, self._take_event),
-                                 (12, self._take_interned), (60, self._take_track),
-                                 (66, self._take_sample)):
+            for number, take in takers.items():
                 for message in messages(packet, number):
                     take(message, packet)
         for slices in self.slices.values():
