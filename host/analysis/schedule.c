@@ -1,5 +1,6 @@
 #include "host/analysis/schedule.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "host/analysis/preemption.h"
@@ -113,10 +114,10 @@ static struct sched_thread *find_thread(struct schedule *schedule, int32_t tid)
 
 static void name_thread(struct schedule *schedule, struct sched_thread *thread, const char *comm)
 {
-    char clean[SCHED_NAME_SIZE] = "";
+    char clean[SCHED_NAME_SIZE];
 
-    thread->comm =
-        arena_intern(&schedule->arena, text_clean(strncat(clean, comm, sizeof clean - 1)));
+    snprintf(clean, sizeof clean, "%s", comm);
+    thread->comm = arena_intern(&schedule->arena, text_clean(clean));
     thread->has_name = true;
 }
 

@@ -1,6 +1,7 @@
 #include "host/delays/activity.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 /* Each list has patterns as for a shell. The kernel's are those of 3.x to 6.x, on all our CPUs. */
 static const char *const in_interrupt[] = {"*do_softirq*",       "handle_softirqs",   "irq_exit*",
@@ -54,11 +55,11 @@ static bool has_frame(const struct stack *stack, bool in_kernel, const char *con
 static const char *system_call_in(struct arena *arena, const char *function)
 {
     const char *prefix = strcasestr(function, "sys_");
-    char name[64] = "";
+    char name[64];
 
     if (!prefix || (prefix > function && prefix[-1] != '_' && strncmp(function, "ksys_", 5) != 0))
         return NULL;
-    strncat(name, prefix + strlen("sys_"), sizeof name - 1);
+    snprintf(name, sizeof name, "%s", prefix + strlen("sys_"));
     name[strcspn(name, ".")] = '\0';
 
     char *suffix = strstr(name, "_time32") ?: strstr(name, "_time64");

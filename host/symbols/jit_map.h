@@ -24,7 +24,7 @@ struct jit_moment {
 };
 
 /* Copies the code and the name. */
-void jit_map_add(struct jit_map *map, const struct jit_function *function);
+void jit_map_add(struct jit_map *map, const struct jit_function *added);
 /* The function that was at an address. NULL if there is none, or if it can't be told which of two
  * it was. `*is_listed` is set if the map has any line for the address. */
 struct jit_entry *jit_map_find(const struct jit_map *map, uint64_t address,

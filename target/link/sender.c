@@ -2,7 +2,6 @@
  * and the flight recorder. */
 #include "target/link/sender.h"
 
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,6 +24,7 @@ enum {
     SEGMENT_STACKS = 64,
     SEGMENT_ACKNOWLEDGED = 1024,
     SEGMENT_OVERWRITE = 192,
+    SEGMENT_OVERWRITE_MS = 1000,
     SEGMENT_MS = 10000,
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
@@ -47,7 +47,7 @@ static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
 static uint32_t held_packets; /* The least that the flight recorder keeps. */
 static uint32_t key_at, facts_at, metadata_at, records_size;
-static bool key_due, facts_due, gap_due, has_changed, after_drop;
+static bool key_due, facts_due, gap_due, has_changed, after_drop, dump_is_near;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
 /* How many packets are queued. The flight recorder's larger queue counts from below zero. */
@@ -163,14 +163,26 @@ static bool can_afford_repeat(void)
                                : REPEAT_SHARE * (records_size / 4 + 1024));
 }
 
-/* The flight recorder lets go of a segment at a time, and each opens with all the mappings. So one
- * is short enough to keep near the size that was asked for, but not mostly mappings. */
-static uint32_t held_segment(void)
+/* The flight recorder lets go of a segment at a time, and each opens with all the mappings, which
+ * take long to read. So one is short enough to keep near the size that was asked for, unless that
+ * would make it mostly mappings, or very brief. */
+static bool held_segment_is_full(uint32_t packets)
 {
-    uint32_t usual = MIN(SEGMENT_OVERWRITE, held_packets / 2);
     uint32_t for_mappings = records_size / 2 / PACKET_PAYLOAD_MAX;
 
-    return MAX(usual, MIN(for_mappings, (held_packets + SEGMENT_OVERWRITE) / 2));
+    if (packets >= (held_packets + SEGMENT_OVERWRITE) / 2)
+        return true;
+    return packets >= for_mappings &&
+           (packets >= SEGMENT_OVERWRITE ||
+            (packets >= held_packets / 2 && batch_since >= key_since + SEGMENT_OVERWRITE_MS));
+}
+
+static bool holds_too_much(void)
+{
+    if (pressure() >= PRESSURE_THIN - 2 * PRESSURE_STEP)
+        return true;
+    return !dump_is_near && retransmit.filling - key_at >= held_packets / 2 &&
+           pressure() >= (int)held_packets / 2;
 }
 
 static void plan_next_segment(void)
@@ -179,7 +191,7 @@ static void plan_next_segment(void)
 
     if (encoder.mode == ENCODER_HOLDING) {
         /* sender_take_gap() starts it, so that it opens with the mappings. */
-        gap_due |= packets >= held_segment();
+        gap_due |= held_segment_is_full(packets);
     } else if (transport.heard) {
         key_due |= packets >= SEGMENT_ACKNOWLEDGED;
     } else {
@@ -209,7 +221,7 @@ void encoder_commit(void)
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
     if (encoder.mode != ENCODER_HOLDING)
         retransmit.released = retransmit.committed;
-    else if (pressure() >= (int)MIN(held_segment(), PRESSURE_THIN - 2 * PRESSURE_STEP))
+    else if (holds_too_much())
         encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
     if (encoder.started)
         transport_service();
@@ -531,8 +543,14 @@ void sender_forget_held(void)
     } while (retransmit.oldest != oldest);
 }
 
+void sender_expect_dump(void)
+{
+    dump_is_near = true;
+}
+
 void sender_dump(void)
 {
+    dump_is_near = false;
     if (encoder.mode != ENCODER_HOLDING)
         return;
     encoder_commit();

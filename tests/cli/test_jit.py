@@ -133,7 +133,7 @@ def test_top_shows_the_names_and_shares_one_object(ptarget, phost, box):
     top = phost.start("top", f"listen:{port}", "--stdio", "--symfs", box)
     try:
         ptarget(*RECORD, "-r", 1, "-o", f"tcp:127.0.0.1:{port}", "--", "unshare", "--pid",
-                    "--fork", "chroot", box, "/compiler", "child")
+                "--fork", "chroot", box, "/compiler", "child")
         said = top.communicate(timeout=120)[0]
     finally:
         top.kill()

@@ -88,13 +88,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cursor in = cursor_over(data, size, false);
     struct buffer wire = {0};
     struct error error;
-    struct tally tally;
+    struct capture_totals totals;
     int capture = memfd_create("capture", 0);
     int sink = open("/dev/null", O_WRONLY);
 
     make_stream(&in, &wire);
     file_write(capture, wire.items, wire.count);
-    capture_derive(capture, "capture", sink, "perf.data", &tally, &error);
+    capture_derive(capture, "capture", sink, "perf.data", &totals, &error);
     lseek(capture, 0, SEEK_SET);
 
     struct receiver *receiver = receiver_create(

@@ -78,11 +78,12 @@ static struct weight sum(const struct profile *profile, size_t first, size_t cou
 static void light_rows_fade_as_fast_as_heavy_ones(void **state)
 {
     struct profile *profile = profile_create(&(struct recording){0}, NULL);
+    const struct event event = {0};
 
     (void)state;
     for (unsigned i = 0; i < ROWS; i++)
-        vec_push(&profile->rows, (struct profile_row){.weight = {1, 1}});
-    vec_push(&profile->rows, (struct profile_row){.weight = {ROWS, ROWS}});
+        vec_push(&profile->rows, (struct profile_row){&event, .weight = {1, 1}});
+    vec_push(&profile->rows, (struct profile_row){&event, .weight = {ROWS, ROWS}});
     for (int i = 0; i < 7; i++)
         profile_fade(profile, 0.9);
     assert_in_range(sum(profile, ROWS, 1).period, 9560, 9570);

@@ -63,7 +63,7 @@ static void decode_save_restore(const struct mips16_fields *fields, struct instr
     if (bit(fields->half, 4))
         emit_transfer(out, is_restore, S1, MIPS_SP, offset -= 4);
     if (bit(fields->half, 5))
-        emit_transfer(out, is_restore, S0, MIPS_SP, offset -= 4);
+        emit_transfer(out, is_restore, S0, MIPS_SP, offset - 4);
     if (is_restore && bits(fields->prefix, 3, 0))
         for (unsigned number = A3 - 3; number <= A3; number++)
             emit_clobber(out, number);

@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 /* `site` tells apart the places where a thread waits. */
-void trigger_note_wait(uint32_t thread, uint64_t time, uint32_t site);
+void trigger_note_wait(uint32_t id, uint64_t time, uint32_t site);
 /* The thread is woken, or where wake-ups aren't recorded, runs. */
-void trigger_note_release(uint32_t thread, uint64_t time);
-void trigger_note_exit(uint32_t thread);
+void trigger_note_release(uint32_t id, uint64_t time);
+void trigger_note_exit(uint32_t id);
 /* Fires for a cycle that is long overdue and still hasn't ended. */
 void trigger_check(uint64_t now);
