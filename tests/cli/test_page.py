@@ -282,6 +282,8 @@ def test_too_many_stacks_keep_their_leaves(tmp_path, show):
     assert len(shares(page)) > 200
     assert float(shares(page)["f7"][1][:-1]) == pytest.approx(
         100 * sum("f7" in stack for stack in stacks) / 8000, abs=0.01)
+    page.press("/", *"[rare", "Enter")
+    assert page.text("#matches").endswith("; 1 outside the table")
     page.press("4")
     assert "[rare calls]" in page.texts(".limit")[-1]
 

@@ -6,6 +6,8 @@ const CHUNK_LINES = 100;
 const JUMP_LANES = 8;
 const DRAWN_JUMP_ROWS_MAX = 80;
 const LANE_WIDTH = 7;
+/** The least widths, in pixels, at which an instruction and its jumps fit beside the shares. */
+const HEAT_WIDTH = 88, CODE_WIDTH = 480;
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 /** @typedef {{line: Line, index: number, shares: number[], element: HTMLElement}} ShownLine */
@@ -22,6 +24,8 @@ class AnnotationView {
     /** @type {Map<number, number>} From the row of a jump to that of its target. */
     this.jumps = new Map();
     this.current = 0;
+    /** @type {Listing} */
+    this.listing = { fn: -1, firstLine: 0, lines: [], problem: "" };
     this.currentJump = document.createElementNS(SVG_NAMESPACE, "path");
     this.currentJump.classList.add("current");
     this.element.onkeydown = event => handleKeys(event, {
@@ -43,8 +47,16 @@ class AnnotationView {
       n: () => this.stepHot(1),
       p: () => this.stepHot(-1),
       s: () => this.toggleSource(),
-      f: () => this.app.showFunction(this.app.state.fn),
+      f: () => this.app.showFunction(this.listing.fn),
     };
+  }
+
+  /**
+   * @param {Search} _
+   * @param {Matches} matches
+   */
+  describeHidden(_, matches) {
+    return matchesLeftOut(matches, id => this.app.listingOf(id), "not annotated");
   }
 
   toggleSource() {
@@ -69,6 +81,15 @@ class AnnotationView {
    * @param {ScrollLogicalPosition} block
    */
   moveTo(row, block) {
+    this.showCursor(row, block);
+    this.app.note({ fn: this.listing.fn, line: this.listing.firstLine + this.lines[row].index });
+  }
+
+  /**
+   * @param {number} row
+   * @param {ScrollLogicalPosition} block
+   */
+  showCursor(row, block) {
     const target = this.jumps.get(row);
     const { element } = this.lines[row];
     this.lines[this.current]?.element.removeAttribute("aria-selected");
@@ -127,6 +148,9 @@ class AnnotationView {
   /** @param {Listing} listing */
   showListing(listing) {
     const series = this.app.series();
+    const pane = byId("listing-pane");
+    this.listing = listing;
+    pane.classList.toggle("stacked", pane.clientWidth < series.length * HEAT_WIDTH + CODE_WIDTH);
     this.chooseLines(listing, series);
     const peaks = series.map((_, i) => this.lines.reduce((peak, line) => Math.max(peak, line.shares[i]), 0));
     const chunks = [];
@@ -140,23 +164,36 @@ class AnnotationView {
     fill(this.element, [...chunks, this.drawJumps()]);
     fill(byId("listing-head"), listing.lines.length
       ? series.map(({ event }) => el("span", { class: "heat", title: event.name }, event.name)) : []);
-    if (this.lines.length) this.moveTo(this.hottest[0] ?? 0, "center");
+    const cursor = (this.app.state.line ?? -1) - listing.firstLine;
+    const row = cursor < 0 ? -1 : this.lines.findIndex(({ index }) => index >= cursor);
+    if (this.lines.length) this.showCursor(row < 0 ? this.hottest[0] ?? 0 : row, "center");
+  }
+
+  /**
+   * The chosen function's, unless a search leaves that out. Where there is none, an empty one says why.
+   * @param {Listing[]} listed
+   * @returns {Listing}
+   */
+  chooseListing(listed) {
+    const { app } = this;
+    const { model, state, search } = app;
+    const isChosen = app.isCode(state.fn) && (!search || search.found[state.fn]);
+    const firstFound = search?.found.findIndex((isFound, id) => isFound && app.isCode(id));
+    const fn = isChosen ? state.fn : listed[0]?.fn ?? firstFound ?? -1;
+    const none = search ? "No function matches." : "No hot function has a symbol: see Board and trust.";
+    return app.listingOf(fn) ?? { fn, firstLine: 0, lines: [], problem: fn < 0 ? none : whyNoListing(model, fn) };
   }
 
   render() {
     const { app } = this;
-    const { model, state, found } = app;
+    const { model, state, search } = app;
     const weights = app.weights(state.event);
     const { self } = sumFunctions(model, weights);
     const periodOf = (/** @type {Listing} */ { fn, firstLine, lines }) => lines.length
       ? weights.lines.subarray(firstLine, firstLine + lines.length).reduce((a, b) => a + b) : self[fn];
-    const listings = model.listings.filter(({ fn }) => !found || found[fn])
+    const listings = model.listings.filter(({ fn }) => !search || search.found[fn])
       .map(listing => ({ ...listing, period: periodOf(listing) })).sort((a, b) => b.period - a.period);
-    const listing = listings.find(({ fn }) => fn === state.fn) ?? listings[0] ?? {
-      fn: -1, firstLine: 0, lines: [],
-      problem: found ? "No annotated function matches." : "No hot function has a symbol: see Board and trust.",
-    };
-    state.fn = listing.fn;
+    const listing = this.chooseListing(listings);
     fill(byId("hot-functions"), listings.map(({ fn, period }) => button(
       `hot-${fn}`, () => app.update({ fn }), { class: "entry", "aria-pressed": fn === listing.fn },
       ...entryParts(model.functions[fn].name, formatShare(shareOf(period, weights.all))))));
@@ -166,6 +203,22 @@ class AnnotationView {
     this.showListing(listing);
     byId("next-hot").disabled = !this.hottest.length;
   }
+}
+
+/**
+ * @param {Model} model
+ * @param {number} id
+ */
+function whyNoListing({ functions, cells, paths, hotLimits }, id) {
+  const { name, kind, naming } = functions[id];
+  const remedy = `For its listing, run phost annotate -s '${name.replaceAll("'", "'\\''")}'.`;
+  if (naming === Naming.NO_CODE) return "Not annotated: it stands for time or events, and has no code.";
+  if (kind === Kind.UNKNOWN) return "Not annotated: this code has no symbol. See Board and trust.";
+  if (!cells.path.some(path => paths.fn[path] === id))
+    return "Not annotated: it has no samples of its own, only in the functions that it calls.";
+  if (!hotLimits) return `Not annotated: the page has only the functions that phost annotate chose. ${remedy}`;
+  return `Not annotated: the page has only the ${hotLimits.count} hottest functions that have ` +
+    `${hotLimits.percent}% or more of their own. ${remedy}`;
 }
 
 /**

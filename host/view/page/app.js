@@ -9,11 +9,22 @@
  * @property {string} query
  * @property {number} fn The chosen function, or -1.
  * @property {number[]} zoom The functions from the flame graph's root down.
+ * @property {number[]} cursor Likewise, to the box that the keys are on.
  * @property {boolean} inverted
  * @property {boolean} byBefore
+ * @property {string} sortKey The table's column, once the user has picked one.
+ * @property {boolean} descending
  * @property {boolean} showsSource
+ * @property {?number} line The annotation's cursor, among the lines of all listings.
+ * @property {?TickRange} stretch What the schedule shows, in microseconds.
+ * @property {?number} delay The chosen one of the schedule's list.
+ * @property {string} theme Or "" for the system's.
  *
- * @typedef {{element: HTMLElement, render: () => void, keys: () => Record<string, () => unknown>}} View
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {() => void} render
+ * @property {() => Record<string, () => unknown>} keys
+ * @property {(search: Search, matches: Matches) => string} [describeHidden] Which matches it leaves out.
  */
 
 const PART_COLOURS = ["--user", "--second-part", "--third-part", "--kernel"];
@@ -27,16 +38,20 @@ class App {
     /** @type {State} */
     this.state = {
       view: model.firstView, event: model.diff ? 1 : 0, range: null, tid: null, query: "", fn: -1,
-      zoom: [], inverted: false, byBefore: false, showsSource: true,
+      zoom: [], cursor: [], inverted: false, byBefore: false, sortKey: "", descending: true, showsSource: true,
+      line: null, stretch: null, delay: null, theme: "",
     };
     /** @type {Map<number, Weights>} By event, under the present filter. */
     this.weighed = new Map();
-    /** @type {?boolean[]} By function, whether the search finds it. */
-    this.found = null;
+    /** @type {Map<number, Weights>} And under none. */
+    this.weighedWhole = new Map();
+    /** @type {?Search} */
+    this.search = null;
+    this.isRendering = false;
     this.timeline = model.diff || !model.events.length ? null : new Timeline(this);
     /** @type {{id: string, title: string, view: View}[]} */
     this.tabs = [
-      ...model.schedule ? [{ id: "schedule", title: "Schedule", view: new ScheduleView(model.schedule) }] : [],
+      ...model.schedule ? [{ id: "schedule", title: "Schedule", view: new ScheduleView(this, model.schedule) }] : [],
       ...model.heap ? [{ id: "heap", title: "Heap", view: new HeapView(this, model.heap) }] : [],
       { id: "flame", title: "Flame graph", view: new FlameView(this) },
       ...model.diff
@@ -48,6 +63,15 @@ class App {
     this.setUpHeader();
     this.setUpTabs();
     this.setUpKeys();
+    this.address = new Address(model, this.tabs.map(({ id }) => id), { ...this.state });
+    onpopstate = () => this.followAddress();
+  }
+
+  followAddress() {
+    const { element } = this.tab().view;
+    const hadFocus = element.closest("[role=tabpanel]")?.contains(document.activeElement);
+    this.apply(this.address.read());
+    if (hadFocus || document.activeElement === document.body) this.tab().view.element.focus({ preventScroll: true });
   }
 
   setUpHeader() {
@@ -61,18 +85,17 @@ class App {
     byId("event").onchange = () => this.update({ event: Number(byId("event").value) });
     byId("theme").onclick = () => this.switchTheme();
     byId("show-keys").onclick = showKeys;
-    byId("search").oninput = () => this.update({ query: byId("search").value });
+    byId("search").oninput = () => this.update({ query: byId("search").value }, "typing");
     showPart(model);
     if (model.diff) showVerdict(model.diff);
-    matchMedia("(prefers-color-scheme: dark)").onchange = onresize = () => this.update({});
+    matchMedia("(prefers-color-scheme: dark)").onchange = onresize = () => this.apply({});
   }
 
   setUpTabs() {
-    const limits = countLimits(this.model);
     byId("last-view-key").textContent = String(this.tabs.length);
     fill(byId("tabs"), this.tabs.map(({ id, title }) => button(
       id, () => this.update({ view: id }), { id: `tab-${id}`, role: "tab", "aria-controls": `view-${id}` },
-      title, id === "facts" && limits ? el("span", { class: "badge" }, String(limits)) : "")));
+      title, id === "facts" ? el("span", { id: "limit-count", class: "badge" }) : "")));
     const step = (/** @type {number} */ by) => () => {
       const { id } = this.tabs[(this.tabs.indexOf(this.tab()) + by + this.tabs.length) % this.tabs.length];
       this.update({ view: id });
@@ -83,6 +106,11 @@ class App {
 
   setUpKeys() {
     const search = byId("search");
+    const { events, diff } = this.model;
+    const features = [...this.tabs.map(({ id }) => id), this.timeline && "timeline",
+                      events.length > (diff ? 2 : 1) && "events"];
+    for (const help of document.querySelectorAll("#keys [data-needs]"))
+      help.toggleAttribute("hidden", !features.includes(help.getAttribute("data-needs") ?? ""));
     search.onkeydown = event => {
       event.stopPropagation();
       handleKeys(event, { Enter: () => this.go({}), Escape: () => this.go({ query: "" }) });
@@ -116,10 +144,9 @@ class App {
   }
 
   switchTheme() {
-    const { dataset } = document.documentElement;
-    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    dataset.theme = isDark ? "light" : "dark";
-    this.update({});
+    const { theme } = this.state;
+    const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    this.update({ theme: isDark ? "light" : "dark" });
   }
 
   /** @param {number} event */
@@ -127,6 +154,19 @@ class App {
     const weights = this.weighed.get(event) ?? weigh(this.model, event, this.state);
     this.weighed.set(event, weights);
     return weights;
+  }
+
+  /** The chosen event's, whatever the range and the thread. */
+  wholeWeights() {
+    const { event } = this.state;
+    const weights = this.weighedWhole.get(event) ?? weigh(this.model, event, { range: null, tid: null });
+    this.weighedWhole.set(event, weights);
+    return weights;
+  }
+
+  /** What the timeline has chosen, in words, or "". */
+  filterName() {
+    return [this.state.range && "range", this.state.tid !== null && "thread"].filter(Boolean).join(" and ");
   }
 
   /** The chosen event, and then the others of its group, or the other side of a comparison. */
@@ -166,7 +206,7 @@ class App {
    * @param {number} fn
    */
   goToFunction(view, fn) {
-    this.go({ view, fn, query: this.found?.[fn] ? this.state.query : "" });
+    this.go({ view, fn, query: this.search?.found[fn] ? this.state.query : "" });
   }
 
   /** @param {number} fn */
@@ -176,12 +216,16 @@ class App {
 
   /** @param {number} fn */
   annotate(fn) {
-    if (this.listingOf(fn)) this.goToFunction("annotation", fn);
+    if (this.isCode(fn) && !this.model.diff) this.goToFunction("annotation", fn);
   }
 
-  /** @param {string} name */
-  showInGraph(name) {
-    this.go({ view: "flame", query: name, zoom: [] });
+  /**
+   * Searches for that function and no other.
+   * @param {{name: string, object: string, label?: string}} wanted
+   */
+  showInGraph({ name, object, label }) {
+    const known = this.model.functions.find(fn => fn.name === name && fn.object === object);
+    this.go({ view: "flame", query: `"${label ?? known?.label ?? name}"`, zoom: [] });
   }
 
   /**
@@ -193,12 +237,37 @@ class App {
     this.tab().view.element.focus();
   }
 
-  /** @param {Partial<State>} change */
-  update(change) {
+  /**
+   * Takes a step, which Back undoes.
+   * @param {Partial<State>} change
+   * @param {string} [gesture] Steps in a row that name the same one are undone together.
+   */
+  update(change, gesture = "") {
+    this.apply(change);
+    this.address.step(this.state, gesture);
+  }
+
+  /**
+   * Keeps what a view has already drawn. Without a gesture it is no step of its own.
+   * @param {Partial<State>} change
+   * @param {string} [gesture]
+   */
+  note(change, gesture) {
     Object.assign(this.state, change);
+    if (this.isRendering) return;
+    if (gesture === undefined) this.address.amend(this.state);
+    else this.address.step(this.state, gesture);
+  }
+
+  /** @param {Partial<State>} change */
+  apply(change) {
+    const { state } = this;
+    Object.assign(state, change);
     if ("range" in change || "tid" in change) this.weighed.clear();
-    if ("query" in change) this.found = findFunctions(this.model, this.state.query);
+    if ("query" in change) this.search = state.query.trim() ? new Search(this.model, state.query) : null;
+    this.isRendering = true;
     keepingFocus(() => this.render());
+    this.isRendering = false;
   }
 
   /** @returns {string[][]} Names and values, for the header. */
@@ -220,20 +289,13 @@ class App {
             ["Duration", formatTime(ticks * model.tickNs)]];
   }
 
-  matchText() {
-    const { found, model } = this;
-    if (!found) return "";
-    const weights = this.weights(this.state.event);
-    const count = found.filter(Boolean).length;
-    const [period] = sumOutermost(model, weights, path => found[model.paths.fn[path]] ? 0 : -1);
-    return count ? `${count} found, in ${formatShare(shareOf(period, weights.all))} of the total` : "None found";
-  }
-
   render() {
     const { model, state } = this;
     const hasEvents = model.events.length > 0;
     const isEmpty = !["facts", ...OWN_TIME_VIEWS].includes(state.view) &&
       !(hasEvents && this.weights(state.event).all);
+    document.documentElement.dataset.theme = state.theme;
+    byId("limit-count").textContent = String(countLimits(this) || "");
     byId("tooltip").hidden = true;
     byId("event").value = String(state.event);
     byId("search").value = state.query;
@@ -249,11 +311,11 @@ class App {
     if (hasEvents) {
       fill(byId("totals"), this.totals().map(([name, value]) =>
         el("div", {}, el("dt", {}, name), el("dd", {}, value))));
-      byId("matches").textContent = this.matchText();
     }
     byId("timeline").hidden = !this.timeline || OWN_TIME_VIEWS.includes(state.view);
     if (!byId("timeline").hidden) this.timeline?.render();
     if (!isEmpty) this.tab().view.render();
+    if (hasEvents) byId("matches").textContent = describeMatches(this, isEmpty ? null : this.tab().view);
   }
 }
 
@@ -266,8 +328,7 @@ async function start() {
   try {
     const app = new App(await loadModel(byId("data").textContent ?? ""));
     byId("app").hidden = false;
-    app.update({});
-    app.tab().view.element.focus();
+    app.followAddress();
     document.body.dataset.ready = "";
   } catch (error) {
     byId("app").hidden = true;

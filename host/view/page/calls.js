@@ -10,6 +10,8 @@
  * @property {number[]} values A period for each of the weights that it was made from.
  * @property {number} samples Of the first of them.
  * @property {() => Branch[]} branches Worked out on demand, since most are too narrow to be drawn.
+ * @property {() => Iterable<number>} leaves The sampled paths that it is made of.
+ * @property {(search: Search) => boolean} leadsTo False if no match can be under it.
  */
 
 /**
@@ -24,7 +26,32 @@ function cellEnd({ cells, tickNs, tickCount }, event, cell) {
 }
 
 /**
- * One event's periods by path and by line. A sample that lasts counts as far as it lies in the range.
+ * How much of a cell counts, from 0 to 1. A sample that lasts counts as far as it lies in the range.
+ * @param {Model} model
+ * @param {ProfileEvent} event
+ * @param {number} cell
+ * @param {?TickRange} range
+ */
+function partInRange(model, event, cell, range) {
+  if (!range) return 1;
+  const start = model.cells.tick[cell], end = cellEnd(model, event, cell);
+  return Math.max(0, Math.min(end, range.to) - Math.max(start, range.from)) / (end - start);
+}
+
+/**
+ * @param {Model} model
+ * @param {Track} track
+ * @param {?TickRange} range
+ */
+function weighTrack(model, { event, firstCell, cellCount }, range) {
+  let period = 0;
+  for (let cell = firstCell; cell < firstCell + cellCount; cell++)
+    period += model.cells.period[cell] * partInRange(model, model.events[event], cell, range);
+  return period;
+}
+
+/**
+ * One event's periods by path and by line.
  * @param {Model} model
  * @param {number} index The event's.
  * @param {Filter} filter
@@ -38,12 +65,8 @@ function weigh(model, index, { range, tid }) {
   for (const track of model.tracks) {
     if (track.event !== index || (tid !== null && track.tid !== tid)) continue;
     for (let cell = track.firstCell; cell < track.firstCell + track.cellCount; cell++) {
-      let part = 1;
-      if (range) {
-        const start = cells.tick[cell], end = cellEnd(model, event, cell);
-        part = (Math.min(end, range.to) - Math.max(start, range.from)) / (end - start);
-        if (part <= 0) continue;
-      }
+      const part = partInRange(model, event, cell, range);
+      if (!part) continue;
       self[cells.path[cell]] += cells.period[cell] * part;
       lines[cells.line[cell]] += cells.period[cell] * part;
       samples[cells.path[cell]] += cells.samples[cell];
@@ -133,6 +156,8 @@ function calleeTree(model, series, path = 0) {
         if (series[0].total[callee]) branches.push(calleeTree(model, series, callee));
       return branches;
     },
+    leaves: () => Int32Array.from({ length: end[path] - path }, (_, i) => path + i),
+    leadsTo: search => search.atOrBelow[path] > 0,
   };
 }
 
@@ -169,6 +194,8 @@ function callerTree(model, series) {
         });
         return [...groups].map(([key, group]) => branch(key, group.leaves, group.next));
       },
+      leaves: () => leaves,
+      leadsTo: search => next.some(path => search.atOrAbove[path]),
     };
   }
 
@@ -176,33 +203,4 @@ function callerTree(model, series) {
   for (let path = 1; path < count; path++)
     if (series.some(weights => weights.self[path])) leaves.push(path);
   return branch(-1, leaves, leaves);
-}
-
-/**
- * Which functions a search finds, by name or object, or null if there is no search.
- * @param {Model} model
- * @param {string} query Text, or /a regular expression/.
- */
-function findFunctions(model, query) {
-  if (!query) return null;
-  const finds = searchTest(query);
-  return model.functions.map(({ name, object, kind }) => kind !== Kind.COMMAND && finds(name, object));
-}
-
-/**
- * Objects are found only by their whole name: a program's is often part of its functions'.
- * @param {string} query
- * @returns {(name: string, object: string) => boolean}
- */
-function searchTest(query) {
-  if (/^\/.+\/$/.test(query)) {
-    try {
-      const pattern = new RegExp(query.slice(1, -1), "i");
-      return name => pattern.test(name);
-    } catch {
-      // An unfinished regular expression is searched for as plain text.
-    }
-  }
-  const text = query.toLowerCase();
-  return (name, object) => name.toLowerCase().includes(text) || object === query;
 }

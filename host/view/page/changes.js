@@ -8,12 +8,30 @@ class ChangesView {
   constructor(app) {
     this.app = app;
     this.element = byId("change-table");
+    /** @type {?Change} */
+    this.chosen = null;
     /** @type {SortedTable<Change>} */
-    this.table = new SortedTable(this.element, () => {}, row => app.showInGraph(row.name));
+    this.table = new SortedTable(app, this.element, row => this.choose(row), row => app.showInGraph(row));
   }
 
   keys() {
-    return {};
+    return this.table.matchKeys();
+  }
+
+  /** @param {Change} row */
+  choose(row) {
+    this.app.note({ fn: this.app.model.functions.findIndex(fn => isSameFunction(fn, row)) });
+    this.chosen = row;
+  }
+
+  /**
+   * @param {Search} _
+   * @param {Matches} matches
+   */
+  describeHidden(_, matches) {
+    const { functions } = this.app.model;
+    const listed = new Set(this.table.rows.map(({ name }) => name));
+    return matchesLeftOut(matches, id => listed.has(functions[id].name), "outside the table");
   }
 
   render() {
@@ -44,9 +62,18 @@ class ChangesView {
          judged("Change", row => Math.abs(row.change), row => formatSigned(row.change)),
          numberColumn("Noise", row => row.noise, noise => `±${noise.toFixed(2)}`),
          verdictColumn(row => row.change), ...amounts];
-    this.table.show([...columns, ...nameColumns()], compared.functions.filter(row => finds(row.name, row.object)),
-                    2, () => false);
+    const fn = model.functions[state.fn];
+    this.table.show([...columns, ...nameColumns()], compared.functions.filter(finds), 2,
+                    row => fn ? isSameFunction(fn, row) : row === this.chosen);
   }
+}
+
+/**
+ * @param {ProfileFunction} fn
+ * @param {Change} row
+ */
+function isSameFunction(fn, row) {
+  return fn.name === row.name && fn.object === row.object;
 }
 
 /**

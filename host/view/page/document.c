@@ -12,9 +12,10 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* clang-format off */
 EMBED(page_markup, FILE_TEXT("page.html"));
-EMBED(page_style, FILE_TEXT("page.css") FILE_TEXT("views.css"));
+EMBED(page_style, FILE_TEXT("page.css") FILE_TEXT("views.css") FILE_TEXT("narrow.css"));
 EMBED(page_script,
       FILE_TEXT("dom.js") FILE_TEXT("model.js") FILE_TEXT("calls.js") FILE_TEXT("timeline.js")
+      FILE_TEXT("address.js") FILE_TEXT("search.js") FILE_TEXT("flame_matches.js")
       FILE_TEXT("flame.js") FILE_TEXT("table.js") FILE_TEXT("functions.js") FILE_TEXT("changes.js")
       FILE_TEXT("annotation.js") FILE_TEXT("facts.js") FILE_TEXT("heap.js")
       FILE_TEXT("schedule_model.js") FILE_TEXT("schedule_plot.js") FILE_TEXT("schedule_details.js")

@@ -4,6 +4,9 @@ const BOX_ROW = 22;
 const LEAST_BOX_PIXELS = 2;
 const LEAST_LABEL_PIXELS = 28;
 const BOXES_MAX = 6000;
+/** views.css knows the first. The keys zoom in on a match until it has the second. */
+const MARK_PIXELS = 4, LEGIBLE_PIXELS = 90;
+const MATCHES_MAX = 5000;
 /** The change, in points or in per cent of the total time, that gets the full colour. */
 const FULL_CHANGE = 10;
 const CHANGE_LEGENDS = {
@@ -12,14 +15,8 @@ const CHANGE_LEGENDS = {
 };
 
 /**
- * @typedef {object} Box
- * @property {Branch} branch
- * @property {?Box} parent
- * @property {?Box} child The widest.
- * @property {number} depth
- * @property {number} left As a share of the graph's width.
- * @property {number} width
- * @property {HTMLElement} element
+ * `child` is the widest that is drawn.
+ * @typedef {Placed & {child: ?Box, element: HTMLElement}} Box
  */
 
 class FlameView {
@@ -28,16 +25,34 @@ class FlameView {
     this.app = app;
     /** @type {Box[]} Row by row. */
     this.boxes = [];
+    /** @type {Box[]} The matches that are too narrow to be among them. */
+    this.marks = [];
+    /** @type {Placed[]} The branches that are, under those that are drawn. */
+    this.undrawn = [];
+    /** @type {?Placed[]} All matches, once the keys have asked for one. */
+    this.matches = null;
+    /** What they depend on. */
+    this.searched = "";
+    /** The index of the box that is zoomed to. */
+    this.zoomed = 0;
     /** @type {Weights[]} The first gives the widths. */
     this.series = [];
     this.current = 0;
     this.element = byId("flame");
-    this.element.onclick = event => this.zoomTo(this.boxAt(event));
+    this.element.onclick = event => {
+      const box = this.boxAt(event);
+      if (box && this.marks.includes(box)) this.reveal(box);
+      else this.zoomTo(box);
+    };
     this.element.onpointermove = event => this.showTooltip(this.boxAt(event), event.clientX);
     this.element.onpointerleave = this.element.onblur = () => this.showTooltip();
     this.element.onkeydown = event => this.handleKey(event);
     byId("invert").onclick = () => this.invert();
     byId("by-before").onclick = () => app.update({ byBefore: !app.state.byBefore });
+    byId("next-match").onclick = () => {
+      this.stepMatch(1);
+      this.element.focus();
+    };
     byId("unzoom").onclick = () => {
       app.update({ zoom: [] });
       this.element.focus();
@@ -50,6 +65,8 @@ class FlameView {
   keys() {
     return {
       i: () => this.invert(),
+      n: () => this.stepMatch(1),
+      p: () => this.stepMatch(-1),
       f: () => this.app.showFunction(this.currentFunction()),
       a: () => this.app.annotate(this.currentFunction()),
       Escape: () => this.app.state.zoom.length > 0 && this.app.update({ zoom: [] }),
@@ -57,7 +74,7 @@ class FlameView {
   }
 
   invert() {
-    this.app.update({ inverted: !this.app.state.inverted, zoom: [] });
+    this.app.update({ inverted: !this.app.state.inverted, zoom: [], cursor: [] });
   }
 
   currentFunction() {
@@ -66,15 +83,72 @@ class FlameView {
 
   /** @param {Event} event */
   boxAt({ target }) {
-    return this.boxes.find(box => box.element === target);
+    return [...this.boxes, ...this.marks].find(box => box.element === target);
   }
 
-  /** @param {?Box} [box] */
+  /**
+   * A box of code also becomes the choice of the other views.
+   * @param {Placed} placed
+   */
+  cursorAt(placed) {
+    const { fn } = placed.branch;
+    return { cursor: pathTo(placed), ...this.app.isCode(fn) ? { fn } : {} };
+  }
+
+  /** @param {Box} [box] */
   zoomTo(box) {
-    if (!box) return;
-    const zoom = [];
-    for (let at = box; at.parent; at = at.parent) zoom.unshift(at.branch.fn);
-    this.app.update({ zoom });
+    if (box) this.app.update({ zoom: pathTo(box), ...this.cursorAt(box) });
+  }
+
+  /**
+   * Puts the cursor there, and zooms no further than its name needs.
+   * @param {Placed} match
+   */
+  reveal(match) {
+    const { app } = this;
+    const path = pathTo(match), pixels = this.element.clientWidth;
+    const fits = (/** @type {Placed} */ top) =>
+      match.branch.values[0] / top.branch.values[0] * pixels >= LEGIBLE_PIXELS;
+    const zoomed = this.boxes[this.zoomed];
+    let top = match;
+    while (top.parent && fits(top.parent)) top = top.parent;
+    const stays = isAt(zoomed, path.slice(0, zoomed.depth)) && fits(zoomed);
+    app.update({ zoom: pathTo(stays ? zoomed : top), ...this.cursorAt(match) }, "matches");
+    // A graph with too many boxes lacks its lowest rows.
+    if (!isAt(this.boxes[this.current], path)) app.update({ zoom: path }, "matches");
+    this.showCursor();
+  }
+
+  /**
+   * Goes through the matches of the whole graph, whatever the zoom.
+   * @param {number} by
+   */
+  stepMatch(by) {
+    const { search } = this.app;
+    if (!search) return;
+    if (!this.matches) {
+      this.matches = [];
+      for (const match of matchesUnder(this.boxes[0], search))
+        if (this.matches.push(match) === MATCHES_MAX) break;
+    }
+    const { length } = this.matches;
+    if (!length) return;
+    const box = this.boxes[this.current];
+    const before = this.matches.filter(({ start, depth }) =>
+      start < box.start || (start === box.start && depth < box.depth)).length;
+    const next = (by > 0 && !search.found[box.branch.fn] ? before : before + by + length) % length;
+    this.reveal(this.matches[next]);
+    byId("match-place").textContent =
+      `${formatCount(next + 1)} of ${formatCount(length)}${length === MATCHES_MAX ? " or more" : ""}`;
+  }
+
+  /**
+   * @param {Search} search
+   * @param {Matches} matches
+   */
+  describeHidden(search, matches) {
+    const { branch } = this.boxes[this.zoomed];
+    return this.zoomed ? matchesOutside(matches, search.among(this.series[0], branch.leaves()), "zoom") : "";
   }
 
   /** @param {KeyboardEvent} event */
@@ -85,7 +159,7 @@ class FlameView {
       return other?.depth === box.depth ? other : null;
     };
     handleKeys(event, {
-      ArrowUp: () => this.moveTo(box.parent),
+      ArrowUp: () => this.moveTo(this.boxes.find(other => other === box.parent)),
       ArrowDown: () => this.moveTo(box.child),
       ArrowLeft: () => this.moveTo(inRow(-1)),
       ArrowRight: () => this.moveTo(inRow(1)),
@@ -95,10 +169,16 @@ class FlameView {
     });
   }
 
-  /** @param {?Box} box */
+  /** @param {?Box} [box] */
   moveTo(box) {
     if (!box) return;
     this.setCurrent(this.boxes.indexOf(box));
+    this.app.note(this.cursorAt(box));
+    this.showCursor();
+  }
+
+  showCursor() {
+    const box = this.boxes[this.current];
     box.element.scrollIntoView({ block: "nearest" });
     this.showTooltip(box, box.element.getBoundingClientRect().left);
   }
@@ -114,8 +194,7 @@ class FlameView {
     element.id = "current-box";
     element.ariaLabel = `${this.nameOf(branch)}, ${formatShare(this.sharesOf(branch)[0])}`;
     this.element.setAttribute("aria-activedescendant", element.id);
-    byId("flame-function").disabled = !app.isCode(branch.fn);
-    byId("flame-annotate").disabled = !app.listingOf(branch.fn);
+    byId("flame-function").disabled = byId("flame-annotate").disabled = !app.isCode(branch.fn);
   }
 
   /** @param {Branch} branch */
@@ -185,7 +264,8 @@ class FlameView {
       return `color-mix(in srgb, var(${change > 0 ? "--worse" : "--better"}) ${strength.toFixed(1)}%, var(--unknown))`;
     }
     const fn = model.functions[branch.fn];
-    if (!fn || fn.kind > Kind.KERNEL) return "var(--unknown)";
+    if (!fn || fn.naming === Naming.NO_CODE) return "var(--no-code)";
+    if (fn.naming === Naming.NO_SYMBOL) return "var(--unknown)";
     let colour = fn.kind === Kind.KERNEL ? "--kernel" : "--user";
     let most = 0;
     for (const part of this.app.parts()) {
@@ -198,80 +278,139 @@ class FlameView {
   }
 
   /**
-   * @param {Branch} branch
+   * @param {Placed} placed
    * @param {?Box} parent
-   * @param {number} left
-   * @param {number} width
    */
-  addBox(branch, parent, left, width) {
-    const depth = parent ? parent.depth + 1 : 0;
-    const box = { branch, parent, child: null, depth, left, width, element: el("div") };
+  addBox(placed, parent) {
+    /** @type {Box} */
+    const box = { ...placed, child: null, element: el("div") };
     if (parent) parent.child ??= box;
     this.boxes.push(box);
     return box;
   }
 
   /**
+   * In per cent of the graph's width.
+   * @param {Placed} placed
+   */
+  extentOf({ branch, start, depth }) {
+    const top = this.boxes[this.zoomed], all = top.branch.values[0];
+    if (depth <= top.depth) return { left: 0, width: 100 };
+    return { left: shareOf(start - top.start, all), width: shareOf(branch.values[0], all) };
+  }
+
+  /**
    * The zoom's path at full width, as far as the filters leave it, and then all that is wide enough.
    * @param {number} pixels
-   * @returns {number} The index of the box that is zoomed to.
    */
   layOut(pixels) {
     const { model, state } = this.app;
+    const root = (state.inverted ? callerTree : calleeTree)(model, this.series);
     this.boxes = [];
-    /** @type {Box} */
-    let top = this.addBox((state.inverted ? callerTree : calleeTree)(model, this.series), null, 0, 100);
+    this.undrawn = [];
+    let top = this.addBox({ branch: root, parent: null, depth: 0, start: 0 }, null);
     for (const id of state.zoom) {
-      const branch = top.branch.branches().find(each => each.fn === id && each.values[0]);
-      if (!branch) break;
-      top = this.addBox(branch, top, 0, 100);
+      const placed = placeBranches(top).find(({ branch }) => branch.fn === id);
+      if (!placed) break;
+      top = this.addBox(placed, top);
     }
-    for (let i = top.depth; i < this.boxes.length && this.boxes.length < BOXES_MAX; i++) {
-      const box = this.boxes[i];
-      let { left } = box;
-      for (const branch of box.branch.branches().sort((a, b) => b.values[0] - a.values[0])) {
-        const width = shareOf(branch.values[0], top.branch.values[0]);
-        if (width * pixels / 100 < LEAST_BOX_PIXELS) break;
-        this.addBox(branch, box, left, width);
-        left += width;
+    this.zoomed = top.depth;
+    const least = top.branch.values[0] * LEAST_BOX_PIXELS / pixels;
+    for (let i = top.depth; i < this.boxes.length; i++) {
+      for (const placed of placeBranches(this.boxes[i])) {
+        if (placed.branch.values[0] >= least && this.boxes.length < BOXES_MAX) this.addBox(placed, this.boxes[i]);
+        else this.undrawn.push(placed);
       }
     }
-    return top.depth;
+  }
+
+  /**
+   * Each mark hangs by a thread from the last box that is drawn above it.
+   * @param {number} pixels
+   */
+  drawMarks(pixels) {
+    const { search } = this.app;
+    const columnOf = (/** @type {Placed} */ placed) =>
+      Math.floor(this.extentOf(placed).left * pixels / 100 / MARK_PIXELS);
+    this.marks = (search ? narrowMatches(this.undrawn, search, columnOf) : []).map(({ match, top }) => ({
+      ...match, child: null,
+      element: el("div", {
+        class: "box match mark", role: "treeitem", "aria-level": match.depth + 1,
+        "aria-label": this.nameOf(match.branch),
+        style: `top:${match.depth * BOX_ROW}px;--thread:${(match.depth - top.depth) * BOX_ROW}px;` +
+          `left:min(${this.extentOf(match).left}%, 100% - ${MARK_PIXELS}px)`,
+      }),
+    }));
+  }
+
+  /**
+   * Fading the colour, and not the box, keeps its label legible.
+   * @param {Box} box
+   * @param {number} pixels
+   */
+  drawBox(box, pixels) {
+    const { search } = this.app;
+    const { branch, element, depth } = box;
+    const { left, width } = this.extentOf(box);
+    const strength = search ? 30 : depth < this.zoomed ? 55 : 100;
+    const colour = strength < 100 ? `color-mix(in srgb, ${this.colourOf(branch)} ${strength}%, var(--card))`
+      : this.colourOf(branch);
+    element.className = search?.found[branch.fn] ? "box match" : "box";
+    element.role = "treeitem";
+    element.ariaLevel = String(depth + 1);
+    if (width * pixels / 100 >= LEAST_LABEL_PIXELS) element.textContent = this.nameOf(branch);
+    element.style.cssText = `top:${depth * BOX_ROW}px;left:${left}%;width:${width}%;background:${colour}`;
+  }
+
+  /** The box at the cursor, or the last one on the way to it within the zoom. */
+  findCursor() {
+    const { cursor } = this.app.state;
+    let index = 0;
+    this.boxes.forEach(({ parent, depth, branch }, i) => {
+      if (parent === this.boxes[index] && branch.fn === cursor[depth - 1]) index = i;
+    });
+    return this.boxes[index].depth === cursor.length ? index : Math.max(index, this.zoomed);
+  }
+
+  /** @returns {string[][]} */
+  legend() {
+    const { diff } = this.app.model;
+    if (diff) return CHANGE_LEGENDS[diff.compared_by];
+    const parts = this.app.parts().map(({ colour, name }) => [colour, `Mostly ${name}`]);
+    return [...parts.length ? parts : [["--user", "User"], ["--kernel", "Kernel"]], ["--unknown", "No symbol"]];
   }
 
   showControls() {
-    const { model, state } = this.app;
-    const parts = this.app.parts().map(part => [part.colour, part.name]);
+    const { model, state, search } = this.app;
     byId("invert").ariaPressed = String(state.inverted);
     byId("by-before").ariaPressed = String(state.byBefore);
     byId("by-before").hidden = !model.diff;
     byId("flame-annotate").hidden = byId("flame-function").hidden = Boolean(model.diff);
     byId("unzoom").disabled = !state.zoom.length;
-    if (model.diff) showLegend("flame-legend", CHANGE_LEGENDS[model.diff.compared_by]);
-    else if (parts.length) showLegend("flame-legend", parts.map(([colour, name]) => [colour, `Mostly ${name}`]));
-    else showLegend("flame-legend", [["--user", "User"], ["--kernel", "Kernel"], ["--unknown", "No symbol"]]);
+    byId("next-match").hidden = !search;
+    byId("match-place").textContent = "";
+    showLegend("flame-legend", [...this.legend(), ...search ? [["--match", "Match"]] : []]);
   }
 
   render() {
-    const { found } = this.app;
+    const { state, search } = this.app;
     const pixels = this.element.clientWidth;
+    const searched = JSON.stringify([state.query, state.event, state.range, state.tid, state.inverted, state.byBefore]);
+    const isNewSearch = searched !== this.searched;
+    if (isNewSearch) this.matches = null;
+    this.searched = searched;
     this.series = this.app.series();
-    const zoomed = this.layOut(pixels);
-    for (const { branch, element, depth, left, width } of this.boxes) {
-      element.className = "box";
-      element.role = "treeitem";
-      element.ariaLevel = String(depth + 1);
-      if (depth < zoomed) element.classList.add("outer");
-      if (found) element.classList.add(found[branch.fn] ? "match" : "unmatched");
-      if (width * pixels / 100 >= LEAST_LABEL_PIXELS) element.textContent = this.nameOf(branch);
-      element.style.cssText =
-        `top:${depth * BOX_ROW}px;left:${left}%;width:${width}%;background:${this.colourOf(branch)}`;
-    }
-    const height = (this.boxes[this.boxes.length - 1].depth + 1) * BOX_ROW;
+    this.layOut(pixels);
+    for (const box of this.boxes) this.drawBox(box, pixels);
+    this.drawMarks(pixels);
+    const drawn = [...this.boxes, ...this.marks];
+    const height = (drawn.reduce((most, { depth }) => Math.max(most, depth), 0) + 1) * BOX_ROW;
     const graph = el("div", { class: "boxes", style: `height: ${height}px` });
-    fill(this.element, [fill(graph, this.boxes.map(box => box.element))]);
-    this.setCurrent(zoomed);
-    this.boxes[zoomed].element.scrollIntoView({ block: "nearest" });
     this.showControls();
+    fill(this.element, [fill(graph, drawn.map(box => box.element))]);
+    this.setCurrent(this.findCursor());
+    const firstMatch = isNewSearch ? drawn.find(({ branch }) => search?.found[branch.fn]) : null;
+    const isOnMatch = search?.found[this.currentFunction()];
+    (firstMatch && !isOnMatch ? firstMatch : this.boxes[this.current]).element.scrollIntoView({ block: "nearest" });
   }
 }

@@ -10,19 +10,27 @@ class FunctionsView {
     this.app = app;
     this.element = byId("function-table");
     /** @type {SortedTable<ProfileFunction>} */
-    this.table = new SortedTable(this.element, fn => this.showNeighbours(fn), fn => this.open(fn));
+    this.table = new SortedTable(app, this.element, fn => this.showNeighbours(fn), fn => this.open(fn));
     /** @type {Float64Array} */
     this.totals = new Float64Array();
   }
 
   keys() {
-    return { a: () => this.app.annotate(this.app.state.fn) };
+    return { ...this.table.matchKeys(), a: () => this.app.annotate(this.app.state.fn) };
+  }
+
+  /**
+   * @param {Search} _
+   * @param {Matches} matches
+   */
+  describeHidden(_, matches) {
+    return matchesLeftOut(matches, id => this.app.isCode(id), "outside the table");
   }
 
   /** @param {ProfileFunction} fn */
   open(fn) {
     if (this.app.listingOf(fn.id)) this.app.annotate(fn.id);
-    else this.app.showInGraph(fn.name);
+    else this.app.showInGraph(fn);
   }
 
   /**
@@ -54,14 +62,12 @@ class FunctionsView {
     const weights = app.weights(app.state.event);
     const total = this.totals[fn.id];
     const { callers, callees } = sumNeighbours(app.model, weights, fn.id);
-    const annotate = button("annotate", () => app.annotate(fn.id), {}, "Annotate");
-    annotate.disabled = !app.listingOf(fn.id);
-    app.state.fn = fn.id;
+    app.note({ fn: fn.id });
     fill(byId("neighbours"), [
       el("h2", {}, fn.name),
       el("p", { class: "hint" }, `${fn.object} · ${formatAmount(total, weights.event)} with callees`),
-      el("div", { class: "actions" }, annotate,
-         button("in-graph", () => app.showInGraph(fn.name), {}, "Find in flame graph")),
+      el("div", { class: "actions" }, button("annotate", () => app.annotate(fn.id), {}, "Annotate"),
+         button("in-graph", () => app.showInGraph(fn), {}, "Find in flame graph")),
       this.neighbourList("Callers", callers, total),
       this.neighbourList("Callees", callees, total),
     ]);
@@ -69,7 +75,7 @@ class FunctionsView {
 
   render() {
     const { app } = this;
-    const { model, found } = app;
+    const { model, search } = app;
     const series = app.series();
     const sums = series.map(weights => sumFunctions(model, weights));
     const { hasCallers } = model.recordings[0];
@@ -92,7 +98,7 @@ class FunctionsView {
                    numberColumn("Samples", fn => sums[0].samples[fn.id], formatCount));
     }
     const rows = model.functions.filter(({ id }) =>
-      app.isCode(id) && (!found || found[id]) && sums.some(sum => sum.total[id]));
+      app.isCode(id) && (!search || search.found[id]) && sums.some(sum => sum.total[id]));
     this.totals = sums[0].total;
     rows.sort((a, b) => this.totals[b.id] - this.totals[a.id]);
     fill(byId("neighbours"), [el("p", { class: "hint" }, "No function matches.")]);

@@ -17,7 +17,7 @@
  * @property {number[]} wholeCurve
  * @property {number[]} residentCurve
  *
- * @typedef {{name: string, title: string, colour: string, bytes: number[], symbol?: string}} Band
+ * @typedef {{name: string, title: string, colour: string, bytes: number[], frame?: HeapFrame}} Band
  */
 
 const BAND_COLOURS = [
@@ -57,11 +57,12 @@ class HeapView {
     /** @type {Band[]} Bottom first. */
     this.bands = heap.curves.map((curve, i) => ({
       name: curve.stack.slice(0, 2).map(frame => frame.symbol).join(" < "), title: stackLines(curve).join("\n"),
-      colour: BAND_COLOURS[i], bytes: curve.bytes, symbol: curve.stack[0].symbol,
+      colour: BAND_COLOURS[i], bytes: curve.bytes, frame: curve.stack[0],
     }));
     const others = heap.wholeCurve.map((all, point) =>
       heap.curves.reduce((rest, curve) => rest - curve.bytes[point], all));
     if (others.some(Boolean)) this.bands.push({ name: "Other stacks", title: "", colour: "--unknown", bytes: others });
+    this.drawTrends();
   }
 
   keys() {
@@ -112,8 +113,9 @@ class HeapView {
   }
 
   drawLegend() {
-    const row = (/** @type {Omit<Band, "bytes">} */ { name, title, colour, symbol }) => button(
-      `band-${title || name}`, () => symbol && this.app.showInGraph(symbol), { class: "entry", title },
+    const row = (/** @type {Omit<Band, "bytes">} */ { name, title, colour, frame }) => button(
+      `band-${title || name}`, () => frame && this.app.showInGraph({ name: frame.symbol, object: frame.dso }),
+      { class: "entry", title },
       el("i", { style: `background: var(${colour})` }), ...entryParts(name, ""));
     fill(byId("heap-legend"),
          [el("p", { class: "hint" }), row({ name: "RSS", title: "", colour: "--text" }), ...this.bands.map(row)]);
@@ -133,17 +135,21 @@ class HeapView {
               el("pre", {}, stackLines(trend).join("\n")));
   }
 
-  render() {
+  /** Only once, so that what the reader has opened stays open. */
+  drawTrends() {
     const { live, peak, allocated, suspects, levelled } = this.heap;
     byId("heap-totals").textContent =
       `${formatSize(live)} live, ${formatSize(peak)} at the peak, ${formatSize(allocated)} allocated`;
-    this.drawLegend();
     fill(byId("heap-trends"), [
       el("h2", {}, suspects.length ? "Leak suspects, whose live bytes keep growing" : "No leak suspects"),
       ...suspects.slice(0, TRENDS_SHOWN).map(trend => this.trendSection(trend, true)),
       ...levelled.length ? [el("h2", {}, "Grew, but not steadily up to the end, as a cache does")] : [],
       ...levelled.slice(0, TRENDS_SHOWN).map(trend => this.trendSection(trend, false)),
     ]);
+  }
+
+  render() {
+    this.drawLegend();
     this.drawPlot(byId("heap-plot").clientWidth);
   }
 }

@@ -123,6 +123,8 @@ void page_listings_init(struct page_listings *listings, struct page_content *con
         vec_sort(&chosen, compare_shares);
         if (chosen.count > HOT_FUNCTIONS_MAX)
             chosen.count = HOT_FUNCTIONS_MAX;
+        json_value(&content->json, "hotLimits", "{\"count\":%d,\"percent\":%g}", HOT_FUNCTIONS_MAX,
+                   100 * least_hot_share);
     }
     json_open(&content->json, "listings", '[');
     vec_each(listing, &chosen) {

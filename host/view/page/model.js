@@ -46,13 +46,14 @@
  *
  * @typedef {object} Content
  * @property {string} firstView
- * @property {[string, string, number][]} functions Name, object and kind.
+ * @property {[string, string, number, number][]} functions Name, object, kind and naming.
  * @property {number} pathCount
  * @property {ProfileEvent[]} events In a comparison, those before and after by turns.
  * @property {Track[]} tracks
  * @property {number} tickNs
  * @property {number} tickCount
  * @property {Listing[]} listings
+ * @property {{count: number, percent: number}} [hotLimits] Which functions got listings, unless they were named.
  * @property {Recording[]} recordings
  * @property {number[][]} [untrimmedTotals] By event and function, where rare paths lost their middle.
  * @property {Diff} [diff]
@@ -64,6 +65,8 @@
 
 /** As `enum function_kind`. */
 const Kind = { USER: 0, KERNEL: 1, UNKNOWN: 2, MARK: 3, COMMAND: 4 };
+/** As `enum naming`. */
+const Naming = { SYMBOL: 0, NO_SYMBOL: 1, NO_CODE: 2 };
 
 /** @param {string} base64 */
 async function unpack(base64) {
@@ -144,6 +147,31 @@ function readCells(reader, tracks) {
   return { tick, path, line, samples, period: period.some(Boolean) ? period : samples };
 }
 
+/**
+ * Numbers the second and later uses of a name.
+ * @param {string[]} names
+ */
+function distinctLabels(names) {
+  const uses = new Map();
+  return names.map(name => {
+    uses.set(name, (uses.get(name) ?? 0) + 1);
+    return uses.get(name) > 1 ? `${name} #${uses.get(name)}` : name;
+  });
+}
+
+/**
+ * A function's label is its name, and as much more as tells it from every other.
+ * @param {Content["functions"]} rows
+ */
+function readFunctions(rows) {
+  const uses = new Map();
+  for (const [name, , kind] of rows)
+    if (kind !== Kind.COMMAND) uses.set(name, (uses.get(name) ?? 0) + 1);
+  const labels = distinctLabels(rows.map(([name, object, kind]) =>
+    kind === Kind.COMMAND ? `${name} (command)` : uses.get(name) > 1 ? `${name} (${object})` : name));
+  return rows.map(([name, object, kind, naming], id) => ({ id, name, object, kind, naming, label: labels[id] }));
+}
+
 /** @param {string} base64 */
 async function loadModel(base64) {
   const bytes = await unpack(base64);
@@ -153,7 +181,7 @@ async function loadModel(base64) {
   const reader = new ColumnReader(bytes.subarray(jsonEnd + 1));
   return {
     ...content,
-    functions: content.functions.map(([name, object, kind], id) => ({ id, name, object, kind })),
+    functions: readFunctions(content.functions),
     paths: readPaths(reader, content.pathCount),
     cells: readCells(reader, content.tracks),
     schedule: content.schedule && new Schedule(content.schedule, reader),

@@ -4,6 +4,8 @@
 #include "host/base/memory.h"
 #include "host/profile/call_tree.h"
 #include "host/profile/filter.h"
+#include "host/profile/kernel_time.h"
+#include "host/profile/unknown_time.h"
 #include "host/view/common/amounts.h"
 #include "host/view/common/json.h"
 #include "host/view/page/content.h"
@@ -62,6 +64,16 @@ static void trim_paths(struct path_table *table, const struct page_stacks *stack
     }
 }
 
+/* What a function's name stands for. model.js has the same numbers. */
+enum naming { NAMING_SYMBOL, NAMING_NO_SYMBOL, NAMING_NO_CODE };
+
+static enum naming naming_of(const struct frame *frame)
+{
+    if (!frame || unknown_time_is_at(frame) || kernel_time_is_at(frame))
+        return NAMING_NO_CODE;
+    return frame->symbol && !frame->symbol->unnamed ? NAMING_SYMBOL : NAMING_NO_SYMBOL;
+}
+
 static void add_functions(struct buffer *json, const struct path_table *table)
 {
     json_open(json, "functions", '[');
@@ -70,6 +82,7 @@ static void add_functions(struct buffer *json, const struct path_table *table)
         json_text(json, NULL, (*function)->name);
         json_text(json, NULL, function_object_name(*function));
         json_value(json, NULL, "%d", (*function)->kind);
+        json_value(json, NULL, "%d", naming_of((*function)->frame));
         json_close(json, ']');
     }
     json_close(json, ']');

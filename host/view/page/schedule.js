@@ -7,9 +7,13 @@ const NARROWEST_STRETCH = 20;
 /** @typedef {{delay: Delay, what: string, row: ThreadRow | undefined, from: number, to: number}} ListedDelay */
 
 class ScheduleView {
-  /** @param {Schedule} schedule */
-  constructor(schedule) {
+  /**
+   * @param {App} app
+   * @param {Schedule} schedule
+   */
+  constructor(app, schedule) {
     const { delays } = schedule;
+    this.app = app;
     this.schedule = schedule;
     this.element = byId("schedule-rows");
     this.plot = new SchedulePlot(schedule, /** @type {HTMLCanvasElement} */ (this.element.querySelector("canvas")));
@@ -17,8 +21,11 @@ class ScheduleView {
       items.map(delay => ({ delay, what, row: schedule.threadOf(delay), ...schedule.place(delay) }));
     const waits = delays.threads.flatMap(({ worst_delay: worst }) => worst ? [worst] : []).sort((a, b) => b.ns - a.ns);
     this.late = list(delays.late_cycles, "a late cycle");
+    const longest = list(waits.slice(0, WAITS_LISTED), "a wait for a CPU");
     /** @type {ListedDelay[]} */
-    this.listed = [...this.late.slice(0, DELAYS_LISTED), ...list(waits.slice(0, WAITS_LISTED), "a wait for a CPU")];
+    this.listed = [...this.late.slice(0, DELAYS_LISTED), ...longest];
+    /** All that can be chosen, by their numbers in the address. */
+    this.delays = [...this.late, ...longest];
     /** @type {?ListedDelay} */
     this.chosenDelay = null;
     const rows = this.orderRows();
@@ -71,17 +78,20 @@ class ScheduleView {
   /**
    * @param {number} from
    * @param {number} width
+   * @param {string} [gesture] For the history.
    */
-  show(from, width) {
+  show(from, width, gesture = "schedule") {
     const { first, last } = this.schedule;
     const fitted = Math.min(Math.max(width, NARROWEST_STRETCH), last + 1 - first);
     this.scene.from = clamp(from, first, last + 1 - fitted);
     this.scene.to = this.scene.from + fitted;
+    const stretch = fitted < last + 1 - first ? { from: this.scene.from, to: this.scene.to } : null;
+    this.app.note({ stretch }, gesture);
     this.drawSoon();
   }
 
   showAll() {
-    this.show(0, Infinity);
+    this.show(0, Infinity, "");
   }
 
   /**
@@ -158,6 +168,7 @@ class ScheduleView {
 
   chooseNothing() {
     this.choose(null, describeFindings(this.schedule.delays));
+    this.app.note({ delay: null });
   }
 
   /** @param {ListedDelay} listed */
@@ -166,7 +177,8 @@ class ScheduleView {
     const top = (row && this.scene.places.get(row) || 0) * LANES.row;
     this.chosenDelay = listed;
     this.choose(listed, describeDelay(listed.delay, listed.what));
-    this.show(from - (to - from) / 2, 2 * (to - from));
+    this.app.state.delay = this.delays.indexOf(listed);
+    this.show(from - (to - from) / 2, 2 * (to - from), "");
     this.element.scrollTop = clamp(this.element.scrollTop, top + LANES.axis + LANES.row - this.plot.height, top);
     byId("delay-list").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
   }
@@ -199,6 +211,16 @@ class ScheduleView {
     byId("schedule-stretch").textContent = `${formatTime((scene.to - scene.from) * 1000)} shown`;
   }
 
+  /** Back, or an address that was typed, may have changed these. */
+  followState() {
+    const { stretch, delay } = this.app.state;
+    const wanted = this.delays[delay ?? -1] ?? null;
+    if (wanted && wanted !== this.chosenDelay) this.chooseDelay(wanted);
+    else if (wanted !== this.chosenDelay) this.chooseNothing();
+    if (stretch) this.show(stretch.from, stretch.to - stretch.from);
+    else this.showAll();
+  }
+
   render() {
     fill(byId("delay-list"), this.listed.flatMap((listed, i) => [
       ...listed.what !== this.listed[i - 1]?.what
@@ -208,6 +230,7 @@ class ScheduleView {
              ...entryParts(`${listed.delay.comm} ${listed.delay.causes[0]?.text ?? ""}`, formatTime(listed.delay.ns))),
     ]));
     this.plot.fit(this.element.clientWidth, this.element.clientHeight);
+    this.followState();
     this.draw();
   }
 }

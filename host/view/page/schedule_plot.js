@@ -37,7 +37,7 @@ class SchedulePlot {
    * @param {number} height
    */
   fit(width, height) {
-    Object.assign(this, { width, height, left: Math.min(LANES.labels, Math.round(width / 3)) });
+    Object.assign(this, { width, height, left: Math.min(LANES.labels, Math.round(0.42 * width)) });
     this.canvas.width = Math.round(width * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);
     Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });

@@ -14,11 +14,13 @@ const ROWS_AT_ONCE = 200;
 /** @template Row */
 class SortedTable {
   /**
+   * @param {App} app
    * @param {HTMLElement} element
    * @param {(row: Row) => void} onChoose
    * @param {(row: Row) => void} onOpen
    */
-  constructor(element, onChoose, onOpen) {
+  constructor(app, element, onChoose, onOpen) {
+    this.app = app;
     this.element = element;
     this.onChoose = onChoose;
     this.onOpen = onOpen;
@@ -26,8 +28,6 @@ class SortedTable {
     this.columns = [];
     /** @type {Row[]} */
     this.rows = [];
-    this.sortKey = "";
-    this.descending = true;
     this.chosen = 0;
     this.shown = ROWS_AT_ONCE;
     this.body = el("tbody");
@@ -35,6 +35,14 @@ class SortedTable {
       ...listKeys(this.chosen, this.rows.length, index => this.choose(index)),
       Enter: () => event.target === element && this.rows.length > 0 && onOpen(this.rows[this.chosen]),
     });
+  }
+
+  /** While there is a search, every row is a match. */
+  matchKeys() {
+    const step = (/** @type {number} */ by) => () =>
+      this.app.search !== null && this.rows.length > 0 &&
+      this.choose((this.chosen + by + this.rows.length) % this.rows.length);
+    return { n: step(1), p: step(-1) };
   }
 
   /**
@@ -46,8 +54,9 @@ class SortedTable {
   show(columns, rows, usual, isChosen) {
     this.columns = columns;
     this.rows = rows;
-    const picked = columns.find(column => columnKey(column) === this.sortKey);
-    this.sort(picked ?? columns[usual], !picked || this.descending, isChosen);
+    const { sortKey, descending } = this.app.state;
+    const picked = columns.find(column => columnKey(column) === sortKey);
+    this.sort(picked ?? columns[usual], !picked || descending, isChosen);
   }
 
   /**
@@ -65,7 +74,17 @@ class SortedTable {
     this.body = el("tbody");
     const more = button("more", () => this.choose(this.shown), { class: "more" }, "Show more");
     fill(this.element, [el("table", { role: "grid" }, this.head(column, descending), this.body), more]);
+    this.addRows();
+    this.fit();
     this.choose(Math.max(0, this.rows.findIndex(isChosen)));
+  }
+
+  /** Where the names would be out of sight, each row's figures go under its name. */
+  fit() {
+    const { element } = this;
+    element.classList.remove("stacked");
+    element.classList.toggle("stacked", element.scrollWidth > element.clientWidth);
+    element.style.setProperty("--head", `${element.querySelector("thead")?.offsetHeight}px`);
   }
 
   /**
@@ -73,17 +92,18 @@ class SortedTable {
    * @param {boolean} descending
    */
   head(sorted, descending) {
-    const groups = el("tr");
+    const groups = el("tr", { class: "groups" });
     const titles = el("tr");
     this.columns.forEach((column, i) => {
       const isText = this.rows.length > 0 && typeof column.value(this.rows[0]) === "string";
       const key = columnKey(column);
       const sort = () => {
-        this.sortKey = key;
-        this.descending = column === sorted ? !descending : !isText;
-        keepingFocus(() => this.sort(column, this.descending, () => false));
+        const isDescending = column === sorted ? !descending : !isText;
+        this.app.note({ sortKey: key, descending: isDescending }, "");
+        keepingFocus(() => this.sort(column, isDescending, () => false));
       };
-      const title = el("th", { class: isText ? "" : "number" }, button(`sort-${key}`, sort, {}, column.title));
+      const title = el("th", { class: isText ? "" : "number" },
+                       button(`sort-${key}`, sort, column.group ? { "data-group": column.group } : {}, column.title));
       if (column === sorted) title.ariaSort = descending ? "descending" : "ascending";
       titles.append(title);
       if (i && column.group === this.columns[i - 1].group) groups.cells[groups.cells.length - 1].colSpan++;
@@ -92,16 +112,21 @@ class SortedTable {
     return this.columns.some(column => column.group) ? el("thead", {}, groups, titles) : el("thead", {}, titles);
   }
 
-  /** @param {number} index */
-  choose(index) {
+  addRows() {
     const { rows, body } = this;
-    while (this.shown <= index) this.shown += ROWS_AT_ONCE;
     for (let i = body.childElementCount; i < Math.min(this.shown, rows.length); i++) {
       const line = body.appendChild(el("tr", {}, ...this.columns.map(column => column.cell(rows[i]))));
       line.onclick = () => this.choose(i);
       line.ondblclick = () => this.onOpen(rows[i]);
     }
     /** @type {HTMLElement} */ (this.element.lastElementChild).hidden = this.shown >= rows.length;
+  }
+
+  /** @param {number} index */
+  choose(index) {
+    const { rows, body } = this;
+    while (this.shown <= index) this.shown += ROWS_AT_ONCE;
+    this.addRows();
     body.children[this.chosen]?.removeAttribute("aria-selected");
     this.chosen = index;
     if (!rows.length) return;
@@ -113,7 +138,7 @@ class SortedTable {
 
 /** @param {{group?: string, title: string}} column */
 function columnKey({ group, title }) {
-  return `${group ?? ""} ${title}`;
+  return group ? `${group} ${title}` : title;
 }
 
 /**

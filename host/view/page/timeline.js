@@ -9,7 +9,7 @@ class Timeline {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    /** @type {{tid: ?number, canvas: HTMLCanvasElement}[]} */
+    /** @type {{tid: ?number, tids: Set<number>, canvas: HTMLCanvasElement}[]} */
     this.rows = [];
     this.drawn = "";
     const plots = byId("plots");
@@ -60,7 +60,7 @@ class Timeline {
       from = clamp(range.from + direction * step, 0, ticks - (range.to - range.from));
       to = from + range.to - range.from;
     }
-    this.app.update({ range: { from, to } });
+    this.app.update({ range: { from, to } }, "range keys");
   }
 
   /** @param {?TickRange} range */
@@ -132,18 +132,29 @@ class Timeline {
       const tracks = model.tracks.filter(track => thread.tids.has(track.tid));
       const stacks = layers.map(layer => this.bin(layer, tracks, binCount));
       const heights = stacks[0].map((_, bin) => stacks.reduce((sum, bins) => sum + bins[bin], 0));
-      return { ...thread, stacks, peak: Math.max(...heights), sum: heights.reduce((a, b) => a + b) };
+      return { ...thread, stacks, peak: Math.max(...heights) };
     });
     const peak = Math.max(...rows.map(row => row.peak));
-    const all = rows.reduce((sum, row) => sum + row.sum, 0);
     const colours = layers.map(layer => usedColour(layer.colour));
-    this.rows = rows.map(row => ({ tid: row.tid, canvas: drawBars(row.stacks, colours, peak, width) }));
+    this.rows = rows.map(({ tid, tids, stacks }) => ({ tid, tids, canvas: drawBars(stacks, colours, peak, width) }));
     fill(byId("plot-rows"), this.rows.map(row => row.canvas));
-    fill(byId("threads"), rows.map(({ name, tid, sum }) => button(
+    fill(byId("threads"), rows.map(({ name, tid }) => button(
       `thread-${tid}`, () => this.app.update({ tid: this.app.state.tid === tid ? null : tid }),
-      { class: "entry" }, ...entryParts(name, formatShare(shareOf(sum, all))))));
+      { class: "entry" }, ...entryParts(name, ""))));
     showLegend("timeline-legend", layers.map(layer => [layer.colour, layer.name]));
     drawAxis(model.tickCount * model.tickNs, width);
+  }
+
+  /** Each thread's share of the range. */
+  showShares() {
+    const { model, state } = this.app;
+    const tracks = model.tracks.filter(track => track.event === state.event);
+    const periods = this.rows.map(({ tids }) => tracks.filter(track => tids.has(track.tid))
+      .reduce((sum, track) => sum + weighTrack(model, track, state.range), 0));
+    const all = periods.reduce((a, b) => a + b, 0);
+    byId("threads").querySelectorAll(".number").forEach((figure, i) => {
+      figure.textContent = formatShare(shareOf(periods[i], all));
+    });
   }
 
   render() {
@@ -151,6 +162,7 @@ class Timeline {
     const looks = [state.event, byId("plots").clientWidth, usedColour("--user")].join();
     if (looks !== this.drawn) this.drawRows();
     this.drawn = looks;
+    this.showShares();
     this.rows.forEach(({ tid, canvas }, i) => {
       canvas.classList.toggle("faded", state.tid !== null && tid !== state.tid);
       byId("threads").children[i].ariaPressed = String(tid !== null && tid === state.tid);
@@ -211,10 +223,10 @@ function roundStep(least) {
  * @param {number} width
  */
 function drawAxis(duration, width) {
-  const least = duration / Math.max(1, width / 90);
-  const step = roundStep(least);
+  const labelPixels = 60;
+  const step = roundStep(duration / Math.max(3, width / 90));
   const labels = [];
-  for (let time = 0; time < duration - least / 2; time += step)
+  for (let time = 0; time < duration * (1 - labelPixels / width); time += step)
     labels.push(el("span", { style: `left: ${shareOf(time, duration)}%` }, formatTime(time)));
   fill(byId("axis"), labels);
 }
