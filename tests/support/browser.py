@@ -17,8 +17,80 @@ SHIFT = 8
 PATIENCE = 180
 
 
-class Browser:
-    """One tab. `complaints` and `requests` gather what the open page has logged and asked for."""
+class Tab:
+    """What tests do in any browser. `complaints` and `requests` gather what the open page has
+    logged and asked for."""
+
+    def open(self, path, scheme="light", size=(1280, 800),
+             ready="'ready' in document.body.dataset", place=""):
+        """place: the address's fragment, with its #."""
+        self.navigate("about:blank")
+        self.set_looks(scheme, size)
+        self.complaints, self.requests, self.url = [], [], path.as_uri()
+        self.navigate(self.url + place)
+        loaded = f"document.URL != 'about:blank' && document.readyState == 'complete' && {ready}"
+        tools.wait_for(lambda: self.value(loaded) or self.complaints, "the page")
+        self.check_quiet()
+        return self
+
+    def go(self, steps):
+        """Back or forward in the page's own history."""
+        self.value("new Promise(done => { addEventListener('popstate', () => done(), {once: true});"
+                   f"history.go({steps}); }})")
+
+    @staticmethod
+    def point(box, across):
+        return box["x"] + across * box["width"], box["y"] + min(box["height"] / 2, 12)
+
+    def check_quiet(self):
+        """Nothing was logged, and nothing but the page itself was asked for."""
+        self.value("0")
+        assert self.complaints == []
+        # Firefox loads the marker of <details> from a data: address of its own.
+        others = [url for url in self.requests
+                  if url.split("#")[0] != self.url and not url.startswith("data:")]
+        assert not others, others
+
+    def each(self, selector, expression):
+        """The expression's value for each visible element, which it calls `e`."""
+        return self.value(f"[...document.querySelectorAll({json.dumps(selector)})]"
+                          f".filter(e => e.checkVisibility()).map(e => {expression})")
+
+    def texts(self, selector):
+        return self.each(selector, "e.textContent")
+
+    def text(self, selector):
+        [text] = self.texts(selector)
+        return text
+
+    def rows(self, selector):
+        return self.each(selector, "[...e.children].map(cell => cell.textContent)")
+
+    def box(self, selector, text=None):
+        """The rectangle of the first such element whose text starts like that."""
+        boxes = self.each(selector, "[e.textContent, e.getBoundingClientRect().toJSON()]")
+        found = [box for own, box in boxes if own.startswith(text or "")]
+        assert found, f"no {selector} with the text {text}"
+        return found[0]
+
+    def hover(self, selector, text=None):
+        self.mouse("mouseMoved", self.box(selector, text))
+
+    def click(self, selector, text=None):
+        box = self.box(selector, text)
+        for action in ("mousePressed", "mouseReleased"):
+            self.mouse(action, box, button="left", clickCount=1)
+
+    def drag(self, selector, start, end):
+        """Between two fractions of an element's width."""
+        box = self.box(selector)
+        for action, across in (("mousePressed", start), ("mouseMoved", end),
+                               ("mouseReleased", end)):
+            self.mouse(action, box, across, button="left", clickCount=1)
+
+
+class Browser(Tab):
+    """Chromium."""
 
     def __init__(self, folder):
         command = [os.environ.get("CHROMIUM") or shutil.which("chromium"), *FLAGS,
@@ -72,66 +144,18 @@ class Browser:
         assert "exceptionDetails" not in answer, (expression, answer)
         return answer["result"].get("value")
 
-    def open(self, path, scheme="light", size=(1280, 800),
-             ready="'ready' in document.body.dataset"):
-        self.call("Page.navigate", url="about:blank")
+    def navigate(self, url):
+        self.call("Page.navigate", url=url)
+
+    def set_looks(self, scheme, size):
         self.call("Emulation.setDeviceMetricsOverride", width=size[0], height=size[1],
                   deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.complaints, self.requests, self.url = [], [], path.as_uri()
-        self.call("Page.navigate", url=self.url)
-        loaded = f"document.URL != 'about:blank' && document.readyState == 'complete' && {ready}"
-        tools.wait_for(lambda: self.value(loaded) or self.complaints, "the page")
-        self.check_quiet()
-        return self
-
-    def check_quiet(self):
-        """Nothing was logged, and nothing but the page itself was asked for."""
-        self.value("0")
-        assert self.complaints == []
-        assert [url for url in self.requests if url not in (self.url, "data:,")] == []
-
-    def each(self, selector, expression):
-        """The expression's value for each visible element, which it calls `e`."""
-        return self.value(f"[...document.querySelectorAll({json.dumps(selector)})]"
-                          f".filter(e => e.checkVisibility()).map(e => {expression})")
-
-    def texts(self, selector):
-        return self.each(selector, "e.textContent")
-
-    def text(self, selector):
-        [text] = self.texts(selector)
-        return text
-
-    def rows(self, selector):
-        return self.each(selector, "[...e.children].map(cell => cell.textContent)")
-
-    def box(self, selector, text=None):
-        """The rectangle of the first such element whose text starts like that."""
-        boxes = self.each(selector, "[e.textContent, e.getBoundingClientRect().toJSON()]")
-        found = [box for own, box in boxes if own.startswith(text or "")]
-        assert found, f"no {selector} with the text {text}"
-        return found[0]
 
     def mouse(self, action, box, across=0.5, **more):
-        self.call("Input.dispatchMouseEvent", type=action, x=box["x"] + across * box["width"],
-                  y=box["y"] + min(box["height"] / 2, 12), **more)
-
-    def hover(self, selector, text=None):
-        self.mouse("mouseMoved", self.box(selector, text))
-
-    def click(self, selector, text=None):
-        box = self.box(selector, text)
-        for action in ("mousePressed", "mouseReleased"):
-            self.mouse(action, box, button="left", clickCount=1)
-
-    def drag(self, selector, start, end):
-        """Between two fractions of an element's width."""
-        box = self.box(selector)
-        for action, across in (("mousePressed", start), ("mouseMoved", end),
-                               ("mouseReleased", end)):
-            self.mouse(action, box, across, button="left", clickCount=1)
+        x, y = self.point(box, across)
+        self.call("Input.dispatchMouseEvent", type=action, x=x, y=y, **more)
 
     def press(self, *keys, shift=False):
         """Each key is a character or a name of KEY_CODES."""
