@@ -7,6 +7,7 @@
 
 #include "target/link/changes.h"
 #include "target/link/encoder.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/message_log.h"
 #include "target/link/retransmit.h"
 #include "target/link/thinning.h"
@@ -23,8 +24,6 @@ enum {
     SEGMENT_FLAT = 12,
     SEGMENT_STACKS = 64,
     SEGMENT_ACKNOWLEDGED = 1024,
-    SEGMENT_OVERWRITE = 192,
-    SEGMENT_OVERWRITE_MS = 1000,
     SEGMENT_MS = 10000,
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
@@ -45,15 +44,14 @@ static void (*short_copy)(const struct sample_layout *, const struct sample_part
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
-static uint32_t held_packets; /* The least that the flight recorder keeps. */
 static uint32_t key_at, facts_at, metadata_at, records_size;
-static bool key_due, facts_due, gap_due, has_changed, after_drop, dump_is_near;
+static bool key_due, facts_due, gap_due, has_changed, after_drop;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
 /* How many packets are queued. The flight recorder's larger queue counts from below zero. */
 static int pressure(void)
 {
-    return (int)(retransmit.filling - retransmit.oldest - held_packets);
+    return (int)(retransmit.filling - retransmit.oldest - flight_recorder.packets);
 }
 
 struct counts_message encoder_counts(void)
@@ -163,35 +161,13 @@ static bool can_afford_repeat(void)
                                : REPEAT_SHARE * (records_size / 4 + 1024));
 }
 
-/* The flight recorder lets go of a segment at a time, and each opens with all the mappings, which
- * take long to read. So one is short enough to keep near the size that was asked for, unless that
- * would make it mostly mappings, or very brief. */
-static bool held_segment_is_full(uint32_t packets)
-{
-    uint32_t for_mappings = records_size / 2 / PACKET_PAYLOAD_MAX;
-
-    if (packets >= (held_packets + SEGMENT_OVERWRITE) / 2)
-        return true;
-    return packets >= for_mappings &&
-           (packets >= SEGMENT_OVERWRITE ||
-            (packets >= held_packets / 2 && batch_since >= key_since + SEGMENT_OVERWRITE_MS));
-}
-
-static bool holds_too_much(void)
-{
-    if (pressure() >= PRESSURE_THIN - 2 * PRESSURE_STEP)
-        return true;
-    return !dump_is_near && retransmit.filling - key_at >= held_packets / 2 &&
-           pressure() >= (int)held_packets / 2;
-}
-
 static void plan_next_segment(void)
 {
     uint32_t packets = retransmit.filling - key_at;
 
     if (encoder.mode == ENCODER_HOLDING) {
         /* sender_take_gap() starts it, so that it opens with the mappings. */
-        gap_due |= held_segment_is_full(packets);
+        gap_due |= flight_recorder_segment_is_full(packets, batch_since - key_since, records_size);
     } else if (transport.heard) {
         key_due |= packets >= SEGMENT_ACKNOWLEDGED;
     } else {
@@ -221,7 +197,7 @@ void encoder_commit(void)
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
     if (encoder.mode != ENCODER_HOLDING)
         retransmit.released = retransmit.committed;
-    else if (holds_too_much())
+    else if (flight_recorder_holds_too_much(pressure(), retransmit.filling - key_at))
         encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
     if (encoder.started)
         transport_service();
@@ -233,9 +209,9 @@ bool sender_open(const struct sender_options *options)
     encoder.stacks = options->stacks;
     encoder.packer.codec.big_endian = NATIVE_BIG_ENDIAN;
     encoder.packer.codec.used_predictor_table = options->stacks;
-    held_packets = options->held_bytes / PACKET_PAYLOAD_MAX;
+    flight_recorder.packets = options->held_bytes / PACKET_PAYLOAD_MAX;
     key_due = true;
-    if (!retransmit_init(RETRANSMIT_PACKETS + held_packets))
+    if (!retransmit_init(RETRANSMIT_PACKETS + flight_recorder.packets))
         return say("no memory for the link's buffer");
     if (!packer_init(&encoder.packer, retransmit_append))
         return say("this zlib needs more memory than the agent has for it");
@@ -543,14 +519,9 @@ void sender_forget_held(void)
     } while (retransmit.oldest != oldest);
 }
 
-void sender_expect_dump(void)
-{
-    dump_is_near = true;
-}
-
 void sender_dump(void)
 {
-    dump_is_near = false;
+    flight_recorder.dump_is_near = false;
     if (encoder.mode != ENCODER_HOLDING)
         return;
     encoder_commit();

@@ -115,8 +115,6 @@ void sender_service(void);
 
 /* Flight recorder: sends the moments held in memory. */
 void sender_dump(void);
-/* Keeps all of them that it has room for, until the next dump. */
-void sender_expect_dump(void);
 /* Waits until the dumps so far are delivered, and lets go of the moments held since. */
 void sender_forget_held(void);
 /* Delivers the rest, serves --fetch, restores the terminal and prints the closing line. False if

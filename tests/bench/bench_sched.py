@@ -9,6 +9,7 @@ from pathlib import Path
 from support import schedules, tools
 from support.board import profiling_board
 from support.browser import Browser
+from support.relay import SerialRelay
 from support.verdicts import Verdicts
 
 CONSOLE_BYTES_A_SECOND = 11520
@@ -69,6 +70,21 @@ def measure_latency(board):
                              f"the tracepoints of interrupts {perf:.1f} (limit 1.15 times that)")
 
 
+def measure_trigger(folder):
+    """On a core of half the speed, which the emulator runs about as fast as the line's clock."""
+    load = "while :; do ls -l /bin | sort | wc -l >/dev/null; usleep 20000; done"
+    with profiling_board("armv7", console=True, icount=2) as board:
+        board.put(tools.compile_program("armv7", "control_loop.c"))
+        with SerialRelay(board.console, rate=CONSOLE_BYTES_A_SECOND) as line:
+            phost("record", "--console", line.desk.removeprefix("serial:"), "--trigger=late=10ms",
+                  "--", "sh", "-c", f"({load}) & control_loop 6000 4000 lock; kill $!", cwd=folder,
+                  timeout=1800)
+        said = phost("delays", "--deadline", "10ms", "--symfs", board.root, cwd=folder,
+                     check=False).stdout
+    row(said.startswith("1 of") and "1. control waited for a lock in update_state" in said,
+        f"one miss in a minute of load, in {len(line.up.sent)} bytes: {said.splitlines()[0]}")
+
+
 def frame_time(browser, phost, folder, cycles):
     """In milliseconds: the mean of zooming all the way in."""
     story = schedules.Story(folder)
@@ -105,6 +121,7 @@ def main():
                 board.put(tools.compile_program("armv7", source))
             measure_latency(board)
             measure_bytes(board, Path(folder))
+        measure_trigger(folder)
         measure_page(Path(folder))
     return row.status()
 

@@ -6,7 +6,9 @@
 #include "host/base/memory.h"
 #include "host/cli/input_options.h"
 #include "host/cli/report_options.h"
+#include "host/view/common/delays_json.h"
 #include "host/view/sched/sched.h"
+#include "host/view/text/delays_text.h"
 #include "host/view/text/dump.h"
 #include "host/view/text/event_text.h"
 #include "host/view/text/lock_contention.h"
@@ -58,6 +60,26 @@ static void print_report(FILE *out, struct input *input, size_t choice)
     profile_destroy(profile);
 }
 
+static void print_delays(struct input *input, size_t choice)
+{
+    struct schedule *schedule = schedule_create(input->recording);
+    struct profile *profile =
+        profile_create(input->recording, pipeline_provenance(input->pipeline));
+    struct error error;
+
+    if (schedule && input_load_schedule(input, profile, schedule, &error)) {
+        struct delays *delays = delays_create(schedule, choice % 2 * 10000000, NULL);
+        struct buffer out = {0};
+
+        delays_print(&out, delays, 10);
+        delays_add_json(&out, delays, SIZE_MAX);
+        vec_deinit(&out);
+        delays_destroy(delays);
+    }
+    profile_destroy(profile);
+    schedule_destroy(schedule);
+}
+
 static void print_trace(FILE *out, struct input *input, size_t choice)
 {
     const struct timehist_style timehist = {false, true,       true, true, true,
@@ -98,7 +120,9 @@ static void print(FILE *out, const char *path, size_t choice)
     if (!input)
         return;
     event_text_print_header(out, input->recording);
-    if (input->recording->tracepoint_formats.count > 1 && choice % 2)
+    if (sched_contents_of(input->recording).waits)
+        print_delays(input, choice);
+    else if (input->recording->tracepoint_formats.count > 1 && choice % 2)
         print_trace(out, input, choice / 2);
     else if (choice % 3 == 0)
         dump_print(out, input, &error);

@@ -23,8 +23,6 @@ SLEEP = "main;await_period;do_nanosleep;__schedule"
 SWITCH, WAKING, IRQ = "sched:sched_switch", "sched:sched_waking", "irq:softirq_entry"
 PERIOD, NET_RX = 10, 3
 
-traces.FIELDS[IRQ] = [("unsigned int", "vec", "I")]
-
 
 class Story(traces.Trace):
     def __init__(self, folder, **options):

@@ -21,6 +21,7 @@ FIELDS = {
     "sched:sched_wakeup": WAKEUP, "sched:sched_waking": WAKEUP, "sched:sched_wakeup_new": WAKEUP,
     "sched:sched_stat_runtime": task() + [("u64", "runtime", "Q")],
     "sched:sched_migrate_task": task() + [("int", "orig_cpu", "i"), ("int", "dest_cpu", "i")],
+    "irq:softirq_entry": [("unsigned int", "vec", "I")],
     "lock:contention_begin": [("void *", "lock_addr", "Q"), ("unsigned int", "flags", "I")],
     "lock:contention_end": [("void *", "lock_addr", "Q"), ("int", "ret", "i")],
     "probe_app:work": [("u64", "sp", "Q")], "probe_app:work__return": [("u64", "sp", "Q")],

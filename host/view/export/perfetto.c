@@ -179,6 +179,17 @@ static void put_stacks_and_threads(struct perfetto *trace, const struct event *e
     table_deinit(&known_tasks);
 }
 
+/* Not by the profile's total, which a damaged file's periods could overflow. */
+static double mean_period(const struct profile *profile, const struct event *event)
+{
+    double sum = 0;
+
+    vec_each(timed, &profile->timed_samples)
+        if (profile->rows.items[timed->row].event == event)
+            sum += (double)timed->period;
+    return sum / (double)event_total(profile, event).samples;
+}
+
 /* Perfetto counts samples and knows no weights. So one stands for each mean period of weight, which
  * repeats the heavy ones and passes over some light ones. */
 static void put_samples(struct perfetto *trace)
@@ -190,8 +201,7 @@ static void put_samples(struct perfetto *trace)
     if (!event)
         return;
 
-    struct weight total = event_total(profile, event);
-    double unit = (double)total.period / (double)total.samples, owed = unit / 2;
+    double unit = mean_period(profile, event), owed = unit / 2;
 
     path_table_init(&table, FUNCTIONS_BY_SYMBOL);
 
@@ -205,7 +215,7 @@ static void put_samples(struct perfetto *trace)
             continue;
         owed += (double)timed->period;
 
-        uint64_t copies = total.period ? (uint64_t)(owed / unit) : 1;
+        uint64_t copies = unit > 0 ? (uint64_t)(owed / unit) : 1;
 
         owed -= (double)copies * unit;
         while (copies--)

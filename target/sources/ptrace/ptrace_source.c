@@ -33,8 +33,8 @@ enum {
 static const char *const problem_texts[TRACER_PROBLEMS] = {
     [PROBLEM_REFUSED] = "a process can't be traced, so where its time goes is unknown; detach any "
                         "debugger, and " WHO_MAY_TRACE,
-    [PROBLEM_TOO_WIDE] = "a process is 64-bit, so where its time goes is unknown; use the 64-bit "
-                         "ptarget",
+    [PROBLEM_TOO_WIDE] =
+        "a process is 64-bit, so where its time goes is unknown; use the 64-bit ptarget",
     [PROBLEM_TOO_MANY] = "there are too many threads, and some are left out; use -p",
 };
 

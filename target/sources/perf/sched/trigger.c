@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "target/files.h"
-#include "target/link/sender.h"
+#include "target/link/flight_recorder.h"
 #include "target/notice.h"
 #include "target/signals.h"
 #include "target/sources/session.h"
@@ -40,7 +40,7 @@ static void fire(struct triggering_thread *thread)
     if (has_real_time_thread && !thread->is_real_time)
         return;
     notice("thread %u was late", thread->id);
-    sender_expect_dump();
+    flight_recorder.dump_is_near = true;
     signals_dumps++;
 }
 

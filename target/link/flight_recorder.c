@@ -1,0 +1,31 @@
+#include "target/link/flight_recorder.h"
+
+#include "shared/stream/packet.h"
+
+enum {
+    SEGMENT_PACKETS = 192,
+    SEGMENT_LEAST_MS = 1000,
+    EXCESS_MAX = 232, /* Just short of where the sender begins to thin samples. */
+};
+
+struct flight_recorder flight_recorder;
+
+/* A segment is short enough to keep near the size that was asked for, unless that would make it
+ * mostly mappings, or very brief. Two always fit. */
+bool flight_recorder_segment_is_full(uint32_t packets, uint64_t age_ms, uint32_t mapping_bytes)
+{
+    if (packets >= (flight_recorder.packets + SEGMENT_PACKETS) / 2)
+        return true;
+    if (packets < mapping_bytes / 2 / PACKET_PAYLOAD_MAX)
+        return false;
+    return packets >= SEGMENT_PACKETS ||
+           (packets >= flight_recorder.packets / 2 && age_ms >= SEGMENT_LEAST_MS);
+}
+
+bool flight_recorder_holds_too_much(int excess, uint32_t newest_segment_packets)
+{
+    uint32_t half = flight_recorder.packets / 2;
+
+    return excess >= EXCESS_MAX ||
+           (!flight_recorder.dump_is_near && newest_segment_packets >= half && excess >= (int)half);
+}
