@@ -5,6 +5,8 @@
 
 volatile int signals_interrupts, signals_hangups, signals_dumps;
 static volatile int arrived;
+static const unsigned char signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR2, SIGCHLD};
+static bool was_ignored[sizeof signals];
 
 static void take_note(int signal)
 {
@@ -34,17 +36,17 @@ static void disarm(int signal)
 
 void signals_catch(void)
 {
-    static const unsigned char signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR2, SIGCHLD};
-    struct sigaction action = {0}, hangup;
+    struct sigaction action = {0}, before;
     sigset_t caught = {0};
 
     /* The write that would raise one of these fails instead, and is reported. */
     disarm(SIGPIPE);
     disarm(SIGXFSZ);
-    sigaction(SIGHUP, NULL, &hangup);
     action.sa_handler = take_note;
     for (size_t i = 0; i < sizeof signals; i++) {
-        if (signals[i] == SIGHUP && hangup.sa_handler == SIG_IGN)
+        sigaction(signals[i], NULL, &before);
+        was_ignored[i] |= before.sa_handler == SIG_IGN;
+        if (signals[i] == SIGHUP && was_ignored[i])
             continue; /* Under nohup. */
         /* Only a request to stop may break off the wait for a link. */
         action.sa_flags = signals[i] == SIGUSR2 || signals[i] == SIGCHLD ? SA_RESTART : 0;
@@ -52,6 +54,13 @@ void signals_catch(void)
         sigaddset(&caught, signals[i]);
     }
     sigprocmask(SIG_UNBLOCK, &caught, NULL);
+}
+
+void signals_restore(void)
+{
+    for (size_t i = 0; i < sizeof signals; i++)
+        if (was_ignored[i])
+            signal(signals[i], SIG_IGN);
 }
 
 bool signals_poll(struct pollfd *fds, unsigned count, int milliseconds)

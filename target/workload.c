@@ -92,6 +92,7 @@ static _Noreturn void wait_and_run(int gate, struct workload *workload, char **w
         close(STDIN_FILENO);
         open("/dev/null", O_RDONLY);
     }
+    signals_restore();
     execve(path, words, variables);
     say("cannot run %s: %s", path,
         errno == ENOENT ? "its interpreter or dynamic linker is missing" : strerror(errno));

@@ -31,8 +31,9 @@ test-emulated: $(EMULATED_UNIT_PROGRAMS:%=run-emulated/%)
 run-emulated/%: % FORCE
 	@tests/unit/run $$(toolchains/describe $(notdir $(<D:/unit=)) QEMU_USER) $<
 
+# Many tests wait for a line or a board, so there is one worker more than cores.
 test-pytest: all
-	@/usr/bin/python3 -m pytest -q -n $(JOBS) --dist loadfile --timeout 900 --durations 10 $(PYTEST)
+	@/usr/bin/python3 -m pytest -q -n $$(($(JOBS) + 1)) --dist loadfile --timeout 900 --durations 10 $(PYTEST)
 
 .PHONY: demo demo-board demo-parts
 demo:

@@ -109,7 +109,8 @@ enum heap_growth heap_growth_judge(const struct heap_series *series,
     find_floor(series, window, &floor);
 
     double live = (double)series->live, late = (double)series->late.bytes;
-    double growth = rise(&floor, window->middle, window->end);
+    /* Old blocks may gain weight late, where the records of their thinning were lost. */
+    double growth = fmin(rise(&floor, window->middle, window->end), late);
     /* What was live at the middle, and is no longer. */
     double released = fmax(late - (live - floor.live_at_middle), 0);
     /* The variance of a sum of its blocks, for each byte of that sum. */

@@ -180,6 +180,9 @@ size_t sample_join(const struct sample_layout *layout, const struct sample_parts
     if (type & PERF_SAMPLE_DATA_SRC)
         put_int(&out, parts->data_source, 8);
     put_bytes(&out, parts->interrupt_registers.bytes, parts->interrupt_registers.size);
+    /* A sample that stands for lost weight has no registers, but must say so. */
+    if (type & PERF_SAMPLE_REGS_INTR && !parts->interrupt_registers.size)
+        put_int(&out, PERF_SAMPLE_REGS_ABI_NONE, 8);
     bytes_store(record + 6, out.size, 2, big_endian);
     return out.size <= UINT16_MAX ? out.size : 0;
 }

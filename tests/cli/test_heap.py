@@ -91,6 +91,8 @@ def test_threads_that_free_each_others_blocks_leave_nothing(phost, record, cases
         heap.assert_near(own["hand_over"], 8000 * 3000)
 
 
+# uClibc-ng doesn't take its allocator's lock around a fork, so there the child may hang without us.
+@pytest.mark.parametrize("cases", ["glibc", "musl"], indirect=True)
 def test_fork_and_exec_in_a_threaded_program(phost, record, cases):
     data = record(cases, "forks")
     allocated, live = (heap.sizes(phost, data, event) for event in ("heap-allocated", "heap-live"))

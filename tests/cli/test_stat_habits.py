@@ -1,6 +1,7 @@
 """stat -r, --append, --delay, record and report."""
 
 import re
+import signal
 import statistics
 
 import pytest
@@ -34,7 +35,8 @@ def test_repeats_give_the_mean_and_its_standard_error(ptarget, tmp_path):
 
 def test_every_run_starts_as_the_first_does(ptarget, tmp_path):
     result = ptarget("stat", "-a", "-r", 3, "-o", tmp_path / "counts", "--", "sh", "-c",
-                     "echo $(grep SigIgn /proc/self/status; ls /proc/self/fd); exit 5", check=False)
+                     "echo $(grep SigIgn /proc/self/status; ls /proc/self/fd); exit 5", check=False,
+                     preexec_fn=lambda: signal.signal(signal.SIGQUIT, signal.SIG_IGN))
     lines, table = result.stdout.splitlines(), (tmp_path / "counts").read_text()
     assert result.returncode == 5 and len(lines) == 3 and len(set(lines)) == 1
     assert "'system wide' (3 runs):" in table

@@ -34,8 +34,10 @@ def time_in(stacks, pattern):
 
 
 def assert_family(stacks, length):
-    """Of the scene `family`. A thread among others may be off by the steps that /proc counts in."""
-    for pattern, share in [("^worker;.*;in_thread", 1), ("^known_times;.*;in_bursts", 0.25),
+    """Of the scene `family`. A thread among others may be off by the steps that /proc counts in. On
+    a slow core the search comes by so seldom that it may never meet the bursts, only their time."""
+    bursts = r"^known_times;(.*;in_bursts|\[unknown time)"
+    for pattern, share in [("^worker;.*;in_thread", 1), (bursts, 0.25),
                            (";main;family;in_child", 1), (";main;family;in_daemon", 1),
                            (";main;in_new_program", 1)]:
         assert abs(time_in(stacks, pattern) - share * length) < 45 + length / 20, (pattern, stacks)

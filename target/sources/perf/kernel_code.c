@@ -1,5 +1,7 @@
 #include "target/sources/perf/kernel_code.h"
 
+#include <unistd.h>
+
 #include "target/link/sender.h"
 #include "target/metadata/synthesize.h"
 
@@ -12,9 +14,11 @@ struct ksymbol_record {
 };
 
 static bool has_ids;
+static int fds[CPUS_MAX];
+static unsigned fd_count;
 
 /* A task's events hear only of the programs that it loads itself, but it runs those of others too.
- * So these are events of the CPUs. They last until the agent ends. */
+ * So these are events of the CPUs. */
 void kernel_code_watch(const struct counters *counters)
 {
     const struct event_list *events = counters->events;
@@ -31,10 +35,18 @@ void kernel_code_watch(const struct counters *counters)
     for (unsigned i = 0; samples_kernel && i < counters->rings.count; i++) {
         const struct ring *ring = &counters->rings.items[i];
 
-        if (ring->kind == RING_TRACKING)
-            kernel.control(kernel.open_event(&attr, ANY_TASK, ring->cpu, -1),
-                           PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+        if (ring->kind != RING_TRACKING)
+            continue;
+        fds[fd_count] = kernel.open_event(&attr, ANY_TASK, ring->cpu, -1);
+        if (fds[fd_count] >= 0)
+            kernel.control(fds[fd_count++], PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
     }
+}
+
+void kernel_code_close(void)
+{
+    while (fd_count)
+        close(fds[--fd_count]);
 }
 
 void kernel_code_take(const struct perf_event_header *record)

@@ -25,6 +25,7 @@ static bool lacks_thread_counts;
 
 static void close_events(void)
 {
+    kernel_code_close();
     counters_close(counters);
     uprobes_remove();
 }

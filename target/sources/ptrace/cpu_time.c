@@ -5,6 +5,7 @@
 
 #include "target/sources/ptrace/mappings.h"
 #include "target/sources/ptrace/queue.h"
+#include "target/sources/ptrace/thread_table.h"
 #include "target/sources/ptrace/waits.h"
 #include "target/sources/session.h"
 
@@ -53,11 +54,26 @@ void cpu_time_update(struct traced_thread *thread, bool is_sampled)
         thread->runnable_time = 0;
 }
 
+/* Time that was used during a pause must not go to a sample after it. */
+static bool write_off_pause(void)
+{
+    static uint8_t pauses;
+
+    if (pauses == queue->pauses)
+        return false;
+    pauses = queue->pauses;
+    for (unsigned i = 0; i < traced_count; i++)
+        traced_threads[i].weighed = traced_threads[i].cpu_time;
+    return true;
+}
+
 static void send(struct traced_thread *thread, struct sample_request *request, uint32_t weight)
 {
     const struct perf_event_attr *attr = &session.events.items[TRACER_TIMER].attr;
     uint32_t period = weight;
 
+    if (write_off_pause())
+        return;
     /* The time between a thread's last sample and its end is never seen. It is half a period on
      * average, which is much of a short life. */
     if (thread->is_new && !tracer.wants_waits)

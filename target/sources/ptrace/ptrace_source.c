@@ -279,10 +279,16 @@ static bool finish(void)
     return (queue->is_complete || !tracer_id) && !queue_peek();
 }
 
+static void follow_pauses(void)
+{
+    queue->pauses++;
+}
+
 const struct source ptrace_source = {
     .open = open_events,
     .announce = announce,
     .start = start,
+    .follow_pauses = follow_pauses,
     .next_time = next_time,
     .drain = drain,
     .service = service,

@@ -20,6 +20,7 @@ struct queue {
     /* The agent's. */
     volatile uint32_t tail;
     volatile uint8_t slowdown; /* The period is to be doubled this many times. */
+    volatile uint8_t pauses;   /* Counts their starts and ends. */
     volatile bool should_stop;
     uint64_t records[];
 };

@@ -19,6 +19,9 @@ enum {
     PERIOD_SMOOTHING = 8,
 };
 
+/* Old C libraries lack these. */
+enum { POLICY_DEADLINE = 6, POLICY_RESET_ON_FORK = 0x40000000 };
+
 /* A dump waits for the end of the late cycle, but no longer than this. */
 #define HANG SECOND
 
@@ -52,11 +55,11 @@ static void try_to_arm(struct triggering_thread *thread)
         thread->is_armed = strcmp(file_line("/proc/%u/comm", thread->id) ?: "", wanted) == 0;
     } else if (thread->regular >= CYCLES_TO_ARM / 2) {
         /* musl's sched_getscheduler() does nothing. */
-        long policy = syscall(SYS_sched_getscheduler, thread->id) & ~SCHED_RESET_ON_FORK;
+        long policy = syscall(SYS_sched_getscheduler, thread->id) & ~POLICY_RESET_ON_FORK;
 
         thread->is_armed = true;
         thread->is_real_time =
-            policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+            policy == SCHED_FIFO || policy == SCHED_RR || policy == POLICY_DEADLINE;
         has_real_time_thread |= thread->is_real_time;
     }
     thread->on_time = 0;
