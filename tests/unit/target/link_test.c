@@ -1,6 +1,5 @@
-/* The parts of a link that need no other end: packets, addresses, the retransmit queue, bursts,
- * thinning. */
-#include <fcntl.h>
+/* The parts of a link that need no other end: packets, addresses, the retransmit queue, thinning.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -14,7 +13,6 @@
 #include "shared/stream/lean.h"
 #include "target/link/retransmit.h"
 #include "target/link/thinning.h"
-#include "target/link/transport.h"
 
 static uint32_t random_below(uint32_t limit)
 {
@@ -186,33 +184,6 @@ static void a_full_lean_filter_forgets_no_code(void **state)
     assert_false(lean_keeps_register(&view, 14, 0xffffff));
 }
 
-static void a_port_gets_one_burst_at_a_time_and_the_next_without_delay(void **state)
-{
-    static uint8_t bytes[3000];
-    int master = posix_openpt(O_RDWR | O_NOCTTY);
-    struct pollfd fds[CHANNEL_POLL_FDS];
-    char link[64];
-
-    (void)state;
-    assert_true(master >= 0 && unlockpt(master) == 0);
-    snprintf(link, sizeof link, "serial:%s", ptsname(master));
-    memset(bytes, 'x', sizeof bytes);
-    memset(&retransmit, 0, sizeof retransmit);
-    retransmit_init(RETRANSMIT_PACKETS);
-    assert_true(transport_open(&(struct sender_options){.link = link}));
-    retransmit_append(bytes, sizeof bytes);
-    assert_true(retransmit_commit(0));
-    retransmit.released = retransmit.committed;
-    transport_service();
-    assert_in_range(retransmit.bytes_sent, 1, sizeof bytes / 2);
-    transport_poll(fds);
-    assert_true(fds[1].fd >= 0 && fds[1].events == POLLOUT);
-    transport_service();
-    transport_service();
-    assert_true(retransmit.bytes_sent > sizeof bytes);
-    channel_close(&transport.channel);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,7 +194,6 @@ int main(void)
         cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
         cmocka_unit_test(thinning_carries_no_weight_over_a_hole),
         cmocka_unit_test(a_full_lean_filter_forgets_no_code),
-        cmocka_unit_test(a_port_gets_one_burst_at_a_time_and_the_next_without_delay),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,7 +31,9 @@ $(BUILD)/$1/unit/%: $(BUILD)/$1/obj/tests/unit/target/%.o $(BUILD)/$1/libptarget
 endef
 $(foreach arch,$(ARCHES),$(eval $(call emulated_rules,$(arch))))
 
+# qemu-user has no TCGETS2, which sets a port's rate. The boards' tests cover that on real kernels.
+EMULATED_TESTS := $(filter-out port_test,$(TARGET_TESTS))
 EMULATED_UNIT_PROGRAMS := \
-	$(foreach arch,$(EMULATED_ARCHES),$(TARGET_TESTS:%=$(BUILD)/$(arch)/unit/%))
+	$(foreach arch,$(EMULATED_ARCHES),$(EMULATED_TESTS:%=$(BUILD)/$(arch)/unit/%))
 
 -include $(AGENT_SOURCES:%.c=$(HOST_OUT)/obj/%.d) $(wildcard $(HOST_OUT)/obj/tests/unit/target/*.d)
