@@ -19,7 +19,7 @@ for level in -O0 -O2; do
     seed 0 armv5 $level -mthumb -march=armv5te
     seed 1 aarch64 $level
     seed 2 mips $level
-    seed 2 mips $level -mips16 -msoft-float
+    seed 2 mips $level -mips16
     seed 3 riscv64 $level
     seed 4 powerpc $level
     seed 5 x86_64 $level

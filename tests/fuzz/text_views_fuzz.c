@@ -113,7 +113,7 @@ static void print(FILE *out, const char *path, size_t choice)
     struct error error;
 
     /* A root without programs, so that the input's paths name none of this machine's files. */
-    options.symbols.symfs = (struct option_list){{"tests/fuzz"}, 1};
+    options.symbols.symfs = (struct option_list){.items = {"tests/fuzz"}, .count = 1};
 
     struct input *input = input_open(path, &options, &error);
 
