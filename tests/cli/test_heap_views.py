@@ -130,18 +130,20 @@ def test_the_browser_opens_with_the_suspects(phost, leak):
 
 
 def test_top_shows_what_is_live_now(phost, ptarget, tmp_path):
-    port = free_port()
+    """So few blocks fit the agent's table. Thinning it would move the estimate either way."""
+    port, requests = free_port(), 1000
     top = phost.start("top", "--stdio", "-d", 0.1, "--half-life", 0.2, "--no-children",
                       f"listen:{port}", cwd=tmp_path)
     try:
-        ptarget("record", "--heap", "-o", f"tcp:127.0.0.1:{port}", service(), REQUESTS, 20000, 5000)
+        ptarget("record", "--heap", "-o", f"tcp:127.0.0.1:{port}", service(), requests, 60000,
+                15000)
         printed = top.communicate(timeout=120)[0]
     finally:
         top.kill()
     live = [float(size) for size in re.findall(
         r"of heap-live\n.*% +([\d.]+) MiB .*remember_session", printed)]
     assert len(set(live)) >= 2 and live == sorted(live)
-    assert live[-1] == pytest.approx(REQUESTS * 20000 / 2 ** 20, rel=0.15)
+    assert live[-1] == pytest.approx(requests * 60000 / 2 ** 20, rel=0.15)
     assert "Leak suspects" in printed
 
 

@@ -107,12 +107,12 @@ def test_a_short_life_in_a_container_is_named_through_its_parent(phost, record, 
     assert names_by_process(phost, capture, *symfs(root)) == [["work_1"]]
 
 
-def fetch(ends, tmp_path, *command):
+def fetch(ends, tmp_path, *command, agent_options=()):
     link = f"127.0.0.1:{free_port()}"
     (tmp_path / "empty").mkdir()
     options = [*symfs(tmp_path / "empty"), "--buildid-dir", tmp_path / "cache"]
     desk = ends.desk(f"listen:{link}", "--fetch", *options)
-    finish(ends.agent(f"tcp:{link}", "-F", 4000, "--", *command))
+    finish(ends.agent(f"tcp:{link}", "-F", 4000, *agent_options, "--", *command))
     finish(desk)
     return desk.said(), options
 
@@ -127,16 +127,20 @@ def test_fetch_brings_files_without_build_ids_from_containers_too(phost, ends, t
 
 
 def test_fetch_brings_any_number_of_files(phost, ends, tmp_path):
-    """They have the same code, under as many names."""
+    """They have the same code, under as many names. Each works for three periods of CPU time, and
+    the rings hold the whole run."""
     count, library = 1700, build(0, library=True).read_bytes()
     folder = tmp_path / ("long-name-" * 10)
     folder.mkdir()
     for number in range(count):
         (folder / f"{number}.so").write_bytes(library.replace(b"work_0", b"w%05d" % number))
-    script = (f"import ctypes as c\nfor n in range({count}):\n"
+    script = (f"import ctypes as c, time\nfor n in range({count}):\n"
               f"    entry = c.c_void_p.in_dll(c.CDLL(f'{folder}/{{n}}.so'), 'entry')\n"
-              "    c.CFUNCTYPE(None, c.c_uint)(entry.value)(400000)")
-    said, options = fetch(ends, tmp_path, "/usr/bin/python3", "-c", script)
+              "    end = time.thread_time() + 3 / 4000\n"
+              "    while time.thread_time() < end:\n"
+              "        c.CFUNCTYPE(None, c.c_uint)(entry.value)(100000)")
+    said, options = fetch(ends, tmp_path, "/usr/bin/python3", "-c", script,
+                          agent_options=["-m", "4M"])
 
     assert "not fetched" not in said
     printed = phost("script", "-i", ends.data, "-F", "ip,sym,dso", *options).stdout
