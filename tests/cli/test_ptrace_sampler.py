@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -97,9 +98,46 @@ def test_threads_children_and_daemons_are_followed(phost, record):
     assert not time_in(milliseconds(phost, capture), ";in_")
 
 
-def test_a_library_in_the_place_of_another_has_its_own_name(phost, record):
-    libraries = [tools.compile_program("x86_64", "ptrace/plugin.c", "-O2 -shared -fPIC",
-                                       libc="glibc", name=name) for name in ("one.so", "two.so")]
+@pytest.mark.parametrize("scene", ["brief_threads", "brief_children"])
+@pytest.mark.parametrize("options", [[], ["--off-cpu"]])
+def test_lives_shorter_than_a_period_add_up(phost, record, scene, options):
+    _, capture = record("-F", 100, *options, "--", ptrace.known_times("x86_64"), scene, 1500)
+    total = milliseconds(phost, capture, "--event", "cpu-clock").total()
+    assert total == pytest.approx(1500, abs=150)
+
+
+def test_a_process_gets_no_time_after_its_end(phost, record):
+    program = ptrace.known_times("x86_64")
+    _, capture = record("--", "sh", "-c", f"for i in $(seq 20); do {program} new_program 25; done")
+    stacks = milliseconds(phost, capture)
+    assert time_in(stacks, "^known_times;") < 20 * 25 * 1.15, stacks
+
+
+def test_a_daemon_that_an_attached_process_starts_is_followed(phost, ends, tmp_path):
+    with subprocess.Popen([ptrace.known_times("x86_64"), "late_daemon", "400"],
+                          stdin=subprocess.PIPE) as process:
+        agent = ends.agent("cap", *FORCED, "-F", 20, "-p", process.pid)
+        tracer_of(agent)
+        process.communicate(b"!")
+    finish(agent)
+    assert time_in(milliseconds(phost, tmp_path / "cap"), ";in_daemon") > 200
+
+
+@pytest.fixture
+def libraries():
+    return [tools.compile_program("x86_64", "ptrace/plugin.c", "-O2 -shared -fPIC", libc="glibc",
+                                  name=name) for name in ("one.so", "two.so")]
+
+
+def test_a_caller_in_the_place_of_another_library_has_its_own_name(phost, record, libraries):
+    _, capture = record("-g", "--", ptrace.known_times("x86_64", "glibc"), "callbacks", 30,
+                        *libraries)
+    printed = phost("script", "-i", capture, "-F", "ip,sym,dso").stdout
+    assert set(re.findall(r"in_(\w+)_plugin .*\n.* call \(.*/(\w+)\.so\)", printed)) == \
+        {("first", "one"), ("second", "two")}
+
+
+def test_a_library_in_the_place_of_another_has_its_own_name(phost, record, libraries):
     _, capture = record("--", ptrace.known_times("x86_64", "glibc"), "plugins", 300, *libraries)
     found = dict(reports.weights(phost, "-i", capture, sort="dso"))["cpu-clock"]
     assert min(found["one.so",][1], found["two.so",][1]) > 200e6, found

@@ -12,7 +12,7 @@
 enum {
     /* /proc rounds user and kernel time down apart, and an old kernel their sum as well. */
     ROUNDING_MAX = 3 * CPU_TIME_STEP,
-    /* What is left of threads that came and went unseen mustn't add up until it wraps. */
+    /* The most of a process's time that waits for a thread to claim it. */
     UNSHARED_MAX = 1000000,
 };
 
@@ -22,8 +22,10 @@ void cpu_time_read_clock(struct traced_process *process)
     clockid_t clock = (clockid_t)(~(unsigned)process->id << 3 | 2);
     struct timespec time;
 
-    /* A kernel without POSIX timers has no such clock, and leaves us with /proc alone. */
-    process->clock = clock_gettime(clock, &time) == 0
+    /* It fails once the process is gone. A kernel without POSIX timers has no such clock at all,
+     * and leaves us with /proc alone. */
+    process->has_clock = clock_gettime(clock, &time) == 0;
+    process->clock = process->has_clock
                          ? (uint32_t)time.tv_sec * 1000000 + (uint32_t)time.tv_nsec / 1000
                          : tracer.now;
 }
@@ -31,7 +33,8 @@ void cpu_time_read_clock(struct traced_process *process)
 void cpu_time_begin(struct traced_thread *thread)
 {
     cpu_time_read_clock(thread->process);
-    thread->process->shared_out = thread->process->clock;
+    thread->process->shared_out =
+        thread->process->has_clock ? thread->process->clock : thread->stat.cpu_time;
     thread->cpu_time = thread->weighed = thread->stat.cpu_time + CPU_TIME_STEP;
     thread->weighed_in_kernel = thread->stat.kernel_time;
 }
@@ -46,8 +49,18 @@ void cpu_time_update(struct traced_thread *thread, bool is_sampled)
         gain = is_sampled ? MIN(gain, thread->runnable_time) : 0;
     gain = MIN(gain, least + ROUNDING_MAX + tracer_since(thread->stat_read_at));
     gain = MAX(gain, MAX(least, 0));
-    unshared = thread->stat.thread_count > 1 ? MIN(unshared - gain, UNSHARED_MAX) : 0;
-    process->shared_out = process->clock - (uint32_t)MAX(unshared, -UNSHARED_MAX);
+    unshared -= gain;
+
+    /* More than its threads can still claim was used by threads that have ended. */
+    int32_t claimable = thread->stat.thread_count > 1 ? UNSHARED_MAX : 0;
+    int32_t kept = MAX(MIN(unshared, claimable), -claimable);
+
+    if (process->has_clock) {
+        process->unseen += (uint32_t)(unshared - kept);
+        process->shared_out = process->clock - (uint32_t)kept;
+    } else {
+        process->shared_out += (uint32_t)gain;
+    }
     thread->cpu_time += (uint32_t)gain;
     thread->preempted_time -= gain;
     if (is_sampled)
@@ -77,7 +90,7 @@ static void send(struct traced_thread *thread, struct sample_request *request, u
     /* The time between a thread's last sample and its end is never seen. It is half a period on
      * average, which is much of a short life. */
     if (thread->is_new && !tracer.wants_waits)
-        period += tracer.period / 2;
+        period += thread->foreseen = tracer.period / 2;
     thread->is_new = false;
     thread->weighed += weight;
     if (request->place == PLACE_KERNEL)
@@ -87,6 +100,10 @@ static void send(struct traced_thread *thread, struct sample_request *request, u
     request->period = (uint64_t)period * 1000;
     waits_before_run(thread);
     output_draft_sample(thread, request);
+    if (!mappings_hold_for_draft(thread, request->registers)) {
+        *request = (struct sample_request){.place = PLACE_UNKNOWN, .period = request->period};
+        output_draft_sample(thread, request);
+    }
     queue_commit();
     waits_after_run(thread, request);
 }

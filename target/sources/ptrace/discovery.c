@@ -37,7 +37,7 @@ static int read_load(int *newest_id)
     return runnable;
 }
 
-/* A daemon's parent may be gone before we see either. So the command's descendants are also known
+/* A daemon's parent may be gone before we see either. So a target's descendants are also known
  * by their soft limit on file locks, which they inherit, and which Linux doesn't enforce. */
 static bool has_family_mark(int process)
 {
@@ -52,9 +52,9 @@ static void mark_family(int process)
     enum { LEAST_MARK = 1 << 30 };
     uint64_t limits[2];
 
-    if (family_mark || syscall(SYS_prlimit64, process, RLIMIT_LOCKS, NULL, limits) != 0)
+    if (syscall(SYS_prlimit64, process, RLIMIT_LOCKS, NULL, limits) != 0)
         return;
-    limits[0] = family_mark = LEAST_MARK + (unsigned)process;
+    limits[0] = family_mark = LEAST_MARK + (unsigned)getpid();
     syscall(SYS_prlimit64, process, RLIMIT_LOCKS, limits, NULL);
 }
 
@@ -75,10 +75,14 @@ void discovery_begin(void)
     last_id_before = last_id;
     thread_table_clear();
     targets_refresh(targets);
-    if (targets->kind == TARGET_COMMAND && targets_inherit(targets))
-        mark_family(session.workload.pid);
-    for (unsigned i = 0; i < targets->task_count && !takes_all(); i++)
-        thread_table_add(targets->tasks[i].process, targets->tasks[i].thread, 0);
+    for (unsigned i = 0; i < targets->task_count && !takes_all(); i++) {
+        const struct target_task *task = &targets->tasks[i];
+
+        if (task->thread == task->process && targets_inherit(targets) &&
+            !session.options.tids.count)
+            mark_family(task->process);
+        thread_table_add(task->process, task->thread, 0);
+    }
     reader_open(&processes, "/proc");
     for (int process; (process = reader_task(&processes));) {
         if (!takes_all() && !has_family_mark(process))

@@ -7,6 +7,7 @@
 #include "target/metadata/proc_maps.h"
 #include "target/sources/ptrace/output.h"
 #include "target/sources/ptrace/queue.h"
+#include "target/sources/session.h"
 
 enum {
     RANGES_MAX = 8192,
@@ -14,14 +15,18 @@ enum {
      * the sample is in unknown code, reading gets one part in this many of the time, */
     READING_SHARE = 1024,
     READING_SAVED_MAX = 1000, /* and may save up this much. */
+    /* Where a sample's words point is noted for blocks of addresses, in a set that wraps. */
+    BLOCK_SHIFT = 16,
+    BLOCKS = 8192,
 };
 
 /* Code that the desk has been told of, or a device's memory. */
 static struct known_range {
     const struct traced_process *process;
-    unsigned long start, size;
+    struct mapped_code place;
     uint32_t contents; /* Differs for another file, or another part of it. */
-    bool is_code, is_stale;
+    uint32_t version;  /* Of a library that can be unloaded. */
+    bool is_code, can_be_unloaded, is_stale;
 } ranges[RANGES_MAX];
 static unsigned count;
 static uint32_t reading_paid_until;
@@ -46,24 +51,46 @@ void mappings_forget(struct traced_process *process)
     process->memory_size = 0;
 }
 
-/* False if the queue had no room. */
-static bool take_line(const struct traced_thread *thread, char *line)
+static bool contains(const struct known_range *range, unsigned long address)
+{
+    return address - range->place.start < range->place.size;
+}
+
+/* The program, its loader and its C library stay until the next exec. */
+static bool can_be_unloaded(const struct traced_thread *thread, const struct known_range *range,
+                            const char *name)
+{
+    return name[0] == '/' && name[1] != '/' && !contains(range, thread->stat.code_start) &&
+           !strstr(name, "/ld-") && !strstr(name, "/libc.so") && !strstr(name, "/libc-");
+}
+
+static uint32_t read_version(const struct traced_thread *thread, const struct known_range *range)
+{
+    return task_read_file_version(thread->process->id, thread->id, &range->place);
+}
+
+/* False if the queue had no room. `first` is the latest mapping of a file's first bytes. */
+static bool take_line(const struct traced_thread *thread, char *line, struct mapping_record *first)
 {
     struct mapping_record mapping;
     bool is_device = strstr(line, " /dev/") && !strstr(line, "(deleted)");
     const char *name = proc_maps_parse(line, &mapping);
-    const struct known_range found = {thread->process,
-                                      (unsigned long)mapping.start,
-                                      (unsigned long)mapping.size,
-                                      (uint32_t)(mapping.inode * 65599 + mapping.offset),
-                                      name,
-                                      false};
 
+    if (mapping.inode && !mapping.offset)
+        *first = mapping;
     if (!name && !is_device)
         return true;
+
+    struct known_range found = {
+        .process = thread->process,
+        .place = {(unsigned long)mapping.start, (unsigned long)mapping.size,
+                  (unsigned long)(first->inode == mapping.inode ? first->start : mapping.start)},
+        .contents = (uint32_t)(mapping.inode * 65599 + mapping.offset),
+        .is_code = name};
+
     for (struct known_range *range = ranges; range < ranges + count; range++) {
-        if (range->is_stale && range->start == found.start && range->size == found.size &&
-            range->contents == found.contents) {
+        if (range->is_stale && range->place.start == found.place.start &&
+            range->place.size == found.place.size && range->contents == found.contents) {
             range->is_stale = false;
             return true;
         }
@@ -71,6 +98,9 @@ static bool take_line(const struct traced_thread *thread, char *line)
     if (name) {
         if (!queue_has_room())
             return false;
+        found.can_be_unloaded = can_be_unloaded(thread, &found, name);
+        if (found.can_be_unloaded)
+            found.version = read_version(thread, &found);
         mapping.process = mapping.thread = (uint32_t)thread->process->id;
         output_mapping(thread, &mapping, name);
     }
@@ -82,22 +112,34 @@ static bool take_line(const struct traced_thread *thread, char *line)
 static void read_mappings(struct traced_thread *thread)
 {
     struct reader maps = {0};
+    struct mapping_record first = {0};
     bool is_whole = true;
 
     mark_stale(thread->process);
     reader_open(&maps, "/proc/%d/maps", thread->id);
     for (char *line; (line = reader_line(&maps));)
-        is_whole &= take_line(thread, line);
+        is_whole &= take_line(thread, line, &first);
     drop_stale();
     thread->faults = thread->stat.faults;
     thread->process->memory_size = is_whole ? thread->stat.memory_size : 0;
 }
 
-static bool is_known_code(const struct traced_process *process, unsigned long address)
+/* The loader puts a library where it has just taken one away. If so, the range is given up, and the
+ * mappings are read before the next sample. */
+static bool is_still_there(struct traced_thread *thread, struct known_range *range)
 {
-    for (const struct known_range *range = ranges; range < ranges + count; range++)
-        if (range->process == process && range->is_code && address - range->start < range->size)
-            return true;
+    if (!range->can_be_unloaded || read_version(thread, range) == range->version)
+        return true;
+    range->place.size = 0;
+    thread->process->memory_size = 0;
+    return false;
+}
+
+static bool is_known_code(struct traced_thread *thread, unsigned long address)
+{
+    for (struct known_range *range = ranges; range < ranges + count; range++)
+        if (range->process == thread->process && range->is_code && contains(range, address))
+            return is_still_there(thread, range);
     return false;
 }
 
@@ -121,7 +163,7 @@ uint32_t mappings_update(struct traced_thread *thread, const struct registers *r
     const struct traced_process *process = thread->process;
     unsigned long sp = registers_sp(registers), limit = UINT32_MAX;
 
-    if (!process->memory_size || !is_known_code(process, registers_pc(registers)))
+    if (!process->memory_size || !is_known_code(thread, registers_pc(registers)))
         read_mappings(thread);
     /* New code can't run without a page fault. */
     else if (thread->stat.faults != thread->faults ||
@@ -129,6 +171,49 @@ uint32_t mappings_update(struct traced_thread *thread, const struct registers *r
         read_if_affordable(thread);
     for (const struct known_range *range = ranges; range < ranges + count; range++)
         if (range->process == process && !range->is_code)
-            limit = MIN(limit, range->start - sp);
+            limit = MIN(limit, range->place.start - sp);
     return (uint32_t)limit;
+}
+
+static bool is_pointed_at(const struct known_range *range, const uint32_t *blocks)
+{
+    unsigned long last = (range->place.start + range->place.size - 1) >> BLOCK_SHIFT;
+
+    for (unsigned long block = range->place.start >> BLOCK_SHIFT; block <= last; block++)
+        if (blocks[block % BLOCKS / 32] >> block % 32 & 1)
+            return true;
+    return false;
+}
+
+/* Any word of the sample may be a return address. Its low 32 bits tell enough. */
+static void note_blocks_of_draft(uint32_t *blocks)
+{
+    const struct perf_event_header *draft = queue_next();
+    const char *end = (const char *)draft + draft->size;
+
+    memset(blocks, 0, BLOCKS / 8);
+    for (const uint32_t *word = (const uint32_t *)draft; (const char *)word < end; word++) {
+        uint32_t block = (*word >> BLOCK_SHIFT) % BLOCKS;
+
+        blocks[block / 32] |= 1U << block % 32;
+    }
+}
+
+bool mappings_hold_for_draft(struct traced_thread *thread, const struct registers *registers)
+{
+    uint32_t blocks[BLOCKS / 32];
+    bool has_blocks = false, all_hold = true;
+
+    if (!registers || session.settings.call_graph == CALL_GRAPH_NONE)
+        return true;
+    for (struct known_range *range = ranges; range < ranges + count; range++) {
+        if (range->process != thread->process || !range->can_be_unloaded ||
+            contains(range, registers_pc(registers)))
+            continue;
+        if (!has_blocks)
+            note_blocks_of_draft(blocks);
+        has_blocks = true;
+        all_hold &= !is_pointed_at(range, blocks) || is_still_there(thread, range);
+    }
+    return all_hold;
 }

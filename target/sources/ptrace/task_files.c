@@ -11,11 +11,14 @@
 /* The fields of stat, by their numbers in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_FLAGS = 9,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER_TIME = 14,
     STAT_KERNEL_TIME = 15,
+    STAT_CHILDREN_USER_TIME = 16,
+    STAT_CHILDREN_KERNEL_TIME = 17,
     STAT_THREADS = 20,
     STAT_STARTED = 22,
     STAT_MEMORY_SIZE = 23,
@@ -30,7 +33,7 @@ enum {
 };
 
 enum { FLAG_NOT_EXECUTED = 0x40, FLAG_KERNEL_THREAD = 0x200000 };
-enum { MEMORY_DEVICES = 1, DESCRIPTOR_PATH_SIZE = 48 };
+enum { MEMORY_DEVICES = 1, DESCRIPTOR_PATH_SIZE = 48, HEADER_WORDS = 256 };
 
 enum kept_file { KEPT_STAT, KEPT_SUMMARY, KEPT_MEMORY, KEPT_FILES };
 enum { KEPT_THREADS = 31 };
@@ -96,6 +99,25 @@ uint32_t task_read_memory_summary(int process, int thread)
     return summary;
 }
 
+/* Only root may ask which file is mapped, and before Linux 4.3 few kernels tell. Then the ELF
+ * headers stand for the file: they have the size of each of its parts. */
+uint32_t task_read_file_version(int process, int thread, const struct mapped_code *code)
+{
+    uint32_t words[HEADER_WORDS] = {0}, version = 0;
+    char path[64];
+    struct stat status;
+
+    say_into(path, sizeof path, "/proc/%d/map_files/%lx-%lx", process, code->start,
+             code->start + code->size);
+    if (stat(path, &status) == 0)
+        return (uint32_t)status.st_ino * 65599 + (uint32_t)status.st_mtim.tv_sec +
+               (uint32_t)status.st_mtim.tv_nsec;
+    task_read_memory(process, thread, code->header, words, sizeof words);
+    for (unsigned i = 0; i < HEADER_WORDS; i++)
+        version = version * 65599 + words[i];
+    return version;
+}
+
 /* This runs for every sample, so it is a loop of its own. Signs are left out. */
 static void split_numbers(const char *text, uint64_t fields[STAT_FIELDS])
 {
@@ -131,6 +153,11 @@ bool task_read_stat(int process, int thread, struct task_stat *stat)
     stat->is_too_wide = fields[STAT_STACK_START] != (unsigned long)fields[STAT_STACK_START];
     stat->kernel_time = (uint32_t)fields[STAT_KERNEL_TIME] * CPU_TIME_STEP;
     stat->cpu_time = (uint32_t)fields[STAT_USER_TIME] * CPU_TIME_STEP + stat->kernel_time;
+    stat->children_time =
+        (uint32_t)(fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_KERNEL_TIME]) *
+        CPU_TIME_STEP;
+    stat->parent = (int)fields[STAT_PARENT];
+    stat->code_start = (unsigned long)fields[STAT_CODE_START];
     stat->started = (uint32_t)fields[STAT_STARTED];
     stat->thread_count = (uint32_t)fields[STAT_THREADS];
     stat->cpu = (uint32_t)fields[STAT_CPU];

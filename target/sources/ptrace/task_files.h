@@ -12,11 +12,19 @@ struct task_stat {
     bool is_of_kernel, has_not_executed;
     bool is_too_wide; /* A 64-bit program, whose registers a 32-bit agent can't read. */
     uint32_t cpu_time, kernel_time, started;
+    uint32_t children_time; /* Of those that its process has waited for, and of theirs. */
+    int parent;
     uint32_t thread_count, cpu;
     uint32_t caught_signals; /* Bit 0 is signal 1. The real-time ones aren't shown. */
     uint32_t program;        /* Changes with exec. 0 if it can't be told for now. */
     uint32_t faults, memory_size;
+    unsigned long code_start;
     unsigned long sp, pc; /* Only before Linux 4.9. */
+};
+
+struct mapped_code {
+    unsigned long start, size;
+    unsigned long header; /* Where the file's first bytes are mapped, or else the start. */
 };
 
 struct task_status {
@@ -45,6 +53,8 @@ bool task_read_stat(int process, int thread, struct task_stat *stat);
 bool task_read_status(int thread, struct task_status *status);
 /* Changes with nearly any change to its mappings, and takes a fraction of the time of a stat. */
 uint32_t task_read_memory_summary(int process, int thread);
+/* Changes when another file is mapped there. */
+uint32_t task_read_file_version(int process, int thread, const struct mapped_code *code);
 /* Returns how many bytes it could read. */
 uint32_t task_read_memory(int process, int thread, unsigned long address, void *bytes,
                           uint32_t size);

@@ -5,6 +5,7 @@
 #include "target/sources/ptrace/cpu_time.h"
 #include "target/sources/ptrace/mappings.h"
 #include "target/sources/ptrace/queue.h"
+#include "target/sources/ptrace/unseen_time.h"
 #include "target/sources/ptrace/waits.h"
 
 struct traced_thread traced_threads[TRACED_MAX];
@@ -56,6 +57,7 @@ void thread_table_add(int process_id, int id, int parent)
         /* Otherwise the first update tells of its exec. */
         if (!parent || stat.has_not_executed)
             process->program = stat.program;
+        unseen_time_begin(process, &stat, parent);
     }
     process->thread_count++;
     *thread = (struct traced_thread){.id = id, .process = process, .is_new = parent, .stat = stat};
@@ -93,9 +95,11 @@ static void remove_thread(struct traced_thread *thread)
         return;
     output_task(thread, PERF_RECORD_EXIT, process->id);
     task_close_files(thread->id);
+    unseen_time_end_thread(thread);
     thread->id = 0;
     if (--process->thread_count > 0)
         return;
+    unseen_time_end_process(process);
     mappings_forget(process);
     process->id = 0;
 }
@@ -117,6 +121,7 @@ bool thread_table_update(struct traced_thread *thread)
     thread->stat = stat;
     thread->is_known = true;
     thread->stat_read_at = tracer.now;
+    unseen_time_take_stat(process, &stat);
     if (is_exec)
         task_close_files(thread->id);
     /* The thread that called exec may have taken the place of one whose call we were mending. */

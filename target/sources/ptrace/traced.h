@@ -10,6 +10,15 @@ struct traced_process {
     unsigned thread_count; /* Of those that we know. The entry is free if there are none. */
     uint32_t clock;        /* Its CPU time, which is exact. */
     uint32_t shared_out;   /* How much of that has gone to its threads. */
+    bool has_clock;        /* It could be read the last time. */
+
+    /* unseen_time.c */
+    int parent;
+    uint8_t pauses;
+    uint32_t children_time; /* As last read. */
+    uint32_t unseen;        /* What it and its ended children have used, and no sample carries. */
+    uint32_t balanced_at;
+
     uint32_t program;
     uint32_t memory_size; /* When its mappings were last read. */
 };
@@ -29,6 +38,7 @@ struct traced_thread {
     bool is_new;     /* It began within the recording, and has had no sample. */
     bool was_missed; /* The queue had no room for a sample. */
     uint32_t cpu_time, weighed, weighed_in_kernel;
+    uint32_t foreseen;     /* What its first sample carries for the time after its last. */
     int32_t runnable_time; /* Since its last stop. */
 
     uint32_t faults; /* When the mappings were last read. */

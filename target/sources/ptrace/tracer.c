@@ -12,6 +12,7 @@
 #include "target/sources/ptrace/queue.h"
 #include "target/sources/ptrace/thread_table.h"
 #include "target/sources/ptrace/trace_request.h"
+#include "target/sources/ptrace/unseen_time.h"
 #include "target/sources/ptrace/waits.h"
 #include "target/sources/session.h"
 
@@ -109,8 +110,8 @@ static bool has_recent_stat(const struct traced_thread *thread)
 /* If it has had nearly all the time, it is still running, or has only just begun to wait. */
 static bool runs_on(const struct traced_thread *thread, uint32_t used, uint32_t elapsed)
 {
-    return thread->is_runnable && thread->stat.thread_count == 1 && !thread->hold.state &&
-           used >= elapsed - elapsed / 16 && has_recent_stat(thread);
+    return thread->process->has_clock && thread->is_runnable && thread->stat.thread_count == 1 &&
+           !thread->hold.state && used >= elapsed - elapsed / 16 && has_recent_stat(thread);
 }
 
 static void look(struct traced_thread *thread)
@@ -139,6 +140,7 @@ static void look(struct traced_thread *thread)
         ask_for_sample(thread);
     else if (!thread->is_runnable)
         cpu_time_give_up(thread, 32 * tracer.period + 10 * CPU_TIME_STEP);
+    unseen_time_check(thread);
 }
 
 /* Goes on through the other threads, for the runnable ones that haven't been found yet. */

@@ -35,7 +35,7 @@ static void tell_blocked_time(struct traced_thread *thread)
     thread->blocked_time = 0;
 }
 
-/* False if there is no room for it. */
+/* False if there is no room for it, or its stack could get wrong names. */
 static bool draft_wait(struct traced_thread *thread, const struct registers *registers,
                        uint16_t flags)
 {
@@ -46,7 +46,7 @@ static bool draft_wait(struct traced_thread *thread, const struct registers *reg
     if (!queue_has_room())
         return false;
     output_draft_sample(thread, &request);
-    return true;
+    return mappings_hold_for_draft(thread, registers);
 }
 
 /* Only a stop gives all registers. But it mustn't make a wait much longer, or trouble a driver. */

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -191,14 +193,103 @@ static void plugins(void)
     }
 }
 
+static void take_faults(void)
+{
+    enum { SIZE = 64 << 12 };
+    char *pages = mmap(NULL, SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    for (long long end = cpu_time() + length; cpu_time() < end;) {
+        memset(pages, 1, SIZE);
+        madvise(pages, SIZE, MADV_DONTNEED);
+    }
+    munmap(pages, SIZE);
+}
+
+KEEP static void in_first_plugin(void)
+{
+    take_faults();
+    sink++;
+}
+
+KEEP static void in_second_plugin(void)
+{
+    take_faults();
+    sink--;
+}
+
+/* Two take turns there as callers, of code that takes page faults all the time. */
+static void plugins_that_call_back(void)
+{
+    for (int turn = 0; turn < 20; turn++) {
+        void *library = dlopen(arguments[3 + turn % 2], RTLD_NOW);
+        void (*call)(void (*)(void)) = (void (*)(void (*)(void)))dlsym(library, "call");
+
+        call(turn % 2 ? in_second_plugin : in_first_plugin);
+        dlclose(library);
+    }
+}
+
+static void *in_brief_life(void *unused)
+{
+    SPIN(300);
+    return unused;
+}
+
+/* These two use that long in all, in lives that are shorter than a period. */
+static void brief_threads(void)
+{
+    pthread_t thread;
+
+    while (read_clock(CLOCK_PROCESS_CPUTIME_ID) < length) {
+        pthread_create(&thread, NULL, in_brief_life, NULL);
+        pthread_join(thread, NULL);
+    }
+}
+
+static void brief_children(void)
+{
+    struct rusage usage;
+
+    for (long long used = 0; cpu_time() + used < length;) {
+        if (fork() == 0)
+            _exit(in_brief_life(NULL) != NULL);
+        wait3(NULL, 0, &usage);
+        used += usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    }
+}
+
+/* Starts a daemon once the tracer has come, whose parent ends at once. */
+static void late_daemon(void)
+{
+    int alive[2];
+    char byte;
+
+    if (read(STDIN_FILENO, &byte, 1) != 1 || pipe(alive) != 0)
+        exit(1);
+    if (fork() == 0) {
+        if (fork() == 0 && setsid() > 0)
+            in_daemon();
+        _exit(0);
+    }
+    close(alive[1]);
+    exit((int)read(alive[0], &byte, 1));
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"family", family}, {"new_program", in_new_program},
-                  {"halves", halves}, {"waits", waits},
-                  {"steps", steps},   {"plugins", plugins}};
+    } scenes[] = {{"family", family},
+                  {"new_program", in_new_program},
+                  {"halves", halves},
+                  {"waits", waits},
+                  {"steps", steps},
+                  {"plugins", plugins},
+                  {"callbacks", plugins_that_call_back},
+                  {"brief_threads", brief_threads},
+                  {"brief_children", brief_children},
+                  {"late_daemon", late_daemon}};
 
     arguments = words;
     for (size_t i = 0; count >= 3 && i < sizeof scenes / sizeof *scenes; i++) {

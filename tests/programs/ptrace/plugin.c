@@ -6,3 +6,9 @@ void spin(void)
     for (unsigned i = 0; i < 200000; i++)
         sink = sink * sink + i;
 }
+
+void call(void (*function)(void))
+{
+    function();
+    sink++;
+}
