@@ -230,7 +230,8 @@ def test_perfetto_gets_the_same_slices(phost, tmp_path):
                 for start, end, what in slices if end > start]
 
     runs = milliseconds(trace.runs[0])
-    assert [each for each in runs if each[2] != CONTROL] == [(111, 13, HOG), (231, 11, LOGGER)]
+    assert [each for each in runs if each[2] != CONTROL] == [
+        (111, 13, HOG), (231, 11, LOGGER), (341, 59, 1 << 22)]
     assert sum(length for _, length, tid in runs if tid == CONTROL) == 42
     assert (story.start + 242 * MILLISECOND, LOGGER, CONTROL) in trace.wakeups
     late = milliseconds(trace.slices["Late cycles"])

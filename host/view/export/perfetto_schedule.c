@@ -14,6 +14,10 @@ enum { TASK_COMM, TASK_TID, TASK_PRIORITY };
 enum { STATE_RUNNABLE, STATE_SLEEPING, STATE_UNINTERRUPTIBLE };
 enum { BUNDLE_BYTES = 1 << 15 };
 
+/* Perfetto has no unknown state, so this thread fills the gaps. Linux never gives out its id. */
+static const struct sched_thread unknown = {.pid = 1 << 22, .tid = 1 << 22, .comm = "[unknown]"};
+static const struct sched_run idle = {.priority = SCHED_NICE_0_PRIORITY};
+
 struct bundler {
     struct perfetto *trace;
     struct buffer event;
@@ -83,26 +87,48 @@ static bool is_shown(const struct filter *filter, int cpu, uint64_t start, uint6
     return !filter || (filter_covers_cpu(filter, cpu) && filter_covers_any_of(filter, start, end));
 }
 
-/* Perfetto has no unknown state, so a CPU is idle there. The track of gaps says so. */
-static void put_runs(struct bundler *bundler, int number, const struct sched_cpu *cpu,
+static int compare_ends(const void *left, const void *right)
+{
+    const struct sched_run *a = left, *b = right;
+
+    if (a->end != b->end)
+        return a->end < b->end ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* `prev` is the CPU's latest run, and becomes this one. */
+static void put_run(struct bundler *bundler, int cpu, struct sched_run *prev,
+                    const struct sched_run *run)
+{
+    if (prev->thread && prev->end != run->start) {
+        put_switch(bundler, cpu, prev->end, prev, &idle);
+        *prev = idle;
+    }
+    if (prev->thread || run->thread)
+        put_switch(bundler, cpu, run->start, prev, run);
+    *prev = *run;
+}
+
+static void put_runs(struct bundler *bundler, const struct schedule *schedule, int cpu,
                      const struct filter *filter)
 {
-    static const struct sched_run idle = {.priority = SCHED_NICE_0_PRIORITY};
-    const struct sched_run *prev = &idle;
+    VEC(struct sched_run) runs = {0};
+    struct sched_run prev = idle;
 
-    vec_each(run, &cpu->runs) {
-        if (!is_shown(filter, number, run->start, run->end))
-            continue;
-        if (prev->thread && prev->end != run->start) {
-            put_switch(bundler, number, prev->end, prev, &idle);
-            prev = &idle;
-        }
-        if (prev->thread || run->thread)
-            put_switch(bundler, number, run->start, prev, run);
-        prev = run;
+    vec_each(run, &schedule->cpus.items[cpu].runs)
+        vec_push(&runs, *run);
+    vec_each(gap, &schedule->gaps)
+        vec_push(&runs, (struct sched_run){gap->start, gap->end, &unknown, SCHED_UNKNOWN_PRIORITY});
+    vec_sort(&runs, compare_ends);
+    vec_each(run, &runs) {
+        /* This CPU's runs may be known for longer than those of the one that lost records. */
+        run->start = run->start > prev.end ? run->start : prev.end;
+        if (is_shown(filter, cpu, run->start, run->end))
+            put_run(bundler, cpu, &prev, run);
     }
-    if (prev->thread)
-        put_switch(bundler, number, prev->end, prev, &idle);
+    if (prev.thread)
+        put_switch(bundler, cpu, prev.end, &prev, &idle);
+    vec_deinit(&runs);
 }
 
 static void put_wakeups(struct bundler *bundler, const struct sched_thread *thread,
@@ -202,7 +228,7 @@ void perfetto_put_schedule(struct perfetto *trace, const struct delays *delays)
         if ((*thread)->spans.count)
             perfetto_put_thread(trace, (*thread)->pid, (*thread)->tid, (*thread)->comm);
     vec_each(cpu, &schedule->cpus)
-        put_runs(&bundler, (int)(cpu - schedule->cpus.items), cpu, filter);
+        put_runs(&bundler, schedule, (int)(cpu - schedule->cpus.items), filter);
     vec_each(thread, &schedule->threads)
         put_wakeups(&bundler, *thread, filter);
     end_bundle(&bundler);
