@@ -80,6 +80,22 @@ static void take_snapshot(struct heap *heap, enum heap_snapshot_kind kind)
     heap_blocks_snapshot(&heap->blocks, kind, heap->now, heap->history.resident);
 }
 
+/* For a moment that the report shows, which mustn't lie above the peak. */
+static void raise_peak(struct heap *heap)
+{
+    if (heap->blocks.bytes > heap->blocks.snapshots[SNAPSHOT_PEAK].bytes)
+        take_snapshot(heap, SNAPSHOT_PEAK);
+}
+
+/* The highest of many noisy estimates is too high. So a moment is the peak only if it stands out
+ * from the noise of thinning as well. */
+static void follow_peak(struct heap *heap)
+{
+    if (has_begun(heap) &&
+        heap_blocks_least_bytes(&heap->blocks) > heap->blocks.snapshots[SNAPSHOT_PEAK].least_bytes)
+        raise_peak(heap);
+}
+
 /* Moves on to a record's time, as far as --time allows. */
 static void advance(struct heap *heap, uint64_t time)
 {
@@ -121,6 +137,7 @@ static void add_block(struct heap *heap, unsigned slot, struct heap_block block)
     if (!is_wanted(heap, block.task) || !block.bytes || block.bytes > block_size_max)
         return;
     block.born = heap->now;
+    block.is_thinned = !block.is_exact && block.bytes > 2 * heap->history.interval;
     heap_history_process(&heap->history, block.task->pid, heap->now.time);
     heap_blocks_add(&heap->blocks, slot, &block);
 }
@@ -200,8 +217,10 @@ static void end_process(struct heap *heap, struct heap_process *process)
     if (!process)
         return;
     if (has_begun(heap) &&
-        (heap->blocks.bytes >= last->bytes || heap->now.time - last->moment.time > wind_down))
+        (heap->blocks.bytes >= last->bytes || heap->now.time - last->moment.time > wind_down)) {
         take_snapshot(heap, SNAPSHOT_LAST_EXIT);
+        raise_peak(heap);
+    }
     heap_history_end_process(&heap->history, process, &heap->blocks, heap->now.time);
 }
 
@@ -271,12 +290,6 @@ static void take_carried(struct heap *heap, const struct resolved_sample *sample
         heap_history_process(&heap->history, sample->record->pid, heap->now.time);
         take_update(heap, sample, fields);
     }
-}
-
-static void follow_peak(struct heap *heap)
-{
-    if (has_begun(heap) && heap->blocks.bytes > heap->blocks.snapshots[SNAPSHOT_PEAK].bytes)
-        take_snapshot(heap, SNAPSHOT_PEAK);
 }
 
 static void heap_take_sample(void *state, const struct resolved_sample *sample,
@@ -402,7 +415,7 @@ static void heap_flush(void *state)
     if (!has_begun(heap))
         return;
     /* Blocks that were confirmed late may make the present the peak. */
-    follow_peak(heap);
+    raise_peak(heap);
     summary->live = emit_snapshot(heap, heap->live_event, live);
     summary->live_time = live->moment.time;
     summary->resident = live->resident;

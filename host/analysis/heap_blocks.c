@@ -1,9 +1,23 @@
 #include "host/analysis/heap_blocks.h"
 
+#include <math.h>
+
+static void count(struct heap_blocks *blocks, const struct heap_block *block, int sign)
+{
+    blocks->bytes += (uint64_t)(sign * (int64_t)block->bytes);
+    if (block->is_thinned)
+        blocks->thinning_variance += sign * (double)block->bytes * (double)block->bytes;
+}
+
+double heap_blocks_least_bytes(const struct heap_blocks *blocks)
+{
+    return (double)blocks->bytes - 2 * sqrt(fmax(blocks->thinning_variance, 0));
+}
+
 void heap_blocks_add(struct heap_blocks *blocks, unsigned slot, const struct heap_block *block)
 {
     blocks->slots[slot] = *block;
-    blocks->bytes += block->bytes;
+    count(blocks, block, 1);
 }
 
 void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block)
@@ -13,7 +27,7 @@ void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block)
         if (heap_block_was_live(block, snapshot->moment))
             vec_push(&snapshot->gone, *block);
     if (heap_block_is_confirmed(block))
-        blocks->bytes -= block->bytes;
+        count(blocks, block, -1);
     *block = (struct heap_block){0};
 }
 
@@ -23,7 +37,7 @@ void heap_blocks_unconfirm_all(struct heap_blocks *blocks, struct heap_moment lo
          blocks->bytes && block < blocks->slots + HEAP_SLOTS; block++) {
         if (heap_block_is_confirmed(block)) {
             block->lost = lost;
-            blocks->bytes -= block->bytes;
+            count(blocks, block, -1);
         }
     }
 }
@@ -31,7 +45,7 @@ void heap_blocks_unconfirm_all(struct heap_blocks *blocks, struct heap_moment lo
 void heap_blocks_confirm(struct heap_blocks *blocks, struct heap_block *block)
 {
     if (block->lost.order)
-        blocks->bytes += block->bytes;
+        count(blocks, block, 1);
     block->lost = (struct heap_moment){0};
 }
 
@@ -42,6 +56,7 @@ void heap_blocks_snapshot(struct heap_blocks *blocks, enum heap_snapshot_kind ki
 
     snapshot->moment = now;
     snapshot->bytes = blocks->bytes;
+    snapshot->least_bytes = heap_blocks_least_bytes(blocks);
     snapshot->resident = resident;
     snapshot->gone.count = 0;
 }

@@ -22,6 +22,7 @@ struct heap_block {
     struct heap_moment born, lost; /* `lost` is set only while it is unconfirmed. */
     uint16_t serial;               /* The low bits of its record's. */
     bool is_exact;
+    bool is_thinned; /* It stands for more than the interval of sampling explains. */
 };
 
 enum heap_snapshot_kind { SNAPSHOT_PEAK, SNAPSHOT_LAST_EXIT, HEAP_SNAPSHOTS };
@@ -30,12 +31,14 @@ enum heap_snapshot_kind { SNAPSHOT_PEAK, SNAPSHOT_LAST_EXIT, HEAP_SNAPSHOTS };
 struct heap_snapshot {
     struct heap_moment moment;
     uint64_t bytes, resident;
+    double least_bytes;
     VEC(struct heap_block) gone;
 };
 
 struct heap_blocks {
     struct heap_block slots[HEAP_SLOTS];
     uint64_t bytes; /* Of those that are confirmed. */
+    double thinning_variance;
     struct heap_snapshot snapshots[HEAP_SNAPSHOTS];
 };
 
@@ -51,6 +54,8 @@ static inline bool heap_block_was_live(const struct heap_block *block, struct he
            (!block->lost.order || block->lost.order > moment.order);
 }
 
+/* The live bytes, less two standard errors of what thinning leaves to chance. */
+double heap_blocks_least_bytes(const struct heap_blocks *blocks);
 /* The slot must be empty. */
 void heap_blocks_add(struct heap_blocks *blocks, unsigned slot, const struct heap_block *block);
 void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block);

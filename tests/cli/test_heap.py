@@ -150,6 +150,13 @@ def test_a_full_table_is_thinned_without_bias(phost, record):
         {"kept_small", "kept_large"}
 
 
+def test_blocks_that_stand_for_many_make_no_peak_by_chance(phost, ptarget, tmp_path):
+    ptarget("record", "--heap", "-o", tmp_path / "run.cap", program("cases.c"), "starved")
+    found = heap.summary(phost, tmp_path / "run.cap")
+    assert found["trust"]["thinned"] > 10000
+    assert found["live"] <= found["peak"] <= found["live"] + UNIT
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_the_workload_runs_on_without_the_agent(phost, ptarget, tmp_path, how):
     capture, sign = tmp_path / "run.cap", tmp_path / "go on"

@@ -246,6 +246,21 @@ static void crowd(void)
     }
 }
 
+SITE(brief_block, malloc(8000))
+
+/* The peak is 100 units and a brief block, while the agent gets no CPU. */
+static void starved(void)
+{
+    for (int i = 0; i < 100; i++) {
+        by_malloc();
+        rest(2000);
+    }
+    kill(getppid(), SIGSTOP);
+    for (int i = 0; i < 100000; i++)
+        free(brief_block());
+    kill(getppid(), SIGCONT);
+}
+
 SITE(spaced_block, malloc(2000))
 
 /* Nearly as many as the table holds at an interval of 1K. Their addresses are evenly spaced. */
@@ -326,7 +341,7 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {CASE(forms),   CASE(small), CASE(threads), CASE(forks),  CASE(execed),
                  CASE(until),   CASE(crowd), CASE(plugins), CASE(orphan), CASE(guarded),
-                 CASE(aligned), CASE(grow),  CASE(spaced)};
+                 CASE(aligned), CASE(grow),  CASE(spaced),  CASE(starved)};
 
     arguments = words;
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++) {
