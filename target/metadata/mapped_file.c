@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "target/metadata/proc_maps.h"
@@ -115,22 +114,6 @@ static bool is_still_mapped(const struct mapping_record *mapping, const char *pa
     }
     reader_close(&maps);
     return is_there;
-}
-
-static int64_t nanoseconds(const struct timespec *time)
-{
-    return (int64_t)time->tv_sec * (int64_t)SECOND + time->tv_nsec;
-}
-
-struct file_age file_age_of(const struct timespec *time)
-{
-    struct timespec now, tick;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_getres(CLOCK_REALTIME_COARSE, &tick);
-    /* A file's time is rounded down: to the kernel's tick, or on flash file systems to a second. */
-    return (struct file_age){nanoseconds(&now) - nanoseconds(time),
-                             time->tv_nsec ? nanoseconds(&tick) : (int64_t)SECOND};
 }
 
 enum mapped_file_result mapped_file_find(const struct mapping_record *mapping, const char *path,

@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "target/file_age.h"
 #include "target/files.h"
 #include "target/metadata/synthesize.h"
 
@@ -24,12 +25,6 @@ enum mapped_file_result {
     MAPPED_FILE_FORBIDDEN,
 };
 
-/* How long ago a file's time was, in nanoseconds, and by how much it may have been rounded down. */
-struct file_age {
-    int64_t since, precision;
-};
-
-struct file_age file_age_of(const struct timespec *time);
 void mapped_file_note_fork(uint32_t process, uint32_t parent);
 /* `mapping` is an MMAP2 record, whose inode is 0 if the kernel doesn't tell. */
 enum mapped_file_result mapped_file_find(const struct mapping_record *mapping, const char *path,

@@ -79,3 +79,13 @@ def test_fetch_over_a_console_gives_true_stacks_and_the_next_build_none(phost, t
         names = set(re.findall(r" (\S+) \(/job/split\)", user_frames.stdout))
         assert names and not names & functions
         assert "its code differs from the code that ran" in user_frames.stderr
+
+
+def test_a_brief_program_that_has_just_been_written_is_named(phost, board, tmp_path):
+    """Its time is a whole second, as on flash. Here that is so in one tick of each second."""
+    arm = board("armv7", icount=3)
+    program = arm.put(tools.compile_program("armv7", "touch_pages.c"))
+    arm.sh(f"until chmod +x {program}; stat -c %z {program} | grep -q '[.]000000000'; do :; done; "
+           f"ptarget record -e faults -c 1 -- {program}")
+    capture = arm.get("ptarget.cap", tmp_path / "ptarget.cap")
+    assert "[.] touch" in phost("report", "-i", capture, *symfs(arm.root)).stdout
