@@ -22,10 +22,9 @@ bool flight_recorder_segment_is_full(uint32_t packets, uint64_t age_ms, uint32_t
            (packets >= flight_recorder.packets / 2 && age_ms >= SEGMENT_LEAST_MS);
 }
 
-bool flight_recorder_holds_too_much(int excess, uint32_t newest_segment_packets)
+uint32_t flight_recorder_packets_to_keep(int excess)
 {
-    uint32_t half = flight_recorder.packets / 2;
-
-    return excess >= EXCESS_MAX ||
-           (!flight_recorder.dump_is_near && newest_segment_packets >= half && excess >= (int)half);
+    if (excess >= EXCESS_MAX)
+        return 0;
+    return flight_recorder.dump_is_near ? UINT32_MAX : flight_recorder.packets;
 }

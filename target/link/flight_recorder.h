@@ -1,5 +1,5 @@
 /* How much the flight recorder holds, and in what pieces. It lets go of a segment at a time, and
- * each segment opens with all the mappings, which take long to read. */
+ * each segment describes the tasks afresh, which takes long. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,5 +14,5 @@ extern struct flight_recorder flight_recorder;
 
 /* `mapping_bytes` are those of the segment's description of all tasks, before coding. */
 bool flight_recorder_segment_is_full(uint32_t packets, uint64_t age_ms, uint32_t mapping_bytes);
-/* Whether to let go of the oldest segment. `excess` counts the packets beyond those to keep. */
-bool flight_recorder_holds_too_much(int excess, uint32_t newest_segment_packets);
+/* What must be left if it lets go of a segment. `excess` counts the packets beyond its size. */
+uint32_t flight_recorder_packets_to_keep(int excess);

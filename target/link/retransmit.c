@@ -147,14 +147,15 @@ void retransmit_assume_delivered(uint32_t keep)
     searched = retransmit.unsent;
 }
 
-uint32_t retransmit_forget_segment(void)
+uint32_t retransmit_forget_segment(uint32_t keep)
 {
     uint32_t before = retransmit.samples_gone;
     uint32_t end = retransmit.oldest + 1;
 
     while (end < retransmit.committed && !slot_at(end)->is_key)
         end++;
-    if (retransmit.oldest != retransmit.released || end >= retransmit.committed)
+    if (retransmit.oldest != retransmit.released || end >= retransmit.committed ||
+        retransmit.committed - end <= keep)
         return 0;
     retransmit.forgotten += end - retransmit.oldest;
     retransmit.samples_gone = slot_at(end - 1)->samples;

@@ -40,5 +40,6 @@ size_t retransmit_take(uint8_t *wire, struct packet_header header);
 void retransmit_acknowledge(uint32_t next, uint32_t probe_serial, struct cursor have);
 /* Where no acknowledgement comes: lets go of all but the last `keep` packets that were sent. */
 void retransmit_assume_delivered(uint32_t keep);
-/* Drops the oldest segment that is held back, if another follows. Returns its samples. */
-uint32_t retransmit_forget_segment(void);
+/* Drops the oldest segment that is held back, if more than `keep` packets follow it. Returns its
+ * samples. */
+uint32_t retransmit_forget_segment(uint32_t keep);

@@ -197,8 +197,9 @@ void encoder_commit(void)
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
     if (encoder.mode != ENCODER_HOLDING)
         retransmit.released = retransmit.committed;
-    else if (flight_recorder_holds_too_much(pressure(), retransmit.filling - key_at))
-        encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
+    else
+        encoder.counts[COUNT_OVERWRITTEN] +=
+            retransmit_forget_segment(flight_recorder_packets_to_keep(pressure()));
     if (encoder.started)
         transport_service();
 }
@@ -515,7 +516,7 @@ void sender_forget_held(void)
     encoder_commit();
     do {
         oldest = retransmit.oldest;
-        encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment();
+        encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment(0);
     } while (retransmit.oldest != oldest);
 }
 

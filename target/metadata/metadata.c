@@ -7,6 +7,7 @@
 #include "target/auxv.h"
 #include "target/events/tracepoint.h"
 #include "target/files.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/metadata/compat_vdso.h"
 #include "target/metadata/elf_notes.h"
@@ -80,10 +81,11 @@ void metadata_begin(const struct event_list *events, const struct targets *targe
     restart_layout(targets->kind != TARGET_COMMAND);
 }
 
-void metadata_before_sample(void)
+void metadata_before_sample(uint32_t process)
 {
     static unsigned checked_drain;
 
+    tracking_need(process);
     if (!has_kallsyms || checked_drain == sources_drain_count())
         return;
     checked_drain = sources_drain_count();
@@ -94,7 +96,11 @@ void metadata_before_sample(void)
 
 void metadata_resend(bool everything)
 {
-    layout_is_stale = true;
+    /* What the flight recorder has described so far will be forgotten with its segment. */
+    if (flight_recorder.packets)
+        restart_layout(true);
+    else
+        layout_is_stale = true;
     contents_are_stale |= everything;
 }
 

@@ -16,8 +16,8 @@ enum metadata_state { METADATA_DONE, METADATA_HAS_MORE, METADATA_WAITS_FOR_ROOM 
 
 /* Call it once the sources track tasks and mappings. */
 void metadata_begin(const struct event_list *events, const struct targets *targets);
-/* Sends what has to go ahead of a sample. */
-void metadata_before_sample(void);
+/* Sends what has to go ahead of a sample of that process. */
+void metadata_before_sample(uint32_t process);
 /* After mapping records were lost, and perhaps other facts. What is under way is finished first. */
 void metadata_resend(bool everything);
 /* Takes note of a sample that was sent. */

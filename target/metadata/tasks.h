@@ -15,5 +15,9 @@ void tasks_note(const struct perf_event_header *record);
 void tasks_describe_data(bool wanted);
 /* Begins again with the first of our processes, or of all. */
 void tasks_restart(bool all);
+/* The flight recorder describes the tasks again in each segment, and idle ones mustn't fill it. So
+ * there the walk sends only so many mappings, and any other process is described when it is needed.
+ * This does that, during a drain, unless it has been done since tasks_restart(). */
+void tasks_describe_now(uint32_t pid);
 /* Sends at most one record. False if there is nothing more to do. */
 bool tasks_step(void);

@@ -64,6 +64,12 @@ void tracking_begin(const struct perf_event_attr *attr)
     in_gap = false;
 }
 
+void tracking_need(uint32_t process)
+{
+    if (!in_gap)
+        tasks_describe_now(process);
+}
+
 void tracking_take(const struct perf_event_header *record, uint64_t time)
 {
     const struct task_record *task = (const void *)record;
@@ -73,6 +79,8 @@ void tracking_take(const struct perf_event_header *record, uint64_t time)
         tasks_mark(task->process, true);
         return;
     }
+    if (record->type == PERF_RECORD_FORK)
+        tracking_need(task->parent_process);
     if (is_mapping)
         send_mapping(record, time);
     else

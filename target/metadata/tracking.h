@@ -13,6 +13,8 @@ void tracking_begin(const struct perf_event_attr *attr);
 void tracking_take(const struct perf_event_header *record, uint64_t time);
 /* The same for an MMAP2 or COMM record that has yet to get its name and its trailer. */
 void tracking_synthesize(const struct mapping_record *fixed, const char *name);
+/* Ahead of a record that can't be read without this process's mappings. */
+void tracking_need(uint32_t process);
 /* Opens a gap. */
 void tracking_lose(void);
 /* Drains the sources if a record of a task or a mapping waits, so that what was just read from

@@ -59,6 +59,9 @@ struct source {
     bool (*is_half_full)(void);
     /* Optional. Whether a record of a task or a mapping waits. */
     bool (*has_task_records)(void);
+    /* Optional. Whether one of those, or one that was lost, may give this process a new mapping or
+     * name. It may be called during a drain. */
+    bool (*may_change)(uint32_t process);
     /* Optional. Of the mapping being taken: whether a later record that waits maps the same file in
      * the same process. */
     bool (*is_mapped_again)(const struct mapping_record *mapping);

@@ -135,6 +135,14 @@ bool sources_have_task_records(void)
     return false;
 }
 
+bool sources_may_change(uint32_t process)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (open_sources[i]->may_change && open_sources[i]->may_change(process))
+            return true;
+    return false;
+}
+
 bool sources_map_again(const struct mapping_record *mapping)
 {
     for (unsigned i = 0; i < count; i++)

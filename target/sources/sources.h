@@ -21,6 +21,7 @@ unsigned sources_watch(struct pollfd *fds);
 bool sources_need_only_drain(void);
 bool sources_are_half_full(void);
 bool sources_have_task_records(void);
+bool sources_may_change(uint32_t process);
 bool sources_map_again(const struct mapping_record *mapping);
 void sources_count_lost(void);
 

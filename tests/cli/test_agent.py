@@ -7,6 +7,7 @@ import pytest
 
 from support import reports, tools
 from support.board import free_port
+from support.builds import build
 from support.links import SPLIT, assert_stock_perf_agrees, finish, shares_in
 from support.relay import closing
 from support.statistics import assert_true_shares, steady_split
@@ -67,6 +68,41 @@ def test_the_flight_recorder_keeps_the_end_with_its_names(phost, ends, split):
     (_, commands), = reports.weights(phost, "-i", capture, sort="comm")
     assert ("md5sum",) not in commands
     assert shares_in(phost, capture).most_common(1)[0][0] == "leaf_sixty"
+
+
+IDLE_SERVICES = """
+import ctypes as c, glob, os, subprocess, sys, time
+libraries = [c.CDLL(path) for path in sorted(glob.glob(sys.argv[1] + "/*.so"))]
+wake, waker = os.pipe()
+children = []
+for _ in range(80):
+    children.append(os.fork())
+    if not children[-1]:
+        os.close(waker)
+        if os.read(wake, 1):
+            c.CFUNCTYPE(None, c.c_uint)(c.c_void_p.in_dll(libraries[-1], "entry").value)(9000000)
+            time.sleep(1)
+        os._exit(0)
+subprocess.run(sys.argv[2:])
+os.write(waker, b"!")
+children.remove(os.wait()[0])
+for child in children:
+    os.kill(child, 9)
+"""
+
+
+def test_idle_services_leave_the_flight_recorder_to_the_samples(phost, ends, split, tmp_path):
+    """One of them wakes at the end, when its first description has long been overwritten."""
+    for number in range(100):
+        (tmp_path / f"{number:02}.so").write_bytes(build(0, library=True).read_bytes())
+    capture = ends.folder / "last.cap"
+    agent = ends.agent(capture, "--overwrite=32K", "-F", 10000, "--", "/usr/bin/python3", "-c",
+                       IDLE_SERVICES, tmp_path, split, 6)
+    finish(agent)
+    assert "overwritten" in agent.said()
+    (_, found), = reports.weights(phost, "-i", capture, sort="dso")
+    assert found[split.name,][0] > 3000 and found["99.so",][0] > 10
+    assert ("[unknown]",) not in found
 
 
 def test_ctrl_c_ends_a_recording_of_the_system(phost, ends):

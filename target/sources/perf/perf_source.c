@@ -109,7 +109,7 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     unsigned index = counters_event_of(counters, sample);
     const struct evsel *event = &session.events.items[index];
 
-    metadata_before_sample();
+    metadata_before_sample(sample->process);
     if (session.options.sched && sched_take_sample(ring, sample, index))
         return;
     if (event->lacks_period)
@@ -216,6 +216,11 @@ static bool has_task_records(void)
     return task_rings_have_records(rings);
 }
 
+static bool may_change(uint32_t process)
+{
+    return task_rings_may_change(rings, process);
+}
+
 static bool is_mapped_again(const struct mapping_record *mapping)
 {
     return task_rings_map_again(rings, mapping);
@@ -243,6 +248,7 @@ const struct source perf_source = {
     .needs_only_drain = needs_only_drain,
     .is_half_full = is_half_full,
     .has_task_records = has_task_records,
+    .may_change = may_change,
     .is_mapped_again = is_mapped_again,
     .count_lost = losses_count_all,
     .stop = perf_session_stop,

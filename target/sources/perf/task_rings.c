@@ -39,6 +39,25 @@ bool task_rings_have_records(struct rings *rings)
     return false;
 }
 
+bool task_rings_may_change(const struct rings *rings, uint32_t process)
+{
+    struct mapping_record record; /* COMM starts like it. */
+
+    for (const struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
+        uint32_t at = 0;
+
+        while (ring->kind == RING_TRACKING && ring_peek(ring, &at, &record.header, sizeof record)) {
+            uint32_t type = record.header.type;
+
+            /* A ring that is filling up may have lost a record, and not said so yet. */
+            if (type == PERF_RECORD_LOST || at > ring->size / 2 ||
+                (record.process == process && type != PERF_RECORD_FORK && type != PERF_RECORD_EXIT))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* An MMAP record has no inode, so its address stands for the file. */
 static bool maps_the_same(const struct mapping_record *record, const struct mapping_record *mapping)
 {

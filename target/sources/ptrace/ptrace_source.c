@@ -203,7 +203,7 @@ static void take_record(const struct perf_event_header *record, uint64_t time)
 
         if (events->is_paused)
             return;
-        metadata_before_sample();
+        metadata_before_sample(sample->process);
         if (sender_sample(record, index, 0, !session.options.off_cpu))
             metadata_note_sample(record, &events[index].attr, time);
     } else if (record->type == PERF_RECORD_SWITCH) {
@@ -267,6 +267,12 @@ static bool has_task_records(void)
     return queue->after_last_task_record - queue->tail - 1 < queue->head - queue->tail;
 }
 
+static bool may_change(uint32_t process)
+{
+    (void)process;
+    return has_task_records();
+}
+
 static void stop(void)
 {
     queue->should_stop = true;
@@ -295,6 +301,7 @@ const struct source ptrace_source = {
     .watch = watch,
     .is_half_full = queue_is_half_full,
     .has_task_records = has_task_records,
+    .may_change = may_change,
     .count_lost = count_lost,
     .stop = stop,
     .finish = finish,

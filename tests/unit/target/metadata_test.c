@@ -246,7 +246,7 @@ static const char *before_sample(const char *uevents, const char *modules)
     fake_file("/proc/modules", modules);
     sent[sent_size = 0] = '\0';
     sources_drain();
-    metadata_before_sample();
+    metadata_before_sample(0);
     return sent;
 }
 
