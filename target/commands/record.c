@@ -8,6 +8,7 @@
 #include "target/commands/source_table.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
+#include "target/metadata/held_tasks.h"
 #include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/notice.h"
@@ -37,9 +38,14 @@ static void announce(char **command_line)
 
 static void run(void)
 {
+    const struct record_options *options = &session.options;
+
     /* Tracking starts first, so that nothing changes unseen while /proc is being read. */
     sources_track();
     metadata_begin(&session.events, &session.targets);
+    if (!options->off_cpu && !options->sched && !options->thread_counts && !options->overwrite &&
+        !options->heap)
+        held_tasks_enable();
     if (sender_writes_file())
         kernel_symbols_defer();
     record_loop_send_metadata(METADATA_LAYOUT);

@@ -29,6 +29,7 @@ enum {
     REPEAT_SHARE = 12,
     REPEAT_SHARE_AFTER_CHANGES = 6, /* Damage to those leaves their processes without names. */
     /* As the retransmit queue fills to these many packets, ever more is left out. */
+    PRESSURE_BEHIND = 48,
     PRESSURE_THIN = 256,
     PRESSURE_STEP = 12, /* Each step halves the samples. */
     PRESSURE_NO_METADATA = 424,
@@ -41,6 +42,7 @@ enum {
 struct encoder encoder;
 
 static void (*short_copy)(const struct sample_layout *, const struct sample_parts *);
+static void (*before_sample)(uint32_t process, uint64_t time);
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
@@ -260,6 +262,16 @@ void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout
     short_copy = inspect;
 }
 
+void sender_call_before_samples(void (*prepare)(uint32_t process, uint64_t time))
+{
+    before_sample = prepare;
+}
+
+bool sender_is_behind(void)
+{
+    return pressure() >= PRESSURE_BEHIND;
+}
+
 unsigned sender_thinning_level(void)
 {
     int excess = pressure() - PRESSURE_THIN;
@@ -324,9 +336,20 @@ void sender_flush_weights(void)
     }
 }
 
+/* Returns false. */
+static bool drop_sample(unsigned event, const struct sample_parts *parts)
+{
+    give_up_thinned(event);
+    unknown_weight_add(event, parts->words[WORD_PERIOD]);
+    encoder.counts[COUNT_DROPPED]++;
+    after_drop = true;
+    return false;
+}
+
 bool sender_sample(const struct perf_event_header *record, unsigned event, uint64_t period,
                    bool may_thin)
 {
+    const struct sample_start *start = (const void *)record;
     struct codec *codec = &encoder.packer.codec;
     struct sample_parts parts;
     bool known = sample_split(&codec->layouts[event], (const uint8_t *)record, record->size,
@@ -335,13 +358,8 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     if (period)
         parts.words[WORD_PERIOD] = period;
     unknown_weight_note(event, &parts);
-    if (!sender_takes_samples() || (!known && codec->layouts[event].lean)) {
-        give_up_thinned(event);
-        unknown_weight_add(event, parts.words[WORD_PERIOD]);
-        encoder.counts[COUNT_DROPPED]++;
-        after_drop = true;
-        return false;
-    }
+    if (!sender_takes_samples() || (!known && codec->layouts[event].lean))
+        return drop_sample(event, &parts);
     /* The desk learns just where the hole is, before a sample that it might pair with an older. */
     if (after_drop && !may_thin && encoder.mode != ENCODER_HOLDING) {
         before_item();
@@ -353,6 +371,10 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
         encoder.counts[COUNT_THINNED]++;
         return false;
     }
+    if (before_sample)
+        before_sample(start->process, start->time);
+    if (mappings_lost)
+        return drop_sample(event, &parts);
     if (known && parts.stack.size < parts.stack_room && short_copy)
         short_copy(&codec->layouts[event], &parts);
     if (native_cpu.chain_pointer && known && codec->layouts[event].lean)

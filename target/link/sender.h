@@ -70,6 +70,10 @@ bool sender_repeat(const struct perf_event_header *record, unsigned time_at);
 /* From now on `inspect` is shown each sample with less of a stack than was asked for. */
 void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout,
                                               const struct sample_parts *parts));
+/* From now on `prepare` may send records ahead of each sample that is kept. */
+void sender_call_before_samples(void (*prepare)(uint32_t process, uint64_t time));
+/* Whether a console would take about a second for what is queued. */
+bool sender_is_behind(void);
 /* For those who thin samples themselves. About one in 2^level fits the link. */
 unsigned sender_thinning_level(void);
 bool sender_takes_samples(void);

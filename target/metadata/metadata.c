@@ -11,6 +11,7 @@
 #include "target/link/sender.h"
 #include "target/metadata/compat_vdso.h"
 #include "target/metadata/elf_notes.h"
+#include "target/metadata/held_tasks.h"
 #include "target/metadata/identities.h"
 #include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_maps.h"
@@ -39,6 +40,7 @@ static void restart_layout(bool with_tasks)
     layout_is_stale = false;
     if (samples_kernel)
         kernel_maps_restart();
+    held_tasks_settle_all();
     if (with_tasks)
         tasks_restart(watches_system);
 }

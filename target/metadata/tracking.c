@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "target/link/sender.h"
+#include "target/metadata/held_tasks.h"
 #include "target/metadata/identities.h"
 #include "target/metadata/jit_maps.h"
 #include "target/metadata/tasks.h"
@@ -46,12 +47,13 @@ static void send_mapping(const struct perf_event_header *record, uint64_t time)
     copy.fixed.header.type = PERF_RECORD_MMAP2;
     copy.fixed.header.size = (uint16_t)(sizeof copy.fixed + rest);
     copy.fixed.generation = identities_stamp(&copy.fixed, path, age_of(time));
-    sender_change(&copy.fixed.header);
+    held_tasks_take(&copy.fixed.header, time);
     jit_maps_note_mapping(&copy.fixed, path);
 }
 
 void tracking_lose(void)
 {
+    held_tasks_settle_all();
     if (!in_gap)
         sender_gap();
     in_gap = lost_again = true;
@@ -84,7 +86,7 @@ void tracking_take(const struct perf_event_header *record, uint64_t time)
     if (is_mapping)
         send_mapping(record, time);
     else
-        sender_change(record);
+        held_tasks_take(record, time);
     if (record->type == PERF_RECORD_FORK && task->process != task->parent_process)
         mapped_file_note_fork(task->process, task->parent_process);
     tasks_note(record);

@@ -6,7 +6,7 @@ import termios
 
 import pytest
 
-from support import packets, processes, tools
+from support import packets, processes, reports, tools
 from support.board import free_port
 from support.links import (assert_same_records, assert_stock_perf_agrees, finish, samples_in,
                            shares_in)
@@ -167,13 +167,30 @@ def test_a_link_that_is_too_slow_keeps_a_busy_phase_its_share(phost, ends, compi
     assert_true_shares(phost, ends.data, {"busy_phase": 80, "quiet_phase": 20})
 
 
+def test_a_storm_of_short_processes_fits_a_console(phost, ends, split):
+    """Their mappings alone are several times what the line and the agent's buffer hold."""
+    with SerialRelay(rate=BAUD_115200 / 2) as relay:
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "--", "sh", "-c", "for i in $(seq 4000); do ls / >/dev/null; "
+                           f"done; {split} 1; touch over")
+        tools.wait_for((ends.folder / "over").exists, timeout=300)
+        relay.up.rate = None
+        arrived = finish(desk)
+        assert finish(agent) == arrived and "dropped" not in agent.said()
+    (_, found), = reports.weights(phost, "-i", ends.data, sort="comm,dso")
+    assert found["split", "split"][1] == pytest.approx(1e9, rel=0.3)
+    assert {dso for comm, dso in found if comm == "ls"} >= {"ld-linux-x86-64.so.2", "libc.so.6"}
+    assert not [row for row in found if "[unknown]" in row or row[0].startswith(":")]
+    assert_stock_perf_agrees(phost, ends.data, arrived.samples)
+
+
 def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
     with SerialRelay() as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 200, "--", "sh", "-c",
                            "echo $$ >pid; while [ ! -e go ]; do sleep 0.02; done; i=0; "
-                           "while [ $i -lt 2500 ]; do /bin/true; i=$((i + 1)); done; touch full; "
-                           f"exec {split} 600")
+                           "while [ $i -lt 2500 ]; do sh -c '/bin/true; :'; i=$((i + 1)); done; "
+                           f"touch full; exec {split} 600")
         pid = processes.pid_in(ends.folder / "pid")
         ends.wait_for_data(1000)
         relay.up.wired = False
