@@ -1,6 +1,7 @@
 """Recordings over every kind of link, good and bad, with this machine as the board."""
 
 import os
+import re
 import signal
 import termios
 
@@ -180,7 +181,7 @@ def test_a_storm_of_short_processes_fits_a_console(phost, ends, split):
     (_, found), = reports.weights(phost, "-i", ends.data, sort="comm,dso")
     assert found["split", "split"][1] == pytest.approx(1e9, rel=0.3)
     assert {dso for comm, dso in found if comm == "ls"} >= {"ld-linux-x86-64.so.2", "libc.so.6"}
-    assert not [row for row in found if "[unknown]" in row or row[0].startswith(":")]
+    assert not [row for row in found if row[1] == "[unknown]" or re.match(r":\d", row[0])]
     assert_stock_perf_agrees(phost, ends.data, arrived.samples)
 
 

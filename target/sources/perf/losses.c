@@ -5,7 +5,9 @@
 #include "shared/thread_time.h"
 #include "target/link/sender.h"
 #include "target/link/unknown_weight.h"
+#include "target/sources/perf/short_lives.h"
 #include "target/sources/perf/totals.h"
+#include "target/sources/session.h"
 
 enum {
     /* Backup samples come by chance, so they may fall this many short of the lost weight. */
@@ -274,9 +276,27 @@ static int restart_idle_timers(void)
     return timeout_ms;
 }
 
+/* With --off-cpu, the switches give each thread's whole time. */
+static void count_short_lives(bool is_last)
+{
+    const struct evsel *event = &recording->events->items[timer];
+
+    if (timer == EVENTS_MAX || !event_is_clock(event) || event->tick || session.options.off_cpu ||
+        recording->targets->kind == TARGET_SYSTEM || event->attr.exclude_kernel ||
+        event->attr.exclude_user)
+        return;
+
+    uint64_t known = by_event[timer].weight + by_event[timer].lost * usual_period(timer) + all_gaps;
+    uint64_t time = short_lives_take_time(recording, timer, known, is_last);
+
+    unknown_weight_add(timer, time);
+    all_gaps += time;
+}
+
 int losses_settle(void)
 {
     settle_balances();
+    count_short_lives(false);
     /* What is read here is settled after the next drain, which brings its backup samples. */
     if (must_count)
         read_lost_counts();
@@ -323,5 +343,6 @@ void losses_count_all(void)
     }
     settle_balances();
     count_time_between_ticks();
+    count_short_lives(true);
     sender_count_lost(&lost_count, total, counts_each_event || !may_have_more);
 }

@@ -3,6 +3,7 @@
 #include "target/metadata/tracking.h"
 #include "target/notice.h"
 #include "target/sources/perf/kernel_code.h"
+#include "target/sources/perf/short_lives.h"
 
 static void take_overflow(void)
 {
@@ -17,6 +18,8 @@ static void take_overflow(void)
 
 void task_rings_take(const struct ring *ring, const struct perf_event_header *record)
 {
+    if (record->type == PERF_RECORD_EXIT)
+        short_lives_note_exit();
     if (record->type == PERF_RECORD_KSYMBOL)
         kernel_code_take(record);
     else if (record->type != PERF_RECORD_LOST)
