@@ -29,7 +29,7 @@ const struct option_spec record_target_specs[] = {
     {'D', OPTION_TEXT, AT(delay), "delay", "MS",
      "begin after this long; -1: on --control's enable"},
     {0, OPTION_TEXT, AT(control), "control", "fifo:CTL[,ACK]",
-     "take enable, disable and stop there"},
+     "take enable, disable, snapshot and stop there"},
     {0},
 };
 
