@@ -8,6 +8,7 @@
 
 #include "target/link/sender.h"
 #include "target/metadata/elf_notes.h"
+#include "target/metadata/held_tasks.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
@@ -17,6 +18,7 @@
 static char sent[1 << 20];
 static size_t sent_size;
 static bool has_room;
+static void (*prepare_sample)(uint32_t process, uint64_t time);
 
 #define LOG(...) \
     (sent_size += (size_t)snprintf(sent + sent_size, sizeof sent - sent_size, __VA_ARGS__))
@@ -24,6 +26,16 @@ static bool has_room;
 bool sender_has_room(void)
 {
     return has_room;
+}
+
+bool sender_is_behind(void)
+{
+    return true;
+}
+
+void sender_call_before_samples(void (*prepare)(uint32_t process, uint64_t time))
+{
+    prepare_sample = prepare;
 }
 
 bool sender_record(const struct perf_event_header *record, int event)
@@ -48,7 +60,14 @@ void sender_build_id(const char *path, const struct build_id *build_id, bool is_
 
 void sender_change(const struct perf_event_header *record)
 {
-    sender_record(record, NOT_A_SAMPLE);
+    const struct task_record *task = (const void *)record;
+    const uint64_t *time = (const void *)((const char *)record + record->size - sizeof *time);
+
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+        LOG("%s %u at %u\n", record->type == PERF_RECORD_FORK ? "fork" : "exit", task->process,
+            (unsigned)*time);
+    else
+        sender_record(record, NOT_A_SAMPLE);
 }
 
 void sender_jit_function(const struct jit_function *function)
@@ -331,6 +350,35 @@ TEST(after_a_gap_a_sampled_process_is_described_first_and_once)
     }
 }
 
+static void take_task(uint32_t type, uint32_t process, uint32_t parent, uint64_t time)
+{
+    struct {
+        struct task_record fixed;
+        uint64_t time;
+    } record = {{{type, 0, sizeof record}, process, parent, process, parent}, time};
+
+    held_tasks_take(&record.fixed.header, time);
+}
+
+TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change)
+{
+    begin(TARGET_COMMAND, "cycles:u");
+    held_tasks_enable();
+    sent[sent_size = 0] = '\0';
+    for (uint32_t process = 1000; process < 3000; process++) {
+        take_task(PERF_RECORD_FORK, process, 7, 1);
+        take_task(PERF_RECORD_EXIT, process, 7, 1);
+    }
+    for (uint32_t process = 10; process <= 12; process++)
+        take_task(PERF_RECORD_FORK, process, 7, 2);
+    prepare_sample(10, 3);
+    take_task(PERF_RECORD_FORK, 20, 11, 4);
+    take_task(PERF_RECORD_EXIT, 7, 1, 5);
+    held_tasks_settle_all();
+    assert_string_equal(sent,
+                        "fork 10 at 3\nfork 11 at 4\nfork 12 at 5\nexit 7 at 5\nfork 20 at 4\n");
+}
+
 TEST(a_long_tracepoint_format_goes_in_pieces)
 {
     char format[3000];
@@ -381,6 +429,7 @@ int main(void)
         FAKE_KERNEL_TEST(a_zeroed_kallsyms_names_the_sysctl),
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
+        FAKE_KERNEL_TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),
         FAKE_KERNEL_TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one),
     };
