@@ -187,8 +187,10 @@ bool receiver_run(struct receiver *receiver, struct error *error)
 
     bool ok = step_to_the_end(receiver, error);
 
+    /* The second SIGHUP of a hang-up may come while perf.data is being written. */
     for (size_t i = 0; i < COUNT_OF(stops); i++)
-        sigaction(stops[i], &saved[i], NULL);
+        if (stops[i] != SIGHUP || !hung_up)
+            sigaction(stops[i], &saved[i], NULL);
     receiver_clear_progress();
     return ok;
 }

@@ -2,10 +2,11 @@
 
 import os
 import re
+import select
 import signal
 import stat
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -117,8 +118,13 @@ def test_a_desk_whose_terminal_closes_keeps_the_recording_and_the_workload(phost
         agent = ends.agent(f"tcp:127.0.0.1:{port}", "--", *SURVIVOR)
         ends.wait_for_data(1000)
         processes.pid_in(ends.folder / "pid")
-        desk = terminal.pid()
-    tools.wait_for(lambda: not processes.is_alive(desk) and "runs on" in agent.said())
+        desk = os.pidfd_open(terminal.pid())
+    # The kernel and each shell above it send a SIGHUP, at any time.
+    with suppress(ProcessLookupError):
+        while not select.select([desk], [], [], 0.0001)[0]:
+            signal.pidfd_send_signal(desk, signal.SIGHUP)
+    os.close(desk)
+    tools.wait_for(lambda: "runs on" in agent.said())
     let_finish(ends.folder)
     assert agent.wait(timeout=60) == 0 and ends.data.exists()
 

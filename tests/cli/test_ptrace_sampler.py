@@ -176,6 +176,24 @@ def test_the_workload_survives_agents_that_are_killed_in_its_calls(ends, running
     assert process.poll() is None
 
 
+def test_the_time_of_a_full_queue_goes_to_no_sample_after_one_in_the_kernel(phost, ends, tmp_path):
+    """The shell computes while the agent is stopped, and is then nearly always in a call."""
+    agent = ends.agent("cap", *FORCED, "-g", "-m", "128K", "--", "sh", "-c",
+                       "echo $$ >pid; trap 'exec dd if=/dev/urandom of=/dev/null bs=4M' USR1; "
+                       "while :; do :; done")
+    pid = processes.pid_in(tmp_path / "pid")
+    tracer_of(agent)
+    agent.send_signal(signal.SIGSTOP)
+    processes.wait_for_work(pid, 1.5)
+    os.kill(pid, signal.SIGUSR1)
+    processes.wait_for_work(pid, 0.05)
+    agent.send_signal(signal.SIGCONT)
+    processes.wait_for_work(pid, 0.3)
+    agent.terminate()
+    finish(agent)
+    assert time_in(milliseconds(phost, tmp_path / "cap"), "unknown time") > 1000
+
+
 def test_a_stopped_agent_does_not_stop_the_workload(phost, ends, tmp_path):
     agent = ends.agent("cap", *FORCED, "-g", "-m", "128K", "--", "sh", "-c",
                        f"echo $$ >pid; exec {steady_split()} 600")

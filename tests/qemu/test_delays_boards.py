@@ -129,7 +129,9 @@ def test_what_the_kernel_drops_is_a_gap(phost, arm, tmp_path):
                           "kill -CONT $PPID; wait")
     found = json.loads(phost("delays", "--json", "--deadline", "10ms", "-i", recording, "--symfs",
                              arm.root).stdout)
-    gap, = found["gaps"]
+    # The loop may preempt the agent before that has emptied the ring, which then overflows again.
+    gap, *later = found["gaps"]
+    assert all(each["start_ns"] < gap["start_ns"] + gap["ns"] + 50 * MILLISECOND for each in later)
     assert 400 * MILLISECOND < gap["ns"] < 700 * MILLISECOND and found["cycles"] > 50
 
 

@@ -79,7 +79,8 @@ void live_print(FILE *file, const struct browser_options *options, uint64_t entr
 
     sigaction(SIGINT, &end, NULL);
     sigaction(SIGTERM, &end, NULL);
-    sigaction(SIGHUP, &end, NULL);
+    /* One hang-up may bring several. */
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = note_ending}, NULL);
     sigaction(SIGPIPE, &end, NULL);
     while (!ending && !live_ended(live) && !ferror(file)) {
         if (live_step(live, WAIT_MS, -1) != LIVE_REFRESH || !live_profile(live))

@@ -78,10 +78,16 @@ static void catch_signals(void)
         sigaction(fatal_signals[i], &die, &terminal.fatal[i]);
 }
 
+/* After a hang-up, a SIGHUP from the kernel or the shell may be yet to come. It mustn't end `top`
+ * before that has saved its recording. */
 static void release_signals(void)
 {
+    static const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    bool has_hung_up = ending == SIGHUP || !isatty(terminal_fd());
+
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
-        sigaction(ending_signals[i], &terminal.ending[i], NULL);
+        sigaction(ending_signals[i],
+                  ending_signals[i] == SIGHUP && has_hung_up ? &ignore : &terminal.ending[i], NULL);
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &terminal.fatal[i], NULL);
 }

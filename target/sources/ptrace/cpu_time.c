@@ -115,11 +115,6 @@ void cpu_time_sample(struct traced_thread *thread, enum sample_place place,
     int32_t weight = (int32_t)(thread->cpu_time - thread->weighed);
     int32_t least = (int32_t)tracer.period / 4;
 
-    /* A thread that has just been woken also stops in its call, which it hasn't spent the time in.
-     * The kernel's own count of its time is the limit, and the rest goes to later samples. */
-    if (place == PLACE_KERNEL && registers)
-        weight = MIN(weight, (int32_t)(thread->stat.kernel_time + CPU_TIME_STEP + tracer.period -
-                                       thread->weighed_in_kernel));
     if (weight < least)
         return;
     if (registers && queue_has_room())
@@ -136,7 +131,13 @@ void cpu_time_sample(struct traced_thread *thread, enum sample_place place,
         weight = (int32_t)tracer.period;
     }
     thread->was_missed = false;
-    send(thread, &request, (uint32_t)weight);
+    /* A thread that has just been woken also stops in its call, which it hasn't spent the time in.
+     * The kernel's own count of its time is the limit, and the rest goes to later samples. */
+    if (place == PLACE_KERNEL && registers)
+        weight = MIN(weight, (int32_t)(thread->stat.kernel_time + CPU_TIME_STEP + tracer.period -
+                                       thread->weighed_in_kernel));
+    if (weight >= least)
+        send(thread, &request, (uint32_t)weight);
 }
 
 void cpu_time_give_up(struct traced_thread *thread, uint32_t tolerated)
