@@ -197,15 +197,17 @@ def test_the_agent_refuses_bad_options(ptarget, options, complaint):
 
 
 def test_what_a_stalled_link_drops_is_a_gap(phost, ptarget, tmp_path):
-    """The reader begins when the workload has switched far more often than the buffers hold."""
+    """The reader pauses until the workload has switched far more often than the buffers hold."""
     (tmp_path / "switch.py").write_text(
         "import os\n(a, b), (c, d) = os.pipe(), os.pipe()\n"
         "source, sink = (a, d) if os.fork() else (c, b)\nif sink == b: os.write(b, b'x')\n"
         "for _ in range(60000): os.write(sink, os.read(source, 1))\n")
-    work = ("/usr/bin/python3 switch.py; touch done; "
-            "until [ $(wc -c <capture) -gt 150000 ]; do sleep 0.1; done; sleep 1")
-    line = ('touch capture; "$0" record --sched -m 16M -o - -- taskset -c 0 sh -c "$1" | '
-            "{ until [ -e done ]; do sleep 0.1; done; cat >capture; }")
+    work = ("until [ -s reader ]; do sleep 0.1; done; kill -STOP $(cat reader); "
+            "end=$(($(wc -c <capture) + 150000)); /usr/bin/python3 switch.py; "
+            "kill -CONT $(cat reader); "
+            "until [ $(wc -c <capture) -gt $end ]; do sleep 0.1; done; sleep 1")
+    line = ('"$0" record --sched -m 16M -o - -- taskset -c 0 sh -c "$1" | '
+            "sh -c 'echo $$ >reader; exec cat' >capture")
     tools.run("sh", "-c", line, ptarget, work, cwd=tmp_path)
     result = phost("delays", "--json", "-i", tmp_path / "capture")
     assert json.loads(result.stdout)["gaps"] and "the link was too slow" in result.stdout

@@ -30,9 +30,8 @@ class Ends:
     def desk(self, link, *arguments, **options):
         return self._start(self.phost, "receive", link, *arguments, **options)
 
-    def agent(self, link, *arguments, **options):
-        return self._start(self.ptarget, "record", "-e", "cpu-clock", "-o", link, *arguments,
-                           **options)
+    def agent(self, link, *arguments, event="cpu-clock", **options):
+        return self._start(self.ptarget, "record", "-e", event, "-o", link, *arguments, **options)
 
     def wait_for_data(self, size=9000):
         """The first 6 KB or so describe the system."""
