@@ -172,8 +172,8 @@ def test_a_storm_of_short_processes_fits_a_console(phost, ends, split):
     """Their mappings alone are several times what the line and the agent's buffer hold."""
     with SerialRelay(rate=BAUD_115200 / 2) as relay:
         desk = ends.desk(relay.desk)
-        agent = ends.agent(relay.agent, "--", "sh", "-c", "for i in $(seq 4000); do ls / >/dev/null; "
-                           f"done; {split} 1; touch over")
+        agent = ends.agent(relay.agent, "--", "sh", "-c",
+                           f"for i in $(seq 4000); do ls / >/dev/null; done; {split} 1; touch over")
         tools.wait_for((ends.folder / "over").exists, timeout=300)
         relay.up.rate = None
         arrived = finish(desk)
