@@ -1,14 +1,20 @@
 /* What a file's times can tell of when it was written. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
-/* How long ago a file's time was, in nanoseconds, and by how much it may have been rounded down. */
+/* In nanoseconds: how long ago a file's time was, and how much later the write may have been. */
 struct file_age {
-    int64_t since, precision;
+    int64_t since, usual_error, worst_error;
+    bool is_before_barrier; /* The write was, for certain. */
 };
 
 struct file_age file_age_of(const struct timespec *time);
-/* Waits, for a second at most, until another write would give the file other times. */
-void file_age_wait_until_distinct(const char *path);
+
+/* The barrier tells the files that were written before the recording from all later writes. The
+ * first of these notes the time, once that is past the time of `command`, which may be empty. The
+ * second waits until no write can get so early a time, which is two ticks later at most. */
+void file_age_begin_barrier(const char *command);
+void file_age_end_barrier(void);

@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "target/file_age.h"
 #include "target/kernel.h"
 #include "target/say.h"
 #include "target/signals.h"
@@ -109,8 +108,6 @@ bool workload_prepare(struct workload *workload, char **words, const char *link)
         return true;
     if (!find_program(words[0], workload->path))
         return false;
-    /* Else a program that has just been copied here couldn't be told from its replacement. */
-    file_age_wait_until_distinct(workload->path);
     workload->is_relayed = output_relay_is_needed(link);
     if (pipe(gate) != 0 ||
         (workload->pid = workload->is_relayed ? output_relay_fork(&workload->relay) : fork()) < 0)

@@ -6,6 +6,7 @@
 #include "target/commands/record_loop.h"
 #include "target/commands/sampler_choice.h"
 #include "target/commands/source_table.h"
+#include "target/file_age.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
 #include "target/metadata/held_tasks.h"
@@ -40,6 +41,7 @@ static void run(void)
 {
     const struct record_options *options = &session.options;
 
+    file_age_end_barrier();
     /* Tracking starts first, so that nothing changes unseen while /proc is being read. */
     sources_track();
     metadata_begin(&session.events, &session.targets);
@@ -107,6 +109,7 @@ int record_main(char **arguments)
         command_parse(arguments, groups, "[OPTIONS] [-- COMMAND...]", record_left_out));
     if (status != 0)
         return status;
+    file_age_begin_barrier(session.workload.path);
     if (!priority_is_allowed(session.settings.priority) || !sampler_choose() ||
         !sources_open(source_table))
         return EXIT_FAILED;

@@ -192,9 +192,7 @@ static void check(struct followed *map)
         map->earliest = map->checked;
         /* A file from the future says nothing of when it was written. */
         map->last_write = age.since < 0 ? 0 : now - MIN((uint64_t)age.since, now - 1);
-        /* The kernel moves its coarse clock on at ticks, and by whole ticks, so it may lag by two.
-         */
-        map->latest = age.since < 0 ? now : MIN(map->last_write + 2 * (uint64_t)age.precision, now);
+        map->latest = age.since < 0 ? now : MIN(map->last_write + (uint64_t)age.usual_error, now);
     }
     map->checked = before;
 }

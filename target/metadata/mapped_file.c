@@ -126,9 +126,12 @@ enum mapped_file_result mapped_file_find(const struct mapping_record *mapping, c
         return errno == EACCES ? MAPPED_FILE_FORBIDDEN : MAPPED_FILE_GONE;
     /* Deleting a file sets its ctime too, and leaves its contents. */
     change = file_age_of(status->st_nlink ? &status->st_ctim : &status->st_mtim);
-    file->is_fresh = change.since >= 0 && change.since < change.precision;
+
     /* On a board with no clock, the files of its image are from the future. */
-    if (change.since < 0 || change.since - change.precision >= (int64_t)age.most)
+    bool is_old = change.is_before_barrier || change.since < 0;
+
+    file->is_fresh = !is_old && change.since < change.worst_error;
+    if (is_old || change.since - change.worst_error >= (int64_t)age.most)
         return MAPPED_FILE_FOUND;
     /* The write may have come just before the mapping, or just after it. Nobody writes a file that
      * is still in use. A mapping from /proc has no age. */

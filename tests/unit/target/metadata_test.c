@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "target/link/sender.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/held_tasks.h"
 #include "target/metadata/kernel_symbols.h"
+#include "target/metadata/mapped_file.h"
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
 #include "target/metadata/tasks.h"
@@ -379,6 +381,34 @@ TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change)
                         "fork 10 at 3\nfork 11 at 4\nfork 12 at 5\nexit 7 at 5\nfork 20 at 4\n");
 }
 
+static int64_t age_of_change(const struct stat *status)
+{
+    return file_age_of(&status->st_ctim).since;
+}
+
+TEST(a_file_with_a_time_just_before_its_mapping_may_have_been_written_after_it)
+{
+    char path[] = "/tmp/mapped-XXXXXX";
+    int fd = mkstemp(path);
+    struct found_file file;
+    struct stat status;
+    struct timespec tick;
+
+    assert_int_equal(fstat(fd, &status), 0);
+    clock_getres(CLOCK_REALTIME_COARSE, &tick);
+    nanosleep(&(struct timespec){.tv_nsec = 3 * tick.tv_nsec}, NULL);
+
+    int64_t before = age_of_change(&status);
+    uint64_t age = (uint64_t)(before - 3 * tick.tv_nsec / 2);
+    enum mapped_file_result result = mapped_file_find(&(struct mapping_record){.process = 9}, path,
+                                                      (struct mapping_age){age, age}, &file);
+
+    /* A delay in here would have made the mapping seem later than it was. */
+    assert_true(result == MAPPED_FILE_GONE || age_of_change(&status) - before > 6 * tick.tv_nsec);
+    close(fd);
+    unlink(path);
+}
+
 TEST(a_long_tracepoint_format_goes_in_pieces)
 {
     char format[3000];
@@ -430,6 +460,7 @@ int main(void)
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
         FAKE_KERNEL_TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change),
+        FAKE_KERNEL_TEST(a_file_with_a_time_just_before_its_mapping_may_have_been_written_after_it),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),
         FAKE_KERNEL_TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one),
     };
