@@ -316,9 +316,11 @@ static void heap_take_sample(void *state, const struct resolved_sample *sample,
     }
     if (is_block)
         emit_allocation(heap, sample, fields.kind);
-    if (fields.serial != heap->next_serial && !heap->is_over)
+    if (fields.serial != heap->next_serial && !heap->is_over) {
         heap_blocks_unconfirm_all(&heap->blocks,
                                   (struct heap_moment){heap->now.order + 1, heap->now.time});
+        heap->history.has_gap = true;
+    }
     heap->next_serial = fields.serial + 1;
     if (!heap->is_over)
         advance(heap, record->time);

@@ -39,6 +39,7 @@ struct floor_curve {
     double bytes[HEAP_POINTS + 1];
     double mean_above; /* How far the live bytes are above it, in the second half. */
     double live_at_middle;
+    double most_before; /* The most that was live in the first half. */
 };
 
 /* A block that is freed and made anew, a little larger, may be missing at a point by chance. That
@@ -62,6 +63,8 @@ static void find_floor(const struct heap_series *series, const struct growth_win
         floor->bytes[point] = fmin((double)bytes[point], floor->bytes[point + 1]);
         if (point >= window->middle)
             floor->mean_above += (double)bytes[point] - floor->bytes[point];
+        else
+            floor->most_before = fmax(floor->most_before, (double)bytes[point]);
     }
     floor->mean_above /= (double)(window->end - window->middle);
 }
@@ -111,6 +114,11 @@ enum heap_growth heap_growth_judge(const struct heap_series *series,
     double live = (double)series->live, late = (double)series->late.bytes;
     /* Old blocks may gain weight late, where the records of their thinning were lost. */
     double growth = fmin(rise(&floor, window->middle, window->end), late);
+
+    /* The blocks from a gap have no stack, so a cache seems to fill anew as it replaces them. */
+    if (window->has_gap)
+        growth = fmin(growth, live - floor.most_before);
+
     /* What was live at the middle, and is no longer. */
     double released = fmax(late - (live - floor.live_at_middle), 0);
     /* The variance of a sum of its blocks, for each byte of that sum. */

@@ -12,6 +12,7 @@ struct growth_window {
     size_t first, middle,
         end; /* Points. The series's `live` takes the place of the one at `end`. */
     uint64_t middle_time, end_time;
+    bool has_gap;
 };
 
 /* False if the process's time is too short for the grid. `last_active` is when it last allocated.

@@ -115,7 +115,7 @@ static void judge_process(const struct heap_history *history, struct heap_proces
                           const struct heap_blocks *blocks, uint64_t now,
                           struct heap_trends *suspects, struct heap_trends *levelled)
 {
-    struct growth_window window;
+    struct growth_window window = {.has_gap = history->has_gap};
     struct heap_trend trend;
 
     if (!history->grid.step ||

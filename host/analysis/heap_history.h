@@ -16,6 +16,7 @@ struct heap_process {
 struct heap_history {
     struct heap_grid grid; /* Its step is 0 until it has begun. */
     uint64_t interval;
+    bool has_gap;           /* Records were lost on the way. */
     struct table processes; /* By pid. */
     uint64_t resident;      /* Of them all. */
     struct heap_series_set all_series;

@@ -54,6 +54,8 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
 bool receiver_stop_agent(struct receiver *receiver);
 /* From this call on, SIGUSR2 asks the agent's flight recorder for its last moments. */
 void receiver_catch_dump_signal(void);
+/* For one who has caught SIGHUP itself. The agent is then told to leave its command running. */
+void receiver_note_hang_up(void);
 /* Steps to the end, with progress on a terminal. The first SIGINT or SIGTERM stops the agent, and
  * a second stops waiting for it. */
 bool receiver_run(struct receiver *receiver, struct error *error);

@@ -25,7 +25,12 @@ static void count_interrupt(int signal_number)
     hung_up |= signal_number == SIGHUP;
 }
 
-/* `phost top` catches the signal itself, but a terminal that has hung up refuses every request. */
+void receiver_note_hang_up(void)
+{
+    hung_up = true;
+}
+
+/* A terminal refuses every request once it has hung up, which may be before the signal comes. */
 bool receiver_has_hung_up(void)
 {
     return hung_up || (!isatty(STDERR_FILENO) && errno == EIO);

@@ -199,6 +199,11 @@ enum live_news live_step(struct live *live, int timeout_ms, int wake_fd)
     return news;
 }
 
+void live_note_hang_up(void)
+{
+    receiver_note_hang_up();
+}
+
 bool live_finish(struct live *live, struct error *error)
 {
     bool ok = !live->failed;

@@ -23,6 +23,8 @@ const char *live_status(struct live *live);
 /* trust_describe(), but a stream that goes on isn't called cut. */
 void live_warnings(struct live *live, struct buffer *lines);
 
+/* SIGHUP has ended the view, so the board's command is to run on. */
+void live_note_hang_up(void);
 /* While frozen, the profile stays as it is, and what arrives goes only to the output file. */
 void live_toggle_frozen(struct live *live);
 bool live_toggle_zeroing(struct live *live);

@@ -129,6 +129,19 @@ def test_a_desk_whose_terminal_closes_keeps_the_recording_and_the_workload(phost
     assert agent.wait(timeout=60) == 0 and ends.data.exists()
 
 
+@pytest.mark.parametrize("view", ["--stdio", "--no-children"])
+def test_sighup_to_top_leaves_the_workload_running(phost, ends, view):
+    port = free_port()
+    with Terminal(phost, "top", view, "-o", ends.data, f"listen:{port}") as terminal:
+        agent = ends.agent(f"tcp:127.0.0.1:{port}", "--", *SURVIVOR)
+        ends.wait_for_data(1000)
+        processes.pid_in(ends.folder / "pid")
+        os.kill(terminal.pid(), signal.SIGHUP)
+        tools.wait_for(lambda: "runs on" in agent.said() and ends.data.exists())
+    let_finish(ends.folder)
+    assert agent.wait(timeout=60) == 0
+
+
 def test_a_pipe_under_ssh_may_close(ends):
     agent = ends.agent("-", "--", *SURVIVOR, FLOOD, stderr=subprocess.STDOUT,
                        env={"PATH": "/usr/bin:/bin", "SSH_CONNECTION": "127.0.0.1 1 127.0.0.1 22"})

@@ -321,5 +321,6 @@ def test_no_user_frame_seems_to_call_a_kernel_chain_that_was_cut(phost, board, s
     wide = board("aarch64")
     set_chain_limit(wide, 3)
     capture = record(wide, tmp_path, build_paths("aarch64"), "system_calls", options=["-g"])
-    inside = [stack for stack in folded(phost, capture, wide.root) if "sys_getppid" in stack]
+    inside = [stack for stack in folded(phost, capture, wide.root)
+              if "el0_svc_common" in stack or "invoke_syscall" in stack]
     assert inside and all(re.fullmatch(r"\[incomplete\](;[^;]+){3}", stack) for stack in inside)

@@ -274,6 +274,8 @@ bool browser_run(const struct profile *profile, const struct browser_options *op
             browser_press(&browser, key);
     }
     terminal_close();
+    if (terminal_got_sighup())
+        live_note_hang_up();
     code_deinit(&browser);
     tables_deinit(&browser);
     vec_deinit(&browser.message);

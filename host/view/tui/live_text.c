@@ -91,5 +91,7 @@ void live_print(FILE *file, const struct browser_options *options, uint64_t entr
         format_flush(&out, file);
         fflush(file);
     }
+    if (ending == SIGHUP)
+        live_note_hang_up();
     vec_deinit(&out);
 }

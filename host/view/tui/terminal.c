@@ -34,7 +34,7 @@ static struct {
     struct sigaction ending[COUNT_OF(ending_signals)], fatal[COUNT_OF(fatal_signals)];
 } terminal;
 
-static volatile sig_atomic_t ending;
+static volatile sig_atomic_t ending, got_sighup;
 
 bool terminal_available(void)
 {
@@ -55,7 +55,8 @@ bool terminal_available(void)
 
 static void note_ending(int number)
 {
-    ending = number;
+    ending = true;
+    got_sighup |= number == SIGHUP;
 }
 
 /* endwin() isn't async-signal-safe, but the process is dying anyway, and this restores the
@@ -83,7 +84,7 @@ static void catch_signals(void)
 static void release_signals(void)
 {
     static const struct sigaction ignore = {.sa_handler = SIG_IGN};
-    bool has_hung_up = ending == SIGHUP || !isatty(terminal_fd());
+    bool has_hung_up = got_sighup || !isatty(terminal_fd());
 
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         sigaction(ending_signals[i],
@@ -202,6 +203,11 @@ void terminal_close(void)
     release_stderr();
     if (terminal.keyboard != stdin)
         fclose(terminal.keyboard);
+}
+
+bool terminal_got_sighup(void)
+{
+    return got_sighup;
 }
 
 int terminal_fd(void)

@@ -47,6 +47,7 @@ bool terminal_available(void);
 bool terminal_open(struct error *error);
 void terminal_close(void);
 
+bool terminal_got_sighup(void);
 /* Readable when a key was pressed. */
 int terminal_fd(void);
 /* KEY_NONE after the timeout. Enter is '\n', and Backspace KEY_BACKSPACE. */
