@@ -13,7 +13,7 @@ struct console_piece {
     size_t text_size;
 };
 
-/* For a piece from packet_split(). A packet that whole lines of text cut in two is put together. */
+/* For a piece from packet_split(). A packet that text cut in two is put together. */
 void console_text_separate(const uint8_t *piece, size_t size, struct console_piece *parts);
 /* True for bytes that look like text sent at another baud rate. */
 bool console_text_is_garbled(const uint8_t *text, size_t size);

@@ -246,26 +246,34 @@ static void a_newer_version_is_refused_by_name(void **state)
     maker_destroy(maker);
 }
 
-static void a_kernel_message_inside_a_packet_harms_neither(void **state)
+static void assert_text_inside_a_packet_harms_neither(const char *message)
 {
-    static const char message[] = "[  12.5] usb 1-1: new device\r\n[  12.6] and more\r\n";
+    size_t length = strlen(message);
     struct stream_maker *maker = make_segments(1, 10);
     const struct packet *packet = maker->packets.items;
     uint8_t wire[PACKET_WIRE_MAX], piece[CONSOLE_PIECE_MAX];
     size_t size = packet_encode(wire, &packet->header, packet->payload, packet->size);
     struct console_piece parts;
 
-    (void)state;
     for (size_t at = 1; at < size; at++) {
-        memcpy(mempcpy(mempcpy(piece, wire, at), message, sizeof message - 1), wire + at,
-               size - at);
-        console_text_separate(piece, size + sizeof message - 1, &parts);
+        memcpy(mempcpy(mempcpy(piece, wire, at), message, length), wire + at, size - at);
+        console_text_separate(piece, size + length, &parts);
         assert_true(parts.has_packet);
         assert_memory_equal(parts.packet.payload, packet->payload, packet->size);
-        assert_int_equal(parts.text_size, sizeof message - 1);
-        assert_memory_equal(parts.text, message, parts.text_size);
+        assert_int_equal(parts.text_size, length);
+        /* A packet's byte that equals the text's first or last could be on either side of it. */
+        if (wire[at - 1] != (uint8_t)message[length - 1] && wire[at] != (uint8_t)message[0])
+            assert_memory_equal(parts.text, message, parts.text_size);
     }
     maker_destroy(maker);
+}
+
+static void text_inside_a_packet_harms_neither(void **state)
+{
+    (void)state;
+    assert_text_inside_a_packet_harms_neither("[  12.5] usb 1-1: new device\r\n[  12.6] more\r\n");
+    assert_text_inside_a_packet_harms_neither("30\r\n2831\r\n2832\r\n2833\r\n2834\r\n283");
+    assert_text_inside_a_packet_harms_neither("a part of one long line of output");
 }
 
 int main(void)
@@ -278,7 +286,7 @@ int main(void)
         cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),
         cmocka_unit_test(a_log_with_repeats_and_packets_out_of_order_reads_whole),
         cmocka_unit_test(a_newer_version_is_refused_by_name),
-        cmocka_unit_test(a_kernel_message_inside_a_packet_harms_neither),
+        cmocka_unit_test(text_inside_a_packet_harms_neither),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
