@@ -7,6 +7,7 @@ import select
 import signal
 import threading
 import tty
+from contextlib import suppress
 
 from support import tools
 
@@ -24,7 +25,7 @@ class Console:
     def __init__(self, far_fd=None, to_board=unchanged, to_desk=unchanged):
         self.to_board, self.to_desk = to_board, to_desk
         self.typed, self.shown = bytearray(), bytearray()
-        self._far = far_fd
+        self._far, self._is_unread = far_fd, False
         self._master, self.port = pty.openpty()
         tty.setraw(self.port)
         os.set_blocking(self._master, False)
@@ -47,11 +48,14 @@ class Console:
                 self._show(os.read(self._far, 4096))
 
     def _show(self, data):
+        """As on a UART, what nobody reads is lost. But a UART takes over a second to fill the
+        port's buffer, so a reader that only waits for a CPU loses nothing."""
         self.shown += data
-        try:
-            os.write(self._master, self.to_desk(data))
-        except BlockingIOError:
-            pass  # As on a UART, what nobody reads is lost.
+        data = self.to_desk(data)
+        while data and select.select([], [self._master], [], 0 if self._is_unread else 2)[1]:
+            with suppress(BlockingIOError):
+                data = data[os.write(self._master, data):]
+        self._is_unread = bool(data)
 
     def type(self, data):
         """Past the filters."""

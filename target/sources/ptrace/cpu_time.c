@@ -108,32 +108,6 @@ static void send(struct traced_thread *thread, struct sample_request *request, u
     waits_after_run(thread, request);
 }
 
-/* Since this was last asked. Each of our stops counts as a wait too. */
-static bool has_slept(struct traced_thread *thread)
-{
-    struct task_status status;
-    uint32_t before = thread->sleeps;
-
-    if (!task_read_status(thread->id, &status))
-        return true;
-    thread->sleeps = status.waits - thread->stops;
-    return thread->sleeps != before;
-}
-
-/* A thread that has just been woken also stops in its call, which it hasn't spent the time in. So
- * the kernel's own count is the limit, and the rest goes to later samples. But that count is made
- * at ticks and may be far too low, so it doesn't hold for a thread that runs on without sleeping.
- */
-static int32_t limit_time_in_call(struct traced_thread *thread, int32_t weight)
-{
-    int32_t limit = (int32_t)(thread->stat.kernel_time + CPU_TIME_STEP + tracer.period -
-                              thread->weighed_in_kernel);
-
-    if (weight > limit && !has_slept(thread))
-        limit = MAX(limit, 2 * (int32_t)tracer.period);
-    return MIN(weight, limit);
-}
-
 void cpu_time_sample(struct traced_thread *thread, enum sample_place place,
                      const struct registers *registers)
 {
@@ -157,8 +131,12 @@ void cpu_time_sample(struct traced_thread *thread, enum sample_place place,
         weight = (int32_t)tracer.period;
     }
     thread->was_missed = false;
-    if (place == PLACE_KERNEL && registers)
-        weight = limit_time_in_call(thread, weight);
+    /* A thread that has just been woken also stops in its call, which it hasn't spent the time in.
+     * The kernel's own count of its time is the limit, and the rest goes to later samples. But
+     * that count is made at ticks and may be far too low, and a call that we mend is seen whole. */
+    if (place == PLACE_KERNEL && registers && thread->hold.state != HOLD_IN_CALL)
+        weight = MIN(weight, (int32_t)(thread->stat.kernel_time + CPU_TIME_STEP + tracer.period -
+                                       thread->weighed_in_kernel));
     if (weight >= least)
         send(thread, &request, (uint32_t)weight);
 }

@@ -38,7 +38,6 @@ struct traced_thread {
     bool is_new;     /* It began within the recording, and has had no sample. */
     bool was_missed; /* The queue had no room for a sample. */
     uint32_t cpu_time, weighed, weighed_in_kernel;
-    uint32_t stops, sleeps;
     uint32_t foreseen;     /* What its first sample carries for the time after its last. */
     int32_t runnable_time; /* Since its last stop. */
 

@@ -227,7 +227,6 @@ static void take_stop(int id, int status)
     if (thread) {
         if (!WIFSTOPPED(status))
             thread->hold.state = HOLD_NONE;
-        thread->stops++;
         guard_against_exec(thread);
         hold_inspect(&thread->hold, &stop);
     }
