@@ -314,6 +314,13 @@ def test_no_password_is_typed_or_asked_for_unless_the_board_asks(run, login, she
         assert console.ask("echo $$") == str(console.pid)
 
 
+def test_the_next_login_waits_for_a_shell_that_is_slow_to_leave(run, shell):
+    slow = LOGIN.replace("--norc -i", "--norc -i; stty raw; sleep 0.7; stty -raw")
+    with shell(["/bin/dash", "-c", slow]) as console:
+        for _ in range(2):
+            assert run("doctor", "--console", console.path, "--login", "guest").returncode == 0
+
+
 def test_the_password_is_asked_for_without_an_echo(phost, login, shell):
     with login() as console, shell() as desk:
         modes = desk.ask("stty -g")

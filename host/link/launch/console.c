@@ -306,6 +306,18 @@ static void close_bridge(struct console *console, const struct wire *wire, struc
         notice("%s: the server speaks Telnet, so try telnet: in place of tcp:", wire->name);
 }
 
+/* What the next user typed while the shell is still leaving would become a part of their name. */
+static void log_out(struct wire *wire, struct buffer *reply)
+{
+    typing_read_rest(wire, reply);
+    typing_enter_line(wire, reply, " exit", TYPING_TRIES / PROBE_TRIES);
+    reply->count = 0;
+    for (int64_t deadline = wire_now() + TYPING_ANSWER_MS; !wire->closed && !wire_interrupted &&
+                                                           wire_now() < deadline &&
+                                                           prompt_at_end(reply) < PROMPT_NAME;)
+        typing_read_rest(wire, reply);
+}
+
 void console_close(struct console *console, struct wire *wire, struct error *cause)
 {
     struct buffer reply = {0};
@@ -315,10 +327,8 @@ void console_close(struct console *console, struct wire *wire, struct error *cau
     if (console->bridge)
         bridge_resume_within(console->bridge, 0);
     wire_write(wire, CTRL_U);
-    if (console->login.is_logged_in && console->found_shell && console_has_shell(wire)) {
-        typing_read_rest(wire, &reply);
-        typing_enter_line(wire, &reply, " exit", TYPING_TRIES / PROBE_TRIES);
-    }
+    if (console->login.is_logged_in && console->found_shell && console_has_shell(wire))
+        log_out(wire, &reply);
     if (console->bridge) {
         /* What is typed needs a moment to leave. */
         typing_read_rest(wire, &reply);
