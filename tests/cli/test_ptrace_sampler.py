@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -50,10 +51,12 @@ def without(call, error):
 
 
 def tracer_of(agent):
+    """Another child, which tries whether it may trace, comes and goes before it."""
     def find():
         children = Path(f"/proc/{agent.pid}/task/{agent.pid}/children").read_text().split()
-        return [int(pid) for pid in children if processes.is_alive(pid)
-                and Path(f"/proc/{pid}/comm").read_text() == "ptrace-sampler\n"]
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return [int(pid) for pid in children if processes.is_alive(pid)
+                    and Path(f"/proc/{pid}/comm").read_text() == "ptrace-sampler\n"]
 
     return tools.wait_for(find, "the tracer")[0]
 
