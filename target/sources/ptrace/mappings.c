@@ -18,6 +18,7 @@ enum {
     /* Where a sample's words point is noted for blocks of addresses, in a set that wraps. */
     BLOCK_SHIFT = 16,
     BLOCKS = 8192,
+    LOADER_HOLE_MAX = 256 << 10, /* It leaves one where it had its cache of paths. */
 };
 
 /* Code that the desk has been told of, or a device's memory. */
@@ -56,12 +57,25 @@ static bool contains(const struct known_range *range, unsigned long address)
     return address - range->place.start < range->place.size;
 }
 
-/* The program, its loader and its C library stay until the next exec. */
+/* What the lines of /proc/PID/maps have shown so far. */
+struct lines_seen {
+    struct mapping_record first; /* The latest mapping of a file's first bytes. */
+    bool has_loader, has_libc;
+};
+
+/* The program, its loader and its C library stay until the next exec. So does what the loader
+ * mapped before the C library, unless it is so small that it may have come later, into a hole. */
 static bool can_be_unloaded(const struct traced_thread *thread, const struct known_range *range,
-                            const char *name)
+                            const char *name, struct lines_seen *seen)
 {
+    bool is_loader = strstr(name, "/ld-");
+    bool is_libc = strstr(name, "/libc.so") || strstr(name, "/libc-") || strstr(name, "/ld-musl");
+    bool lies_between = seen->has_loader != seen->has_libc;
+
+    seen->has_loader |= is_loader;
+    seen->has_libc |= is_libc;
     return name[0] == '/' && name[1] != '/' && !contains(range, thread->stat.code_start) &&
-           !strstr(name, "/ld-") && !strstr(name, "/libc.so") && !strstr(name, "/libc-");
+           !is_loader && !is_libc && !(lies_between && range->place.size >= LOADER_HOLE_MAX);
 }
 
 static uint32_t read_version(const struct traced_thread *thread, const struct known_range *range)
@@ -69,9 +83,10 @@ static uint32_t read_version(const struct traced_thread *thread, const struct kn
     return task_read_file_version(thread->process->id, thread->id, &range->place);
 }
 
-/* False if the queue had no room. `first` is the latest mapping of a file's first bytes. */
-static bool take_line(const struct traced_thread *thread, char *line, struct mapping_record *first)
+/* False if the queue had no room. */
+static bool take_line(const struct traced_thread *thread, char *line, struct lines_seen *seen)
 {
+    struct mapping_record *first = &seen->first;
     struct mapping_record mapping;
     bool is_device = strstr(line, " /dev/") && !strstr(line, "(deleted)");
     const char *name = proc_maps_parse(line, &mapping);
@@ -88,6 +103,8 @@ static bool take_line(const struct traced_thread *thread, char *line, struct map
         .contents = (uint32_t)(mapping.inode * 65599 + mapping.offset),
         .is_code = name};
 
+    found.can_be_unloaded = name && can_be_unloaded(thread, &found, name, seen);
+
     for (struct known_range *range = ranges; range < ranges + count; range++) {
         if (range->is_stale && range->place.start == found.place.start &&
             range->place.size == found.place.size && range->contents == found.contents) {
@@ -98,7 +115,6 @@ static bool take_line(const struct traced_thread *thread, char *line, struct map
     if (name) {
         if (!queue_has_room())
             return false;
-        found.can_be_unloaded = can_be_unloaded(thread, &found, name);
         if (found.can_be_unloaded)
             found.version = read_version(thread, &found);
         mapping.process = mapping.thread = (uint32_t)thread->process->id;
@@ -112,13 +128,13 @@ static bool take_line(const struct traced_thread *thread, char *line, struct map
 static void read_mappings(struct traced_thread *thread)
 {
     struct reader maps = {0};
-    struct mapping_record first = {0};
+    struct lines_seen seen = {0};
     bool is_whole = true;
 
     mark_stale(thread->process);
     reader_open(&maps, "/proc/%d/maps", thread->id);
     for (char *line; (line = reader_line(&maps));)
-        is_whole &= take_line(thread, line, &first);
+        is_whole &= take_line(thread, line, &seen);
     drop_stale();
     thread->faults = thread->stat.faults;
     thread->process->memory_size = is_whole ? thread->stat.memory_size : 0;
@@ -199,12 +215,22 @@ static void note_blocks_of_draft(uint32_t *blocks)
     }
 }
 
+/* A stack points into many libraries, and a new one can't have run without a page fault. */
+static bool may_have_new_callers(struct traced_thread *thread)
+{
+    uint32_t before = thread->callers_checked_at;
+
+    thread->callers_checked_at = thread->stat.faults ^ thread->memory_summary;
+    return thread->callers_checked_at != before || thread->stat.thread_count > 1;
+}
+
 bool mappings_hold_for_draft(struct traced_thread *thread, const struct registers *registers)
 {
     uint32_t blocks[BLOCKS / 32];
     bool has_blocks = false, all_hold = true;
 
-    if (!registers || session.settings.call_graph == CALL_GRAPH_NONE)
+    if (!registers || session.settings.call_graph == CALL_GRAPH_NONE ||
+        !may_have_new_callers(thread))
         return true;
     for (struct known_range *range = ranges; range < ranges + count; range++) {
         if (range->process != thread->process || !range->can_be_unloaded ||
