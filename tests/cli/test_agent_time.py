@@ -145,11 +145,12 @@ def test_samples_that_the_agent_drops_become_unknown_time(phost, ends, timed):
     assert "Unknown time" in phost("report", "-i", capture).stdout
 
 
-def test_a_scripts_commands_have_the_time_that_the_clock_counted(phost, ptarget, tmp_path):
-    """At this rate, few of them live for a whole period."""
+@pytest.mark.parametrize("rate", [200, 20])
+def test_a_scripts_commands_have_the_time_that_the_clock_counted(phost, ptarget, tmp_path, rate):
+    """At these rates, few of them or none live for a whole period."""
     capture = tmp_path / "run.cap"
-    said = ptarget("record", "-e", "cpu-clock", "-F", 200, "-o", capture, "--", "bash", "-c",
-                   "for i in $(seq 1500); do /bin/true; done; times").stdout
+    said = ptarget("record", "-e", "cpu-clock", "-F", rate, "-o", capture, "--", "bash", "-c",
+                   "for i in $(seq 3000); do /bin/true; done; times").stdout
     used = sum(map(float, re.findall(r"0m([\d.]+)s", said))) * SECOND
     found = weights_by_frame(phost, capture)
     # The clocks stop before a process frees its memory, which the shell's figure includes.

@@ -5,6 +5,7 @@
 #include "shared/thread_time.h"
 #include "target/link/sender.h"
 #include "target/link/unknown_weight.h"
+#include "target/metadata/synthesize.h"
 #include "target/sources/perf/short_lives.h"
 #include "target/sources/perf/totals.h"
 #include "target/sources/session.h"
@@ -289,6 +290,11 @@ static void count_short_lives(bool is_last)
     uint64_t known = by_event[timer].weight + by_event[timer].lost * usual_period(timer) + all_gaps;
     uint64_t time = short_lives_take_time(recording, timer, known, is_last);
 
+    /* Every task may have been too short for a sample, which would give the id and the time. */
+    if (time && !by_event[timer].taken && !(event->attr.sample_type & PERF_SAMPLE_READ))
+        unknown_weight_note(
+            timer, &(struct sample_parts){.words = {[WORD_ID] = counters_first_id(recording, timer),
+                                                    [WORD_TIME] = synthesized_trailer.time}});
     unknown_weight_add(timer, time);
     all_gaps += time;
 }

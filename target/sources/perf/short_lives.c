@@ -12,6 +12,9 @@ enum {
     CLOCKS_OF_TASK = 2,
 };
 
+/* At a low rate, those periods would be a long time. */
+#define ALWAYS_WORTH_TELLING (100 * MILLISECOND)
+
 static uint64_t exits, known_before, next_look;
 
 void short_lives_note_exit(void)
@@ -31,7 +34,7 @@ uint64_t short_lives_take_time(const struct counters *counters, unsigned clock, 
     /* A hypervisor's share of the CPU is counted too, and is none of the workload's. */
     uint64_t time = MIN(MAX(counted, known) - known, exits * period * CLOCKS_OF_TASK);
 
-    if (time < PERIODS_WORTH_TELLING * period ||
+    if (time < MIN(PERIODS_WORTH_TELLING * period, ALWAYS_WORTH_TELLING) ||
         time < (known - known_before) / SHARE_WORTH_TELLING)
         return 0;
     exits = 0;

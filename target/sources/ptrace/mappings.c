@@ -27,6 +27,7 @@ static struct known_range {
     struct mapped_code place;
     uint32_t contents; /* Differs for another file, or another part of it. */
     uint32_t version;  /* Of a library that can be unloaded. */
+    uint32_t faults_at_check;
     bool is_code, can_be_unloaded, is_stale;
 } ranges[RANGES_MAX];
 static unsigned count;
@@ -215,22 +216,24 @@ static void note_blocks_of_draft(uint32_t *blocks)
     }
 }
 
-/* A stack points into many libraries, and a new one can't have run without a page fault. */
-static bool may_have_new_callers(struct traced_thread *thread)
+/* A stack points into many libraries, and a new one can't have run without a page fault. Returns
+ * the process's count of those, or 0 if it can't be told. */
+static uint32_t count_faults(const struct traced_thread *thread)
 {
-    uint32_t before = thread->callers_checked_at;
+    struct task_stat stat = thread->stat;
 
-    thread->callers_checked_at = thread->stat.faults ^ thread->memory_summary;
-    return thread->callers_checked_at != before || thread->stat.thread_count > 1;
+    if (stat.thread_count > 1 || (thread->stat_read_at != tracer.now &&
+                                  !task_read_stat(thread->process->id, thread->id, &stat)))
+        return 0;
+    return stat.faults;
 }
 
 bool mappings_hold_for_draft(struct traced_thread *thread, const struct registers *registers)
 {
-    uint32_t blocks[BLOCKS / 32];
-    bool has_blocks = false, all_hold = true;
+    uint32_t blocks[BLOCKS / 32], faults = 0;
+    bool has_blocks = false, has_faults = false, all_hold = true;
 
-    if (!registers || session.settings.call_graph == CALL_GRAPH_NONE ||
-        !may_have_new_callers(thread))
+    if (!registers || session.settings.call_graph == CALL_GRAPH_NONE)
         return true;
     for (struct known_range *range = ranges; range < ranges + count; range++) {
         if (range->process != thread->process || !range->can_be_unloaded ||
@@ -239,7 +242,14 @@ bool mappings_hold_for_draft(struct traced_thread *thread, const struct register
         if (!has_blocks)
             note_blocks_of_draft(blocks);
         has_blocks = true;
-        all_hold &= !is_pointed_at(range, blocks) || is_still_there(thread, range);
+        if (!is_pointed_at(range, blocks))
+            continue;
+        if (!has_faults)
+            faults = count_faults(thread);
+        has_faults = true;
+        if (!faults || range->faults_at_check != faults)
+            all_hold &= is_still_there(thread, range);
+        range->faults_at_check = faults;
     }
     return all_hold;
 }

@@ -42,7 +42,6 @@ struct traced_thread {
     int32_t runnable_time; /* Since its last stop. */
 
     uint32_t faults; /* When the mappings were last read. */
-    uint32_t callers_checked_at;
 
     /* waits.c */
     bool wants_wait_stack, has_wait_stack, wait_is_old, has_ended;
