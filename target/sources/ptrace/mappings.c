@@ -231,7 +231,7 @@ static uint32_t count_faults(const struct traced_thread *thread)
 bool mappings_hold_for_draft(struct traced_thread *thread, const struct registers *registers)
 {
     uint32_t blocks[BLOCKS / 32], faults = 0;
-    bool has_blocks = false, has_faults = false, all_hold = true;
+    bool has_blocks = false, has_faults = false, is_quiet = false, all_hold = true;
 
     if (!registers || session.settings.call_graph == CALL_GRAPH_NONE)
         return true;
@@ -239,17 +239,22 @@ bool mappings_hold_for_draft(struct traced_thread *thread, const struct register
         if (range->process != thread->process || !range->can_be_unloaded ||
             contains(range, registers_pc(registers)))
             continue;
-        if (!has_blocks)
+        if (!has_faults) {
+            faults = count_faults(thread);
+            is_quiet = faults && faults == thread->faults_at_sample;
+            thread->faults_at_sample = faults;
+            has_faults = true;
+        }
+        if (faults && range->faults_at_check == faults)
+            continue;
+        /* Once the faults have stopped, checking every library spares the next samples a search. */
+        if (!is_quiet && !has_blocks)
             note_blocks_of_draft(blocks);
         has_blocks = true;
-        if (!is_pointed_at(range, blocks))
-            continue;
-        if (!has_faults)
-            faults = count_faults(thread);
-        has_faults = true;
-        if (!faults || range->faults_at_check != faults)
+        if (is_quiet || is_pointed_at(range, blocks)) {
             all_hold &= is_still_there(thread, range);
-        range->faults_at_check = faults;
+            range->faults_at_check = faults;
+        }
     }
     return all_hold;
 }

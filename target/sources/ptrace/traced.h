@@ -42,6 +42,7 @@ struct traced_thread {
     int32_t runnable_time; /* Since its last stop. */
 
     uint32_t faults; /* When the mappings were last read. */
+    uint32_t faults_at_sample;
 
     /* waits.c */
     bool wants_wait_stack, has_wait_stack, wait_is_old, has_ended;
