@@ -1,8 +1,10 @@
 /* A lean stack: of a sample's user registers and stack copy, only what an unwinder can need. That
  * is every word that points into code or into the stack, and ARM's saved status in a signal frame.
- * Any other word is known to be none of these, and its value is unknown. */
+ * Where the agent has frame rules, it is only those of them that the unwinder reads. Any other word
+ * is unknown. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { USER_REGISTERS_MAX = 64 };
@@ -19,4 +21,7 @@ struct lean_stack {
     uint32_t size;       /* Of the copy that the words came from. */
     uint32_t word_count; /* By rising offset. */
     const struct stack_word *words;
+    /* Only on a link: the agent's frame rules led through `ruled_frames`, and then no further. */
+    bool lacks_rule;
+    uint32_t ruled_frames;
 };

@@ -2,6 +2,7 @@
 
 #include "host/input/fetch.h"
 #include "host/input/stock_perf.h"
+#include "host/rules/rule_server.h"
 
 #define AT(field) offsetof(struct receive_options, field)
 
@@ -95,6 +96,7 @@ bool receive_options_apply(struct receive_options *options, struct receiver_opti
     receiver->timeout_seconds = options->link_timeout;
     receiver->fetch = options->fetch ? fetch : NULL;
     receiver->written = prepare_for_perf;
+    receiver->serve_rules = rule_server_run;
     receiver->settings = &options->symbols;
     return apply_rotation(options, receiver, error) && check_roots(&options->symbols, error);
 }

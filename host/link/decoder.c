@@ -4,13 +4,14 @@
 #include "host/perfdata/record_edit.h"
 #include "shared/stream/control.h"
 #include "shared/stream/messages.h"
+#include "shared/stream/packer.h"
 
 enum {
     FIRST_VERSION_WITH_STAMPS = 2,
     BATCH_MAX = 16 << 20,
     INFLATE_STEP = 1 << 16,
     /* A stream may decode to this many bytes for each of its own, where a record counts for more
-     * than its size. The most that an agent makes is a 64 KiB stack copy from two bytes. */
+     * than its size. An agent pads its batches to stay below that: see packer.h. */
     EXPANSION_MAX = 50000,
     EXPANSION_GRACE = 256 << 20,
     RECORD_COST = 4096,
@@ -52,9 +53,10 @@ void decoder_destroy(struct decoder *decoder)
     if (!decoder)
         return;
     inflateEnd(&decoder->inflater);
-    vec_deinit(&decoder->inflated);
-    for (unsigned i = 0; i < COLUMNS; i++)
-        vec_deinit(&decoder->columns[i]);
+    vec_deinit(&decoder->pending);
+    for (unsigned i = 0; i < CODER_PARTS; i++)
+        vec_deinit(&decoder->parts[i]);
+    version1_destroy(decoder->version1);
     gaps_deinit(&decoder->gaps);
     metadata_reader_deinit(&decoder->metadata);
     recording_deinit(&decoder->recording);
@@ -167,94 +169,126 @@ bool decoder_replay(struct decoder *decoder, const struct codec_item *item, stru
     return !decoder->sink.record || decoder->sink.record(decoder->sink.context, item, error);
 }
 
+static bool take_item(struct decoder *decoder, const struct codec_item *item, struct error *error)
+{
+    decoder->work += RECORD_COST + item->size + (item->has_lean ? item->lean.word_count : 0);
+    if (decoder->work > EXPANSION_GRACE + decoder->input_size * EXPANSION_MAX)
+        return error_set(error, "%s: expands more than %d times, which no recording does",
+                         decoder->name, EXPANSION_MAX);
+    if (item->message)
+        return take_message(decoder, item, error);
+    decoder->in_step = decoder->has_facts;
+    return !decoder->has_facts || take_record(decoder, item, error);
+}
+
+static void inflate_into(struct decoder *decoder, struct buffer *out, const uint8_t *bytes,
+                         size_t size)
+{
+    z_stream *inflater = &decoder->inflater;
+
+    inflater->next_in = (uint8_t *)bytes;
+    inflater->avail_in = (unsigned)size;
+    do {
+        inflater->next_out = buffer_extend(out, INFLATE_STEP);
+        inflater->avail_out = INFLATE_STEP;
+
+        int status = inflate(inflater, Z_SYNC_FLUSH);
+
+        memory_require(status == Z_MEM_ERROR ? NULL : decoder);
+        out->count -= inflater->avail_out;
+        decoder->in_step = (status == Z_OK || status == Z_BUF_ERROR) && out->count < BATCH_MAX;
+    } while (decoder->in_step && !inflater->avail_out);
+}
+
 static bool take_batch(struct decoder *decoder, struct error *error)
 {
-    struct columns *columns = &decoder->codec.columns;
-    struct codec_item *item = &decoder->item;
+    struct coder *coder = &decoder->codec.coder;
 
-    for (unsigned i = 0; i < COLUMNS; i++) {
-        uint8_t *start = (uint8_t *)buffer_text(&decoder->columns[i]);
+    for (unsigned i = 0; i < CODER_PARTS; i++) {
+        uint8_t *start = (uint8_t *)buffer_text(&decoder->parts[i]);
 
-        columns->buffers[i] =
-            (struct column_buffer){start, start, start + decoder->columns[i].count};
-        decoder->columns[i].count = 0;
+        coder->buffers[i] = (struct coder_buffer){start, start, start + decoder->parts[i].count};
+        decoder->parts[i].count = 0;
     }
-    while (decoder->in_step && codec_get(&decoder->codec, item)) {
-        decoder->work += RECORD_COST + item->size + (item->has_lean ? item->lean.size : 0);
-        if (decoder->work > EXPANSION_GRACE + decoder->input_size * EXPANSION_MAX)
-            return error_set(error, "%s: expands more than %d times, which no recording does",
-                             decoder->name, EXPANSION_MAX);
-        if (!item->message && !decoder->has_facts)
-            decoder->in_step = false;
-        else if (!(item->message ? take_message : take_record)(decoder, item, error))
+    coder_begin(coder);
+    while (decoder->in_step && codec_get(&decoder->codec, &decoder->item))
+        if (!take_item(decoder, &decoder->item, error))
             return false;
-    }
-    decoder->in_step &= !columns->failed;
-    columns_align(columns);
+    decoder->in_step &= !coder->failed;
     return true;
 }
 
-/* Moves one whole chunk into the columns. False if it hasn't all come yet. */
-static bool take_chunk(struct decoder *decoder, struct cursor *in, bool *batch_ends)
+/* Takes the whole pieces, and moves the cursor past them. */
+static bool take_pieces(struct decoder *decoder, struct cursor *in, struct error *error)
 {
-    struct cursor chunk = *in;
-    uint64_t sizes[COLUMNS];
-    uint64_t total = 0;
+    while (decoder->in_step) {
+        struct cursor piece = *in;
+        uint64_t head = cursor_uleb(&piece), size = head >> PIECE_KIND_BITS;
+        unsigned kind = head % (1 << PIECE_KIND_BITS);
+        const uint8_t *bytes = cursor_take(&piece, size);
+        struct buffer *part = &decoder->parts[kind == PIECE_LAST ? PART_FLAGS : kind];
 
-    *batch_ends = !cursor_u8(&chunk);
-    for (unsigned i = 0; i < COLUMNS; i++) {
-        sizes[i] = cursor_uleb(&chunk);
-        total += sizes[i] < BATCH_MAX ? sizes[i] : BATCH_MAX;
+        if (piece.failed)
+            break;
+        *in = piece;
+        if (kind == PART_DATA)
+            inflate_into(decoder, part, bytes, size);
+        else
+            buffer_add(part, bytes, size);
+        decoder->in_step &= part->count < BATCH_MAX;
+        if (kind == PIECE_LAST && decoder->in_step && !take_batch(decoder, error))
+            return false;
     }
-    if (chunk.failed || total > cursor_left(&chunk))
-        return false;
-    for (unsigned i = 0; i < COLUMNS; i++) {
-        buffer_add(&decoder->columns[i], cursor_take(&chunk, sizes[i]), sizes[i]);
-        decoder->in_step &= decoder->columns[i].count < BATCH_MAX;
+    return true;
+}
+
+/* The same for version 1, where all is deflated. */
+static bool take_chunks(struct decoder *decoder, struct cursor *in, struct error *error)
+{
+    bool batch_ends;
+
+    while (decoder->in_step && version1_take_chunk(decoder->version1, in, &batch_ends)) {
+        while (batch_ends && decoder->in_step && version1_get(decoder->version1, &decoder->item))
+            if (!take_item(decoder, &decoder->item, error))
+                return false;
+        decoder->in_step &= !version1_has_failed(decoder->version1);
     }
-    *in = chunk;
     return true;
 }
 
 static bool take_data(struct decoder *decoder, const uint8_t *bytes, size_t size,
                       struct error *error)
 {
-    z_stream *inflater = &decoder->inflater;
-    struct buffer *inflated = &decoder->inflated;
-    bool batch_ends;
+    struct buffer *pending = &decoder->pending;
 
-    inflater->next_in = (uint8_t *)bytes;
-    inflater->avail_in = (unsigned)size;
-    do {
-        inflater->next_out = buffer_extend(inflated, INFLATE_STEP);
-        inflater->avail_out = INFLATE_STEP;
+    if (decoder->version1)
+        inflate_into(decoder, pending, bytes, size);
+    else
+        buffer_add(pending, bytes, size);
+    decoder->in_step &= pending->count < BATCH_MAX;
 
-        int status = inflate(inflater, Z_SYNC_FLUSH);
+    struct cursor in = cursor_over(pending->items, pending->count, false);
 
-        memory_require(status == Z_MEM_ERROR ? NULL : decoder);
-        inflated->count -= inflater->avail_out;
-        decoder->in_step = (status == Z_OK || status == Z_BUF_ERROR) && inflated->count < BATCH_MAX;
-    } while (decoder->in_step && !inflater->avail_out);
-
-    struct cursor in = cursor_over(inflated->items, inflated->count, false);
-
-    while (decoder->in_step && take_chunk(decoder, &in, &batch_ends))
-        if (batch_ends && !take_batch(decoder, error))
-            return false;
-    inflated->count = cursor_left(&in);
+    if (!(decoder->version1 ? take_chunks : take_pieces)(decoder, &in, error))
+        return false;
+    pending->count = cursor_left(&in);
     if (cursor_offset(&in))
-        memmove(inflated->items, in.at, inflated->count);
+        memmove(pending->items, in.at, pending->count);
     return true;
 }
 
 static void start_segment(struct decoder *decoder)
 {
     inflateReset(&decoder->inflater);
-    codec_reset(&decoder->codec);
-    decoder->codec.columns.failed = false;
-    decoder->inflated.count = 0;
-    for (unsigned i = 0; i < COLUMNS; i++)
-        decoder->columns[i].count = 0;
+    if (decoder->version < STREAM_VERSION && !decoder->version1)
+        decoder->version1 = version1_create(&decoder->codec);
+    if (decoder->version1)
+        version1_start_segment(decoder->version1);
+    else
+        codec_reset(&decoder->codec);
+    decoder->pending.count = 0;
+    for (unsigned i = 0; i < CODER_PARTS; i++)
+        decoder->parts[i].count = 0;
     decoder->in_step = true;
 }
 

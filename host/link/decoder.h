@@ -6,6 +6,7 @@
 
 #include "host/link/gaps.h"
 #include "host/link/metadata_reader.h"
+#include "host/link/version1/version1.h"
 #include "shared/stream/packet.h"
 
 /* Any function may be NULL. */
@@ -36,7 +37,8 @@ struct decoder {
     uint32_t next;
     uint64_t input_size, work, others_missed;
     z_stream inflater;
-    struct buffer inflated, columns[COLUMNS];
+    struct buffer pending, parts[CODER_PARTS];
+    struct version1 *version1; /* For a stream of that version; else NULL. */
     struct codec codec;
     struct codec_item item, synthesized;
 };

@@ -14,6 +14,8 @@ enum {
     ONE_WAY_MS = 3000,
     /* After the last record, for the agent to show that it has our last acknowledgement. */
     LINGER_MS = 3000,
+    /* An agent that has been silent for this long may be gone. */
+    RULES_AFTER_SILENCE_MS = 1500,
     KEY_REQUESTS = 8,
     GARBLED_BYTES = 256,
 };
@@ -63,6 +65,8 @@ static bool take_in_order(void *context, const struct packet *packet, struct err
 
     if (packet->header.type <= PACKET_KEY && packet->header.sequence != decoder->next)
         receiver->key_requests = KEY_REQUESTS;
+    if (packet->header.type <= PACKET_KEY)
+        rule_feed_add(&receiver->rules, packet);
     return decoder_take(decoder, packet, error) &&
            (!receiver->has_store || !is_recording ||
             store_add(&receiver->store, packet, decoder->output_size, error));
@@ -72,8 +76,10 @@ static bool take_again(void *context, const struct packet *packet, struct error 
 {
     struct receiver *receiver = context;
 
-    if (packet->header.type <= PACKET_KEY)
+    if (packet->header.type <= PACKET_KEY) {
         receiver->sequencer.next = packet->header.sequence + 1;
+        rule_feed_add(&receiver->rules, packet);
+    }
     return decoder_take(receiver->decoder, packet, error);
 }
 
@@ -87,6 +93,7 @@ static void start_afresh(struct receiver *receiver)
     memset(&receiver->sequencer, 0, sizeof receiver->sequencer);
     receiver->sequencer.take = take_in_order;
     receiver->sequencer.context = receiver;
+    receiver->rules.waiting.count = 0;
     receiver->probe_serial = 0;
     receiver->unheard_since = 0;
 }
@@ -153,6 +160,7 @@ void receiver_destroy(struct receiver *receiver)
         store_deinit(&receiver->store);
     if (receiver->keeper)
         receiver->options.keeper->destroy(receiver->keeper);
+    rule_feed_end(&receiver->rules);
     decoder_destroy(receiver->decoder);
     free(receiver);
 }
@@ -172,8 +180,7 @@ static struct request_piece request_piece_at(const struct transfer *transfer, si
     return piece;
 }
 
-/* Returns how many bytes of the request went with it. */
-static size_t acknowledge(struct receiver *receiver, size_t request_offset)
+static void acknowledge(struct receiver *receiver, const struct request_piece *piece)
 {
     uint8_t payload[PACKET_PAYLOAD_MAX], wire[2 * PACKET_WIRE_MAX + 1];
     const struct decoder *decoder = receiver->decoder;
@@ -181,8 +188,7 @@ static size_t acknowledge(struct receiver *receiver, size_t request_offset)
     struct packet_header header = {PACKET_ACK, false, receiver->channel.stream,
                                    receiver->sequencer.next};
     const struct acknowledgement ack = {receiver->flags | (lacks_key ? ACK_NEED_KEY : 0),
-                                        receiver->probe_serial,
-                                        request_piece_at(&receiver->transfer, request_offset)};
+                                        receiver->probe_serial, *piece};
     uint8_t *end = acknowledgement_put(payload, &ack);
 
     end += sequencer_bitmap(&receiver->sequencer, end);
@@ -197,18 +203,55 @@ static size_t acknowledge(struct receiver *receiver, size_t request_offset)
         receiver->options.answer(receiver->options.context, (const char *)wire);
     else
         channel_write(&receiver->channel, wire, size);
-    return ack.request.size;
 }
 
 /* A long request takes several acknowledgements. */
 static void answer(struct receiver *receiver)
 {
-    size_t offset = acknowledge(receiver, 0);
+    struct request_piece piece = {0};
 
-    while (offset && offset < receiver->transfer.request_size)
-        offset += acknowledge(receiver, offset);
+    do {
+        piece = request_piece_at(&receiver->transfer, piece.offset + piece.size);
+        acknowledge(receiver, &piece);
+    } while (piece.offset + piece.size < piece.total);
     receiver->key_requests -= receiver->key_requests > 0;
     receiver->answer_due = false;
+}
+
+/* A log of a two-way link has them too. */
+static bool resends_can_come(const struct receiver *receiver)
+{
+    return !receiver->unheard_since ||
+           (receiver->two_way && receiver->heard_at < receiver->unheard_since + ONE_WAY_MS);
+}
+
+static bool has_lean_event(const struct recording *recording)
+{
+    vec_each(event, &recording->events)
+        if ((*event)->lean)
+            return true;
+    return false;
+}
+
+/* They stop with the recording, since what comes too late is typed into the board's shell. */
+static void send_rules(struct receiver *receiver)
+{
+    const struct decoder *decoder = receiver->decoder;
+    struct request_piece piece;
+
+    if (!decoder->has_facts)
+        return;
+    if (!receiver->options.serve_rules || !receiver->two_way || !resends_can_come(receiver) ||
+        !has_lean_event(&decoder->recording) || decoder->done || receiver->flags & ACK_STOP ||
+        receiver->state != RECEIVER_RUNNING)
+        rule_feed_end(&receiver->rules);
+    if (receiver->unheard_since)
+        return;
+    rule_feed_start(&receiver->rules, receiver->options.serve_rules, receiver->options.settings);
+    if (clock_ms() > receiver->heard_at + RULES_AFTER_SILENCE_MS)
+        receiver->rules.credit = 0;
+    while (rule_feed_take(&receiver->rules, &piece))
+        acknowledge(receiver, &piece);
 }
 
 /* Packets of an earlier run may linger on a line. They give way unless they made a recording. */
@@ -229,13 +272,6 @@ static bool follow_stream(struct receiver *receiver, uint16_t stream, struct err
     receiver->state = RECEIVER_RUNNING;
     return !receiver->has_store ||
            store_begin(&receiver->store, stream, take_again, receiver, error);
-}
-
-/* A log of a two-way link has them too. */
-static bool resends_can_come(const struct receiver *receiver)
-{
-    return !receiver->unheard_since ||
-           (receiver->two_way && receiver->heard_at < receiver->unheard_since + ONE_WAY_MS);
 }
 
 static bool take_probe(struct receiver *receiver, const struct packet *packet, struct error *error)
@@ -380,11 +416,12 @@ static bool check_link(struct receiver *receiver, struct error *error)
 
 static void wait_for_bytes(const struct receiver *receiver, int timeout_ms, int wake_fd)
 {
-    struct pollfd fds[CHANNEL_POLL_FDS + 1];
+    struct pollfd fds[CHANNEL_POLL_FDS + 2];
     int tick = receiver->channel.connected ? CHANNEL_TICK_MS : CHANNEL_TICK_MS / 5;
 
     channel_poll(&receiver->channel, fds, false);
     fds[CHANNEL_POLL_FDS] = (struct pollfd){wake_fd, POLLIN, 0};
+    fds[CHANNEL_POLL_FDS + 1] = (struct pollfd){rule_feed_fd(&receiver->rules), POLLIN, 0};
     poll(fds, COUNT_OF(fds), timeout_ms >= 0 && timeout_ms < tick ? timeout_ms : tick);
 }
 
@@ -422,6 +459,7 @@ enum receiver_state receiver_step(struct receiver *receiver, int timeout_ms, int
     else if (receiver->two_way && receiver->answer_due && receiver->channel.stream)
         answer(receiver);
     receiver->answer_due = false;
+    send_rules(receiver);
     receiver->status.samples = receiver->decoder->samples;
     receiver->status.lost = decoder_lost(receiver->decoder);
     receiver->status.exit_status = receiver->decoder->exit_status;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/link/keeper.h"
+#include "host/link/rule_feed.h"
 #include "host/perfdata/recording.h"
 #include "shared/stack_word.h"
 
@@ -21,7 +22,9 @@ struct receiver_options {
     void (*fetch)(const void *settings, struct receiver *receiver, const char *capture);
     /* If not NULL, receiver_finish() calls this once it has written the perf.data. */
     void (*written)(const void *settings, const char *path);
-    const void *settings;             /* For those two. */
+    /* If not NULL, makes frame rules for an agent that has lean stacks and can hear us. */
+    rule_server_fn *serve_rules;
+    const void *settings;             /* For those three. */
     const struct keeper_type *keeper; /* If not NULL, it stands in for `output`. */
     const void *keeper_settings;
     /* Each of these may be NULL. */

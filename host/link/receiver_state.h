@@ -29,6 +29,7 @@ struct receiver {
     void *keeper; /* The state of options.keeper, or NULL. */
     struct decoder *decoder;
     struct transfer transfer;
+    struct rule_feed rules;
 
     uint8_t flags; /* For the acknowledgements. */
     bool answer_due;

@@ -73,29 +73,38 @@ static bool choose_rule(struct unwind_site *site, enum site_kind kind, struct un
     return confidence != CONFIDENCE_NONE;
 }
 
+void site_work_out(struct code *code, uint64_t address, enum site_kind kind,
+                   struct unwind_site *site, struct unwind_rule *rule)
+{
+    struct instruction call;
+
+    *site = (struct unwind_site){.code = code, .address = address, .end = STACK_NO_RULE};
+    site->is_return = kind == SITE_RETURN;
+    if (site->is_return && instruction_call_before(code, address, &call)) {
+        site->after_call = true;
+        site->callee = call.target;
+    }
+    if (choose_rule(site, kind, rule))
+        site->rule = rule;
+    site->returns_to_case = site->rule && !site->is_return && code->cpu->ends_switch_helper &&
+                            code->cpu->ends_switch_helper(code, code_strip_mode(code, address));
+    site->after_call |=
+        (site->rule && site->rule->signal) || (lacks_decoder(code, address) && address & 1);
+}
+
 struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kind kind)
 {
     uint64_t key = address << 2 | kind;
     struct unwind_site *site = table_get(&code->sites, key);
-    struct instruction call;
     struct unwind_rule rule;
 
     if (site)
         return site;
     site = arena_new(&code->arena, struct unwind_site);
-    *site = (struct unwind_site){.code = code, .address = address, .end = STACK_NO_RULE};
-    site->is_return = kind == SITE_RETURN;
     table_add(&code->sites, key, site);
-    if (site->is_return && instruction_call_before(code, address, &call)) {
-        site->after_call = true;
-        site->callee = call.target;
-    }
-    if (choose_rule(site, kind, &rule))
+    site_work_out(code, address, kind, site, &rule);
+    if (site->rule)
         site->rule = rule_copy(&code->arena, &rule);
-    site->returns_to_case = site->rule && !site->is_return && code->cpu->ends_switch_helper &&
-                            code->cpu->ends_switch_helper(code, code_strip_mode(code, address));
-    site->after_call |=
-        (site->rule && site->rule->signal) || (lacks_decoder(code, address) && address & 1);
     return site;
 }
 

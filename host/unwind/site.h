@@ -42,6 +42,9 @@ static inline bool site_is_trampoline(const struct unwind_site *site)
 
 /* Worked out once, and valid as long as the code. */
 struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kind kind);
+/* The same for one use, in the caller's storage. */
+void site_work_out(struct code *code, uint64_t address, enum site_kind kind,
+                   struct unwind_site *site, struct unwind_rule *rule);
 
 /* For when the frame pointer is unknown. NULL if there is no such rule. */
 const struct unwind_rule *site_rule_by_sp(struct unwind_site *site);

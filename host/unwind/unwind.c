@@ -213,6 +213,8 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
         bool is_return = !walk->interrupted && !site_is_trampoline(walk->site);
         enum stack_end end = walk->site->end;
 
+        if (stack->sites)
+            stack->sites[stack->count] = walk->site;
         stack->frames[stack->count++] =
             (struct unwound_frame){walk->thread.pc & ~mode_bit, is_return};
         if (walk->left_stack)
@@ -272,7 +274,10 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
     const struct frame_layout *chained = walk.thread.cpu->kernel_layout;
     uint64_t frame_pointer = chained ? walk.thread.registers[chained->pointer] : 0;
 
+    stack->cpu = walk.thread.cpu;
     stack->end = walk_up(&walk, sample, stack);
+    if (stack->sites && stack->count < UNWIND_DEPTH_MAX)
+        stack->sites[stack->count] = NULL;
     stack->used_chain = lean && chained && sample->misc & MISC_FRAME_CHAIN &&
                         walk_beyond_copy(&walk, sample, frame_pointer, stack);
     if (stack->end == STACK_COPY_TOO_SHORT && sample->misc & MISC_BACKUP_SAMPLE)

@@ -37,12 +37,18 @@ struct unwound_frame {
  * the kernel may be. */
 enum fpu_trap { FPU_TRAP_NO, FPU_TRAP_MAYBE, FPU_TRAP_YES };
 
+struct unwind_site;
+
 struct unwound_stack {
     struct unwound_frame frames[UNWIND_DEPTH_MAX]; /* The user's, leaf first. */
     size_t count;
     enum stack_end end;
     bool used_chain;        /* The kernel's chain led on beyond the copy. */
     enum fpu_trap fpu_trap; /* Set before unwind_sample(), from the kernel's frames. */
+    /* If it is set before, gets the site of each frame in the copy, and then a NULL if it has room.
+     */
+    struct unwind_site **sites;
+    const struct unwind_cpu *cpu; /* That the registers were read by. */
 };
 
 /* Caches what it works out about each object. */

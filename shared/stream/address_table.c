@@ -1,56 +1,78 @@
 #include "shared/stream/address_table.h"
 
-enum {
-    OFFSET_BITS = 11,
-    OFFSET_MASK = (1 << OFFSET_BITS) - 1,
-    HINT_PROBES = 4,
-    /* An address starts with one byte. Below ADDRESS_CACHE_LINES it is a hit in that line of the
-     * cache. Above, it is the index of one of the first pages, or one of these; an offset follows.
-     */
-    SYMBOL_FAR_PAGE = 254,
-    SYMBOL_NEW_PAGE = 255,
-};
+#include "shared/stream/small_hash.h"
 
-/* Bit 0 (Thumb) is stored with the page, since it rarely changes. An offset then has 11 bits. */
-static uint64_t page_of(uint64_t address)
+enum { OFFSET_MASK = (1 << ADDRESS_OFFSET_BITS) - 1, HINT_PROBES = 4 };
+
+/* Instructions are aligned, and bit 0 may say Thumb. A page's habits are the two lowest bits of its
+ * first address, and above them which of the two have ever been otherwise. */
+enum { HABIT_BITS = 2, HABIT_MASK = (1 << HABIT_BITS) - 1, HABIT_IS_KNOWN = 1 << 2 * HABIT_BITS };
+
+#define PAGE_IN_FILE ((uint64_t)1 << 63)
+
+static uint64_t file_page(unsigned file, uint32_t number)
 {
-    return (address >> 12) << 1 | (address & 1);
+    return PAGE_IN_FILE | (uint64_t)file << 32 | number;
+}
+
+static unsigned file_of(uint64_t page)
+{
+    return (unsigned)(page >> 32) % (1 << FILE_NUMBER_BITS);
+}
+
+/* A file's number and the number of the page in it; or else the page's own number. */
+static uint64_t page_of(struct address_table *table, uint64_t address, uint32_t *offset)
+{
+    const struct code_mapping *mapping = process_code_find(&table->code, address);
+
+    if (!mapping || !mapping->file) {
+        *offset = address & OFFSET_MASK;
+        return address >> ADDRESS_OFFSET_BITS;
+    }
+
+    uint32_t in_file = code_mapping_offset(mapping, address);
+
+    *offset = in_file & OFFSET_MASK;
+    return file_page(file_biases_number(&table->biases, mapping->file),
+                     in_file >> ADDRESS_OFFSET_BITS);
 }
 
 static unsigned hint_home(uint64_t page)
 {
-    return ((uint32_t)page ^ (uint32_t)(page >> 32)) * 0x9e3779b1U >> 21;
+    return ((uint32_t)page ^ (uint32_t)(page >> 32) << 16) * 0x9e3779b1U >>
+           (32 - ADDRESS_PAGE_BITS - 1);
 }
 
-uint32_t address_id_find(const struct address_table *table, uint64_t address)
+/* ADDRESS_PAGES if it is new. */
+static unsigned find_page(const struct address_table *table, uint64_t page)
 {
-    uint64_t page = page_of(address);
     unsigned home = hint_home(page);
 
     for (unsigned i = 0; i < HINT_PROBES; i++) {
-        unsigned slot = table->hints[home ^ i];
+        unsigned hint = table->hints[home ^ i];
 
-        if (slot && table->pages[slot - 1] == page)
-            return (slot - 1) << OFFSET_BITS | ((uint32_t)address >> 1 & OFFSET_MASK);
+        if (hint && table->pages[hint - 1] == page)
+            return hint - 1;
     }
-    return ADDRESS_ID_NONE;
+    return ADDRESS_PAGES;
 }
 
-uint64_t address_of_id(const struct address_table *table, uint32_t id)
+uint32_t address_find_id(struct address_table *table, uint64_t address)
 {
-    uint64_t page = table->pages[id >> OFFSET_BITS];
+    uint32_t offset;
+    unsigned slot = find_page(table, page_of(table, address, &offset));
 
-    return (page >> 1) << 12 | (id & OFFSET_MASK) << 1 | (page & 1);
+    return slot < ADDRESS_PAGES ? slot << ADDRESS_OFFSET_BITS | offset : ADDRESS_ID_NONE;
 }
 
-/* Pages are replaced in turn. A hint may be lost to a collision, and its page then travels again.
- */
+/* It replaces the next page that hasn't been used for a whole turn. A hint may be lost to a
+ * collision, and its page then travels again. */
 static unsigned add_page(struct address_table *table, uint64_t page)
 {
-    unsigned slot = table->page_count++ % ADDRESS_PAGES;
-    unsigned home = hint_home(page);
-    unsigned i = HINT_PROBES - 1;
+    unsigned home = hint_home(page), i = HINT_PROBES - 1, slot;
 
+    while (table->was_used[slot = table->hand++ % ADDRESS_PAGES])
+        table->was_used[slot] = false;
     for (; i; i--) {
         unsigned other = table->hints[home ^ i];
 
@@ -59,55 +81,95 @@ static unsigned add_page(struct address_table *table, uint64_t page)
     }
     table->hints[home ^ i] = (uint16_t)(slot + 1);
     table->pages[slot] = page;
+    table->habits[slot] = 0;
     return slot;
 }
 
-static unsigned cache_line(uint32_t id)
+static uint64_t code_new_page(struct address_table *table, struct coder *coder,
+                              struct address_model *model, uint64_t page)
 {
-    return id * 0x9e3779b1U >> 25;
+    if (!code_flag(coder, &model->is_in_file, page & PAGE_IN_FILE))
+        return code_change(coder, &table->page_changes, &model->last_page, page) & ~PAGE_IN_FILE;
+
+    unsigned file = code_symbol(coder, table->files, FILE_NUMBER_BITS, file_of(page));
+
+    return file_page(file, (uint32_t)code_number(coder, &table->file_pages, (uint32_t)page));
 }
 
-/* An address that hits earns credit, and keeps its line until misses have used that up. */
-static void cache_offer(struct address_table *table, enum address_use use, uint32_t id)
+/* Codes the bits of an offset from below `from` down to `to`, and adds them to the id. Each has a
+ * probability for its page and the bits above it, in one hash table for all pages. */
+static uint32_t code_offset(struct address_table *table, struct coder *coder, enum address_use use,
+                            uint32_t id, unsigned from, unsigned to, uint32_t offset)
 {
-    unsigned line = cache_line(id);
-    uint8_t *credit = &table->credit[use][line];
+    uint8_t *habits = &table->habits[id >> ADDRESS_OFFSET_BITS];
+    uint32_t seed = (uint32_t)use << (ADDRESS_ID_BITS + 1);
 
-    if (table->cache[use][line] == id)
-        *credit += *credit < 12 ? 3 : 0;
-    else if (*credit)
-        --*credit;
+    for (unsigned bit = from; bit-- > to;) {
+        bool is_set = offset >> bit & 1;
+
+        if (bit < HABIT_BITS && *habits && !(*habits >> (HABIT_BITS + bit) & 1)) {
+            bool habit = *habits >> bit & 1;
+
+            is_set =
+                code_flag(coder, &table->models[use].keeps_habit[bit], is_set == habit) == habit;
+            *habits |= (uint8_t)((is_set != habit) << (HABIT_BITS + bit));
+        } else {
+            uint32_t node = small_hash(seed, id | 1U << bit);
+
+            is_set = code_flag(
+                coder, &table->offsets[node & ((ADDRESS_OFFSET_NODES << table->doublings) - 1)],
+                is_set);
+        }
+        id |= (uint32_t)is_set << bit;
+    }
+    if (!to && !*habits)
+        *habits = HABIT_IS_KNOWN | (id & HABIT_MASK);
+    return id;
+}
+
+uint32_t code_address_id(struct address_table *table, struct coder *coder, enum address_use use,
+                         uint32_t near, uint64_t address)
+{
+    unsigned left_out = use == ADDRESS_BLOCK ? ADDRESS_BLOCK_BITS : 0;
+    struct address_model *model = &table->models[use = left_out ? ADDRESS_USER_IP : use];
+    uint32_t offset;
+    uint64_t page = page_of(table, address, &offset);
+    unsigned slot = find_page(table, page);
+
+    near >>= ADDRESS_OFFSET_BITS;
+    if (near < ADDRESS_PAGES && code_flag(coder, &model->is_near, slot == near))
+        slot = near;
+    else if (code_flag(coder, &model->is_new, slot == ADDRESS_PAGES))
+        slot = add_page(table, code_new_page(table, coder, model, page));
     else
-        table->cache[use][line] = id;
+        slot = code_symbol(coder, model->pages, ADDRESS_PAGE_BITS, slot);
+    return code_offset(table, coder, use, slot << ADDRESS_OFFSET_BITS, ADDRESS_OFFSET_BITS,
+                       left_out, offset);
 }
 
-static unsigned choose_symbol(const struct address_table *table, enum address_use use, uint32_t id)
+uint32_t code_address_in_block(struct address_table *table, struct coder *coder, uint32_t block,
+                               uint64_t address)
 {
-    unsigned near = ADDRESS_CACHE_LINES + (id >> OFFSET_BITS);
+    uint32_t offset;
 
-    if (id == ADDRESS_ID_NONE)
-        return SYMBOL_NEW_PAGE;
-    if (table->cache[use][cache_line(id)] == id)
-        return cache_line(id);
-    return near < SYMBOL_FAR_PAGE ? near : SYMBOL_FAR_PAGE;
+    page_of(table, address, &offset);
+    return code_offset(table, coder, ADDRESS_USER_IP,
+                       block >> ADDRESS_BLOCK_BITS << ADDRESS_BLOCK_BITS, ADDRESS_BLOCK_BITS, 0,
+                       offset);
 }
 
-uint32_t address_code(struct address_table *table, struct columns *columns, enum address_use use,
+uint64_t code_address(struct address_table *table, struct coder *coder, uint32_t id,
                       uint64_t address)
 {
-    uint32_t id = address_id_find(table, address);
-    unsigned symbol = column_byte(columns, COLUMN_ADDRESS, choose_symbol(table, use, id));
-    unsigned slot = symbol - ADDRESS_CACHE_LINES;
+    unsigned slot = id >> ADDRESS_OFFSET_BITS;
+    uint64_t page = table->pages[slot];
 
-    if (symbol < ADDRESS_CACHE_LINES) {
-        id = table->cache[use][symbol];
-    } else {
-        if (symbol == SYMBOL_NEW_PAGE)
-            slot = add_page(table, column_delta(columns, &table->last_page, page_of(address)));
-        else if (symbol == SYMBOL_FAR_PAGE)
-            slot = (unsigned)column_bits(columns, id >> OFFSET_BITS, ADDRESS_ID_BITS - OFFSET_BITS);
-        id = slot << OFFSET_BITS | (uint32_t)column_bits(columns, address >> 1, OFFSET_BITS);
-    }
-    cache_offer(table, use, id);
-    return id;
+    table->was_used[slot] = true;
+    if (!(page & PAGE_IN_FILE))
+        return page << ADDRESS_OFFSET_BITS | (id & OFFSET_MASK);
+
+    uint32_t offset = (uint32_t)page << ADDRESS_OFFSET_BITS | (id & OFFSET_MASK);
+
+    return offset +
+           code_file_bias(&table->biases, coder, table->process, file_of(page), address - offset);
 }

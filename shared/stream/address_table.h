@@ -1,32 +1,67 @@
-/* Addresses, coded as a hit in a cache of frequent ones, or as a known page and an offset. */
+/* Addresses, coded as one of the known pages and an offset. A page of code is that of a file, and
+ * so is the same in every process. Both the pages and the offsets in each are learned, so a hot
+ * address takes few bits. */
 #pragma once
 
-#include "shared/stream/columns.h"
+#include "shared/stream/code_maps.h"
+#include "shared/stream/file_biases.h"
 
 enum {
-    ADDRESS_PAGES = 1024,
-    ADDRESS_CACHE_LINES = 128,
-    ADDRESS_ID_BITS = 21,
-    ADDRESS_ID_NONE = 1 << ADDRESS_ID_BITS
+    ADDRESS_PAGE_BITS = 10,
+    ADDRESS_OFFSET_BITS = 13,
+    ADDRESS_BLOCK_BITS = 6, /* The low bits of an offset, which ADDRESS_BLOCK leaves out. */
+    ADDRESS_ID_BITS = ADDRESS_PAGE_BITS + ADDRESS_OFFSET_BITS,
+    ADDRESS_ID_NONE = 1 << ADDRESS_ID_BITS,
+    ADDRESS_PAGES = 1 << ADDRESS_PAGE_BITS,
+    ADDRESS_OFFSET_NODES = 1 << 13,
+    /* For a large program, the nodes and the predictor's buckets may double this often. */
+    TABLE_DOUBLINGS_MAX = 2,
 };
 
-/* Samples and callers favour different addresses, so each has a cache. */
-enum address_use { ADDRESS_LEAF, ADDRESS_CALLER, ADDRESS_USES };
+/* Each favours other addresses. */
+enum address_use {
+    ADDRESS_USER_IP,
+    ADDRESS_KERNEL_IP,
+    ADDRESS_IN_CHAIN,
+    ADDRESS_ON_STACK,
+    ADDRESS_OF_STACK,
+    ADDRESS_USES,
+    ADDRESS_BLOCK = ADDRESS_USES, /* The start of the block that a user's IP is in. */
+};
 
 /* Zeroed at a key packet. */
 struct address_table {
+    /* Of the sample that is being coded. */
+    struct process_code code; /* The encoder's. */
+    uint32_t process;         /* Whose biases hold. */
+
     uint64_t pages[ADDRESS_PAGES];     /* See page_of(). */
-    uint16_t hints[2 * ADDRESS_PAGES]; /* A hash table of pages: an index plus one, or 0. */
-    uint32_t cache[ADDRESS_USES][ADDRESS_CACHE_LINES];
-    uint8_t credit[ADDRESS_USES][ADDRESS_CACHE_LINES];
-    unsigned page_count;
-    uint64_t last_page;
+    uint8_t habits[ADDRESS_PAGES];     /* Of their offsets' lowest bits. */
+    bool was_used[ADDRESS_PAGES];      /* Since `hand` last passed. */
+    uint16_t hints[2 * ADDRESS_PAGES]; /* The encoder's hash table of pages: an index plus one. */
+    unsigned hand;
+    struct file_biases biases;
+
+    struct address_model {
+        probability is_near, is_new, is_in_file, keeps_habit[2], pages[ADDRESS_PAGES];
+        uint64_t last_page; /* That was new, and no file's. */
+    } models[ADDRESS_USES];
+    probability files[1 << FILE_NUMBER_BITS];
+    struct number_model file_pages, page_changes;
+    unsigned doublings;
+    probability offsets[ADDRESS_OFFSET_NODES << TABLE_DOUBLINGS_MAX];
 };
 
 /* An id is a short name for an address: the index of its page, and its offset there. It names
- * another address once ADDRESS_PAGES newer pages have come. ADDRESS_ID_NONE if the page is new. */
-uint32_t address_id_find(const struct address_table *table, uint64_t address);
-uint64_t address_of_id(const struct address_table *table, uint32_t id);
-/* Codes an address, and returns its id. */
-uint32_t address_code(struct address_table *table, struct columns *columns, enum address_use use,
+ * another address once its page has given way. For the encoder; ADDRESS_ID_NONE if the page is new.
+ */
+uint32_t address_find_id(struct address_table *table, uint64_t address);
+/* Codes which id an address has. `near` is an id that may well be in the same page, or none. */
+uint32_t code_address_id(struct address_table *table, struct coder *coder, enum address_use use,
+                         uint32_t near, uint64_t address);
+/* Codes the rest of an IP, after the id of its ADDRESS_BLOCK. Returns its own id. */
+uint32_t code_address_in_block(struct address_table *table, struct coder *coder, uint32_t block,
+                               uint64_t address);
+/* Once its id is known: codes where the address is in this process, and returns it. */
+uint64_t code_address(struct address_table *table, struct coder *coder, uint32_t id,
                       uint64_t address);

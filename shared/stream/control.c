@@ -1,7 +1,7 @@
 #include "shared/stream/control.h"
 
 /* A late acknowledgement is typed into the board's shell. A request's bytes are XORed with this, so
- * that a path in it isn't text there. */
+ * that neither a path nor a rule is text there. */
 enum { REQUEST_MASK = 0x80 };
 
 uint8_t *link_probe_put(uint8_t *at, const struct link_probe *probe)

@@ -15,7 +15,10 @@ uint8_t *link_probe_put(uint8_t *at, const struct link_probe *probe);
 struct link_probe link_probe_take(struct cursor *in);
 
 /* What the desk can ask of the agent. An agent ignores a type that it doesn't know. */
-enum request_type { REQUEST_FILE = 1 /* A ticket, and then a path. */ };
+enum request_type {
+    REQUEST_FILE = 1, /* A ticket, and then a path. */
+    REQUEST_RULES,    /* Frame rules. It is one piece, without a number, and is sent once. */
+};
 
 enum { REQUEST_MAX = FILE_REQUEST_MAX, REQUEST_PIECE_MAX = 160 };
 

@@ -1,5 +1,6 @@
 #include "shared/stream/lean.h"
 
+#include "shared/perf_abi.h"
 #include "shared/stream/pointer_predictor.h"
 
 enum {
@@ -17,6 +18,21 @@ static const uint8_t aarch64_widths[] = {36, 39, 42, 47, 48};
 static unsigned zone_of(uint32_t address)
 {
     return (address >> 16) % LEAN_ZONES;
+}
+
+static uint32_t zone_count(uint64_t start, uint64_t length)
+{
+    uint64_t count = ((length + (start & 0xffff)) >> 16) + 1;
+
+    return count < LEAN_ZONES ? (uint32_t)count : LEAN_ZONES;
+}
+
+static bool has_zones(const struct lean_filter *filter, uint64_t start, uint64_t length)
+{
+    for (uint32_t i = 0; i < zone_count(start, length); i++)
+        if (!filter->zones[(zone_of((uint32_t)start) + i) % LEAN_ZONES])
+            return false;
+    return true;
 }
 
 /* The first range that ends at or after the address. */
@@ -49,8 +65,12 @@ void lean_add_code(struct lean_filter *filter, uint64_t start, uint64_t length)
     struct lean_range *ranges = filter->ranges;
     unsigned at = range_at(filter, start);
 
+    /* Each run of a program maps the same ranges, or ones that have long been joined. */
+    if (at < filter->count && ranges[at].start <= start && start + length <= ranges[at].end &&
+        has_zones(filter, start, length))
+        return;
     filter->changes++;
-    for (uint32_t i = 0; i < LEAN_ZONES && i <= (length + (start & 0xffff)) >> 16; i++)
+    for (uint32_t i = 0; i < zone_count(start, length); i++)
         filter->zones[(zone_of((uint32_t)start) + i) % LEAN_ZONES] = true;
     filter->zones[zone_of(ARM_VECTORS_PAGE << 12)] |= filter->cpu.is_arm;
     if (at < filter->count && ranges[at].start <= start) {
@@ -79,22 +99,57 @@ bool lean_knows_code(const struct lean_filter *filter, uint64_t address)
     return at < filter->count && filter->ranges[at].start <= address;
 }
 
+struct lean_view lean_view_of(const struct lean_filter *filter, struct process_code *code,
+                              const struct sample_layout *layout, const struct sample_parts *parts,
+                              bool big_endian)
+{
+    return (struct lean_view){.filter = filter,
+                              .code = code,
+                              .layout = layout,
+                              .parts = parts,
+                              .stack = parts->stack,
+                              .sp = sample_register(layout, parts, layout->sp_register, big_endian),
+                              .word_size = parts->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8,
+                              .big_endian = big_endian};
+}
+
+/* The address that a value would be without its signature, for each `width` from 0 on. False when
+ * there are no more. */
+static bool without_signature(const struct lean_view *view, uint64_t value, unsigned width,
+                              uint64_t *address)
+{
+    if (!view->filter->cpu.is_arm || width >= sizeof aarch64_widths ||
+        !(value >> aarch64_widths[width]))
+        return false;
+    *address = value & (((uint64_t)1 << aarch64_widths[width]) - 1);
+    return true;
+}
+
+const struct code_mapping *lean_find_code(const struct lean_view *view, uint64_t *address)
+{
+    const struct code_mapping *mapping = process_code_find(view->code, *address);
+    uint64_t value = *address;
+
+    for (unsigned i = 0; !mapping && without_signature(view, value, i, address); i++)
+        mapping = process_code_find(view->code, *address);
+    return mapping;
+}
+
 static bool is_code(const struct lean_view *view, uint64_t value)
 {
     const struct lean_filter *filter = view->filter;
+    uint64_t address = value;
 
     if (!filter->zones[zone_of((uint32_t)value)] || value < filter->ranges[0].start)
         return false;
-    if (lean_knows_code(filter, value))
+    if (filter->cpu.is_arm && view->word_size == 4 && value >> 12 == ARM_VECTORS_PAGE)
         return true;
-    if (!filter->cpu.is_arm)
-        return false;
-    if (view->word_size == 4)
-        return value >> 12 == ARM_VECTORS_PAGE;
-    for (unsigned i = 0; i < sizeof aarch64_widths && value >> aarch64_widths[i]; i++)
-        if (lean_knows_code(filter, value & (((uint64_t)1 << aarch64_widths[i]) - 1)))
-            return true;
-    return false;
+    if (view->code->version)
+        return lean_find_code(view, &address);
+    for (unsigned i = 0; !lean_knows_code(filter, address); i++)
+        if (!without_signature(view, value, i, &address))
+            return false;
+    return true;
 }
 
 /* A saved stack or frame pointer is aligned, and points a little above `floor`, to an older frame.
@@ -110,18 +165,12 @@ bool lean_keeps_register(const struct lean_view *view, unsigned number, uint64_t
            is_code(view, value);
 }
 
-static uint64_t word_at(const struct lean_view *view, uint32_t position)
-{
-    return bytes_word(view->stack.bytes + (size_t)position * view->word_size, view->word_size,
-                      view->big_endian);
-}
-
 /* A signal frame holds sp, lr, pc and then the status, which says whether pc is in Thumb code. */
 static bool is_arm_status(const struct lean_view *view, uint32_t position, uint64_t value)
 {
     return (value & ARM_MODE_MASK) == ARM_USER_MODE && view->filter->cpu.is_arm &&
-           view->word_size == 4 && position >= 3 && is_code(view, word_at(view, position - 1)) &&
-           is_frame(word_at(view, position - 3), view->sp + (uint64_t)position * 4);
+           view->word_size == 4 && position >= 3 && is_code(view, lean_word(view, position - 1)) &&
+           is_frame(lean_word(view, position - 3), view->sp + (uint64_t)position * 4);
 }
 
 /* Most of the agent's time with stacks is spent here, so it looks only at the words' low halves.
@@ -146,13 +195,15 @@ static __attribute__((noinline)) uint32_t skip_plain_words(const struct lean_vie
     return position;
 }
 
-bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *value)
+bool lean_next_word_below(const struct lean_view *view, uint32_t *position, uint32_t end,
+                          uint64_t *value)
 {
     uint32_t count = view->stack.size >> (view->word_size == 4 ? 2 : 3);
 
+    count = end < count ? end : count;
     /* The first is looked at in full, since ARM's status follows a word that was kept. */
     for (uint32_t at = *position; at < count; at = skip_plain_words(view, at + 1, count)) {
-        uint64_t word = word_at(view, at);
+        uint64_t word = lean_word(view, at);
 
         if (word && (is_frame(word, view->sp + (uint64_t)at * view->word_size) ||
                      is_code(view, word) || is_arm_status(view, at, word))) {
@@ -162,4 +213,9 @@ bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *
         }
     }
     return false;
+}
+
+bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *value)
+{
+    return lean_next_word_below(view, position, UINT32_MAX, value);
 }

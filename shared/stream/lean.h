@@ -1,17 +1,19 @@
 /* Chooses the registers and stack words that make a lean stack.
  *
- * Code is told by one set of address ranges for all processes, which only grows. So forks, exits
- * and any number of threads need no care, and an error can only keep too much. */
+ * Code is told by the process's own mappings where all of them are known. Else it is told by one
+ * set of address ranges for all processes, which only grows, and so can only keep too much. */
 #pragma once
 
+#include "shared/stream/code_maps.h"
 #include "shared/stream/sample_parts.h"
 
 enum { LEAN_RANGES = 192, LEAN_ZONES = 4096 };
 enum { LEAN_LOOK_BACK = 12 }; /* The choice of a word depends on this many bytes below it. */
 
 struct lean_cpu {
-    uint8_t pc_register; /* PERF_REG_* */
-    bool is_arm;         /* Or AArch64, which signs pointers and runs ARM code. */
+    uint8_t pc_register;   /* PERF_REG_* */
+    bool is_arm;           /* Or AArch64, which signs pointers and runs ARM code. */
+    uint8_t chain_pointer; /* The register that the kernel's call chains follow. */
 };
 
 /* Zeroed, it knows no code. */
@@ -34,12 +36,41 @@ bool lean_knows_code(const struct lean_filter *filter, uint64_t address);
 /* A sample, as the filter reads it. */
 struct lean_view {
     const struct lean_filter *filter;
+    struct process_code *code;
+    const struct sample_layout *layout;
+    const struct sample_parts *parts;
     struct sample_span stack;
     uint64_t sp;
     unsigned word_size;
     bool big_endian;
 };
 
+struct lean_view lean_view_of(const struct lean_filter *filter, struct process_code *code,
+                              const struct sample_layout *layout, const struct sample_parts *parts,
+                              bool big_endian);
+
+static inline uint64_t lean_word(const struct lean_view *view, uint32_t position)
+{
+    return bytes_word(view->stack.bytes + (size_t)position * view->word_size, view->word_size,
+                      view->big_endian);
+}
+
+static inline uint64_t lean_register(const struct lean_view *view, unsigned number)
+{
+    return sample_register(view->layout, view->parts, number, view->big_endian);
+}
+
+/* Equal stacks give equal words for as long as this is the same. */
+static inline uint32_t lean_version(const struct lean_view *view)
+{
+    return view->code->version ? view->code->version * 2 + 1 : view->filter->changes * 2;
+}
+
+/* The mapping of the sample's process that holds an address, or NULL. Takes off any signature. */
+const struct code_mapping *lean_find_code(const struct lean_view *view, uint64_t *address);
+
 bool lean_keeps_register(const struct lean_view *view, unsigned number, uint64_t value);
 /* Finds the first word to keep at or after `*position`, which counts words. */
 bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *value);
+bool lean_next_word_below(const struct lean_view *view, uint32_t *position, uint32_t end,
+                          uint64_t *value);

@@ -1,12 +1,10 @@
 #include "shared/stream/packer.h"
 
-enum {
-    WINDOW_BITS = 12,
-    MEMORY_LEVEL = 6,
-    LEVEL = 4,
-    /* A shorter column doesn't pay for a Huffman table of its own. */
-    OWN_BLOCK_BYTES = 96,
-};
+#include "shared/stream/codec_parts.h"
+
+enum { WINDOW_BITS = 12, MEMORY_LEVEL = 5, LEVEL = 4 };
+/* A batch is full with this many bytes of flags and bits, or of data before deflate. */
+enum { BATCH_CODED_BYTES = 4096, BATCH_DATA_BYTES = 14336, BATCH_ITEMS = 4096 };
 
 static void *take_memory(void *opaque, unsigned count, unsigned size)
 {
@@ -23,80 +21,94 @@ static void keep_memory(void *opaque, void *block)
     (void)block;
 }
 
-static void compress_part(struct packer *packer, uint8_t *bytes, size_t size, int flush)
+static void emit_piece(const struct packer *packer, unsigned kind, const uint8_t *bytes,
+                       size_t size)
+{
+    uint8_t head[VARINT_MAX];
+
+    if (!size && kind != PIECE_LAST)
+        return;
+    packer->emit(head, (size_t)(varint_put(head, size << PIECE_KIND_BITS | kind) - head));
+    packer->emit(bytes, size);
+}
+
+static void compress_data(struct packer *packer, size_t size, int flush)
 {
     z_stream *deflater = &packer->deflater;
-    uint8_t out[512];
+    uint8_t out[PACKER_BUFFER_BYTES];
 
-    deflater->next_in = bytes;
+    deflater->next_in = packer->buffers[PART_DATA];
     deflater->avail_in = (unsigned)size;
     do {
         deflater->next_out = out;
         deflater->avail_out = sizeof out;
         deflate(deflater, flush);
-        packer->emit(out, sizeof out - deflater->avail_out);
+        emit_piece(packer, PART_DATA, out, sizeof out - deflater->avail_out);
     } while (!deflater->avail_out);
 }
 
-static size_t column_size(const struct column_buffer *buffer)
+static size_t part_size(const struct packer *packer, enum coder_part part)
 {
-    return (size_t)(buffer->at - buffer->start);
+    return packer->spilled[part] +
+           (size_t)(packer->codec.coder.buffers[part].at - packer->buffers[part]);
 }
 
-static void put_chunk(struct packer *packer, bool batch_goes_on)
+static void empty_buffer(struct packer *packer, enum coder_part part, bool ends_batch)
 {
-    struct column_buffer *buffers = packer->codec.columns.buffers;
-    uint8_t head[1 + COLUMNS * 3] = {batch_goes_on};
-    uint8_t *end = head + 1;
+    struct coder_buffer *buffer = &packer->codec.coder.buffers[part];
+    size_t size = (size_t)(buffer->at - buffer->start);
 
-    for (unsigned i = 0; i < COLUMNS; i++)
-        end = varint_put(end, column_size(&buffers[i]));
-    compress_part(packer, head, (size_t)(end - head), Z_NO_FLUSH);
-    for (unsigned i = 0; i < COLUMNS; i++) {
-        size_t size = column_size(&buffers[i]);
-        int flush = size >= OWN_BLOCK_BYTES ? Z_BLOCK : Z_NO_FLUSH;
+    packer->spilled[part] += size;
+    buffer->at = buffer->start;
+    if (part != PART_DATA)
+        emit_piece(packer, part == PART_FLAGS && ends_batch ? PIECE_LAST : part, buffer->start,
+                   size);
+    else if (packer->spilled[part])
+        compress_data(packer, size, ends_batch ? Z_PARTIAL_FLUSH : Z_NO_FLUSH);
+}
 
-        if (i == COLUMNS - 1 && !batch_goes_on)
-            flush = Z_SYNC_FLUSH;
-        compress_part(packer, buffers[i].start, size, flush);
-        buffers[i].at = buffers[i].start;
+static void spill(struct coder *coder, enum coder_part part)
+{
+    empty_buffer((struct packer *)coder, part, false);
+}
+
+static void begin_batch(struct packer *packer)
+{
+    struct codec *codec = &packer->codec;
+
+    for (unsigned part = 0; part < CODER_PARTS; part++) {
+        uint8_t *start = packer->buffers[part];
+
+        codec->coder.buffers[part] =
+            (struct coder_buffer){start, start, start + PACKER_BUFFER_BYTES};
+        packer->spilled[part] = 0;
     }
-    packer->spilled = batch_goes_on;
+    codec->item_count = codec->copied_bytes = 0;
+    codec->wants_rules = false;
+    coder_begin(&codec->coder);
 }
 
-static void spill(struct columns *columns)
-{
-    put_chunk((struct packer *)columns, true);
-}
-
-bool packer_init(struct packer *packer, void (*emit)(const uint8_t *bytes, size_t size))
+bool packer_init(struct packer *packer, struct board_code *board,
+                 void (*emit)(const uint8_t *bytes, size_t size))
 {
     /* Touched now, so that the agent's memory doesn't grow later. */
-    uint8_t *start = memset(packer->buffers, 1, sizeof packer->buffers);
-
     memset(packer->deflate_memory, 1, sizeof packer->deflate_memory);
-    for (unsigned i = 0; i < COLUMNS; i++) {
-        uint8_t *end = start + (i == COLUMN_DATA ? PACKER_DATA_BYTES : PACKER_COLUMN_BYTES);
-
-        packer->codec.columns.buffers[i] = (struct column_buffer){start, start, end};
-        start = end;
-    }
-    packer->codec.columns.spill = spill;
+    packer->codec.board = board;
+    packer->codec.coder.spill = spill;
     packer->emit = emit;
     packer->deflater.zalloc = take_memory;
     packer->deflater.zfree = keep_memory;
     packer->deflater.opaque = packer;
+    begin_batch(packer);
     return deflateInit2(&packer->deflater, LEVEL, Z_DEFLATED, -WINDOW_BITS, MEMORY_LEVEL,
-                        Z_FILTERED) == Z_OK;
+                        Z_DEFAULT_STRATEGY) == Z_OK;
 }
 
 void packer_restart(struct packer *packer)
 {
     const uint8_t version = STREAM_VERSION;
 
-    for (unsigned i = 0; i < COLUMNS; i++)
-        packer->codec.columns.buffers[i].at = packer->codec.columns.buffers[i].start;
-    packer->spilled = false;
+    begin_batch(packer);
     codec_reset(&packer->codec);
     deflateReset(&packer->deflater);
     packer->emit(&version, 1);
@@ -104,21 +116,31 @@ void packer_restart(struct packer *packer)
 
 bool packer_is_empty(const struct packer *packer)
 {
-    return !packer->spilled && !column_size(&packer->codec.columns.buffers[COLUMN_HEAD]);
+    return !packer->codec.item_count;
+}
+
+static size_t coded_size(const struct packer *packer)
+{
+    return part_size(packer, PART_FLAGS) + part_size(packer, PART_BITS);
 }
 
 bool packer_is_full(const struct packer *packer)
 {
-    const struct column_buffer *buffers = packer->codec.columns.buffers;
-
-    for (unsigned i = 0; i < COLUMNS; i++)
-        if (buffers[i].end - buffers[i].at < PACKER_COLUMN_BYTES / 8)
-            return true;
-    return packer->spilled;
+    return coded_size(packer) >= BATCH_CODED_BYTES || packer->codec.item_count >= BATCH_ITEMS ||
+           part_size(packer, PART_DATA) >= BATCH_DATA_BYTES;
 }
 
 void packer_flush(struct packer *packer)
 {
-    columns_align(&packer->codec.columns);
-    put_chunk(packer, false);
+    struct codec *codec = &packer->codec;
+
+    code_item_symbol(codec, ITEM_END_OF_BATCH);
+    while (coded_size(packer) <
+           codec->item_count / ITEMS_FOR_A_BYTE + codec->copied_bytes / COPIED_BYTES_FOR_A_BYTE)
+        code_bits(&codec->coder, 8, 0);
+    coder_end(&codec->coder);
+    empty_buffer(packer, PART_DATA, true);
+    empty_buffer(packer, PART_BITS, true);
+    empty_buffer(packer, PART_FLAGS, true);
+    begin_batch(packer);
 }

@@ -1,53 +1,82 @@
 /* Codes a list of pointers at rising positions: a call chain, a sample's registers, or the words of
  * a lean stack. What followed a pointer before will mostly follow it again, so only the wrong
- * guesses cost bytes.
+ * guesses cost bits.
  *
  * Each entry becomes a *step* of 32 bits: its kind, its operand, and its distance from the last
  * entry. A *context* is a hash of what is known just before a step, such as the step before it. One
  * table of fixed size, for all threads, remembers the last few steps that followed each context.
- * The most recent is the guess. */
+ * They are the guesses, the most recent first. */
 #pragma once
 
 #include "shared/stream/address_table.h"
 
 enum {
-    PREDICTOR_BUCKETS = 2048,
+    PREDICTOR_BUCKETS = 2048, /* Times the scale of the address table. */
     PREDICTOR_WAYS = 5,
+    PREDICTOR_CONTEXTS = 3,
+    PREDICTOR_GAP_BITS = 6,
+    PREDICTOR_TARGETS = 7,
     /* A pointer into the stack is at most this far above the word that holds it. */
     STACK_POINTER_REACH = 1 << 20,
     /* In a register, it may be this far below the stack pointer. */
     REACH_BELOW_SP = 256,
 };
 
-/* Zeroed at a key packet. Each bucket has its most recent entry first. */
-struct predictor_table {
-    struct predictor_bucket {
-        uint32_t steps[PREDICTOR_WAYS];
-        uint16_t tags[PREDICTOR_WAYS + 1];
-    } buckets[PREDICTOR_BUCKETS];
+enum pointer_list_kind {
+    LIST_CHAIN,
+    /* A stack as the filter left it, from the leaf upwards. */
+    LIST_STACK_POINTER,
+    LIST_REGISTERS,
+    LIST_STACK,
+    /* A stack that was walked by frame rules, from the root downwards. */
+    LIST_STACK_TOP,
+    LIST_FRAMES,
+    LIST_LEAF_REGISTERS,
+    LIST_LEAF_BLOCK,
+    LIST_KINDS,
 };
 
-enum pointer_list_kind { LIST_CHAIN, LIST_STACK_POINTER, LIST_REGISTERS, LIST_STACK };
+/* Zeroed at a key packet. */
+struct predictor_table {
+    uint32_t surprises;      /* Of late: the encoder lets this fall with each sample. */
+    uint8_t last_gaps[2048]; /* By a hash of the step's other fields. */
+    struct list_model {
+        /* By the context's level, the guesses that have failed, the trust in this one, and whether
+         * the step before was a surprise. */
+        probability is_right[PREDICTOR_CONTEXTS][4][4][2];
+        probability kinds[2][8], has_last_gap[2], gaps[2][1 << PREDICTOR_GAP_BITS];
+        probability targets[PREDICTOR_TARGETS + 1];
+        struct number_model distances, lengths;
+    } models[LIST_KINDS];
+    struct predictor_bucket {
+        uint32_t steps[PREDICTOR_WAYS]; /* The most recent first. */
+        uint16_t tags[PREDICTOR_WAYS + 1];
+    } buckets[PREDICTOR_BUCKETS << TABLE_DOUBLINGS_MAX];
+};
 
 /* Set the first group of fields, and zero the rest. */
 struct pointer_predictor {
     struct predictor_table *table;
     struct address_table *addresses;
-    struct columns *columns;
+    struct coder *coder;
     enum pointer_list_kind kind;
-    uint64_t ip, sp;    /* The sample's; `sp` is 0 where it isn't known. */
+    uint64_t ip;        /* The sample's. */
+    uint64_t sp;        /* Where positions count from; 0 where it isn't known. */
     unsigned word_size; /* Positions on a stack count these. */
+    uint32_t clue;      /* What the first step depends on: an id, such as the IP's. */
+    uint32_t depth;     /* For LIST_FRAMES: what tells its top from that of other stacks. */
 
-    uint32_t next;     /* The least position that may come next. */
-    uint32_t previous; /* The last step. */
-    uint32_t run;      /* Right guesses: so far when encoding, and still to come when decoding. */
-    bool in_run;
+    uint32_t next;         /* The least position that may come next. */
+    uint32_t previous;     /* The last step. */
+    uint32_t last_address; /* The id of the last pointer to code. */
+    bool was_surprised;
+    uint32_t targets[PREDICTOR_TARGETS]; /* Of the last pointers into the stack: their low bits. */
 };
 
 /* Codes the next pointer, or with `more` false the end. Returns false at the end. Decoding fills in
- * the position and the value. On a stack, the value 0 says that all positions since the last entry
- * are as in the previous stack. */
+ * the position and the value. In LIST_STACK, the value 0 says that all positions since the last
+ * entry are as in the previous stack. In LIST_FRAMES the end has a position too. */
 bool predictor_code(struct pointer_predictor *predictor, bool more, uint32_t *position,
                     uint64_t *value);
-/* In place of the end, where both sides know that no more follows. */
-void predictor_finish(struct pointer_predictor *predictor);
+/* A list that always has one address. Returns its id. */
+uint32_t predictor_code_single(struct pointer_predictor *predictor, uint64_t address);

@@ -30,11 +30,7 @@ static struct sample_span take(struct cursor *in, uint64_t count, unsigned size)
 
 static unsigned count_bits(uint64_t bits)
 {
-    unsigned count = 0;
-
-    for (; bits; bits &= bits - 1)
-        count++;
-    return count;
+    return (unsigned)__builtin_popcountll(bits);
 }
 
 static struct sample_span take_read(struct cursor *in, uint64_t format)
@@ -114,8 +110,9 @@ uint64_t sample_register(const struct sample_layout *layout, const struct sample
 {
     size_t offset = (size_t)8 * count_bits(layout->registers_mask & (((uint64_t)1 << number) - 1));
 
-    return offset < parts->registers.size ? bytes_u64(parts->registers.bytes + offset, big_endian)
-                                          : 0;
+    if (offset >= parts->registers.size || !(layout->registers_mask >> number & 1))
+        return 0;
+    return bytes_u64(parts->registers.bytes + offset, big_endian);
 }
 
 struct joiner {

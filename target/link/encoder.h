@@ -13,7 +13,8 @@ enum encoder_mode {
 
 struct encoder {
     struct packer packer;
-    struct lean_filter filter;
+    struct board_code code;
+    uint64_t rules_came_at; /* By clock_ms(); 0 if none ever did. */
     uint64_t counts[STREAM_COUNTS];
     const struct perf_event_attr *first_event;
     bool started, stacks, thinned_waits, has_repeats;

@@ -66,8 +66,8 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
     if (!codec->event_count)
         encoder.first_event = attr;
     if (attr->sample_stack_user)
-        encoder.filter.cpu =
-            (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc, native_cpu.is_arm};
+        encoder.code.filter.cpu = (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc,
+                                                    native_cpu.is_arm, native_cpu.chain_pointer};
     codec->layouts[codec->event_count++] =
         (struct sample_layout){attr->sample_type, attr->read_format, attr->sample_regs_user,
                                event.sp_register, is_clock,          lean};

@@ -1,6 +1,14 @@
 #include "target/link/requests.h"
 
+#include "shared/link/channel.h"
+#include "target/link/encoder.h"
 #include "target/link/fetch.h"
+
+static void take_rules(const struct request_piece *piece)
+{
+    frame_rules_take(&encoder.code.rules, cursor_over(piece->bytes, piece->size, false));
+    encoder.rules_came_at = clock_ms();
+}
 
 /* By type. A handler runs while acknowledgements are being read, so it must send nothing. The bytes
  * are untrusted, and are followed by a NUL. */
@@ -15,6 +23,10 @@ static struct {
 
 void requests_take_piece(const struct request_piece *piece)
 {
+    if (piece->size && piece->type == REQUEST_RULES) {
+        take_rules(piece);
+        return;
+    }
     if (!piece->size || piece->number < request.number)
         return;
     if (piece->number > request.number) {

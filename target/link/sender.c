@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "target/link/changes.h"
+#include "target/link/code_tracking.h"
 #include "target/link/encoder.h"
 #include "target/link/flight_recorder.h"
 #include "target/link/message_log.h"
@@ -20,10 +21,13 @@
 
 enum {
     BATCH_MS = 500,
+    /* The desk makes rules from what it is sent. While it does, one that lacks a rule goes soon. */
+    HURRIED_BATCH_MS = 40,
+    HURRY_AFTER_RULES_MS = 2000,
     /* Packets from one key to the next. Damage costs a segment only where nothing is resent. */
     SEGMENT_FLAT = 12,
     SEGMENT_STACKS = 64,
-    SEGMENT_ACKNOWLEDGED = 1024,
+    SEGMENT_ACKNOWLEDGED = 4096,
     SEGMENT_MS = 10000,
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
@@ -216,7 +220,7 @@ bool sender_open(const struct sender_options *options)
     key_due = true;
     if (!retransmit_init(RETRANSMIT_PACKETS + flight_recorder.packets))
         return say("no memory for the link's buffer");
-    if (!packer_init(&encoder.packer, retransmit_append))
+    if (!packer_init(&encoder.packer, &encoder.code, retransmit_append))
         return say("this zlib needs more memory than the agent has for it");
     return transport_open(options);
 }
@@ -298,7 +302,7 @@ void sender_count_dropped(unsigned samples)
 static void put_parts(unsigned event, struct sample_parts *parts)
 {
     before_item();
-    codec_put_sample(&encoder.packer.codec, event, parts, &encoder.filter);
+    codec_put_sample(&encoder.packer.codec, event, parts);
     unknown_weight_add_to_batch(event, parts->words[WORD_PERIOD]);
     encoder.counts[COUNT_SAMPLES]++;
 }
@@ -378,7 +382,7 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     if (known && parts.stack.size < parts.stack_room && short_copy)
         short_copy(&codec->layouts[event], &parts);
     if (native_cpu.chain_pointer && known && codec->layouts[event].lean)
-        user_chain_trim(&codec->layouts[event], &encoder.filter, &parts);
+        user_chain_trim(&codec->layouts[event], &encoder.code.filter, &parts);
     /* The kernel may have left the record unaligned; see ring.c. */
     parts.stack_room = (parts.stack_room + 7) & ~7U;
     put_unknown_weight(event);
@@ -410,16 +414,23 @@ bool sender_repeat(const struct perf_event_header *record, unsigned time_at)
     return true;
 }
 
+static void code_record(const struct perf_event_header *record, uint32_t file)
+{
+    struct codec *codec = &encoder.packer.codec;
+    unsigned time_at = record->size - record_time_from_end(encoder.first_event);
+
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        codec_put_repeat(codec, record, record->size, time_at);
+    else
+        codec_put_task_record(codec, record, record->size, time_at, file);
+}
+
 static bool put_record(const struct perf_event_header *record)
 {
-    const struct mapping_record *mapping = (const void *)record;
-    unsigned kind = record->misc & (PERF_RECORD_MISC_CPUMODE_MASK | PERF_RECORD_MISC_MMAP_DATA);
-    bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
-    bool is_vital =
-        is_mapping || record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
+    uint32_t file = code_tracking_note(&encoder.code, record);
+    bool is_vital = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
+                    record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
 
-    if (is_mapping && kind == PERF_RECORD_MISC_USER)
-        lean_add_code(&encoder.filter, mapping->start, mapping->size);
     /* A child would inherit mappings that the desk doesn't yet know to be wrong. */
     if (mappings_lost && is_vital)
         return false;
@@ -431,7 +442,7 @@ static bool put_record(const struct perf_event_header *record)
         return false;
     }
     before_item();
-    codec_put_record(&encoder.packer.codec, record, record->size);
+    code_record(record, file);
     encoder.counts[COUNT_OTHERS]++;
     after_item();
     return true;
@@ -460,9 +471,15 @@ void sender_modules_changed(void)
 void sender_gap(void)
 {
     encoder.counts[COUNT_GAPS]++;
+    code_maps_clear(&encoder.code.maps);
     before_item();
     changes_note_unknown();
     end_epoch(true);
+}
+
+bool sender_take_forgotten(uint32_t process)
+{
+    return code_maps_take_forgotten(&encoder.code.maps, process);
 }
 
 bool sender_has_room(void)
@@ -509,6 +526,15 @@ int sender_poll(struct pollfd fds[SENDER_POLL_FDS])
     return transport_poll(fds);
 }
 
+static bool is_batch_due(void)
+{
+    uint64_t now = clock_ms();
+    bool hurries =
+        encoder.packer.codec.wants_rules && now < encoder.rules_came_at + HURRY_AFTER_RULES_MS;
+
+    return now >= batch_since + (hurries ? HURRIED_BATCH_MS : BATCH_MS);
+}
+
 void sender_service(void)
 {
     static bool key_asked;
@@ -521,7 +547,7 @@ void sender_service(void)
     key_asked = transport.flags & ACK_NEED_KEY;
     /* While packets wait for the link, a longer batch costs no time and packs better. */
     if (encoder.mode != ENCODER_HOLDING && retransmit.unsent == retransmit.released &&
-        clock_ms() >= batch_since + BATCH_MS)
+        is_batch_due())
         encoder_commit();
 }
 

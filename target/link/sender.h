@@ -88,6 +88,9 @@ void sender_change(const struct perf_event_header *record);
 void sender_modules_changed(void);
 /* Such records were lost here, so the desk must forget every task's mappings and name. */
 void sender_gap(void);
+/* True once for a process whose mappings the sender had no room to keep. Its samples take fewer
+ * bytes if it is described again. */
+bool sender_take_forgotten(uint32_t process);
 
 /* Facts that can wait are given only while this is true, at most 4 KiB of them at a time. */
 bool sender_has_room(void);

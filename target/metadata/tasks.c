@@ -6,6 +6,7 @@
 
 #include "shared/anonymous.h"
 #include "target/link/flight_recorder.h"
+#include "target/link/sender.h"
 #include "target/metadata/identities.h"
 #include "target/metadata/jit_maps.h"
 #include "target/metadata/moved_text.h"
@@ -246,6 +247,8 @@ static bool describe_at_once(uint32_t pid)
 
 void tasks_describe_now(uint32_t pid)
 {
+    if (sender_take_forgotten(pid) && !flight_recorder.packets && sender_has_room())
+        describe_at_once(pid);
     if (!flight_recorder.packets || (int32_t)pid <= 0 || *described_slot(pid) == pid)
         return;
     tasks_mark(pid, true);

@@ -1,5 +1,6 @@
 /* The desk's end of the stream. A CRC and deflate would turn most inputs away at the door, so the
- * input alters a good stream at one of its layers: columns, facts, messages, packets or the wire.
+ * input alters a good stream at one of its layers: the coder's parts, facts, messages, packets or
+ * the wire.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,7 +11,7 @@
 #include "host/link/receiver.h"
 #include "tests/unit/stream_maker.h"
 
-enum layer { LAYER_COLUMNS, LAYER_FACTS, LAYER_MESSAGES, LAYER_PACKETS, LAYER_WIRE, LAYERS };
+enum layer { LAYER_PARTS, LAYER_FACTS, LAYER_MESSAGES, LAYER_PACKETS, LAYER_WIRE, LAYERS };
 
 static void alter(uint8_t *bytes, size_t size, struct cursor *in)
 {
@@ -25,12 +26,12 @@ static void alter_before_packing(struct stream_maker *maker, enum layer layer, s
 {
     struct codec *codec = &maker->packer.codec;
     unsigned choice = cursor_u8(in);
-    struct column_buffer *lane = &codec->columns.buffers[choice % COLUMNS];
+    struct coder_buffer *part = &codec->coder.buffers[choice % CODER_PARTS];
     struct cursor body;
 
-    if (layer == LAYER_COLUMNS) {
-        alter(lane->start, (size_t)(lane->at - lane->start), in);
-        column_byte(&codec->columns, choice / COLUMNS % COLUMNS, cursor_u8(in));
+    if (layer == LAYER_PARTS) {
+        alter(part->start, (size_t)(part->at - part->start), in);
+        code_bits(&codec->coder, 8, cursor_u8(in));
     } else if (layer == LAYER_FACTS) {
         alter((uint8_t *)maker->facts.items, maker->facts.count, in);
     } else {
@@ -58,8 +59,12 @@ static void make_stream(struct cursor *in, struct buffer *wire)
     struct stream_maker *maker = maker_create(seed, seed & 1, seed & 2);
 
     for (unsigned segment = 0; segment < 2; segment++) {
-        for (unsigned i = 0; i < 4; i++)
+        if (seed & 4)
+            maker_add_rules(maker);
+        for (unsigned i = 0; i < 4; i++) {
             maker_add_sample(maker);
+            maker_add_task_record(maker);
+        }
         while (layer < LAYER_PACKETS && cursor_left(in))
             alter_before_packing(maker, layer, in);
         maker_flush(maker, !segment);

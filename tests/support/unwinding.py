@@ -121,6 +121,12 @@ def read_stacks(recording, symfs):
     return stacks["recorded"], stacks["lean"]
 
 
+def replay_with_rules(recording, symfs):
+    """Sends a recording's full copies as lean stacks, with frame rules and without. Returns totals."""
+    lines = probe()("replay", recording, symfs, timeout=900).stdout.splitlines()
+    return {line.split()[1]: int(line.split()[2]) for line in lines if line.startswith("total ")}
+
+
 def share(flags):
     flags = list(flags)
     return sum(flags) / len(flags)

@@ -3,6 +3,8 @@
 #include "host/base/memory.h"
 #include "host/base/table.h"
 
+enum { MAKER_FILE = 77 };
+
 static struct stream_maker *current;
 
 uint64_t maker_random(struct stream_maker *maker, uint64_t below)
@@ -80,12 +82,14 @@ struct stream_maker *maker_create(uint64_t seed, bool big_endian, bool lean)
     maker->tick = 1;
     maker->packer.codec.big_endian = maker->big_endian = big_endian;
     system[0] = big_endian;
-    maker->filter.cpu = (struct lean_cpu){15, true};
-    lean_add_code(&maker->filter, MAKER_CODE, MAKER_CODE_SIZE);
+    maker->code.filter.cpu = (struct lean_cpu){15, .is_arm = true};
+    lean_add_code(&maker->code.filter, MAKER_CODE, MAKER_CODE_SIZE);
+    /* Samples are of the processes 0 and 1, and sometimes of another. */
+    code_maps_add(&maker->code.maps, 1, MAKER_CODE, MAKER_CODE_SIZE, 0, MAKER_FILE);
     add_fact(maker, FACT_SYSTEM, system, sizeof system);
     for (unsigned i = 0; i < MAKER_EVENTS; i++)
         add_event(maker, i, lean);
-    memory_require(packer_init(&maker->packer, collect) ? maker : NULL);
+    memory_require(packer_init(&maker->packer, &maker->code, collect) ? maker : NULL);
     start_segment(maker);
     return maker;
 }
@@ -197,6 +201,8 @@ static uint64_t sample_word(struct stream_maker *maker, enum sample_word word, u
         return maker_random(maker, 0);
     if (word == WORD_TIME)
         return maker->time += (1000000 + maker_random(maker, 5000)) / maker->tick * maker->tick;
+    if (word == WORD_TID)
+        return maker_random(maker, 2) * 0x100000001;
     if (word == WORD_PERIOD)
         return 1000000 * (1 + maker_random(maker, 3));
     return word == WORD_IP || word == WORD_ADDRESS ? some_word(maker, 0) : maker_random(maker, 2);
@@ -230,7 +236,7 @@ unsigned maker_add_sample(struct stream_maker *maker)
     if (!layout->lean && !maker_random(maker, 50))
         put_words(maker, 1, 0);
     if (sample_split(layout, end_record(maker), maker->record.count, maker->big_endian, &parts))
-        codec_put_sample(codec, event, &parts, &maker->filter);
+        codec_put_sample(codec, event, &parts);
     else
         codec_put_record(codec, maker->record.items, maker->record.count);
     maker->counts[COUNT_SAMPLES]++;
@@ -243,6 +249,78 @@ void maker_add_other(struct stream_maker *maker)
     put_words(maker, maker_random(maker, maker_random(maker, 200) ? 12 : 8000), 0);
     codec_put_record(&maker->packer.codec, end_record(maker), maker->record.count);
     maker->counts[COUNT_OTHERS]++;
+}
+
+static void put_ids(struct stream_maker *maker, unsigned count)
+{
+    while (count--)
+        put(maker, maker_random(maker, 10) ? 100 + maker_random(maker, 3) : maker_random(maker, 0),
+            4);
+}
+
+void maker_add_task_record(struct stream_maker *maker)
+{
+    static const uint32_t types[] = {PERF_RECORD_FORK, PERF_RECORD_EXIT, PERF_RECORD_COMM,
+                                     PERF_RECORD_MMAP2, PERF_RECORD_SWITCH};
+    uint32_t type = types[maker_random(maker, COUNT_OF(types))];
+    uint64_t file = maker_random(maker, maker_random(maker, 5) ? 4 : 1000);
+
+    start_record(maker, type);
+    put_ids(maker, type == PERF_RECORD_SWITCH ? 0 : 2);
+    if (type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT) {
+        put_ids(maker, 2);
+        put(maker, sample_word(maker, WORD_TIME, 0), 8);
+    } else if (type != PERF_RECORD_SWITCH) {
+        put(maker, some_word(maker, 0) << 12 * !!maker_random(maker, 9), 8);
+        for (uint64_t words = maker_random(maker, 50) ? 8 : 100; words; words--)
+            put(maker, file, 8);
+    }
+    put_ids(maker, 2);
+
+    unsigned time_at = (unsigned)maker->record.count;
+
+    put(maker, sample_word(maker, WORD_TIME, 0), 8);
+    for (uint64_t words = maker_random(maker, 4); words; words--)
+        put(maker, maker_random(maker, 2), 8);
+    if (type == PERF_RECORD_SWITCH)
+        codec_put_repeat(&maker->packer.codec, end_record(maker), maker->record.count, time_at);
+    else
+        codec_put_task_record(&maker->packer.codec, end_record(maker), maker->record.count, time_at,
+                              (uint32_t)file);
+    maker->counts[COUNT_OTHERS]++;
+}
+
+static int16_t some_distance(struct stream_maker *maker, int usual)
+{
+    return (int16_t)(maker_random(maker, 10)
+                         ? usual
+                         : (int)maker_random(maker, 0) >> maker_random(maker, 31));
+}
+
+static uint8_t some_register(struct stream_maker *maker)
+{
+    return maker_random(maker, 4) ? NO_REGISTER : (uint8_t)maker_random(maker, NO_REGISTER);
+}
+
+void maker_add_rules(struct stream_maker *maker)
+{
+    for (uint32_t offset = 0; offset < MAKER_CODE_SIZE; offset += RULE_BLOCK_SIZE) {
+        const struct frame_rule rule = {
+            {frame_rule_tag(MAKER_FILE, offset, false), UINT32_MAX, 0, RULE_BLOCK_SIZE - 1, true,
+             0},
+            {.size = some_distance(maker, 2 * (int)maker_random(maker, 4)),
+             .base_offset = some_distance(maker, 2),
+             .return_slot = some_distance(maker, -2),
+             .saved_slots = {some_distance(maker, -1), some_distance(maker, -3)},
+             .base = some_register(maker),
+             .return_register = some_register(maker),
+             .saved = {some_register(maker), some_register(maker)},
+             .is_root = !maker_random(maker, 4)}};
+        uint8_t bytes[RULE_WIRE_MAX];
+
+        frame_rules_take(&maker->code.rules,
+                         cursor_over(bytes, (size_t)(frame_rule_put(bytes, &rule) - bytes), false));
+    }
 }
 
 void maker_flush(struct stream_maker *maker, bool new_key)

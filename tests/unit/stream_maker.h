@@ -12,7 +12,7 @@ struct stream_maker {
     uint64_t random, time;
     uint64_t tick; /* Of the clock, in nanoseconds. */
     bool big_endian, key_due;
-    struct lean_filter filter;
+    struct board_code code;
     struct buffer facts, packed, record;
     uint64_t counts[STREAM_COUNTS];
     uint8_t stack[4096];
@@ -28,6 +28,10 @@ uint64_t maker_random(struct stream_maker *maker, uint64_t below);
 /* Each leaves what it added in `record`. A sample returns its event. */
 unsigned maker_add_sample(struct stream_maker *maker);
 void maker_add_other(struct stream_maker *maker);
+/* A FORK, EXIT, COMM, MMAP2 or SWITCH, mostly like one before. */
+void maker_add_task_record(struct stream_maker *maker);
+/* Gives the encoder random frame rules for all of the code, as a hostile desk might. */
+void maker_add_rules(struct stream_maker *maker);
 /* Ends the batch, and with `new_key` the segment. */
 void maker_flush(struct stream_maker *maker, bool new_key);
 void maker_finish(struct stream_maker *maker);

@@ -51,12 +51,9 @@ static void expect_lean(const struct stream_maker *maker, unsigned event, struct
                              maker->big_endian, &parts));
     buffer_add(out, record, sample_join(layout, &parts, maker->big_endian, record));
 
-    struct lean_view view = {&maker->filter, parts.stack, 0, parts.abi == 1 ? 4 : 8,
-                             maker->big_endian};
+    struct lean_view view = lean_view_of(&maker->code.filter, &(struct process_code){0}, layout,
+                                         &parts, maker->big_endian);
 
-    if (parts.abi)
-        view.sp =
-            bytes_u64(parts.registers.bytes + (size_t)8 * MAKER_SP_REGISTER, maker->big_endian);
     for (size_t i = 0; i < parts.registers.size / 8; i++) {
         value = bytes_u64(parts.registers.bytes + 8 * i, maker->big_endian);
         if (lean_keeps_register(&view, (unsigned)i, value))
@@ -78,9 +75,11 @@ static void check_round_trip(uint64_t seed, bool big_endian, bool lean)
         /* Each change leaves the tick that the codec has learned. */
         maker->tick = (uint64_t[]){1000, 16, 1}[(seed + i / 500) % 3];
 
-        bool is_sample = maker_random(maker, 6);
-        unsigned event = is_sample ? maker_add_sample(maker) : (maker_add_other(maker), 0);
+        bool is_sample = maker_random(maker, 3);
+        unsigned event = is_sample ? maker_add_sample(maker) : 0;
 
+        if (!is_sample)
+            (maker_random(maker, 4) ? maker_add_task_record : maker_add_other)(maker);
         if (is_sample && lean)
             expect_lean(maker, event, &expected);
         else
@@ -114,6 +113,78 @@ static void a_lean_stack_has_all_that_the_filter_keeps(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 12; seed++)
         check_round_trip(seed, seed & 2, true);
+}
+
+/* Each register and word of the lean stack must be the sample's own. */
+static bool check_against_sample(void *context, const struct codec_item *item, struct error *unused)
+{
+    const struct lean_view *view = context;
+    const struct lean_stack *lean = &item->lean;
+
+    (void)unused;
+    assert_int_equal(lean->size, view->stack.size);
+    for (uint64_t left = lean->known; left; left &= left - 1)
+        assert_int_equal(lean->registers[__builtin_ctzll(left)],
+                         lean_register(view, (unsigned)__builtin_ctzll(left)));
+    for (uint32_t i = 0; i < lean->word_count; i++) {
+        assert_true(!i || lean->words[i].offset > lean->words[i - 1].offset);
+        assert_int_equal(lean->words[i].value,
+                         lean_word(view, lean->words[i].offset / view->word_size));
+    }
+    return true;
+}
+
+static void wild_frame_rules_invent_no_word(void **state)
+{
+    unsigned walked = 0;
+
+    (void)state;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        struct stream_maker *maker = maker_create(seed, seed & 1, true);
+        struct lean_view view;
+        struct sample_parts parts;
+        struct decoder *decoder =
+            decoder_create("test", &(struct decoder_sink){check_against_sample, .context = &view});
+
+        for (size_t i = 0, taken = 0; i < 3000; i++) {
+            if (i % 100 == 0)
+                maker_add_rules(maker);
+
+            const struct sample_layout *layout =
+                &maker->packer.codec.layouts[maker_add_sample(maker)];
+
+            assert_true(sample_split(layout, (uint8_t *)maker->record.items, maker->record.count,
+                                     maker->big_endian, &parts));
+            view = lean_view_of(NULL, NULL, layout, &parts, maker->big_endian);
+            maker_flush(maker, false);
+            while (taken < maker->packets.count)
+                assert_true(decoder_take(decoder, &maker->packets.items[taken++], &error));
+            walked += parts.abi && !decoder->item.lean.lacks_rule;
+        }
+        assert_int_equal(decoder->samples, 3000);
+        decoder_destroy(decoder);
+        maker_destroy(maker);
+    }
+    assert_true(walked > 1000);
+}
+
+static void samples_that_never_vary_stay_within_the_limit_on_expansion(void **state)
+{
+    struct stream_maker *maker = maker_create(1, false, true);
+    struct decoder *decoder = decoder_create("test", &(struct decoder_sink){0});
+
+    (void)state;
+    for (unsigned i = 0; i < 200000; i++) {
+        codec_put_sample(&maker->packer.codec, 0, &(struct sample_parts){0});
+        if (packer_is_full(&maker->packer))
+            maker_flush(maker, false);
+    }
+    maker_finish(maker);
+    vec_each(packet, &maker->packets)
+        assert_true(decoder_take(decoder, packet, &error));
+    assert_int_equal(decoder->samples, 200000);
+    decoder_destroy(decoder);
+    maker_destroy(maker);
 }
 
 static size_t bytes_with_a_tick_of(uint64_t tick, unsigned samples)
@@ -281,6 +352,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_comes_back_bit_for_bit),
         cmocka_unit_test(a_lean_stack_has_all_that_the_filter_keeps),
+        cmocka_unit_test(wild_frame_rules_invent_no_word),
+        cmocka_unit_test(samples_that_never_vary_stay_within_the_limit_on_expansion),
         cmocka_unit_test(a_coarse_clock_takes_fewer_bytes),
         cmocka_unit_test(a_missing_packet_costs_one_segment_and_is_counted),
         cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),

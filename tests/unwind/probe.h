@@ -8,3 +8,5 @@ int probe_rules(const char *full, const char *bare);
 int probe_stacks(const char *recording, const char *symfs);
 /* Prints the extent of each CFI entry that an address in a file's .text finds. */
 int probe_cfi(const char *path, const char *symfs);
+/* Prints the stacks of a recording of full copies that frame rules would change, and totals. */
+int probe_replay(const char *recording, const char *symfs);

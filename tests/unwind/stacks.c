@@ -34,16 +34,17 @@ static void make_lean(struct mirror *mirror, const struct record *record, struct
 {
     const struct sample_fields *sample = &record->sample;
     const struct recording *recording = mirror->recording;
-    struct lean_view view = {&mirror->filter,
-                             {sample->stack, sample->stack_size},
-                             0,
-                             sample->registers_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8,
-                             recording->big_endian};
+    struct lean_view view = {.filter = &mirror->filter,
+                             .code = &(struct process_code){0},
+                             .stack = {sample->stack, sample->stack_size},
+                             .word_size = sample->registers_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8,
+                             .big_endian = recording->big_endian};
     const struct unwind_cpu *cpu = unwind_cpu_find(recording->cpu, view.word_size);
     const uint8_t *next = sample->registers;
     uint64_t value;
 
-    mirror->filter.cpu = (struct lean_cpu){cpu->perf_pc, recording->cpu->records_mode_bit};
+    mirror->filter.cpu =
+        (struct lean_cpu){cpu->perf_pc, .is_arm = recording->cpu->records_mode_bit};
     *lean = (struct lean_stack){.abi = sample->registers_abi, .size = sample->stack_size};
     for (unsigned number = 0; number < USER_REGISTERS_MAX; number++) {
         if (!(record->event->attr.sample_regs_user & BIT(number)))

@@ -171,7 +171,8 @@ static void thinning_carries_no_weight_over_a_hole(void **state)
 static void a_full_lean_filter_forgets_no_code(void **state)
 {
     static struct lean_filter filter = {.cpu.pc_register = 15};
-    const struct lean_view view = {.filter = &filter, .sp = 0x100, .word_size = 4};
+    const struct lean_view view = {
+        .filter = &filter, .code = &(struct process_code){0}, .sp = 0x100, .word_size = 4};
     uint64_t starts[3 * LEAN_RANGES];
 
     (void)state;

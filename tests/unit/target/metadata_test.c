@@ -30,6 +30,12 @@ bool sender_has_room(void)
     return has_room;
 }
 
+bool sender_take_forgotten(uint32_t process)
+{
+    (void)process;
+    return false;
+}
+
 bool sender_is_behind(void)
 {
     return true;

@@ -79,10 +79,8 @@ static void put_span(struct chain_cursor *chain, const uint8_t *record, size_t o
 static void put_lean_words(struct chain_cursor *chain, const uint8_t *record,
                            const struct sample_layout *layout, const struct sample_parts *parts)
 {
-    const struct lean_view view = {
-        &encoder.filter, parts->stack,
-        sample_register(layout, parts, layout->sp_register, NATIVE_BIG_ENDIAN),
-        parts->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8, NATIVE_BIG_ENDIAN};
+    const struct lean_view view = lean_view_of(&encoder.code.filter, &(struct process_code){0},
+                                               layout, parts, NATIVE_BIG_ENDIAN);
     size_t stack = (size_t)(parts->stack.bytes - record);
     uint64_t value;
 

@@ -56,7 +56,7 @@ static uint64_t *put_registers(uint64_t *word, const struct sample_layout *layou
             continue;
         if (number == layout->sp_register || (is_compat && number == ARM_SP))
             *word++ = sp;
-        else if (number == encoder.filter.cpu.pc_register || (is_compat && number == ARM_PC))
+        else if (number == encoder.code.filter.cpu.pc_register || (is_compat && number == ARM_PC))
             *word++ = pc;
         else
             *word++ = 0;

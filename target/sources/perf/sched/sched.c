@@ -72,7 +72,7 @@ static void show_to_trigger(const struct sample_start *sample, unsigned event, e
         /* All waits are in the C library, but their callers leave different stack pointers. */
         uint64_t sp = sample_register(layout, &parts, layout->sp_register, NATIVE_BIG_ENDIAN);
         uint64_t pc =
-            sample_register(layout, &parts, encoder.filter.cpu.pc_register, NATIVE_BIG_ENDIAN);
+            sample_register(layout, &parts, encoder.code.filter.cpu.pc_register, NATIVE_BIG_ENDIAN);
 
         trigger_note_wait(sample->thread, sample->time, (uint32_t)(sp ^ pc << 12));
     }

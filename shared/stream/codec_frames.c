@@ -1,0 +1,120 @@
+/* A lean stack that was walked by frame rules. It is coded from the root down, since a caller says
+ * much of what it has called: the address above its highest word, the words down to the stack
+ * pointer, the registers that the walk needs, and last the PC. */
+
+#include "shared/stream/codec_parts.h"
+
+/* Returns how many positions there are down to the stack pointer. */
+static uint32_t put_words(struct pointer_predictor *predictor, const struct lean_view *view,
+                          const struct walked_stack *walked)
+{
+    uint32_t position;
+    uint64_t value = 0;
+
+    for (uint32_t group = (walked->count + 31) / 32; group-- > 0;) {
+        for (uint32_t left = walked->words[group], bit; left; left ^= 1U << bit) {
+            bit = 31 - (uint32_t)__builtin_clz(left);
+            value = lean_word(view, group * 32 + bit);
+            position = walked->count - 1 - (group * 32 + bit);
+            if (value)
+                predictor_code(predictor, true, &position, &value);
+        }
+    }
+    position = walked->count;
+    predictor_code(predictor, false, &position, &value);
+    return position;
+}
+
+/* The reverse. The words come out by falling address, and are then turned round. */
+static uint32_t take_words(struct pointer_predictor *predictor, struct codec_item *item)
+{
+    struct stack_word *words = item->words;
+    uint32_t position = 0, count = 0;
+    uint64_t value = 0;
+
+    while (predictor_code(predictor, false, &position, &value) && count < WALKED_WORDS_MAX)
+        words[count++] = (struct stack_word){position, value};
+    predictor->coder->failed |= position > WALKED_WORDS_MAX || count == WALKED_WORDS_MAX;
+    for (uint32_t i = 0; i < count; i++)
+        words[i].offset = (position - 1 - words[i].offset) * predictor->word_size;
+    for (uint32_t i = 0; i < count / 2; i++) {
+        struct stack_word outer = words[i];
+
+        words[i] = words[count - 1 - i];
+        words[count - 1 - i] = outer;
+    }
+    item->lean.word_count = count;
+    return position;
+}
+
+/* What follows the frames depends on the last return address, and on the size of the leaf's frame.
+ */
+static struct pointer_predictor start_leaf_list(struct codec *codec, enum pointer_list_kind kind,
+                                                const struct pointer_predictor *before)
+{
+    uint32_t clue = before->last_address == ADDRESS_ID_NONE ? before->clue : before->last_address;
+    struct pointer_predictor predictor = codec_start_list(codec, kind, 0, clue);
+
+    predictor.depth = before->kind == LIST_FRAMES ? before->previous : before->depth;
+    return predictor;
+}
+
+static uint32_t code_leaf(struct codec *codec, const struct pointer_predictor *frames,
+                          const struct lean_view *view, uint64_t *pc, struct codec_item *item)
+{
+    struct codec_history *history = &codec->history;
+    struct pointer_predictor predictor = start_leaf_list(codec, LIST_LEAF_REGISTERS, frames);
+    unsigned number =
+        (unsigned)code_change(&codec->coder, &history->models.pc_register, &history->pc_register,
+                              item ? 0 : view->filter->cpu.pc_register) %
+        USER_REGISTERS_MAX;
+
+    predictor.sp = view->sp;
+    code_lean_registers(&predictor, view,
+                        item ? 0 : codec->board->walked.registers & ~((uint64_t)1 << number), item);
+    predictor = start_leaf_list(codec, LIST_LEAF_BLOCK, &predictor);
+    *pc = item ? 0 : lean_register(view, number);
+
+    uint32_t id = code_address_in_block(&history->addresses, &codec->coder,
+                                        predictor_code_single(&predictor, *pc), *pc);
+
+    *pc = code_address(&history->addresses, &codec->coder, id, *pc);
+    if (item) {
+        item->lean.known |= (uint64_t)1 << number;
+        item->lean.registers[number] = *pc;
+    }
+    return id;
+}
+
+uint32_t code_walked_stack(struct codec *codec, struct sample_origin *origin,
+                           struct lean_view *view, uint64_t *pc, struct codec_item *item)
+{
+    const struct walked_stack *walked = item ? NULL : &codec->board->walked;
+    uint64_t top = walked ? view->sp + (uint32_t)(walked->count * view->word_size) : 0;
+    struct pointer_predictor predictor = codec_start_list(
+        codec, LIST_STACK_TOP, 0, codec_process_in(codec, origin->identity[WORD_TID]));
+    bool has_root =
+        code_flag(&codec->coder, &codec->history.models.has_root, walked && walked->has_root);
+
+    predictor.depth = (uint32_t)(origin->identity[WORD_TID] >> 32 ^ origin->identity[WORD_TID]);
+    top = code_address(predictor.addresses, predictor.coder, predictor_code_single(&predictor, top),
+                       top);
+    predictor = codec_start_list(codec, LIST_FRAMES, 0, ADDRESS_ID_NONE);
+    predictor.sp = top;
+    predictor.word_size = view->word_size;
+    /* The depth below a root is the same in every process. Without one, the address must do. */
+    predictor.depth = has_root ? 0 : (uint32_t)top >> (view->word_size == 4 ? 2 : 3);
+
+    uint32_t count = item ? take_words(&predictor, item) : put_words(&predictor, view, walked);
+
+    view->sp = top - (uint32_t)(count * view->word_size);
+
+    uint32_t id = code_leaf(codec, &predictor, view, pc, item);
+    uint32_t size = code_copy_size(codec, origin, view);
+
+    if (item) {
+        item->lean.size = size;
+        codec->coder.failed |= count * view->word_size > size;
+    }
+    return id;
+}

@@ -1,0 +1,126 @@
+/* The codec's work on times and periods. */
+#include "shared/stream/codec_parts.h"
+
+/* A clock's interrupts come a little late, each by itself, and its beat drifts. So the beat follows
+ * this fraction of each error, up to so many nanoseconds. */
+enum { BEAT_FOLLOWS = 8, BEAT_STEP_MAX = 512 };
+/* Another base than the beat must have an error this many times smaller. */
+enum { BASE_ADVANTAGE = 8 };
+
+/* Thinning makes periods multiples of one unit, so the multiplier travels. A multiplier of 0 says
+ * that a new unit follows, which is then the period. */
+static void code_period(struct codec *codec, struct sample_origin *origin, uint64_t period)
+{
+    struct codec_models *models = &codec->history.models;
+    uint32_t unit = (uint32_t)origin->unit;
+    bool divides = unit && period <= UINT32_MAX && (uint32_t)period % unit == 0;
+    uint64_t times =
+        code_number(&codec->coder, &models->period_times, divides ? (uint32_t)period / unit : 0);
+
+    origin->period = times
+                         ? times * unit
+                         : code_change(&codec->coder, &models->period_unit, &origin->unit, period);
+}
+
+/* Codes the time between two records, as the error of `guess`. A board's clock often advances in
+ * ticks of many nanoseconds, so the error is counted in ticks. If the interval is no multiple of
+ * the tick, the error is in nanoseconds, and the tick is corrected. */
+static uint64_t code_interval(struct codec *codec, enum interval_kind kind, uint64_t guess,
+                              uint64_t interval)
+{
+    struct codec_history *history = &codec->history;
+    struct number_model *model = &history->models.intervals[kind];
+    uint32_t tick = history->tick, ticks = tick > 1 ? (uint32_t)interval / tick : 0;
+
+    if (tick > 1 &&
+        code_flag(&codec->coder, &history->models.on_tick, (uint64_t)ticks * tick == interval)) {
+        uint64_t guessed_ticks = (uint32_t)guess / tick;
+
+        return code_change(&codec->coder, model, &guessed_ticks, ticks) * tick;
+    }
+    interval = code_change(&codec->coder, model, &guess, interval);
+    /* Euclid's algorithm. */
+    for (uint32_t rest = tick != 1 && interval <= UINT32_MAX ? (uint32_t)interval : 0; rest;) {
+        uint32_t next = history->tick % rest;
+
+        history->tick = rest;
+        rest = next;
+    }
+    return interval;
+}
+
+static uint64_t distance(uint64_t one, uint64_t other)
+{
+    return one > other ? one - other : other - one;
+}
+
+/* A task's clock stops while it is away, and so loses its beat. Threads that take turns on a CPU
+ * are predicted better from whichever ran last. */
+static enum interval_kind choose_base(const struct codec *codec, const struct sample_origin *origin,
+                                      uint64_t interval, uint64_t time)
+{
+    uint64_t on_beat = distance(time, origin->time + interval - (uint64_t)origin->lateness);
+    uint64_t after_own = distance(time, origin->time + interval);
+    uint64_t after_any = distance(time, codec->history.time + interval);
+
+    if (after_any < after_own / BASE_ADVANTAGE && after_any < on_beat / BASE_ADVANTAGE)
+        return INTERVAL_AFTER_ANY;
+    return after_own < on_beat / BASE_ADVANTAGE && on_beat > BEAT_STEP_MAX * BEAT_FOLLOWS
+               ? INTERVAL_AFTER_OWN
+               : INTERVAL_ON_BEAT;
+}
+
+static int32_t lateness_after(int64_t error)
+{
+    if (error > INT32_MAX || error < INT32_MIN)
+        return 0;
+
+    int32_t step = (int32_t)error / BEAT_FOLLOWS;
+
+    if (step > BEAT_STEP_MAX || step < -BEAT_STEP_MAX)
+        step = step > 0 ? BEAT_STEP_MAX : -BEAT_STEP_MAX;
+    return (int32_t)error - step;
+}
+
+void code_period_and_time(struct codec *codec, struct sample_origin *origin, bool is_clock,
+                          uint64_t *words)
+{
+    struct codec_history *history = &codec->history;
+    struct codec_models *models = &history->models;
+    struct coder *coder = &codec->coder;
+
+    origin->had_new_period = code_flag(coder, &models->new_period[origin->had_new_period],
+                                       words[WORD_PERIOD] != origin->period);
+    if (origin->had_new_period)
+        code_period(codec, origin, words[WORD_PERIOD]);
+    words[WORD_PERIOD] = origin->period;
+
+    /* A clock fires after its period. Any other event is guessed to keep its pace. */
+    uint64_t guess = is_clock ? origin->period : origin->interval;
+    enum interval_kind kind = choose_base(codec, origin, guess, words[WORD_TIME]);
+    probability *chances = models->time_bases[origin->time_base];
+
+    if (code_flag(coder, &chances[0], kind == INTERVAL_ON_BEAT))
+        kind = INTERVAL_ON_BEAT;
+    else
+        kind = INTERVAL_AFTER_OWN + code_flag(coder, &chances[1], kind == INTERVAL_AFTER_ANY);
+    origin->time_base = (uint8_t)kind;
+    guess -= kind == INTERVAL_ON_BEAT ? (uint64_t)origin->lateness : 0;
+
+    uint64_t base = kind == INTERVAL_AFTER_ANY ? history->time : origin->time;
+
+    origin->interval = code_interval(codec, kind, guess, words[WORD_TIME] - base);
+    origin->lateness = is_clock && kind == INTERVAL_ON_BEAT
+                           ? lateness_after((int64_t)(origin->interval - guess))
+                           : 0;
+    words[WORD_TIME] = history->time = origin->time = base + origin->interval;
+}
+
+uint64_t code_record_time(struct codec *codec, enum interval_kind kind, uint32_t *interval,
+                          uint64_t time)
+{
+    uint64_t since = code_interval(codec, kind, *interval, time - codec->history.time);
+
+    *interval = (uint32_t)since;
+    return codec->history.time += since;
+}

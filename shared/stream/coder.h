@@ -1,0 +1,73 @@
+/* The codec's raw material. A batch has three parts: flags that are arithmetically coded, bits that
+ * no model could predict, and bytes for deflate.
+ *
+ * Every function works in both directions. Encoding, it writes its argument and returns it.
+ * Decoding, it ignores the argument and returns what it reads. So the codec is written once,
+ * and the two ends can't disagree. */
+#pragma once
+
+#include <stddef.h>
+
+#include "shared/bytes.h"
+
+enum coder_part { PART_FLAGS, PART_BITS, PART_DATA, CODER_PARTS };
+
+struct coder_buffer {
+    uint8_t *start, *at, *end;
+};
+
+struct coder {
+    struct coder_buffer buffers[CODER_PARTS];
+    /* Empties a buffer that is full. NULL when decoding. */
+    void (*spill)(struct coder *coder, enum coder_part part);
+    uint32_t low, high; /* The interval that the flags so far have left. */
+    uint32_t point;     /* The decoder's: where in it the encoder ended up. */
+    uint32_t bits;
+    uint8_t bit_count;
+    uint8_t overrun; /* How far the decoder has read beyond the flags. */
+    bool failed;     /* Decoding met something impossible. */
+};
+
+/* How often a flag has been set, which it learns as it is used. Zero knows nothing. */
+typedef uint16_t probability;
+
+/* A number goes as its bit length and its second bit, which are learned, and then its other bits.
+ */
+struct number_model {
+    probability is_zero, is_negative, lengths[64], second_bits[32];
+};
+
+enum { GUESS_BITS = 9 };
+
+/* For a symbol that can be guessed from the one before it. */
+struct guess_model {
+    probability is_right[4], others[1 << GUESS_BITS];
+};
+
+static inline bool coder_is_decoding(const struct coder *coder)
+{
+    return !coder->spill;
+}
+
+/* Around each batch. A decoder's buffers are set first. */
+void coder_begin(struct coder *coder);
+void coder_end(struct coder *coder);
+
+bool code_flag(struct coder *coder, probability *chance, bool flag);
+/* A symbol of `count` bits, by a tree of 2^count probabilities. */
+unsigned code_symbol(struct coder *coder, probability *tree, unsigned count, unsigned symbol);
+/* `*guess` is what came last time in the same situation, and is kept up to date. It starts as 0. */
+unsigned code_guess(struct coder *coder, struct guess_model *model, uint16_t *guess,
+                    unsigned symbol);
+uint64_t code_number(struct coder *coder, struct number_model *model, uint64_t number);
+/* A difference, which may be negative. */
+uint64_t code_signed(struct coder *coder, struct number_model *model, uint64_t number);
+/* `value`, as its difference from `*last`, which it then replaces. */
+uint64_t code_change(struct coder *coder, struct number_model *model, uint64_t *last,
+                     uint64_t value);
+/* The low `count` bits. */
+uint64_t code_bits(struct coder *coder, unsigned count, uint64_t bits);
+/* Bytes for deflate. Decoding, the result points into the buffer; it is NULL on failure. */
+const uint8_t *code_data(struct coder *coder, const uint8_t *bytes, size_t size);
+/* A number among those, where it is likely to repeat with its neighbours. */
+uint64_t code_data_number(struct coder *coder, uint64_t number);
