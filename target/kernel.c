@@ -50,12 +50,22 @@ static int private_tracefs(void)
     return root;
 }
 
-static uint64_t now(void)
+static uint64_t read_clock(clockid_t clock)
 {
     struct timespec time;
 
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+static uint64_t own_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void kernel_allow_tracers_below(int process)
@@ -66,5 +76,5 @@ void kernel_allow_tracers_below(int process)
 }
 
 struct kernel kernel = {
-    open_event, control, read, map_ring, munmap, open_file, private_tracefs, now,
+    open_event, control, read, map_ring, munmap, open_file, private_tracefs, now, own_time,
 };

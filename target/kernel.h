@@ -21,6 +21,7 @@ struct kernel {
     /* A descriptor of a tracefs that is mounted nowhere, and goes away with us. */
     int (*private_tracefs)(void);
     uint64_t (*now)(void); /* Monotonic nanoseconds. */
+    uint64_t (*own_time)(void); /* The CPU time that we have used, in nanoseconds. */
 };
 
 extern struct kernel kernel;

@@ -1,20 +1,30 @@
 # ptarget: build/ARCH/ptarget, static and stripped, with ptarget.debug beside it.
 # It is built on our own musl and zlib, or with CROSS_COMPILE on whatever that SDK has.
-# STATIC=0 is for an SDK that has no static libraries.
+# STATIC=0 is for an SDK that has no static libraries. MINIMAL=1 builds it with the fewest parts.
 
+IS_MINIMAL := $(filter 1,$(MINIMAL))
 ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
-AGENT_SIZE_LIMIT_armv7 := 180224
+AGENT_SIZE_LIMIT_armv7 := $(if $(IS_MINIMAL),135168,192512)
 
 PRELOAD_SOURCES := $(sort $(wildcard target/preload/*.c))
-AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES),$(sort $(shell find target -name '*.c'))) \
-	$(SHARED_SOURCES)
-AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -Os -g -ffunction-sections -fdata-sections \
-	-fno-unwind-tables -fno-asynchronous-unwind-tables
+# What target/minimal/ stands in for.
+FULL_AGENT_ONLY := $(addprefix target/commands/,command_table.c source_table.c sampler_choice.c \
+		doctor.c list.c stat%) \
+	$(addprefix target/sources/,heap/% ptrace/% perf/off_cpu/% perf/sched% perf/kmem.c \
+		perf/interrupt_registers.c) \
+	target/events/uprobes.c target/metadata/jit_maps.c shared/link/host_names.c
+AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES) $(if $(IS_MINIMAL),$(FULL_AGENT_ONLY),target/minimal/%), \
+	$(sort $(shell find target -name '*.c')) $(SHARED_SOURCES))
+# No source looks at MINIMAL. It is among the flags so that a change of it rebuilds the agent.
+AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -DCODER_CAN_DECODE=0 -Os -g \
+	$(if $(IS_MINIMAL),-DMINIMAL) 	-ffunction-sections -fdata-sections -fno-unwind-tables -fno-asynchronous-unwind-tables
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
 # What we can ask of our own compilers, but not of every SDK's. Segments lie 64 KiB apart, since
-# a 32-bit ARM kernel may have pages of that size.
+# a 32-bit ARM kernel may have pages of that size. The codec's loops move a few words each, for which
+# a call of memmove() would take longer.
 AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-constants \
+	-fno-tree-loop-distribute-patterns \
 	-Wl,-z,norelro,-z,noseparate-code,-z,common-page-size=16,--sort-section=alignment \
 	-Wl,-z,max-page-size=65536
 # Our own builds compile zlib's compressor with the agent. Z_SOLO leaves out its use of malloc(), and
@@ -82,7 +92,7 @@ $(BUILD)/$1/$(PRELOAD): $(PRELOAD_SOURCES) $(wildcard target/preload/*.h) shared
 	@$3 -R .comment -R .pdr -R .mdebug.abi32 -R .gnu.attributes -R .ARM.attributes $$@
 	@toolchains/any-float-abi $$@
 
-$(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug | $(BUILD)/$1/$(PRELOAD)
+$(BUILD)/$1/ptarget: $(BUILD)/$1/ptarget.debug | $(if $(IS_MINIMAL),,$(BUILD)/$1/$(PRELOAD))
 	@$3 -R .comment -R .pdr -R .mdebug.abi32 -o $$@ $$<
 
 -include $(AGENT_SOURCES:%.c=$(BUILD)/$1/obj/%.d) $(wildcard $(BUILD)/$1/obj/tests/unit/target/*.d)

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include "shared/link/channel.h"
+#include "shared/link/host_names.h"
 #include "shared/stream/stream.h"
 
 enum {
     DIAL_MS = 3000,
     SILENCE_MS = 6000, /* Both ends speak every second, so this long a silence is a dead path. */
     VISITOR_BYTES_MAX = 4096,
-    LOOKUP_BYTES = 4096,
     REFUSED_TOKEN = 0,
     REFUSED_BUSY = 1,
 };
@@ -37,20 +37,6 @@ static int make_socket(const struct sockaddr *peer)
     return fd;
 }
 
-/* The host's first address of that family. Unlike getaddrinfo(), this look-up allocates nothing, so
- * the agent needs no heap. */
-static bool look_up(const char *host, int family, void *address)
-{
-    char room[LOOKUP_BYTES];
-    struct hostent entry, *found = NULL;
-    int cause;
-
-    gethostbyname2_r(host, family, &entry, room, sizeof room, &found, &cause);
-    if (found)
-        memcpy(address, found->h_addr, (size_t)found->h_length);
-    return found;
-}
-
 /* Keeps the first IPv4 and the first IPv6 address, in that order. */
 static bool resolve(struct channel *channel)
 {
@@ -65,9 +51,9 @@ static bool resolve(struct channel *channel)
         *zone++ = '\0';
         v6.sin6_scope_id = if_nametoindex(zone) ?: (uint32_t)strtoul(zone, NULL, 10);
     }
-    if (look_up(host, AF_INET, &v4.sin_addr))
+    if (host_name_look_up(host, AF_INET, &v4.sin_addr))
         channel->peers[channel->peer_count++].v4 = v4;
-    if (look_up(host, AF_INET6, &v6.sin6_addr))
+    if (host_name_look_up(host, AF_INET6, &v6.sin6_addr))
         channel->peers[channel->peer_count++].v6 = v6;
     return channel->peer_count;
 }

@@ -25,16 +25,18 @@ static uint64_t page_of(struct address_table *table, uint64_t address, uint32_t 
 {
     const struct code_mapping *mapping = process_code_find(&table->code, address);
 
-    if (!mapping || !mapping->file) {
-        *offset = address & OFFSET_MASK;
-        return address >> ADDRESS_OFFSET_BITS;
+    if (mapping && mapping->file) {
+        unsigned file = file_biases_number(&table->biases, mapping->file);
+        uint32_t in_file = code_mapping_offset(mapping, address);
+
+        /* The bias isn't asked for again within a file, though a process may map one twice. */
+        if (file + 1 != table->last_file || address - in_file == table->last_bias) {
+            *offset = in_file & OFFSET_MASK;
+            return file_page(file, in_file >> ADDRESS_OFFSET_BITS);
+        }
     }
-
-    uint32_t in_file = code_mapping_offset(mapping, address);
-
-    *offset = in_file & OFFSET_MASK;
-    return file_page(file_biases_number(&table->biases, mapping->file),
-                     in_file >> ADDRESS_OFFSET_BITS);
+    *offset = address & OFFSET_MASK;
+    return address >> ADDRESS_OFFSET_BITS;
 }
 
 static unsigned hint_home(uint64_t page)
@@ -69,11 +71,11 @@ uint32_t address_find_id(struct address_table *table, uint64_t address)
  * collision, and its page then travels again. */
 static unsigned add_page(struct address_table *table, uint64_t page)
 {
-    unsigned home = hint_home(page), i = HINT_PROBES - 1, slot;
+    unsigned home = hint_home(page), i = 0, slot;
 
     while (table->was_used[slot = table->hand++ % ADDRESS_PAGES])
         table->was_used[slot] = false;
-    for (; i; i--) {
+    for (; i < HINT_PROBES - 1; i++) {
         unsigned other = table->hints[home ^ i];
 
         if (!other || (hint_home(table->pages[other - 1]) ^ home) >= HINT_PROBES)
@@ -96,6 +98,17 @@ static uint64_t code_new_page(struct address_table *table, struct coder *coder,
     return file_page(file, (uint32_t)code_number(coder, &table->file_pages, (uint32_t)page));
 }
 
+/* While there are few pages, the top bits of their slots are 0, and are left out of the tree. */
+static unsigned code_known_page(const struct address_table *table, struct coder *coder,
+                                struct address_model *model, unsigned slot)
+{
+    unsigned node = 1;
+
+    for (unsigned bit = ADDRESS_PAGES / 2; bit; bit /= 2)
+        node = 2 * node + (bit < table->hand && code_flag(coder, &model->pages[node], slot & bit));
+    return node - ADDRESS_PAGES;
+}
+
 /* Codes the bits of an offset from below `from` down to `to`, and adds them to the id. Each has a
  * probability for its page and the bits above it, in one hash table for all pages. */
 static uint32_t code_offset(struct address_table *table, struct coder *coder, enum address_use use,
@@ -103,6 +116,7 @@ static uint32_t code_offset(struct address_table *table, struct coder *coder, en
 {
     uint8_t *habits = &table->habits[id >> ADDRESS_OFFSET_BITS];
     uint32_t seed = (uint32_t)use << (ADDRESS_ID_BITS + 1);
+    uint32_t mask = (ADDRESS_OFFSET_NODES << table->doublings) - 1;
 
     for (unsigned bit = from; bit-- > to;) {
         bool is_set = offset >> bit & 1;
@@ -117,7 +131,7 @@ static uint32_t code_offset(struct address_table *table, struct coder *coder, en
             uint32_t node = small_hash(seed, id | 1U << bit);
 
             is_set = code_flag(
-                coder, &table->offsets[node & ((ADDRESS_OFFSET_NODES << table->doublings) - 1)],
+                coder, &table->offsets[node & mask],
                 is_set);
         }
         id |= (uint32_t)is_set << bit;
@@ -142,7 +156,7 @@ uint32_t code_address_id(struct address_table *table, struct coder *coder, enum 
     else if (code_flag(coder, &model->is_new, slot == ADDRESS_PAGES))
         slot = add_page(table, code_new_page(table, coder, model, page));
     else
-        slot = code_symbol(coder, model->pages, ADDRESS_PAGE_BITS, slot);
+        slot = code_known_page(table, coder, model, slot);
     return code_offset(table, coder, use, slot << ADDRESS_OFFSET_BITS, ADDRESS_OFFSET_BITS,
                        left_out, offset);
 }
@@ -170,6 +184,10 @@ uint64_t code_address(struct address_table *table, struct coder *coder, uint32_t
 
     uint32_t offset = (uint32_t)page << ADDRESS_OFFSET_BITS | (id & OFFSET_MASK);
 
-    return offset +
-           code_file_bias(&table->biases, coder, table->process, file_of(page), address - offset);
+    if (file_of(page) + 1 != table->last_file) {
+        table->last_file = file_of(page) + 1;
+        table->last_bias =
+            code_file_bias(&table->biases, coder, table->process, file_of(page), address - offset);
+    }
+    return offset + table->last_bias;
 }

@@ -156,6 +156,7 @@ static void code_sample(struct codec *codec, unsigned slot, const struct sample_
     parts->misc =
         (uint16_t)origin->identity[IDENTITY_MISC] ^ (origin->was_in_kernel ? USER_OR_KERNEL : 0);
     history->addresses.process = origin->owner;
+    history->addresses.last_file = 0;
     code_period_and_time(codec, origin, layout->is_clock, parts->words);
 
     uint32_t ip_id = layout->lean ? code_lean(codec, origin, layout, parts, item)

@@ -2,13 +2,7 @@
 
 /* A probability has 13 bits for the chance that its flag is set, with the top one inverted, and
  * three for how often it has been used. */
-enum {
-    CHANCE_BITS = 13,
-    CERTAIN = 1 << CHANCE_BITS,
-    EVEN = CERTAIN / 2,
-    USE_BITS = 3,
-    USES_MAX = 7
-};
+enum { CHANCE_BITS = 13, CERTAIN = 1 << CHANCE_BITS, EVEN = CERTAIN / 2, USE_BITS = 3, USES_MAX = 7 };
 
 /* A guess has its symbol, and above it how often that has been right of late. */
 enum { GUESS_MASK = (1 << GUESS_BITS) - 1, TRUST_MAX = 3 };
@@ -16,8 +10,9 @@ enum { GUESS_MASK = (1 << GUESS_BITS) - 1, TRUST_MAX = 3 };
 /* The encoder ends a batch with one byte of the four that the decoder looks at. */
 enum { OVERRUN_MAX = 3 };
 
-/* A probability moves by 1/2^shift of its error: far at first, and less as it knows more. */
-static const uint8_t shifts[USES_MAX + 1] = {1, 2, 2, 3, 3, 3, 4, 5};
+/* A probability moves by 1/2^shift of its error: far at first, and less as it knows more. Each
+ * digit of this is a shift, from the right. */
+#define SHIFTS 0x54333221U
 
 static unsigned code_byte(struct coder *coder, enum coder_part part, unsigned byte)
 {
@@ -34,12 +29,21 @@ static unsigned code_byte(struct coder *coder, enum coder_part part, unsigned by
     return 0;
 }
 
-/* The interval's top byte is settled. */
 static void shift_out(struct coder *coder)
 {
     coder->point = coder->point << 8 | code_byte(coder, PART_FLAGS, coder->high >> 24);
     coder->low <<= 8;
     coder->high = coder->high << 8 | 0xff;
+}
+
+/* The interval's top byte is settled. It is a function of its own so that code_flag() needs few
+ * registers, and it returns the flag so that nothing is left to do after it. */
+static __attribute__((noinline)) bool settle(struct coder *coder, bool flag)
+{
+    do
+        shift_out(coder);
+    while (!((coder->low ^ coder->high) >> 24));
+    return flag;
 }
 
 void coder_begin(struct coder *coder)
@@ -63,22 +67,20 @@ void coder_end(struct coder *coder)
 bool code_flag(struct coder *coder, probability *chance, bool flag)
 {
     unsigned uses = *chance & USES_MAX, set = *chance >> USE_BITS ^ EVEN;
-    uint32_t split =
-        coder->low + (uint32_t)((uint64_t)(coder->high - coder->low) * set >> CHANCE_BITS);
+    unsigned shift = SHIFTS >> 4 * uses & 7;
+    uint32_t split = coder->low + ((coder->high - coder->low) >> CHANCE_BITS) * set;
 
     if (coder_is_decoding(coder))
         flag = coder->point <= split;
     if (flag) {
         coder->high = split;
-        set += (CERTAIN - set) >> shifts[uses];
+        set += (CERTAIN - set) >> shift;
     } else {
         coder->low = split + 1;
-        set -= set >> shifts[uses];
+        set -= set >> shift;
     }
     *chance = (probability)((set ^ EVEN) << USE_BITS | (uses + (uses < USES_MAX)));
-    while (!((coder->low ^ coder->high) >> 24))
-        shift_out(coder);
-    return flag;
+    return (coder->low ^ coder->high) >> 24 ? flag : settle(coder, flag);
 }
 
 unsigned code_symbol(struct coder *coder, probability *tree, unsigned count, unsigned symbol)

@@ -44,9 +44,14 @@ struct guess_model {
     probability is_right[4], others[1 << GUESS_BITS];
 };
 
+/* The agent is built with this as 0, and so has none of the decoder's code. */
+#ifndef CODER_CAN_DECODE
+#define CODER_CAN_DECODE 1
+#endif
+
 static inline bool coder_is_decoding(const struct coder *coder)
 {
-    return !coder->spill;
+    return CODER_CAN_DECODE && !coder->spill;
 }
 
 /* Around each batch. A decoder's buffers are set first. */

@@ -155,6 +155,15 @@ static void move_to_front(struct predictor_bucket *bucket, unsigned way, uint16_
     bucket->steps[0] = step;
 }
 
+/* The first way from `way` on that has the tag, or PREDICTOR_WAYS. Inlined, it would run out of
+ * registers. */
+static __attribute__((noinline)) unsigned find_tag(const struct predictor_bucket *bucket, unsigned way, unsigned tag)
+{
+    while (way < PREDICTOR_WAYS && (bucket->tags[way] | TRUST_MAX) != tag)
+        way++;
+    return way;
+}
+
 /* Asks of each step that has followed this context whether it is the one. True if one is. */
 static bool code_guesses(const struct pointer_predictor *predictor, unsigned level, uint32_t hash,
                          struct failures *failures, uint32_t *step)
@@ -163,8 +172,9 @@ static bool code_guesses(const struct pointer_predictor *predictor, unsigned lev
     struct predictor_bucket *bucket = bucket_of(predictor, hash);
     uint16_t tag = tag_of(hash);
 
-    for (unsigned way = 0; way < PREDICTOR_WAYS; way++) {
-        if ((bucket->tags[way] | TRUST_MAX) != tag || has_failed(failures, bucket->steps[way]))
+    for (unsigned way = find_tag(bucket, 0, tag); way < PREDICTOR_WAYS;
+         way = find_tag(bucket, way + 1, tag)) {
+        if (has_failed(failures, bucket->steps[way]))
             continue;
 
         uint32_t guess = bucket->steps[way];

@@ -53,7 +53,7 @@ struct evsel {
     uint8_t sched;  /* enum sched_role */
     struct raw_field call_site;
     const char *filter; /* Of a tracepoint, or NULL. */
-    bool is_default, privilege_named, inherit_named;
+    bool is_default, has_default_rate, privilege_named, inherit_named;
     bool is_paused;              /* By -D or --control. */
     bool reads_group;            /* :S */
     bool lacks_period;           /* The kernel's samples come without it, and we put it in. */

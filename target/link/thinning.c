@@ -8,13 +8,13 @@ uint32_t thinning_forget(struct thinning *thinning)
     return passed;
 }
 
-bool thinning_keeps(struct thinning *thinning, unsigned level, uint64_t *period)
+bool thinning_keeps(struct thinning *thinning, unsigned factor, uint64_t *period)
 {
     uint64_t usual = thinning->usual_period ?: *period;
 
     thinning->usual_period = usual - (usual >> 4) + (*period >> 4);
     thinning->carried += *period;
-    if (level && thinning->carried < thinning->step << level >> 8) {
+    if (factor > 1 && thinning->carried < thinning->step * factor >> 8) {
         thinning->passed++;
         return false;
     }

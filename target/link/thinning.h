@@ -9,13 +9,13 @@
 /* One for each event; zeroed at first. */
 struct thinning {
     uint64_t carried, usual_period;
-    uint64_t step; /* In 256ths: the weight to pass over, before the level multiplies it. */
+    uint64_t step; /* In 256ths: the weight to pass over, before the factor multiplies it. */
     uint32_t random;
     uint32_t passed; /* The samples whose weight is carried. */
 };
 
-/* Keeps about one sample in 2^level, and gives that one its new period. */
-bool thinning_keeps(struct thinning *thinning, unsigned level, uint64_t *period);
+/* Keeps about one sample in `factor`, and gives that one its new period. */
+bool thinning_keeps(struct thinning *thinning, unsigned factor, uint64_t *period);
 /* For a hole in the recording: what follows it says nothing of what came before, and so must not
  * get its weight. Returns how many samples are given up. */
 uint32_t thinning_forget(struct thinning *thinning);

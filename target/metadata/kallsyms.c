@@ -21,6 +21,33 @@ bool kallsyms_next(struct reader *reader, struct kallsyms_line *line)
     return false;
 }
 
+/* Whether kallsyms_next() would give a function for a line. `digits` is the length of its address. */
+static bool is_plain_function(const char *line, const char *end, size_t digits)
+{
+    const char *name = line + digits + strlen(" t ");
+
+    return name < end && (line[digits + 1] | 0x20) == 't' && *name != '$' && *name != '.';
+}
+
+/* Addresses have a fixed number of digits, and so can be compared as text. */
+void kallsyms_skip_below(struct reader *reader, uint64_t address)
+{
+    const char *line = reader->buffer + reader->at, *limit = reader->buffer + reader->end;
+    const char *space = memchr(line, ' ', (size_t)(limit - line)), *previous = line, *end;
+    size_t digits = space ? (size_t)(space - line) : 0;
+    char wanted[2 * sizeof address];
+
+    if (!digits || digits > sizeof wanted)
+        return;
+    for (size_t i = digits; i-- > 0; address >>= 4)
+        wanted[i] = "0123456789abcdef"[address & 15];
+    for (; (end = memchr(line, '\n', (size_t)(limit - line))) && end > line + digits &&
+           end[-1] != ']' && memcmp(line, wanted, digits) <= 0;
+         previous = line, line = end + 1)
+        if (is_plain_function(line, end, digits) && memcmp(line, previous, digits) > 0)
+            reader->at = (size_t)(line - reader->buffer);
+}
+
 bool kallsyms_is_code(const struct kallsyms_line *line)
 {
     return (line->type | 0x20) == 't' || (line->type | 0x20) == 'w';

@@ -182,6 +182,8 @@ static void read_lines(void)
     struct kallsyms_line line;
 
     for (unsigned i = 0; i < LINES_A_STEP && stage != SENDING_MODULES; i++) {
+        if (stage == IN_KERNEL && kernel_start)
+            kallsyms_skip_below(&kallsyms, current.address);
         if (!kallsyms_next(&kallsyms, &line)) {
             stage = SENDING_MODULES;
         } else if (stage == IN_MODULES || line.module[0]) {

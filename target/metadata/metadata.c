@@ -30,7 +30,7 @@ enum { PIECE_SIZE = 2048 };
 static const struct event_list *recorded_events;
 static bool watches_system;
 static bool samples_kernel, has_kallsyms, layout_is_stale, contents_are_stale;
-static uint64_t next_repeat;
+static uint64_t next_repeat, time_used;
 static size_t vdso_sent;
 static unsigned format_event; /* The next event whose format may be due, */
 static size_t format_sent;    /* and how much of it has gone. */
@@ -242,13 +242,26 @@ static bool step(enum metadata_need need)
 enum metadata_state metadata_slice(enum metadata_need need)
 {
     uint64_t end = kernel.now() + SLICE;
+    enum metadata_state state = METADATA_HAS_MORE;
 
     tracking_catch_up();
-    do {
-        if (!sender_has_room())
-            return METADATA_WAITS_FOR_ROOM;
-        if (!step(need))
-            return METADATA_DONE;
-    } while (kernel.now() < end);
-    return METADATA_HAS_MORE;
+    if (!sender_has_room())
+        return METADATA_WAITS_FOR_ROOM;
+    if (!step(need))
+        return METADATA_DONE;
+
+    /* Most slices have ended by now, and so are spared the clock. */
+    uint64_t began = kernel.own_time();
+
+    while (state == METADATA_HAS_MORE && kernel.now() < end)
+        state = !sender_has_room() ? METADATA_WAITS_FOR_ROOM
+                : step(need)       ? METADATA_HAS_MORE
+                                   : METADATA_DONE;
+    time_used += kernel.own_time() - began;
+    return state;
+}
+
+uint64_t metadata_time_used(void)
+{
+    return time_used;
 }

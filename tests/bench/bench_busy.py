@@ -14,12 +14,14 @@ from support.links import Ends, finish
 from support.relay import BAUD_115200, SerialRelay
 from support.verdicts import Verdicts
 
-SECONDS = 12
+SECONDS = 4
 LOAD = f"""
 while :; do ls -l /bin | sort | wc -l >/dev/null; done &
 script=$!
+cat /proc/$(pidof ptarget)/schedstat >&2
 lua work.lua 99999 &
 sleep {SECONDS}
+cat /proc/$(pidof ptarget)/schedstat >&2
 kill $script $!
 """
 row = Verdicts()
@@ -27,15 +29,15 @@ row = Verdicts()
 
 def add_busybox(root):
     """The board's own, under the path that its recordings have."""
-    (root / ".board").mkdir()
+    (root / "bin").mkdir()
     shutil.copy(next(tools.debian_binary("busybox-static", "armv7", False).glob("**/bin/busybox")),
-                root / ".board")
+                root / "bin")
 
 
 def record(board, ends, name, *desk_options):
     with SerialRelay(board.serial, rate=BAUD_115200) as relay:
         desk = ends.desk(relay.desk, *desk_options)
-        ran = board.run("stopwatch", "outer", "ptarget", "record", "-a", "-g", "-o", relay.agent,
+        ran = board.run("stopwatch", "outer", "ptarget", "record", "-a", "-g", *sys.argv[2:], "-o", relay.agent,
                         "--", "stopwatch", "inner", "sh", "load.sh", timeout=1800)
         arrived = finish(desk)
     took = {key: float(value) for key, value in re.findall(r"(\w+)=([\d.]+)", ran.stdout)}

@@ -8,6 +8,7 @@
 #include "target/metadata/synthesize.h"
 #include "target/metadata/tracking.h"
 #include "target/notice.h"
+#include "target/sources/perf/cpu_share.h"
 #include "target/sources/perf/kernel_code.h"
 #include "target/sources/perf/losses.h"
 #include "target/sources/perf/off_cpu/off_cpu.h"
@@ -95,6 +96,7 @@ static void track(void)
 static void start(void)
 {
     off_cpu_start();
+    cpu_share_start();
     perf_session_start();
 }
 
@@ -117,7 +119,7 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
             (const void *)ring_insert_field(record, rings->period_at, event->attr.sample_period);
     if (!period)
         period = losses_weigh(ring, index, sample);
-    if (off_cpu_take_sample(ring, sample, index, period) ||
+    if (!cpu_share_takes(index, &period) || off_cpu_take_sample(ring, sample, index, period) ||
         !sender_sample(&sample->header, index, period,
                        !event->kmem && !event->pair && !event->sched))
         return;
@@ -176,6 +178,7 @@ static int service(void)
     int for_losses = losses_settle(), for_waits = off_cpu_after_drain();
 
     sched_after_drain();
+    cpu_share_check();
     /* Until now, tasks could map files on a new CPU unseen. */
     if (hotplug_follow(&perf_session.hotplug, hotplug_fd && hotplug_fd->revents))
         tracking_lose();

@@ -19,6 +19,7 @@ enum {
     KIB = 1024,
     DEFAULT_FREQUENCY = 1000,
     RING_SIZE_MAX = 1 << 30,
+    RING_SIZE_FOR_RATE_MAX = 2048 * KIB,
     TRACING_RING_SIZE = 512 * KIB,
     /* It has to outlast the very task that makes another late, as that keeps us waiting too. */
     SCHED_RING_SIZE = 2048 * KIB,
@@ -123,6 +124,7 @@ static void set_rate(struct evsel *event, const struct record_settings *settings
     struct perf_event_attr *attr = &event->attr;
 
     if (attr->sample_period == 0) {
+        event->has_default_rate = !settings->period && !settings->frequency;
         attr->freq =
             !settings->period && (settings->frequency || attr->type != PERF_TYPE_TRACEPOINT);
         if (attr->freq)
@@ -311,6 +313,18 @@ static void add_helpers(struct event_list *events, const struct record_options *
     add_backup(events);
 }
 
+/* The default sizes hold long enough at the default rate. A higher one gets more, up to a limit. */
+static uint32_t ring_size_for_rate(const struct event_list *events, uint32_t size)
+{
+    const struct evsel *timer = event_list_timer(events);
+    uint32_t most = size < RING_SIZE_FOR_RATE_MAX / 8 ? 8 * size : RING_SIZE_FOR_RATE_MAX;
+    uint64_t period = timer && (timer->attr.freq || event_is_clock(timer)) ? event_clock_period(timer) : 0;
+
+    for (; period && 2 * period <= SECOND / DEFAULT_FREQUENCY && size < most; period *= 2)
+        size *= 2;
+    return size;
+}
+
 static uint32_t choose_ring_size(const struct evsel *event, const struct record_options *options,
                                  const struct record_settings *settings)
 {
@@ -374,7 +388,8 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
     counters->has_lean_stacks = settings->call_graph == CALL_GRAPH_LEAN;
     add_helpers(events, options);
     wanted = choose_ring_size(events->items, options, settings);
-    counters_size_rings(counters, wanted);
+    counters_size_rings(counters,
+                        options->ring_size ? wanted : MAX(wanted, ring_size_for_rate(events, default_ring_sizes[settings->call_graph])));
 
     if (!counters_open(counters) || !check_events(counters, &changed))
         return false;
