@@ -20,7 +20,7 @@ struct kernel {
     int (*open_file)(const char *path);
     /* A descriptor of a tracefs that is mounted nowhere, and goes away with us. */
     int (*private_tracefs)(void);
-    uint64_t (*now)(void); /* Monotonic nanoseconds. */
+    uint64_t (*now)(void);      /* Monotonic nanoseconds. */
     uint64_t (*own_time)(void); /* The CPU time that we have used, in nanoseconds. */
 };
 

@@ -54,7 +54,7 @@ static void take_event(struct recording *recording, struct cursor *in, struct co
     event->lean = fact.is_lean;
     codec->layouts[event->index] = (struct sample_layout){
         event->attr.sample_type, event->attr.read_format, event->attr.sample_regs_user,
-        fact.sp_register,        fact.is_clock,           fact.is_lean};
+        fact.sp_register,        fact.is_clock,           .lean = fact.is_lean};
 }
 
 static void take_ids(struct recording *recording, struct cursor *in, struct id_fact *last)

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 static const struct frame_shape blank = {
-    .base = NO_REGISTER, .return_register = NO_REGISTER, .saved = {NO_REGISTER, NO_REGISTER}};
+    .base = NO_REGISTER, .return_register = NO_REGISTER, .saved = {NO_REGISTER, NO_REGISTER, NO_REGISTER}};
 
 struct frame_shape frame_shape_of_root(void)
 {
@@ -97,17 +97,24 @@ static bool find_return_address(const struct unwind_site *site, struct sampled_r
     return !site->is_return && holder < REGISTERS && shape->return_register != NO_REGISTER;
 }
 
+/* CFI may spell out where SP is in any case. */
+static bool is_at_cfa(const struct unwind_site *site, const struct register_location *location)
+{
+    return location->saved == site->code->cpu->sp && location->kind == LOCATION_VALUE &&
+           location->base == REGISTER_CFA && !location->offset;
+}
+
 static bool find_saves(const struct unwind_site *site, struct sampled_registers registers,
                        struct frame_shape *shape)
 {
     unsigned count = 0;
 
-    for (uint64_t left = frame_pointers(site->code->cpu); left; left &= left - 1) {
+    for (uint64_t left = frame_pointers(site->code->cpu) | BIT(site->code->cpu->sp); left; left &= left - 1) {
         unsigned number = (unsigned)__builtin_ctzll(left);
         const struct register_location *location = rule_saved(site->rule, number);
         int16_t slot;
 
-        if (!location || location->kind == LOCATION_UNKNOWN ||
+        if (!location || location->kind == LOCATION_UNKNOWN || is_at_cfa(site, location) ||
             (location->kind == LOCATION_VALUE && location->base == number && !location->offset))
             continue;
         if (count == SHAPE_SAVES || !find_slot(site->code, site->rule, location, &slot) ||

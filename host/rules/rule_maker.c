@@ -199,7 +199,7 @@ static bool make_call_rule(const struct rule_maker *maker, size_t frame, uint32_
 static void take_frame(struct rule_maker *maker, const struct address_space *space, size_t frame,
                        bool is_lacking)
 {
-    bool is_call = maker->sites[frame]->is_return && frame;
+    bool is_call = maker->sites[frame]->is_return;
     uint32_t offset;
     struct known_point *point = know_point(maker, space, frame, &offset);
     struct frame_rule rule;

@@ -130,9 +130,7 @@ static uint32_t code_offset(struct address_table *table, struct coder *coder, en
         } else {
             uint32_t node = small_hash(seed, id | 1U << bit);
 
-            is_set = code_flag(
-                coder, &table->offsets[node & mask],
-                is_set);
+            is_set = code_flag(coder, &table->offsets[node & mask], is_set);
         }
         id |= (uint32_t)is_set << bit;
     }

@@ -34,8 +34,8 @@ struct address_table {
     /* Of the sample that is being coded. */
     struct process_code code; /* The encoder's. */
     uint32_t process;         /* Whose biases hold. */
-    unsigned last_file; /* That its last address was in, plus one; */
-    uint64_t last_bias; /* and that file's bias. */
+    unsigned last_file;       /* That its last address was in, plus one; */
+    uint64_t last_bias;       /* and that file's bias. */
 
     uint64_t pages[ADDRESS_PAGES];     /* See page_of(). */
     uint8_t habits[ADDRESS_PAGES];     /* Of their offsets' lowest bits. */

@@ -2,7 +2,13 @@
 
 /* A probability has 13 bits for the chance that its flag is set, with the top one inverted, and
  * three for how often it has been used. */
-enum { CHANCE_BITS = 13, CERTAIN = 1 << CHANCE_BITS, EVEN = CERTAIN / 2, USE_BITS = 3, USES_MAX = 7 };
+enum {
+    CHANCE_BITS = 13,
+    CERTAIN = 1 << CHANCE_BITS,
+    EVEN = CERTAIN / 2,
+    USE_BITS = 3,
+    USES_MAX = 7
+};
 
 /* A guess has its symbol, and above it how often that has been right of late. */
 enum { GUESS_MASK = (1 << GUESS_BITS) - 1, TRUST_MAX = 3 };

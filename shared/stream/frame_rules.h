@@ -10,7 +10,7 @@
 
 enum {
     NO_REGISTER = 127,
-    SHAPE_SAVES = 2,
+    SHAPE_SAVES = 3,
     SHAPE_SIZE_VARIES = -1,
     /* A rule's range lies within one block of its file, or for a narrow rule within one line. */
     RULE_BLOCK_SIZE = 1024,
@@ -18,7 +18,7 @@ enum {
     RULE_CHUNKS = 32,
     /* A return address has the rule of the byte this far before it, which is in the call. */
     RULE_CALL_DISTANCE = 2,
-    RULE_WIRE_MAX = 40,
+    RULE_WIRE_MAX = 48,
     /* Only as many are used as the rules need, since memory that is never touched costs nothing. */
     RULE_SETS_FIRST = 64,
     RULE_SETS_MAX = sizeof(long) < sizeof(uint64_t) ? 512 : 2048,
@@ -36,8 +36,8 @@ struct frame_shape {
     int16_t return_slot, saved_slots[SHAPE_SAVES];
     uint8_t base;               /* What the desk counts from; NO_REGISTER for SP. */
     uint8_t return_register;    /* NO_REGISTER if the return address is in its slot. */
-    uint8_t saved[SHAPE_SAVES]; /* The frame pointers that it saves, or NO_REGISTER. */
-    uint8_t is_root, unused;
+    uint8_t saved[SHAPE_SAVES]; /* The frame pointers or SP that it saves; then NO_REGISTER. */
+    uint8_t is_root;
 };
 
 /* Where a rule holds. */

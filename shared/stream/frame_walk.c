@@ -1,5 +1,6 @@
 #include "shared/stream/frame_walk.h"
 
+#include "shared/perf_abi.h"
 #include "shared/stack_word.h"
 #include "shared/stream/small_hash.h"
 #include "shared/thread_time.h"
@@ -11,6 +12,8 @@ enum {
     /* That many frames must be as they have been before, if the copy ends before the root. */
     FRAMES_TO_TRUST = 4,
 };
+
+enum { FPU_INSTRUCTION_SIZE = 4 };
 
 enum step_result { STEPPED, AT_ROOT, AT_END_OF_COPY, LOST };
 
@@ -116,10 +119,13 @@ static enum step_result leave_frame(struct walker *walker, const struct frame_sh
     for (unsigned i = 0; i < SHAPE_SAVES && shape->saved[i] != NO_REGISTER; i++) {
         int32_t at = cfa + shape->saved_slots[i];
 
-        if (at >= 0 && at < walker->word_count) {
-            walker->saved |= (uint64_t)1 << shape->saved[i];
-            walker->slots[shape->saved[i]] = (uint16_t)at;
-        }
+        if (at < 0 || at >= walker->word_count)
+            continue;
+        walker->saved |= (uint64_t)1 << shape->saved[i];
+        walker->slots[shape->saved[i]] = (uint16_t)at;
+        /* The desk goes on from a saved SP, as ARM's APCS frames have one. */
+        if (shape->saved[i] == view->layout->sp_register)
+            mark(walker->walked, (uint32_t)at);
     }
     walker->sp = cfa;
     walker->return_slot = slot;
@@ -261,6 +267,34 @@ static void keep_frame_records(const struct walker *walker)
     }
 }
 
+/* In ARM's trap for the FPU the saved PC is past an instruction that has yet to run, and that may be
+ * the one which makes the frame. Only the desk can tell that trap from the rest of the kernel. */
+static bool may_be_in_fpu_trap(struct walker *walker)
+{
+    const struct lean_view *view = walker->view;
+
+    if (!view->filter->cpu.is_arm || view->word_size != 4 ||
+        (view->parts->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
+        return false;
+
+    const struct frame_shape *here = find_shape(walker, false) ?: find_shape(walker, true), *before;
+
+    walker->point.offset -= FPU_INSTRUCTION_SIZE;
+    before = find_shape(walker, false) ?: find_shape(walker, true);
+    walker->point.offset += FPU_INSTRUCTION_SIZE;
+    return before != here;
+}
+
+static bool start_at_pc(struct walker *walker)
+{
+    const struct lean_view *view = walker->view;
+    uint64_t pc = lean_register(view, view->filter->cpu.pc_register);
+
+    walker->is_leaf = !view->layout->is_at_call;
+    return find_point(view, pc, walker->is_leaf ? 0 : RULE_CALL_DISTANCE, &walker->point) &&
+           !may_be_in_fpu_trap(walker);
+}
+
 bool frame_walk(struct frame_rules *rules, const struct lean_view *view,
                 struct walked_stack *walked)
 {
@@ -273,11 +307,11 @@ bool frame_walk(struct frame_rules *rules, const struct lean_view *view,
     walker.view = view;
     walker.walked = walked;
     walker.word_count = (int32_t)(view->stack.size >> (view->word_size == 4 ? 2 : 3));
-    walker.is_leaf = walker.has_sampled_registers = true;
+    walker.has_sampled_registers = true;
     walked->lacks_rule = true;
     if (!rules->shape_count)
         return false;
-    if (find_point(view, lean_register(view, view->filter->cpu.pc_register), 0, &walker.point)) {
+    if (start_at_pc(&walker)) {
         for (; (result = step(&walker)) == STEPPED; walked->ruled_frames++)
             if (walker.shape->return_register == NO_REGISTER)
                 knows_callee(&walker, true);

@@ -49,7 +49,8 @@ struct lean_view lean_view_of(const struct lean_filter *filter, struct process_c
                               const struct sample_layout *layout, const struct sample_parts *parts,
                               bool big_endian);
 
-static inline __attribute__((always_inline)) uint64_t lean_word(const struct lean_view *view, uint32_t position)
+static inline __attribute__((always_inline)) uint64_t lean_word(const struct lean_view *view,
+                                                                uint32_t position)
 {
     return bytes_word(view->stack.bytes + (size_t)position * view->word_size, view->word_size,
                       view->big_endian);

@@ -157,7 +157,8 @@ static void move_to_front(struct predictor_bucket *bucket, unsigned way, uint16_
 
 /* The first way from `way` on that has the tag, or PREDICTOR_WAYS. Inlined, it would run out of
  * registers. */
-static __attribute__((noinline)) unsigned find_tag(const struct predictor_bucket *bucket, unsigned way, unsigned tag)
+static __attribute__((noinline)) unsigned find_tag(const struct predictor_bucket *bucket,
+                                                   unsigned way, unsigned tag)
 {
     while (way < PREDICTOR_WAYS && (bucket->tags[way] | TRUST_MAX) != tag)
         way++;

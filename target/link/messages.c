@@ -70,8 +70,13 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
                                                     native_cpu.is_arm, native_cpu.chain_pointer};
     codec->layouts[codec->event_count++] =
         (struct sample_layout){attr->sample_type, attr->read_format, attr->sample_regs_user,
-                               event.sp_register, is_clock,          lean};
+                               event.sp_register, is_clock,          .lean = lean};
     add_fact(FACT_EVENT, event_fact_put(fields, &event), attr, attr->size);
+}
+
+void sender_event_is_at_calls(unsigned event)
+{
+    encoder.packer.codec.layouts[event].is_at_call = true;
 }
 
 void sender_event_id(unsigned event, uint64_t id)

@@ -371,7 +371,8 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
         after_drop = false;
     }
     if (known && may_thin &&
-        !thinning_keeps(&thinnings[event], 1U << sender_thinning_level(), &parts.words[WORD_PERIOD])) {
+        !thinning_keeps(&thinnings[event], 1U << sender_thinning_level(),
+                        &parts.words[WORD_PERIOD])) {
         encoder.counts[COUNT_THINNED]++;
         return false;
     }

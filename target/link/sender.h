@@ -55,6 +55,8 @@ void sender_system(char *const *command_line, unsigned cpus_online, unsigned cpu
 /* Events count from 0 in the order given. `name` and `attr` must stay valid. The samples of a
  * `lean` one are given with full stack copies, and sent as lean stacks. */
 void sender_event(const char *name, const struct perf_event_attr *attr, unsigned leader, bool lean);
+/* The PCs of its samples are return addresses. */
+void sender_event_is_at_calls(unsigned event);
 void sender_event_id(unsigned event, uint64_t id);
 void sender_start(void);
 

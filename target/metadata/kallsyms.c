@@ -21,7 +21,8 @@ bool kallsyms_next(struct reader *reader, struct kallsyms_line *line)
     return false;
 }
 
-/* Whether kallsyms_next() would give a function for a line. `digits` is the length of its address. */
+/* Whether kallsyms_next() would give a function for a line. `digits` is the length of its address.
+ */
 static bool is_plain_function(const char *line, const char *end, size_t digits)
 {
     const char *name = line + digits + strlen(" t ");

@@ -1,5 +1,5 @@
-/* The entries of the parts that MINIMAL=1 leaves out. Their options are refused in tables.c, so each
- * does what the real one does when it isn't asked for, and the linker drops the calls. */
+/* The entries of the parts that MINIMAL=1 leaves out. Their options are refused in tables.c, so
+ * each does what the real one does when it isn't asked for, and the linker drops the calls. */
 #include <arpa/inet.h>
 #include <limits.h>
 
@@ -21,51 +21,113 @@ bool host_name_look_up(const char *host, int family, void *address)
     return inet_pton(family, host, address) == 1;
 }
 
-void off_cpu_prepare(const struct counters *counters, struct rings *rings) {}
+void off_cpu_prepare(const struct counters *counters, struct rings *rings)
+{
+}
 
-void off_cpu_start(void) {}
+void off_cpu_start(void)
+{
+}
 
-bool off_cpu_take_sample(const struct ring *ring, const struct sample_start *sample, unsigned event, uint64_t period) { return false; }
+bool off_cpu_take_sample(const struct ring *ring, const struct sample_start *sample, unsigned event,
+                         uint64_t period)
+{
+    return false;
+}
 
-bool off_cpu_take_record(const struct ring *ring, const struct perf_event_header *record) { return false; }
+bool off_cpu_take_record(const struct ring *ring, const struct perf_event_header *record)
+{
+    return false;
+}
 
-void off_cpu_before_drain(void) {}
+void off_cpu_before_drain(void)
+{
+}
 
-int off_cpu_after_drain(void) { return INT_MAX; }
+int off_cpu_after_drain(void)
+{
+    return INT_MAX;
+}
 
-bool off_cpu_finish(void) { return true; }
+bool off_cpu_finish(void)
+{
+    return true;
+}
 
-void sched_prepare(void) {}
+void sched_prepare(void)
+{
+}
 
-bool sched_take_sample(const struct ring *ring, const struct sample_start *sample, unsigned event) { return false; }
+bool sched_take_sample(const struct ring *ring, const struct sample_start *sample, unsigned event)
+{
+    return false;
+}
 
-bool sched_take_record(const struct ring *ring, const struct perf_event_header *record) { return false; }
+bool sched_take_record(const struct ring *ring, const struct perf_event_header *record)
+{
+    return false;
+}
 
-void sched_after_drain(void) {}
+void sched_after_drain(void)
+{
+}
 
-bool sched_events_add(struct event_list *events) { return false; }
+bool sched_events_add(struct event_list *events)
+{
+    return false;
+}
 
-bool sched_events_need_records(const struct event_list *events) { return false; }
+bool sched_events_need_records(const struct event_list *events)
+{
+    return false;
+}
 
-bool kmem_add_events(struct event_list *events) { return false; }
+bool kmem_add_events(struct event_list *events)
+{
+    return false;
+}
 
-uint64_t interrupt_registers_parse(const char *list) { return 0; }
+uint64_t interrupt_registers_parse(const char *list)
+{
+    return 0;
+}
 
-bool uprobes_add_events(struct event_list *events, const struct option_list *specs) { return true; }
+bool uprobes_add_events(struct event_list *events, const struct option_list *specs)
+{
+    return true;
+}
 
-void uprobes_remove(void) {}
+void uprobes_remove(void)
+{
+}
 
-void jit_maps_init(const struct perf_event_attr *attr) {}
+void jit_maps_init(const struct perf_event_attr *attr)
+{
+}
 
-void jit_maps_note_mapping(const struct mapping_record *mapping, const char *path) {}
+void jit_maps_note_mapping(const struct mapping_record *mapping, const char *path)
+{
+}
 
-void jit_maps_note_task(const struct perf_event_header *record) {}
+void jit_maps_note_task(const struct perf_event_header *record)
+{
+}
 
-void jit_maps_note_sample(uint32_t process) {}
+void jit_maps_note_sample(uint32_t process)
+{
+}
 
-void jit_maps_check_all(bool from_start) {}
+void jit_maps_check_all(bool from_start)
+{
+}
 
-int jit_maps_limit_sleep(int milliseconds) { return milliseconds; }
+int jit_maps_limit_sleep(int milliseconds)
+{
+    return milliseconds;
+}
 
-bool jit_maps_step(void) { return false; }
+bool jit_maps_step(void)
+{
+    return false;
+}
 /* NOLINTEND(misc-unused-parameters) */

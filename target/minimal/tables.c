@@ -43,6 +43,7 @@ bool sampler_choose(void)
 
     for (size_t i = 0; i < sizeof left_out / sizeof *left_out; i++)
         if (left_out[i].is_given)
-            return say("%s needs the full agent; this one was built with MINIMAL=1", left_out[i].name);
+            return say("%s needs the full agent; this one was built with MINIMAL=1",
+                       left_out[i].name);
     return true;
 }

@@ -66,7 +66,6 @@ def main():
         for name in ("sqlite3", "Lua", "Python"):
             flat, _ = over_a_line(ends, commands[name])
             row(flat <= 4.5, f"{name}, flat: {flat:.2f} bytes a sample (limit 4.5, goal 4)")
-        if sys.argv[1:]: return
         for name, command in commands.items():
             without_rules(ends, name, command)
             same_stacks(ends, name, command)

@@ -44,6 +44,21 @@ def test_stripped_real_code_unwinds_as_by_its_cfi(board, tmp_path, isa):
     assert accuracy.samples > 1000
     assert accuracy.whole >= 0.99 and accuracy.equal >= 0.95 and accuracy.invented < 0.005, accuracy
     assert accuracy.lean_alike >= 0.999, accuracy
+    for root in "full", "stripped":
+        unwinding.assert_rules_change_no_stack(capture, tmp_path / root, 0.7)
+
+
+@pytest.mark.parametrize("name, source, flags", [
+    *((name, "paths", "-O2") for name in BOARDS),
+    ("armv7", "paths", "-O1 -marm -mapcs-frame -fno-omit-frame-pointer"),
+    ("armv7", "fpu_trap", "-O2 -marm"),
+    ("armv7", "fpu_trap", "-O2 -mthumb"),
+])
+def test_frame_rules_change_no_stack_in_odd_frames(board, tmp_path, name, source, flags):
+    program = tools.compile_program(name, f"unwind/{source}.c", f"{flags} -g1")
+    capture = record(board(name), tmp_path, program, *SCENES)
+    unwinding.assert_rules_change_no_stack(capture, board(name).root, 0.3 * (source == "paths"))
+    unwinding.assert_rules_change_no_stack(capture, without_tables(name, program, tmp_path), 0)
 
 
 @pytest.mark.parametrize("name, arch, flags, libc", [

@@ -127,6 +127,13 @@ def replay_with_rules(recording, symfs):
     return {line.split()[1]: int(line.split()[2]) for line in lines if line.startswith("total ")}
 
 
+def assert_rules_change_no_stack(recording, symfs, least_ruled):
+    """`least_ruled` is the share of the samples that must have had a rule for every frame."""
+    totals = replay_with_rules(recording, symfs)
+    assert totals["different"] == 0, totals
+    assert totals["lacking"] <= (1 - least_ruled) * totals["samples"] > 0, totals
+
+
 def share(flags):
     flags = list(flags)
     return sum(flags) / len(flags)

@@ -35,7 +35,7 @@ static void add_event(struct stream_maker *maker, unsigned index, bool lean)
                                    lean ? 0xffff : maker_random(maker, 0) | 1 << MAKER_SP_REGISTER,
                                    MAKER_SP_REGISTER,
                                    maker_random(maker, 2),
-                                   lean};
+                                   .lean = lean};
     uint8_t body[5 + PERF_ATTR_SIZE_VER5] = {
         index, (lean ? EVENT_LEAN : 0) | (layout.is_clock ? EVENT_CLOCK : 0), MAKER_SP_REGISTER,
         'e'};
@@ -314,7 +314,7 @@ void maker_add_rules(struct stream_maker *maker)
              .saved_slots = {some_distance(maker, -1), some_distance(maker, -3)},
              .base = some_register(maker),
              .return_register = some_register(maker),
-             .saved = {some_register(maker), some_register(maker)},
+             .saved = {some_register(maker), some_register(maker), NO_REGISTER},
              .is_root = !maker_random(maker, 4)}};
         uint8_t bytes[RULE_WIRE_MAX];
 

@@ -10,3 +10,5 @@ int probe_stacks(const char *recording, const char *symfs);
 int probe_cfi(const char *path, const char *symfs);
 /* Prints the stacks of a recording of full copies that frame rules would change, and totals. */
 int probe_replay(const char *recording, const char *symfs);
+/* Prints how many words a recording's lean stacks have, and how many frames those unwind to. */
+int probe_words(const char *recording, const char *symfs);

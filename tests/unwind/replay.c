@@ -12,7 +12,7 @@
 #include "shared/stream/packer.h"
 #include "tests/unwind/probe.h"
 
-#define RULE_DELAY_NS UINT64_C(80000000)
+#define RULE_DELAY_NS UINT64_C(20000000)
 
 struct late_rule {
     uint64_t time;
@@ -131,7 +131,7 @@ static void send_sample(struct link_model *link, const struct record *record)
     const struct unwind_cpu *cpu = unwind_cpu_find(
         replay.recording->cpu, record->sample.registers_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
     struct sample_layout layout = {
-        attr->sample_type, attr->read_format, attr->sample_regs_user, 0, true, true};
+        attr->sample_type, attr->read_format, attr->sample_regs_user, 0, true, .lean = true};
     struct sample_parts parts;
 
     while (cpu->from_perf(layout.sp_register) != cpu->sp)
@@ -167,25 +167,34 @@ static bool are_the_same(const struct unwound_stack *one, const struct unwound_s
 static void take_record(void *context, const struct record *record)
 {
     (void)context;
-    if (record->type != PERF_RECORD_SAMPLE) {
-        machine_catch_up(replay.machine);
-        machine_apply(replay.machine, record);
-        rule_maker_take(replay.maker, record);
-        note_task(&replay.ruled.code, record);
-        note_task(&replay.plain.code, record);
-    } else if (record->sample.registers && record->sample.stack) {
-        replay.sample = record;
-        replay.time = record->time;
-        replay.samples++;
-        deliver_rules();
-        send_sample(&replay.ruled, record);
-        send_sample(&replay.plain, record);
-        if (are_the_same(&replay.ruled.stack, &replay.plain.stack))
-            return;
-        replay.different++;
-        print_stack("with", &replay.ruled.stack);
-        print_stack("without", &replay.plain.stack);
-    }
+    if (record->type == PERF_RECORD_SAMPLE)
+        return;
+    machine_catch_up(replay.machine);
+    machine_apply(replay.machine, record);
+    rule_maker_take(replay.maker, record);
+    note_task(&replay.ruled.code, record);
+    note_task(&replay.plain.code, record);
+}
+
+static void take_sample(void *context, const struct resolved_sample *sample)
+{
+    const struct record *record = sample->record;
+
+    (void)context;
+    if (!sample->user || !record->sample.registers || !record->sample.stack)
+        return;
+    replay.sample = record;
+    replay.time = record->time;
+    replay.samples++;
+    replay.ruled.stack.fpu_trap = replay.plain.stack.fpu_trap = sample->user->fpu_trap;
+    deliver_rules();
+    send_sample(&replay.ruled, record);
+    send_sample(&replay.plain, record);
+    if (are_the_same(&replay.ruled.stack, &replay.plain.stack))
+        return;
+    replay.different++;
+    print_stack("with", &replay.ruled.stack);
+    print_stack("without", &replay.plain.stack);
 }
 
 static void print_totals(void)
@@ -214,7 +223,8 @@ int probe_replay(const char *recording, const char *symfs)
         replay.maker = rule_maker_create(input->recording, resolver, queue_rule, NULL);
         start_link(&replay.ruled);
         start_link(&replay.plain);
-        done = input_run(input, &(struct pipeline_sink){.record = take_record}, &error);
+        done = input_run(
+            input, &(struct pipeline_sink){.record = take_record, .sample = take_sample}, &error);
         print_totals();
         rule_maker_destroy(replay.maker);
         input_close(input);

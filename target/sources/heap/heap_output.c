@@ -60,6 +60,7 @@ void heap_output_announce(void)
                      i == BLOCKS_EVENT && session.settings.call_graph == CALL_GRAPH_LEAN);
         sender_event_id(i, i + 1);
     }
+    sender_event_is_at_calls(BLOCKS_EVENT);
 }
 
 void heap_output_read_clock(void)

@@ -49,9 +49,10 @@ static void lower_rate(bool is_far_over)
     if (divisor < 2 * largest_told)
         return;
     largest_told = divisor;
-    notice("to keep to its share of the CPU, ptarget lowers the rate to 1/%u; shares and times stay "
-           "true, and -F sets a fixed rate",
-           divisor);
+    notice(
+        "to keep to its share of the CPU, ptarget lowers the rate to 1/%u; shares and times stay "
+        "true, and -F sets a fixed rate",
+        divisor);
 }
 
 void cpu_share_check(void)

@@ -318,7 +318,8 @@ static uint32_t ring_size_for_rate(const struct event_list *events, uint32_t siz
 {
     const struct evsel *timer = event_list_timer(events);
     uint32_t most = size < RING_SIZE_FOR_RATE_MAX / 8 ? 8 * size : RING_SIZE_FOR_RATE_MAX;
-    uint64_t period = timer && (timer->attr.freq || event_is_clock(timer)) ? event_clock_period(timer) : 0;
+    uint64_t period =
+        timer && (timer->attr.freq || event_is_clock(timer)) ? event_clock_period(timer) : 0;
 
     for (; period && 2 * period <= SECOND / DEFAULT_FREQUENCY && size < most; period *= 2)
         size *= 2;
@@ -388,8 +389,11 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
     counters->has_lean_stacks = settings->call_graph == CALL_GRAPH_LEAN;
     add_helpers(events, options);
     wanted = choose_ring_size(events->items, options, settings);
-    counters_size_rings(counters,
-                        options->ring_size ? wanted : MAX(wanted, ring_size_for_rate(events, default_ring_sizes[settings->call_graph])));
+    counters_size_rings(
+        counters,
+        options->ring_size
+            ? wanted
+            : MAX(wanted, ring_size_for_rate(events, default_ring_sizes[settings->call_graph])));
 
     if (!counters_open(counters) || !check_events(counters, &changed))
         return false;

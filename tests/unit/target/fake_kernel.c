@@ -184,8 +184,8 @@ int fake_kernel_set_up(void **state)
     fake.lockable = SIZE_MAX / 2;
     locked = 0;
     real = kernel;
-    kernel = (struct kernel){open_event, control,   read_counts,     map_ring,
-                             unmap_ring, open_file, private_tracefs, now, now};
+    kernel = (struct kernel){open_event, control,         read_counts, map_ring, unmap_ring,
+                             open_file,  private_tracefs, now,         now};
     fake_file("/sys/devices/system/cpu/online", "0-1\n");
     fake_file("/proc/sys/kernel/perf_event_paranoid", "1\n");
     snprintf(said, sizeof said, "%s/said", root);

@@ -378,6 +378,16 @@ TEST(a_large_ring_is_drained_in_small_parts)
     assert_int_equal(opened(0, 0)->attr.wakeup_watermark, 128 * 1024);
 }
 
+TEST(a_high_rate_gets_larger_rings)
+{
+    assert_records("-F 4000", "");
+    assert_int_equal(counters.rings.items[0].size, 256 * 1024);
+    assert_records("-F 20000 -g", "");
+    assert_int_equal(counters.rings.items[0].size, 2048 * 1024);
+    assert_records("-F 20000 -m 64K", "");
+    assert_int_equal(counters.rings.items[0].size, 64 * 1024);
+}
+
 TEST(a_ring_always_holds_two_stack_copies)
 {
     assert_records("-g -m 1", "too small");
@@ -548,6 +558,7 @@ int main(void)
         CASE(many_threads_raise_the_limit_on_descriptors),
         CASE(rings_shrink_alike_to_fit_the_allowance),
         CASE(a_large_ring_is_drained_in_small_parts),
+        CASE(a_high_rate_gets_larger_rings),
         CASE(a_ring_always_holds_two_stack_copies),
         CASE(attaching_copes_with_tasks_that_come_and_go),
         CASE(offline_cpus_are_left_out),

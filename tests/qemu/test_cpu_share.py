@@ -1,0 +1,30 @@
+"""On a slow core the agent lowers a rate that nobody asked for, and the weights stay true."""
+
+import re
+
+import pytest
+
+from support.relay import closing
+from support.statistics import SPLIT, assert_true_shares
+
+SECONDS = 8
+
+
+def record(guest, *options):
+    ran = guest.run("ptarget", "record", "-e", "cpu-clock", "-g", *options, "--", "split", SECONDS)
+    return ran.stderr, closing(ran.stderr)
+
+
+def test_the_default_rate_gives_way_and_a_given_one_does_not(phost, board, tmp_path):
+    guest = board("armv7", icount=4)
+    said, counts = record(guest)
+    capture = guest.get("ptarget.cap", tmp_path / "cap")
+    assert "lowers the rate" in said and not counts.lost
+    assert 100 * SECONDS < counts.samples < 600 * SECONDS
+    assert_true_shares(phost, capture, SPLIT, "--symfs", guest.root)
+    report = phost("report", "--stdio", "--header", "-i", capture, "--symfs", guest.root)
+    assert "lowers the rate" in report.stdout
+    weight = int(re.search(r"Event count \(approx.\): (\d+)", report.stdout)[1])
+    assert weight == pytest.approx(SECONDS * 1e9, rel=0.1)
+    said, counts = record(guest, "-F", 1000)
+    assert "lowers the rate" not in said and counts.samples + counts.lost > 800 * SECONDS
