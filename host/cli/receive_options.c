@@ -17,7 +17,8 @@ const struct option_spec receive_fetch_specs[] = {
     {0, OPTION_FLAG, AT(fetch), "fetch", NULL,
      "copy from the board the files that were hit and that the desk lacks"},
     {0, OPTION_LIST, AT(symbols.symfs), "symfs", "DIR",
-     "a root with the board's files: they need no fetching, and give stock perf the callers"},
+     "a root with the board's files: they save bytes and fetching, and give stock perf the "
+     "callers"},
     {0, OPTION_TEXT, AT(symbols.buildid_dir), "buildid-dir", "DIR", "keep fetched files here"},
     {0},
 };

@@ -2,8 +2,9 @@
 
 #include <sys/param.h>
 
-static const struct frame_shape blank = {
-    .base = NO_REGISTER, .return_register = NO_REGISTER, .saved = {NO_REGISTER, NO_REGISTER, NO_REGISTER}};
+static const struct frame_shape blank = {.base = NO_REGISTER,
+                                         .return_register = NO_REGISTER,
+                                         .saved = {NO_REGISTER, NO_REGISTER, NO_REGISTER}};
 
 struct frame_shape frame_shape_of_root(void)
 {
@@ -109,7 +110,8 @@ static bool find_saves(const struct unwind_site *site, struct sampled_registers 
 {
     unsigned count = 0;
 
-    for (uint64_t left = frame_pointers(site->code->cpu) | BIT(site->code->cpu->sp); left; left &= left - 1) {
+    for (uint64_t left = frame_pointers(site->code->cpu) | BIT(site->code->cpu->sp); left;
+         left &= left - 1) {
         unsigned number = (unsigned)__builtin_ctzll(left);
         const struct register_location *location = rule_saved(site->rule, number);
         int16_t slot;

@@ -16,8 +16,7 @@ static uint32_t put_words(struct pointer_predictor *predictor, const struct lean
             bit = 31 - (uint32_t)__builtin_clz(left);
             value = lean_word(view, group * 32 + bit);
             position = walked->count - 1 - (group * 32 + bit);
-            if (value)
-                predictor_code(predictor, true, &position, &value);
+            predictor_code(predictor, true, &position, &value);
         }
     }
     position = walked->count;

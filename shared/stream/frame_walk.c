@@ -48,11 +48,18 @@ static void mark(struct walked_stack *walked, uint32_t position)
         walked->count = position + 1;
 }
 
+/* No rule can make us send the program's data. */
+static void mark_if_pointer(const struct walker *walker, uint32_t position)
+{
+    if (lean_keeps_register(walker->view, NO_REGISTER, lean_word(walker->view, position)))
+        mark(walker->walked, position);
+}
+
 /* What the desk will have for it in this frame. 0 if that is unknown here. */
 static uint64_t read_register(const struct walker *walker, unsigned number)
 {
     if (walker->saved >> number & 1) {
-        mark(walker->walked, walker->slots[number]);
+        mark_if_pointer(walker, walker->slots[number]);
         return lean_word(walker->view, walker->slots[number]);
     }
     if (!walker->has_sampled_registers)
@@ -125,7 +132,7 @@ static enum step_result leave_frame(struct walker *walker, const struct frame_sh
         walker->slots[shape->saved[i]] = (uint16_t)at;
         /* The desk goes on from a saved SP, as ARM's APCS frames have one. */
         if (shape->saved[i] == view->layout->sp_register)
-            mark(walker->walked, (uint32_t)at);
+            mark_if_pointer(walker, (uint32_t)at);
     }
     walker->sp = cfa;
     walker->return_slot = slot;
@@ -262,13 +269,14 @@ static void keep_frame_records(const struct walker *walker)
     read_register(walker, pointer);
     walker->walked->registers |= (uint64_t)1 << pointer;
     for (int32_t at = -1; next > at && next < walker->word_count;) {
-        mark(walker->walked, (uint32_t)(at = next));
+        mark_if_pointer(walker, (uint32_t)(at = next));
         next = position_of(view, lean_word(view, (uint32_t)at));
     }
 }
 
-/* In ARM's trap for the FPU the saved PC is past an instruction that has yet to run, and that may be
- * the one which makes the frame. Only the desk can tell that trap from the rest of the kernel. */
+/* In ARM's trap for the FPU the saved PC is past an instruction that has yet to run, and that may
+ * be the one which makes the frame. Only the desk can tell that trap from the rest of the kernel.
+ */
 static bool may_be_in_fpu_trap(struct walker *walker)
 {
     const struct lean_view *view = walker->view;

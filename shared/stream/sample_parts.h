@@ -11,7 +11,8 @@ struct sample_layout {
     uint8_t sp_register; /* PERF_REG_*, below 64. */
     bool is_clock;       /* Its period is in nanoseconds. */
     bool lean;
-    bool is_at_call; /* The encoder's: its PC is a return address, and no interrupted instruction. */
+    bool
+        is_at_call; /* The encoder's: its PC is a return address, and no interrupted instruction. */
 };
 
 /* The fields of one word each, in the order of the record. */

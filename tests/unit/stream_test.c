@@ -115,7 +115,7 @@ static void a_lean_stack_has_all_that_the_filter_keeps(void **state)
         check_round_trip(seed, seed & 2, true);
 }
 
-/* Each register and word of the lean stack must be the sample's own. */
+/* Each register and word of the lean stack must be the sample's own, and no word be mere data. */
 static bool check_against_sample(void *context, const struct codec_item *item, struct error *unused)
 {
     const struct lean_view *view = context;
@@ -127,6 +127,9 @@ static bool check_against_sample(void *context, const struct codec_item *item, s
         assert_int_equal(lean->registers[__builtin_ctzll(left)],
                          lean_register(view, (unsigned)__builtin_ctzll(left)));
     for (uint32_t i = 0; i < lean->word_count; i++) {
+        assert_true(lean->words[i].value - view->sp + REACH_BELOW_SP < 2 * STACK_POINTER_REACH ||
+                    (uint32_t)lean->words[i].value - MAKER_CODE <= MAKER_CODE_SIZE ||
+                    (lean->words[i].value & 0x1f) == 0x10 || lean->words[i].value >> 12 == 0xffff0);
         assert_true(!i || lean->words[i].offset > lean->words[i - 1].offset);
         assert_int_equal(lean->words[i].value,
                          lean_word(view, lean->words[i].offset / view->word_size));

@@ -15,7 +15,8 @@ int main(int count, char **words)
         return probe_replay(words[2], words[3]);
     if (count == 4 && strcmp(words[1], "words") == 0)
         return probe_words(words[2], words[3]);
-    fputs("usage: unwind-probe rules FULL BARE | stacks|replay|words RECORDING SYMFS | cfi PATH SYMFS\n",
+    fputs("usage: unwind-probe rules FULL BARE | stacks|replay|words RECORDING SYMFS | cfi PATH "
+          "SYMFS\n",
           stderr);
     return 2;
 }

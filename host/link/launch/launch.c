@@ -269,6 +269,8 @@ void launch_connect(struct launch *launch, struct receiver_options *receiver)
     receiver->record = receiver->record ? pass_record : NULL;
     receiver->text = pass_text;
     receiver->answer = launch->wire.pace ? type_answer : NULL;
+    /* At that pace, typing rules would hold up the acknowledgements. */
+    receiver->serve_rules = launch->wire.pace ? NULL : receiver->serve_rules;
     receiver->before_read = launch->console.bridge ? rejoin_if_needed : NULL;
     receiver->context = launch;
 }

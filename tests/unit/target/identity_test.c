@@ -133,6 +133,7 @@ static void the_keyed_hash_is_siphash(void **state)
     assert_int_equal(keyed_hash_with(key, 0x0706050403020100, key + 8, 7), 0xa129ca6149be45e5);
 }
 
+struct encoder encoder;
 static bool was_refused;
 
 void encoder_message(enum message_type type, const void *fields, size_t fields_size,
