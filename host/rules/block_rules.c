@@ -148,6 +148,7 @@ bool block_rules_make_narrow(const struct function_block *block, uint32_t offset
         if (first && point->offset + point->size - first->offset <= RULE_CHUNKS)
             last = point;
     }
+    found = first && last;
     if (found)
         *rule = rule_over(block, first, last + 1, model, true);
     vec_deinit(&points);

@@ -44,17 +44,18 @@ struct process_code {
 /* What stands for the contents of a mapped file. 0 for code that has no file, or an unknown one. */
 uint32_t code_file_key(const char *path, uint32_t stamp, uint64_t start);
 
-void code_maps_add(struct code_maps *maps, uint32_t process, uint64_t start, uint64_t size,
+/* Each of these is about the process `id`. */
+void code_maps_add(struct code_maps *maps, uint32_t id, uint64_t start, uint64_t size,
                    uint64_t offset, uint32_t file);
-void code_maps_fork(struct code_maps *maps, uint32_t process, uint32_t parent);
-void code_maps_exec(struct code_maps *maps, uint32_t process);
-void code_maps_exit(struct code_maps *maps, uint32_t process);
+void code_maps_fork(struct code_maps *maps, uint32_t id, uint32_t parent_id);
+void code_maps_exec(struct code_maps *maps, uint32_t id);
+void code_maps_exit(struct code_maps *maps, uint32_t id);
 /* Some records were lost, so any process may have other mappings now. */
 void code_maps_clear(struct code_maps *maps);
 /* True once, for a process that was forgotten for want of room. */
 bool code_maps_take_forgotten(struct code_maps *maps, uint32_t process);
 
-struct process_code code_maps_for_sample(struct code_maps *maps, uint32_t process);
+struct process_code code_maps_for_sample(struct code_maps *maps, uint32_t id);
 /* NULL if no mapping holds the address. The end counts, since a call may be the last instruction.
  */
 const struct code_mapping *process_code_find(struct process_code *code, uint64_t address);

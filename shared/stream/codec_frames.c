@@ -104,7 +104,7 @@ uint32_t code_walked_stack(struct codec *codec, struct sample_origin *origin,
     /* The depth below a root is the same in every process. Without one, the address must do. */
     predictor.depth = has_root ? 0 : (uint32_t)top >> (view->word_size == 4 ? 2 : 3);
 
-    uint32_t count = item ? take_words(&predictor, item) : put_words(&predictor, view, walked);
+    uint32_t count = walked ? put_words(&predictor, view, walked) : take_words(&predictor, item);
 
     view->sp = top - (uint32_t)(count * view->word_size);
 

@@ -14,14 +14,12 @@ from support.links import Ends, finish
 from support.relay import BAUD_115200, SerialRelay
 from support.verdicts import Verdicts
 
-SECONDS = 4
+SECONDS = 20
 LOAD = f"""
 while :; do ls -l /bin | sort | wc -l >/dev/null; done &
 script=$!
-cat /proc/$(pidof ptarget)/schedstat >&2
 lua work.lua 99999 &
 sleep {SECONDS}
-cat /proc/$(pidof ptarget)/schedstat >&2
 kill $script $!
 """
 row = Verdicts()
@@ -37,14 +35,13 @@ def add_busybox(root):
 def record(board, ends, name, *desk_options):
     with SerialRelay(board.serial, rate=BAUD_115200) as relay:
         desk = ends.desk(relay.desk, *desk_options)
-        ran = board.run("stopwatch", "outer", "ptarget", "record", "-a", "-g", *sys.argv[2:], "-o", relay.agent,
+        ran = board.run("stopwatch", "outer", "ptarget", "record", "-a", "-g", "-o", relay.agent,
                         "--", "stopwatch", "inner", "sh", "load.sh", timeout=1800)
         arrived = finish(desk)
     took = {key: float(value) for key, value in re.findall(r"(\w+)=([\d.]+)", ran.stdout)}
     share, rate = took["cpu"] / took["took"], arrived.samples / took["took"]
     line = len(relay.up.sent) / took["took"]
     stacks, _ = unwinding.read_stacks(ends.data, board.root)
-    print(ran.stderr)
     row(share <= 0.05 and rate >= 100 and not arrived.lost and line <= BAUD_115200,
         f"{name}: the agent takes {share:.1%} of the core (limit 5 %, goal 2 %) for {rate:.0f} "
         f"samples a second; {line:.0f} bytes a second, {arrived.lost} lost; "
@@ -62,9 +59,6 @@ def main():
             board.put(LOAD.encode(), "load.sh")
             add_busybox(board.root)
             record(board, ends, "with the files on the desk", "--symfs", board.root)
-            if sys.argv[1:]:
-                shutil.copy(ends.data, "/tmp/rp/busy.data"); shutil.copytree(board.root, "/tmp/rp/root", dirs_exist_ok=True); shutil.copy("build/armv7/ptarget.debug", "/tmp/rp/root/job/ptarget")
-                return
             record(board, ends, "without them")
     return row.status()
 

@@ -52,7 +52,8 @@ def same_stacks(ends, name, command):
     finish(ends.agent(capture, "-F", 1000, "--call-graph", "dwarf,24576", "--", *command))
     totals = unwinding.replay_with_rules(capture, "/")
     row(not totals["different"], f"{name}: of one run's {totals['samples']} stacks, rules change "
-        f"{totals['different']}; {totals['whole']} are whole, and {totals['whole_without']} without")
+        f"{totals['different']}; {totals['whole']} are whole, and without them "
+        f"{totals['whole_without']}")
 
 
 def main():
@@ -61,8 +62,8 @@ def main():
             Ends(tools.host_program(), agent, Path(folder))) as ends:
         commands = {name: make(ends.folder) for name, make in WORKLOADS.items()}
         sizes = {name: with_stacks(ends, name, command) for name, command in commands.items()}
-        mean = statistics.geometric_mean(size for name, size in sizes.items() if name != "pipelines")
-        row(mean <= 20, f"their geometric mean, without the pipelines: {mean:.1f} (limit 20, goal 11)")
+        mean = statistics.geometric_mean(sizes[name] for name in sizes if name != "pipelines")
+        row(mean <= 20, f"geometric mean, without the pipelines: {mean:.1f} (limit 20, goal 11)")
         for name in ("sqlite3", "Lua", "Python"):
             flat, _ = over_a_line(ends, commands[name])
             row(flat <= 4.5, f"{name}, flat: {flat:.2f} bytes a sample (limit 4.5, goal 4)")

@@ -26,8 +26,9 @@ def test_it_is_smaller_and_records_call_stacks_over_a_link(phost, ptarget, minim
 
 
 @pytest.mark.parametrize("words", [
-    "stat", "list", "doctor", "record --heap", "record --off-cpu", "record --sched", "record --kmem",
-    "record --sampler ptrace", "record --probe /bin/true:main", "record --intr-regs"])
+    "stat", "list", "doctor", "record --heap", "record --off-cpu", "record --sched",
+    "record --kmem", "record --sampler ptrace", "record --probe /bin/true:main",
+    "record --intr-regs"])
 def test_what_it_lacks_is_refused_by_name(minimal, tmp_path, words):
     ran = minimal(*words.split(), "--", "touch", "ran", cwd=tmp_path, check=False)
     assert ran.returncode and "MINIMAL=1" in ran.stderr and words.split()[:2][-1] in ran.stderr

@@ -122,7 +122,7 @@ def read_stacks(recording, symfs):
 
 
 def replay_with_rules(recording, symfs):
-    """Sends a recording's full copies as lean stacks, with frame rules and without. Returns totals."""
+    """The totals of sending a recording's full copies as lean stacks, with rules and without."""
     lines = probe()("replay", recording, symfs, timeout=900).stdout.splitlines()
     return {line.split()[1]: int(line.split()[2]) for line in lines if line.startswith("total ")}
 

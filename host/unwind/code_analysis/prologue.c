@@ -7,7 +7,7 @@ enum { FUNCTION_SIZE_MAX = 1 << 20 };
 
 /* The frame at an instruction, shared by neighbours that have the same. It holds the CFA in two
  * forms, because only the whole function shows whether the stack pointer will do. */
-struct frame_shape {
+struct prologue_frame {
     struct register_location cfa_by_pointer; /* By the frame pointer, if there is one. */
     bool is_assumed;                         /* No path from the start leads here. */
     const struct unwind_rule *rule; /* With the CFA by the stack pointer, if that is known. */
@@ -21,7 +21,7 @@ struct analysed_function {
     bool has_tail_call;
     /* By offset / alignment: the frame before the instruction there, and the frame when a call
      * returns there. */
-    const struct frame_shape **before, **returned_to;
+    const struct prologue_frame **before, **returned_to;
 };
 
 struct prologue_pass {
@@ -32,16 +32,16 @@ struct prologue_pass {
     uint64_t frame_pointers;              /* The registers that may be one. */
     int64_t pointer_height;               /* How far above SP the frame pointer was set. */
     bool is_assuming;                     /* The pass has moved on to unreached code. */
-    const struct frame_shape *last_shape;
+    const struct prologue_frame *last_shape;
     /* The frame to assume in code that no path reaches: cases of a switch, exception handlers. */
     struct code_path body;
     int64_t body_rank;
     VEC(uint64_t) unreached; /* The addresses after jumps and calls, which no path may reach. */
 };
 
-static const struct frame_shape **shape_slot(const struct code *code,
-                                             const struct analysed_function *analysed,
-                                             uint64_t address, bool after_call)
+static const struct prologue_frame **shape_slot(const struct code *code,
+                                                const struct analysed_function *analysed,
+                                                uint64_t address, bool after_call)
 {
     uint64_t offset = address - analysed->function.range.start;
 
@@ -125,12 +125,12 @@ static struct register_location cfa_by_frame_pointer(const struct prologue_pass 
     return location.kind == LOCATION_VALUE ? location : cfa_by(pass, mode ? high : low);
 }
 
-static const struct frame_shape *describe_frame(struct prologue_pass *pass)
+static const struct prologue_frame *describe_frame(struct prologue_pass *pass)
 {
     struct code *code = pass->explorer.code;
     const struct unwind_cpu *cpu = code->cpu;
-    const struct frame_shape *last = pass->last_shape;
-    struct frame_shape shape = {cfa_by_frame_pointer(pass), pass->is_assuming, NULL};
+    const struct prologue_frame *last = pass->last_shape;
+    struct prologue_frame shape = {cfa_by_frame_pointer(pass), pass->is_assuming, NULL};
     struct unwind_rule rule;
 
     rule_init(&rule, METHOD_PROLOGUE);
@@ -163,7 +163,7 @@ static void record_shape(struct prologue_pass *pass, uint64_t address, bool afte
 {
     struct code *code = pass->explorer.code;
     struct code_path *path = &pass->explorer.path;
-    const struct frame_shape **slot =
+    const struct prologue_frame **slot =
         shape_slot(code, pass->analysed, code_strip_mode(code, address), after_call);
 
     if (!slot || *slot)
@@ -397,7 +397,7 @@ static const struct analysed_function *analyse_once(struct code *code,
 
 /* Where a callee may pop arguments, SP is less certain than a pointer to the frame record. V8's
  * builtins do so on x86-64 too. */
-static bool prefers_pointer(const struct code *code, const struct frame_shape *shape)
+static bool prefers_pointer(const struct code *code, const struct prologue_frame *shape)
 {
     int32_t record_size = 2 * (int32_t)code->word_size;
     const struct register_location *saved = rule_saved(shape->rule, shape->cfa_by_pointer.base);
@@ -406,11 +406,11 @@ static bool prefers_pointer(const struct code *code, const struct frame_shape *s
            saved && saved->kind == LOCATION_MEMORY && saved->offset == -record_size;
 }
 
-static const struct frame_shape *shape_at(const struct code *code,
-                                          const struct analysed_function *analysed,
-                                          uint64_t address, bool after_call)
+static const struct prologue_frame *shape_at(const struct code *code,
+                                             const struct analysed_function *analysed,
+                                             uint64_t address, bool after_call)
 {
-    const struct frame_shape **slot =
+    const struct prologue_frame **slot =
         analysed ? shape_slot(code, analysed, code_strip_mode(code, address), after_call) : NULL;
 
     return slot ? *slot : NULL;
@@ -420,7 +420,7 @@ enum prologue_result prologue_rule(struct code *code, const struct function_boun
                                    uint64_t address, bool after_call, struct unwind_rule *rule)
 {
     const struct analysed_function *analysed = analyse_once(code, function);
-    const struct frame_shape *shape = shape_at(code, analysed, address, after_call);
+    const struct prologue_frame *shape = shape_at(code, analysed, address, after_call);
 
     if (!shape)
         return PROLOGUE_NO_RULE;
@@ -438,7 +438,7 @@ bool prologue_rule_by_sp(struct code *code, const struct function_bounds *functi
                          uint64_t address, bool after_call, struct unwind_rule *rule)
 {
     const struct analysed_function *analysed = analyse_once(code, function);
-    const struct frame_shape *shape = shape_at(code, analysed, address, after_call);
+    const struct prologue_frame *shape = shape_at(code, analysed, address, after_call);
 
     if (!shape || analysed->is_unsound ||
         (prefers_pointer(code, shape) ? analysed->needs_frame_pointer

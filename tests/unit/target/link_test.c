@@ -142,7 +142,7 @@ static void thinning_keeps_each_phase_and_loop_its_weight(void **state)
         uint64_t period = i % 2 ? 3000 : 1000;
         bool busy = i < 190000;
 
-        if (thinning_keeps(&thinning, busy ? 4 : 0, &period)) {
+        if (thinning_keeps(&thinning, 1U << (busy ? 4 : 0), &period)) {
             weights[busy ? i % 2 : 2] += period;
             kept += busy;
         }
@@ -159,12 +159,12 @@ static void thinning_carries_no_weight_over_a_hole(void **state)
     uint64_t period = 1000;
 
     (void)state;
-    assert_true(thinning_keeps(&thinning, 12, &period));
+    assert_true(thinning_keeps(&thinning, 4096, &period));
     for (unsigned i = 0; i < 500; i++)
-        assert_false(thinning_keeps(&thinning, 12, &period));
+        assert_false(thinning_keeps(&thinning, 4096, &period));
     assert_int_equal(thinning_forget(&thinning), 500);
     assert_int_equal(thinning_forget(&thinning), 0);
-    assert_true(thinning_keeps(&thinning, 12, &period));
+    assert_true(thinning_keeps(&thinning, 4096, &period));
     assert_int_equal(period, 1000);
 }
 
