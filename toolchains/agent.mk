@@ -19,6 +19,8 @@ AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES) $(if $(IS_MINIMAL),$(FULL_AGENT
 # No source looks at MINIMAL. It is among the flags so that a change of it rebuilds the agent.
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -DCODER_CAN_DECODE=0 -Os -g \
 	$(if $(IS_MINIMAL),-DMINIMAL) 	-ffunction-sections -fdata-sections -fno-unwind-tables -fno-asynchronous-unwind-tables
+# These run many times for each sample, and are built for speed.
+AGENT_HOT_SOURCES := $(addprefix shared/stream/,coder.c address_table.c pointer_predictor.c)
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
 # What we can ask of our own compilers, but not of every SDK's. Segments lie 64 KiB apart, since
 # a 32-bit ARM kernel may have pages of that size. The codec's loops move a few words each, for which
@@ -75,6 +77,8 @@ $(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
 	@mkdir -p $$(@D)
 	@echo "CC $$< ($1)"
 	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
+
+$(AGENT_HOT_SOURCES:%.c=$(BUILD)/$1/obj/%.o): private OBJECT_FLAGS = -O2
 
 $(BUILD)/$1/zlib/%.o: $(BUILD)/$1/compiler
 	@mkdir -p $$(@D)

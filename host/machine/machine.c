@@ -148,7 +148,8 @@ static void apply_comm(struct machine *machine, const struct record *record)
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         address_space_clear(thread->space);
         thread->space->program = NULL;
-        thread->space->birth = record->time;
+        /* One that was carried over has no time. */
+        thread->space->birth = record->time ?: thread->space->birth;
     }
     thread->in_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
     thread->comm = intern(machine, record->comm);

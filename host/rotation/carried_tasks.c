@@ -21,11 +21,15 @@ struct carried_record {
     uint8_t bytes[];
 };
 
+/* The kernel is done with an exec soon after it has mapped the program, its loader and the vDSO. */
+enum { MAPPINGS_OF_EXEC = 4 };
+
 struct carried_thread {
     int32_t pid, tid;
     struct carried_record *name;      /* Or NULL. */
     struct carried_mappings *process; /* It may have left the table, if its pid was reused. */
     uint64_t exited_at;               /* 0 while it lives. */
+    bool in_exec; /* No sample has shown it in the program that it last started. */
 };
 
 static struct carried_record *copy_record(const struct record *record)
@@ -180,6 +184,15 @@ static void take_comm(struct carried_tasks *tasks, const struct record *record)
     release(thread->name);
     thread->name = copy_record(record);
     thread->exited_at = 0;
+    thread->in_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
+static void take_sample(struct carried_tasks *tasks, const struct record *record)
+{
+    struct carried_thread *thread = table_get(&tasks->threads, (uint32_t)record->tid);
+
+    if (thread && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+        thread->in_exec = false;
 }
 
 static void remove_if_exited(struct carried_tasks *tasks, int32_t tid, uint64_t before)
@@ -234,6 +247,9 @@ void carried_tasks_take(struct carried_tasks *tasks, const struct record *record
     case PERF_RECORD_FORK:
         take_fork(tasks, record);
         break;
+    case PERF_RECORD_SAMPLE:
+        take_sample(tasks, record);
+        break;
     case PERF_RECORD_EXIT:
         take_exit(tasks, record);
         break;
@@ -256,7 +272,9 @@ static void write_record(const struct carried_record *carried, const struct carr
         record_edit_task(recording, copy, task->pid, task->tid);
     if (task && record.type == PERF_RECORD_MMAP2 && mapping_is_anonymous(record.mmap.path))
         record_edit_maker(recording, &record, copy, record.pid);
-    if (record.type == PERF_RECORD_COMM)
+    /* In the midst of an exec, a sample has the old program's registers. */
+    if (record.type == PERF_RECORD_COMM &&
+        !(task && task->in_exec && task->process->list.count < MAPPINGS_OF_EXEC))
         record_edit_misc(recording, copy, record.misc & ~PERF_RECORD_MISC_COMM_EXEC);
     journal_add_record(journal, copy, carried->size, NULL);
 }

@@ -24,7 +24,6 @@ struct carried_tasks {
     size_t exits;
 };
 
-/* Any record but a sample. */
 void carried_tasks_take(struct carried_tasks *tasks, const struct record *record);
 /* Writes them all with the time 0, which readers take for what was there before the recording. */
 void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,

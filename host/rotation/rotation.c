@@ -208,8 +208,7 @@ static uint64_t stored_size(const struct codec_item *item)
 static void follow_record(struct rotation *rotation, const struct recording *recording,
                           const struct record *record, const struct lean_stack *lean)
 {
-    if (record->type != PERF_RECORD_SAMPLE)
-        carried_tasks_take(&rotation->tasks, record);
+    carried_tasks_take(&rotation->tasks, record);
     carried_waits_take(&rotation->waits, record, lean);
     carried_blocks_take(&rotation->blocks, record, lean);
     awaited_names_take(&rotation->names, recording, record, rotation->number);

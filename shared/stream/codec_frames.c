@@ -88,12 +88,12 @@ static uint32_t code_leaf(struct codec *codec, const struct pointer_predictor *f
 uint32_t code_walked_stack(struct codec *codec, struct sample_origin *origin,
                            struct lean_view *view, uint64_t *pc, struct codec_item *item)
 {
-    const struct walked_stack *walked = item ? NULL : &codec->board->walked;
-    uint64_t top = walked ? view->sp + (uint32_t)(walked->count * view->word_size) : 0;
+    static const struct walked_stack unknown;
+    const struct walked_stack *walked = item ? &unknown : &codec->board->walked;
+    uint64_t top = view->sp + (uint32_t)(walked->count * view->word_size);
     struct pointer_predictor predictor = codec_start_list(
         codec, LIST_STACK_TOP, 0, codec_process_in(codec, origin->identity[WORD_TID]));
-    bool has_root =
-        code_flag(&codec->coder, &codec->history.models.has_root, walked && walked->has_root);
+    bool has_root = code_flag(&codec->coder, &codec->history.models.has_root, walked->has_root);
 
     predictor.depth = (uint32_t)(origin->identity[WORD_TID] >> 32 ^ origin->identity[WORD_TID]);
     top = code_address(predictor.addresses, predictor.coder, predictor_code_single(&predictor, top),
@@ -104,7 +104,7 @@ uint32_t code_walked_stack(struct codec *codec, struct sample_origin *origin,
     /* The depth below a root is the same in every process. Without one, the address must do. */
     predictor.depth = has_root ? 0 : (uint32_t)top >> (view->word_size == 4 ? 2 : 3);
 
-    uint32_t count = walked ? put_words(&predictor, view, walked) : take_words(&predictor, item);
+    uint32_t count = item ? take_words(&predictor, item) : put_words(&predictor, view, walked);
 
     view->sp = top - (uint32_t)(count * view->word_size);
 

@@ -50,7 +50,7 @@ static void (*before_sample)(uint32_t process, uint64_t time);
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
-static uint32_t key_at, facts_at, metadata_at, records_size;
+static uint32_t own_process, key_at, facts_at, metadata_at, records_size;
 static bool key_due, facts_due, gap_due, has_changed, after_drop;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
@@ -157,7 +157,7 @@ static void drop_batch(void)
 }
 
 /* Whether enough has been sent since the last description of all tasks for another to take only its
- * share of the link. Deflate leaves about a quarter of a mapping record. */
+ * share of the link. At most a quarter of a mapping record travels. */
 static bool can_afford_repeat(void)
 {
     uint32_t sent = (retransmit.filling - metadata_at) * PACKET_PAYLOAD_MAX;
@@ -218,6 +218,7 @@ bool sender_open(const struct sender_options *options)
     encoder.packer.codec.used_predictor_table = options->stacks;
     flight_recorder.packets = options->held_bytes / PACKET_PAYLOAD_MAX;
     key_due = true;
+    own_process = (uint32_t)getpid();
     if (!retransmit_init(RETRANSMIT_PACKETS + flight_recorder.packets))
         return say("no memory for the link's buffer");
     if (!packer_init(&encoder.packer, &encoder.code, retransmit_append))
@@ -380,6 +381,9 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
         before_sample(start->process, start->time);
     if (mappings_lost)
         return drop_sample(event, &parts);
+    /* Coding our own stack would bring more samples of us, and on a slow core without end. */
+    if (codec->layouts[event].lean && start->process == own_process)
+        parts.abi = parts.stack_room = parts.stack.size = 0;
     if (known && parts.stack.size < parts.stack_room && short_copy)
         short_copy(&codec->layouts[event], &parts);
     if (native_cpu.chain_pointer && known && codec->layouts[event].lean)

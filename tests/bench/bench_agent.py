@@ -36,7 +36,10 @@ def measure(run, stopwatch, recorder, workload, mode="outer"):
 
 def size():
     kib = tools.agent("armv7").stat().st_size / 1024
-    row(kib <= 128, f"the armv7 agent is {kib:.1f} KiB (limit 128)")
+    row(kib <= 128, f"the armv7 agent is {kib:.1f} KiB (limit 128, goal 96)")
+    tools.make("ptarget", "ARCH=armv7", "MINIMAL=1", f"BUILD={tools.BUILD}/minimal")
+    kib = (tools.BUILD / "minimal/armv7/ptarget").stat().st_size / 1024
+    row(kib <= 80, f"with MINIMAL=1 it is {kib:.1f} KiB (limit 80, goal 64)")
 
 
 def memory(board, name):

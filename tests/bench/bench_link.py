@@ -9,7 +9,7 @@ from contextlib import closing as closed_after
 from pathlib import Path
 
 from support import tools
-from support.board import free_port, profiling_board
+from support.board import free_port, profiling_board, sqlite_root
 from support.links import SPLIT, Ends, finish, shares_in
 from support.relay import BAUD_115200, SerialRelay, closing
 from support.verdicts import Verdicts
@@ -21,7 +21,7 @@ row = Verdicts()
 def over_the_line(ends, board, options, command, **faults):
     """Returns the counts, and the bytes that the agent put on the line."""
     with SerialRelay(board.serial, rate=BAUD_115200, **faults) as relay:
-        desk = ends.desk(relay.desk)
+        desk = ends.desk(relay.desk, "--symfs", sqlite_root())
         taken = closing(board.run("ptarget", "record", *options, "-o", relay.agent, "--",
                                   *command).stderr)
         assert finish(desk) == taken
@@ -80,8 +80,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, closed_after(
             Ends(tools.host_program(), tools.Program(tools.agent(native)), Path(folder))) as ends:
         with profiling_board("armv7") as board:
-            bytes_a_sample(ends, board, "sqlite3 on the ARM board, flat", [], 1000, 7, 4)
-            bytes_a_sample(ends, board, "sqlite3 on the ARM board, -g", ["-g"], 400, 24, 11)
+            bytes_a_sample(ends, board, "sqlite3 on the ARM board, flat", [], 1000, 4.5, 4)
+            bytes_a_sample(ends, board, "sqlite3 on the ARM board, -g", ["-g"], 400, 20, 11)
         overload(ends, split)
         keep_up(ends, split, "flat", [])
         keep_up(ends, split, "-g", ["-g"])

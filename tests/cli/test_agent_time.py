@@ -78,7 +78,7 @@ def test_both_ends_refuse_a_bad_clock_or_priority(phost, ptarget, arguments, adv
         assert result.returncode == 2 and advice in result.stderr
 
 
-@pytest.mark.parametrize("rate", [None, BAUD_115200], ids=["fast", "slow"])
+@pytest.mark.parametrize("rate", [None, BAUD_115200 // 3], ids=["fast", "slow"])
 def test_waits_keep_their_lengths_at_any_speed(phost, ends, timed, rate):
     """The ring is large, so that a busy desk loses no stacks. Another event runs beside."""
     with SerialRelay(rate=rate) as relay:
@@ -130,7 +130,7 @@ def test_threads_that_were_blocked_before_we_came(phost, ptarget, timed, tmp_pat
 def test_samples_that_the_agent_drops_become_unknown_time(phost, ends, timed):
     """Nobody reads the pipe. The records of many parents fill the agent, and then comes work.
     With :u, no unknown time comes of their short lives."""
-    script = f"for i in $(seq 1500); do sh -c '/bin/true; :'; done; {timed} spin 1; touch over"
+    script = f"for i in $(seq 4000); do sh -c '/bin/true; :'; done; {timed} spin 1; touch over"
     agent = ends.agent("-", "--", "sh", "-c", script, stdout=subprocess.PIPE, text=False,
                        pipesize=4096, event="cpu-clock:u")
     tools.wait_for((ends.folder / "over").exists)

@@ -23,7 +23,7 @@ def service():
 def recordings(ptarget, tmp_path_factory):
     """By the bytes that a request leaks."""
     folder = tmp_path_factory.mktemp("heap")
-    for name, leaked in ("none", 0), ("none again", 0), ("leak", 20000):
+    for name, leaked in ("none", 0), ("leak", 20000):
         ptarget("record", "--heap", "-o", folder / name, service(), REQUESTS, leaked, 3000)
     return folder
 
@@ -84,7 +84,10 @@ def test_exports_have_bytes(phost, leak):
 
 def test_diff_gates_on_memory(phost, ptarget, recordings, leak, tmp_path):
     none = recordings / "none"
-    assert "Passed. Nothing got larger" in phost("diff", none, recordings / "none again",
+    # With nearly every block sampled, a tenth is far beyond the noise.
+    for name in "one", "other":
+        ptarget("record", "--heap=256", "-o", tmp_path / name, service(), REQUESTS, 0, 3000)
+    assert "Passed. Nothing got larger" in phost("diff", tmp_path / "one", tmp_path / "other",
                                                  "--fail-larger", 10).stdout
     assert "Passed" in phost("diff", leak, none, "--fail-larger", 10).stdout
     failed = phost("diff", none, leak, "--fail-larger", 10, check=False)

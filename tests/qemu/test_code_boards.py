@@ -21,7 +21,7 @@ def test_bpf_programs_that_come_and_go(phost, board, tmp_path, target):
     booted.sh("rm -f go")
     program = booted.start(booted.put(tools.compile_program("aarch64", "code/runs_bpf.c")))
     program.wait_for("ready")
-    booted.run("ptarget", "record", "-e", "cpu-clock,faults", "-g", "-o", "bpf.cap",
+    booted.run("ptarget", "record", "-e", "cpu-clock,faults", "-F", 1000, "-g", "-o", "bpf.cap",
                *([target, program.pid] if target == "-p" else [target]), "--", "sh", "-c",
                f"touch go; while [ -d /proc/{program.pid} ]; do sleep 0.1; done")
     program.wait()

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support import reports
 from support.relay import closing
 from support.statistics import SPLIT, assert_true_shares
 
@@ -28,3 +29,12 @@ def test_the_default_rate_gives_way_and_a_given_one_does_not(phost, board, tmp_p
     assert weight == pytest.approx(SECONDS * 1e9, rel=0.1)
     said, counts = record(guest, "-F", 1000)
     assert "lowers the rate" not in said and counts.samples + counts.lost > 800 * SECONDS
+
+
+def test_the_agents_own_samples_do_not_keep_it_busy(phost, board, tmp_path):
+    """With its own deep stack, each would take longer to code than the period."""
+    guest = board("mips", icount=3)
+    guest.run("ptarget", "record", "-a", "-e", "cpu-clock", "-F", 1000, "-g", "--", "split", 2)
+    shares = reports.shares(phost("report", "--stdio", "--no-children", "-g", "none", "--sort",
+                                  "comm", "-i", guest.get("ptarget.cap", tmp_path / "cap")).stdout)
+    assert shares["ptarget"] < 40, shares
