@@ -127,6 +127,7 @@ _Static_assert(sizeof(struct perf_event_attr) == PERF_ATTR_SIZE_VER7, "the kerne
 
 #define PERF_EVENT_IOC_ENABLE _IO('$', 0)
 #define PERF_EVENT_IOC_DISABLE _IO('$', 1)
+#define PERF_EVENT_IOC_PERIOD _IOW('$', 4, uint64_t)
 #define PERF_EVENT_IOC_SET_OUTPUT _IO('$', 5)
 #define PERF_EVENT_IOC_SET_FILTER _IOW('$', 6, char *)
 

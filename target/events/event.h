@@ -54,9 +54,10 @@ struct evsel {
     struct raw_field call_site;
     const char *filter; /* Of a tracepoint, or NULL. */
     bool is_default, has_default_rate, privilege_named, inherit_named;
-    bool is_paused;              /* By -D or --control. */
-    bool reads_group;            /* :S */
-    bool lacks_period;           /* The kernel's samples come without it, and we put it in. */
+    bool is_paused;          /* By -D or --control. */
+    bool reads_group;        /* :S */
+    uint32_t changed_period; /* Of a clock, whose samples still give the one that it began with. */
+    bool lacks_period;       /* The kernel's samples come without it, and we put it in. */
     bool lacks_kernel_addresses; /* Its samples say only that they are in the kernel. */
     bool unavailable;            /* To `ptarget stat`, which goes on without it. */
     bool per_core;               /* `cores` is valid. */

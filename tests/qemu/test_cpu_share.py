@@ -16,9 +16,10 @@ def record(guest, *options):
     return ran.stderr, closing(ran.stderr)
 
 
-def test_the_default_rate_gives_way_and_a_given_one_does_not(phost, board, tmp_path):
+@pytest.mark.parametrize("target", [[], ["-a"]], ids=["command", "system"])
+def test_the_default_rate_gives_way(phost, board, tmp_path, target):
     guest = board("armv7", icount=4)
-    said, counts = record(guest)
+    said, counts = record(guest, *target)
     capture = guest.get("ptarget.cap", tmp_path / "cap")
     assert "lowers the rate" in said and not counts.lost
     assert 100 * SECONDS < counts.samples < 600 * SECONDS
@@ -27,7 +28,10 @@ def test_the_default_rate_gives_way_and_a_given_one_does_not(phost, board, tmp_p
     assert "lowers the rate" in report.stdout
     weight = int(re.search(r"Event count \(approx.\): (\d+)", report.stdout)[1])
     assert weight == pytest.approx(SECONDS * 1e9, rel=0.1)
-    said, counts = record(guest, "-F", 1000)
+
+
+def test_a_rate_that_was_given_stays(board):
+    said, counts = record(board("armv7", icount=4), "-F", 1000)
     assert "lowers the rate" not in said and counts.samples + counts.lost > 800 * SECONDS
 
 

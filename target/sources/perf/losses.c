@@ -109,7 +109,8 @@ static uint64_t find_gap(struct cpu_timer *cpu, uint64_t time, uint64_t period)
 uint64_t losses_weigh(const struct ring *ring, unsigned event, const struct sample_start *sample)
 {
     const uint8_t *field = (const uint8_t *)sample + recording->rings.period_at;
-    uint64_t period = recording->events->items[event].tick ?: *(const uint64_t *)field;
+    const struct evsel *sampled = &recording->events->items[event];
+    uint64_t period = sampled->tick ?: sampled->changed_period ?: *(const uint64_t *)field;
     struct cpu_timer *cpu = &by_cpu[ring->cpu];
 
     all_taken++;

@@ -96,7 +96,7 @@ static void track(void)
 static void start(void)
 {
     off_cpu_start();
-    cpu_share_start();
+    cpu_share_start(counters);
     perf_session_start();
 }
 
