@@ -15,7 +15,7 @@ enum {
     ADDRESS_PAGES = 1 << ADDRESS_PAGE_BITS,
     ADDRESS_OFFSET_NODES = 1 << 13,
     /* For a large program, the nodes and the predictor's buckets may double this often. */
-    TABLE_DOUBLINGS_MAX = 2,
+    TABLE_DOUBLINGS_MAX = 3,
 };
 
 /* Each favours other addresses. */
