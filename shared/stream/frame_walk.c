@@ -9,8 +9,8 @@ enum {
     /* Frames that are sent in full above the one where the rules seem to hold again. A call through
      * a pointer may have left a dead frame there, in an unwritten part of the live one. */
     DOUBTED_FRAMES = 3,
-    /* That many frames must be as they have been before, if the copy ends before the root. Fewer may
-     * all be dead, in an array that a live frame hasn't written. */
+    /* That many frames must be as they have been before, if the copy ends before the root. Fewer
+     * may all be dead, in an array that a live frame hasn't written. */
     FRAMES_TO_TRUST = 16,
 };
 
