@@ -245,10 +245,24 @@ static bool describe_at_once(uint32_t pid)
     return has_all && (has_any || thread_count <= 1);
 }
 
+/* That makes the sender forget another. So where more processes are at work than it has room for,
+ * it is done ever more seldom. */
+static void describe_if_forgotten(uint32_t pid)
+{
+    static uint64_t next_time, rest = 10 * MILLISECOND;
+
+    if (synthesized_trailer.time < next_time || !sender_take_forgotten(pid))
+        return;
+    if (sender_has_room())
+        describe_at_once(pid);
+    rest = MIN(2 * rest, 60 * SECOND);
+    next_time = synthesized_trailer.time + rest;
+}
+
 void tasks_describe_now(uint32_t pid)
 {
-    if (sender_take_forgotten(pid) && !flight_recorder.packets && sender_has_room())
-        describe_at_once(pid);
+    if (!flight_recorder.packets)
+        describe_if_forgotten(pid);
     if (!flight_recorder.packets || (int32_t)pid <= 0 || *described_slot(pid) == pid)
         return;
     tasks_mark(pid, true);

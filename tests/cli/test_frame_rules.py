@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import go, heap, processes, tools, unwinding
+from support import go, heap, processes, reports, tools, unwinding
 from support.links import finish
 from support.relay import SerialRelay
 from support.unwinding import SCENES, assert_known_paths, folded
@@ -125,3 +125,26 @@ def test_one_runs_stacks_are_the_same_with_rules_and_without(tmp_path, lua, name
                "go": lambda: [go.build("x86_64")], "lua": lambda: [*lua, 1000]}[name]()
     capture = unwinding.record_here(tmp_path, *command, mode="dwarf,24576")
     unwinding.assert_rules_change_no_stack(capture, "/", 0.3)
+
+
+MANY_MAPPINGS = """
+import mmap, os, time
+for _ in range(4):
+    os.fork()
+file = open("/bin/sh", "rb")
+kept = [mmap.mmap(file.fileno(), 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC) for _ in range(200)]
+while time.process_time() < 0.25:
+    pass
+try:
+    while os.wait():
+        pass
+except ChildProcessError:
+    pass
+"""
+
+
+def test_more_mappings_than_the_agent_keeps_are_not_sent_again_and_again(phost, ends):
+    finish(ends.agent("run.cap", *OPTIONS, "/usr/bin/python3", "-c", MANY_MAPPINGS))
+    assert_whole(ends.folder / "run.cap")
+    counts = reports.record_counts(phost("report", "--stats", "-i", ends.folder / "run.cap").stdout)
+    assert 16 * 200 < counts["MMAP2"] < 2 * 16 * 200

@@ -45,9 +45,10 @@ def judge(program, found):
         if len(frames) < 2:
             continue
         caller = int(frames[1][0], 16)
-        # perf script gives a file's offset, where it knows of the file.
+        # perf script gives a file's offset, where it knows of the file. In the C library the
+        # kernel's chain has junk, whose low bits may be anything.
         truth = [number for number, via in vias.items()
-                 if 0 < (caller - via.address) % 0x400000 <= via.size]
+                 if caller < 0x800000 and 0 < (caller - via.address) % 0x400000 <= via.size]
         if truth:
             assert frames[0][1] in (f"work_{truth[0]}", "[unknown]"), frames
             right += frames[0][1] != "[unknown]"

@@ -38,12 +38,13 @@ void cpu_share_start(struct counters *counters)
     const struct record_options *options = &session.options;
     const struct evsel *timer = event_list_timer(&session.events);
 
-    if (timer && timer->has_default_rate && !(timer->attr.sample_type & PERF_SAMPLE_READ) &&
-        !options->off_cpu && !options->sched && !options->weights)
-        governed = (unsigned)(timer - session.events.items);
-    if (governed != EVENTS_MAX && session.targets.kind == TARGET_SYSTEM && !timer->tick)
+    if (!timer || !timer->has_default_rate || timer->attr.sample_type & PERF_SAMPLE_READ ||
+        options->off_cpu || options->sched || options->weights)
+        return;
+    governed = (unsigned)(timer - session.events.items);
+    if (session.targets.kind == TARGET_SYSTEM && !timer->tick)
         on_whole_cpus = counters;
-    full_rate = timer ? (uint32_t)timer->attr.sample_freq : 0;
+    full_rate = (uint32_t)timer->attr.sample_freq;
     checked_at = kernel.now();
     used_before = time_used();
 }
