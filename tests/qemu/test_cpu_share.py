@@ -30,9 +30,15 @@ def test_the_default_rate_gives_way(phost, board, tmp_path, target):
     assert weight == pytest.approx(SECONDS * 1e9, rel=0.1)
 
 
-def test_a_rate_that_was_given_stays(board):
-    said, counts = record(board("armv7", icount=4), "-F", 1000)
-    assert "lowers the rate" not in said and counts.samples + counts.lost > 800 * SECONDS
+def test_a_rate_that_was_given_stays(phost, board, tmp_path):
+    """The agent takes a fifth of split's seconds here, so only the periods tell the rate."""
+    guest = board("armv7", icount=4)
+    said, _ = record(guest, "-F", 1000)
+    printed = phost("script", "-G", "-F", "period,ip,sym", "--symfs", guest.root, "-i",
+                    guest.get("ptarget.cap", tmp_path / "cap")).stdout
+    periods = [int(line.split()[0]) for line in printed.splitlines() if "leaf_" in line]
+    assert "lowers the rate" not in said and len(periods) > 1000
+    assert periods.count(10 ** 6) > 0.95 * len(periods)
 
 
 def test_the_agents_own_samples_do_not_keep_it_busy(phost, board, tmp_path):
