@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from support import reports
 from support.relay import closing
 from support.statistics import SPLIT, assert_true_shares
 
@@ -42,9 +41,10 @@ def test_a_rate_that_was_given_stays(phost, board, tmp_path):
 
 
 def test_the_agents_own_samples_do_not_keep_it_busy(phost, board, tmp_path):
-    """With its own deep stack, each would take longer to code than the period."""
+    """With its own deep stack, each would take longer to code than the period, and it would
+    have nine samples in ten. Without, it has about two."""
     guest = board("mips", icount=3)
     guest.run("ptarget", "record", "-a", "-e", "cpu-clock", "-F", 1000, "-g", "--", "split", 2)
-    shares = reports.shares(phost("report", "--stdio", "--no-children", "-g", "none", "--sort",
-                                  "comm", "-i", guest.get("ptarget.cap", tmp_path / "cap")).stdout)
-    assert shares["ptarget"] < 40, shares
+    commands = phost("script", "-G", "-F", "comm", "-i",
+                     guest.get("ptarget.cap", tmp_path / "cap")).stdout.split()
+    assert 0 < commands.count("ptarget") < commands.count("split")
