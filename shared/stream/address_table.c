@@ -4,8 +4,10 @@
 
 enum { OFFSET_MASK = (1 << ADDRESS_OFFSET_BITS) - 1, HINT_PROBES = 4 };
 
-/* Instructions are aligned, and bit 0 may say Thumb. A page's habits are the two lowest bits of its
- * first address, and above them which of the two have ever been otherwise. */
+/* The two lowest bits of a page's addresses rarely change, since instructions are aligned and bit 0
+ * says Thumb. So the page's byte of `habits` has those bits of its first address, then a mask of
+ * which have ever differed, then HABIT_IS_KNOWN. Until a bit has differed, one flag that all pages
+ * share codes it. */
 enum { HABIT_BITS = 2, HABIT_MASK = (1 << HABIT_BITS) - 1, HABIT_IS_KNOWN = 1 << 2 * HABIT_BITS };
 
 #define PAGE_IN_FILE ((uint64_t)1 << 63)
@@ -20,7 +22,8 @@ static unsigned file_of(uint64_t page)
     return (unsigned)(page >> 32) % (1 << FILE_NUMBER_BITS);
 }
 
-/* A file's number and the number of the page in it; or else the page's own number. */
+/* The key of an address's page: file_page() if it is in a known file, and else the address without
+ * its offset. */
 static uint64_t page_of(struct address_table *table, uint64_t address, uint32_t *offset)
 {
     const struct code_mapping *mapping = process_code_find(&table->code, address);
@@ -29,7 +32,8 @@ static uint64_t page_of(struct address_table *table, uint64_t address, uint32_t 
         unsigned file = file_biases_number(&table->biases, mapping->file);
         uint32_t in_file = code_mapping_offset(mapping, address);
 
-        /* The bias isn't asked for again within a file, though a process may map one twice. */
+        /* code_address() codes no bias while a sample's addresses stay in one file. So an address
+         * in a second mapping of that file, with another bias, goes as one that is in no file. */
         if (file + 1 != table->last_file || address - in_file == table->last_bias) {
             *offset = in_file & OFFSET_MASK;
             return file_page(file, in_file >> ADDRESS_OFFSET_BITS);
@@ -39,6 +43,8 @@ static uint64_t page_of(struct address_table *table, uint64_t address, uint32_t 
     return address >> ADDRESS_OFFSET_BITS;
 }
 
+/* A multiplicative hash. The page's hint is at this index, XORed with a number below
+ * HINT_PROBES. */
 static unsigned hint_home(uint64_t page)
 {
     return ((uint32_t)page ^ (uint32_t)(page >> 32) << 16) * 0x9e3779b1U >>
@@ -67,8 +73,8 @@ uint32_t address_find_id(struct address_table *table, uint64_t address)
     return slot < ADDRESS_PAGES ? slot << ADDRESS_OFFSET_BITS | offset : ADDRESS_ID_NONE;
 }
 
-/* It replaces the next page that hasn't been used for a whole turn. A hint may be lost to a
- * collision, and its page then travels again. */
+/* Replaces a page by the clock algorithm. The new hint takes an entry that is empty or stale, or
+ * else the last one probed. A page that loses its hint is merely sent again. */
 static unsigned add_page(struct address_table *table, uint64_t page)
 {
     unsigned home = hint_home(page), i = 0, slot;
@@ -109,8 +115,9 @@ static unsigned code_known_page(const struct address_table *table, struct coder 
     return node - ADDRESS_PAGES;
 }
 
-/* Codes the bits of an offset from below `from` down to `to`, and adds them to the id. Each has a
- * probability for its page and the bits above it, in one hash table for all pages. */
+/* Codes bits `from` - 1 down to `to` of an offset, and adds them to the id. They form a binary tree
+ * for each page, whose nodes' probabilities share one hash table. A node's key is the id so far,
+ * with a 1 below it to mark the depth. */
 static uint32_t code_offset(struct address_table *table, struct coder *coder, enum address_use use,
                             uint32_t id, unsigned from, unsigned to, uint32_t offset)
 {
@@ -142,6 +149,7 @@ static uint32_t code_offset(struct address_table *table, struct coder *coder, en
 uint32_t code_address_id(struct address_table *table, struct coder *coder, enum address_use use,
                          uint32_t near, uint64_t address)
 {
+    /* A block is coded as a user IP without its low bits, and shares that model. */
     unsigned left_out = use == ADDRESS_BLOCK ? ADDRESS_BLOCK_BITS : 0;
     struct address_model *model = &table->models[use = left_out ? ADDRESS_USER_IP : use];
     uint32_t offset;

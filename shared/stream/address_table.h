@@ -1,6 +1,10 @@
-/* Addresses, coded as one of the known pages and an offset. A page of code is that of a file, and
- * so is the same in every process. Both the pages and the offsets in each are learned, so a hot
- * address takes few bits. */
+/* Codes an address as one of the pages seen before, and an offset in it. A page here is
+ * 2^ADDRESS_OFFSET_BITS bytes, whatever the MMU's is. One in a mapped file is named by the file and
+ * its place there, and so is the same in every process. The probabilities of both pages and offsets
+ * are learned, so a hot address takes few bits.
+ *
+ * Coding has two steps. code_address_id() codes the page and the offset, unless the pointer
+ * predictor has guessed them. code_address() then adds the file's bias in the sample's process. */
 #pragma once
 
 #include "shared/stream/code_maps.h"
@@ -18,13 +22,14 @@ enum {
     TABLE_DOUBLINGS_MAX = 3,
 };
 
-/* Each favours other addresses. */
+/* Where an address was found. Each use has its own probabilities, since it favours other
+ * addresses. */
 enum address_use {
     ADDRESS_USER_IP,
     ADDRESS_KERNEL_IP,
     ADDRESS_IN_CHAIN,
-    ADDRESS_ON_STACK,
-    ADDRESS_OF_STACK,
+    ADDRESS_ON_STACK, /* A value in a stack word or a register. */
+    ADDRESS_OF_STACK, /* The stack pointer, or the stack's top. */
     ADDRESS_USES,
     ADDRESS_BLOCK = ADDRESS_USES, /* The start of the block that a user's IP is in. */
 };
@@ -33,20 +38,20 @@ enum address_use {
 struct address_table {
     /* Of the sample that is being coded. */
     struct process_code code; /* The encoder's. */
-    uint32_t process;         /* Whose biases hold. */
-    unsigned last_file;       /* That its last address was in, plus one; */
-    uint64_t last_bias;       /* and that file's bias. */
+    uint32_t process;         /* Whose file biases apply. */
+    unsigned last_file;       /* The number of its last address's file plus one, or 0. */
+    uint64_t last_bias;       /* That file's bias. */
 
     uint64_t pages[ADDRESS_PAGES];     /* See page_of(). */
-    uint8_t habits[ADDRESS_PAGES];     /* Of their offsets' lowest bits. */
+    uint8_t habits[ADDRESS_PAGES];     /* Each page's usual low bits: see HABIT_BITS. */
     bool was_used[ADDRESS_PAGES];      /* Since `hand` last passed. */
     uint16_t hints[2 * ADDRESS_PAGES]; /* The encoder's hash table of pages: an index plus one. */
-    unsigned hand;
+    unsigned hand;                     /* Of the clock algorithm that replaces pages. */
     struct file_biases biases;
 
     struct address_model {
         probability is_near, is_new, is_in_file, keeps_habit[2], pages[ADDRESS_PAGES];
-        uint64_t last_page; /* That was new, and no file's. */
+        uint64_t last_page; /* The last new page that was in no file. */
     } models[ADDRESS_USES];
     probability files[1 << FILE_NUMBER_BITS];
     struct number_model file_pages, page_changes;
@@ -54,9 +59,10 @@ struct address_table {
     probability offsets[ADDRESS_OFFSET_NODES << TABLE_DOUBLINGS_MAX];
 };
 
-/* An id is a short name for an address: the index of its page, and its offset there. It names
- * another address once its page has given way. For the encoder; ADDRESS_ID_NONE if the page is new.
- */
+/* An id is a short name for an address: the slot of its page, and its offset there. It names
+ * another address once that slot is reused.
+ *
+ * This looks one up for the encoder, and codes nothing. ADDRESS_ID_NONE if the page is new. */
 uint32_t address_find_id(struct address_table *table, uint64_t address);
 /* Codes which id an address has. `near` is an id that may well be in the same page, or none. */
 uint32_t code_address_id(struct address_table *table, struct coder *coder, enum address_use use,

@@ -4,14 +4,16 @@
 
 #include "shared/file_identity.h"
 
-/* One process may have this many. Room is made until that of two is free. */
+/* One process may have this many. The table is crowded when it has no room for twice that. */
 enum { PROCESS_MAPPINGS_MAX = CODE_MAPPINGS / 5 };
 
 uint32_t code_file_key(const char *path, uint32_t stamp, uint64_t start)
 {
-    /* No stamp is below STAMP_FIRST. A 64-bit kernel has two vDSOs. */
+    /* The vDSO has no stamp, so it takes STAMP_GONE, which is no file's key. A 64-bit kernel has a
+     * vDSO for each word size, and the address tells which this is. */
     if (strncmp(path, "[vdso", strlen("[vdso")) == 0)
         return start > UINT32_MAX ? UINT32_MAX : STAMP_GONE;
+    /* perf's names for memory without a file start with "//" or "[". */
     return path[0] == '/' && path[1] != '/' && stamp >= STAMP_FIRST ? stamp : 0;
 }
 
@@ -51,7 +53,7 @@ bool code_maps_take_forgotten(struct code_maps *maps, uint32_t process)
     return was_forgotten;
 }
 
-/* It takes a free place, or else that of a process which wasn't sampled. */
+/* Takes a free way of the set, or else that of a process which wasn't sampled, or else the last. */
 static struct code_process *add_process(struct code_maps *maps, uint32_t id)
 {
     struct code_process *set = maps->processes[id % CODE_PROCESS_SETS], *place = set;
@@ -93,8 +95,9 @@ static void compact(struct code_maps *maps)
     maps->used = kept;
 }
 
-/* For one process's mappings and two more. The table is kept low while it can be, since memory that
- * is never touched costs nothing. */
+/* Makes room to copy one process's mappings to the end, and for the two that an insertion may add.
+ * It also compacts once the holes outweigh the rest, since memory that is never touched costs
+ * nothing. */
 static void make_room(struct code_maps *maps)
 {
     while (maps->used + PROCESS_MAPPINGS_MAX + 2 > CODE_MAPPINGS ||
@@ -160,6 +163,8 @@ void code_maps_add(struct code_maps *maps, uint32_t id, uint64_t start, uint64_t
     struct code_process *process = find_process(maps, id) ?: add_process(maps, id);
 
     process->version = ++maps->changes;
+    /* A mapping that doesn't fit is left out, so the rest are no longer the process's whole
+     * code. */
     if (size >> 32 || process->count >= PROCESS_MAPPINGS_MAX - 2) {
         process->is_whole = false;
         return;

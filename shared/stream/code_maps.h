@@ -1,8 +1,8 @@
 /* The executable mappings of each process, as the agent has told them to the desk. They turn an
  * address into a file and an offset, which is the same in every process.
  *
- * The table has a fixed size, and forgets the processes that were sampled longest ago. Without its
- * mappings a process's samples only take more bytes. */
+ * The table has a fixed size, and forgets first the processes that weren't sampled of late. Without
+ * its mappings a process's samples only take more bytes. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,26 +22,29 @@ struct code_process {
     uint32_t version;      /* Differs after any change, and between processes. */
     uint16_t first, count; /* Its mappings, by rising address. */
     bool is_whole;         /* We have seen them all, from its exec or that of an ancestor. */
-    bool was_sampled;
+    bool was_sampled;      /* Since the table was last compacted while crowded. */
 };
 
 /* Zeroed, it is empty. */
 struct code_maps {
-    unsigned used, alive; /* Of the mappings. The rest are left behind by those that moved. */
-    uint32_t changes;
+    /* The first `used` mappings are taken, and `alive` of those still belong to a process. The rest
+     * are holes, left by processes that have ended or whose mappings have moved. */
+    unsigned used, alive;
+    uint32_t changes;       /* The last `version` given out. */
     uint8_t forgotten[512]; /* A bit for each process, by its id. */
     struct code_process processes[CODE_PROCESS_SETS][CODE_PROCESS_WAYS];
     struct code_mapping mappings[CODE_MAPPINGS];
 };
 
-/* One process's, until the table is changed. Zeroed, it has none. */
+/* One process's mappings, valid until the table is changed. Zeroed, it has none. */
 struct process_code {
     const struct code_mapping *first, *last_hit;
     unsigned count;
-    uint32_t version; /* 0 unless these are all that it has. */
+    uint32_t version; /* The process's, or 0 if it may have mappings besides these. */
 };
 
-/* What stands for the contents of a mapped file. 0 for code that has no file, or an unknown one. */
+/* A number for the contents of a mapped file, which is its stamp (shared/file_identity.h). 0 for
+ * code that has no file, or an unknown one. */
 uint32_t code_file_key(const char *path, uint32_t stamp, uint64_t start);
 
 /* Each of these is about the process `id`. */

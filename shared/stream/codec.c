@@ -1,3 +1,4 @@
+/* The codec's entry points, and the order in which a sample's fields are coded. */
 #include "shared/perf_abi.h"
 #include "shared/stream/codec_parts.h"
 #include "shared/stream/small_hash.h"
@@ -7,11 +8,14 @@ enum {
     /* An identity has no IP and no time, so their words hold the event's index and `misc`. */
     IDENTITY_EVENT = WORD_IP,
     IDENTITY_MISC = WORD_TIME,
-    USUAL_SURPRISES = 10, /* In a sample. The tables cope with so many. */
+    /* So many mispredicted pointers in a sample are normal, and no sign of crowded tables. */
+    USUAL_SURPRISES = 10,
     MESSAGE_MAX = 1 << 20,
     READ_WORDS_MAX = 8192, /* No record holds more. */
 };
 
+/* Only the initial size of each table is cleared: double_tables() overwrites the rest before
+ * use. */
 void codec_reset(struct codec *codec)
 {
     memset(&codec->history, 0,
@@ -24,7 +28,8 @@ void codec_reset(struct codec *codec)
     codec->used_stack_mirror = false;
 }
 
-/* Each entry is then in both halves, and so is still found. False if they are at their largest. */
+/* Doubles the two hash tables by copying each into its new upper half, so that an entry is found
+ * whatever the new bit of its index is. False if they are at their largest. */
 static bool double_tables(struct codec *codec)
 {
     struct address_table *addresses = &codec->history.addresses;
@@ -40,7 +45,9 @@ static bool double_tables(struct codec *codec)
     return true;
 }
 
-/* A board of 64 bits has the memory for it, and the programs that need it. */
+/* The encoder doubles the tables, and tells the decoder, once the mispredictions beyond the usual
+ * outnumber the buckets. Only a 64-bit agent does: its board has the memory, and programs that
+ * large. */
 static void grow_if_crowded(struct codec *codec)
 {
     uint32_t *surprises = &codec->predictor_table.surprises;
@@ -55,7 +62,7 @@ static void grow_if_crowded(struct codec *codec)
     }
 }
 
-/* It is guessed from the two before it. */
+/* An item's symbol is guessed from the two symbols before it. */
 unsigned code_item_symbol(struct codec *codec, unsigned symbol)
 {
     struct codec_models *models = &codec->history.models;
@@ -68,7 +75,8 @@ unsigned code_item_symbol(struct codec *codec, unsigned symbol)
     return last[0] = (uint16_t)symbol;
 }
 
-/* Returns the process that made the thread's mappings. */
+/* Codes a sample's WORD_TID: the tid, and then the pid, which is expected to be the same. Returns
+ * the `owner` of the process, which code_expected_task() has moved to the front if it differs. */
 static uint32_t code_origin_task(struct codec *codec, uint64_t *word)
 {
     const struct recent_task task =
@@ -141,7 +149,8 @@ uint32_t code_sampled_ip(struct codec *codec, struct sample_parts *parts)
     return id;
 }
 
-/* All that its origin doesn't have. Kernel and user samples share one. */
+/* Codes the fields that the origin doesn't give. A thread's kernel and user samples share an
+ * origin, whose `misc` is that of the user ones, so a flag tells them apart. */
 static void code_sample(struct codec *codec, unsigned slot, const struct sample_layout *layout,
                         struct sample_parts *parts, struct codec_item *item)
 {

@@ -1,5 +1,6 @@
-/* The record codec: kernel records and messages to a coder's parts, and back bit for bit. Lean
- * stacks aside, nothing is dropped but the part of a stack copy that the kernel left unwritten.
+/* The record codec: compresses the kernel's records and the agent's messages (together, "items") on
+ * the board, and restores them bit for bit on the desk. It drops only the part of a stack copy that
+ * the kernel left unwritten, and the words that a lean stack (lean.h) leaves out.
  *
  * Both ends keep the same history of what has been coded, and predict each field from it. Only the
  * error of the prediction travels, in as many bits as such errors have proved to deserve (coder.h):
@@ -10,11 +11,19 @@
  *   call chains, stacks    against what followed each pointer before (codec_stack.c, codec_lean.c)
  *   a switch, a mapping    a slot in a table of whole records, or "templates" (codec_records.c)
  *
- * A function named code_*() serves both directions; coder.h says how. When encoding it gets the
- * real values, and `item` is NULL. When decoding it gets zeros, and fills in what it reads.
+ * A sample is split into fields (sample_parts.h), which code_sample() in codec.c codes in turn.
+ * Lists of pointers go through pointer_predictor.h, which names addresses by address_table.h, which
+ * turns them into files and offsets by code_maps.h and file_biases.h. All of it ends in coder.h,
+ * whose output packer.h writes to the stream in batches.
  *
- * The whole state is struct codec, and codec_reset() starts it afresh at a key packet. What the
- * history predicts is part of the stream's format, so any change to it needs a new version. */
+ * Where "code" is the verb in a function's name, as in code_sample(), the function serves both
+ * directions; coder.h says how. When encoding it gets the real values, and `item` is NULL. When
+ * decoding it gets zeros, and fills in what it reads. A member that is called "the encoder's" or
+ * "the decoder's" is used at that end only.
+ *
+ * The whole state is struct codec. codec_reset() starts it afresh at each key packet, which is
+ * where a reader can join the stream or recover from a loss. What the history predicts is part of
+ * the stream's format, so any change to it needs a new version. */
 #pragma once
 
 #include "shared/stack_word.h"
@@ -29,7 +38,8 @@ enum {
     CODEC_PREVIOUS_BYTES = CODEC_MIRROR_BYTES / CODEC_PREVIOUS_STACKS
 };
 
-/* Each item starts with one of these symbols. Below the first is a sample, from that origin. */
+/* Each item starts with a symbol. Those below ITEM_NEW_ORIGIN are the slot of a sample's origin,
+ * and those from ITEM_FIRST_TEMPLATE on give the slot of a template that repeats. */
 enum item_symbol {
     ITEM_NEW_ORIGIN = CODEC_ORIGINS,
     ITEM_END_OF_BATCH,
@@ -46,11 +56,11 @@ struct sample_origin {
     /* A sample's words, with the event's index where the IP is, and `misc` where the time is. */
     uint64_t identity[SAMPLE_WORDS];
     uint64_t time, interval, period; /* Of its last sample. */
-    uint64_t unit;                   /* The period of a sample that wasn't thinned. */
-    uint64_t stack_top;              /* Where its last copy that was cut short ended. */
-    int32_t lateness;                /* Of its last sample, against a clock's regular beat. */
+    uint64_t unit;                   /* Its periods are multiples of this: code_period(). */
+    uint64_t stack_top;              /* Where its last short stack copy ended. */
+    int32_t lateness;                /* Of its last sample: see codec_time.c. */
     uint32_t owner;                  /* As in struct recent_task. */
-    /* How its last sample was, which the next is likely to be too. */
+    /* What its last sample was like. Each picks the probability for that property of the next. */
     uint8_t time_base, abi;
     bool was_in_kernel, had_new_period, was_walked, lacked_rule, had_full_copy;
 };
@@ -58,24 +68,28 @@ struct sample_origin {
 /* A record that comes again and again, with only its time changed, or its task and its address. */
 struct record_template {
     uint64_t hash;     /* The encoder's. */
-    uint64_t start;    /* Of a mapping, the last time. */
-    int32_t distance;  /* From the process's mapping before, in pages. */
-    uint32_t interval; /* From the record before it. */
+    uint64_t start;    /* A mapping's address when it last came. */
+    int32_t distance;  /* That address less the task's previous mapping's, in pages. */
+    uint32_t interval; /* The time from the item before it, when it last came. */
     uint16_t size, time_at;
     uint16_t next; /* A guess at the template of the same task's next record. */
-    uint8_t file;  /* Of a mapping. */
+    uint8_t file;  /* A mapping's file, from file_biases_number(). */
 };
 
 struct recent_task {
     uint64_t start; /* Of its last mapping. */
     uint32_t id, parent;
-    uint32_t owner;    /* The process that made its mappings, which may be an ancestor. */
+    /* The process whose file biases apply. A forked child has its parent's until it maps a file. */
+    uint32_t owner;
     uint16_t template; /* Of its last record. */
 };
 
-/* Why a task's id is coded. Each has its habits. */
+/* Why a task's id is coded. Each role has its own probabilities. The actor is the thread that
+ * caused a record, and the child is the one that a FORK creates. */
 enum task_role { ROLE_SAMPLED, ROLE_ACTOR, ROLE_CHILD, ROLE_OTHER, TASK_ROLES };
 
+/* What a time is predicted from. The first three are for samples (codec_time.c), and the others for
+ * records that come from templates. */
 enum interval_kind {
     INTERVAL_ON_BEAT,
     INTERVAL_AFTER_OWN,
@@ -86,6 +100,7 @@ enum interval_kind {
     INTERVAL_KINDS,
 };
 
+/* The learned probabilities. A small array is mostly indexed by the value that came last time. */
 struct codec_models {
     struct guess_model items, task_templates;
     uint16_t item_guesses[256], first_templates;
@@ -107,7 +122,7 @@ struct codec_history {
     unsigned origin_count, template_count, last_origin;
     uint16_t last_items[2];
     uint32_t tick; /* Of the clock: the greatest common divisor of the intervals so far. */
-    /* Of the last item that had each. */
+    /* The last value of each of these fields, from which the next is coded as a change. */
     uint64_t time, address, new_task, trailer[2], pc_register;
     uint64_t read[CODEC_READ_WORDS], registers[USER_REGISTERS_MAX];
     uint64_t stack_room; /* The size of a stack copy that nothing cut short. */
@@ -120,7 +135,7 @@ struct codec_history {
     } previous[CODEC_PREVIOUS_STACKS];
     unsigned previous_count;
     struct codec_models models;
-    struct address_table addresses; /* Last, since its end is touched only once it has grown. */
+    struct address_table addresses; /* Last: codec_reset() skips its unused end. */
 };
 
 /* What the encoder knows of the board's code. It outlasts key packets. */
@@ -156,15 +171,15 @@ void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *
 void codec_put_record(struct codec *codec, const void *record, size_t size);
 /* The same for one that is likely to come again but for its time, which lies at that offset. */
 void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsigned time_at);
-/* The same for a FORK, EXIT, COMM or MMAP2, whose trailer has its time there. `file` is a mapping's
- * code_file_key(). */
+/* The same for a FORK, EXIT, COMM or MMAP2, where `time_at` is that of the time in its sample_id
+ * trailer. `file` is a mapping's code_file_key(). */
 void codec_put_task_record(struct codec *codec, const void *record, size_t size, unsigned time_at,
                            uint32_t file);
-/* The body is the two parts together. */
+/* The message's body is `fields` followed by `tail`. */
 void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
                        size_t fields_size, const void *tail, size_t tail_size);
 
-/* What the decoder found, and after that the room that it works in. */
+/* The item that the decoder found, followed by the buffers that it works in. */
 struct codec_item {
     enum message_type message; /* 0 for a record. */
     const uint8_t *bytes;

@@ -1,10 +1,11 @@
-/* A lean stack that was walked by frame rules. It is coded from the root down, since a caller says
- * much of what it has called: the address above its highest word, the words down to the stack
- * pointer, the registers that the walk needs, and last the PC. */
+/* A lean stack that was walked by frame rules (frame_walk.h). It is coded from the root down, since
+ * a caller predicts its callee well. The order is: the top, which is the address above its highest
+ * word; the words down to the stack pointer; the registers that the walk needs; and the PC. */
 
 #include "shared/stream/codec_parts.h"
 
-/* Returns how many positions there are down to the stack pointer. */
+/* Encodes the words that the walk chose, highest first. Position 0 is the word just below the top.
+ * Returns the number of words from the top down to the stack pointer. */
 static uint32_t put_words(struct pointer_predictor *predictor, const struct lean_view *view,
                           const struct walked_stack *walked)
 {
@@ -24,7 +25,8 @@ static uint32_t put_words(struct pointer_predictor *predictor, const struct lean
     return position;
 }
 
-/* The reverse. The words come out by falling address, and are then turned round. */
+/* The reverse of put_words(). The words come out by falling address, and their offsets from the
+ * stack pointer are known only at the end, so both are put right then. */
 static uint32_t take_words(struct pointer_predictor *predictor, struct codec_item *item)
 {
     struct stack_word *words = item->words;
@@ -46,8 +48,9 @@ static uint32_t take_words(struct pointer_predictor *predictor, struct codec_ite
     return position;
 }
 
-/* What follows the frames depends on the last return address, and on the size of the leaf's frame.
- */
+/* The leaf's registers and PC are predicted from the last return address, and from the size of the
+ * leaf's frame. That size is the gap of the step that ended LIST_FRAMES, so the step serves as
+ * `depth`. */
 static struct pointer_predictor start_leaf_list(struct codec *codec, enum pointer_list_kind kind,
                                                 const struct pointer_predictor *before)
 {
@@ -58,6 +61,9 @@ static struct pointer_predictor start_leaf_list(struct codec *codec, enum pointe
     return predictor;
 }
 
+/* Codes the registers, and then the PC in two parts: its block, which the predictor can guess, and
+ * the low bits, which it can't. The decoder doesn't know the CPU, so the PC's register number is
+ * coded too. Returns the PC's address id. */
 static uint32_t code_leaf(struct codec *codec, const struct pointer_predictor *frames,
                           const struct lean_view *view, uint64_t *pc, struct codec_item *item)
 {
@@ -95,13 +101,16 @@ uint32_t code_walked_stack(struct codec *codec, struct sample_origin *origin,
         codec, LIST_STACK_TOP, 0, codec_process_in(codec, origin->identity[WORD_TID]));
     bool has_root = code_flag(&codec->coder, &codec->history.models.has_root, walked->has_root);
 
+    /* The top is predicted by the thread. The XOR of pid and tid is the same in either byte
+     * order. */
     predictor.depth = (uint32_t)(origin->identity[WORD_TID] >> 32 ^ origin->identity[WORD_TID]);
     top = code_address(predictor.addresses, predictor.coder, predictor_code_single(&predictor, top),
                        top);
     predictor = codec_start_list(codec, LIST_FRAMES, 0, ADDRESS_ID_NONE);
     predictor.sp = top;
     predictor.word_size = view->word_size;
-    /* The depth below a root is the same in every process. Without one, the address must do. */
+    /* The depth below the outermost frame is the same in every process. If the walk didn't get
+     * there, the address of each word stands in for its depth. */
     predictor.depth = has_root ? 0 : (uint32_t)top >> (view->word_size == 4 ? 2 : 3);
 
     uint32_t count = item ? take_words(&predictor, item) : put_words(&predictor, view, walked);

@@ -1,6 +1,6 @@
-/* The codec's work on a lean stack. The agent walks it by the desk's frame rules if it can
- * (codec_frames.c), and else sends all that the filter keeps (codec_lean_words.c). The decoder
- * needs no rules for either. */
+/* The codec's work on a lean stack (lean.h). The agent walks it by the desk's frame rules if it can
+ * (codec_frames.c), and else sends every word that the filter keeps (codec_lean_words.c). The
+ * decoder needs no rules for either. */
 
 #include "shared/perf_abi.h"
 #include "shared/stream/codec_parts.h"
@@ -54,8 +54,9 @@ uint32_t code_copy_size(struct codec *codec, struct sample_origin *origin,
     return (uint32_t)size;
 }
 
-/* This tells the desk which rule to make, or to send again. Returns whether the stack was walked.
- */
+/* Walks the stack, and codes whether that worked and how many frames had rules before one lacked
+ * it. From that the desk knows which rule to make, or to send again. Returns whether it was
+ * walked. */
 static bool code_walk(struct codec *codec, struct sample_origin *origin,
                       const struct lean_view *view, struct codec_item *item)
 {
@@ -100,6 +101,8 @@ uint32_t code_lean(struct codec *codec, struct sample_origin *origin,
         lean_view_of(item ? NULL : &codec->board->filter, &codec->history.addresses.code, layout,
                      parts, codec->big_endian);
 
+    /* A walked stack ends with the user's PC, which is the IP unless the kernel was running. For a
+     * filtered stack the IP goes first, since the stack is predicted from it. */
     if (code_walk(codec, origin, &view, item)) {
         ip_id = code_walked_stack(codec, origin, &view, &pc, item);
         if (code_flag(&codec->coder, &models->is_at_pc[origin->was_in_kernel], *ip == pc))

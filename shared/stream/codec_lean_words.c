@@ -1,6 +1,6 @@
 /* A lean stack as the filter leaves it. It is three lists for the pointer predictor: the stack
  * pointer, the registers and the stack words. A long span of the stack that hasn't changed since
- * the thread's previous sample is named, and its words are left out. */
+ * the thread's previous sample is sent as its length alone. */
 
 #include "shared/stream/codec_parts.h"
 
@@ -67,6 +67,7 @@ static void put_lean_words(struct codec *codec, struct pointer_predictor *predic
     uint8_t *old = NULL;
     uint64_t value;
 
+    /* Each copy ends where its slot does, since two copies share their top and not their SP. */
     if (previous) {
         old = codec->stack_mirror +
               (previous - codec->history.previous + 1) * CODEC_PREVIOUS_BYTES - size;
@@ -106,7 +107,7 @@ static void take_lean_words(struct codec *codec, struct pointer_predictor *predi
 {
     struct stack_word *old =
         item->previous_words[previous ? previous - codec->history.previous : 0];
-    uint32_t position = 0, count = 0, passed = 0, from = 0;
+    uint32_t position = 0, count = 0, old_index = 0, span_start = 0;
     uint64_t value = 0;
 
     while (predictor_code(predictor, false, &position, &value)) {
@@ -117,16 +118,16 @@ static void take_lean_words(struct codec *codec, struct pointer_predictor *predi
             break;
         if (value)
             item->words[count++] = (struct stack_word){offset, value};
-        for (; !value && passed < previous->word_count; passed++) {
+        for (; !value && old_index < previous->word_count; old_index++) {
             int64_t moved =
-                (int64_t)old[passed].offset + compared_size(view, size) - previous->size;
+                (int64_t)old[old_index].offset + compared_size(view, size) - previous->size;
 
             if (moved > offset)
                 break;
-            if (moved >= from)
-                item->words[count++] = (struct stack_word){(uint32_t)moved, old[passed].value};
+            if (moved >= span_start)
+                item->words[count++] = (struct stack_word){(uint32_t)moved, old[old_index].value};
         }
-        from = offset + predictor->word_size;
+        span_start = offset + predictor->word_size;
     }
     item->lean.word_count = count;
     if (previous) {

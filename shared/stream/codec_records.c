@@ -1,14 +1,16 @@
 /* The codec's work on records other than the usual samples. They come in three forms:
  *
  * - As they are, for deflate.
- * - A template and a time. Switches and wake-ups travel so.
+ * - A repeat: a template and a time. A template is a record with its varying fields zeroed. It is
+ *   sent once, and then named by its slot. Switches and wake-ups travel so.
  * - A task record: a template, and then its tasks, its times and a mapping's address. Each run of a
  *   program has the same templates in the same order. */
 
 #include "shared/perf_abi.h"
 #include "shared/stream/codec_parts.h"
 
-/* Offsets in the kernel's records. The trailer has the process and the thread before its time. */
+/* Offsets in the kernel's records: of the header's size, then in COMM and MMAP2, then in FORK and
+ * EXIT. The sample_id trailer has the pid and the tid just before its time. */
 enum {
     AT_SIZE = 6,
     AT_PROCESS = 8,
@@ -23,12 +25,13 @@ enum {
     TRAILER_WORDS_MAX = 2, /* After the time. */
 };
 
-enum { PAGE_BITS = 12, NEWBORN = CODEC_TEMPLATES /* As a task's template: it has had none. */ };
+enum { PAGE_BITS = 12, NO_TEMPLATE = CODEC_TEMPLATES /* For a task that has had no record yet. */ };
 
-/* How a mapping's start is told. */
+/* How a mapping's address is coded: see code_start(). */
 enum start_kind { START_AS_BEFORE, START_BESIDE_LAST, START_IN_PAGES, START_IN_FULL };
 
-/* A record that is being coded. Encoding, `out` is NULL. Decoding, `in` is that too. */
+/* A record that is being coded. Encoding, `out` is NULL. Decoding, `in` and `out` both point to the
+ * record that is being rebuilt. */
 struct record_bytes {
     const uint8_t *in;
     uint8_t *out;
@@ -45,7 +48,9 @@ static uint64_t get64(const struct record_bytes *record, unsigned at)
     return bytes_u64(record->in + at, record->big_endian);
 }
 
-static uint64_t set(const struct record_bytes *record, unsigned at, unsigned size, uint64_t value)
+/* Stores a field when decoding. Returns the value in either direction. */
+static uint64_t set_field(const struct record_bytes *record, unsigned at, unsigned size,
+                          uint64_t value)
 {
     if (record->out)
         bytes_store(record->out + at, value, size, record->big_endian);
@@ -60,6 +65,8 @@ struct recent_task *code_task(struct codec *codec, enum task_role role, uint32_t
 
     while (rank < CODEC_TASKS && tasks[rank].id != id)
         rank++;
+    /* The rank CODEC_TASKS, the last that 5 bits hold, says that the task is new. Its id is then
+     * coded as a change from the newest child's, and it replaces the oldest entry. */
     rank = code_symbol(&codec->coder, history->models.task_ranks[role], 5, rank);
     if (rank < CODEC_TASKS) {
         task = tasks[rank];
@@ -67,7 +74,7 @@ struct recent_task *code_task(struct codec *codec, enum task_role role, uint32_t
         uint64_t last = history->new_task;
 
         id = (uint32_t)code_change(&codec->coder, &history->models.new_tasks, &last, id);
-        task = (struct recent_task){.id = id, .owner = id, .template = NEWBORN};
+        task = (struct recent_task){.id = id, .owner = id, .template = NO_TEMPLATE};
         rank--;
     }
     for (; rank; rank--)
@@ -89,8 +96,8 @@ uint32_t code_expected_task(struct codec *codec, enum task_role role, uint32_t e
 static uint32_t code_id_at(struct codec *codec, const struct record_bytes *record, unsigned at,
                            enum task_role role, uint32_t expected)
 {
-    return (uint32_t)set(record, at, sizeof(uint32_t),
-                         code_expected_task(codec, role, expected, get32(record, at)));
+    return (uint32_t)set_field(record, at, sizeof(uint32_t),
+                               code_expected_task(codec, role, expected, get32(record, at)));
 }
 
 static bool is_fork_or_exit(uint32_t type)
@@ -98,7 +105,7 @@ static bool is_fork_or_exit(uint32_t type)
     return type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT;
 }
 
-/* Where the fields of a task record that differ each time end. */
+/* The offset at which a task record's varying fields end. They begin at AT_PROCESS. */
 static unsigned varying_size(uint32_t type)
 {
     if (is_fork_or_exit(type))
@@ -112,6 +119,7 @@ static bool has_room_for_time(size_t size, unsigned time_at)
            time_at >= sizeof(struct perf_event_header) && time_at + sizeof(uint64_t) <= size;
 }
 
+/* Whether a record has the type and the layout that code_task_fields() relies on. */
 static bool is_task_record(uint32_t type, size_t size, unsigned time_at)
 {
     unsigned body = type == PERF_RECORD_MMAP2 ? AT_MAPPING_OFFSET + 8 : varying_size(type);
@@ -122,7 +130,7 @@ static bool is_task_record(uint32_t type, size_t size, unsigned time_at)
            size - time_at <= (1 + TRAILER_WORDS_MAX) * sizeof(uint64_t);
 }
 
-/* The encoder keeps only a template's hash. */
+/* The encoder keeps only a template's hash. It is never 0, which marks an empty slot. */
 static uint64_t hash_template(const uint8_t *bytes, size_t size, unsigned time_at)
 {
     uint64_t hash = time_at;
@@ -168,8 +176,9 @@ static unsigned code_new_template(struct codec *codec, struct record_template ad
     return slot;
 }
 
-/* Makes the decoder's record of a template. False if that makes no sense. */
-static bool unfold(const struct codec *codec, unsigned slot, struct codec_item *item)
+/* Copies a template into the decoder's record. False if the slot is empty or the template is
+ * malformed. */
+static bool expand_template(const struct codec *codec, unsigned slot, struct codec_item *item)
 {
     item->size = codec->history.templates[slot].size;
     item->bytes = memcpy(item->record, item->templates[slot], item->size);
@@ -182,9 +191,9 @@ static void code_repeat_time(struct codec *codec, unsigned slot, const struct re
 {
     struct record_template *template = &codec->history.templates[slot];
 
-    set(record, template->time_at, sizeof(uint64_t),
-        code_record_time(codec, INTERVAL_OF_REPEAT, &template->interval,
-                         get64(record, template->time_at)));
+    set_field(record, template->time_at, sizeof(uint64_t),
+              code_record_time(codec, INTERVAL_OF_REPEAT, &template->interval,
+                               get64(record, template->time_at)));
 }
 
 void codec_put_record(struct codec *codec, const void *record, size_t size)
@@ -215,8 +224,9 @@ void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsi
     code_repeat_time(codec, slot, &(struct record_bytes){record, NULL, codec->big_endian});
 }
 
-/* A file lies where it did the last time, or as far from the process's mapping before it. Else the
- * kernel has chosen at random. */
+/* A mapping's address is mostly the one that its template had last time, or as far from the task's
+ * previous mapping as it was then. Otherwise ASLR has chosen it, and it is coded as a change in
+ * pages. */
 static uint64_t code_start(struct codec *codec, struct record_template *template,
                            uint64_t last_start, uint64_t start)
 {
@@ -251,6 +261,8 @@ static void note_mapping(struct codec *codec, uint32_t process, unsigned file, u
     file_biases_set(&history->addresses.biases, process, file, bias);
 }
 
+/* Each id is coded against its usual value. In a FORK the actor is the parent, and in an EXIT it is
+ * the task that ends. Both have a time of their own, close to the trailer's. */
 static void code_fork_or_exit(struct codec *codec, const struct record_bytes *record,
                               const struct recent_task *actor, uint32_t process)
 {
@@ -260,8 +272,8 @@ static void code_fork_or_exit(struct codec *codec, const struct record_bytes *re
         struct recent_task *child = code_task(codec, ROLE_CHILD, get32(record, AT_CHILD_THREAD));
 
         *child = (struct recent_task){
-            .id = child->id, .parent = process, .owner = actor->owner, .template = NEWBORN};
-        set(record, AT_CHILD_THREAD, sizeof(uint32_t), child->id);
+            .id = child->id, .parent = process, .owner = actor->owner, .template = NO_TEMPLATE};
+        set_field(record, AT_CHILD_THREAD, sizeof(uint32_t), child->id);
         code_id_at(codec, record, AT_PROCESS, ROLE_CHILD, child->id);
         code_id_at(codec, record, AT_PARENT_PROCESS, ROLE_OTHER, process);
         parent = actor->id;
@@ -274,12 +286,13 @@ static void code_fork_or_exit(struct codec *codec, const struct record_bytes *re
 
     uint64_t time = codec->history.time;
 
-    set(record, AT_OWN_TIME, sizeof(uint64_t),
-        code_change(&codec->coder, &codec->history.models.own_time, &time,
-                    get64(record, AT_OWN_TIME)));
+    set_field(record, AT_OWN_TIME, sizeof(uint64_t),
+              code_change(&codec->coder, &codec->history.models.own_time, &time,
+                          get64(record, AT_OWN_TIME)));
 }
 
-/* The actor is the thread that caused the record, which its trailer names. */
+/* Codes the fields that the template has zeroed. `entry` is that of the actor: the thread that
+ * caused the record, which its trailer names. */
 static void code_task_fields(struct codec *codec, const struct record_bytes *record,
                              struct record_template *template, struct recent_task *entry)
 {
@@ -290,21 +303,22 @@ static void code_task_fields(struct codec *codec, const struct record_bytes *rec
 
     if (type == PERF_RECORD_MMAP2) {
         start = code_start(codec, template, entry->start, get64(record, AT_MAPPING_START));
-        entry->start = set(record, AT_MAPPING_START, sizeof(uint64_t), start);
+        entry->start = set_field(record, AT_MAPPING_START, sizeof(uint64_t), start);
         entry->owner = entry->id;
     }
 
     const struct recent_task actor = *entry;
     uint32_t process = code_id_at(codec, record, at - TASK_IDS_SIZE, ROLE_ACTOR, actor.id);
 
-    set(record, at - sizeof(uint32_t), sizeof(uint32_t), actor.id);
-    set(record, at, sizeof(uint64_t),
-        code_record_time(codec, type == PERF_RECORD_MMAP2 ? INTERVAL_OF_MAPPING : INTERVAL_OF_TASK,
-                         &no_guess, get64(record, at)));
+    set_field(record, at - sizeof(uint32_t), sizeof(uint32_t), actor.id);
+    set_field(record, at, sizeof(uint64_t),
+              code_record_time(codec,
+                               type == PERF_RECORD_MMAP2 ? INTERVAL_OF_MAPPING : INTERVAL_OF_TASK,
+                               &no_guess, get64(record, at)));
     for (unsigned i = 0; (at += sizeof(uint64_t)) < template->size; i++)
-        set(record, at, sizeof(uint64_t),
-            code_change(&codec->coder, &history->models.trailer[i], &history->trailer[i],
-                        get64(record, at)));
+        set_field(record, at, sizeof(uint64_t),
+                  code_change(&codec->coder, &history->models.trailer[i], &history->trailer[i],
+                              get64(record, at)));
     if (is_fork_or_exit(type)) {
         code_fork_or_exit(codec, record, &actor, process);
         return;
@@ -315,13 +329,14 @@ static void code_task_fields(struct codec *codec, const struct record_bytes *rec
         note_mapping(codec, process, template->file, start - get64(record, AT_MAPPING_OFFSET));
 }
 
-/* Codes which template a task's record has, which is CODEC_TEMPLATES for a new one. */
+/* Codes the slot of a task record's template, or CODEC_TEMPLATES for a new one. The guess is the
+ * template that last followed the task's previous one. */
 static unsigned code_task_template(struct codec *codec, const struct recent_task *task,
                                    unsigned slot)
 {
     struct codec_history *history = &codec->history;
-    uint16_t *guess = task->template == NEWBORN ? &history->models.first_templates
-                                                : &history->templates[task->template].next;
+    uint16_t *guess = task->template == NO_TEMPLATE ? &history->models.first_templates
+                                                    : &history->templates[task->template].next;
 
     return code_guess(&codec->coder, &history->models.task_templates, guess, slot);
 }
@@ -368,7 +383,7 @@ static bool get_task_record(struct codec *codec, struct codec_item *item)
 
     struct record_template *template = &codec->history.templates[slot];
 
-    if (!unfold(codec, slot, item) ||
+    if (!expand_template(codec, slot, item) ||
         !is_task_record(get32(&fields, 0), template->size, template->time_at))
         return false;
     actor->template = (uint16_t)slot;
@@ -398,7 +413,7 @@ bool codec_get_record(struct codec *codec, unsigned symbol, struct codec_item *i
         return get_task_record(codec, item);
     if (symbol == ITEM_NEW_TEMPLATE)
         slot = code_new_template(codec, (struct record_template){0}, NULL, item);
-    if (slot >= CODEC_TEMPLATES || !unfold(codec, slot, item))
+    if (slot >= CODEC_TEMPLATES || !expand_template(codec, slot, item))
         return false;
     code_repeat_time(codec, slot,
                      &(struct record_bytes){item->record, item->record, codec->big_endian});

@@ -1,12 +1,13 @@
 /* The codec's work on a sample's callers, unless its stack is lean:
  *
  * - A call chain is a list of addresses, which goes through the pointer predictor.
- * - A full stack copy travels as the bytes that differ from the stack mirror. */
+ * - A full stack copy travels as the bytes that differ from the stack mirror, in which both ends
+ *   keep the bytes last seen at each stack address. */
 
 #include "shared/perf_abi.h"
 #include "shared/stream/codec_parts.h"
 
-enum { MIRROR_THREAD_SHIFT = 0x9e30 }; /* Scatters threads' stacks over the mirror. */
+enum { MIRROR_THREAD_STRIDE = 0x9e30 }; /* Scatters threads' stacks over the mirror. */
 
 struct pointer_predictor codec_start_list(struct codec *codec, enum pointer_list_kind kind,
                                           uint64_t ip, uint32_t clue)
@@ -28,7 +29,7 @@ void code_chain(struct codec *codec, struct sample_parts *parts, uint32_t ip_id,
         codec_start_list(codec, LIST_CHAIN, parts->words[WORD_IP], ip_id);
     uint32_t size = 0;
 
-    /* A lean sample in the user's code has none. */
+    /* A lean sample in user code has no chain. Bit 0 of `misc` is set for one in the kernel. */
     if (code_flag(&codec->coder, &codec->history.models.has_no_chain[parts->misc & 1],
                   !parts->chain.size))
         return;
@@ -48,7 +49,8 @@ void code_chain(struct codec *codec, struct sample_parts *parts, uint32_t ip_id,
     }
 }
 
-/* Among the bytes for deflate, since the same registers tend to change together. */
+/* Like code_change(), but into the bytes for deflate. The same registers tend to change together,
+ * and deflate finds such patterns. */
 static uint64_t code_data_change(struct coder *coder, uint64_t *last, uint64_t value)
 {
     return *last += zigzag_decode(code_data_number(coder, zigzag_encode(value - *last)));
@@ -75,7 +77,8 @@ static void code_registers(struct codec *codec, const struct sample_layout *layo
         parts->registers = (struct sample_span){item->registers, size};
 }
 
-/* The length of the run from `at` whose words all equal the mirror's, or all differ from it. */
+/* The length of the run from `at` whose words all equal the mirror's, or all differ from it. A tail
+ * of less than a word counts as different. */
 static uint32_t measure_run(const struct codec *codec, struct sample_span stack, uint32_t base,
                             uint32_t at, bool equal)
 {
@@ -132,11 +135,11 @@ void code_copy(struct codec *codec, const struct sample_layout *layout, struct s
 
     uint64_t unwritten = code_data_number(&codec->coder, parts->stack_room - parts->stack.size);
     /* Threads' stacks have the same low address bits, and would overwrite each other there. */
-    uint32_t shift =
-        (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * MIRROR_THREAD_SHIFT;
+    uint32_t thread_offset =
+        (uint32_t)(parts->words[WORD_TID] ^ parts->words[WORD_TID] >> 32) * MIRROR_THREAD_STRIDE;
 
     codec->coder.failed |= unwritten > parts->stack_room;
     parts->stack.size = codec->coder.failed ? 0 : parts->stack_room - (uint32_t)unwritten;
-    code_stack(codec, ((uint32_t)history->registers[layout->sp_register] + shift) & ~3U,
+    code_stack(codec, ((uint32_t)history->registers[layout->sp_register] + thread_offset) & ~3U,
                &parts->stack, item);
 }

@@ -1,14 +1,23 @@
-/* The codec's work on times and periods. */
+/* The codec's work on times and periods.
+ *
+ * A clock event's timer expires at regular times, its "beat". Each sample comes a little after
+ * that, by its interrupt's latency: its "lateness". A sample's time is predicted as one interval
+ * after one of three bases, and the encoder says which:
+ *
+ *   INTERVAL_ON_BEAT    the origin's last sample, less its lateness
+ *   INTERVAL_AFTER_OWN  the origin's last sample as it was, for when the beat has been lost
+ *   INTERVAL_AFTER_ANY  the last item of any origin */
 #include "shared/stream/codec_parts.h"
 
-/* A clock's interrupts come a little late, each by itself, and its beat drifts. So the beat follows
- * this fraction of each error, up to so many nanoseconds. */
-enum { BEAT_FOLLOWS = 8, BEAT_STEP_MAX = 512 };
+/* The beat drifts, so part of each error is taken to be drift and the rest lateness. The drift is
+ * the error divided by the first of these, and at most the second, in nanoseconds. */
+enum { DRIFT_DIVISOR = 8, DRIFT_MAX = 512 };
 /* Another base than the beat must have an error this many times smaller. */
 enum { BASE_ADVANTAGE = 8 };
 
-/* Thinning makes periods multiples of one unit, so the multiplier travels. A multiplier of 0 says
- * that a new unit follows, which is then the period. */
+/* On a slow link the agent drops samples and adds their periods to the next ("thinning"). So
+ * periods are multiples of one unit, and the multiplier travels. A multiplier of 0 says that a new
+ * unit follows, which is then the period. */
 static void code_period(struct codec *codec, struct sample_origin *origin, uint64_t period)
 {
     struct codec_models *models = &codec->history.models;
@@ -39,7 +48,7 @@ static uint64_t code_interval(struct codec *codec, enum interval_kind kind, uint
         return code_change(&codec->coder, model, &guessed_ticks, ticks) * tick;
     }
     interval = code_change(&codec->coder, model, &guess, interval);
-    /* Euclid's algorithm. */
+    /* The tick becomes its greatest common divisor with the interval, by Euclid's algorithm. */
     for (uint32_t rest = tick != 1 && interval <= UINT32_MAX ? (uint32_t)interval : 0; rest;) {
         uint32_t next = history->tick % rest;
 
@@ -54,8 +63,8 @@ static uint64_t distance(uint64_t one, uint64_t other)
     return one > other ? one - other : other - one;
 }
 
-/* A task's clock stops while it is away, and so loses its beat. Threads that take turns on a CPU
- * are predicted better from whichever ran last. */
+/* A task's clock stops while the task is off the CPU, and so loses its beat. Threads that take
+ * turns on a CPU are predicted better from whichever ran last. */
 static enum interval_kind choose_base(const struct codec *codec, const struct sample_origin *origin,
                                       uint64_t interval, uint64_t time)
 {
@@ -65,7 +74,7 @@ static enum interval_kind choose_base(const struct codec *codec, const struct sa
 
     if (after_any < after_own / BASE_ADVANTAGE && after_any < on_beat / BASE_ADVANTAGE)
         return INTERVAL_AFTER_ANY;
-    return after_own < on_beat / BASE_ADVANTAGE && on_beat > BEAT_STEP_MAX * BEAT_FOLLOWS
+    return after_own < on_beat / BASE_ADVANTAGE && on_beat > DRIFT_MAX * DRIFT_DIVISOR
                ? INTERVAL_AFTER_OWN
                : INTERVAL_ON_BEAT;
 }
@@ -75,11 +84,11 @@ static int32_t lateness_after(int64_t error)
     if (error > INT32_MAX || error < INT32_MIN)
         return 0;
 
-    int32_t step = (int32_t)error / BEAT_FOLLOWS;
+    int32_t drift = (int32_t)error / DRIFT_DIVISOR;
 
-    if (step > BEAT_STEP_MAX || step < -BEAT_STEP_MAX)
-        step = step > 0 ? BEAT_STEP_MAX : -BEAT_STEP_MAX;
-    return (int32_t)error - step;
+    if (drift > DRIFT_MAX || drift < -DRIFT_MAX)
+        drift = drift > 0 ? DRIFT_MAX : -DRIFT_MAX;
+    return (int32_t)error - drift;
 }
 
 void code_period_and_time(struct codec *codec, struct sample_origin *origin, bool is_clock,

@@ -1,7 +1,7 @@
 #include "shared/stream/coder.h"
 
-/* A probability has 13 bits for the chance that its flag is set, with the top one inverted, and
- * three for how often it has been used. */
+/* A probability has 13 bits for the chance that its flag is set, and three for how often it has
+ * been used. The top bit of the chance is stored inverted, so that 0 means even odds. */
 enum {
     CHANCE_BITS = 13,
     CERTAIN = 1 << CHANCE_BITS,
@@ -10,14 +10,15 @@ enum {
     USES_MAX = 7
 };
 
-/* A guess has its symbol, and above it how often that has been right of late. */
+/* A guess has its symbol, and above it its "trust": a count of how often it has been right of late.
+ * A trusted guess outlasts one miss. */
 enum { GUESS_MASK = (1 << GUESS_BITS) - 1, TRUST_MAX = 3 };
 
 /* The encoder ends a batch with one byte of the four that the decoder looks at. */
 enum { OVERRUN_MAX = 3 };
 
-/* A probability moves by 1/2^shift of its error: far at first, and less as it knows more. Each
- * digit of this is a shift, from the right. */
+/* A probability moves by 1/2^shift of its error: far at first, and less as it knows more. Hex digit
+ * N of this, from the right, is the shift after N uses. */
 #define SHIFTS 0x54333221U
 
 static unsigned code_byte(struct coder *coder, enum coder_part part, unsigned byte)
@@ -42,9 +43,10 @@ static void shift_out(struct coder *coder)
     coder->high = coder->high << 8 | 0xff;
 }
 
-/* The interval's top byte is settled. It is a function of its own so that code_flag() needs few
- * registers, and it returns the flag so that nothing is left to do after it. */
-static __attribute__((noinline)) bool settle(struct coder *coder, bool flag)
+/* Once both ends of the interval have the same top byte, no later flag can change it, so it is
+ * shifted out. This is a function of its own so that code_flag() needs few registers, and it
+ * returns the flag so that the call is a tail call. */
+static __attribute__((noinline)) bool renormalize(struct coder *coder, bool flag)
 {
     do
         shift_out(coder);
@@ -56,6 +58,7 @@ void coder_begin(struct coder *coder)
 {
     coder->bits = coder->bit_count = coder->overrun = 0;
     coder->failed = false;
+    /* The decoder reads the first four bytes into `point`. */
     for (unsigned i = 0; i < sizeof coder->point && coder_is_decoding(coder); i++)
         shift_out(coder);
     coder->low = 0;
@@ -64,7 +67,8 @@ void coder_begin(struct coder *coder)
 
 void coder_end(struct coder *coder)
 {
-    /* The top bytes of its two ends differ, so this one with zeros after it is in the interval. */
+    /* The interval's ends differ in their top byte, so that of `high` followed by zeros lies within
+     * it. The decoder supplies the zeros. */
     code_byte(coder, PART_FLAGS, coder->high >> 24);
     if (coder->bit_count)
         code_byte(coder, PART_BITS, coder->bits);
@@ -86,7 +90,7 @@ bool code_flag(struct coder *coder, probability *chance, bool flag)
         set -= set >> shift;
     }
     *chance = (probability)((set ^ EVEN) << USE_BITS | (uses + (uses < USES_MAX)));
-    return (coder->low ^ coder->high) >> 24 ? flag : settle(coder, flag);
+    return (coder->low ^ coder->high) >> 24 ? flag : renormalize(coder, flag);
 }
 
 unsigned code_symbol(struct coder *coder, probability *tree, unsigned count, unsigned symbol)

@@ -1,5 +1,7 @@
-/* The codec's raw material. A batch has three parts: flags that are arithmetically coded, bits that
- * no model could predict, and bytes for deflate.
+/* The entropy coder under the codec. Its output for a batch of items has three parts: flags, bits
+ * that no model could predict, and bytes for deflate. Flags go through an adaptive binary
+ * arithmetic coder, so one that was well predicted costs a small fraction of a bit. Symbols and
+ * numbers are made of flags and bits.
  *
  * Every function works in both directions. Encoding, it writes its argument and returns it.
  * Decoding, it ignores the argument and returns what it reads. So the codec is written once,
@@ -22,24 +24,26 @@ struct coder {
     void (*spill)(struct coder *coder, enum coder_part part);
     uint32_t low, high; /* The interval that the flags so far have left. */
     uint32_t point;     /* The decoder's: where in it the encoder ended up. */
-    uint32_t bits;
+    uint32_t bits;      /* Of PART_BITS: `bit_count` that wait to be written or used. */
     uint8_t bit_count;
     uint8_t overrun; /* How far the decoder has read beyond the flags. */
     bool failed;     /* Decoding met something impossible. */
 };
 
-/* How often a flag has been set, which it learns as it is used. Zero knows nothing. */
+/* The chance that a flag is set, which code_flag() updates at each use. Zero means even odds and no
+ * uses yet, so zeroed memory is a fresh model. */
 typedef uint16_t probability;
 
-/* A number goes as its bit length and its second bit, which are learned, and then its other bits.
- */
+/* A number goes as its bit length and the bit below its leading 1, which are modelled, and then its
+ * other bits as they are. */
 struct number_model {
     probability is_zero, is_negative, lengths[64], second_bits[32];
 };
 
 enum { GUESS_BITS = 9 };
 
-/* For a symbol that can be guessed from the one before it. */
+/* For code_guess(): `is_right` by the trust in the guess, and `others` for a symbol that it
+ * missed. */
 struct guess_model {
     probability is_right[4], others[1 << GUESS_BITS];
 };
@@ -74,5 +78,5 @@ uint64_t code_change(struct coder *coder, struct number_model *model, uint64_t *
 uint64_t code_bits(struct coder *coder, unsigned count, uint64_t bits);
 /* Bytes for deflate. Decoding, the result points into the buffer; it is NULL on failure. */
 const uint8_t *code_data(struct coder *coder, const uint8_t *bytes, size_t size);
-/* A number among those, where it is likely to repeat with its neighbours. */
+/* A number as LEB128 in the bytes for deflate, for one that tends to repeat with its neighbours. */
 uint64_t code_data_number(struct coder *coder, uint64_t number);

@@ -1,6 +1,6 @@
-/* Where each process has each file. An address travels as a file's number and an offset, and the
- * file's *bias* in the sample's process leads back to it. A mapping's record gives both ends the
- * bias, and else it travels with the first address that needs it. */
+/* Where each process has mapped each file. An address travels as a file's number and an offset, and
+ * adding the file's *bias* in the sample's process gives it back. Both ends learn a bias from the
+ * mapping's record. Failing that, it travels with the first address that needs it. */
 #pragma once
 
 #include "shared/stream/coder.h"
@@ -18,8 +18,10 @@ struct file_biases {
     struct number_model pages, rest;
 };
 
-/* For the encoder. A number may pass to another file, which costs only bytes. */
+/* For the encoder: the short number of the file with that key. If the table is crowded it takes
+ * over another file's number, which spoils predictions but never the result. */
 unsigned file_biases_number(struct file_biases *biases, uint32_t key);
 void file_biases_set(struct file_biases *biases, uint32_t process, unsigned file, uint64_t bias);
+/* One flag if both ends have that bias already, and else the bias too. */
 uint64_t code_file_bias(struct file_biases *biases, struct coder *coder, uint32_t process,
                         unsigned file, uint64_t bias);

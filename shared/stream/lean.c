@@ -113,15 +113,15 @@ struct lean_view lean_view_of(const struct lean_filter *filter, struct process_c
                               .big_endian = big_endian};
 }
 
-/* The address that a value would be without its signature, for each `width` from 0 on. False when
- * there are no more. */
-static bool without_signature(const struct lean_view *view, uint64_t value, unsigned width,
+/* Strips a value's signature, supposing that addresses have the width at that index of
+ * aarch64_widths. False if there are no more widths to try. */
+static bool without_signature(const struct lean_view *view, uint64_t value, unsigned width_index,
                               uint64_t *address)
 {
-    if (!view->filter->cpu.is_arm || width >= sizeof aarch64_widths ||
-        !(value >> aarch64_widths[width]))
+    if (!view->filter->cpu.is_arm || width_index >= sizeof aarch64_widths ||
+        !(value >> aarch64_widths[width_index]))
         return false;
-    *address = value & (((uint64_t)1 << aarch64_widths[width]) - 1);
+    *address = value & (((uint64_t)1 << aarch64_widths[width_index]) - 1);
     return true;
 }
 
@@ -154,15 +154,15 @@ static bool is_code(const struct lean_view *view, uint64_t value)
 
 /* A saved stack or frame pointer is aligned, and points a little above `floor`, to an older frame.
  * The difference is unsigned, so a value below `floor` gives a huge one. */
-static bool is_frame(uint64_t value, uint64_t floor)
+static bool points_into_stack(uint64_t value, uint64_t floor)
 {
     return value - floor < STACK_POINTER_REACH && value % 4 == 0;
 }
 
 bool lean_keeps_register(const struct lean_view *view, unsigned number, uint64_t value)
 {
-    return number == view->filter->cpu.pc_register || is_frame(value, view->sp - REACH_BELOW_SP) ||
-           is_code(view, value);
+    return number == view->filter->cpu.pc_register ||
+           points_into_stack(value, view->sp - REACH_BELOW_SP) || is_code(view, value);
 }
 
 /* A signal frame holds sp, lr, pc and then the status, which says whether pc is in Thumb code. */
@@ -170,13 +170,14 @@ static bool is_arm_status(const struct lean_view *view, uint32_t position, uint6
 {
     return (value & ARM_MODE_MASK) == ARM_USER_MODE && view->filter->cpu.is_arm &&
            view->word_size == 4 && position >= 3 && is_code(view, lean_word(view, position - 1)) &&
-           is_frame(lean_word(view, position - 3), view->sp + (uint64_t)position * 4);
+           points_into_stack(lean_word(view, position - 3), view->sp + (uint64_t)position * 4);
 }
 
-/* Most of the agent's time with stacks is spent here, so it looks only at the words' low halves.
- * Inlined, it would run out of registers. */
-static __attribute__((noinline)) uint32_t skip_plain_words(const struct lean_view *view,
-                                                           uint32_t position, uint32_t count)
+/* Skips the words that surely point neither to code nor into the stack. Most of the agent's time
+ * with stacks is spent here, so it looks only at the words' low halves, and measures from SP: a
+ * word is at most UINT16_MAX above that. Inlined, it would run out of registers. */
+static __attribute__((noinline)) uint32_t skip_non_pointers(const struct lean_view *view,
+                                                            uint32_t position, uint32_t count)
 {
     const bool *zones = view->filter->zones;
     const size_t step = view->word_size;
@@ -201,11 +202,12 @@ bool lean_next_word_below(const struct lean_view *view, uint32_t *position, uint
     uint32_t count = view->stack.size >> (view->word_size == 4 ? 2 : 3);
 
     count = end < count ? end : count;
-    /* The first is looked at in full, since ARM's status follows a word that was kept. */
-    for (uint32_t at = *position; at < count; at = skip_plain_words(view, at + 1, count)) {
+    /* The first word gets the full test. It may be ARM's status, which is no pointer but directly
+     * follows the word that was kept last. */
+    for (uint32_t at = *position; at < count; at = skip_non_pointers(view, at + 1, count)) {
         uint64_t word = lean_word(view, at);
 
-        if (word && (is_frame(word, view->sp + (uint64_t)at * view->word_size) ||
+        if (word && (points_into_stack(word, view->sp + (uint64_t)at * view->word_size) ||
                      is_code(view, word) || is_arm_status(view, at, word))) {
             *position = at;
             *value = word;

@@ -1,14 +1,16 @@
-/* Chooses the registers and stack words that make a lean stack.
+/* The filter that makes a lean stack. Of a sample's user registers and stack copy it keeps only the
+ * values that an unwinder could need: those that may point to code or into the stack.
  *
- * Code is told by the process's own mappings where all of them are known. Else it is told by one
- * set of address ranges for all processes, which only grows, and so can only keep too much. */
+ * A value is tested against the process's own mappings if all of them are known. Otherwise it is
+ * tested against one set of address ranges for all processes, which only grows, and so can only
+ * keep too much. */
 #pragma once
 
 #include "shared/stream/code_maps.h"
 #include "shared/stream/sample_parts.h"
 
 enum { LEAN_RANGES = 192, LEAN_ZONES = 4096 };
-enum { LEAN_LOOK_BACK = 12 }; /* The choice of a word depends on this many bytes below it. */
+enum { LEAN_LOOK_BACK = 12 }; /* Whether a word is kept depends on so many bytes below it. */
 
 struct lean_cpu {
     uint8_t pc_register;   /* PERF_REG_* */
@@ -20,10 +22,10 @@ struct lean_cpu {
 struct lean_filter {
     struct lean_cpu cpu;
     unsigned count;
-    uint32_t changes;
+    uint32_t changes; /* How often the ranges or zones have changed. */
     struct lean_range {
         uint64_t start, end;
-    } ranges[LEAN_RANGES + 1];
+    } ranges[LEAN_RANGES + 1]; /* Sorted and disjoint. The spare one is for lean_add_code(). */
     /* By bits 16 to 27 of an address: whether it may be code. This rules out most words quickly. */
     bool zones[LEAN_ZONES];
 };
@@ -61,17 +63,20 @@ static inline uint64_t lean_register(const struct lean_view *view, unsigned numb
     return sample_register(view->layout, view->parts, number, view->big_endian);
 }
 
-/* Equal stacks give equal words for as long as this is the same. */
+/* Equal stacks give equal kept words for as long as this is the same. Its low bit says whether the
+ * process's own mappings decide, or the shared ranges. */
 static inline uint32_t lean_version(const struct lean_view *view)
 {
     return view->code->version ? view->code->version * 2 + 1 : view->filter->changes * 2;
 }
 
-/* The mapping of the sample's process that holds an address, or NULL. Takes off any signature. */
+/* The mapping of the sample's process that holds an address, or NULL. Strips an AArch64 pointer
+ * authentication code (a "signature") from `*address`. */
 const struct code_mapping *lean_find_code(const struct lean_view *view, uint64_t *address);
 
 bool lean_keeps_register(const struct lean_view *view, unsigned number, uint64_t value);
 /* Finds the first word to keep at or after `*position`, which counts words. */
 bool lean_next_word(const struct lean_view *view, uint32_t *position, uint64_t *value);
+/* The same, among the positions below `end`. */
 bool lean_next_word_below(const struct lean_view *view, uint32_t *position, uint32_t end,
                           uint64_t *value);

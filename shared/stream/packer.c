@@ -2,11 +2,13 @@
 
 #include "shared/stream/codec_parts.h"
 
+/* For deflateInit2(). The first two decide its memory, which must fit PACKER_DEFLATE_MEMORY. */
 enum { WINDOW_BITS = 12, MEMORY_LEVEL = 5, LEVEL = 4 };
 /* A batch is full with this many bytes of flags and bits, or of data before deflate. */
 enum { BATCH_CODED_BYTES = 4096, BATCH_DATA_BYTES = 14336, BATCH_ITEMS = 4096 };
 
-static void *take_memory(void *opaque, unsigned count, unsigned size)
+/* zlib allocates only at the start, so it gets slices of a fixed buffer that are never freed. */
+static void *deflate_alloc(void *opaque, unsigned count, unsigned size)
 {
     struct packer *packer = opaque;
     uint8_t *block = packer->deflate_memory + packer->deflate_used;
@@ -15,7 +17,7 @@ static void *take_memory(void *opaque, unsigned count, unsigned size)
     return packer->deflate_used <= sizeof packer->deflate_memory ? block : NULL;
 }
 
-static void keep_memory(void *opaque, void *block)
+static void deflate_free(void *opaque, void *block)
 {
     (void)opaque;
     (void)block;
@@ -96,8 +98,8 @@ bool packer_init(struct packer *packer, struct board_code *board,
     packer->codec.board = board;
     packer->codec.coder.spill = spill;
     packer->emit = emit;
-    packer->deflater.zalloc = take_memory;
-    packer->deflater.zfree = keep_memory;
+    packer->deflater.zalloc = deflate_alloc;
+    packer->deflater.zfree = deflate_free;
     packer->deflater.opaque = packer;
     begin_batch(packer);
     return deflateInit2(&packer->deflater, LEVEL, Z_DEFLATED, -WINDOW_BITS, MEMORY_LEVEL,
@@ -135,6 +137,7 @@ void packer_flush(struct packer *packer)
     struct codec *codec = &packer->codec;
 
     code_item_symbol(codec, ITEM_END_OF_BATCH);
+    /* Padding: see ITEMS_FOR_A_BYTE. */
     while (coded_size(packer) <
            codec->item_count / ITEMS_FOR_A_BYTE + codec->copied_bytes / COPIED_BYTES_FOR_A_BYTE)
         code_bits(&codec->coder, 8, 0);

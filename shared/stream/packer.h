@@ -1,7 +1,9 @@
-/* The coder's parts, batch by batch, as bytes of the stream. A segment starts at a key packet with
- * the stream's version, and is a row of pieces. A piece is a number, which is its size and its
- * kind, and then bytes of one part. Those of the data are one raw deflate stream for the whole
- * segment. */
+/* Writes the coder's three parts (coder.h) to the stream, for the encoder.
+ *
+ * A *batch* is the items between two flushes. A *segment* is the batches from one key packet to the
+ * next: the stream's version byte, and then pieces. A *piece* is a varint that holds its size and
+ * its kind, and then that many bytes of one part. The pieces of PART_DATA make up one raw deflate
+ * stream for the whole segment. */
 #pragma once
 
 #include <zlib.h>
@@ -11,12 +13,13 @@
 /* A piece's kind is its enum coder_part, or this for the flags that end a batch. */
 enum { PIECE_LAST = CODER_PARTS, PIECE_KIND_BITS = 2 };
 enum { PACKER_BUFFER_BYTES = 1024, PACKER_DEFLATE_MEMORY = 40 << 10 };
-/* A batch has a byte for this many items, and for this many bytes of stack copies, however well it
- * was predicted. So a reader can refuse a stream that would expand without end. */
+/* A batch is padded to at least one byte for this many items, and for this many bytes of stack
+ * copies, however well it was predicted. So a reader can refuse a stream that would expand without
+ * end. */
 enum { ITEMS_FOR_A_BYTE = 4, COPIED_BYTES_FOR_A_BYTE = 16384 };
 
 struct packer {
-    struct codec codec; /* First, so that its coder leads back here. */
+    struct codec codec; /* First, so that spill() can cast its coder to the packer. */
     void (*emit)(const uint8_t *bytes, size_t size);
     size_t spilled[CODER_PARTS]; /* Of this batch. */
     z_stream deflater;

@@ -2,13 +2,14 @@
 
 #include "shared/stream/small_hash.h"
 
-/* A step is a kind, an operand, and the gap in positions since the last pointer. */
+/* A step is, from its top bits down: a kind, an operand of ADDRESS_ID_BITS, and the gap, which is
+ * how many positions lie between the last pointer and this one. */
 enum step_kind {
     STEP_END,
     STEP_SKIP,     /* No pointer for this many times GAP_LIMIT positions. */
     STEP_IP,       /* The sample's own address. */
-    STEP_RELATIVE, /* Into the stack: words above the pointer's own address. */
-    STEP_ADDRESS,
+    STEP_RELATIVE, /* Into the stack: the distance above relative_base(), in units of 4 bytes. */
+    STEP_ADDRESS,  /* Any other pointer: its address id. */
     STEP_SPAN,     /* No pointer: this many further positions are as in the previous stack. */
     STEP_NEW_PAGE, /* What the encoder calls an address without an id, which no guess can equal. */
 };
@@ -18,7 +19,7 @@ enum {
     KIND_SHIFT = PREDICTOR_GAP_BITS + ADDRESS_ID_BITS,
     /* The low bits of a tag say how often its step has been right of late. */
     TRUST_MAX = 3,
-    FAILURES_MAX = 3,
+    FAILURES_MAX = 3, /* More failed guesses than this share a probability. */
 };
 
 /* The guesses that have failed for one step. */
@@ -27,6 +28,7 @@ struct failures {
     unsigned count;
 };
 
+/* For each kind of list: how many levels of context it has, and its enum address_use. */
 static const struct list_traits {
     uint8_t contexts, use;
 } traits[LIST_KINDS] = {
@@ -46,7 +48,8 @@ static uint32_t step_operand(uint32_t step)
     return (step >> PREDICTOR_GAP_BITS) % ADDRESS_ID_NONE;
 }
 
-/* What a STEP_RELATIVE at this position counts from. */
+/* What a STEP_RELATIVE at this position counts from: the address of the stack word itself, or for a
+ * register a little below SP. In LIST_FRAMES, `sp` is the stack's top and positions count down. */
 static uint64_t relative_base(const struct pointer_predictor *predictor, uint32_t position)
 {
     if (predictor->kind == LIST_STACK)
@@ -85,14 +88,16 @@ static uint32_t step_for(const struct pointer_predictor *predictor, bool more, u
     return address_step(predictor, value, gap);
 }
 
-/* Level 0 is the most exact context, and the others leave parts of it out:
+/* Level 0 is the most exact context, and the others leave parts of it out. From level 0 on:
  *
  *   within a stack            the last step and the stack address; the address; the last step
  *   within a call chain       the last address and the depth; the last address
- *   registers, a stack's top  the IP and the stack address; the IP; the stack address
+ *   registers                 the IP to 256 bytes and SP; the IP to 64 bytes; SP
+ *   a stack's first word      the same
  *   a chain's start, the SP   the IP to 32 bytes; to 512 bytes; neither
- *   frames                    the last return address and the depth; that address
- *   the leaf of those         the same, but with the size of its frame for the depth */
+ *   a walked stack's top      the thread
+ *   its frames                the last return address and the depth; that address
+ *   its leaf                  the same, but with the size of its frame for the depth */
 static uint32_t context(const struct pointer_predictor *predictor, unsigned level)
 {
     enum pointer_list_kind kind = predictor->kind;
@@ -129,7 +134,8 @@ static struct predictor_bucket *bucket_of(const struct pointer_predictor *predic
                 ->buckets[hash & ((PREDICTOR_BUCKETS << predictor->addresses->doublings) - 1)];
 }
 
-/* With the most trust, so that it is never 0. */
+/* A tag has the top bits of the context's hash, a bit that is always set so that it can't match an
+ * empty way, and two bits of trust. This returns it with full trust, as find_tag() compares it. */
 static uint16_t tag_of(uint32_t hash)
 {
     return (uint16_t)(hash >> 16 | (TRUST_MAX + 1) | TRUST_MAX);
@@ -204,7 +210,9 @@ static uint32_t nearby_address(const struct pointer_predictor *predictor,
     return predictor->kind == LIST_LEAF_BLOCK ? predictor->clue : predictor->last_address;
 }
 
-/* A return address lies as far from its neighbour as it did before, or as its function's others. */
+/* Codes the gap of a step, whose other fields are in `rest`. A gap follows from the size of some
+ * function's frame. So we expect the gap of a failed guess in the same page, or else the last one
+ * seen near the same return address: this step's in LIST_FRAMES, and else the previous step's. */
 static unsigned code_gap(const struct pointer_predictor *predictor, const struct failures *failures,
                          uint32_t rest, unsigned gap)
 {
@@ -227,7 +235,8 @@ static unsigned code_gap(const struct pointer_predictor *predictor, const struct
     return *last = (uint8_t)guess;
 }
 
-/* A pointer into the stack is often saved by several frames. `*operand` counts from `base`. */
+/* Codes the operand of a STEP_RELATIVE, which counts from `base`. Several frames often save the
+ * same pointer into the stack, so it goes as its rank among the recent ones if it can. */
 static uint32_t code_target(const struct pointer_predictor *predictor, uint32_t base,
                             uint32_t operand)
 {
@@ -239,7 +248,8 @@ static uint32_t code_target(const struct pointer_predictor *predictor, uint32_t 
     rank = code_symbol(predictor->coder, model->targets, 3, rank);
     if (rank < PREDICTOR_TARGETS)
         return (predictor->targets[rank] - base) / 4;
-    /* The lowest bit is always 0 with words of 64 bits. */
+    /* The lowest bit is always 0 with words of 64 bits, so it gets a probability of its own:
+     * element 0 of the tree, which code_symbol() doesn't use. */
     return code_flag(predictor->coder, &model->targets[0], operand % 2) +
            2 * (uint32_t)code_number(predictor->coder, &model->distances, operand / 2);
 }
@@ -280,8 +290,8 @@ static uint32_t code_in_full(const struct pointer_predictor *predictor,
     return step_make(kind, operand % ADDRESS_ID_NONE, gap);
 }
 
-/* The more exact contexts learn a step only where a guess has failed, which leaves the table to the
- * steps that need them. */
+/* Tries the guesses of each level in turn. The levels that lacked the step learn it only after a
+ * surprise. So what a less exact context predicts well takes no more room in the table. */
 static uint32_t code_step(struct pointer_predictor *predictor, uint32_t step, uint64_t value)
 {
     unsigned levels = traits[predictor->kind].contexts, level = 0;

@@ -5,17 +5,21 @@
  * Each entry becomes a *step* of 32 bits: its kind, its operand, and its distance from the last
  * entry. A *context* is a hash of what is known just before a step, such as the step before it. One
  * table of fixed size, for all threads, remembers the last few steps that followed each context.
- * They are the guesses, the most recent first. */
+ * They are the guesses, the most recent first.
+ *
+ * The contexts are tried from the most exact (level 0) to the least, with one flag for each guess.
+ * If none is right, the step is coded in full. A step that the first guess missed is a *surprise*.
+ */
 #pragma once
 
 #include "shared/stream/address_table.h"
 
 enum {
-    PREDICTOR_BUCKETS = 2048, /* Times the scale of the address table. */
+    PREDICTOR_BUCKETS = 2048, /* At first: it doubles with address_table.doublings. */
     PREDICTOR_WAYS = 5,
     PREDICTOR_CONTEXTS = 3,
     PREDICTOR_GAP_BITS = 6,
-    PREDICTOR_TARGETS = 7,
+    PREDICTOR_TARGETS = 7, /* How many recent pointers into the stack a list remembers. */
     /* A pointer into the stack is at most this far above the word that holds it. */
     STACK_POINTER_REACH = 1 << 20,
     /* In a register, it may be this far below the stack pointer. */
@@ -38,7 +42,7 @@ enum pointer_list_kind {
 
 /* Zeroed at a key packet. */
 struct predictor_table {
-    uint32_t surprises;      /* Of late: the encoder lets this fall with each sample. */
+    uint32_t surprises;      /* A recent count: see grow_if_crowded() in codec.c. */
     uint8_t last_gaps[2048]; /* By a hash of the step's other fields. */
     struct list_model {
         /* By the context's level, the guesses that have failed, the trust in this one, and whether
@@ -50,6 +54,7 @@ struct predictor_table {
     } models[LIST_KINDS];
     struct predictor_bucket {
         uint32_t steps[PREDICTOR_WAYS]; /* The most recent first. */
+        /* Which context each step followed: see tag_of(). The spare one pads to 32 bytes. */
         uint16_t tags[PREDICTOR_WAYS + 1];
     } buckets[PREDICTOR_BUCKETS << TABLE_DOUBLINGS_MAX];
 };
@@ -63,8 +68,11 @@ struct pointer_predictor {
     uint64_t ip;        /* The sample's. */
     uint64_t sp;        /* Where positions count from; 0 where it isn't known. */
     unsigned word_size; /* Positions on a stack count these. */
-    uint32_t clue;      /* What the first step depends on: an id, such as the IP's. */
-    uint32_t depth;     /* For LIST_FRAMES: what tells its top from that of other stacks. */
+    /* These two go into the contexts. `clue` is what predicts the list's start: the address id of
+     * the IP or of the last return address, or for LIST_STACK_TOP the pid. `depth` refines the most
+     * exact context of a walked stack's lists, and codec_frames.c says what it is for each. */
+    uint32_t clue;
+    uint32_t depth;
 
     uint32_t next;         /* The least position that may come next. */
     uint32_t previous;     /* The last step. */

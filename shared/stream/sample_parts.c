@@ -3,7 +3,8 @@
 #include "shared/cursor.h"
 #include "shared/perf_abi.h"
 
-/* Bit N stands for word N. */
+/* Bit N stands for word N. The kernel's bits for IP, TID, TIME and ADDR are the lowest four, in the
+ * order of their words, so one shift places them all. */
 static unsigned words_present(const struct sample_layout *layout)
 {
     uint32_t type = (uint32_t)layout->sample_type;
@@ -33,6 +34,8 @@ static unsigned count_bits(uint64_t bits)
     return (unsigned)__builtin_popcountll(bits);
 }
 
+/* A group's count of members and the two times come once. The value, id and lost count come for
+ * each member. */
 static struct sample_span take_read(struct cursor *in, uint64_t format)
 {
     struct cursor peek = *in;
@@ -177,7 +180,8 @@ size_t sample_join(const struct sample_layout *layout, const struct sample_parts
     if (type & PERF_SAMPLE_DATA_SRC)
         put_int(&out, parts->data_source, 8);
     put_bytes(&out, parts->interrupt_registers.bytes, parts->interrupt_registers.size);
-    /* A sample that stands for lost weight has no registers, but must say so. */
+    /* The agent's own samples for lost weight have no registers, but need the ABI word that says
+     * so. */
     if (type & PERF_SAMPLE_REGS_INTR && !parts->interrupt_registers.size)
         put_int(&out, PERF_SAMPLE_REGS_ABI_NONE, 8);
     bytes_store(record + 6, out.size, 2, big_endian);

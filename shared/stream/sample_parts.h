@@ -10,9 +10,8 @@ struct sample_layout {
     uint64_t sample_type, read_format, registers_mask;
     uint8_t sp_register; /* PERF_REG_*, below 64. */
     bool is_clock;       /* Its period is in nanoseconds. */
-    bool lean;
-    bool
-        is_at_call; /* The encoder's: its PC is a return address, and no interrupted instruction. */
+    bool lean;           /* Its stack copies travel as lean stacks: see lean.h. */
+    bool is_at_call;     /* The encoder's: its PCs are return addresses. */
 };
 
 /* The fields of one word each, in the order of the record. */
@@ -37,7 +36,8 @@ struct sample_span {
 struct sample_parts {
     uint16_t misc;
     uint64_t words[SAMPLE_WORDS]; /* 0 where absent. */
-    /* These have no size field, except that `read` is whole and `raw` has its padding. */
+    /* Each points at a field's contents, past any count, size or ABI word. But `read` is the whole
+     * of PERF_SAMPLE_READ, and `raw` includes its padding. */
     struct sample_span read, chain, raw, registers, stack;
     struct sample_span interrupt_registers; /* With their ABI. */
     uint64_t abi, weight, data_source;
