@@ -8,8 +8,9 @@
 /* After a mnemonic: a condition, and Thumb's "narrow" or "wide". */
 #define SUFFIXES "(eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(\\.[nw])?"
 
-/* LLVM decodes only what the attributes allow, so these allow all: ARMv8-A with Thumb-2, floating
- * point, NEON and division. */
+/* LLVM decodes only what the attributes allow, so these allow all. They are pairs of an EABI tag
+ * and its value: CPU_arch v8, CPU_arch_profile A, ARM_ISA_use, THUMB_ISA_use Thumb-2, FP_arch v8,
+ * Advanced_SIMD_arch v8 and DIV_use. */
 static const uint8_t tags[] = {6, 14, 7, 'A', 8, 1, 9, 2, 10, 7, 12, 3, 44, 2};
 static const struct cpu_attributes attributes = {
     .section_name = ".ARM.attributes",

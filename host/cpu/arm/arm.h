@@ -8,7 +8,9 @@
  *   thumb_far_jump.c  its long jumps. Both look like calls.
  *   exidx.c           ARM's own unwind tables.
  *   kuser.c           The kernel's helper routines in user space.
- *   fpu_trap.c        Samples whose saved PC is too far on. */
+ *   fpu_trap.c        Samples in the FPU trap, whose saved PC is too far on.
+ *
+ * Apart from unwinding, arm.c describes the CPU to the rest of phost, and plt.c reads PLT stubs. */
 #pragma once
 
 #include "host/unwind/code_analysis/instruction.h"

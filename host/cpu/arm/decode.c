@@ -52,7 +52,8 @@ void arm_emit_multiple(uint32_t word, struct instruction *out)
     bool before = bit(word, 24), up = bit(word, 23), is_load = bit(word, 20);
     int size = 4 * __builtin_popcount(list), offset = (up ? 0 : -size) + (before == up ? 4 : 0);
 
-    /* The base may be among the registers loaded, so address them all from a copy. */
+    /* The lowest register is at the lowest address, `offset`, whichever way the instruction counts.
+     * The base may be among the registers loaded, so address them all from a copy. */
     emit_add(out, REGISTER_SCRATCH, base, 0);
     for (unsigned left = list; left; left &= left - 1, offset += 4)
         emit_transfer(out, is_load, arm_target(__builtin_ctz(left)), REGISTER_SCRATCH, offset);
@@ -67,7 +68,7 @@ void arm_emit_coprocessor(uint32_t word, uint64_t pc, struct instruction *out)
     unsigned base = bits(word, 19, 16), first = bits(word, 15, 12);
     int offset = (bit(word, 23) ? 4 : -4) * (int)bits(word, 7, 0);
 
-    if (bits(word, 27, 21) == 0x62) { /* Two registers to or from it. */
+    if (bits(word, 27, 21) == 0x62) { /* MCRR and MRRC: two registers to or from it. */
         if (bit(word, 20)) {
             emit_clobber(out, first);
             emit_clobber(out, base);
@@ -79,7 +80,7 @@ void arm_emit_coprocessor(uint32_t word, uint64_t pc, struct instruction *out)
         } else if (bit(word, 21)) {
             emit_add(out, base, base, offset);
         }
-    } else if (bits(word, 27, 24) == 14 && bit(word, 20) && bit(word, 4)) {
+    } else if (bits(word, 27, 24) == 14 && bit(word, 20) && bit(word, 4)) { /* MRC, VMOV and VMRS */
         emit_clobber(out, first);
     }
 }
@@ -164,7 +165,7 @@ static void decode_extra_access(const struct code *code, uint64_t address, uint3
         .offset = bit(word, 23) ? offset : -offset,
     };
 
-    if (bit(word, 22))
+    if (bit(word, 22)) /* The offset is an immediate. */
         arm_emit_access(code, address + 8, &access, out);
     else if (access.is_load)
         emit_clobber(out, access.first);
@@ -210,7 +211,7 @@ static void decode_miscellaneous(uint32_t word, struct instruction *out)
         emit_set(out, target, half);
     else if (bits(word, 27, 20) == 0x34) /* MOVT */
         emit_insert(out, target, half, 16);
-    else if (!bit(word, 25))
+    else if (!bit(word, 25)) /* MRS, CLZ and the like; or with bit 7, halfword multiplications */
         emit_clobber(out, bit(word, 7) ? bits(word, 19, 16) : target);
 }
 
@@ -270,7 +271,8 @@ bool arm_decode(const struct code *code, uint64_t address, struct instruction *o
     out->size = 4;
     /* Zeros, "mov r0, r0" and NOP. */
     out->is_padding = word == 0 || word == 0xe1a00000 || word == 0xe320f000;
-    /* The unconditional instructions. Only BLX to a label matters, which calls Thumb code. */
+    /* The unconditional instructions. Only BLX to a label matters, which calls Thumb code. An
+     * undefined group, and the kernel's SRS and RFE, show that this is no user code. */
     if (bits(word, 31, 28) == 15) {
         if (bits(word, 27, 25) == 5)
             emit_flow(out, FLOW_CALL, address + 9 + 4 * sign_extend(word, 24) + 2 * bit(word, 24));

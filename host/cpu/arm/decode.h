@@ -13,7 +13,7 @@ enum { CHECK_DISTANCE = 20 };
 
 /* A load or store of one register or two. */
 struct arm_access {
-    bool is_load, is_indexed, writes_back; /* Pre-indexed, or else post-indexed. */
+    bool is_load, is_indexed, writes_back; /* Indexed means pre-indexed, not post-indexed. */
     unsigned size, first, second, base;    /* In bytes; then Rt, Rt2 and Rn. */
     int32_t offset;
 };

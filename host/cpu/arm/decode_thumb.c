@@ -9,7 +9,8 @@ enum { NOP = 0xbf00, OLD_NOP = 0x46c0, FIRST_WIDE = 0xe800 };
 static void decode_arithmetic(uint32_t half, struct instruction *out)
 {
     unsigned target = bits(half, 2, 0), a = bits(half, 5, 3), b = bits(half, 8, 6);
-    unsigned wide = bits(half, 10, 8), number = bits(half, 7, 0);
+    /* The forms with an immediate of eight bits have one register. */
+    unsigned rdn = bits(half, 10, 8), number = bits(half, 7, 0);
     enum operation_kind kind = bit(half, 9) ? OPERATION_SUBTRACT : OPERATION_ADD;
 
     switch (half >> 11) {
@@ -21,13 +22,13 @@ static void decode_arithmetic(uint32_t half, struct instruction *out)
         emit(out, kind, target, a, bit(half, 10) ? REGISTER_NONE : b, b);
         break;
     case 4: /* MOV */
-        emit_set(out, wide, number);
+        emit_set(out, rdn, number);
         break;
     case 5: /* CMP */
         break;
     case 6:
     case 7: /* ADD or SUB, of eight bits */
-        emit_number(out, bit(half, 11) ? OPERATION_SUBTRACT : OPERATION_ADD, wide, wide, number);
+        emit_number(out, bit(half, 11) ? OPERATION_SUBTRACT : OPERATION_ADD, rdn, rdn, number);
         break;
     default: /* LSR and ASR */
         emit_clobber(out, target);
@@ -163,7 +164,7 @@ static bool decode_narrow(const struct code *code, uint64_t address, uint32_t ha
     case 0x5:
     case 0x7:
     case 0x8: /* Register offsets, bytes and halfwords, which save no register */
-        if (bit(half, 11) || half >> 9 == 0x2b)
+        if (bit(half, 11) || half >> 9 == 0x2b) /* Loads; LDRSB alone has bit 11 clear. */
             emit_clobber(out, bits(half, 2, 0));
         break;
     case 0x6:
@@ -210,9 +211,9 @@ static unsigned count_cases(const struct code *code, uint64_t address)
         if (branch >> 25 != 0xd8 >> 1 && (branch & 0xfb80d000) != 0xf2008000)
             continue;
         compare = wide_at(code, address - back - 4);
-        if ((compare & 0xfbf08f00) == 0xf1b00f00)
+        if ((compare & 0xfbf08f00) == 0xf1b00f00) /* CMP.W with an immediate */
             return (uint32_t)thumb_expand_immediate(compare) + 1;
-        if ((compare & 0xf800) == 0x2800)
+        if ((compare & 0xf800) == 0x2800) /* The narrow one, in the second halfword */
             return bits(compare, 7, 0) + 1;
     }
     return 0;

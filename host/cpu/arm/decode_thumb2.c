@@ -8,23 +8,24 @@ static bool decode_branch(const struct code *code, uint64_t address, uint32_t wo
                           struct instruction *out)
 {
     unsigned sign = bit(word, 26), j1 = bit(word, 13), j2 = bit(word, 11), low = bits(word, 10, 0);
-    int64_t far = 2 * sign_extend(sign << 23 | (j1 == sign) << 22 | (j2 == sign) << 21 |
-                                      bits(word, 25, 16) << 11 | low,
-                                  24);
-    int64_t near =
+    int64_t long_offset = 2 * sign_extend(sign << 23 | (j1 == sign) << 22 | (j2 == sign) << 21 |
+                                              bits(word, 25, 16) << 11 | low,
+                                          24);
+    int64_t conditional_offset =
         2 * sign_extend(sign << 19 | j2 << 18 | j1 << 17 | bits(word, 21, 16) << 11 | low, 20);
 
     if (bit(word, 12)) { /* BL or B.W */
-        bool is_call = bit(word, 14) && !thumb_is_far_jump(code, address, address + 4 + far);
+        bool is_call =
+            bit(word, 14) && !thumb_is_far_jump(code, address, address + 4 + long_offset);
 
-        emit_flow(out, is_call ? FLOW_CALL : FLOW_JUMP, address + 5 + far);
+        emit_flow(out, is_call ? FLOW_CALL : FLOW_JUMP, address + 5 + long_offset);
         if (is_call)
             thumb_find_switch_helper(code, address + 4, out);
     } else if (bit(word, 14)) { /* BLX, to ARM code */
-        emit_flow(out, FLOW_CALL, ((address + 4) & ~(uint64_t)3) + far);
-        return !bit(word, 0);
+        emit_flow(out, FLOW_CALL, ((address + 4) & ~(uint64_t)3) + long_offset);
+        return !bit(word, 0);             /* Else it is undefined. */
     } else if (bits(word, 25, 23) != 7) { /* A conditional B.W */
-        emit_flow(out, FLOW_BRANCH, address + 5 + near);
+        emit_flow(out, FLOW_BRANCH, address + 5 + conditional_offset);
     } else if (bits(word, 26, 20) == 0x7f) { /* UDF */
         out->flow = FLOW_TRAP;
     }
@@ -159,8 +160,9 @@ bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
         decode_pair(code, address, word, out);
     } else if (group == 4) {
         arm_emit_multiple(word, out);
+        /* User code has no SRS or RFE, and SP is never in the list. */
         return bit(word, 24) != bit(word, 23) && !bit(word, ARM_SP);
-    } else if (group == 5 && (word & 0x70f0) == 0) {
+    } else if (group == 5 && (word & 0x70f0) == 0) { /* With an unshifted register */
         decode_data(word, bits(word, 3, 0), 0, out);
     } else if (group == 5 || group == 13) { /* Shifts, multiplications and the like */
         emit_clobber(out, bits(word, 11, 8));
@@ -168,7 +170,7 @@ bool decode_thumb2(const struct code *code, uint64_t address, uint32_t word,
         return decode_branch(code, address, word, out);
     } else if (group >> 2 == 2 && bit(word, 25)) {
         decode_plain_immediate(address, word, out);
-    } else if (group >> 2 == 2) {
+    } else if (group >> 2 == 2) { /* With a modified immediate */
         decode_data(word, REGISTER_NONE, thumb_expand_immediate(word), out);
     } else if (group == 12) {
         return decode_access(code, address, word, out);

@@ -25,7 +25,8 @@ static uint32_t prel31(uint64_t address, uint32_t word)
     return (uint32_t)address + (uint32_t)((int32_t)(word << 1) >> 1);
 }
 
-/* Returns the address of the entry's second word, or 0. */
+/* Finds the last entry that starts at or below the address; a start may have its Thumb bit. Returns
+ * the address of the entry's second word, or 0. */
 static uint64_t find_entry(const struct code *code, uint64_t address, uint32_t *word)
 {
     struct image_range index = code_find_segment(code, PT_ARM_EXIDX);
@@ -84,19 +85,21 @@ static bool read_opcodes(const struct code *code, uint64_t at, uint32_t word,
     return !table.failed;
 }
 
-static bool skip(struct exidx_state *state, uint64_t size)
+/* False if vsp was itself popped, since a rule can't add to a value in memory. */
+static bool advance_vsp(struct exidx_state *state, uint64_t size)
 {
     state->vsp.offset = (int32_t)((uint32_t)state->vsp.offset + size);
     return state->vsp.kind == LOCATION_VALUE;
 }
 
+/* An empty mask is the EHABI's "refuse to unwind". */
 static bool pop(struct exidx_state *state, unsigned mask)
 {
     for (unsigned number = 0; number < 16; number++) {
         if (!(mask & BIT(number)))
             continue;
         state->registers[number] = location_memory(state->vsp.base, state->vsp.offset);
-        if (!skip(state, 4))
+        if (!advance_vsp(state, 4))
             return false;
     }
     if (mask & BIT(ARM_SP))
@@ -105,35 +108,35 @@ static bool pop(struct exidx_state *state, unsigned mask)
 }
 
 /* The opcodes from 0xb1 up: mostly floating-point and iWMMXt registers, which only take room. */
-static bool step_rare(struct exidx_state *state, unsigned opcode, struct cursor *program)
+static bool run_rare_opcode(struct exidx_state *state, unsigned opcode, struct cursor *program)
 {
     switch (opcode) {
     case 0xb1: /* Pop any of r0 to r3. */
         opcode = cursor_u8(program);
         return opcode < 16 && pop(state, opcode);
     case 0xb2: /* Add a large number to vsp. */
-        return skip(state, 0x204 + (cursor_uleb(program) << 2));
-    case 0xb3:
-        return skip(state, 8 * (cursor_u8(program) & 15) + 12);
+        return advance_vsp(state, 0x204 + (cursor_uleb(program) << 2));
+    case 0xb3: /* Pop VFP registers that FSTMFDX saved, with its extra word. */
+        return advance_vsp(state, 8 * (cursor_u8(program) & 15) + 12);
     case 0xc6:
     case 0xc8:
-    case 0xc9:
-        return skip(state, 8 * (cursor_u8(program) & 15) + 8);
-    case 0xc7:
-        return skip(state, 4 * (uint64_t)__builtin_popcount(cursor_u8(program) & 15));
-    default:
+    case 0xc9: /* Pop iWMMXt data registers, or VFP registers that VPUSH saved. */
+        return advance_vsp(state, 8 * (cursor_u8(program) & 15) + 8);
+    case 0xc7: /* Pop iWMMXt control registers. */
+        return advance_vsp(state, 4 * (uint64_t)__builtin_popcount(cursor_u8(program) & 15));
+    default: /* The short forms of 0xb3 (0xb8 on), of 0xc6 (0xc0 on) and of 0xc9 (0xd0 on). */
         if ((opcode & 0xf8) == 0xb8)
-            return skip(state, 8 * (opcode & 7) + 12);
-        return (opcode & 0xe8) == 0xc0 && skip(state, 8 * (opcode & 7) + 8);
+            return advance_vsp(state, 8 * (opcode & 7) + 12);
+        return (opcode & 0xe8) == 0xc0 && advance_vsp(state, 8 * (opcode & 7) + 8);
     }
 }
 
-static bool step(struct exidx_state *state, unsigned opcode, struct cursor *program)
+static bool run_opcode(struct exidx_state *state, unsigned opcode, struct cursor *program)
 {
     uint64_t size = 4 * (opcode & 0x3f) + 4;
 
     if (opcode < 0x80) /* Add to vsp, or subtract. */
-        return skip(state, opcode < 0x40 ? size : 0 - size);
+        return advance_vsp(state, opcode < 0x40 ? size : 0 - size);
     if (opcode < 0x90) /* Pop any of r4 to r15. */
         return pop(state, (opcode & 15) << 12 | cursor_u8(program) << 4);
     if (opcode < 0xa0) { /* Set vsp from a register. */
@@ -142,7 +145,7 @@ static bool step(struct exidx_state *state, unsigned opcode, struct cursor *prog
     }
     if (opcode < FINISH) /* Pop r4 and up, and perhaps the link register. */
         return pop(state, BIT_RANGE(4, 4 + (opcode & 7)) | (opcode & 8 ? BIT(ARM_LR) : 0));
-    return step_rare(state, opcode, program);
+    return run_rare_opcode(state, opcode, program);
 }
 
 bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rule *rule)
@@ -159,7 +162,7 @@ bool arm_exidx_rule(const struct code *code, uint64_t address, struct unwind_rul
         state.registers[number] = location_value(number, 0);
     program = cursor_over(opcodes.bytes, opcodes.count, false);
     while (cursor_left(&program) && *program.at != FINISH)
-        if (!step(&state, cursor_u8(&program), &program))
+        if (!run_opcode(&state, cursor_u8(&program), &program))
             return false;
     rule_init(rule, METHOD_CPU_TABLE);
     rule->cfa = state.vsp;

@@ -6,12 +6,13 @@
 
 bool arm_is_fpu_trap(const char *function)
 {
-    static const char *const starts[] = {"__und_usr",          "call_fpe",          "do_vfp",
-                                         "vfp_entry",          "vfp_support_entry", "vfp_reload_hw",
-                                         "vfp_hw_state_valid", "no_old_VFP_process"};
+    static const char *const prefixes[] = {
+        "__und_usr",          "call_fpe",          "do_vfp",
+        "vfp_entry",          "vfp_support_entry", "vfp_reload_hw",
+        "vfp_hw_state_valid", "no_old_VFP_process"};
 
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(function, starts[i], strlen(starts[i])) == 0)
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(function, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
     return false;
 }
@@ -42,5 +43,8 @@ unsigned arm_fpu_trap_overshoot(struct code *code, uint64_t address, bool is_cer
         return 4;
     if (!is_thumb_fpu(second))
         return 0;
+    /* The halfword before the PC looks like the start of an FPU instruction. If one starts at the
+     * PC too, the kernel has probably moved the PC back already. If the trap is in doubt, only a
+     * VPUSH or VPOP is worth correcting for. */
     return (is_certain ? !is_thumb_fpu(next) : moves_stack(second << 16 | next)) ? 2 : 0;
 }

@@ -8,7 +8,7 @@
 #define KUSER_CMPXCHG64 UINT64_C(0xffff0f60)
 #define KUSER_MEMORY_BARRIER UINT64_C(0xffff0fa0)
 
-enum { FRAME_SIZE = 16, FIRST_PUSHED = 4 };
+enum { FRAME_SIZE = 16, FIRST_PUSHED = 4 /* r4 */ };
 
 static const struct kuser_helper helpers[] = {
     {KUSER_CMPXCHG64, "__kuser_cmpxchg64"},
@@ -32,6 +32,7 @@ enum kuser_frame {
     FRAME_WITH_LINK,    /* r4 to r6 and the link register, which then holds data. */
 };
 
+/* True if it moved, which walk_step() reports as STACK_NOT_UNWOUND. */
 static bool step_to_caller(struct stack_walk *walk, enum kuser_frame frame)
 {
     const struct unwind_cpu *cpu = walk->thread.cpu;

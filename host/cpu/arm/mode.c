@@ -19,6 +19,7 @@ static int arm_likeness(uint32_t word)
 
     if (top == 0xe7 || (word & 0xfe402000) == 0xe8002000)
         return 0; /* These are also Thumb's backward B, PUSH.W and POP.W. */
+    /* Data processing, LDR and STR are the commonest, and count double. */
     if (top >> 4 == 0xe)
         return top == 0xe1 || top == 0xe2 || top == 0xe3 || top == 0xe5 ? 4 : 2;
     /* No evidence either way: ARM's conditional branches and moves, and its vector instructions. */
@@ -46,6 +47,7 @@ static bool looks_like_thumb(const struct code *code, uint64_t address, bool was
         /* Thumb code often reads as an ARM jump by chance, but hardly ever as a return. */
         if (instruction.flow != FLOW_JUMP)
             return score + (word == ARM_BX_LR ? 4 : 0) <= 0;
+        /* After Thumb code, a jump in the first two words leaves too little evidence: read on. */
         if (!was_thumb || i >= 2)
             break;
     }

@@ -4,7 +4,9 @@
 #include "host/base/memory.h"
 #include "host/cpu/arm/decode.h"
 
-/* The first halfwords of the helpers uqi, sqi, uhi, shi and si, and their tables' entries. */
+/* The first halfwords of the helpers uqi, sqi, uhi, shi and si, and their tables' entries. uqi is
+ * "push {r1}; mov r1, lr; lsrs r1, #1; lsls r1, #1; ldrb r1, [r1, r0]". All five have that MOV
+ * second, which rules out other functions quickly. */
 static const struct {
     uint16_t code[6];
     uint8_t length, entry_size;

@@ -19,7 +19,8 @@ static unsigned from_aarch64_perf(unsigned number)
     return number == PERF_REG_ARM64_LR ? ARM_LR : from_perf(number);
 }
 
-/* A frame holds a ucontext, whose r0 is 32 bytes in; an rt frame has a siginfo before that. */
+/* A signal frame holds a ucontext, whose r0 is 32 bytes in, followed by r1 to r15 and CPSR. An rt
+ * frame has a siginfo of 128 bytes before that. */
 #define SAVED_AT(r0)                                                                      \
     .word_size = 4, .registers = (r0), .pc = (r0) + 60, .status = (r0) + 64, .stride = 4, \
     .count = 15
@@ -60,7 +61,7 @@ static void fix_thumb_epilogue(struct code *code, uint64_t address, struct unwin
         *rule = analysed;
 }
 
-/* Both rows below have these. */
+/* What both descriptions below have in common. */
 #define ARM_FACTS                                                                          \
     .sp = ARM_SP, .link = ARM_LR, .dwarf_pc = ARM_PC, .preserved = BIT_RANGE(4, 11),       \
     .frame_pointers = BIT(7) | BIT(11), .has_mode_bit = true, .layouts = layouts,          \
@@ -85,7 +86,7 @@ const struct unwind_cpu arm_unwind = {
     .fpu_trap_overshoot = arm_fpu_trap_overshoot,
 };
 
-/* For the samples of a 32-bit process on a 64-bit kernel. Its files are read by the row above. */
+/* For the samples of a 32-bit process on a 64-bit kernel. Its files are read by arm_unwind. */
 const struct unwind_cpu arm_unwind_on_aarch64 = {
     ARM_FACTS,
     .perf_pc = PERF_REG_ARM64_PC,

@@ -4,8 +4,9 @@
 #include "host/unwind/code_analysis/instruction.h"
 #include "host/unwind/code_analysis/prologue.h"
 
-/* An epilogue's path may cross a call whose callee pops an argument unseen, and then gives too
- * small a frame. Whether the guess that it does so leads to the prologue's frame instead. */
+/* Whether the two analyses disagree only because a callee pops an argument. If the callee's code
+ * can't be seen, the epilogue's path misses that pop and gives too small a frame. So run it again
+ * with the pops guessed, and see whether it then agrees with the prologue. */
 static bool hidden_pops_explain(struct code *code, uint64_t address, bool is_return,
                                 const struct unwind_rule *by_prologue,
                                 const struct unwind_rule *by_epilogue)
@@ -18,6 +19,8 @@ static bool hidden_pops_explain(struct code *code, uint64_t address, bool is_ret
            location_equal(&by_prologue->cfa, &guessed.cfa);
 }
 
+/* Takes the first of these that gives a rule: an epilogue reached without a call; a sound prologue;
+ * an epilogue reached across calls; and with low confidence, a doubtful prologue or epilogue. */
 enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
                                    struct unwind_rule *rule)
 {
@@ -40,7 +43,8 @@ enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_
         prologue = prologue_rule(code, &function, address, is_return, rule);
     if (prologue == PROLOGUE_SOUND)
         return CONFIDENCE_HIGH;
-    /* The epilogue can't tell how many arguments the callee has popped. */
+    /* On x86, even a doubtful prologue's rule by the frame pointer beats the epilogue's, which
+     * can't tell how many arguments the callee has popped. */
     if (prologue && is_return && code->cpu->link == REGISTER_NONE &&
         rule->cfa.base != code->cpu->sp)
         return CONFIDENCE_LOW;

@@ -1,15 +1,18 @@
 /* Finds an unwind rule from the instructions alone, for code that has no unwind tables. Most ARM
- * and MIPS code on a board has none. The parts, from the bottom up:
+ * and MIPS code on a board has none. A rule is like a row of CFI. The "mode bit" is bit 0 of a code
+ * address, where that selects the instruction set, as for Thumb. The parts, from the bottom up:
  *
  *   instruction      A CPU's decoder reduces each instruction to its control flow and to a few
  *                    operations on words. Nothing here reads an instruction's bits.
  *   interpreter      Runs those operations on symbolic values, such as "the first SP, plus 8".
  *   explorer         Takes the interpreter down every path from one address.
  *   callee_pop       Finds the arguments that an i386 function pops, for paths that cross a call.
+ *   noreturn         Knows by name the library functions that never return.
  *   epilogue         Explores from the PC to a return, which shows where everything was saved.
  *   linear_sweep     Decodes a stripped file from end to end, to tell code from data.
  *   function_bounds  Finds the function around an address, from the sweep if need be.
  *   prologue         Explores from the function's start to the PC, and sees everything saved.
+ *   fiber            Recognises a fiber's outermost frame. The unwinder asks it directly.
  *
  * Take this ARM function, sampled at the ADD:
  *

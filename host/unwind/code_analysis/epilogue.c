@@ -3,6 +3,7 @@
 #include "host/unwind/code_analysis/explorer.h"
 #include "host/unwind/code_analysis/noreturn.h"
 
+/* The steps are limits on the instructions explored. */
 enum { STEPS_NEAR = 400, STEPS_FAR = 20000, STEPS_TO_EXIT = 6, FRAME_SIZE_MAX = 1 << 28 };
 
 /* The frame where a path leaves the function, in terms of the registers at the start. */
@@ -21,7 +22,8 @@ static struct register_location location_of(struct symbolic_value value)
                                       : (struct register_location){0};
 }
 
-/* Whether a value was loaded from this function's own frame, below the CFA. */
+/* Whether a value was loaded from this function's own frame, below the CFA. If the two have
+ * different bases they can't be compared, and any load through SP or a frame pointer counts. */
 static bool was_popped(const struct explorer *explorer, struct symbolic_value value,
                        struct symbolic_value cfa)
 {

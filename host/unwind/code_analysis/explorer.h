@@ -18,7 +18,9 @@ struct code_path {
     bool in_millicode;
     unsigned calls;                   /* How many it has trusted to return. */
     struct symbolic_value sp_at_call; /* At the last of them. */
-    const void *memo; /* For the explorer's user. Cleared at a write to what is `watched`. */
+    /* The explorer's user may cache here what it derives from `state`. It is cleared at a call, and
+     * at a write to anything in explorer.watched. */
+    const void *memo;
     struct symbolic_state state;
 };
 

@@ -6,8 +6,8 @@
 #include "host/unwind/core/cfi.h"
 
 enum {
-    PROLOGUE_LENGTH = 24,
-    ENTRY_LENGTH = 64,
+    PROLOGUE_LENGTH = 24, /* How many instructions are searched for a prologue. */
+    ENTRY_LENGTH = 64,    /* The most that start-up code has, each of up to 8 bytes. */
     MARK_MAY_START = MARK_AFTER_JUMP | MARK_AFTER_CALL
 };
 
@@ -96,7 +96,9 @@ struct function_splitter {
     struct code *code;
     struct linear_sweep *sweep;
     struct address_range range;
-    VEC(int32_t) spans; /* Per mark: the jumps that begin to span it, minus those that end. */
+    /* Per mark: the jumps that begin to span it, minus those that end. So the running sum is how
+     * many jumps pass over an address. */
+    VEC(int32_t) spans;
 };
 
 static size_t index_of(const struct function_splitter *splitter, uint64_t address)
@@ -166,16 +168,16 @@ static void split_into_functions(struct code *code, struct linear_sweep *sweep,
                                  struct address_range range)
 {
     struct function_splitter splitter = {code, sweep, range, {0}};
-    int64_t depth = 0;
+    int64_t jumps_over = 0;
 
     find_spans(&splitter);
     for (uint64_t at = range.start; at < range.end; at += sweep->unit) {
         uint8_t *marks = linear_sweep_mark(sweep, at);
         uint64_t address = with_mode(sweep, at);
 
-        depth += splitter.spans.items[index_of(&splitter, at)];
+        jumps_over += splitter.spans.items[index_of(&splitter, at)];
         *marks |= MARK_SPLIT;
-        if (depth || !(*marks & MARK_MAY_START) || *marks & MARK_FUNCTION)
+        if (jumps_over || !(*marks & MARK_MAY_START) || *marks & MARK_FUNCTION)
             continue;
         /* After a call that may return, only a prologue is proof enough. */
         if (*marks & MARK_AFTER_JUMP || follows_noreturn_call(code, address)
@@ -186,6 +188,8 @@ static void split_into_functions(struct code *code, struct linear_sweep *sweep,
     vec_deinit(&splitter.spans);
 }
 
+/* Splits only the code between the two called functions around the address, the first time that it
+ * is needed. Then the nearest MARK_FUNCTION on each side is a bound. */
 static bool find_in_sweep(struct code *code, uint64_t address, struct function_bounds *function)
 {
     struct linear_sweep *sweep = linear_sweep_find(code, address);

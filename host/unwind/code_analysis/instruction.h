@@ -60,11 +60,13 @@ struct instruction {
     uint8_t size; /* With its delay slot. */
     uint8_t flow;
     uint8_t condition;   /* Unless it holds, the instruction does nothing. */
-    uint8_t predication; /* Makes the next instructions conditional, if not 0. */
+    uint8_t predication; /* If not 0, makes the next instructions conditional: Thumb's IT. */
     bool is_padding;
-    bool is_millicode;  /* A jump to a shared prologue routine, which comes back. */
-    bool is_thunk_call; /* A call that does nothing but this instruction's operations. */
-    uint16_t popped;    /* The bytes of arguments that a return pops, after its operations. */
+    /* A jump to a shared prologue routine that comes back, as with RISC-V's -msave-restore. */
+    bool is_millicode;
+    /* A call that does nothing but this instruction's operations, as i386's get_pc_thunk does. */
+    bool is_thunk_call;
+    uint16_t popped; /* The bytes of arguments that a return pops, after its operations. */
     uint8_t literal_size, operation_count;
     uint64_t target;
     uint64_t literal; /* The address of a constant in the code that it loads. */
@@ -94,8 +96,8 @@ static inline bool instruction_enters_callee(const struct instruction *instructi
     return instruction->flow == FLOW_CALL && !instruction->is_thunk_call;
 }
 
-/* Whether it calls a switch helper, `target`. The jump table follows the call, and the helper
- * returns to one of its cases. */
+/* Whether it calls a switch helper, `target`, such as libgcc's __gnu_thumb1_case_uqi. The jump
+ * table follows the call, and the helper returns to one of its cases. */
 static inline bool instruction_is_switch_call(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_TABLE && instruction->target;

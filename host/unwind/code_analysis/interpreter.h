@@ -9,7 +9,7 @@ enum value_kind {
     VALUE_UNKNOWN,
     VALUE_NUMBER, /* The constant `offset`. */
     VALUE_START,  /* What register `base` held at the start, plus `offset`. */
-    VALUE_LOADED, /* What memory held at that address at the start. */
+    VALUE_LOADED, /* What memory held at the start, at `base` plus `offset`. */
 };
 
 /* As a base, this stands for SP after a realignment, which is no known distance from any other. */

@@ -5,6 +5,7 @@
 #include "host/base/memory.h"
 #include "host/symbols/image_parts.h"
 
+/* A longer branch may be a tail call, or data that decodes as a branch. */
 enum { BRANCH_REACH_TRUSTED = 4096 };
 
 struct sweeper {

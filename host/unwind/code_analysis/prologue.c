@@ -30,16 +30,16 @@ struct prologue_pass {
     struct symbolic_value return_address; /* As it was at the start. */
     int32_t entry_cfa;                    /* The CFA minus SP at the start. */
     uint64_t frame_pointers;              /* The registers that may be one. */
-    int64_t pointer_height;               /* How far above SP the frame pointer was set. */
+    int64_t pointer_height;               /* The frame pointer minus SP, where it was set. */
     bool is_assuming;                     /* The pass has moved on to unreached code. */
-    const struct prologue_frame *last_shape;
+    const struct prologue_frame *last_frame;
     /* The frame to assume in code that no path reaches: cases of a switch, exception handlers. */
     struct code_path body;
-    int64_t body_rank;
-    VEC(uint64_t) unreached; /* The addresses after jumps and calls, which no path may reach. */
+    int64_t body_rank;       /* See consider_as_body(). 0 while there is none. */
+    VEC(uint64_t) unreached; /* Addresses after jumps and calls, which the paths may miss. */
 };
 
-static const struct prologue_frame **shape_slot(const struct code *code,
+static const struct prologue_frame **frame_slot(const struct code *code,
                                                 const struct analysed_function *analysed,
                                                 uint64_t address, bool after_call)
 {
@@ -129,15 +129,15 @@ static const struct prologue_frame *describe_frame(struct prologue_pass *pass)
 {
     struct code *code = pass->explorer.code;
     const struct unwind_cpu *cpu = code->cpu;
-    const struct prologue_frame *last = pass->last_shape;
-    struct prologue_frame shape = {cfa_by_frame_pointer(pass), pass->is_assuming, NULL};
+    const struct prologue_frame *last = pass->last_frame;
+    struct prologue_frame frame = {cfa_by_frame_pointer(pass), pass->is_assuming, NULL};
     struct unwind_rule rule;
 
     rule_init(&rule, METHOD_PROLOGUE);
     rule.cfa = cfa_by(pass, cpu->sp);
     /* GCC's x86 code may realign SP before it sets the frame pointer. It then keeps the CFA in a
      * register, and later in the frame. */
-    if (cpu->link == REGISTER_NONE && !rule.cfa.kind && !shape.cfa_by_pointer.kind)
+    if (cpu->link == REGISTER_NONE && !rule.cfa.kind && !frame.cfa_by_pointer.kind)
         rule.cfa = find_value(pass, value_at_start(cpu->sp, pass->entry_cfa), cpu->sp);
     rule.return_address = cpu->link == REGISTER_NONE
                               ? location_memory(REGISTER_CFA, -pass->entry_cfa)
@@ -149,22 +149,22 @@ static const struct prologue_frame *describe_frame(struct prologue_pass *pass)
         if (location.kind != LOCATION_VALUE || location.base != number)
             rule_save(&rule, number, location);
     }
-    shape.rule =
+    frame.rule =
         last && rule_equal(last->rule, &rule) ? last->rule : rule_copy(&code->arena, &rule);
-    if (!last || shape.rule != last->rule || shape.is_assumed != last->is_assumed ||
-        !location_equal(&shape.cfa_by_pointer, &last->cfa_by_pointer))
-        pass->last_shape = arena_copy(&code->arena, &shape, sizeof shape);
-    return pass->last_shape;
+    if (!last || frame.rule != last->rule || frame.is_assumed != last->is_assumed ||
+        !location_equal(&frame.cfa_by_pointer, &last->cfa_by_pointer))
+        pass->last_frame = arena_copy(&code->arena, &frame, sizeof frame);
+    return pass->last_frame;
 }
 
 /* The first path to reach an address decides its frame. The path's memo saves describing a frame
  * that hasn't changed. */
-static void record_shape(struct prologue_pass *pass, uint64_t address, bool after_call)
+static void record_frame(struct prologue_pass *pass, uint64_t address, bool after_call)
 {
     struct code *code = pass->explorer.code;
     struct code_path *path = &pass->explorer.path;
     const struct prologue_frame **slot =
-        shape_slot(code, pass->analysed, code_strip_mode(code, address), after_call);
+        frame_slot(code, pass->analysed, code_strip_mode(code, address), after_call);
 
     if (!slot || *slot)
         return;
@@ -276,7 +276,7 @@ static void take_step(struct prologue_pass *pass)
     struct symbolic_value sp = explorer->path.state.registers[explorer->code->cpu->sp];
     enum explorer_step step;
 
-    record_shape(pass, explorer->address, false);
+    record_frame(pass, explorer->address, false);
     if (instruction->flow == FLOW_CALL && is_long_jump(pass))
         instruction->flow = FLOW_JUMP;
     step = explorer_run(explorer);
@@ -290,7 +290,7 @@ static void take_step(struct prologue_pass *pass)
             explorer->path.memo = NULL;
             consider_as_body(pass, false);
         }
-        record_shape(pass, after, true);
+        record_frame(pass, after, true);
     }
     if (step == STEP_LEAVES)
         check_exit(pass);
@@ -310,7 +310,7 @@ static uint64_t find_unreached(struct prologue_pass *pass, uint64_t address)
         struct code_position position = {.address = address};
         uint64_t pc = code_strip_mode(code, address);
 
-        if (*shape_slot(code, pass->analysed, pc, false))
+        if (*frame_slot(code, pass->analysed, pc, false))
             return 0;
         if (explorer_has_seen(explorer, pc) || !instruction_next(code, &position, &instruction))
             address += code->cpu->alignment;
@@ -397,21 +397,21 @@ static const struct analysed_function *analyse_once(struct code *code,
 
 /* Where a callee may pop arguments, SP is less certain than a pointer to the frame record. V8's
  * builtins do so on x86-64 too. */
-static bool prefers_pointer(const struct code *code, const struct prologue_frame *shape)
+static bool prefers_pointer(const struct code *code, const struct prologue_frame *frame)
 {
     int32_t record_size = 2 * (int32_t)code->word_size;
-    const struct register_location *saved = rule_saved(shape->rule, shape->cfa_by_pointer.base);
+    const struct register_location *saved = rule_saved(frame->rule, frame->cfa_by_pointer.base);
 
-    return code->cpu->link == REGISTER_NONE && shape->cfa_by_pointer.offset == record_size &&
+    return code->cpu->link == REGISTER_NONE && frame->cfa_by_pointer.offset == record_size &&
            saved && saved->kind == LOCATION_MEMORY && saved->offset == -record_size;
 }
 
-static const struct prologue_frame *shape_at(const struct code *code,
+static const struct prologue_frame *frame_at(const struct code *code,
                                              const struct analysed_function *analysed,
                                              uint64_t address, bool after_call)
 {
     const struct prologue_frame **slot =
-        analysed ? shape_slot(code, analysed, code_strip_mode(code, address), after_call) : NULL;
+        analysed ? frame_slot(code, analysed, code_strip_mode(code, address), after_call) : NULL;
 
     return slot ? *slot : NULL;
 }
@@ -420,31 +420,33 @@ enum prologue_result prologue_rule(struct code *code, const struct function_boun
                                    uint64_t address, bool after_call, struct unwind_rule *rule)
 {
     const struct analysed_function *analysed = analyse_once(code, function);
-    const struct prologue_frame *shape = shape_at(code, analysed, address, after_call);
+    const struct prologue_frame *frame = frame_at(code, analysed, address, after_call);
 
-    if (!shape)
+    if (!frame)
         return PROLOGUE_NO_RULE;
-    memcpy(rule, shape->rule, rule_size(shape->rule));
-    if (shape->cfa_by_pointer.kind == LOCATION_VALUE &&
-        (analysed->needs_frame_pointer || prefers_pointer(code, shape) ||
+    memcpy(rule, frame->rule, rule_size(frame->rule));
+    if (frame->cfa_by_pointer.kind == LOCATION_VALUE &&
+        (analysed->needs_frame_pointer || prefers_pointer(code, frame) ||
          rule->cfa.kind != LOCATION_VALUE))
-        rule->cfa = shape->cfa_by_pointer;
+        rule->cfa = frame->cfa_by_pointer;
     if (rule->cfa.kind == LOCATION_UNKNOWN || rule->return_address.kind == LOCATION_UNKNOWN)
         return PROLOGUE_NO_RULE;
-    return shape->is_assumed || analysed->is_unsound ? PROLOGUE_ASSUMED : PROLOGUE_SOUND;
+    return frame->is_assumed || analysed->is_unsound ? PROLOGUE_ASSUMED : PROLOGUE_SOUND;
 }
 
 bool prologue_rule_by_sp(struct code *code, const struct function_bounds *function,
                          uint64_t address, bool after_call, struct unwind_rule *rule)
 {
     const struct analysed_function *analysed = analyse_once(code, function);
-    const struct prologue_frame *shape = shape_at(code, analysed, address, after_call);
+    const struct prologue_frame *frame = frame_at(code, analysed, address, after_call);
 
-    if (!shape || analysed->is_unsound ||
-        (prefers_pointer(code, shape) ? analysed->needs_frame_pointer
+    /* x86 code sets its frame pointer before it makes room for its locals, so there a lower SP is
+     * no sign of alloca(). */
+    if (!frame || analysed->is_unsound ||
+        (prefers_pointer(code, frame) ? analysed->needs_frame_pointer
                                       : analysed->grows_below_pointer))
         return false;
-    memcpy(rule, shape->rule, rule_size(shape->rule));
+    memcpy(rule, frame->rule, rule_size(frame->rule));
     return rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == code->cpu->sp &&
            rule->return_address.kind != LOCATION_UNKNOWN;
 }
