@@ -25,6 +25,7 @@ static void tell_both_ends(const char *text)
     sender_notice(text);
 }
 
+/* Opens the stream with what the desk needs to decode any record: the system and the events. */
 static void announce(char **command_line)
 {
     unsigned online = session.targets.online_count;
@@ -37,14 +38,17 @@ static void announce(char **command_line)
     notice_deliver_to(tell_both_ends);
 }
 
-static void run(void)
+static void record_until_stopped(void)
 {
     const struct record_options *options = &session.options;
 
+    /* From here on, a file that is written can be told from those that were there before. */
     file_age_end_barrier();
     /* Tracking starts first, so that nothing changes unseen while /proc is being read. */
     sources_track();
     metadata_begin(&session.events, &session.targets);
+    /* On a slow link, hold back a new process's records until it is sampled. That is safe only
+     * where nothing but samples refers to a process, which rules out these modes. */
     if (!options->off_cpu && !options->sched && !options->thread_counts && !options->overwrite &&
         !options->heap)
         held_tasks_enable();
@@ -60,7 +64,8 @@ static void run(void)
     record_loop_run();
 }
 
-/* The command's last output goes ahead of the stream's end, after which the desk hears no more. */
+/* Ends the command if it still runs, and returns our exit status. Its last output goes ahead of the
+ * stream's end, after which the desk hears no more. */
 static int finish_workload(void)
 {
     int status = workload_finish(&session.workload, transport.gone || transport.flags & ACK_HANGUP);
@@ -71,12 +76,14 @@ static int finish_workload(void)
         transport_service();
     if (!transport.gone)
         return status;
-    /* A desk that wakes may still find all of the stream in its buffers. */
+    /* A desk that was only suspended may still read all of the stream from its buffers, and must
+     * not take the recording for complete. */
     sender_notice("the link failed, so the recording ended early");
     return status ?: EXIT_FAILED;
 }
 
-/* As the recording shows it: before parsing reorders it, and without the token. */
+/* Copies the command line for the recording's header, before parsing reorders it. --token and its
+ * value are left out, since that is a secret. */
 static void keep_command_line(char **arguments, char **kept)
 {
     char **end = kept + COMMAND_LINE_WORDS - 1;
@@ -84,7 +91,7 @@ static void keep_command_line(char **arguments, char **kept)
     for (*kept++ = "ptarget"; *arguments && kept < end; arguments++) {
         size_t length = (size_t)(strchrnul(*arguments, '=') - *arguments);
 
-        /* Its name may be shortened. */
+        /* Any prefix of --token from --to on is that option. Its value follows '=', or is next. */
         if (length < strlen("--to") || strncmp(*arguments, "--token", length) != 0)
             *kept++ = *arguments;
         else if (!(*arguments)[length] && arguments[1])
@@ -125,12 +132,15 @@ int record_main(char **arguments)
     }
     announce(command_line);
 
-    run();
+    record_until_stopped();
     sources_stop();
     priority_leave_real_time(session.settings.priority);
     record_loop_flush();
+    /* The sources' last records go now, as far as the link has room, and the rest further down. */
     sources_finish();
     status = finish_workload();
+    /* The flight recorder sends what it holds at the end. With --trigger that is of no interest,
+     * unless a dump is still owed. */
     if (options->trigger && !record_loop_owes_dump())
         sender_forget_held();
     jit_maps_check_all(options->overwrite);

@@ -13,25 +13,26 @@
 enum {
     /* With -r, slow work rests this long between its slices, to leave the CPU to others. */
     REST_MS = 8,
-    /* After a gap, samples wait in their sources for at most this many slices of metadata. */
+    /* In resend_mappings(), samples wait in their sources for at most this many slices. */
     CATCH_UP_SLICES = 50,
     /* The longest time for which the loop only drains, without a whole turn. */
     DRAIN_ONLY_MS = 50,
 };
 
 /* How long metadata waits for room on a link whose desk has left or has asked us to stop. */
-#define PARTING_TIMEOUT (5 * SECOND)
+#define STOPPING_TIMEOUT (5 * SECOND)
 
 /* The sender's entries come first, then that of --control, and then the sources'. */
 enum { OWN_POLL_FDS = SENDER_POLL_FDS + 1 };
 static struct pollfd fds[OWN_POLL_FDS + SOURCES_POLL_FDS];
 
-static int dumps; /* Of signals_dumps, as far as they were seen to. */
-static bool dump_due;
+static int dumps_served; /* The value of signals_dumps at the last dump. */
+/* A second dump follows each, once the symbols are found: see record_loop_run(). */
+static bool symbols_dump_due;
 
-/* The desk may have missed mappings, and can't name samples until it has them again. So they go
- * ahead of further samples, for as long as the sources can hold those. The flight recorder keeps
- * the other metadata by itself. */
+/* After a gap the desk may have missed mappings, and can't name samples until it has them again. So
+ * they go ahead of further samples, for as long as the sources can hold those. The other metadata
+ * is sent again too, except by the flight recorder, which keeps it by itself. */
 static void resend_mappings(void)
 {
     metadata_resend(!session.options.overwrite);
@@ -40,7 +41,7 @@ static void resend_mappings(void)
             break;
 }
 
-static bool link_woke_us(void)
+static bool link_or_control_woke_us(void)
 {
     for (unsigned i = 0; i < OWN_POLL_FDS; i++)
         if (fds[i].revents)
@@ -57,7 +58,7 @@ static void sleep_and_drain(int timeout_ms)
     int slept_ms = 0;
 
     fds[SENDER_POLL_FDS] = control_poll();
-    while (signals_poll(fds, count, timeout_ms - slept_ms) && !link_woke_us() &&
+    while (signals_poll(fds, count, timeout_ms - slept_ms) && !link_or_control_woke_us() &&
            sources_need_only_drain()) {
         slept_ms = (int)((kernel.now() - start) / MILLISECOND);
         if (slept_ms >= MIN(timeout_ms, DRAIN_ONLY_MS))
@@ -66,7 +67,9 @@ static void sleep_and_drain(int timeout_ms)
     }
 }
 
-/* How long the turn may sleep. Any `need` but METADATA_WHEN_DUE has a caller waiting for it. */
+/* How long the turn may sleep. With any `need` but METADATA_WHEN_DUE, record_loop_send_metadata()
+ * is waiting, and the turn sleeps only while the link has no room. `link_ms` is negative for no
+ * limit. */
 static int choose_timeout_ms(enum metadata_need need, enum metadata_state state, int sources_ms,
                              int link_ms)
 {
@@ -101,13 +104,13 @@ static enum metadata_state turn(enum metadata_need need)
 void record_loop_send_metadata(enum metadata_need need)
 {
     int interrupts = signals_interrupts;
-    uint64_t had_room = kernel.now();
+    uint64_t last_progress = kernel.now();
     enum metadata_state state;
 
     while ((state = turn(need)) != METADATA_DONE && signals_interrupts == interrupts) {
         if (state == METADATA_HAS_MORE || !sender_should_stop())
-            had_room = kernel.now();
-        else if (kernel.now() - had_room > PARTING_TIMEOUT)
+            last_progress = kernel.now();
+        else if (kernel.now() - last_progress > STOPPING_TIMEOUT)
             break;
     }
 }
@@ -120,6 +123,7 @@ void record_loop_flush(void)
     sender_flush_weights();
 }
 
+/* For --control: pauses or resumes the events of that name. False if there are none. */
 static bool switch_events(const char *name, bool on)
 {
     sources_drain();
@@ -132,7 +136,7 @@ static bool switch_events(const char *name, bool on)
 
 bool record_loop_owes_dump(void)
 {
-    return dump_due || dumps != signals_dumps;
+    return symbols_dump_due || dumps_served != signals_dumps;
 }
 
 static void dump(void)
@@ -145,17 +149,18 @@ void record_loop_run(void)
 {
     while (!session_is_over() && !sender_should_stop()) {
         control_service(switch_events);
-        if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && dump_due) {
+        if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && symbols_dump_due) {
             dump();
-            dump_due = false;
+            symbols_dump_due = false;
         }
-        if (!session.options.overwrite || dumps == signals_dumps)
+        if (!session.options.overwrite || dumps_served == signals_dumps)
             continue;
         /* The names of the kernel's and the JIT's functions can take seconds to find, and by then
-         * the moments would be overwritten. So those go at once, and the names in a second dump. */
-        dumps = signals_dumps;
+         * the held samples would be overwritten. So those go at once, and the names in a second
+         * dump. */
+        dumps_served = signals_dumps;
         dump();
-        dump_due = true;
+        symbols_dump_due = true;
         kernel_symbols_hurry();
         jit_maps_check_all(true);
     }
@@ -167,7 +172,8 @@ void record_loop_finish_sources(void)
     int interrupts = signals_interrupts;
 
     while (!sources_finish() && !transport.gone && signals_interrupts == interrupts) {
-        /* The sender takes samples again only once its gap is taken. */
+        /* After a gap the sender refuses samples until this is called. The recording is over, so
+         * the gap is taken here, where turn() would also resend the mappings. */
         sender_take_gap();
         turn(METADATA_WHEN_DUE);
     }

@@ -1,12 +1,16 @@
 /* The agent's main loop. It has one thread, and goes round in turns:
  *
- * 1. Drain the sources, whose records go through the codec into the sender's queue.
+ * 1. Drain the sources of samples, such as perf's rings (target/sources/source.h). Their records go
+ *    through the codec into the queue of the sender, which is our end of the link to the desk.
  * 2. Send a slice of metadata: running tasks, files' identities, kernel symbols.
  * 3. Sleep in poll(), until a source fills up, the link needs us or a timer is due.
  * 4. Serve the link: write packets and read acknowledgements.
  *
  * A ring holds stack copies for only some 20 ms. So no step blocks, and slow work is cut into
- * slices with a drain between them. */
+ * slices with a drain between them.
+ *
+ * With --overwrite the sender is a flight recorder: it holds the latest samples in memory, and
+ * sends them only in a "dump", which SIGUSR2, the desk, --control or --trigger asks for. */
 #pragma once
 
 #include "target/metadata/metadata.h"
