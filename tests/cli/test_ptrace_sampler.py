@@ -3,8 +3,10 @@
 import errno
 import os
 import re
+import shutil
 import signal
 import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,12 +66,28 @@ def tracer_of(agent):
 @pytest.mark.parametrize("agent, arch", PAIRS)
 def test_calls_signals_and_job_control_are_unchanged(record, agent, arch):
     counts = {"waits": 100000 if arch == "x86_64" else 10000, "signals": 1500, "signal_stack": 1500,
-              "job_control": 100, "transfers": 200}
+              "job_control": 100, "transfers": 200, "file_transfers": 60, "messages": 20,
+              "frames": 60}
     for scene, count in counts.items():
         for mode in "-g", "--off-cpu":
             result, _ = record(mode, "-F", 1000 if scene == "waits" else 4000, "--",
                                ptrace.undisturbed(arch), scene, count, agent=tools.agent(agent))
             assert result.stdout == f"{scene} ok\n"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make the program")
+@pytest.mark.parametrize("agent, arch", PAIRS)
+def test_a_set_user_id_program_gets_its_privileges_under_an_ordinary_user(agent, arch):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        shutil.copy(tools.agent(agent), folder / "ptarget")
+        for program, mode in ("undisturbed", 0o755), ("id", 0o4755):
+            Path(shutil.copy(ptrace.undisturbed(arch), folder / program)).chmod(mode)
+        result = tools.run(tools.compile_program("x86_64", "unprivileged.c"), "./ptarget", "record",
+                           *FORCED, "-F", 4000, "--", "./undisturbed", "set_user_id", 200,
+                           cwd=folder)
+    assert result.stdout == "set_user_id ok\n"
 
 
 @pytest.mark.parametrize("agent, arch", PAIRS)

@@ -14,7 +14,8 @@ from support.unwinding import MIPS16
 
 PATHS = {"leaf_sixty": "middle_a", "leaf_thirty": "middle_b", "leaf_ten": "middle_c"}
 # How often each scene of undisturbed.c is played. Switching tasks is slow in QEMU.
-SCENES = {"waits": 1100, "signals": 200, "signal_stack": 200, "job_control": 20, "transfers": 12}
+SCENES = {"waits": 1100, "signals": 200, "signal_stack": 200, "job_control": 20, "transfers": 12,
+          "file_transfers": 4, "messages": 4, "frames": 10}
 ONE_LINE = "this kernel has no perf events, so sampling by ptrace\n"
 ARM_PTRACE, GET_REGISTER_SET, SET_REGISTER_SET = 26, 0x4204, 0x4205
 
@@ -78,6 +79,14 @@ def assert_undisturbed(board, program, folder):
 
 def test_signals_job_control_and_transfers_are_unchanged(bare, tmp_path):
     assert_undisturbed(bare, "undisturbed", tmp_path)
+
+
+def test_a_set_user_id_program_gets_its_privileges_under_an_ordinary_user(bare):
+    bare.put(tools.compile_program(bare.arch, "unprivileged.c"))
+    bare.put(ptrace.undisturbed(bare.arch), "id")
+    result = bare.sh("chmod 4755 id && /job/unprivileged ptarget record -o /tmp/cap -F 2000 -- "
+                     "/job/undisturbed set_user_id 10; rm id")
+    assert result.stdout == "set_user_id ok\n"
 
 
 def test_writes_are_finished_where_proc_does_not_show_the_call(bare, tmp_path):

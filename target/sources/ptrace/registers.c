@@ -61,7 +61,7 @@ static unsigned from_perf(const struct registers *registers, unsigned number)
 #if defined __arm__
 static const struct register_places native_layout = {15, 13, 7, 0, {0, 1, 2, 3, 4, 5}};
 #elif defined __mips__
-/* The last two arguments are on the stack, and are left as they are. */
+/* The last two arguments are on the stack, so their places are a register that nobody reads. */
 static const struct register_places native_layout = {34, 29, 2, 2, {4, 5, 6, 7, 27, 27}};
 #elif defined __powerpc__
 static const struct register_places native_layout = {32, 1, 0, 3, {3, 4, 5, 6, 7, 8}};
@@ -246,14 +246,44 @@ static unsigned call_size(const struct registers *registers)
     return 4;
 }
 
-void registers_repeat_call(struct registers *registers, const struct system_call *call)
+/* The instruction that makes a system call. */
+static uint32_t call_instruction(const struct registers *registers)
+{
+    (void)registers;
+#if defined __x86_64__ || defined __i386__
+    return registers_word_size(registers) == 8 ? 0x050f /* syscall */ : 0x80cd /* int $0x80 */;
+#elif defined __arm__ || defined __aarch64__
+    if (registers_word_size(registers) == 8)
+        return 0xd4000001; /* svc 0, here and below */
+    return call_size(registers) == 2 ? 0xdf00 : 0xef000000;
+#elif defined __mips__
+    return 0xc; /* syscall */
+#elif defined __powerpc__
+    return 0x44000002; /* sc */
+#else
+    return 0x73; /* ecall */
+#endif
+}
+
+static void set_call(struct registers *registers, const struct system_call *call)
 {
     const struct register_places *layout = layout_of(registers);
 
-    set(registers, layout->pc, registers_pc(registers) - call_size(registers));
     set(registers, layout->number, (unsigned long)call->number);
     for (unsigned i = 0; i < CALL_ARGUMENTS; i++)
         set(registers, layout->arguments[i], call->arguments[i]);
+}
+
+void registers_repeat_call(struct registers *registers, const struct system_call *call)
+{
+    set(registers, layout_of(registers)->pc, registers_pc(registers) - call_size(registers));
+    set_call(registers, call);
+}
+
+bool registers_insert_call(int thread, struct registers *registers, const struct system_call *call)
+{
+    set_call(registers, call);
+    return trace_request(TRACE_POKE, thread, registers_pc(registers), call_instruction(registers));
 }
 
 /* Each CPU's phase_of() also mends what the call has overwritten of its number and arguments. */
@@ -264,13 +294,8 @@ static bool is_call_at(int thread, const struct registers *registers, unsigned l
     unsigned long word = registers_peek(thread, registers, address);
     uint32_t instruction = bytes_u32((const uint8_t *)&word, false);
 
-#ifdef __riscv
-    return instruction == 0x00000073; /* ecall */
-#else
-    if (registers_word_size(registers) == 8)
-        return instruction == 0xd4000001; /* svc 0, here and below */
-    return call_size(registers) == 2 ? (uint16_t)instruction == 0xdf00 : instruction == 0xef000000;
-#endif
+    return (call_size(registers) == 2 ? (uint16_t)instruction : instruction) ==
+           call_instruction(registers);
 }
 
 #ifndef __arm__
@@ -390,6 +415,9 @@ static enum call_phase phase_of(int thread, const struct registers *registers,
     if ((get(registers, MIPS_CAUSE) & EXCEPTION_CODE) != SYSTEM_CALL)
         return CALL_NONE;
     call->arguments[3] = get(registers, MIPS_ORIGINAL_A3);
+    for (unsigned i = CALL_REGISTER_ARGUMENTS; i < CALL_ARGUMENTS; i++)
+        call->arguments[i] =
+            registers_peek(thread, registers, registers_sp(registers) + i * sizeof(long));
     call->number = (long)get(registers, MIPS_FAILED_CALL);
     /* After sigreturn, the error flag is that of an earlier call. */
     if (!call->number)

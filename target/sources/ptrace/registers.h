@@ -59,6 +59,18 @@ void registers_set_result(struct registers *registers, long result);
 /* Steps back to the instruction that made the call, which will now make this one. */
 void registers_repeat_call(struct registers *registers, const struct system_call *call);
 
+/* Overwrites the instruction at the PC, and has it make this call. For a program that is to be
+ * replaced. False if its memory may not be written. */
+bool registers_insert_call(int thread, struct registers *registers, const struct system_call *call);
+
+/* MIPS passes the arguments after the fourth on the stack, each in the word of its index. These
+ * functions read them, and don't write them. */
+#ifdef __mips__
+enum { CALL_REGISTER_ARGUMENTS = 4 };
+#else
+enum { CALL_REGISTER_ARGUMENTS = CALL_ARGUMENTS };
+#endif
+
 /* On these CPUs, the registers after a signal handler's return look like those at the end of the
  * call that the signal broke off, but the call's first argument is lost. */
 #if defined __arm__ || defined __aarch64__ || defined __riscv

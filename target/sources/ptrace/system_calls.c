@@ -93,15 +93,26 @@ static const struct known_call {
     ROW(KIND_WAIT_WITHOUT_FILE, 220, NONE, 192, 312, NONE, NONE), /* semtimedop */
     ROW(KIND_WAIT_WITHOUT_FILE, NONE, 420, 420, 420, 4420, 420),  /* semtimedop_time64 */
     ROW(KIND_WAIT_WITHOUT_FILE, 208, 247, 4, 245, 4243, 229),     /* io_getevents */
+    ROW(KIND_EXECUTE, 59, 11, 221, 11, 4011, 11),                 /* execve */
     ROW(KIND_GETRANDOM, 318, 355, 278, 384, 4353, 359),           /* getrandom */
     ROW(KIND_READ, 0, 3, 63, 3, 4003, 3),                         /* read */
+    ROW(KIND_READV, 19, 145, 65, 145, 4145, 145),                 /* readv */
     ROW(KIND_RECEIVE, NONE, NONE, NONE, 291, 4175, 336),          /* recv */
     ROW(KIND_RECEIVE, 45, 371, 207, 292, 4176, 337),              /* recvfrom */
+    ROW(KIND_RECVMSG, 47, 372, 212, 297, 4177, 342),              /* recvmsg */
+    ROW(KIND_RECVMMSG, 299, 337, 243, 365, 4335, 343),            /* recvmmsg */
+    ROW(KIND_RECVMMSG_TIME64, NONE, 417, 417, 417, 4417, 417),    /* recvmmsg_time64 */
     ROW(KIND_WRITE, 1, 4, 64, 4, 4004, 4),                        /* write */
     ROW(KIND_WRITEV, 20, 146, 66, 146, 4146, 146),                /* writev */
     ROW(KIND_SEND, NONE, NONE, NONE, 289, 4178, 334),             /* send */
     ROW(KIND_SEND, 44, 369, 206, 290, 4180, 335),                 /* sendto */
     ROW(KIND_SENDMSG, 46, 370, 211, 296, 4179, 341),              /* sendmsg */
+    ROW(KIND_SENDMMSG, 307, 345, 269, 374, 4343, 349),            /* sendmmsg */
+    ROW(KIND_SENDFILE, 40, 187, 71, 187, 4207, 186),              /* sendfile */
+    ROW(KIND_SENDFILE, NONE, 239, NONE, 239, 4237, 226),          /* sendfile64 */
+    ROW(KIND_SPLICE, 275, 313, 76, 340, 4304, 283),               /* splice */
+    ROW(KIND_COPY_FILE_RANGE, 326, 377, 285, 391, 4360, 379),     /* copy_file_range */
+    ROW(KIND_SOCKETCALL, NONE, 102, NONE, NONE, 4102, 102),       /* socketcall */
 };
 
 static const struct known_call *const end = known_calls + sizeof known_calls / sizeof *known_calls;

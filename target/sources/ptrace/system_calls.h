@@ -9,14 +9,24 @@ enum call_kind {
     KIND_CLOSE,   /* It has done its work even if it fails with EINTR. */
     KIND_EPOLL_WAIT,
     KIND_WAIT_WITHOUT_FILE,
-    /* From here on, a stop can cut the call short after part of its bytes. */
+    KIND_EXECUTE,
+    /* From here on, a stop can cut the call short after part of its bytes or messages. */
     KIND_GETRANDOM,
     KIND_READ,
+    KIND_READV,
     KIND_RECEIVE,
+    KIND_RECVMSG,
+    KIND_RECVMMSG,
+    KIND_RECVMMSG_TIME64,
     KIND_WRITE,
     KIND_WRITEV,
     KIND_SEND,
     KIND_SENDMSG,
+    KIND_SENDMMSG,
+    KIND_SENDFILE,
+    KIND_SPLICE,
+    KIND_COPY_FILE_RANGE,
+    KIND_SOCKETCALL, /* Any call on a socket, with its arguments in memory. */
 };
 
 /* `is_compat` is for a 32-bit program under a 64-bit agent. */

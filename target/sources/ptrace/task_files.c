@@ -1,9 +1,11 @@
 #include "target/sources/ptrace/task_files.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "target/files.h"
@@ -235,6 +237,18 @@ enum file_kind task_file_kind(int thread, unsigned long fd)
         return FILE_MEMORY_DEVICE;
     /* Many drivers of serial ports have no fixed number. */
     return strstr("/dev/tty /dev/pts /dev/con", name) ? FILE_TERMINAL : FILE_DEVICE;
+}
+
+unsigned task_terminal_minimum(int thread, unsigned long fd)
+{
+    char path[DESCRIPTOR_PATH_SIZE];
+    int terminal = open(descriptor_path(path, thread, fd), O_RDONLY | O_NOCTTY | O_NONBLOCK);
+    struct termios modes;
+    bool waits =
+        tcgetattr(terminal, &modes) == 0 && !(modes.c_lflag & ICANON) && !modes.c_cc[VTIME];
+
+    close(terminal);
+    return waits ? modes.c_cc[VMIN] : 0;
 }
 
 /* Before Linux 5.15 all local sockets have one name, and so count as carrying messages. */

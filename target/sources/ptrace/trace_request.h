@@ -7,6 +7,7 @@
 
 enum trace_request {
     TRACE_PEEK = 2,
+    TRACE_POKE = 5,
     TRACE_GET_REGISTERS = 12,
     TRACE_SET_REGISTERS = 13,
     TRACE_DETACH = 17,

@@ -12,9 +12,12 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -245,6 +248,180 @@ static void transfers(int count)
     wait_for_child();
 }
 
+static void pause_briefly(void)
+{
+    nanosleep(&(struct timespec){0, 1500000}, NULL);
+}
+
+static void take_blocks(int count, int socket)
+{
+    struct iovec parts[] = {{copy, 100000}, {copy + 100000, BLOCK_SIZE - 100000}};
+
+    for (turn = 0; turn < count; turn++) {
+        struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
+
+        pause_briefly();
+        CHECK(recvmsg(socket, &message, MSG_WAITALL) == sizeof copy);
+        CHECK(memcmp(block, copy, sizeof block) == 0);
+    }
+    exit(0);
+}
+
+static void splice_block(int socket)
+{
+    enum { PIECE = 50000 };
+    int pipes[2];
+
+    CHECK(pipe(pipes) == 0);
+    for (size_t at = 0; at < sizeof block; at += PIECE) {
+        CHECK(write(pipes[1], block + at, PIECE) == PIECE);
+        CHECK(splice(pipes[0], NULL, socket, NULL, 2 * PIECE, 0) == PIECE);
+    }
+    close(pipes[0]);
+    close(pipes[1]);
+}
+
+static int new_file(void)
+{
+    char path[] = "/tmp/undisturbed-XXXXXX";
+    int file = mkstemp(path);
+
+    CHECK(unlink(path) == 0);
+    return file;
+}
+
+/* The same for the calls that move bytes between two files, or into several buffers. */
+static void file_transfers(int count)
+{
+    struct iovec parts[] = {{copy, 100000}, {copy + 100000, BLOCK_SIZE - 100000}};
+    int sockets[2], zeros = open("/dev/zero", O_RDONLY), file = new_file(), other = new_file();
+
+    for (size_t i = 0; i < sizeof block; i++)
+        block[i] = (char)rand();
+    CHECK(write(file, block, sizeof block) == sizeof block);
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
+    CHECK(setsockopt(sockets[1], SOL_SOCKET, SO_SNDBUF, &(int){8192}, sizeof(int)) == 0);
+    if (fork() == 0) {
+        close(sockets[1]);
+        take_blocks(count, sockets[0]);
+    }
+    close(sockets[0]);
+    for (turn = 0; turn < count; turn++) {
+        off_t from = 0, to = 0;
+
+        if (turn % 2)
+            splice_block(sockets[1]);
+        else
+            CHECK(sendfile(sockets[1], file, &from, sizeof block) == sizeof block);
+        from = 0;
+        CHECK(copy_file_range(file, &from, other, &to, sizeof block - 1, 0) == sizeof block - 1);
+        CHECK(to == sizeof block - 1);
+        copy[sizeof copy - 1] = 1;
+        CHECK(readv(zeros, parts, 2) == sizeof copy && !copy[sizeof copy - 1]);
+    }
+    wait_for_child();
+}
+
+enum { MESSAGES = 24 };
+
+/* musl makes a call for each message on 64-bit CPUs. */
+static long move_messages(int socket, int sends, unsigned char *bytes)
+{
+    struct mmsghdr messages[MESSAGES] = {0};
+    struct iovec parts[MESSAGES];
+
+    for (int i = 0; i < MESSAGES; i++) {
+        parts[i] = (struct iovec){bytes + i, 1};
+        messages[i].msg_hdr = (struct msghdr){.msg_iov = &parts[i], .msg_iovlen = 1};
+    }
+    return sends ? syscall(SYS_sendmmsg, socket, messages, MESSAGES, 0)
+                 : recvmmsg(socket, messages, MESSAGES, 0, NULL);
+}
+
+/* Each end in turn waits in one call, while the other takes its time over each message. */
+static void messages(int count)
+{
+    unsigned char numbers[MESSAGES], taken[MESSAGES];
+    int sockets[2];
+
+    for (int i = 0; i < MESSAGES; i++)
+        numbers[i] = (unsigned char)i;
+    CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets) == 0);
+    CHECK(setsockopt(sockets[1], SOL_SOCKET, SO_SNDBUF, &(int){1}, sizeof(int)) == 0);
+    if (fork() == 0) {
+        close(sockets[1]);
+        for (turn = 0; turn < 2 * MESSAGES * count; turn++) {
+            int number = turn % MESSAGES;
+
+            if (number % 8 == 1)
+                pause_briefly();
+            if (turn / MESSAGES % 2)
+                CHECK(write(sockets[0], &numbers[number], 1) == 1);
+            else
+                CHECK(read(sockets[0], taken, 1) == 1 && *taken == number);
+        }
+        exit(0);
+    }
+    close(sockets[0]);
+    for (turn = 0; turn < count; turn++) {
+        CHECK(move_messages(sockets[1], 1, numbers) == MESSAGES);
+        CHECK(move_messages(sockets[1], 0, taken) == MESSAGES);
+        CHECK(memcmp(numbers, taken, MESSAGES) == 0);
+    }
+    wait_for_child();
+}
+
+/* A serial protocol's reader, which has the terminal wait for a whole frame. */
+static void frames(int count)
+{
+    int master = posix_openpt(O_RDWR | O_NOCTTY), terminal;
+    struct termios modes;
+    char frame[16];
+
+    CHECK(unlockpt(master) == 0 && (terminal = open(ptsname(master), O_RDWR | O_NOCTTY)) >= 0);
+    CHECK(tcgetattr(terminal, &modes) == 0);
+    cfmakeraw(&modes);
+    modes.c_cc[VMIN] = 4;
+    CHECK(tcsetattr(terminal, TCSANOW, &modes) == 0);
+    if (fork() == 0) {
+        close(terminal);
+        for (turn = 0; turn < count; turn++) {
+            CHECK(write(master, "ab", 2) == 2);
+            pause_briefly();
+            CHECK(write(master, "cd", 2) == 2 && read(master, frame, 1) == 1);
+        }
+        exit(0);
+    }
+    for (turn = 0; turn < count; turn++) {
+        CHECK(read(terminal, frame, sizeof frame) == 4 && memcmp(frame, "abcd", 4) == 0);
+        CHECK(write(terminal, "k", 1) == 1);
+    }
+    wait_for_child();
+}
+
+/* Runs ./id, which is set-user-ID root. Long arguments make the start of each exec slow. */
+static void set_user_id(int count)
+{
+    char *word = memset(block, 'x', 100000);
+
+    for (turn = 0; turn < count; turn++) {
+        if (fork() == 0) {
+            pause_briefly();
+            work(200000);
+            execle("./id", "id", "is_root", "0", word, word, word, word, NULL,
+                   (char *[]){"KEPT=1", NULL});
+            CHECK(!"executed");
+        }
+        wait_for_child();
+    }
+}
+
+static void is_root(int count)
+{
+    CHECK(count == 0 && geteuid() == 0 && getenv("KEPT"));
+    exit(0);
+}
+
 /* As where /proc doesn't say which call a thread is in. Only for a board, since it mounts. */
 static void hidden_transfers(int count)
 {
@@ -262,9 +439,14 @@ int main(int count, char **words)
                   {"signal_stack", signal_stack},
                   {"job_control", job_control},
                   {"transfers", transfers},
+                  {"file_transfers", file_transfers},
+                  {"messages", messages},
+                  {"frames", frames},
+                  {"set_user_id", set_user_id},
+                  {"is_root", is_root},
                   {"hidden_transfers", hidden_transfers}};
 
-    for (size_t i = 0; count == 3 && i < sizeof scenes / sizeof *scenes; i++) {
+    for (size_t i = 0; count >= 3 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {
             scenes[i].play(atoi(words[2]));
             printf("%s ok\n", words[1]);
