@@ -87,12 +87,16 @@ static int finish_workload(void)
 static void keep_command_line(char **arguments, char **kept)
 {
     char **end = kept + COMMAND_LINE_WORDS - 1;
+    const char *shortest = "--to";
 
     for (*kept++ = "ptarget"; *arguments && kept < end; arguments++) {
         size_t length = (size_t)(strchrnul(*arguments, '=') - *arguments);
 
-        /* Any prefix of --token from --to on is that option. Its value follows '=', or is next. */
-        if (length < strlen("--to") || strncmp(*arguments, "--token", length) != 0)
+        /* Any prefix of --token from --to on is that option, but not among the command's own words.
+         * Its value follows '=', or is next. */
+        if (strcmp(*arguments, "--") == 0)
+            shortest = "--token";
+        if (length < strlen(shortest) || strncmp(*arguments, "--token", length) != 0)
             *kept++ = *arguments;
         else if (!(*arguments)[length] && arguments[1])
             arguments++;

@@ -63,9 +63,10 @@ def test_a_refusal_names_the_option_and_the_way_out(request, program, words, mes
 
 
 def test_a_shortened_token_stays_out_of_the_recording(phost, ptarget, tmp_path):
-    ptarget("record", "--tok", "hunter2", "--to=hunter3", "-qBN", "--", "true", cwd=tmp_path)
+    ptarget("record", "--tok", "hunter2", "--to=hunter3", "-qBN", "--", "true", "--to", "bob",
+            "--token", "hunter4", cwd=tmp_path)
     header = phost("report", "--header-only", "-i", tmp_path / "ptarget.cap").stdout
-    assert "ptarget record -qBN -- true" in header and "hunter" not in header
+    assert "ptarget record -qBN -- true --to bob" in header and "hunter" not in header
 
 
 @pytest.mark.parametrize("options", ["--showcpuutilization", "-F overhead_us,overhead_sys,comm"])
