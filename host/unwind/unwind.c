@@ -102,6 +102,7 @@ static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
     *walk = (struct stack_walk){.unwinder = unwinder, .space = space, .interrupted = true};
     walk->version = address_space_version(space);
     walk->time = sample->time;
+    walk->is_by_frame_rules = sample->misc & MISC_FRAME_RULES;
     thread->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     thread->word_mask = thread->word_size == 4 ? UINT32_MAX : UINT64_MAX;
     thread->big_endian = unwinder->recording->big_endian;

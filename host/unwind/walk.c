@@ -185,6 +185,12 @@ static bool is_outermost_frame(struct stack_walk *walk, const struct unwind_rule
 {
     if (rule->method == METHOD_GUESS || rule->method == METHOD_GO_TABLE || !walk->site->code)
         return false;
+    /* The agent may have followed dead frames and left out this one's return address. The last of
+     * those then lies within this frame or above it. */
+    if (walk->is_by_frame_rules)
+        return site_never_returns(walk->site) &&
+               !has_return_address_above(walk, walk->thread.registers[walk->thread.cpu->sp],
+                                         UINT64_MAX, true);
     /* Code that analysis can't follow also seems never to return, but then a return address lies
      * close above. Look no further: the copy may run on into another thread's or fiber's stack. */
     if (no_code && site_never_returns(walk->site))

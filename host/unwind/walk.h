@@ -30,6 +30,7 @@ struct stack_walk {
     bool interrupted;         /* The frame made no call, so its link register is its own. */
     bool sp_is_lower_bound;   /* After a guess, the real SP may be higher. */
     bool left_stack;          /* The frame is on another stack than the one that was copied. */
+    bool is_by_frame_rules;   /* The agent may have left out return addresses. */
     uint64_t missed_address;  /* After STACK_COPY_TOO_SHORT: about where the word lies. */
 };
 

@@ -4,6 +4,7 @@
 
 #include "shared/perf_abi.h"
 #include "shared/stream/codec_parts.h"
+#include "shared/thread_time.h"
 
 /* Where the kernel's copy runs into the top of a stack, its end varies by less than this. */
 enum { TOP_SLACK = 256 };
@@ -116,6 +117,7 @@ uint32_t code_lean(struct codec *codec, struct sample_origin *origin,
     if (item) {
         item->lean.known |= (uint64_t)1 << layout->sp_register;
         item->lean.registers[layout->sp_register] = view.sp;
+        parts->misc |= origin->was_walked ? MISC_FRAME_RULES : 0;
     }
     return ip_id;
 }

@@ -67,6 +67,13 @@ def test_signals_threads_and_odd_frames_keep_their_paths(phost, ends):
     assert_known_paths(folded(phost, ends.data))
 
 
+def test_a_stack_that_dead_frames_have_cut_short_is_not_whole(phost, ends):
+    """Until the desk has sent a rule for the last function, the agent follows the dead ones."""
+    over_a_line(ends, [tools.compile_program("x86_64", "code/dead_frames.c", "-O2 -g")])
+    stacks = [stack for stack in folded(phost, ends.data) if "over_dead_frames" in stack]
+    assert stacks and all("[incomplete]" in stack for stack in stacks), stacks
+
+
 def test_go_keeps_its_paths_across_its_system_stack(phost, ends, monkeypatch):
     monkeypatch.setenv("ROUNDS", "80000000")
     over_a_line(ends, [go.build("x86_64")])
