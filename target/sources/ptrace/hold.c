@@ -115,19 +115,24 @@ static bool continue_repair(struct hold *hold, struct stop *stop)
     return false;
 }
 
+/* The exec's result has yet to overwrite a register, so one more stop is needed. ARM's kernel makes
+ * none at the end of a call whose start wasn't traced. */
+static bool begin_second_exec(struct hold *hold, int thread)
+{
+    hold->state = HOLD_IN_EXEC;
+    hold->call.result = 0;
+    return set_id_was_denied(thread) && trace_request(TRACE_INTERRUPT, thread, 0, 0);
+}
+
 /* True if the thread is to stay with us. */
 static bool step(struct hold *hold, struct stop *stop, const struct task_stat *stat)
 {
     bool is_cut_anyway = cuts_calls(stop->status, stat);
 
-    if (is_in_exec(stop->status)) {
-        hold->state = HOLD_IN_EXEC;
-        hold->call.result = 0;
-        return set_id_was_denied(stop->thread);
-    }
+    if (is_in_exec(stop->status))
+        return begin_second_exec(hold, stop->thread);
     if (hold->state == HOLD_IN_EXEC) {
-        if (WSTOPSIG(stop->status) == CALL_STOP)
-            set_id_execute_again(stop->thread, &stop->registers);
+        set_id_execute_again(stop->thread, &stop->registers);
         return false;
     }
     if (hold->state == HOLD_STOPPING) {

@@ -13,9 +13,9 @@
 enum hold_state {
     HOLD_NONE,
     HOLD_STOPPING,
+    HOLD_IN_EXEC,    /* It has executed a set-user-ID program, and must do so again untraced. */
     HOLD_REENTERING, /* It is on its way to make a call again, */
     HOLD_IN_CALL,    /* or has made it. */
-    HOLD_IN_EXEC,    /* It has executed a set-user-ID program, and must do so again untraced. */
 };
 
 struct hold {

@@ -125,7 +125,7 @@ bool thread_table_update(struct traced_thread *thread)
     if (is_exec)
         task_close_files(thread->id);
     /* The thread that called exec may have taken the place of one whose call we were mending. */
-    if (is_exec && thread->hold.state > HOLD_STOPPING)
+    if (is_exec && thread->hold.state >= HOLD_REENTERING)
         thread->hold.state = HOLD_NONE;
     if (has_news && !queue_has_room()) {
         thread->stat.name[0] = '\0';
