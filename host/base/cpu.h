@@ -11,6 +11,7 @@
 
 struct plt_format;
 struct unwind_cpu;
+struct uprobe_rules;
 
 enum { CPU_ALTERNATIVES_MAX = 3 };
 
@@ -102,6 +103,7 @@ struct cpu {
 
     /* For 32-bit and 64-bit processes; either may be NULL. See host/unwind/core/unwind_cpu.h. */
     const struct unwind_cpu *unwind32, *unwind64;
+    const struct uprobe_rules *uprobes; /* See host/unwind/code_analysis/uprobe_rules.h. */
     struct cpu_stack_advice advice;
     struct cpu_objdump objdump;
 };

@@ -5,7 +5,7 @@
 
 #include "host/base/memory.h"
 #include "host/link/launch/console_address.h"
-#include "host/symbols/probe_address.h"
+#include "host/probe/probe_value.h"
 
 #define AT(field) offsetof(struct launch_options, field)
 
@@ -142,7 +142,7 @@ static void free_words(struct words *words)
     vec_deinit(words);
 }
 
-/* Adds each function's address where the desk knows it. The arena holds the new values. */
+/* Adds each function's entry and exits. The arena holds the new values. */
 static bool locate_probes(struct option_list *probes, const struct resolver_options *symbols,
                           struct arena *arena, struct error *error)
 {
@@ -151,14 +151,10 @@ static bool locate_probes(struct option_list *probes, const struct resolver_opti
 
     for (unsigned i = 0; ok && i < probes->count; i++) {
         struct buffer value = {0};
-        enum probe_search result = probe_address_find(resolver, probes->items[i], &value, error);
 
-        if (result == PROBE_FOUND)
-            probes->items[i] = arena_strdup(arena, buffer_text(&value));
-        else if (result == PROBE_UNKNOWN && symbols->symfs.count)
-            notice("--probe %s; looking on the board", error->text);
-        /* Without --symfs, the file was the desk's own. */
-        ok = result != PROBE_REFUSED || !symbols->symfs.count || error_prefix(error, "--probe");
+        ok = probe_value_complete(resolver, probes->items[i], &value, error) ||
+             error_prefix(error, "--probe");
+        probes->items[i] = arena_strdup(arena, buffer_text(&value));
         vec_deinit(&value);
     }
     resolver_destroy(resolver);

@@ -1,6 +1,6 @@
 #include "host/cli/command.h"
 #include "host/cli/input_options.h"
-#include "host/symbols/probe_address.h"
+#include "host/probe/probe_value.h"
 #include "shared/probe_spec.h"
 
 extern const struct subcommand probe_command;
@@ -24,7 +24,7 @@ static int run(char **argv)
 
     struct resolver *resolver = resolver_create(&options.symbols, &error);
 
-    if (resolver && probe_address_find(resolver, parsed.operands[0], &value, &error) == PROBE_FOUND)
+    if (resolver && probe_value_complete(resolver, parsed.operands[0], &value, &error))
         puts(buffer_text(&value));
     else
         status = command_fail(&error);
@@ -36,7 +36,7 @@ static int run(char **argv)
 const struct subcommand probe_command = {
     .name = "probe",
     .usage = "[options] FILE:FUNCTION",
-    .summary = "Print what 'ptarget record --probe' needs for a stripped file.",
+    .summary = "Print what 'ptarget record --probe' needs to time a function.",
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

@@ -2,6 +2,7 @@
  * owns it and keeps it up to date. */
 #pragma once
 
+#include "host/profile/call_gaps.h"
 #include "host/profile/filter.h"
 #include "host/profile/kmem_gaps.h"
 
@@ -19,5 +20,6 @@ struct provenance {
     struct resolver *resolver;
     const struct kmem_gaps *kmem;    /* NULL unless the recording has the kernel's allocations. */
     const struct heap_summary *heap; /* NULL unless the recording is of --heap. */
+    const struct call_gaps *calls;   /* NULL unless the recording has probed calls. */
     bool keeps_callers;              /* False if the options cut every stack down to its leaf. */
 };

@@ -137,6 +137,8 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines)
     describe_losses(profile, kept, lines);
     if (profile->provenance && profile->provenance->kmem)
         kmem_gaps_describe(profile->provenance->kmem, lines);
+    if (profile->provenance)
+        call_gaps_describe(profile->provenance->calls, lines);
     describe_unknown_weight(profile, lines);
     if (profile->provenance)
         describe_records(&profile->provenance->counts, lines);

@@ -1,8 +1,9 @@
-/* Where in a file the function of a --probe starts, and whether the program will survive a probe
- * there. The kernel checks neither: it writes its breakpoint wherever it is told to. */
+/* Where in a file the points of a --probe are, and whether it is the file that they were found in.
+ * The kernel doesn't check: it writes its breakpoint wherever it is told to. */
 #pragma once
 
 #include "shared/probe_spec.h"
 
-/* The offset in the open file. Says why, and returns 0, if there is none or it isn't safe. */
-unsigned long probe_site_find(int fd, const struct probe_spec *spec);
+/* Turns each point's address into its offset in the open file. Says why, and returns false, if it
+ * can't. */
+bool probe_site_find(int fd, struct probe_spec *spec);

@@ -15,7 +15,7 @@
 /* An agent's probes are in a group that ends with its process id. */
 #define GROUP "ptarget_"
 
-enum { BUSY_TRIES = 1000, BUSY_WAIT_MS = 20, LINE_SIZE = 96, INHERITED_FDS = 256 };
+enum { BUSY_TRIES = 1000, BUSY_WAIT_MS = 20, LINE_SIZE = 128, INHERITED_FDS = 256 };
 
 static int definitions = -1; /* uprobe_events */
 static int cleaner, lifeline;
@@ -78,27 +78,30 @@ static bool start_cleaner(void)
     return true;
 }
 
-/* The file goes by its descriptor, since tracefs takes no path with spaces. */
-static bool add_event(struct event_list *events, const char *function, enum pair_role role,
-                      int file, unsigned long offset)
+/* An event for each point: before Linux 5.4, a second point would replace the first. The file goes
+ * by its descriptor, since tracefs takes no path with spaces. */
+static bool add_event(struct event_list *events, const struct probe_spec *spec, unsigned index,
+                      int file)
 {
-    char kind = role == PAIR_OPENS ? 'p' : 'r', line[LINE_SIZE];
+    const struct probe_point *point = &spec->points[index];
     struct evsel *event = &events->items[events->count];
+    char line[LINE_SIZE];
     int agent = getpid();
 
-    say_into(line, sizeof line, "%c:" GROUP "%d/call%u /proc/self/fd/%d:0x%lx sp=$stack", kind,
-             agent, events->count, file, offset);
-    if (!send_line(line)) {
-        /* Before Linux 3.14 a probe can't read the stack pointer. */
-        *strrchr(line, ' ') = '\0';
-        if (!send_line(line))
-            return say("--probe %s: the kernel refuses it (%m)", function);
-    }
+    if (events->count == EVENTS_MAX)
+        return say("--probe %s: more than %d events, with one for each exit; probe fewer functions",
+                   spec->function, EVENTS_MAX);
+    if (!send_line(say_into(
+            line, sizeof line,
+            "p:" GROUP "%d/call%u /proc/self/fd/%d:0x%lx " PROBE_SP_FIELD "%u=$stack", agent,
+            events->count, file, (unsigned long)point->address, (unsigned)point->depth)))
+        return say("--probe %s: the kernel refuses it (%m); it needs Linux 3.14", spec->function);
     say_into(line, sizeof line, GROUP "%d:call%u", agent, events->count);
-    if (!event_list_add_paired(events, line, role))
+    if (!event_list_add_paired(events, line, index ? PAIR_CLOSES : PAIR_OPENS))
         return false;
-    say_into(event->name, sizeof event->name, "probe:%.120s%s", function,
-             role == PAIR_OPENS ? "" : "__return");
+    say_into(event->name, sizeof event->name, index ? "probe:%.120s%s%u" : "probe:%.120s",
+             spec->function,
+             point->kind == PROBE_RETURN ? PROBE_RETURN_SUFFIX : PROBE_TAIL_CALL_SUFFIX, index);
     return true;
 }
 
@@ -113,10 +116,13 @@ static bool add_probe(struct event_list *events, const char *text)
     if (file < 0)
         return say("--probe %s: %m", spec.file);
 
-    unsigned long offset = probe_site_find(file, &spec);
-    bool added = offset && add_event(events, spec.function, PAIR_OPENS, file, offset) &&
-                 add_event(events, spec.function, PAIR_CLOSES, file, offset);
+    bool added = spec.point_count ? probe_site_find(file, &spec)
+                                  : say("--probe needs the function's exits; give it what this "
+                                        "prints on the desk: phost probe --symfs ROOT '%s:%s'",
+                                        spec.file, spec.function);
 
+    for (unsigned i = 0; added && i < spec.point_count; i++)
+        added = add_event(events, &spec, i, file);
     close(file);
     return added;
 }

@@ -1,4 +1,4 @@
-/* The events of `record --probe`: a uprobe at a function's entry, and one at its return.
+/* The events of `record --probe`: a uprobe at a function's entry, and one at each of its exits.
  *
  * They are defined in tracefs. The kernel's uprobe PMU would need no cleaning up, but it reads the
  * file's name from the memory of each task that inherits the event, whose fork() then fails.

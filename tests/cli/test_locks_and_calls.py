@@ -108,6 +108,46 @@ def test_a_return_is_paired_with_its_own_call(phost, tmp_path, arch, pushed):
         ("2", "1"), ("4", "0"), ("1", "1"), ("3", "0")]
 
 
+def probed_calls(phost, tmp_path, steps):
+    """A step is an entry, or with a minus a return, by the entry's stack pointer. Each takes a
+    millisecond. Returns the calls' durations in those, and the report."""
+    trace = traces.Trace("probe:work", "probe:work__exit1", "probe:work__tail2")
+    for step in steps:
+        if step == "lost":
+            trace.lost(2)
+        elif step == "exit":
+            trace.exit(7)
+        elif step > 0:
+            trace.hit("probe:work", step)
+        else:
+            trace.hit("probe:work__exit1", -step - 16)
+    path = trace.write(tmp_path / "perf.data")
+    text = phost("script", "-i", path, "--event", "calls").stdout
+    report = " ".join(phost("report", "-i", path).stdout.replace("#", " ").split())
+    return [int(each) for each in re.findall(r" (\d)000000 +calls:work", text)], report
+
+
+@pytest.mark.parametrize("steps, durations, note", [
+    ([800, 784, 768, -800], [3], "2 calls with no return"),
+    ([800, 800, -800], [1], "1 call with no return"),
+    ([784, -800], [], "1 call with no return"),
+    ([800, "lost", -800, 800, -800], [1], "1 call during which records were lost"),
+    ([800, "lost"], [], "1 call during which records were lost"),
+    ([-800, 800, -800], [1], "1 call with no start"),
+    ([800, 784, -784], [1], "1 call that had not returned when the recording ended; the oldest "
+                            "began 0.002000 s or more before that"),
+    ([800, 784, "exit"], [], "2 calls that had not returned when the thread ended; the oldest "
+                             "began 0.002000 s or more before that")])
+def test_a_call_without_a_duration_is_counted(phost, tmp_path, steps, durations, note):
+    found, report = probed_calls(phost, tmp_path, steps)
+    assert found == durations and f"Left out of calls:work: {note}" in report
+
+
+def test_calls_on_two_stacks_of_one_thread_all_have_durations(phost, tmp_path):
+    found, report = probed_calls(phost, tmp_path, [800, 9000, -800, -9000])
+    assert found == [2, 2] and "Left out" not in report
+
+
 def test_the_desk_finds_a_function_by_any_of_its_names(phost, tmp_path):
     program = tools.compile_program(tools.native_arch(), "overloads.cc", libc="glibc")
 
@@ -117,7 +157,8 @@ def test_the_desk_finds_a_function_by_any_of_its_names(phost, tmp_path):
 
     address, = re.findall(r"0*(\w+) T _ZN5shape4areaEi\n", tools.run("nm", program).stdout)
     for name in ("_ZN5shape4areaEi", "shape::area(int)", f"shape::area@0x{address}"):
-        assert re.fullmatch(rf"./overloads:[^@]*@0x{address},0x\w+\n", find(name).stdout)
+        assert re.fullmatch(rf"./overloads:[^@]*@0x{address},0x\w+,e0x{address},r\S+\n",
+                            find(name).stdout)
     assert find("main", "--symfs", program.parent).stdout == find("main").stdout != ""
     for name, message in [("shape::area", f"shape::area@0x{address} for shape::area(int)"),
                           ("chosen", "only chooses a function"), ("absent", "no such function")]:

@@ -44,6 +44,10 @@ def record(phost, arm, tmp_path, *words):
     return tmp_path / "perf.data", output
 
 
+def located(phost, arm, probe):
+    return phost("probe", "--symfs", arm.root, probe).stdout.strip()
+
+
 def definitions(arm):
     return arm.read(DEFINITIONS).decode()
 
@@ -86,24 +90,45 @@ def test_stat_counts_what_passes_a_filter(arm):
     ("-e sched:sched_switch --filter a==1 --filter b==1", "join them with &&"),
     ("--probe calls", "takes FILE:FUNCTION"),
     ("--probe /nowhere:main", "No such file"),
-    ("--probe /job/job.sql:main", "no ELF file"),
-    ("--probe /job:main", "no ELF file"),
-    ("--probe /job/calls:measured --probe /job/calls:absent", "absent: no such function"),
-    ("--probe /job/calls:measured@0x8", "no code is at that address"),
-    ("--probe /job/calls:in_thumb", "can't probe Thumb code"),
-    ("--probe /job/calls:called_from_thumb", "Thumb code may call it"),
-    ("--probe /job/calls:main", "Thumb code may call it"),
-    ("--probe /job/calls:measured -o /nowhere/file", "/nowhere/file"),
+    ("--probe /job/calls:measured", "phost probe --symfs ROOT '/job/calls:measured'"),
+    ("--probe /job/calls:measured@0x8,1,r0x8", "takes FILE:FUNCTION"),
+    ("--probe /job/job.sql:{measured}", "no ELF file"),
+    ("--probe /job:{measured}", "no ELF file"),
+    ("--probe /job/calls:{measured} --probe /job/split:{measured}", "of another build"),
+    ("--probe /job/calls:{measured},r0x8", "no code is at that address"),
+    (" --probe /job/calls:{measured}" * 3 + " --probe /job/calls:{measured}" + ",r{entry}" * 27,
+     "probe fewer functions"),
+    ("--probe /job/calls:{measured} -o /nowhere/file", "/nowhere/file"),
 ])
-def test_what_is_refused(arm, words, message):
+def test_what_is_refused(phost, arm, words, message):
+    measured = located(phost, arm, "/job/calls:measured").split(":")[1]
+    words = words.format(measured=measured, entry=re.search(r",e(\w+)", measured)[1])
     result = arm.run("ptarget", "record", *words.split(), "--", "calls", check=False)
     assert result.returncode != 0 and message in result.stderr and not result.stdout
     assert definitions(arm) == FOREIGN
 
 
+@pytest.mark.parametrize("probe, message", [
+    ("/job/calls:absent", "no such function"), ("/job/calls:in_thumb", "can't probe Thumb code"),
+    ("/job/absent:main", "give the board's root with --symfs")])
+def test_what_the_desk_refuses(phost, arm, tmp_path, probe, message):
+    result = phost("record", "--console", f"{arm.console},115200", "--symfs", arm.root, "--probe",
+                   probe, "--", "calls", cwd=tmp_path, check=False)
+    assert result.returncode == 1 and message in result.stderr and not result.stdout
+
+
+def test_thumb_code_may_call_a_probed_function(phost, arm, tmp_path):
+    probes = ["--probe=" + located(phost, arm, f"/job/calls:{name}")
+              for name in ("called_from_thumb", "main")]
+    recording, _ = record(phost, arm, tmp_path, *probes, "--", "calls")
+    assert len(calls(phost, recording, "called_from_thumb")) == 2
+    assert len(calls(phost, recording, "main")) == 1
+
+
 def test_each_call_has_its_duration_and_its_callers(phost, arm, tmp_path):
-    recording, output = record(phost, arm, tmp_path, "-g", "--probe", "calls:measured", "--probe",
-                               "/job/calls:nested", "--", "calls")
+    relative = located(phost, arm, "/job/calls:measured").removeprefix("/job/")
+    recording, output = record(phost, arm, tmp_path, "-g", "--probe", relative, "--probe",
+                               located(phost, arm, "/job/calls:nested"), "--", "calls")
     assert definitions(arm) == FOREIGN
     assert_measured(phost, recording, output)
     (inner, one), (outer, zero) = calls(phost, recording, "nested")
@@ -112,8 +137,9 @@ def test_each_call_has_its_duration_and_its_callers(phost, arm, tmp_path):
                    "--symfs", arm.root, "-o", "-").stdout
     stack, = reports.body(folded)
     assert "main;measure;measured " in stack
-    assert "within a probed call" in phost("report", "-i", recording, "--symfs", arm.root).stdout
-    assert reports.perf("script", "-i", recording).stdout.count("measured__return") == 6
+    entries = phost("script", "--event", "probe:nested", "-i", recording, "--symfs", arm.root)
+    assert entries.stdout.count(" main") == 2
+    assert reports.perf("script", "-i", recording).stdout.count("measured__exit") == 6
 
 
 def test_the_desk_finds_the_function_of_a_stripped_file(phost, arm, tmp_path):
@@ -133,14 +159,14 @@ def test_the_desk_finds_the_function_of_a_stripped_file(phost, arm, tmp_path):
     assert result.returncode == 1 and "of another build" in result.stdout + result.stderr
 
     assert "--symfs" in arm.run("ptarget", "record", "--probe", probe, "true", check=False).stderr
-    located = phost("probe", "--symfs", tmp_path / "right", probe).stdout.strip()
-    assert_measured(phost, *record(phost, arm, tmp_path, "--probe", located, "--", "/job/a b"))
+    value = phost("probe", "--symfs", tmp_path / "right", probe).stdout.strip()
+    assert_measured(phost, *record(phost, arm, tmp_path, "--probe", value, "--", "/job/a b"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL, signal.SIGSEGV])
-def test_no_probe_outlives_the_agent(arm, number):
-    job = arm.start("ptarget", "record", "--probe", "calls:measured", "--", "sh", "-c",
-                    "echo started; exec sleep 1000")
+def test_no_probe_outlives_the_agent(phost, arm, number):
+    job = arm.start("ptarget", "record", "--probe", located(phost, arm, "/job/calls:measured"),
+                    "--", "sh", "-c", "echo started; exec sleep 1000")
     job.wait_for("started")
     assert definitions(arm).count("ptarget_") == 2
     arm.sh(f"kill -{number.name[3:]} {job.pid}")
@@ -148,9 +174,10 @@ def test_no_probe_outlives_the_agent(arm, number):
     job.close()
 
 
-def test_the_probes_of_an_agent_that_is_gone_are_removed(arm):
+def test_the_probes_of_an_agent_that_is_gone_are_removed(phost, arm):
     arm.sh(f"echo 'p:ptarget_30000/call0 /job/calls:0x0' >>{DEFINITIONS}")
-    arm.run("ptarget", "record", "--probe", "calls:measured", "--", "true")
+    arm.run("ptarget", "record", "--probe", located(phost, arm, "/job/calls:measured"), "--",
+            "true")
     assert definitions(arm) == FOREIGN
 
 

@@ -25,6 +25,8 @@ FIELDS = {
     "lock:contention_begin": [("void *", "lock_addr", "Q"), ("unsigned int", "flags", "I")],
     "lock:contention_end": [("void *", "lock_addr", "Q"), ("int", "ret", "i")],
     "probe_app:work": [("u64", "sp", "Q")], "probe_app:work__return": [("u64", "sp", "Q")],
+    "probe:work": [("u64", "sp_minus_0", "Q")], "probe:work__exit1": [("u64", "sp_minus_16", "Q")],
+    "probe:work__tail2": [("u64", "sp_minus_0", "Q")],
 }
 
 

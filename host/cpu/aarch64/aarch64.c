@@ -15,6 +15,7 @@ const struct cpu cpu_aarch64 = {
     .elf_machines = {EM_AARCH64},
     .little_endian_code = true,
     .plt = &aarch64_plt,
+    .uprobes = &aarch64_uprobes,
     .register_names = AARCH64_REGISTER_NAMES,
     .perf_sp = PERF_REG_ARM64_SP,
     .records_mode_bit = true, /* In the Thumb code of a 32-bit process. */

@@ -36,6 +36,7 @@ const struct cpu cpu_arm = {
     .mapping_symbols = "at",
     .little_endian_code_flag = EF_ARM_BE8,
     .plt = &arm_plt,
+    .uprobes = &arm_uprobes,
     .register_names = ARM_REGISTER_NAMES,
     .perf_sp = PERF_REG_ARM_SP,
     .records_mode_bit = true,

@@ -20,6 +20,7 @@ enum { ARM_SP = 13, ARM_LR, ARM_PC, ARM_REGISTERS };
 extern const struct kuser_helpers arm_kuser;
 extern const struct cpu cpu_arm;
 extern const struct plt_format arm_plt;
+extern const struct uprobe_rules arm_uprobes;
 extern const struct unwind_cpu arm_unwind, arm_unwind_on_aarch64;
 
 /* These fill fields of `struct cpu` and `struct unwind_cpu`, and are described there. */

@@ -15,6 +15,7 @@ const struct cpu cpu_mips = {
     .mode_bit_in_st_other = 0x80,
     .symbol_count_tag = DT_MIPS_SYMTABNO,
     .plt = &mips_plt,
+    .uprobes = &mips_uprobes,
     .register_names = MIPS_REGISTER_NAMES,
     .perf_sp = PERF_REG_MIPS_R29,
     .stack_copies_since = {5, 13},

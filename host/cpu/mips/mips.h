@@ -10,6 +10,7 @@ enum { MIPS_HAS_MICROMIPS = 0x02000000, MIPS_HAS_MIPS16 = 0x04000000 };
 
 extern const struct cpu cpu_mips;
 extern const struct plt_format mips_plt;
+extern const struct uprobe_rules mips_uprobes;
 extern const struct unwind_cpu mips_unwind;
 
 bool mips_decode(const struct code *code, uint64_t address, struct instruction *out);

@@ -12,6 +12,7 @@ const struct cpu cpu_powerpc = {
     .agents = {{"powerpc", "ppc*", .big_endian = true}},
     .elf_machines = {EM_PPC, EM_PPC64},
     .plt = &powerpc_plt,
+    .uprobes = &powerpc_uprobes,
     .register_names = POWERPC_REGISTER_NAMES,
     .perf_sp = PERF_REG_POWERPC_R1,
     .stack_copies_since = {4, 7},

@@ -8,6 +8,7 @@ enum { POWERPC_SP = 1 };
 
 extern const struct cpu cpu_powerpc;
 extern const struct plt_format powerpc_plt;
+extern const struct uprobe_rules powerpc_uprobes;
 extern const struct unwind_cpu powerpc_unwind;
 
 bool powerpc_is_call_stub(struct cursor code);

@@ -12,6 +12,7 @@ const struct cpu cpu_riscv = {
     .elf_machines = {EM_RISCV},
     .little_endian_code = true,
     .plt = &riscv_plt,
+    .uprobes = &riscv_uprobes,
     .register_names = RISCV_REGISTER_NAMES,
     .perf_sp = PERF_REG_RISCV_SP,
     .stack_copies_since = {5, 10},

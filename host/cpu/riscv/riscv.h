@@ -8,6 +8,7 @@ enum { RISCV_SP = 2 };
 
 extern const struct cpu cpu_riscv;
 extern const struct plt_format riscv_plt;
+extern const struct uprobe_rules riscv_uprobes;
 extern const struct unwind_cpu riscv_unwind;
 
 bool riscv_decode(const struct code *code, uint64_t address, struct instruction *out);

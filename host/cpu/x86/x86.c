@@ -7,11 +7,11 @@
 
 #define PREFIXES "^((rep[a-z]*|bnd|notrack|cs|ds|addr32|data16) +)*"
 
-#define X86_FACTS                                                                     \
-    .plt = &x86_plt, .perf_sp = PERF_REG_X86_SP, .stack_copies_since = {3, 7},        \
-    .call_pushes_return = true, .unwind32 = &i386_unwind, .unwind64 = &x86_64_unwind, \
-    .objdump.jumps = PREFIXES "(j|loop)", .objdump.calls = PREFIXES "l?call",         \
-    .objdump.returns = PREFIXES "[il]?ret"
+#define X86_FACTS                                                                       \
+    .plt = &x86_plt, .uprobes = &x86_uprobes, .perf_sp = PERF_REG_X86_SP,               \
+    .stack_copies_since = {3, 7}, .call_pushes_return = true, .unwind32 = &i386_unwind, \
+    .unwind64 = &x86_64_unwind, .objdump.jumps = PREFIXES "(j|loop)",                   \
+    .objdump.calls = PREFIXES "l?call", .objdump.returns = PREFIXES "[il]?ret"
 
 const struct cpu cpu_i386 = {
     X86_FACTS,

@@ -5,6 +5,7 @@
 
 extern const struct cpu cpu_i386, cpu_x86_64;
 extern const struct plt_format x86_plt;
+extern const struct uprobe_rules x86_uprobes;
 extern const struct unwind_cpu i386_unwind, x86_64_unwind;
 
 bool x86_decode(const struct code *code, uint64_t address, struct instruction *out);

@@ -1,9 +1,10 @@
-#include "host/symbols/probe_address.h"
+#include "host/probe/probe_value.h"
 
 #include <inttypes.h>
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
+#include "host/probe/probe_points.h"
 #include "host/symbols/demangle.h"
 #include "host/symbols/functions.h"
 #include "host/symbols/state.h"
@@ -50,30 +51,27 @@ static void take_function(void *context, const struct object_function *function)
                       buffer_text(&search->name), *function->unit ? " in " : "", function->unit);
 }
 
-static enum probe_search judge(struct object *object, struct function_search *search,
-                               struct error *error)
+static bool find_function(struct object *object, struct function_search *search,
+                          struct error *error)
 {
-    if (!object_image(object)) {
-        error_set(error, "the desk doesn't have the file; give the board's root with --symfs");
-        return PROBE_UNKNOWN;
-    }
+    if (!object_image(object))
+        return error_set(error,
+                         "the desk doesn't have the file; give the board's root with --symfs");
     object_table(object_state(object));
     object_list_functions(object, take_function, search);
-    if (!search->starts.count) {
-        error_set(error, "%s has no such function; it may have been inlined or stripped",
-                  object_image(object)->path);
-        return PROBE_UNKNOWN;
-    }
+    if (!search->starts.count)
+        return error_set(error, "%s has no such function; it may have been inlined or stripped",
+                         object_image(object)->path);
     if (search->starts.count > 1)
-        error_set(error, "%zu functions have that name; write %s", search->starts.count,
-                  text_clean(buffer_text(&search->choices)));
-    else if (search->is_indirect)
-        error_set(error, "it only chooses a function for the CPU, once; probe the one it chooses");
-    else if (object_go_table(object))
-        error_set(error, "a return probe would crash a Go program");
-    else
-        return PROBE_FOUND;
-    return PROBE_REFUSED;
+        return error_set(error, "%zu functions have that name; write %s", search->starts.count,
+                         text_clean(buffer_text(&search->choices)));
+    if (search->is_indirect)
+        return error_set(error,
+                         "it only chooses a function for the CPU, once; probe the one it chooses");
+    if (object_go_table(object))
+        return error_set(error, "Go moves a call to other stacks and threads, so its end can't be "
+                                "told from another's; sample it with -g");
+    return true;
 }
 
 /* The agent's working directory is unknown here. So a relative path starts at the top of each root,
@@ -91,28 +89,44 @@ static struct object *find_object(struct resolver *resolver, const char *file)
     return object;
 }
 
-enum probe_search probe_address_find(struct resolver *resolver, const char *text,
-                                     struct buffer *out, struct error *error)
+static bool print_spec(const struct probe_spec *spec, struct buffer *out, struct error *error)
+{
+    size_t start = out->count;
+
+    buffer_printf(out, "%s:%s@%#" PRIx64 ",%#" PRIx64, spec->file, spec->function, spec->address,
+                  spec->fingerprint);
+    for (const struct probe_point *point = spec->points; point < spec->points + spec->point_count;
+         point++) {
+        buffer_printf(out, ",%c%#" PRIx64, point->kind, point->address);
+        if (point->depth)
+            buffer_printf(out, "/%" PRIu64, point->depth);
+    }
+    return out->count - start < PROBE_SPEC_SIZE ||
+           error_set(error, "with its exits, that is too long; write a shorter path or name");
+}
+
+bool probe_value_complete(struct resolver *resolver, const char *text, struct buffer *out,
+                          struct error *error)
 {
     struct probe_spec spec;
 
     probe_spec_parse(&spec, text);
+    if (spec.point_count) {
+        buffer_add_text(out, text);
+        return true;
+    }
 
     struct object *object = find_object(resolver, spec.file);
     struct function_search search = {.spec = &spec};
-    enum probe_search result = judge(object, &search, error);
+    bool ok = find_function(object, &search, error);
 
-    if (result == PROBE_FOUND) {
-        const struct symbol *symbol = object_symbol(object, search.start);
-
-        buffer_printf(out, "%s:%s@%#" PRIx64 ",%#" PRIx64, spec.file, spec.function,
-                      search.start | (symbol && symbol->mode_bit),
-                      image_fingerprint(object_image(object)));
-    } else {
-        error_prefix(error, "%s:%s", spec.file, spec.function);
+    if (ok) {
+        spec.address = search.start;
+        spec.fingerprint = image_fingerprint(object_image(object));
+        ok = probe_points_find(object, &spec, error) && print_spec(&spec, out, error);
     }
     table_deinit(&search.starts);
     vec_deinit(&search.name);
     vec_deinit(&search.choices);
-    return result;
+    return ok || error_prefix(error, "%s:%s", spec.file, spec.function);
 }
