@@ -245,8 +245,12 @@ static void explore_from(struct flow_search *search, const struct code_path *pat
     vec_push(&search->crossings, (struct crossing){*path, address});
     while (search->crossings.count) {
         struct crossing crossing = search->crossings.items[--search->crossings.count];
+        const struct address_range *part = find_part(search, crossing.target);
 
-        search->explorer.bounds = *find_part(search, crossing.target);
+        /* Only a damaged symbol table gives a part that doesn't hold its own address. */
+        if (!part)
+            continue;
+        search->explorer.bounds = *part;
         explorer_add(&search->explorer, &crossing.path, crossing.target);
         follow_paths(search);
     }

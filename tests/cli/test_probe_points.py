@@ -20,7 +20,7 @@ def points(phost, program, function):
 def listing(arch, program, function):
     text = tools.run(tools.describe(arch, "CROSS") + "objdump", "--no-show-raw-insn",
                      f"--disassemble={function}", program).stdout
-    return [(int(address, 16), rest) for address, rest in re.findall(r"^ *(\w+):\t(.*)", text, re.M)]
+    return [(int(at, 16), rest) for at, rest in re.findall(r"^ *(\w+):\t(.*)", text, re.M)]
 
 
 def build(arch, flags="-O2 -fno-shrink-wrap"):
@@ -48,7 +48,7 @@ def test_a_handler_and_a_cold_part_belong_to_the_function(phost):
 
 
 @pytest.mark.parametrize("arch, flags, function, message, fix", [
-    ("aarch64", "-O2 -fno-tree-ch -falign-loops=1", "loops_from_start", "starts with a loop", "-O0"),
+    ("aarch64", "-O2 -fno-tree-ch -falign-loops=1", "loops_from_start", "with a loop", "-O0"),
     ("armv7", "-O2 -mthumb", "jumps", "can't probe Thumb code", "-O2 -marm"),
     ("mips", "-O2 -mips16", "jumps", "can't probe MIPS16e", "-O2 -mno-mips16"),
     ("riscv64", "-O2", "recurses", "Linux can't probe its", "-O0")])

@@ -1,7 +1,6 @@
 """--probe leaves a program as it is however its functions end, and accounts for every call."""
 
 import re
-import shutil
 
 import pytest
 
@@ -47,21 +46,16 @@ def test_every_way_out_of_a_function(phost, board, tmp_path, arch):
 
 
 def test_exceptions_pass_through_probed_functions(phost, board, tmp_path):
-    whole, root = tools.debian_binary("linux-perf", "armv7"), tmp_path / "root"
-    library = whole / "usr/lib/arm-linux-gnueabihf/libstdc++.so.6"
-    program = tmp_path / "throws"
+    """The ARM board has glibc. Of the packages that the tests fetch, perf brings libstdc++."""
+    arm, program = board("armv7", icount=3), tmp_path / "throws"
+    libraries = tools.debian_binary("linux-perf", "armv7") / "usr/lib/arm-linux-gnueabihf"
+    arm.put(libraries / "libstdc++.so.6")
     tools.run("clang++", "--target=arm-linux-gnueabihf", "-O2", "-marm", "-fPIE", "-c",
               tools.PROGRAMS / "throws.cc", "-o", tmp_path / "throws.o")
-    tools.run("arm-linux-gnueabihf-gcc", tmp_path / "throws.o", library, "-shared-libgcc", "-o",
-              program)
-    listed = tools.run(*tools.qemu_user("armv7"), "-L", whole, "-E", "LD_TRACE_LOADED_OBJECTS=1",
-                       program).stdout
-    for path in re.findall(r"\s/(\S+) \(", listed):
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(whole / path, root / path)
+    tools.run("arm-linux-gnueabihf-gcc", tmp_path / "throws.o", libraries / "libstdc++.so.6",
+              "-shared-libgcc", "-Wl,-rpath,/job", "-o", program)
 
-    output, calls, report = record(phost, board("armv7", roots=[root], icount=2), tmp_path, program,
-                                   ["throws", "passes", "catches"])
+    output, calls, report = record(phost, arm, tmp_path, program, ["throws", "passes", "catches"])
     assert output == "caught 4\n"
     assert {name: len(each) for name, each in calls.items()} == {
         "throws": 3, "passes": 3, "catches": 5}
