@@ -49,7 +49,7 @@ static bool add_point(struct probe_spec *spec, const struct flow_node *node, cha
 /* The first usable instruction of the straight code at the start. */
 static bool add_entry(struct point_search *search, struct error *error)
 {
-    const struct flow_node *node = search->flow.nodes.items[0];
+    const struct flow_node *node = table_get(&search->flow.by_address, search->spec->address);
 
     while (node && !node->is_target && !node->exit) {
         struct instruction instruction = decode(search, node);
