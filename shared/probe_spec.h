@@ -7,7 +7,12 @@
 
 enum { PROBE_SPEC_SIZE = 1024, PROBE_POINTS_MAX = 32 };
 
-enum probe_point_kind { PROBE_ENTRY = 'e', PROBE_RETURN = 'r', PROBE_TAIL_CALL = 't' };
+enum probe_point_kind {
+    PROBE_ENTRY = 'e',
+    PROBE_RETURN = 'r',
+    PROBE_TAIL_CALL = 't',
+    PROBE_RETURN_PROBE = 'R', /* The agent's own, for a value without points. It is at the entry. */
+};
 
 /* Each point is an event `probe:FUNCTION`, where an exit's name goes on with one of these and a
  * number. Its one field is the stack pointer, whose name ends with the point's depth. */

@@ -9,11 +9,14 @@
 #include <unistd.h>
 
 #include "target/events/probe_site.h"
+#include "target/events/return_probe.h"
 #include "target/events/tracepoint.h"
 #include "target/files.h"
 
 /* An agent's probes are in a group that ends with its process id. */
 #define GROUP "ptarget_"
+/* In a definition: the agent, the event, the file's descriptor and the offset. */
+#define PLACE GROUP "%d/call%u /proc/self/fd/%d:0x%lx"
 
 enum { BUSY_TRIES = 1000, BUSY_WAIT_MS = 20, LINE_SIZE = 128, INHERITED_FDS = 256 };
 
@@ -85,6 +88,7 @@ static bool add_event(struct event_list *events, const struct probe_spec *spec, 
 {
     const struct probe_point *point = &spec->points[index];
     struct evsel *event = &events->items[events->count];
+    bool is_return_probe = point->kind == PROBE_RETURN_PROBE;
     char line[LINE_SIZE];
     int agent = getpid();
 
@@ -93,15 +97,18 @@ static bool add_event(struct event_list *events, const struct probe_spec *spec, 
                    spec->function, EVENTS_MAX);
     if (!send_line(say_into(
             line, sizeof line,
-            "p:" GROUP "%d/call%u /proc/self/fd/%d:0x%lx " PROBE_SP_FIELD "%u=$stack", agent,
-            events->count, file, (unsigned long)point->address, (unsigned)point->depth)))
+            is_return_probe ? "r:" PLACE " sp=$stack" : "p:" PLACE " " PROBE_SP_FIELD "%u=$stack",
+            agent, events->count, file, (unsigned long)point->address, (unsigned)point->depth)))
         return say("--probe %s: the kernel refuses it (%m); it needs Linux 3.14", spec->function);
     say_into(line, sizeof line, GROUP "%d:call%u", agent, events->count);
     if (!event_list_add_paired(events, line, index ? PAIR_CLOSES : PAIR_OPENS))
         return false;
-    say_into(event->name, sizeof event->name, index ? "probe:%.120s%s%u" : "probe:%.120s",
-             spec->function,
-             point->kind == PROBE_RETURN ? PROBE_RETURN_SUFFIX : PROBE_TAIL_CALL_SUFFIX, index);
+    if (index == 0 || is_return_probe)
+        say_into(event->name, sizeof event->name, "probe:%.120s%s", spec->function,
+                 is_return_probe ? "__return" : "");
+    else
+        say_into(event->name, sizeof event->name, "probe:%.120s%s%u", spec->function,
+                 point->kind == PROBE_RETURN ? PROBE_RETURN_SUFFIX : PROBE_TAIL_CALL_SUFFIX, index);
     return true;
 }
 
@@ -116,10 +123,7 @@ static bool add_probe(struct event_list *events, const char *text)
     if (file < 0)
         return say("--probe %s: %m", spec.file);
 
-    bool added = spec.point_count ? probe_site_find(file, &spec)
-                                  : say("--probe needs the function's exits; give it what this "
-                                        "prints on the desk: phost probe --symfs ROOT '%s:%s'",
-                                        spec.file, spec.function);
+    bool added = spec.point_count ? probe_site_find(file, &spec) : return_probe_find(file, &spec);
 
     for (unsigned i = 0; added && i < spec.point_count; i++)
         added = add_event(events, &spec, i, file);

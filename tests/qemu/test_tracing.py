@@ -90,7 +90,11 @@ def test_stat_counts_what_passes_a_filter(arm):
     ("-e sched:sched_switch --filter a==1 --filter b==1", "join them with &&"),
     ("--probe calls", "takes FILE:FUNCTION"),
     ("--probe /nowhere:main", "No such file"),
-    ("--probe /job/calls:measured", "phost probe --symfs ROOT '/job/calls:measured'"),
+    ("--probe /job/calls:absent", "phost probe --symfs ROOT '/job/calls:absent'"),
+    ("--probe /job/job.sql:main", "no ELF file"),
+    ("--probe /job/calls:in_thumb", "can't probe Thumb code"),
+    ("--probe /job/calls:called_from_thumb", "might crash the program"),
+    ("--probe /job/calls:main", "might crash the program"),
     ("--probe /job/calls:measured@0x8,1,r0x8", "takes FILE:FUNCTION"),
     ("--probe /job/job.sql:{measured}", "no ELF file"),
     ("--probe /job:{measured}", "no ELF file"),
@@ -140,6 +144,31 @@ def test_each_call_has_its_duration_and_its_callers(phost, arm, tmp_path):
     entries = phost("script", "--event", "probe:nested", "-i", recording, "--symfs", arm.root)
     assert entries.stdout.count(" main") == 2
     assert reports.perf("script", "-i", recording).stdout.count("measured__exit") == 6
+
+
+def test_the_agent_alone_probes_a_plain_c_program(phost, arm, tmp_path):
+    recording, output = record(phost, arm, tmp_path, "-g", "--probe", "calls:measured", "--probe",
+                               "calls:nested", "--", "calls")
+    assert_measured(phost, recording, output)
+    assert "within a probed call" in phost("report", "-i", recording, "--symfs", arm.root).stdout
+
+
+@pytest.mark.parametrize("flags", ["-fPIE", "-fno-PIE", "-fno-PIE -mword-relocations"])
+@pytest.mark.parametrize("function", ["by_pointer", "by_thumb_pointer", "by_jump", "in_table"])
+def test_the_agent_alone_refuses_what_thumb_code_may_reach(arm, flags, function):
+    path = arm.put(tools.compile_program("armv7", "thumb_callers.c", f"-O2 -marm {flags}"))
+    arm.run("ptarget", "record", "--probe", f"{path}:by_arm_call", "--", path)
+    result = arm.run("ptarget", "record", "--probe", f"{path}:{function}", "--", path, check=False)
+    assert result.returncode == 1 and "might crash the program" in result.stderr
+
+
+def test_the_agent_alone_refuses_longjmp_and_libraries(arm):
+    path = arm.put(tools.compile_program("armv7", "exits.c", "-O2 -marm"))
+    library = arm.put(tools.compile_program("armv7", "thumb_callers.c", "-O2 -marm -shared -fPIC",
+                                            libc="glibc", name="library.so"))
+    for probe in f"{path}:recurses", f"{library}:by_arm_call":
+        result = arm.run("ptarget", "record", "--probe", probe, "--", "true", check=False)
+        assert result.returncode == 1 and "might crash the program" in result.stderr
 
 
 def test_the_desk_finds_the_function_of_a_stripped_file(phost, arm, tmp_path):
