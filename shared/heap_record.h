@@ -33,7 +33,22 @@ enum heap_kind {
     HEAP_PROCESS_ENDED,
     HEAP_RESIDENT, /* The period is the process's RSS. */
     HEAP_TICK,     /* Only time has passed. */
+    /* Some of the process's heap isn't recorded. The slot is the reason, the period is 1, and the
+       ip says for how many milliseconds that has been so. */
+    HEAP_UNCOVERED,
     HEAP_KINDS = 1 << (HEAP_SERIAL_SHIFT - HEAP_SLOT_BITS),
+};
+
+enum heap_uncovered_reason {
+    UNCOVERED_PROGRAM,   /* It runs a program that hasn't loaded the library. */
+    UNCOVERED_SHELL,     /* So did the shell that it started by system() or popen(). */
+    UNCOVERED_MALLOC,    /* Its executable has an allocator of its own. */
+    UNCOVERED_NEW,       /* Its allocator has an operator new that doesn't call malloc(). */
+    UNCOVERED_SECCOMP,   /* It has installed a filter, which may forbid the library's calls. */
+    UNCOVERED_CLONE,     /* A task that may or may not share its memory has allocated. */
+    UNCOVERED_INHERITED, /* It has copies of the blocks of a process that has ended. */
+    UNCOVERED_TOO_MANY,  /* The agent's table of processes was full. */
+    UNCOVERED_REASONS,
 };
 
 static inline uint64_t heap_address(uint64_t serial, unsigned kind, unsigned slot)

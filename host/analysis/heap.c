@@ -1,5 +1,6 @@
 #include "host/analysis/heap.h"
 
+#include "host/analysis/heap_coverage.h"
 #include "host/analysis/heap_history.h"
 #include "host/base/memory.h"
 #include "host/perfdata/heap_events.h"
@@ -15,6 +16,7 @@ struct heap {
     const struct event *blocks_event, *live_event, *peak_event, *allocated_event;
     struct heap_blocks blocks;
     struct heap_history history;
+    struct heap_coverage coverage;
     struct heap_summary summary;
     struct heap_moment now;
     /* By pid: processes that we ended ahead of the agent, which still confirms their blocks. */
@@ -64,7 +66,9 @@ static void heap_destroy(void *state)
 
     heap_blocks_deinit(&heap->blocks);
     heap_history_deinit(&heap->history);
+    heap_coverage_deinit(&heap->coverage);
     table_deinit(&heap->ended_early);
+    vec_deinit(&heap->summary.not_covered);
     vec_deinit(&heap->summary.suspects);
     vec_deinit(&heap->summary.levelled);
     free(heap);
@@ -159,6 +163,7 @@ static void take_block(struct heap *heap, const struct resolved_sample *sample,
     heap_history_process(&heap->history, sample->task->pid, heap->now.time)->last_active =
         heap->now.time;
     heap->summary.allocated += has_begun(heap) ? sample->period : 0;
+    heap->summary.brief += has_begun(heap) && fields.kind & HEAP_BRIEF ? sample->period : 0;
 }
 
 /* The agent has a block whose allocation never arrived. */
@@ -245,12 +250,29 @@ static void begin_process(struct heap *heap, int32_t pid)
     heap_history_process(&heap->history, pid, heap->now.time);
 }
 
+/* The agent tells of a program only once that has had its time, which may be after --time. */
+static void follow_coverage(struct heap *heap, const struct resolved_sample *sample,
+                            struct heap_fields fields)
+{
+    uint64_t time = sample->record->time, age = fields.age_ms * UINT64_C(1000000);
+    uint64_t since = time > age ? time - age : 0;
+
+    if (fields.kind == HEAP_UNCOVERED && fields.slot < UNCOVERED_REASONS &&
+        is_wanted(heap, sample->task) && (!heap->is_over || since <= heap->now.time))
+        heap_coverage_add(&heap->coverage, fields.slot, sample->task, since);
+    if (fields.kind == HEAP_PROCESS_BEGAN && sample->task)
+        heap_coverage_take_back(&heap->coverage, sample->task);
+    if (fields.kind == HEAP_PROCESS_BEGAN || fields.kind == HEAP_PROCESS_ENDED)
+        heap_coverage_end_process(&heap->coverage, sample->record->pid, has_begun(heap));
+}
+
 static void take_update(struct heap *heap, const struct resolved_sample *sample,
                         struct heap_fields fields)
 {
     const struct record *record = sample->record;
     struct heap_process *process = table_get(&heap->history.processes, (uint32_t)record->pid);
 
+    follow_coverage(heap, sample, fields);
     if (fields.kind == HEAP_PROCESS_ENDED)
         table_remove(&heap->ended_early, (uint32_t)record->pid, NULL);
     if (fields.kind == HEAP_WEIGHT)
@@ -262,7 +284,8 @@ static void take_update(struct heap *heap, const struct resolved_sample *sample,
     else if (fields.kind == HEAP_PROCESS_ENDED)
         end_process(heap, process);
     else if (fields.kind == HEAP_RESIDENT && process && is_wanted(heap, sample->task) &&
-             sample->period <= block_size_max)
+             sample->period <= block_size_max &&
+             !heap_coverage_lacks_program(&heap->coverage, record->pid))
         heap_history_set_resident(&heap->history, process, sample->period, heap->now.time);
 }
 
@@ -327,6 +350,8 @@ static void heap_take_sample(void *state, const struct resolved_sample *sample,
     if (heap->is_over) {
         if (!is_block && fields.kind == HEAP_WEIGHT)
             confirm(heap, record, fields);
+        else if (!is_block)
+            follow_coverage(heap, sample, fields);
         return;
     }
     if (is_block)
@@ -428,6 +453,7 @@ static void heap_flush(void *state)
         if (heap->blocks.slots[slot].lost.order)
             summary->unconfirmed += heap->blocks.slots[slot].bytes;
     heap_history_summarize(&heap->history, &heap->blocks, heap->now.time, summary);
+    heap_coverage_summarize(&heap->coverage, &summary->not_covered);
     keep_shown(heap, &summary->suspects);
     keep_shown(heap, &summary->levelled);
 }

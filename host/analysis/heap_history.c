@@ -110,18 +110,35 @@ static void sum_live_blocks(struct heap_process *process, const struct heap_bloc
     }
 }
 
+static void count_unjudged(struct heap_unjudged *not_judged, const struct heap_process *process,
+                           const struct heap_blocks *blocks)
+{
+    uint64_t live = 0;
+
+    for (const struct heap_block *block = blocks->slots; block < blocks->slots + HEAP_SLOTS;
+         block++)
+        if (is_of(block, process) && heap_block_is_confirmed(block))
+            live += block->bytes;
+    not_judged->processes += live > 0;
+    not_judged->live += live;
+}
+
 /* Its live blocks must have been entered. */
 static void judge_process(const struct heap_history *history, struct heap_process *process,
                           const struct heap_blocks *blocks, uint64_t now,
-                          struct heap_trends *suspects, struct heap_trends *levelled)
+                          struct heap_trends *suspects, struct heap_trends *levelled,
+                          struct heap_unjudged *not_judged)
 {
     struct growth_window window = {.has_gap = history->has_gap};
     struct heap_trend trend;
 
-    if (!history->grid.step ||
-        !heap_growth_window(&history->grid, process->began, process->last_active,
-                            process->exiting_since ? process->exiting_since : now, &window))
+    if (!history->grid.step)
         return;
+    if (!heap_growth_window(&history->grid, process->began, process->last_active,
+                            process->exiting_since ? process->exiting_since : now, &window)) {
+        count_unjudged(not_judged, process, blocks);
+        return;
+    }
     sum_live_blocks(process, blocks, window.middle_time);
     table_each(slot, &process->series.by_stack) {
         const struct heap_series *series = slot->value;
@@ -150,7 +167,8 @@ void heap_history_end_process(struct heap_history *history, struct heap_process 
     for (const struct heap_block *block = blocks->slots; block < end; block++)
         if (is_of(block, process))
             heap_history_end_block(history, block, now);
-    judge_process(history, process, blocks, now, &history->suspects, &history->levelled);
+    judge_process(history, process, blocks, now, &history->suspects, &history->levelled,
+                  &history->not_judged);
     for (struct heap_block *block = blocks->slots; block < end; block++)
         if (is_of(block, process))
             heap_blocks_remove(blocks, block);
@@ -209,9 +227,11 @@ void heap_history_summarize(struct heap_history *history, const struct heap_bloc
     summary->point_count = (now - history->grid.start) / history->grid.step + 1;
     copy_trends(&summary->suspects, &history->suspects);
     copy_trends(&summary->levelled, &history->levelled);
+    summary->not_judged = history->not_judged;
     enter_what_is_live(history, blocks, 1);
     table_each(slot, &history->processes)
-        judge_process(history, slot->value, blocks, now, &summary->suspects, &summary->levelled);
+        judge_process(history, slot->value, blocks, now, &summary->suspects, &summary->levelled,
+                      &summary->not_judged);
     heap_series_set_summarize(&history->all_series, summary);
     heap_series_read(&history->resident_series, summary->resident_curve.bytes);
     enter_what_is_live(history, blocks, -1);

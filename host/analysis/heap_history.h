@@ -22,6 +22,7 @@ struct heap_history {
     struct heap_series_set all_series;
     struct heap_series resident_series;
     struct heap_trends suspects, levelled; /* Of the processes that have ended. */
+    struct heap_unjudged not_judged;       /* The same. */
 };
 
 void heap_history_begin(struct heap_history *history, uint64_t time);

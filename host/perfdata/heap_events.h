@@ -8,6 +8,7 @@ struct heap_fields {
     uint64_t serial;
     unsigned kind, slot;
     uint16_t block_serial; /* Of HEAP_WEIGHT: the low bits of that of the block's allocation. */
+    uint16_t age_ms;       /* Of HEAP_UNCOVERED. */
 };
 
 static inline bool heap_event_has_mark(const struct event *event, uint64_t mark)
@@ -35,5 +36,6 @@ static inline struct heap_fields heap_fields_of(const struct record *record)
     return (struct heap_fields){.serial = address >> HEAP_SERIAL_SHIFT,
                                 .kind = (address >> HEAP_SLOT_BITS) % HEAP_KINDS,
                                 .slot = address % HEAP_SLOTS,
-                                .block_serial = (uint16_t)record->sample.ip};
+                                .block_serial = (uint16_t)record->sample.ip,
+                                .age_ms = (uint16_t)record->sample.ip};
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "host/profile/stacks.h"
+#include "shared/heap_record.h"
 
 enum { HEAP_POINTS = 256, HEAP_CURVES = 8 };
 
@@ -22,8 +23,27 @@ struct heap_trend {
     double bytes_an_hour, least, most;
 };
 
+/* The processes that had live blocks at their end, but too little of the time for a verdict. */
+struct heap_unjudged {
+    uint64_t processes, live;
+};
+
 struct heap_trends {
     struct heap_trend *items;
+    size_t count, capacity;
+};
+
+/* The processes of one name whose heaps are missing, wholly or in part, for one reason. */
+struct heap_omission {
+    enum heap_uncovered_reason reason;
+    char comm[16];
+    int32_t pid;    /* Of one of them. */
+    uint64_t since; /* The earliest. */
+    uint64_t processes;
+};
+
+struct heap_omissions {
+    struct heap_omission *items;
     size_t count, capacity;
 };
 
@@ -33,6 +53,10 @@ struct heap_summary {
     uint64_t live, peak, allocated;
     uint64_t resident;    /* The processes' RSS at `live_time`. */
     uint64_t unconfirmed; /* Left out of `live`, since their release may have been lost. */
+    uint64_t brief;       /* Allocated, but of no known lifetime, and so left out of `peak`. */
+
+    struct heap_omissions not_covered; /* Earliest first. */
+    struct heap_unjudged not_judged;
 
     struct heap_trends suspects; /* Fastest first. */
     struct heap_trends levelled; /* They grew, and then stopped or slowed. Largest first. */

@@ -1,11 +1,9 @@
 #include "target/preload/blocks.h"
 
-#include <asm/unistd.h>
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "target/preload/call_gate.h"
 #include "target/preload/process.h"
 #include "target/preload/sampler.h"
 
@@ -21,12 +19,6 @@ enum {
 uintptr_t pthread_self(void) __attribute__((weak));
 
 static bool has_mappings;
-
-/* The kernel reads the new mask before it finds fault with the first argument. */
-static bool is_readable(uintptr_t address)
-{
-    return syscall(__NR_rt_sigprocmask, -1, address, NULL, _NSIG / 8) != 0 && errno == EINVAL;
-}
 
 static bool is_on_main_stack(uintptr_t sp)
 {
@@ -47,7 +39,7 @@ static size_t readable_size(uintptr_t sp, size_t size)
         return size;
     for (uintptr_t page = (sp - 1) / SMALLEST_PAGE * SMALLEST_PAGE + SMALLEST_PAGE;
          page - sp < size; page += SMALLEST_PAGE)
-        if (!is_readable(page))
+        if (!process_can_read(page))
             return page - sp;
     return size;
 }
@@ -133,6 +125,7 @@ static void add(struct new_block block, const struct allocator_call *call)
 
     struct heap_slot *slot = &queue_heap->slots[index];
 
+    process_note_block();
     slot->weight = block.weight;
     slot->mapped = block.mapped;
     has_mappings |= block.mapped != 0;
@@ -152,8 +145,10 @@ void blocks_add(struct new_block block, const struct allocator_call *call)
 {
     int saved_errno = errno;
 
-    if (!HEAP_READ(queue_heap->is_stopped))
+    if (process_enter()) {
         add(block, call);
+        call_gate_leave();
+    }
     errno = saved_errno;
 }
 

@@ -81,34 +81,53 @@ static void read_dynamic(struct dynamic_tables *tables, const ElfW(Dyn) * entry)
     }
 }
 
-static int search_object(struct dl_phdr_info *info, size_t size, void *context)
+static uint32_t find(const struct dynamic_tables *tables, const char *name)
 {
-    struct symbol_search *search = context;
-    struct dynamic_tables tables = {.base = info->dlpi_addr};
+    return tables->gnu_hash ? find_by_gnu_hash(tables, name) : find_by_hash(tables, name);
+}
+
+static bool is_searchable(const struct dynamic_tables *tables)
+{
+    return tables->symbols && tables->strings && (tables->gnu_hash || tables->hash);
+}
+
+/* Returns the object's range. */
+static struct code_range read_object(const struct dl_phdr_info *info, struct dynamic_tables *tables)
+{
     struct code_range object = {0};
 
-    (void)size;
+    *tables = (struct dynamic_tables){.base = info->dlpi_addr};
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
-        uintptr_t start = tables.base + segment->p_vaddr;
+        uintptr_t start = tables->base + segment->p_vaddr;
 
-        if (segment->p_type == PT_DYNAMIC && search->own.size)
-            read_dynamic(&tables, (const void *)start);
+        if (segment->p_type == PT_DYNAMIC)
+            read_dynamic(tables, (const void *)start);
         if (segment->p_type == PT_LOAD) {
             object.start = object.size ? object.start : start;
             object.size = start + segment->p_memsz - object.start;
         }
     }
+    return object;
+}
+
+static int search_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+    struct symbol_search *search = context;
+    struct dynamic_tables tables;
+    struct code_range object = read_object(info, &tables);
+    bool is_after_us = search->own.size;
+
+    (void)size;
     if (code_range_holds(object, (uintptr_t)search_object))
         search->own = object;
-    if (!tables.symbols || !tables.strings || (!tables.gnu_hash && !tables.hash))
+    if (!is_after_us || !is_searchable(&tables))
         return 0;
     for (size_t i = 0; search->names[i]; i++) {
         if (search->symbols[i].function.start)
             continue;
 
-        uint32_t index = tables.gnu_hash ? find_by_gnu_hash(&tables, search->names[i])
-                                         : find_by_hash(&tables, search->names[i]);
+        uint32_t index = find(&tables, search->names[i]);
         const ElfW(Sym) *symbol = &tables.symbols[index];
 
         if (index)
@@ -124,4 +143,39 @@ struct code_range next_symbols_find(const char *const *names, struct next_symbol
 
     dl_iterate_phdr(search_object, &search);
     return search.own;
+}
+
+/* The walk ends with the first result that isn't 0. */
+static int search_ahead(struct dl_phdr_info *info, size_t size, void *name)
+{
+    struct dynamic_tables tables;
+
+    (void)size;
+    if (code_range_holds(read_object(info, &tables), (uintptr_t)search_ahead))
+        return -1;
+    return is_searchable(&tables) && find(&tables, name);
+}
+
+bool next_symbols_is_defined_ahead(const char *name)
+{
+    return dl_iterate_phdr(search_ahead, (void *)name) > 0;
+}
+
+/* In either table the second word bounds the undefined symbols. */
+static int search_imports(struct dl_phdr_info *info, size_t size, void *name)
+{
+    struct dynamic_tables tables;
+
+    (void)size;
+    read_object(info, &tables);
+    for (uint32_t i = 1; is_searchable(&tables) && i < (tables.hash ?: tables.gnu_hash)[1]; i++)
+        if (tables.symbols[i].st_shndx == SHN_UNDEF &&
+            strcmp(tables.strings + tables.symbols[i].st_name, name) == 0)
+            return true;
+    return false;
+}
+
+bool next_symbols_is_imported(const char *name)
+{
+    return dl_iterate_phdr(search_imports, (void *)name);
 }

@@ -24,5 +24,9 @@ static inline bool code_range_holds(struct code_range range, uintptr_t address)
 
 /* `names` ends with NULL. Fills in those of `symbols` that are empty, and returns our own range. */
 struct code_range next_symbols_find(const char *const *names, struct next_symbol *symbols);
+/* Whether an object ahead of us, which is the executable, defines the function. */
+bool next_symbols_is_defined_ahead(const char *name);
+/* Whether any object calls it without defining it. */
+bool next_symbols_is_imported(const char *name);
 
 #pragma GCC visibility pop

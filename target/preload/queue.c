@@ -5,6 +5,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "target/preload/call_gate.h"
+
 /* The agent is woken once this many cells are in use. */
 enum { CELLS_TO_WAKE = HEAP_CELLS / 4 };
 
@@ -13,7 +15,7 @@ uint32_t queue_process;
 
 /* The C libraries disagree on the size of a timespec, so this asks the kernel. A 32-bit kernel may
  * have only the newer call. */
-uint32_t queue_ticks(void)
+static uint32_t read_clock(void)
 {
     long time[2] = {0};
 
@@ -27,6 +29,20 @@ uint32_t queue_ticks(void)
     syscall(__NR_clock_gettime, queue_heap->clock, time);
 #endif
     return heap_ticks((uint64_t)time[0] * 1000000000 + (uint64_t)time[1]);
+}
+
+/* The agent takes a time that has passed for that of the message before. */
+uint32_t queue_ticks(void)
+{
+    static uint32_t last_read;
+
+    if (!call_gate_enter())
+        return last_read;
+
+    uint32_t ticks = last_read = read_clock();
+
+    call_gate_leave();
+    return ticks;
 }
 
 int queue_take_slot(uint32_t thread, unsigned kind)

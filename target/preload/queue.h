@@ -1,5 +1,6 @@
 /* This process's end of the shared memory: slots, cells and the queue of messages to the agent.
- * Nothing here waits for anything. Functions may change errno. */
+ * Nothing here waits for anything. Functions may change errno. Those that take cells, or publish
+ * them, must be called inside the gate of call_gate.h. */
 #pragma once
 
 #include "target/preload/shared_heap.h"

@@ -16,23 +16,28 @@
 #define HEAP_FILE_NAME "ptarget-heap"
 
 enum {
-    HEAP_VERSION = 1,
+    HEAP_VERSION = 2,
     HEAP_CELL_WORDS = 16, /* Of 32 cells each. A message's cells are adjacent, within one word. */
     HEAP_CELLS = 32 * HEAP_CELL_WORDS,
     HEAP_PROBES = 32,
     HEAP_TICK_SHIFT = 10,
+    HEAP_ATTACHED_KEPT = 256,
     HEAP_THRESHOLD_MAX = 1 << 30,
 };
 
 /* In `addresses`, beside those of live blocks. Whoever makes a slot busy owns it. */
 enum { SLOT_FREE, SLOT_BUSY };
 
-/* A slot holds one of these, or else a block: HEAP_ALLOCATED with its flags. Each has the process's
- * mappings in its cells, as lines of /proc/self/maps. */
+/* A slot holds one of these, or else a block: HEAP_ALLOCATED with its flags. The first three have
+ * the process's mappings in their cells, as lines of /proc/self/maps. */
 enum {
     SLOT_BEGAN = HEAP_PROCESS_BEGAN,
     SLOT_EXITING = HEAP_PROCESS_EXITING,
     SLOT_UNLOADING = HEAP_KINDS, /* dlclose() is about to unmap some of them. */
+    /* With a `weight` of 1, the process is starting the program that its cells name, and SLOT_BEGAN
+       follows if that loads the library. With 0, there is no such program to wait for any more. */
+    SLOT_EXECUTING,
+    SLOT_UNCOVERED, /* `weight` is the reason. */
 };
 
 /* A slot's two messages. One is named by twice the slot's number, plus this, plus 1. */
@@ -70,6 +75,9 @@ struct shared_heap {
     uint32_t thinned, lost;       /* Samples, since the agent last took these. */
     uint32_t next_slot;           /* Where the search for a free one begins. */
     uint32_t used_cells[HEAP_CELL_WORDS];
+
+    /* How many programs have loaded the library, and a ring of the latest ones' pids. */
+    uint32_t attached_count, attached[HEAP_ATTACHED_KEPT];
 
     /* The hash table of live blocks. A home is a hash of an address, and has a bit for each probe
      * from there that leads to a link; most calls of free() look no further. A link is a slot's

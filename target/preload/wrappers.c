@@ -7,6 +7,7 @@
 #include "target/preload/frame_pointers.h"
 #include "target/preload/next_symbols.h"
 #include "target/preload/old_musl.h"
+#include "target/preload/own_allocators.h"
 #include "target/preload/process.h"
 #include "target/preload/sampler.h"
 
@@ -98,8 +99,12 @@ static bool prepare(enum wrapped function)
 
 __attribute__((constructor)) static void start(void)
 {
+    int saved_errno = errno;
+
     prepare(MALLOC);
     process_follow_forks();
+    own_allocators_report();
+    errno = saved_errno;
 }
 
 static void report(unsigned kind)

@@ -187,6 +187,7 @@ def test_a_full_line_keeps_the_leak_and_the_totals(phost, ends):
     found = heap.summary(phost, ends.data)
     assert found["trust"]["thinned"] > 0 and found["unconfirmed"] == 0
     assert found["trust"]["lost"]["agent"] == 0
+    assert found["brief"] > 0 and "peak       at least" in phost("report", "-i", ends.data).stdout
     assert [heap.names(each)[:4] for each in found["suspects"]] == [heap.SERVICE_STACK]
     live = heap.by_function(phost, ends.data, "heap-live")
     assert "parse_part" not in live

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "host/profile/call_tree.h"
+#include "host/profile/heap_limits.h"
 #include "host/profile/source_line.h"
 #include "host/view/common/amounts.h"
 #include "host/view/common/json.h"
@@ -29,15 +30,16 @@ static void add_rate(struct buffer *out, double bytes)
 
 static void add_totals(struct buffer *out, const struct heap_summary *heap)
 {
-    buffer_printf(out, "Heap, from %.3f to %.3f s:\n  live       ", seconds(heap->start),
-                  seconds(heap->end));
+    buffer_printf(out, "Heap%s, from %.3f to %.3f s:\n  live       ",
+                  heap->not_covered.count ? " of the part that is covered" : "",
+                  seconds(heap->start), seconds(heap->end));
     amount_print_size(out, heap->live);
     buffer_printf(out, " at %.3f s", seconds(heap->live_time));
     if (heap->resident) {
         buffer_add_text(out, ", when RSS was ");
         amount_print_size(out, heap->resident);
     }
-    buffer_add_text(out, "\n  peak       ");
+    buffer_add_text(out, heap->brief ? "\n  peak       at least " : "\n  peak       ");
     amount_print_size(out, heap->peak);
     buffer_printf(out, " at %.3f s\n  allocated  ", seconds(heap->peak_time));
     amount_print_size(out, heap->allocated);
@@ -94,10 +96,20 @@ static void add_rest(struct buffer *out, size_t count, size_t shown)
 
 void heap_add_text(struct buffer *lines, const struct heap_summary *heap)
 {
+    size_t count;
+
     add_totals(lines, heap);
-    buffer_add_text(lines, heap->suspects.count
-                               ? "Leak suspects, whose live bytes keep growing:\n"
-                               : "No leak suspects: no stack's live bytes keep growing.\n");
+    count = lines->count;
+    heap_limits_describe(heap, lines);
+    if (lines->count > count)
+        vec_push(lines, '\n');
+    if (heap->suspects.count)
+        buffer_add_text(lines, "Leak suspects, whose live bytes keep growing:\n");
+    else if (heap->not_covered.count || heap->not_judged.processes)
+        buffer_add_text(lines,
+                        "No leak suspects in the part that was judged; the rest is unknown.\n");
+    else
+        buffer_add_text(lines, "No leak suspects: no stack's live bytes keep growing.\n");
     for (size_t i = 0; i < heap->suspects.count && i < SUSPECTS_SHOWN; i++)
         add_suspect(lines, i + 1, &heap->suspects.items[i]);
     add_rest(lines, heap->suspects.count, SUSPECTS_SHOWN);
@@ -153,6 +165,26 @@ static void add_trends_json(struct buffer *json, const char *name, const struct 
     json_close(json, ']');
 }
 
+static void add_limits_json(struct buffer *json, const struct heap_summary *heap)
+{
+    add_number(json, "brief", heap->brief);
+    json_open(json, "not_judged", '{');
+    add_number(json, "processes", heap->not_judged.processes);
+    add_number(json, "live", heap->not_judged.live);
+    json_close(json, '}');
+    json_open(json, "not_covered", '[');
+    vec_each(omission, &heap->not_covered) {
+        json_open(json, NULL, '{');
+        json_text(json, "reason", heap_limits_reason_name(omission->reason));
+        json_text(json, "comm", omission->comm);
+        json_value(json, "pid", "%d", omission->pid);
+        add_number(json, "processes", omission->processes);
+        add_number(json, "since_ns", omission->since);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 void heap_add_json(struct buffer *json, const struct heap_summary *heap)
 {
     add_number(json, "start_ns", heap->start);
@@ -164,6 +196,7 @@ void heap_add_json(struct buffer *json, const struct heap_summary *heap)
     add_number(json, "peak_ns", heap->peak_time);
     add_number(json, "allocated", heap->allocated);
     add_number(json, "unconfirmed", heap->unconfirmed);
+    add_limits_json(json, heap);
     add_trends_json(json, "suspects", &heap->suspects);
     add_trends_json(json, "levelled", &heap->levelled);
 }

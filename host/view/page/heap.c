@@ -1,6 +1,7 @@
 /* A page's heap: the leak suspects, and the curves that heap.js plots. */
 #include <inttypes.h>
 
+#include "host/profile/heap_limits.h"
 #include "host/view/common/heap_text.h"
 #include "host/view/common/json.h"
 #include "host/view/page/content.h"
@@ -14,6 +15,15 @@ static void add_curve(struct buffer *json, const char *name, const struct heap_c
     json_close(json, ']');
 }
 
+static void add_limits(struct buffer *json, const struct heap_summary *heap)
+{
+    struct buffer lines = {0};
+
+    heap_limits_describe(heap, &lines);
+    json_text(json, "limits", buffer_text(&lines));
+    vec_deinit(&lines);
+}
+
 void page_add_heap(struct page_content *content, const struct profile *profile)
 {
     const struct heap_summary *heap = heap_summary_of(profile);
@@ -23,6 +33,7 @@ void page_add_heap(struct page_content *content, const struct profile *profile)
         return;
     json_open(json, "heap", '{');
     heap_add_json(json, heap);
+    add_limits(json, heap);
     json_value(json, "stepNs", "%" PRIu64, heap->step);
     json_open(json, "curves", '[');
     for (size_t i = 0; i < heap->curve_count; i++) {

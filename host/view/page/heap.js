@@ -10,6 +10,10 @@
  * @property {number} live
  * @property {number} peak
  * @property {number} allocated
+ * @property {number} brief
+ * @property {{processes: number}} not_judged
+ * @property {object[]} not_covered
+ * @property {string} limits Those three in words, as lines.
  * @property {Trend[]} suspects
  * @property {Trend[]} levelled
  * @property {number} stepNs Between the points of a curve.
@@ -137,11 +141,16 @@ class HeapView {
 
   /** Only once, so that what the reader has opened stays open. */
   drawTrends() {
-    const { live, peak, allocated, suspects, levelled } = this.heap;
+    const { live, peak, allocated, brief, limits, suspects, levelled } = this.heap;
+    const isCovered = !this.heap.not_covered.length;
+    const none = isCovered && !this.heap.not_judged.processes
+      ? "No leak suspects" : "No leak suspects in the part that was judged; the rest is unknown";
     byId("heap-totals").textContent =
-      `${formatSize(live)} live, ${formatSize(peak)} at the peak, ${formatSize(allocated)} allocated`;
+      `${formatSize(live)} live, ${brief ? "at least " : ""}${formatSize(peak)} at the peak, ` +
+      `${formatSize(allocated)} allocated${isCovered ? "" : ", in the part that is covered"}`;
     fill(byId("heap-trends"), [
-      el("h2", {}, suspects.length ? "Leak suspects, whose live bytes keep growing" : "No leak suspects"),
+      ...limits.split("\n").filter(Boolean).map(line => el("p", line[0] === " " ? { class: "hint" } : {}, line)),
+      el("h2", {}, suspects.length ? "Leak suspects, whose live bytes keep growing" : none),
       ...suspects.slice(0, TRENDS_SHOWN).map(trend => this.trendSection(trend, true)),
       ...levelled.length ? [el("h2", {}, "Grew, but not steadily up to the end, as a cache does")] : [],
       ...levelled.slice(0, TRENDS_SHOWN).map(trend => this.trendSection(trend, false)),

@@ -1,10 +1,13 @@
 #include "target/sources/heap/heap_source.h"
 
+#include <string.h>
+
 #include "target/link/sender.h"
 #include "target/notice.h"
 #include "target/sources/heap/heap_output.h"
 #include "target/sources/heap/live_blocks.h"
 #include "target/sources/heap/processes.h"
+#include "target/sources/session.h"
 
 /* The library wakes us if its cells fill up before then. */
 enum { BUSY_MS = 20, IDLE_MS = 100 };
@@ -16,6 +19,7 @@ static unsigned waiting_count;
 static uint32_t rounds;     /* Counts the times that the queue was taken. */
 static uint32_t last_round; /* Once we are stopping. */
 static bool is_busy, is_in_round, has_begun, has_stopped;
+static char no_name[sizeof((struct heap_contents *)0)->name];
 
 static enum source_status open_heap(void)
 {
@@ -27,8 +31,12 @@ static enum source_status open_heap(void)
     return SOURCE_OPEN_ALONE;
 }
 
+/* The command may be a script whose interpreter is static. */
 static void start(void)
 {
+    const char *path = session.workload.path, *slash = strrchr(path, '/');
+
+    processes_expect_program((uint32_t)session.workload.pid, slash ? slash + 1 : path, true);
 }
 
 static unsigned slot_of(unsigned message)
@@ -77,7 +85,8 @@ static void send_mappings_for_sample(struct preloaded_process *process)
         const struct heap_slot later = preload.heap->slots[slot_of(waiting[i])];
         const struct heap_contents *contents = contents_of(&later);
 
-        if (later.process != process->pid || later.kind < HEAP_WEIGHT)
+        if (later.process != process->pid || later.kind < HEAP_WEIGHT ||
+            later.kind > SLOT_UNLOADING)
             continue;
         if (contents && later.kind != SLOT_BEGAN)
             processes_send_mappings(process, contents, later.size);
@@ -90,11 +99,13 @@ static void take_filled_slot(unsigned index)
 {
     struct heap_slot slot = preload.heap->slots[index];
     const struct heap_contents *contents = contents_of(&slot);
+    const char *name = contents ? contents->name : no_name;
 
     if (slot.kind == SLOT_BEGAN) {
         has_begun = true;
-        live_blocks_drop_process(slot.process, false);
-        processes_begin(slot.process, contents);
+        processes_begin(slot.process, name);
+    } else if (slot.kind == SLOT_EXECUTING) {
+        processes_expect_program(slot.process, name, slot.weight);
     }
 
     struct preloaded_process *process = processes_find(slot.process);
@@ -103,6 +114,7 @@ static void take_filled_slot(unsigned index)
         /* Nobody would see its end, and free the slot. */
         sender_count_dropped(slot.kind < HEAP_WEIGHT);
         live_blocks_drop(index);
+        heap_output_update(slot.process, HEAP_UNCOVERED, UNCOVERED_TOO_MANY, 1, 0);
     } else if (slot.kind < HEAP_WEIGHT) {
         send_mappings_for_sample(process);
         if (contents)
@@ -113,6 +125,8 @@ static void take_filled_slot(unsigned index)
         processes_expect_unloading(process);
     } else if (slot.kind == SLOT_EXITING) {
         heap_output_update(slot.process, HEAP_PROCESS_EXITING, 0, 0, 0);
+    } else if (slot.kind == SLOT_UNCOVERED) {
+        heap_output_update(slot.process, HEAP_UNCOVERED, slot.weight % HEAP_SLOTS, 1, 0);
     } else if (contents) {
         processes_send_mappings(process, contents, slot.size);
     }

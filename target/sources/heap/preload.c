@@ -6,11 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "target/files.h"
+#include "target/preload/system_calls.h"
 #include "target/sources/session.h"
 
 /* A stack must fit into one word of cells, and into a record beside the registers. */
@@ -66,6 +69,21 @@ static const char *find_obstacle(const char *path, int library)
     return obstacle;
 }
 
+/* The command inherits any seccomp filter of ours. With these arguments no call has an effect that
+ * outlasts the child. */
+static bool filter_kills_library(void)
+{
+    static const uint16_t numbers[] = {LIBRARY_CALLS};
+    int status = 0, child = fork();
+
+    if (!child) {
+        for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+            syscall(numbers[i], PR_GET_NAME, 0, numbers[i] == __NR_lseek ? -1 : 0, 0, 0, 0);
+        _exit(0);
+    }
+    return child > 0 && waitpid(child, &status, 0) > 0 && status;
+}
+
 /* Before Linux 3.17 there is no memfd, and a file that has no name any more does instead. */
 static int create_file(void)
 {
@@ -108,6 +126,8 @@ bool preload_prepare(void)
                    " beside ptarget, in a path without ' ' or ':'");
     obstacle = find_obstacle(session.workload.path, library);
     close(library);
+    if (filter_kills_library())
+        obstacle = "would be killed by seccomp; lift the filter";
     if (obstacle)
         return say("--heap can't preload its library: %s %s, or record -e page-faults -g",
                    session.workload.path, obstacle);

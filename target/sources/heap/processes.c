@@ -9,6 +9,7 @@
 #include "target/metadata/proc_maps.h"
 #include "target/metadata/tracking.h"
 #include "target/sources/heap/heap_output.h"
+#include "target/sources/heap/live_blocks.h"
 
 enum {
     PROCESSES_MAX = 1024,
@@ -20,6 +21,9 @@ enum {
     BETWEEN_LOOKS_MAX_MS = 500,
     /* The first may come before dlclose() has done anything. */
     RESCANS_AFTER_UNLOADING = 2,
+    /* How long a program may take to load the library. If it does so later, the desk sees that. */
+    LOADING_MS = 2000,
+    LOADING_AT_END_MS = 100,
 };
 
 /* The fields of /proc/PID/statm, in pages. */
@@ -67,21 +71,40 @@ void processes_send_name(const struct preloaded_process *process, uint32_t threa
         send_name(process->pid, thread, copy, 0);
 }
 
-void processes_begin(uint32_t pid, const struct heap_contents *contents)
+/* Finds or adds it, as one that has just started that program. NULL if the table is full. */
+static struct preloaded_process *start_program(uint32_t pid, const char *name, bool is_executing)
 {
     struct preloaded_process *process = processes_find(pid);
-    char name[NAME_SIZE];
 
     if (!process && count == PROCESSES_MAX)
+        return NULL;
+    process = process ?: memset(&processes[count++], 0, sizeof *process);
+    process->pid = pid;
+    process->next_look_ms = process->began_ms = (uint32_t)clock_ms();
+    process->is_gone = process->is_overdue = false;
+    process->is_executing = is_executing;
+    memmove(process->program, name, NAME_SIZE - 1);
+    return process;
+}
+
+void processes_begin(uint32_t pid, const char *name)
+{
+    struct preloaded_process *process = start_program(pid, name, false);
+
+    live_blocks_drop_process(pid, false);
+    if (!process)
         return;
-    process = process ?: &processes[count++];
-    *process =
-        (struct preloaded_process){pid, layouts += LAYOUT_STEP, .began_ms = (uint32_t)clock_ms()};
-    process->next_look_ms = process->began_ms;
-    say_into(name, sizeof name, "%.15s", contents ? contents->name : "");
-    is_news(process, pid, name);
-    send_name(pid, pid, name, PERF_RECORD_MISC_COMM_EXEC);
+    process->layout = layouts += LAYOUT_STEP;
+    process->unwritable_pages = process->resident_pages = process->told_pages = 0;
+    process->checked_round = 0;
+    is_news(process, pid, process->program);
+    send_name(pid, pid, process->program, PERF_RECORD_MISC_COMM_EXEC);
     heap_output_update(pid, HEAP_PROCESS_BEGAN, 0, 0, 0);
+}
+
+void processes_expect_program(uint32_t pid, const char *name, bool is_expected)
+{
+    start_program(pid, name, is_expected);
 }
 
 void processes_expect_unloading(struct preloaded_process *process)
@@ -159,6 +182,9 @@ void processes_look(bool all)
             now_ms + MIN((now_ms - process->began_ms) / LOOKS_IN_AN_AGE, BETWEEN_LOOKS_MAX_MS);
         process->is_gone = !read_statm(process->pid, pages);
         process->resident_pages = pages[STATM_RESIDENT];
+        process->is_overdue = process->is_executing &&
+                              (process->is_gone ||
+                               now_ms - process->began_ms > (all ? LOADING_AT_END_MS : LOADING_MS));
     }
 }
 
@@ -189,7 +215,16 @@ void processes_end(struct preloaded_process *process)
 struct preloaded_process *processes_send_news(void)
 {
     for (struct preloaded_process *process = processes; process < processes + count; process++) {
-        if (process->is_gone)
+        bool is_gone = process->is_gone;
+
+        if (process->is_overdue) {
+            uint32_t age_ms = (uint32_t)clock_ms() - process->began_ms;
+
+            processes_begin(process->pid, process->program);
+            heap_output_update(process->pid, HEAP_UNCOVERED, UNCOVERED_PROGRAM, 1,
+                               (uint16_t)MIN(age_ms, UINT16_MAX));
+        }
+        if ((process->is_gone = is_gone))
             return process;
         if (process->resident_pages != process->told_pages)
             heap_output_update(process->pid, HEAP_RESIDENT, 0,

@@ -13,12 +13,18 @@ struct preloaded_process {
     uint32_t began_ms, next_look_ms;
     uint8_t rescans; /* That are due even if `unwritable_pages` stays the same. */
     bool is_gone;
+    /* It has been starting `program` since `began_ms`; and that has had its time to load us. */
+    bool is_executing, is_overdue;
+    char program[sizeof((struct heap_contents *)0)->name];
 };
 
 /* NULL if it isn't known. */
 struct preloaded_process *processes_find(uint32_t pid);
-/* After a fork or an exec. `contents` may be NULL. */
-void processes_begin(uint32_t pid, const struct heap_contents *contents);
+/* After a fork or an exec. `name` has the size of `program`, and needn't be terminated. */
+void processes_begin(uint32_t pid, const char *name);
+/* Before an exec, or after one that failed. Unless processes_begin() follows, the process is
+ * reported as not covered. */
+void processes_expect_program(uint32_t pid, const char *name, bool is_expected);
 /* Before dlclose(). */
 void processes_expect_unloading(struct preloaded_process *process);
 
