@@ -1,5 +1,7 @@
 #include "host/link/decoder.h"
 
+#include <sys/param.h>
+
 #include "host/base/memory.h"
 #include "host/perfdata/record_edit.h"
 #include "shared/stream/control.h"
@@ -70,15 +72,32 @@ uint64_t decoder_lost(const struct decoder *decoder)
     return losses->kernel + losses->thinned + losses->agent + losses->link;
 }
 
+void decoder_take_over(struct decoder *decoder)
+{
+    decoder->awaits_first_counts = decoder->recording.losses.took_over = true;
+}
+
+/* A total may fall, as when thinned samples turn into dropped ones. */
+static void leave_out_earlier_run(struct decoder *decoder, uint64_t *counts)
+{
+    for (size_t i = 0; i < COUNT_OF(decoder->counts_before); i++) {
+        if (decoder->awaits_first_counts && i != COUNT_INEXACT)
+            decoder->counts_before[i] = counts[i];
+        counts[i] -= MIN(counts[i], decoder->counts_before[i]);
+    }
+    decoder->awaits_first_counts = false;
+}
+
 /* The counts are of all that the agent put into the stream before them. */
 static void take_counts(struct decoder *decoder, struct cursor *in, bool final)
 {
     struct losses *losses = &decoder->recording.losses;
-    const struct counts_message message = counts_message_take(in, final);
-    const uint64_t *counts = message.counts;
+    struct counts_message message = counts_message_take(in, final);
+    uint64_t *counts = message.counts;
 
     if (decoder->done)
         return;
+    leave_out_earlier_run(decoder, counts);
     if (final)
         decoder->exit_status = message.exit_status;
     if (counts[COUNT_OTHERS] > decoder->others) {
@@ -91,6 +110,7 @@ static void take_counts(struct decoder *decoder, struct cursor *in, bool final)
         .known = true,
         .at_least = counts[COUNT_INEXACT] || !final,
         .cut = !final,
+        .took_over = losses->took_over,
         .kernel = counts[COUNT_KERNEL],
         .thinned = counts[COUNT_THINNED],
         .agent = counts[COUNT_DROPPED],

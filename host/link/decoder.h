@@ -36,6 +36,9 @@ struct decoder {
     struct gaps gaps;
     uint32_t next;
     uint64_t input_size, work, others_missed;
+    /* After a takeover: what the agent had counted when we came in, once it has said so. */
+    bool awaits_first_counts;
+    uint64_t counts_before[STREAM_COUNTS];
     z_stream inflater;
     struct buffer pending, parts[CODER_PARTS];
     struct version1 *version1; /* For a stream of that version; else NULL. */
@@ -45,6 +48,9 @@ struct decoder {
 
 struct decoder *decoder_create(const char *name, const struct decoder_sink *sink);
 void decoder_destroy(struct decoder *decoder);
+/* Before the first packet, if another receiver has had the stream's start. What the agent has
+ * counted by the first key packet is then left out of the losses. */
+void decoder_take_over(struct decoder *decoder);
 /* Takes data packets, and PACKET_END after the last. Of a probe it checks only the version. */
 bool decoder_take(struct decoder *decoder, const struct packet *packet, struct error *error);
 /* In place of packets: what a sink was once given. */

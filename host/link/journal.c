@@ -12,7 +12,14 @@
 static const char magic[JOURNAL_MAGIC_SIZE] = "PHOSTJ1\n";
 
 enum { ENTRY_RECORD, ENTRY_MESSAGE, ENTRY_LOSSES };
-enum { HAS_STAMPS = 1, LOSSES_AT_LEAST = 2, LOSSES_CUT = 4 };
+enum {
+    HAS_STAMPS = 1,
+    LOSSES_AT_LEAST = 2,
+    LOSSES_CUT = 4,
+    TOOK_OVER = 8,
+    HAS_EARLIER_FILE = 16,
+    HAS_LATER_FILE = 32,
+};
 
 enum {
     BLOCK_SIZE = 1 << 17,
@@ -116,7 +123,9 @@ void journal_add_losses(struct journal *journal, const struct losses *losses, bo
 {
     const uint64_t numbers[] = {
         (has_stamps ? HAS_STAMPS : 0) | (losses->at_least ? LOSSES_AT_LEAST : 0) |
-            (losses->cut ? LOSSES_CUT : 0),
+            (losses->cut ? LOSSES_CUT : 0) | (losses->took_over ? TOOK_OVER : 0) |
+            (losses->has_earlier_file ? HAS_EARLIER_FILE : 0) |
+            (losses->has_later_file ? HAS_LATER_FILE : 0),
         losses->kernel,
         losses->thinned,
         losses->agent,
@@ -236,6 +245,9 @@ static void take_losses(struct cursor *in, struct recording *recording)
     recording->has_stamps = flags & HAS_STAMPS;
     losses->at_least = flags & LOSSES_AT_LEAST;
     losses->cut = flags & LOSSES_CUT;
+    losses->took_over = flags & TOOK_OVER;
+    losses->has_earlier_file = flags & HAS_EARLIER_FILE;
+    losses->has_later_file = flags & HAS_LATER_FILE;
     losses->kernel = cursor_uleb(in);
     losses->thinned = cursor_uleb(in);
     losses->agent = cursor_uleb(in);

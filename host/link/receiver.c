@@ -63,6 +63,11 @@ static bool take_in_order(void *context, const struct packet *packet, struct err
     struct decoder *decoder = receiver->decoder;
     bool is_recording = !decoder->done;
 
+    /* An agent that hears us sends again all that we have missed, so another desk had the start. A
+     * keeper has it in that desk's files, where a store has just read it again. */
+    if (receiver->keeper && receiver->two_way && !decoder->next && packet->header.sequence &&
+        packet->header.heard)
+        decoder_take_over(decoder);
     if (packet->header.type <= PACKET_KEY && packet->header.sequence != decoder->next)
         receiver->key_requests = KEY_REQUESTS;
     if (packet->header.type <= PACKET_KEY)

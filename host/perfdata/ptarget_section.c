@@ -24,7 +24,13 @@ enum {
     PARTS,
 };
 
-enum { LOSSES_AT_LEAST = 1, LOSSES_CUT = 2 };
+enum {
+    LOSSES_AT_LEAST = 1,
+    LOSSES_CUT = 2,
+    TOOK_OVER = 4,
+    HAS_EARLIER_FILE = 8,
+    HAS_LATER_FILE = 16
+};
 
 static void put_text(struct buffer *out, const char *text)
 {
@@ -33,7 +39,10 @@ static void put_text(struct buffer *out, const char *text)
 
 static void put_losses(struct buffer *out, const struct losses *losses)
 {
-    buffer_add_uleb(out, (losses->at_least ? LOSSES_AT_LEAST : 0) | (losses->cut ? LOSSES_CUT : 0));
+    buffer_add_uleb(out, (losses->at_least ? LOSSES_AT_LEAST : 0) | (losses->cut ? LOSSES_CUT : 0) |
+                             (losses->took_over ? TOOK_OVER : 0) |
+                             (losses->has_earlier_file ? HAS_EARLIER_FILE : 0) |
+                             (losses->has_later_file ? HAS_LATER_FILE : 0));
     buffer_add_uleb(out, losses->kernel);
     buffer_add_uleb(out, losses->thinned);
     buffer_add_uleb(out, losses->agent);
@@ -48,6 +57,9 @@ static void take_losses(struct cursor *in, struct losses *losses)
     losses->known = true;
     losses->at_least = flags & LOSSES_AT_LEAST;
     losses->cut = flags & LOSSES_CUT;
+    losses->took_over = flags & TOOK_OVER;
+    losses->has_earlier_file = flags & HAS_EARLIER_FILE;
+    losses->has_later_file = flags & HAS_LATER_FILE;
     losses->kernel = cursor_uleb(in);
     losses->thinned = cursor_uleb(in);
     losses->agent = cursor_uleb(in);

@@ -56,6 +56,18 @@ void record_edit_into_data(const struct recording *recording, const struct recor
     bytes_store(copy + MMAP2_PROTECTION_OFFSET, PROT_READ, 4, recording->big_endian);
 }
 
+void record_edit_into_unknown(const struct recording *recording, const struct record *record,
+                              uint8_t *copy)
+{
+    uint64_t type = attr_of(recording, record)->sample_type;
+
+    record_edit_misc(recording, copy, record->misc & ~PERF_RECORD_MISC_CPUMODE_MASK);
+    if (type & PERF_SAMPLE_IP)
+        store_word(recording, record, copy,
+                   RECORD_HEADER_SIZE + size_of(type & PERF_SAMPLE_IDENTIFIER),
+                   UNKNOWN_WEIGHT_ADDRESS);
+}
+
 void record_edit_time(const struct recording *recording, const struct record *record, uint8_t *copy,
                       uint64_t time)
 {

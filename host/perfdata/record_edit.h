@@ -18,6 +18,9 @@ void record_edit_into_data(const struct recording *recording, const struct recor
 /* For anonymous memory, which has no device: see `maker` in struct mmap_fields. */
 void record_edit_maker(const struct recording *recording, const struct record *record,
                        uint8_t *copy, int32_t maker);
+/* Makes a sample one of unknown code: see UNKNOWN_WEIGHT_ADDRESS. */
+void record_edit_into_unknown(const struct recording *recording, const struct record *record,
+                              uint8_t *copy);
 /* These three change nothing in a record that lacks the field. */
 void record_edit_time(const struct recording *recording, const struct record *record, uint8_t *copy,
                       uint64_t time);

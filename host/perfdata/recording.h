@@ -48,6 +48,8 @@ struct losses {
     uint64_t agent;        /* Dropped in the agent, with their weight. */
     uint64_t link;         /* Sent, but damaged. */
     uint64_t mapping_gaps; /* Times that mapping records may have been lost. */
+    bool took_over; /* Another receiver had the stream's start, which the counts leave out. */
+    bool has_earlier_file, has_later_file; /* Of the same run, under --switch-output. */
 };
 
 /* How a perf.data that was read is stored. The writer ignores it. */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
-#include "host/profile/heap_summary.h"
+#include "host/profile/heap_limits.h"
 #include "host/profile/unknown_time.h"
 
 static const char *plural(uint64_t count)
@@ -23,6 +23,8 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
     bool is_heap = profile->provenance && profile->provenance->heap;
     const char *fewer = is_heap ? "use a faster link or a longer interval (--heap=BYTES)"
                                 : "use a faster link or a lower rate (-F)";
+    bool has_too_many =
+        is_heap && heap_limits_include(profile->provenance->heap, UNCOVERED_TOO_MANY);
     const struct {
         uint64_t count;
         const char *where, *fix;
@@ -30,7 +32,7 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
         {losses.kernel, "in the kernel",
          "record with larger rings (-m), a lower rate (-F), "
          "or a priority above the workload's (-r)"},
-        {losses.agent, "in the agent", fewer},
+        {losses.agent, "in the agent", has_too_many ? "record fewer processes at a time" : fewer},
         {losses.link, "on the link", "use a two-way link, which sends damaged frames again"},
     };
     uint64_t all = kept + trust_lost_samples(profile) + losses.thinned;
@@ -62,6 +64,34 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
     if (losses.cut)
         buffer_add_text(lines,
                         "The recording stopped before its end; what came after is missing\n");
+}
+
+static bool has_intervals(const struct recording *recording)
+{
+    vec_each(event, &recording->events)
+        if ((*event)->derived && (strcmp((*event)->name, "lock-wait") == 0 ||
+                                  strncmp((*event)->name, "calls:", strlen("calls:")) == 0))
+            return true;
+    return false;
+}
+
+/* What a file of a long run lacks because it has only its own records. */
+static void describe_neighbours(const struct profile *profile, struct buffer *lines)
+{
+    const struct losses *losses = &profile->recording->losses;
+
+    if (losses->took_over)
+        buffer_add_text(lines, "This recording took over a running agent. What that sampled "
+                               "before is in the earlier receiver's files, or is lost and not "
+                               "counted here\n");
+    if (losses->has_earlier_file && profile->provenance && profile->provenance->kmem)
+        buffer_add_text(lines, "Not covered: the kernel's blocks that were allocated in an earlier "
+                               "file of this run and are still live; for those, record without "
+                               "--switch-output\n");
+    if ((losses->has_earlier_file || losses->has_later_file) && has_intervals(profile->recording))
+        buffer_add_text(lines, "Not covered: the whole time of calls and lock waits that began in "
+                               "an earlier file of this run or end in a later one; for those, "
+                               "record without --switch-output\n");
 }
 
 static void describe_records(const struct record_counts *counts, struct buffer *lines)
@@ -135,6 +165,9 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines)
                 kept += counts->unfiltered.items[i].samples;
     }
     describe_losses(profile, kept, lines);
+    describe_neighbours(profile, lines);
+    if (profile->provenance && profile->provenance->heap)
+        heap_limits_describe(profile->provenance->heap, lines);
     if (profile->provenance && profile->provenance->kmem)
         kmem_gaps_describe(profile->provenance->kmem, lines);
     if (profile->provenance)

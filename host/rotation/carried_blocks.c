@@ -3,7 +3,7 @@
 #include "host/base/memory.h"
 #include "host/perfdata/heap_events.h"
 
-/* A block, or a process's RSS. */
+/* A block, a process's RSS, or a reason why it isn't covered. */
 struct carried_size {
     struct carried_sample sample;
     uint64_t bytes;
@@ -46,6 +46,11 @@ static void take_weight(struct carried_blocks *carried, const struct record *rec
     }
 }
 
+static uint64_t uncovered_key(int32_t pid, unsigned reason)
+{
+    return (uint64_t)(uint32_t)pid * UNCOVERED_REASONS + reason;
+}
+
 static void forget_process(struct carried_blocks *carried, int32_t pid)
 {
     for (unsigned slot = 0; carried->blocks.count && slot < HEAP_SLOTS; slot++) {
@@ -55,6 +60,8 @@ static void forget_process(struct carried_blocks *carried, int32_t pid)
             destroy_size(table_remove(&carried->blocks, slot, NULL));
     }
     destroy_size(table_remove(&carried->residents, (uint32_t)pid, NULL));
+    for (unsigned reason = 0; reason < UNCOVERED_REASONS; reason++)
+        destroy_size(table_remove(&carried->uncovered, uncovered_key(pid, reason), NULL));
 }
 
 void carried_blocks_take(struct carried_blocks *carried, const struct record *record,
@@ -80,6 +87,23 @@ void carried_blocks_take(struct carried_blocks *carried, const struct record *re
         keep_size(carried, &carried->residents, (uint32_t)record->pid, record, lean);
     else if (fields.kind == HEAP_PROCESS_BEGAN || fields.kind == HEAP_PROCESS_ENDED)
         forget_process(carried, record->pid);
+    /* The agent sees no end of a process that it has no room for, and tells of it at each sample.
+     */
+    else if (fields.kind == HEAP_UNCOVERED && fields.slot < UNCOVERED_REASONS &&
+             fields.slot != UNCOVERED_TOO_MANY)
+        keep_size(carried, &carried->uncovered, uncovered_key(record->pid, fields.slot), record,
+                  lean);
+}
+
+void carried_blocks_forget_code(struct carried_blocks *carried, const struct recording *recording,
+                                int32_t pid, const range_set *replaced)
+{
+    table_each(slot, &carried->blocks) {
+        struct carried_size *block = slot->value;
+
+        if (block->pid == pid)
+            carried_sample_forget_code(&block->sample, recording, replaced);
+    }
 }
 
 static void write_sizes(const struct carried_blocks *carried, const struct table *table,
@@ -88,7 +112,7 @@ static void write_sizes(const struct carried_blocks *carried, const struct table
     table_each(slot, table) {
         const struct carried_size *size = slot->value;
 
-        if (size->gaps == carried->gaps)
+        if (size->gaps == carried->gaps || table == &carried->uncovered)
             carried_sample_write(&size->sample, recording, carried->now, size->bytes, journal);
     }
 }
@@ -100,6 +124,7 @@ void carried_blocks_write(const struct carried_blocks *carried, const struct rec
         return;
     carried_sample_write(&carried->last, recording, carried->now, 0, journal);
     write_sizes(carried, &carried->blocks, recording, journal);
+    write_sizes(carried, &carried->uncovered, recording, journal);
     write_sizes(carried, &carried->residents, recording, journal);
 }
 
@@ -114,5 +139,6 @@ void carried_blocks_deinit(struct carried_blocks *carried)
 {
     destroy_sizes(&carried->blocks);
     destroy_sizes(&carried->residents);
+    destroy_sizes(&carried->uncovered);
     carried_sample_deinit(&carried->last);
 }

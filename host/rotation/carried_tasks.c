@@ -1,9 +1,10 @@
 #include "host/rotation/carried_tasks.h"
 
+#include <sys/param.h>
+
 #include "host/base/memory.h"
 #include "host/machine/moved_text.h"
 #include "host/perfdata/record_edit.h"
-#include "host/rotation/range_set.h"
 #include "shared/anonymous.h"
 
 enum { COMPACT_COUNT_MIN = 64 };
@@ -256,6 +257,41 @@ void carried_tasks_take(struct carried_tasks *tasks, const struct record *record
     default:
         break;
     }
+}
+
+static bool maps_same_code(const struct mmap_fields *a, const struct mmap_fields *b)
+{
+    return a->start - a->offset == b->start - b->offset && a->inode == b->inode &&
+           a->inode_generation == b->inode_generation && strcmp(a->path, b->path) == 0;
+}
+
+/* A hole only says that records were lost, and the same mappings usually follow it. */
+void carried_tasks_find_replaced(const struct carried_tasks *tasks,
+                                 const struct recording *recording, const struct record *record,
+                                 range_set *replaced)
+{
+    if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
+        strcmp(record->mmap.path, UNKNOWN_MAPPING_NAME) == 0)
+        return;
+
+    const struct carried_mappings *mappings = table_get(&tasks->processes, (uint32_t)record->pid);
+    struct closed_range range = range_from(record->mmap.start, record->mmap.length);
+    range_set covered = {0};
+
+    for (size_t i = mappings ? mappings->list.count : 0; i-- > 0;) {
+        const struct carried_record *old = mappings->list.items[i];
+        struct closed_range shared = {MAX(range.start, old->range.start),
+                                      MIN(range.last, old->range.last)};
+        struct record decoded;
+
+        if (old->is_hole || shared.start > shared.last || range_set_holds(&covered, shared))
+            continue;
+        range_set_add(&covered, shared);
+        if (!record_decode(recording, old->bytes, old->size, &decoded) ||
+            !maps_same_code(&decoded.mmap, &record->mmap))
+            range_set_add(replaced, shared);
+    }
+    vec_deinit(&covered);
 }
 
 /* As a record of `task`, unless that is NULL. */

@@ -5,6 +5,7 @@
 
 #include "host/link/journal.h"
 #include "host/perfdata/record.h"
+#include "host/rotation/range_set.h"
 
 /* A thread is still sampled after its EXIT, so it is kept until this many more have exited. */
 enum { CARRIED_EXITS_KEPT = 1024 };
@@ -25,6 +26,10 @@ struct carried_tasks {
 };
 
 void carried_tasks_take(struct carried_tasks *tasks, const struct record *record);
+/* Before that: adds the addresses at which the record, if it is a mapping, replaces other code. */
+void carried_tasks_find_replaced(const struct carried_tasks *tasks,
+                                 const struct recording *recording, const struct record *record,
+                                 range_set *replaced);
 /* Writes them all with the time 0, which readers take for what was there before the recording. */
 void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,
                          uint64_t now, struct journal *journal);

@@ -112,6 +112,9 @@ static struct losses losses_in_file(const struct rotation *rotation, const struc
     losses.agent = gain(losses.agent, before->agent);
     losses.link = gain(losses.link, before->link);
     losses.mapping_gaps = gain(losses.mapping_gaps, before->mapping_gaps);
+    losses.has_earlier_file = losses.took_over || rotation->number > 1;
+    losses.took_over &= rotation->number <= 1;
+    losses.at_least |= losses.took_over;
     return losses;
 }
 
@@ -185,7 +188,8 @@ static bool switch_file(struct rotation *rotation, const struct decoder *decoder
     if (period)
         rotation->ends_at += (now - rotation->ends_at) / period * period + period;
     losses.cut = false;
-    losses.at_least = decoder->counts_are_inexact;
+    losses.has_later_file = true;
+    losses.at_least = decoder->counts_are_inexact || losses.took_over;
     return !rotation->samples || (close_file(rotation, decoder, losses, now, error) &&
                                   begin_file(rotation, decoder, error));
 }
@@ -208,6 +212,13 @@ static uint64_t stored_size(const struct codec_item *item)
 static void follow_record(struct rotation *rotation, const struct recording *recording,
                           const struct record *record, const struct lean_stack *lean)
 {
+    range_set replaced = {0};
+
+    if (rotation->blocks.blocks.count)
+        carried_tasks_find_replaced(&rotation->tasks, recording, record, &replaced);
+    if (replaced.count)
+        carried_blocks_forget_code(&rotation->blocks, recording, record->pid, &replaced);
+    vec_deinit(&replaced);
     carried_tasks_take(&rotation->tasks, record);
     carried_waits_take(&rotation->waits, record, lean);
     carried_blocks_take(&rotation->blocks, record, lean);

@@ -1,5 +1,6 @@
 """--switch-output: every sample is in one file, and each file stands alone."""
 
+import json
 import random
 import re
 import resource
@@ -156,6 +157,24 @@ def test_what_a_killed_desk_had_is_there_and_the_next_run_converts_it(phost, end
     assert not list(ends.folder.glob("perf.data.part.[0-9]*"))[1:]
     recovered = [sample for file in rotated(ends.folder)[:-1] for sample in samples(phost, file)]
     assert sorted(recovered) == sorted(had)
+
+
+def test_a_takeover_counts_none_of_the_earlier_runs_samples_as_lost(phost, ends):
+    port = free_port()
+    desk = ends.desk(f"listen:{port}", "--switch-output", "200ms")
+    agent = ends.agent(f"tcp:127.0.0.1:{port}", "--", steady_split(), 1000, event="cpu-clock:u")
+    tools.wait_for(lambda: len(list(ends.folder.glob("perf.data.*[0-9]"))) >= 3, "closed files")
+    desk.kill()
+    desk.wait()
+    desk = ends.desk(f"listen:{port}", "--switch-output", "200ms")
+    tools.wait_for(lambda: re.search(r"wrote \S+ \(\d+ samples\)", desk.said()), "a new file")
+    agent.send_signal(signal.SIGINT)
+    finish(desk)
+    first, *later = [
+        json.loads(phost("report", "--json", "-i", name, cwd=ends.folder).stdout)["trust"]
+        for name in re.findall(r"wrote (\S+) \(\d+ samples\)", desk.said())[:2]]
+    assert first["lost"]["link"] == 0 and first["lost"]["at_least"] and "took over" in str(first)
+    assert "took over" not in str(later)
 
 
 def test_a_damaged_journal_gives_what_came_before_or_an_error(phost, ends):

@@ -39,6 +39,16 @@ def test_the_kernels_live_allocations_and_perfs_totals(phost, board, tmp_path):
     assert PAGES <= pages["dd",][0] < 1.1 * PAGES
 
 
+def test_a_later_file_of_a_long_run_tells_of_the_blocks_that_it_lacks(phost, board, tmp_path):
+    arm = board("armv7", icount=3)
+    arm.run("ptarget", "record", "--kmem", "--", "sh", "-c", "true | true")
+    phost("receive", arm.get("ptarget.cap", tmp_path / "ptarget.cap"), "-o", tmp_path / "part",
+          "--switch-output", "16K")
+    first, *_, last = sorted(tmp_path.glob("part.*"))
+    assert "earlier file" not in phost("kmem", "stat", "-i", first).stderr
+    assert "allocated in an earlier file" in phost("kmem", "stat", "-i", last).stderr
+
+
 def test_top_counts_a_live_block_once(phost, board, tmp_path):
     arm = board("armv7", icount=3)
     with open(tmp_path / "printed", "w") as printed, phost.start(

@@ -171,6 +171,14 @@ def test_the_agent_alone_refuses_longjmp_and_libraries(arm):
         assert result.returncode == 1 and "might crash the program" in result.stderr
 
 
+def test_each_file_of_a_long_run_tells_of_the_calls_that_cross_a_cut(phost, arm, tmp_path):
+    whole, _ = record(phost, arm, tmp_path, "--probe", "calls:measured", "--", "calls")
+    phost("receive", tmp_path / "ptarget.cap", "-o", tmp_path / "part", "--switch-output", "1B")
+    parts = sorted(tmp_path.glob("part.*"))
+    for data, is_cut in (whole, False), (parts[0], True), (parts[-1], True):
+        assert ("in an earlier file" in phost("report", "--json", "-i", data).stdout) == is_cut
+
+
 def test_the_desk_finds_the_function_of_a_stripped_file(phost, arm, tmp_path):
     for root, flags in (("right", "-O2"), ("wrong", "-O1")):
         (tmp_path / root / "job").mkdir(parents=True)
