@@ -66,11 +66,10 @@ static void describe_losses(const struct profile *profile, uint64_t kept, struct
                         "The recording stopped before its end; what came after is missing\n");
 }
 
-static bool has_intervals(const struct recording *recording)
+static bool derives(const struct recording *recording, const char *name_prefix)
 {
     vec_each(event, &recording->events)
-        if ((*event)->derived && (strcmp((*event)->name, "lock-wait") == 0 ||
-                                  strncmp((*event)->name, "calls:", strlen("calls:")) == 0))
+        if ((*event)->derived && strncmp((*event)->name, name_prefix, strlen(name_prefix)) == 0)
             return true;
     return false;
 }
@@ -88,7 +87,8 @@ static void describe_neighbours(const struct profile *profile, struct buffer *li
         buffer_add_text(lines, "Not covered: the kernel's blocks that were allocated in an earlier "
                                "file of this run and are still live; for those, record without "
                                "--switch-output\n");
-    if ((losses->has_earlier_file || losses->has_later_file) && has_intervals(profile->recording))
+    if ((losses->has_earlier_file || losses->has_later_file) &&
+        (derives(profile->recording, "lock-wait") || derives(profile->recording, "calls:")))
         buffer_add_text(lines, "Not covered: the whole time of calls and lock waits that began in "
                                "an earlier file of this run or end in a later one; for those, "
                                "record without --switch-output\n");
@@ -172,6 +172,10 @@ void trust_describe_losses(const struct profile *profile, struct buffer *lines)
         kmem_gaps_describe(profile->provenance->kmem, lines);
     if (profile->provenance)
         call_gaps_describe(profile->provenance->calls, lines);
+    if (derives(profile->recording, "slab-live"))
+        buffer_add_text(lines, "Live slab bytes are an upper bound: a bulk free has no tracepoint, "
+                               "and shows only when an address is used again; a leak's bytes grow "
+                               "in a longer recording\n");
     describe_unknown_weight(profile, lines);
     if (profile->provenance)
         describe_records(&profile->provenance->counts, lines);

@@ -35,7 +35,7 @@ int system(const char *command);
 void *popen(const char *command, const char *mode);
 long syscall(long number, ...);
 
-enum wrapped {
+enum starter {
     EXECVE,
     EXECV,
     EXECVP,
@@ -62,7 +62,7 @@ __attribute__((constructor)) static void find_next(void)
 }
 
 /* False if the C library lacks the function. */
-static bool prepare(enum wrapped function)
+static bool prepare(enum starter function)
 {
     if (!next[function].function.start)
         find_next();
@@ -105,7 +105,7 @@ static void expect(int pid, const char *path)
 }
 
 /* Those with two parameters ignore the third. */
-static int execute(enum wrapped function, const char *path, char *const *words,
+static int execute(enum starter function, const char *path, char *const *words,
                    char *const *variables)
 {
     if (!prepare(function))
@@ -163,7 +163,7 @@ int execveat(int fd, const char *path, char *const *words, char *const *variable
 }
 
 /* For EXECVE, the environment follows the NULL. */
-static int execute_list(enum wrapped function, const char *path, const char *first, va_list *rest)
+static int execute_list(enum starter function, const char *path, const char *first, va_list *rest)
 {
     size_t count = 0;
     va_list counted;
@@ -212,7 +212,7 @@ static bool has_attached(int pid, uint32_t count_before)
 }
 
 /* The child runs already, so its own message may come before ours. */
-static int spawn(enum wrapped function, SPAWN_PARAMETERS)
+static int spawn(enum starter function, SPAWN_PARAMETERS)
 {
     uint32_t count_before = attached_count();
     int unwanted;

@@ -178,7 +178,8 @@ def last_file_with(phost, data, function):
 
 @pytest.mark.parametrize("stacks", [[], ["--call-graph", "dwarf"]])
 def test_a_carried_block_is_not_named_by_a_later_library(phost, record, stacks):
-    plugins = [program("plugin.c", f"-shared -fPIC -DNAME=in_{n} -DSIZE={n * UNIT}") for n in (1, 2)]
+    plugins = [program("plugin.c", f"-shared -fPIC -DNAME=in_{n} -DSIZE={n * UNIT}")
+               for n in (1, 2)]
     data = record(*stacks, program(), "plugins", *plugins, option="--heap=64K")
     live = heap.sizes(phost, last_file_with(phost, data, "late"), "heap-live")
     assert (live["early"], live["in_2"]) == (UNIT, 2 * UNIT)

@@ -81,6 +81,10 @@ def test_byte_order_and_word_size_change_nothing(stat):
         assert re.sub(r"\| site_\d", "", stat(busy(**form), *options).stdout) == expected
 
 
+def test_live_slabs_are_given_as_an_upper_bound(stat):
+    assert "upper bound: a bulk free" in stat(busy(), "--live").stderr
+
+
 def leaky():
     data = Allocations()
     data.kmalloc(1, 0x1000, time=2 * 10**9)
