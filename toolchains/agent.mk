@@ -35,8 +35,8 @@ AGENT_ZLIB := adler32 crc32 deflate trees zutil
 AGENT_ZLIB_FLAGS := -w -DZ_SOLO -DHAVE_MEMCPY -include string.h -DNO_GZIP -DZ_TESTW=0
 # The library of --heap lies beside the agent. It names no C library, and so uses the workload's.
 PRELOAD := libptarget-heap.so
-PRELOAD_FLAGS := -O2 -fPIC -fno-lto -fno-builtin -fno-stack-protector -fomit-frame-pointer \
-	-U_FORTIFY_SOURCE -shared -nostdlib -Wl,--gc-sections,--hash-style=sysv,-z,now
+PRELOAD_FLAGS := -O2 -fno-inline-functions -fPIC -fno-lto -fno-builtin -fno-stack-protector \
+	-fomit-frame-pointer -U_FORTIFY_SOURCE -shared -nostdlib -Wl,--gc-sections,--hash-style=sysv,-z,now
 PRELOAD_FLAGS_mips := -mshared
 PRELOAD_FLAGS_mipsel := -mshared
 # There GCC would use the global register variable of wrappers.c as a scratch register, unsaved.
