@@ -179,8 +179,8 @@ static const char *why_unresolved(const struct finding *finding)
     if (problem)
         return problem;
     if (finding->object->kind == OBJECT_ANONYMOUS)
-        return "its perf map has no line for the address, or the code there was just being "
-               "replaced; if the map grew later, copy the map again once the program has ended";
+        return "its perf map has no line for the address, or several and no time that tells which "
+               "held; if the map grew later, copy the map again once the program has ended";
     if (finding->object->kind != OBJECT_FILE)
         return "no symbol covers the address";
     return "no symbol covers the address; if the file has lost its local symbols, put a root with "

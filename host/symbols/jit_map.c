@@ -14,10 +14,11 @@ struct jit_block {
 
 /* What a look-up has found so far. */
 struct jit_candidates {
-    struct jit_entry *before; /* The last that was surely written by then. */
-    struct jit_entry *during; /* One that may have been. */
-    struct jit_entry *after;  /* The first that was written later. */
-    bool differ;              /* Several that may have been have different names. */
+    struct jit_entry *before;  /* The last that was surely written by then. */
+    struct jit_entry *during;  /* One that may have been. */
+    struct jit_entry *untimed; /* One that has no time, and may have been there at any. */
+    struct jit_entry *after;   /* The first that was written later. */
+    bool differ;               /* Several that may have been have different names. */
     bool is_listed;
 };
 
@@ -124,6 +125,20 @@ static bool have_one_name(const struct jit_entry *a, const struct jit_entry *b)
     return strcmp(a->function.name, b->function.name) == 0;
 }
 
+/* These come first in their block. */
+static void search_untimed(const struct jit_block *block, size_t count, uint64_t address,
+                           struct jit_candidates *found)
+{
+    for (size_t at = 0; at < count && !found->differ; at++) {
+        struct jit_entry *entry = block->entries.items[at];
+
+        if (!covers(entry, address))
+            continue;
+        found->differ = found->untimed && !have_one_name(found->untimed, entry);
+        found->untimed = entry;
+    }
+}
+
 static void search_block(const struct jit_block *block, uint64_t address, struct jit_moment moment,
                          struct jit_candidates *found)
 {
@@ -140,6 +155,8 @@ static void search_block(const struct jit_block *block, uint64_t address, struct
         found->is_listed = true;
         if (!is_stale && (!found->before || is_later(entry, found->before)))
             found->before = entry;
+        if (!entry->function.latest)
+            search_untimed(block, at, address, found);
     }
     for (at = written; at < block->entries.count; at++) {
         struct jit_entry *entry = entries[at];

@@ -11,6 +11,7 @@
 #include "target/link/sender.h"
 #include "target/metadata/mapped_file.h"
 #include "target/native_cpu.h"
+#include "target/notice.h"
 #include "target/records.h"
 
 enum { FOLLOWED_MAX = 64, LINE_MAX_SENT = 1024 };
@@ -81,25 +82,59 @@ static struct followed *add(uint32_t process, bool is_jitdump)
     return slot;
 }
 
-/* "NSpid:\t4242\t1" ends with the innermost. Before Linux 4.1 there is no such line. */
+/* 0 if there is no such file. */
+static ino_t inode_of(const char *folder, const char *name)
+{
+    struct stat status = {0};
+    int file = file_open("/proc/%s/%s", folder, name);
+
+    fstat(file, &status);
+    close(file);
+    return status.st_ino;
+}
+
+/* Before Linux 3.8 namespaces have no files, but the /proc of another one has no entry for us. */
+static bool is_in_other_namespace(uint32_t process)
+{
+    char folder[16];
+    ino_t own = inode_of(say_into(folder, sizeof folder, "%u", process), "ns/pid");
+
+    if (own)
+        return own != inode_of("self", "ns/pid");
+    return inode_of(folder, "root/proc/1") && !inode_of(folder, "root/proc/self");
+}
+
+/* "NSpid:\t4242\t1" ends with the innermost. Before Linux 4.1 there is no such line, and it is 0
+ * for a process in another namespace. */
 static uint32_t own_pid_of(uint32_t process)
 {
     struct reader status = {0};
+    uint32_t own = 0;
 
     reader_open(&status, "/proc/%u/status", process);
     for (const char *line; (line = reader_line(&status));)
         if (strncmp(line, "NSpid:\t", 7) == 0)
-            process = (uint32_t)text_number(strrchr(line, '\t') + 1, (int)process);
-    return process;
+            own = (uint32_t)text_number(strrchr(line, '\t') + 1, (int)process);
+    return own || is_in_other_namespace(process) ? own : process;
 }
 
 static void follow_perf_map(uint32_t process)
 {
+    static bool told;
     struct followed *map = add(process, false);
 
     if (!map)
         return;
     map->own_pid = own_pid_of(process);
+    if (!map->own_pid) {
+        if (!told)
+            notice("this kernel hides a container's PIDs, so its perf maps aren't read; copy "
+                   "that of process %u to --symfs as perf-%u.map",
+                   process, process);
+        told = true;
+        release(map);
+        return;
+    }
     map->folder = file_open("/proc/%u/root/tmp/.", process);
     /* It has ended. The desk passes over a map here that is older than the process. */
     if (map->folder < 0)

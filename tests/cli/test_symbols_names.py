@@ -187,6 +187,8 @@ JIT_MAP = """76000000 20 LazyCompile:*first app.js:1
 76000030 20 void Second.run(int)
 76000080 10 replaced
 76000080 8 replacement
+760000a0 10 listed twice
+760000a0 10 listed twice
 """
 
 
@@ -198,10 +200,13 @@ def test_jit_code(names, tmp_path, path, text):
     (tmp_path / f"tmp/perf-{PID}.map").write_text(text)
     recording = Recording()
     recording.mmap(PID, LOAD_BASE, 0x1000, path, LOAD_BASE)
-    recording.hit(*(LOAD_BASE + offset for offset in (0x1f, 0x20, 0x48, 0x58, 0x80)))
+    recording.hit(*(LOAD_BASE + offset for offset in (0x1f, 0x20, 0x38, 0x48, 0x58, 0x80, 0x88,
+                                                      0xa0)))
 
+    # Such a map has no times, so where two functions overlap it could have been either.
     assert names(recording, "--symfs", tmp_path) == [
-        "LazyCompile:*first app.js:1", None, "void Second.run(int)", "old code", "replacement"]
+        "LazyCompile:*first app.js:1", None, "void Second.run(int)", None, "old code", None,
+        "replaced", "listed twice"]
     assert names.stderr == ""
 
 

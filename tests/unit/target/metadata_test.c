@@ -10,6 +10,7 @@
 #include "target/link/sender.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/held_tasks.h"
+#include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/metadata/mapped_file.h"
 #include "target/metadata/metadata.h"
@@ -453,6 +454,36 @@ TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one)
     assert_int_equal(id.size, 0);
 }
 
+static const char *jit_lines_of(uint32_t process)
+{
+    sent[sent_size = 0] = '\0';
+    jit_maps_note_mapping(&(struct mapping_record){.process = process}, "//anon");
+    jit_maps_note_sample(process);
+    while (jit_maps_step())
+        ;
+    return sent;
+}
+
+TEST(without_its_own_pid_a_container_gets_no_other_process_map)
+{
+    static const struct perf_event_attr attr;
+
+    jit_maps_init(&attr);
+    fake_file("/proc/self/ns/pid", "");
+    fake_file("/proc/70/ns/pid", "");
+    fake_file("/proc/70/root/tmp/perf-70.map", "1000 10 of_another\n");
+    assert_string_equal(jit_lines_of(70), "");
+    assert_contains(fake_said(), "as perf-70.map");
+    /* Before Linux 3.8. */
+    fake_file("/proc/71/root/proc/1/stat", "");
+    fake_file("/proc/71/root/tmp/perf-71.map", "1000 10 of_another\n");
+    assert_string_equal(jit_lines_of(71), "");
+    fake_file("/proc/72/root/proc/1/stat", "");
+    fake_file("/proc/72/root/proc/self/stat", "");
+    fake_file("/proc/72/root/tmp/perf-72.map", "1000 10 own\n");
+    assert_string_equal(jit_lines_of(72), "jit own\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -467,6 +498,7 @@ int main(void)
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
         FAKE_KERNEL_TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change),
         FAKE_KERNEL_TEST(a_file_with_a_time_just_before_its_mapping_may_have_been_written_after_it),
+        FAKE_KERNEL_TEST(without_its_own_pid_a_container_gets_no_other_process_map),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),
         FAKE_KERNEL_TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one),
     };
