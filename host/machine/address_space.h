@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/machine/machine.h"
+#include "host/machine/unflagged_exec.h"
 
 struct mapping_set {
     unsigned users;
@@ -17,6 +18,7 @@ struct address_space {
     unsigned threads;
     const char *program; /* The path of its first mapping of a file, or NULL. */
     uint64_t birth;      /* The time of its fork or its last exec; 0 if it was there before. */
+    struct unflagged_exec exec;
 };
 
 /* Its object is NULL until address_space_find() has asked for it. */

@@ -141,18 +141,24 @@ static void apply_fork(struct machine *machine, const struct record *record)
     child->comm = child->named ? parent.comm : NULL;
 }
 
+static void begin_program(struct address_space *space, uint64_t time)
+{
+    address_space_clear(space);
+    space->program = NULL;
+    /* One that was carried over has no time. */
+    space->birth = time ?: space->birth;
+}
+
 static void apply_comm(struct machine *machine, const struct record *record)
 {
     struct thread *thread = machine_thread(machine, record->pid, record->tid);
 
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-        address_space_clear(thread->space);
-        thread->space->program = NULL;
-        /* One that was carried over has no time. */
-        thread->space->birth = record->time ?: thread->space->birth;
-    }
     thread->in_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
     thread->comm = intern(machine, record->comm);
+    if (thread->in_exec)
+        begin_program(thread->space, record->time);
+    else
+        unflagged_exec_note_name(&thread->space->exec, machine->recording, record, thread->comm);
     thread->named = true;
     /* A thread that calls exec takes over the tid of its leader, which has just exited. */
     thread->exited = false;
@@ -297,6 +303,17 @@ static bool has_monotonic_times(const struct recording *recording)
     return event && event->attr.use_clockid && event->attr.clockid == CLOCK_MONOTONIC;
 }
 
+static void apply_unflagged_exec(struct machine *machine, struct thread *thread)
+{
+    struct address_space *space = thread->space;
+
+    begin_program(space, space->exec.time);
+    space->program = space->exec.program.path;
+    if (space->program)
+        address_space_map(space, &space->exec.program, ++machine->serial);
+    thread->in_exec = true;
+}
+
 static void apply_mmap(struct machine *machine, const struct record *record)
 {
     const struct mmap_fields *mmap = &record->mmap;
@@ -322,8 +339,11 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     if (mmap->executable && mmap->build_id.size)
         mapping.object = find_object(machine, &mapping, &mmap->build_id, false);
 
-    struct address_space *space = machine_thread(machine, record->pid, record->tid)->space;
+    struct thread *thread = machine_thread(machine, record->pid, record->tid);
+    struct address_space *space = thread->space;
 
+    if (mapping.path && unflagged_exec_shows_in(&space->exec, space, &mapping))
+        apply_unflagged_exec(machine, thread);
     /* Text is moved to memory that is only writable at first. */
     if (mapping.path ? mapping_is_moved_text(space, &mapping)
                      : path_may_hold_moved_text(mmap->path))

@@ -8,6 +8,8 @@ from support import naming, perfdata, reports
 from support.perfdata import PerfData
 from support.samples import samples
 
+OS_RELEASE = 4  # The feature section.
+
 
 @pytest.fixture
 def data():
@@ -47,6 +49,25 @@ def test_exec_drops_the_mappings_and_renaming_does_not(data, places):
     data.comm(7, "app", misc=perfdata.MISC_EXEC)
     data.sample(data.clock, 7, 0x1000)
     assert places() == [("renamed", "/bin/shell"), ("app", "[unknown]")]
+
+
+@pytest.mark.parametrize("name, mappings, is_exec", [
+    ("app", {0x8000: "/bin/app"}, True),
+    ("script", {0x1000: "/bin/busybox"}, True),
+    ("script", {0x8000: "/bin/python", 0x9000: "/lib/ld-2.19.so"}, True),
+    ("link", {0x8000: "/bin/busybox", 0x9000: "[vdso]"}, True),
+    ("renamed", {0x8000: "/lib/plugin.so", 0x9000: "/lib/libm.so.6"}, False),
+    ("shell", {0x1000: "/bin/shell"}, False)])
+def test_before_linux_3_16_the_mappings_tell_an_exec(data, places, name, mappings, is_exec):
+    data.sections[OS_RELEASE] = data.string("3.10.14")
+    data.mmap(7, 0x5000, 0x1000, "/lib/old.so")
+    data.comm(7, name)
+    for start, path in mappings.items():
+        data.mmap(7, start, 0x1000, path)
+    for address in 0x5000, *mappings:
+        data.sample(data.clock, 7, address)
+    assert [dso for _, dso in places()] == ["[unknown]" if is_exec else "/lib/old.so",
+                                            *mappings.values()]
 
 
 def test_a_thread_is_known_on_its_way_out(data, places):
