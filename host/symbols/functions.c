@@ -55,6 +55,13 @@ void object_list_functions(struct object *object, object_function_fn *take, void
         list_table(state->image, image_dynamic_symbols(state->image), take, context);
 }
 
+uint64_t object_code_fingerprint(struct object *object)
+{
+    const struct image *image = object_image(object);
+
+    return image ? image_fingerprint(image) : 0;
+}
+
 bool object_demangles(struct object *object)
 {
     return object_state(object)->resolver->options.demangle;

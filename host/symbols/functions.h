@@ -16,5 +16,7 @@ typedef void object_function_fn(void *context, const struct object_function *fun
 
 /* A function may come twice. It reads only the files that the object's names were taken from. */
 void object_list_functions(struct object *object, object_function_fn *take, void *context);
+/* Equal for files with the same code. 0 without a file. */
+uint64_t object_code_fingerprint(struct object *object);
 /* Whether the object's symbols have their names demangled. */
 bool object_demangles(struct object *object);

@@ -307,8 +307,19 @@ def test_static_functions_of_one_name_are_told_apart(tmp_path, diff):
                      {"read": 200, "net": 600, "disk": 7, "step": 1, "cold": 2, "new": 4})
     result = diff(before, after, "--fail-above", "5", "--json")
     assert result.returncode == 3 and samples_by_name(result) == {
-        "step (read.c)": (600, 200), "step (util.c)": (200, 600), "step (util.c) #2": (7, 7),
+        "step (read.c)": (600, 200), "step (util.c) [all of that name]": (207, 607),
         "step": (3, 3), "step (new.c)": (0, 4)}
+
+
+@pytest.mark.parametrize("flags, expected", [
+    ("-O2 -g", {"step (net/util.c)": (600, 600), "step (disk/util.c)": (200, 200)}),
+    ("-O2", {"step (util.c) [all of that name]": (800, 800)})])
+def test_a_relink_does_not_swap_static_functions(tmp_path, diff, flags, expected):
+    sources = [("net/util.c", "KEEP static void step(void) AT(net)"),
+               ("disk/util.c", 'KEEP static void step(void) { AT(disk) __asm__("pause"); }')]
+    apps = [compiled(tmp_path / side, dict(order), {"net": 600, "disk": 200}, flags)
+            for side, order in (("before", sources), ("after", sources[::-1]))]
+    assert samples_by_name(diff(*apps, "--fail-above", "5", "--json")) == expected
 
 
 def test_static_functions_are_told_apart_after_link_time_optimization(tmp_path, diff):

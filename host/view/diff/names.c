@@ -1,6 +1,7 @@
 #include "host/view/diff/names.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
@@ -12,8 +13,13 @@ static const char lto_suffix[] = ".lto_priv.";
 /* The functions that share a stable name. The by_ flags say what is needed to tell them apart. */
 struct name_group {
     const char *name;
-    bool by_parameters, by_unit, by_number, by_object, by_size;
-    const char *objects[2];           /* For each side, the first in which it was sampled. */
+    bool by_parameters, by_unit, by_object, by_size;
+    /* Where only the order of linking tells some apart, which a relink may change: */
+    bool lacks_paths;    /* Their source files' paths aren't all known and different. */
+    unsigned path_parts; /* Otherwise, so many parts from the end of the paths tell them apart. */
+    struct table shared_units;        /* Their files' names, by address. */
+    struct object *files[2];          /* For each side, the first in which it was sampled. */
+    const char *objects[2];           /* Their names. */
     const struct symbol *unlisted[2]; /* For each side, the first that is in no symbol table. */
     /* While one object's table is read: its functions of this name. */
     struct name_member *members;
@@ -113,8 +119,10 @@ static struct sampled_symbol *add_sampled_symbol(struct diff_names *names,
                                 .unit = "",
                                 .object = intern_clean(names, object, stable_object_length(object)),
                                 .number = 1};
-    if (!group->objects[side])
+    if (!group->objects[side]) {
         group->objects[side] = sampled->object;
+        group->files[side] = symbol->object;
+    }
     group->by_object |= group->objects[side] != sampled->object;
     table_add(&names->symbols, (uintptr_t)symbol, sampled);
     return sampled;
@@ -172,7 +180,43 @@ static void adopt_clone(struct name_member *clone, const struct name_member *mem
     }
 }
 
-static void compare_members(struct name_group *group)
+/* By the debug information; "" without it. */
+static const char *source_path(struct object *object, uint64_t address)
+{
+    const struct source_position *positions;
+    size_t count = object_source_positions(object, address, &positions);
+
+    return count && positions[count - 1].file ? positions[count - 1].file : "";
+}
+
+static const char *path_ending(const char *path, unsigned parts)
+{
+    const char *at = path + strlen(path);
+
+    while (at > path && (at[-1] != '/' || --parts))
+        at--;
+    return at;
+}
+
+/* The start of a path is the build's folder, so only as much of its end counts as is needed. */
+static void compare_paths(struct diff_names *names, struct name_group *group, struct object *object,
+                          const struct name_member *a, const struct name_member *b)
+{
+    const char *one = arena_intern(&names->arena, source_path(object, a->function.start));
+    const char *other = source_path(object, b->function.start);
+
+    table_put(&group->shared_units, (uintptr_t)a->function.unit, group);
+    group->path_parts = MAX(group->path_parts, 1);
+    if (!*one || !*other || strcmp(one, other) == 0)
+        group->lacks_paths = true;
+    else
+        while (strcmp(path_ending(one, group->path_parts), path_ending(other, group->path_parts)) ==
+               0)
+            group->path_parts++;
+}
+
+static void compare_members(struct diff_names *names, struct name_group *group,
+                            struct object *object)
 {
     for (struct name_member *member = group->members; member; member = member->next)
         if (member->is_clone)
@@ -184,7 +228,7 @@ static void compare_members(struct name_group *group)
             else if (a->function.unit != b->function.unit)
                 group->by_unit = true;
             else if (a->function.unit_number != b->function.unit_number)
-                group->by_number = true;
+                compare_paths(names, group, object, a, b);
         }
     }
 }
@@ -249,7 +293,7 @@ static void read_object(struct diff_names *names, struct sampled_symbol *symbols
     object_list_functions(object, take_function, &scan);
     for (struct sampled_symbol *each = symbols; each; each = each->next_in_object) {
         if (each->group->is_listed)
-            compare_members(each->group);
+            compare_members(names, each->group, object);
         each->group->is_listed = false;
         match_member(each);
         compare_unlisted(each, side);
@@ -288,8 +332,58 @@ void diff_names_add(struct diff_names *names, const struct profile *profile, uns
 void diff_names_deinit(struct diff_names *names)
 {
     table_deinit(&names->symbols);
+    table_each(slot, &names->groups)
+        table_deinit(&((struct name_group *)slot->value)->shared_units);
     table_deinit(&names->groups);
+    table_deinit(&names->fingerprints);
     arena_deinit(&names->arena);
+}
+
+static uint64_t fingerprint_of(struct diff_names *names, struct object *object)
+{
+    uint64_t *fingerprint = table_get(&names->fingerprints, (uintptr_t)object);
+
+    if (!fingerprint) {
+        fingerprint = arena_new(&names->arena, uint64_t);
+        *fingerprint = object_code_fingerprint(object);
+        table_add(&names->fingerprints, (uintptr_t)object, fingerprint);
+    }
+    return *fingerprint;
+}
+
+/* Whether the order of linking is the same wherever the group was sampled. */
+static bool has_one_build(struct diff_names *names, const struct name_group *group)
+{
+    struct object *const *files = group->files;
+
+    return !group->by_object &&
+           (!files[0] || !files[1] ||
+            (fingerprint_of(names, files[0]) &&
+             fingerprint_of(names, files[0]) == fingerprint_of(names, files[1])));
+}
+
+/* The source file of a static function. Those that can't be paired across the builds get one name,
+ * and so are summed. */
+static void add_unit(struct diff_names *names, const struct sampled_symbol *sampled,
+                     struct buffer *name)
+{
+    const struct name_group *group = sampled->group;
+    const char *unit = sampled->unit;
+
+    if (group->path_parts && !group->lacks_paths && sampled->has_member) {
+        const char *path = path_ending(source_path(sampled->symbol->object, sampled->symbol->start),
+                                       group->path_parts);
+
+        unit = *path ? intern_clean(names, path, strlen(path)) : unit;
+    }
+    if ((group->by_unit || group->path_parts) && *unit)
+        buffer_printf(name, " (%s)", unit);
+    if (!group->lacks_paths || !table_get(&group->shared_units, (uintptr_t)sampled->unit))
+        return;
+    if (!has_one_build(names, group))
+        buffer_add_text(name, " [all of that name]");
+    else if (sampled->number > 1)
+        buffer_printf(name, " #%u", sampled->number);
 }
 
 const void *diff_names_lookup(void *names, const struct frame *frame, struct buffer *name)
@@ -308,11 +402,8 @@ const void *diff_names_lookup(void *names, const struct frame *frame, struct buf
     const struct name_group *group = sampled->group;
 
     buffer_printf(name, "%s%s", group->name, group->by_parameters ? sampled->parameters : "");
-    if ((group->by_unit || group->by_number) && *sampled->unit)
-        buffer_printf(name, " (%s)", sampled->unit);
+    add_unit(names, sampled, name);
     if (group->by_size && frame->kernel)
         buffer_printf(name, " (%" PRIu64 " bytes)", sampled->symbol->size);
-    if (sampled->number > 1)
-        buffer_printf(name, " #%u", sampled->number);
     return group->by_object ? sampled->object : NULL;
 }

@@ -7,8 +7,9 @@
 
 /* A zeroed one is empty. */
 struct diff_names {
-    struct table symbols; /* By address of the symbol. */
-    struct table groups;  /* By name. */
+    struct table symbols;      /* By address of the symbol. */
+    struct table groups;       /* By name. */
+    struct table fingerprints; /* By address of the object. */
     struct arena arena;
 };
 
