@@ -14,6 +14,9 @@
 
 enum {
     THREADS = 512,
+    /* A thread may have any of so many slots. They lie apart, since a program's ids are dense. */
+    PROBES = 16,
+    PROBE_STRIDE = 67,
     CYCLES_TO_ARM = 8,
     PERIOD_TOLERANCE = 4, /* A regular interval is within this fraction of the period. */
     PERIOD_SMOOTHING = 8,
@@ -36,6 +39,45 @@ static struct triggering_thread {
 } threads[THREADS];
 
 static bool has_real_time_thread;
+
+static struct triggering_thread *slot_of(uint32_t id, unsigned probe)
+{
+    return &threads[(id + probe * PROBE_STRIDE) % THREADS];
+}
+
+static struct triggering_thread *find(uint32_t id)
+{
+    for (unsigned probe = 0; id && probe < PROBES; probe++)
+        if (slot_of(id, probe)->id == id)
+            return slot_of(id, probe);
+    return NULL;
+}
+
+static uint64_t last_seen(const struct triggering_thread *thread)
+{
+    return MAX(thread->wait_start, thread->last_release);
+}
+
+/* Takes a free slot, or that of the unarmed thread that has been quiet longest. NULL if there is
+ * neither. */
+static struct triggering_thread *add(uint32_t id)
+{
+    static bool told;
+    struct triggering_thread *best = NULL;
+
+    for (unsigned probe = 0; probe < PROBES; probe++) {
+        struct triggering_thread *slot = slot_of(id, probe);
+
+        if (!slot->is_armed && (!best || last_seen(slot) < last_seen(best)))
+            best = slot;
+    }
+    if (best)
+        *best = (struct triggering_thread){.id = id};
+    else if (!told)
+        notice("the trigger has no room to watch thread %u; name fewer with late=TIME,NAME", id);
+    told |= !best;
+    return best;
+}
 
 static void fire(struct triggering_thread *thread)
 {
@@ -80,12 +122,10 @@ static void end_cycle(struct triggering_thread *thread, uint64_t time)
 
 void trigger_note_wait(uint32_t id, uint64_t time, uint32_t site)
 {
-    struct triggering_thread *thread = &threads[id % THREADS];
+    struct triggering_thread *thread = find(id) ?: add(id);
 
-    if (thread->id != id && thread->is_armed)
+    if (!thread)
         return;
-    if (thread->id != id)
-        *thread = (struct triggering_thread){.id = id};
     if (site == thread->idle_site && thread->cycle_start)
         end_cycle(thread, time);
     thread->wait_start = time;
@@ -125,9 +165,9 @@ static void begin_cycle(struct triggering_thread *thread, uint64_t time)
 
 void trigger_note_release(uint32_t id, uint64_t time)
 {
-    struct triggering_thread *thread = &threads[id % THREADS];
+    struct triggering_thread *thread = find(id);
 
-    if (thread->id != id)
+    if (!thread)
         return;
     /* The sample of its wait was lost, as happens when some task keeps all others waiting. */
     if (!thread->wait_start) {
@@ -146,8 +186,10 @@ void trigger_note_release(uint32_t id, uint64_t time)
 
 void trigger_note_exit(uint32_t id)
 {
-    if (threads[id % THREADS].id == id)
-        threads[id % THREADS] = (struct triggering_thread){0};
+    struct triggering_thread *thread = find(id);
+
+    if (thread)
+        *thread = (struct triggering_thread){0};
 }
 
 void trigger_check(uint64_t now)
