@@ -375,6 +375,9 @@ static const char *check_targets(const struct record_options *options)
         return "-p and -t take task numbers, as in 412,530, and -p also names";
     if (options->all_cpus && (options->pids.count || options->tids.count))
         return "-a covers every task; leave out either it or -p and -t";
+    if (options->off_cpu && options->cpus)
+        return "--off-cpu must follow threads to every CPU; record with -a or --sample-cpu in "
+               "place of -C, and give -C to phost report";
     if (options->kmem && (options->cpus || options->pids.count || options->tids.count ||
                           options->overwrite || options->trigger))
         return "--kmem must see every free; leave out -C, -p, -t and --overwrite";

@@ -24,8 +24,12 @@ enum thread_time_kind {
     /* The time belongs to the stack of the thread's last sample: of its timer if it was running,
      * and else of the event `off-cpu`. */
     THREAD_TIME_SAMPLED,
-    THREAD_TIME_UNSAMPLED, /* Its stack is unknown. */
-    THREAD_TIME_GOES_ON,   /* No time. The thread is in this state, and SWITCH records follow. */
+    /* Its stack is unknown. With THREAD_STATES and no time, the agent has no room for the thread.
+     */
+    THREAD_TIME_UNSAMPLED,
+    /* The thread is in this state, and SWITCH records follow. A time is no account: it says that a
+     * wait is restated, and how long ago the last record of it was. */
+    THREAD_TIME_GOES_ON,
     /* The time is the thread's whole life within the recording, or 0. If there is a state, and not
      * THREAD_STATES, what its SWITCH records left open lasts until here. */
     THREAD_TIME_ENDS,

@@ -22,7 +22,7 @@ struct saved_sample {
     struct resolved_sample sample;
     uint64_t ip;
     uint16_t misc;
-    bool shows_preemption;
+    enum switch_cause cause; /* Of a wait, where the kernel hides preemption. */
 };
 
 struct tracked_thread {
@@ -48,6 +48,7 @@ struct off_cpu {
     struct table threads; /* By tid. */
     uint64_t start, now, clock_period;
     uint64_t losses; /* How often samples were lost. */
+    bool told_of_unknown_waits, told_of_left_out;
     bool has_accounts;
     /* Without accounts: records were lost, or a 0.1.0 agent thinned samples and dropped switches.
      */
@@ -114,9 +115,27 @@ static void emit(const struct off_cpu *off_cpu, struct resolved_sample *sample)
 
 static void save_sample(struct saved_sample *saved, const struct resolved_sample *sample)
 {
-    *saved = (struct saved_sample){*sample, sample->record->sample.ip, sample->record->misc, false};
+    *saved = (struct saved_sample){*sample, sample->record->sample.ip, sample->record->misc,
+                                   SWITCH_UNKNOWN};
     saved->sample.record = NULL;
     saved->sample.user = NULL;
+}
+
+/* For a wait that the kernel's record doesn't call a preemption. */
+static unsigned state_of_wait(struct off_cpu *off_cpu, const struct saved_sample *saved)
+{
+    enum switch_cause cause = saved ? saved->cause : SWITCH_UNKNOWN;
+
+    if (cause == SWITCH_BLOCKED || !preemption_is_hidden(off_cpu->recording))
+        return THREAD_BLOCKED;
+    if (cause == SWITCH_PREEMPTED)
+        return THREAD_PREEMPTED;
+    if (!off_cpu->told_of_unknown_waits)
+        notice("some waits are in wall-time, but neither blocked nor preempted: before Linux 4.17 "
+               "only the kernel's frames tell which, and theirs are missing or have no names; "
+               "--kallsyms or --vmlinux gives names");
+    off_cpu->told_of_unknown_waits = true;
+    return THREAD_STATES;
 }
 
 /* Emits time that ends now, under the stack of `saved`, or as unknown if that has none. A `state`
@@ -125,8 +144,8 @@ static void emit_time(struct off_cpu *off_cpu, struct tracked_thread *tracked,
                       const struct saved_sample *saved, unsigned state, uint64_t length,
                       uint64_t switch_count)
 {
-    if (state == THREAD_BLOCKED && saved && saved->shows_preemption)
-        state = THREAD_PREEMPTED;
+    if (state == THREAD_BLOCKED && length)
+        state = state_of_wait(off_cpu, saved);
 
     const struct event *events[] = {state < THREAD_STATES ? off_cpu->parts[state] : NULL,
                                     off_cpu->wall_time};
@@ -274,9 +293,9 @@ static void off_cpu_take_sample(void *state, const struct resolved_sample *sampl
         take_timer_sample(off_cpu, tracked, *sample);
     } else if (sample->event == off_cpu->switches && tracked) {
         save_sample(&tracked->wait, sample);
-        tracked->wait.shows_preemption =
-            off_cpu->has_accounts &&
-            preemption_shows_in(off_cpu->services, off_cpu->recording, sample->record);
+        if (preemption_is_hidden(off_cpu->recording))
+            tracked->wait.cause =
+                preemption_of_sample(off_cpu->services, off_cpu->recording, sample->record);
         if (tracked->by_accounts)
             return;
         stop_running(tracked, sample->time);
@@ -316,6 +335,25 @@ static void end_thread(struct off_cpu *off_cpu, struct tracked_thread *tracked, 
     tracked->has_ended = true;
 }
 
+/* The flight recorder says in each segment who still waits. Unless we have seen the `length` before
+ * that, it may be another wait than the one whose stack we have. */
+static void take_restated_wait(struct off_cpu *off_cpu, struct tracked_thread *tracked,
+                               uint64_t length)
+{
+    if (tracked->waiting_since && tracked->waiting_since + length >= off_cpu->now)
+        emit_wait(off_cpu, tracked);
+    else
+        tracked->wait = (struct saved_sample){0};
+}
+
+static void tell_of_left_out(struct off_cpu *off_cpu)
+{
+    if (!off_cpu->told_of_left_out)
+        notice("wall time is incomplete: it leaves out threads for which the agent had no room; "
+               "record fewer, with -p");
+    off_cpu->told_of_left_out = true;
+}
+
 static void take_account(struct off_cpu *off_cpu, struct tracked_thread *tracked,
                          const struct record *record)
 {
@@ -325,8 +363,10 @@ static void take_account(struct off_cpu *off_cpu, struct tracked_thread *tracked
     if (!tracked || tracked->has_ended)
         tracked = track_thread(off_cpu, record->pid, record->tid);
     off_cpu->has_accounts = true;
-    if (account->kind != THREAD_TIME_ENDS && account->nanoseconds < record->time &&
-        record->time - account->nanoseconds < off_cpu->start)
+    if (account->kind == THREAD_TIME_GOES_ON && account->nanoseconds)
+        take_restated_wait(off_cpu, tracked, account->nanoseconds);
+    else if (account->kind != THREAD_TIME_ENDS && account->nanoseconds < record->time &&
+             record->time - account->nanoseconds < off_cpu->start)
         off_cpu->start = record->time - account->nanoseconds;
     tracked->cpu = record->cpu;
     if (account->kind == THREAD_TIME_ENDS && account->state < THREAD_STATES) {
@@ -340,6 +380,8 @@ static void take_account(struct off_cpu *off_cpu, struct tracked_thread *tracked
     } else if (account->kind == THREAD_TIME_GOES_ON) {
         *(runs ? &tracked->running_since : &tracked->waiting_since) = record->time;
         tracked->preempted = account->state == THREAD_PREEMPTED;
+    } else if (account->state >= THREAD_STATES && !account->nanoseconds) {
+        tell_of_left_out(off_cpu);
     } else if (runs) {
         tracked->run_time += account->nanoseconds;
         if (tracked->run_awaits_account || !off_cpu->timer)

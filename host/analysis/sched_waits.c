@@ -36,7 +36,9 @@ static void emit_span(void *context, const struct sched_thread *thread,
                                     : table_get(&waits->last_stacks, (uint32_t)thread->tid);
     uint64_t waker = span->waker ? (uint32_t)span->waker->tid : 0;
 
-    for (size_t i = 0; span->state != SPAN_RUNNING && span->end > span->start && i < 2; i++) {
+    /* A wait of unknown kind is in the whole, and in neither part. */
+    for (size_t i = span->may_be_ready;
+         span->state != SPAN_RUNNING && span->end > span->start && i < 2; i++) {
         struct record record = {.type = PERF_RECORD_SAMPLE,
                                 .event = events[i],
                                 .time = span->start,

@@ -6,7 +6,6 @@
 #include "host/analysis/preemption.h"
 #include "host/base/memory.h"
 #include "host/base/rank.h"
-#include "host/base/release.h"
 #include "host/base/text.h"
 #include "host/perfdata/attr.h"
 #include "host/profile/unknown_time.h"
@@ -44,8 +43,7 @@ struct schedule *schedule_create(const struct recording *recording)
     struct schedule *schedule = memory_alloc(1, sizeof *schedule);
 
     schedule->contents = contents;
-    schedule->hides_preemption =
-        !contents.has_priorities && release_is_before(recording->os_release, 4, 17);
+    schedule->hides_preemption = !contents.has_priorities && preemption_is_hidden(recording);
     schedule->timer = find_timer(recording);
     schedule->reader = sched_reader_create(recording);
     return schedule;
@@ -160,6 +158,7 @@ static void enter_state(struct schedule *schedule, struct sched_thread *thread,
     cut_span(schedule, thread, schedule->end);
     thread->open.state = state;
     thread->open.priority = (int16_t)priority;
+    thread->open.may_be_ready = false;
     thread->open.waker = NULL;
     thread->open.woken_by = WAKER_UNKNOWN;
     if (state == SPAN_RUNNING) {
@@ -237,13 +236,16 @@ static void take_wakeup(struct schedule *schedule, const struct record *record,
 static void leave_cpu(struct schedule *schedule, struct sched_thread *thread, int cpu,
                       const struct sched_record *record)
 {
-    const struct stack *stack = thread->next_wait.stack;
-    bool stays_ready = record->prev_state == 'R' ||
-                       (schedule->hides_preemption && stack && preemption_shows_in_stack(stack));
+    enum switch_cause cause = record->prev_state == 'R' ? SWITCH_PREEMPTED
+                              : schedule->hides_preemption
+                                  ? preemption_of_stack(thread->next_wait.stack)
+                                  : SWITCH_BLOCKED;
 
     expect_state(schedule, thread, SPAN_RUNNING, record->prev.priority);
     thread->open.cpu = (int16_t)cpu;
-    enter_state(schedule, thread, stays_ready ? SPAN_READY : SPAN_BLOCKED, record->prev.priority);
+    enter_state(schedule, thread, cause == SWITCH_PREEMPTED ? SPAN_READY : SPAN_BLOCKED,
+                record->prev.priority);
+    thread->open.may_be_ready = cause == SWITCH_UNKNOWN;
     thread->open.letter = record->prev_state;
     thread->open.stack = thread->next_wait.stack;
     thread->open.site = thread->next_wait.site;

@@ -22,12 +22,13 @@ struct sched_span {
     uint64_t start, end;
     const struct stack *stack;        /* Of a blocked one, or the last wait's; may be NULL. */
     const struct sched_thread *waker; /* With WAKER_THREAD: whose wake-up ended a blocked one. */
-    uint32_t site;    /* Equal for the waits at one place in the program; 0 without a stack. */
-    int16_t cpu;      /* Where it ran; or of a ready one, where it ran next. May be NO_CPU. */
-    int16_t priority; /* As in struct sched_task. */
-    uint8_t state;    /* enum span_state */
-    uint8_t woken_by; /* enum waker_kind */
-    char letter;      /* Of a blocked one: its state, as in struct sched_record. */
+    uint32_t site;     /* Equal for the waits at one place in the program; 0 without a stack. */
+    int16_t cpu;       /* Where it ran; or of a ready one, where it ran next. May be NO_CPU. */
+    int16_t priority;  /* As in struct sched_task. */
+    uint8_t state;     /* enum span_state */
+    uint8_t woken_by;  /* enum waker_kind */
+    bool may_be_ready; /* Of a blocked one: the kernel didn't show that it wasn't preempted. */
+    char letter;       /* Of a blocked one: its state, as in struct sched_record. */
 };
 
 /* A sample of the timer. */

@@ -7,6 +7,7 @@
 
 struct flight_recorder {
     uint32_t packets;  /* The least that it keeps; 0 if there is none. */
+    uint32_t segments; /* How many it has begun. */
     bool dump_is_near; /* Until then it keeps all that it has room for. */
 };
 

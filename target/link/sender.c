@@ -100,6 +100,8 @@ static void start_segment(void)
     /* The flight recorder knows only at a dump how many samples are left. */
     if (encoder.mode != ENCODER_HOLDING)
         put_counts();
+    else
+        flight_recorder.segments++;
     put_changes(mappings_lost);
     if (facts_due || encoder.mode == ENCODER_HOLDING ||
         unrepeated > REPEAT_SHARE * message_log.facts_size) {

@@ -71,6 +71,7 @@ def test_another_clock_can_be_chosen(phost, ptarget, timed, tmp_path, name, cloc
 @pytest.mark.parametrize("arguments, advice", [
     (["-k", "sundial"], "-k takes monotonic"), (["-k", 2], "-k takes monotonic"),
     (["-k", "perf", "--off-cpu"], "leave out -k perf"),
+    (["--off-cpu", "-C", 0], "give -C to phost report"),
     (["-r", 0], "from 1 to 99"), (["-r", 100], "from 1 to 99")])
 def test_both_ends_refuse_a_bad_clock_or_priority(phost, ptarget, arguments, advice):
     for program, where in (ptarget, []), (phost, ["--console", "/dev/null"]):
@@ -125,6 +126,26 @@ def test_threads_that_were_blocked_before_we_came(phost, ptarget, timed, tmp_pat
     assert times[""] >= (count + 1) * SECOND
     assert times["wait_for_lock"] / times[""] == pytest.approx(count / (count + 1), abs=0.002)
     assert times["stuck"] / times[""] == pytest.approx(1 / (count + 1), abs=0.002)
+
+
+def test_threads_beyond_the_accounts_are_told_of(phost, ends, timed):
+    agent = ends.agent("run.cap", "--off-cpu", "--call-graph", "fp", "-m", "16M", "-r", 1, "--",
+                       timed, "stuck", 8200, stdout=subprocess.PIPE)
+    agent.stdout.readline()
+    agent.send_signal(signal.SIGINT)
+    finish(agent)
+    assert "wall time is incomplete" in phost("report", "-i", ends.folder / "run.cap").stderr
+
+
+def test_the_flight_recorder_has_waits_that_began_before_its_window(phost, ptarget, tmp_path):
+    """The shell waits all along, while the commands of its child fill the recorder many times."""
+    script = "echo $$; (for i in $(seq 800); do /bin/true; done); :"
+    shell = int(ptarget("record", "--off-cpu", "--overwrite=16K", "-m", "16M", "-r", 1, "--", "sh",
+                        "-c", script, cwd=tmp_path).stdout)
+    waits = samples(phost, tmp_path / "ptarget.cap", "--event", "blocked")
+    assert len({wait.tid for wait in samples(phost, tmp_path / "ptarget.cap")}) < 750
+    window = max(wait.time for wait in waits) - min(wait.time for wait in waits)
+    assert window / 2 < sum(wait.period for wait in waits if wait.tid == shell)
 
 
 def test_samples_that_the_agent_drops_become_unknown_time(phost, ends, timed):

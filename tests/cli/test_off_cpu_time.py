@@ -15,10 +15,10 @@ SAMPLED, UNSAMPLED, GOES_ON, ENDS = range(4)
 OS_RELEASE = 4  # The feature section.
 
 
-def recording(timer="cpu-clock", **kind):
+def recording(timer="cpu-clock", switch_flags=(perfdata.CONTEXT_SWITCH,), **kind):
     data = PerfData()
     data.timer = data.event(timer, chains=True, **kind)
-    data.switches = data.event("off-cpu", chains=True)
+    data.switches = data.event("off-cpu", chains=True, flags=switch_flags)
     return data
 
 
@@ -169,3 +169,38 @@ def test_an_old_kernels_stack_tells_preemption_from_blocking(times, tmp_path, re
     options = "--kallsyms", tmp_path / "kallsyms"
     assert times(data, "preempted", *options).total() == preempted
     assert times(data, "blocked", *options).total() == 123 - preempted
+
+
+@pytest.mark.parametrize("has_accounts", [True, False])
+def test_an_old_kernels_wait_without_named_frames_is_of_no_kind(phost, times, tmp_path,
+                                                                has_accounts):
+    unnamed = perfdata.KERNEL_START + 0x100
+    data = recording()
+    data.sections[OS_RELEASE] = data.string("4.9.84")
+    if has_accounts:
+        account(data, GOES_ON, RUNNING, 0, time=1000)
+    wait(data, 1000, 1100, [unnamed, SLEEP])
+    wait(data, 1100, 1120)
+    assert times(data, "wall-time,blocked,preempted") == {("wall-time", unnamed): 100,
+                                                          ("wall-time", SLEEP): 20}
+    assert "neither blocked nor preempted" in phost("report", "-i", tmp_path / "perf.data").stderr
+
+
+def test_the_ptrace_sampler_knows_the_kind_on_any_kernel(times):
+    data = recording(switch_flags=())
+    data.sections[OS_RELEASE] = data.string("3.10.14")
+    account(data, SAMPLED, RUNNING, 0, time=2000)
+    data.sample(data.switches, 7, SLEEP, time=2000)
+    account(data, SAMPLED, BLOCKED, 600, time=2000)
+    assert times(data, "blocked") == {("blocked", SLEEP): 600}
+
+
+def test_a_restated_wait_keeps_its_stack_unless_records_are_missing(times):
+    data = recording()
+    account(data, GOES_ON, RUNNING, 0, time=1000)
+    wait(data, 1000, None)
+    account(data, GOES_ON, BLOCKED, 500, time=1500)
+    account(data, GOES_ON, BLOCKED, 100, time=1600)
+    account(data, GOES_ON, BLOCKED, 100, time=9000)
+    data.switch(7, time=9030)
+    assert times(data, "blocked") == {("blocked", SLEEP): 600, ("blocked", UNKNOWN): 30}

@@ -128,8 +128,9 @@ static void add_thread(struct schedule_writer *writer, const struct sched_thread
                          : span->woken_by == WAKER_INTERRUPT ? WOKEN_BY_INTERRUPT
                                                              : 0;
 
-        put_slice(writer, (struct page_slice){span->start, span->end, span->state, span->cpu, waker,
-                                              span->stack});
+        if (!span->may_be_ready)
+            put_slice(writer, (struct page_slice){span->start, span->end, span->state, span->cpu,
+                                                  waker, span->stack});
     }
     end_row(writer, "spanCount");
     vec_each(sample, &thread->samples)

@@ -235,7 +235,8 @@ static void draw_thread(struct chart *chart, const struct sched_thread *thread)
         enum paint paint =
             span->state == SPAN_BLOCKED && span->letter == 'D' ? PAINT_IO : span->state;
 
-        add_bar(chart, (struct bar){span->start, span->end, paint, thread, span});
+        if (!span->may_be_ready)
+            add_bar(chart, (struct bar){span->start, span->end, paint, thread, span});
     }
     end_row(chart);
 }

@@ -239,6 +239,32 @@ void accounts_hand_over(struct watched_thread *thread)
     thread->is_followed = tell(thread, THREAD_TIME_GOES_ON, thread->state, 0);
 }
 
+void accounts_restate_wait(struct watched_thread *thread)
+{
+    uint64_t length = accounts_now > thread->since ? accounts_now - thread->since : 0;
+
+    if (!thread->is_followed) {
+        /* One that has a stack, or may yet get one, is handed over with that. */
+        if (thread->wait || !thread->snapshot_tried || thread->state != THREAD_BLOCKED)
+            return;
+        accounts_enter(thread, THREAD_BLOCKED, accounts_now);
+        take_over(thread);
+        if (!pay_all(thread))
+            return;
+        length = 0;
+    }
+    thread->is_followed = tell(thread, THREAD_TIME_GOES_ON, thread->state, length ?: 1);
+    if (thread->is_followed)
+        thread->since += length;
+}
+
+void accounts_leave_out(int process, int id)
+{
+    if (sender_takes_samples())
+        tell(&(struct watched_thread){.process = process, .id = id}, THREAD_TIME_UNSAMPLED,
+             THREAD_STATES, 0);
+}
+
 void accounts_before_timer(struct watched_thread *thread)
 {
     if (!thread->is_followed && sender_takes_samples())

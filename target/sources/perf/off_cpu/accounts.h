@@ -24,6 +24,10 @@ bool accounts_hold(struct watched_thread *thread, const struct sample_start *sam
 void accounts_release_stacks(struct watched_thread *thread, bool still_valid);
 /* Has the desk follow a thread that runs, or whose wait has a stack. */
 void accounts_hand_over(struct watched_thread *thread);
+/* Says again that the thread waits, for a desk that gets none of the earlier records. */
+void accounts_restate_wait(struct watched_thread *thread);
+/* For a thread that has no entry. From only some of its switches the desk would make up times. */
+void accounts_leave_out(int process, int id);
 /* Before and after a sample of the timer is sent. */
 void accounts_before_timer(struct watched_thread *thread);
 void accounts_after_timer(struct watched_thread *thread);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "target/files.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
@@ -27,7 +28,7 @@ enum { BETWEEN_SWEEPS_MS = 50, SNAPSHOTS_A_SWEEP = 8 };
 static const struct counters *recording;
 static struct rings *merged;
 static unsigned event, timer; /* The latter may be EVENTS_MAX. */
-static bool has_started, has_finished, sees_all_switches, missed_exits;
+static bool has_started, has_finished, missed_exits;
 static bool misses_switches[CPUS_MAX];
 static uint64_t drained_until, next_sweep;
 /* The snapshots of the last sweep. They hold if the next drain doesn't show their threads waking.
@@ -54,7 +55,7 @@ static void visit_running_threads(void (*visit)(int process, int thread))
     const struct targets *targets = recording->targets;
     struct reader processes = {0}, tasks = {0};
 
-    if (!sees_all_switches || targets->kind == TARGET_COMMAND)
+    if (targets->kind == TARGET_COMMAND)
         return;
     if (targets->kind == TARGET_TASKS) {
         for (unsigned i = 0; i < targets->task_count; i++)
@@ -80,7 +81,6 @@ void off_cpu_prepare(const struct counters *counters, struct rings *rings)
     timer = found ? found->leader : EVENTS_MAX;
     if (found && !events->items[timer].reads_group)
         timer = (unsigned)(found - events->items);
-    sees_all_switches = !counters->targets->options->cpus;
     accounts_init(counters, event);
     visit_running_threads(kernel_stack_note);
     kernel_stack_look_up();
@@ -88,6 +88,7 @@ void off_cpu_prepare(const struct counters *counters, struct rings *rings)
 
 static struct watched_thread *add_thread(int process, int id, unsigned state)
 {
+    static bool told;
     struct watched_thread *thread = threads_find(id);
 
     if (thread) {
@@ -101,6 +102,12 @@ static struct watched_thread *add_thread(int process, int id, unsigned state)
         thread->state = (uint8_t)state;
         /* The desk follows any thread until it is told not to. */
         thread->desk_follows = true;
+    } else if (!told) {
+        notice("wall time is incomplete: it leaves out the threads beyond %d at a time; choose "
+               "some with -p",
+               TASKS_MAX);
+        accounts_leave_out(process, id);
+        told = true;
     }
     return thread;
 }
@@ -143,6 +150,12 @@ static struct watched_thread *running_thread(const struct ring *ring, int proces
         unconfirmed[i] = NULL;
     }
     return thread;
+}
+
+/* The table had no room for it. */
+static bool is_left_out(int id)
+{
+    return id > 0 && !threads_find(id);
 }
 
 /* The thread turns out to be running. Unless it has been since we came, a record was lost. */
@@ -218,6 +231,8 @@ bool off_cpu_take_sample(const struct ring *ring, const struct sample_start *sam
         take_timer_sample(thread, sample, period);
     else if (thread)
         take_switch_sample(thread, sample);
+    else if (is_left_out((int)sample->thread))
+        accounts_leave_out((int)sample->process, (int)sample->thread);
     return thread;
 }
 
@@ -288,8 +303,8 @@ static void take_exec(int process)
 
 static bool follows_children(void)
 {
-    return sees_all_switches && (recording->targets->kind == TARGET_SYSTEM ||
-                                 recording->events->items[event].attr.inherit);
+    return recording->targets->kind == TARGET_SYSTEM ||
+           recording->events->items[event].attr.inherit;
 }
 
 static void take_task_record(const struct task_record *record)
@@ -349,13 +364,28 @@ bool off_cpu_take_record(const struct ring *ring, const struct perf_event_header
         misses_switches[ring->cpu] = true;
         take_lost_switches(ring->time, QUIET_WAIT);
     }
-    return thread || !link_keeps_up();
+    return thread || is_left_out(task[1]) || !link_keeps_up();
+}
+
+/* A dump may begin with any segment of the flight recorder. */
+static void restate_waits(void)
+{
+    static uint32_t segments;
+
+    if (segments == flight_recorder.segments)
+        return;
+    segments = flight_recorder.segments;
+    for (struct watched_thread *thread = threads; thread < threads_end(); thread++)
+        if (thread->id && thread->state < THREAD_RUNNING)
+            accounts_restate_wait(thread);
 }
 
 void off_cpu_before_drain(void)
 {
-    if (has_started && !has_finished)
-        drained_until = read_clock() - WRITING_TIME;
+    if (!has_started || has_finished)
+        return;
+    restate_waits();
+    drained_until = read_clock() - WRITING_TIME;
 }
 
 static void take_snapshot(struct watched_thread *thread)
