@@ -12,14 +12,14 @@ static const char *const in_fault[] = {
 static const char *const system_call_entries[] = {
     "ret_fast_syscall", "do_syscall_*",    "do_*_syscall_32", "el0_svc*",        "syscall_common",
     "ret_from_syscall", "do_trap_ecall_u", "handle_sys",      "invoke_syscall*", NULL};
-static const char *const kernel_locks[] = {"*mutex_lock*",     "rt_mutex_*",   "rwsem_down_*",
-                                           "down_read*",       "down_write*",  "__down*",
-                                           "*lock_inode_wait", "fcntl_setlk*", "*futex_lock_pi*",
-                                           "*semtimedop*",     "rt_spin_lock", NULL};
-static const char *const user_locks[] = {"*mutex_*lock*", "*lll_lock*", "*rwlock_*lock*",
-                                         "*mtx_*lock",    "__lock",     NULL};
-static const char *const user_conditions[] = {"*pthread_cond_*", "*pthread_*join*", "cnd_*",
-                                              "*barrier_wait*", NULL};
+/* Only a lock's holder releases it. Anyone may post a semaphore, so those aren't listed. */
+static const char *const kernel_locks[] = {
+    "*mutex_lock*", "rt_mutex_*",       "rwsem_down_*", "*down_read*",     "*down_write*",
+    "rt_spin_lock", "*lock_inode_wait", "fcntl_setlk*", "*futex_lock_pi*", NULL};
+static const char *const user_locks[] = {
+    "*mutex_*lock*", "*lll_lock*",       "*rwlock_*lock*",        "*mtx_*lock",
+    "__lock",        "*[Mm]utex::lock*", "*RwLock::*_contended*", NULL};
+static const char *const futexes[] = {"*futex*", NULL};
 static const char *const timers[] = {"*nanosleep*", "timerfd_read*", "usleep", NULL};
 
 static const char *const system_libraries[] = {
@@ -117,15 +117,11 @@ static enum activity_kind find_kind(const struct stack *stack, const char *syste
 
 static enum wait_kind find_wait(const struct stack *stack)
 {
-    static const char *const futexes[] = {"*futex*", NULL};
-
     if (has_frame(stack, true, kernel_locks) || has_frame(stack, false, user_locks))
         return WAIT_LOCK;
     if (has_frame(stack, true, timers) || has_frame(stack, false, timers))
         return WAIT_TIMER;
-    return has_frame(stack, true, futexes) && !has_frame(stack, false, user_conditions)
-               ? WAIT_FUTEX
-               : WAIT_OTHER;
+    return WAIT_OTHER;
 }
 
 const struct activity *activity_of(struct activities *activities, const struct stack *stack)
@@ -138,6 +134,8 @@ const struct activity *activity_of(struct activities *activities, const struct s
     activity->system_call = find_system_call(&activities->arena, stack);
     activity->kind = find_kind(stack, activity->system_call);
     activity->wait = find_wait(stack);
+    activity->is_kernel_lock =
+        has_frame(stack, true, kernel_locks) && !has_frame(stack, true, futexes);
     activity->function = find_function(stack, activity->system_call);
     for (unsigned i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];

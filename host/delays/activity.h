@@ -13,14 +13,14 @@ enum activity_kind {
 
 enum wait_kind {
     WAIT_OTHER,
-    WAIT_LOCK,
-    WAIT_FUTEX, /* A lock or a condition: no name tells which. */
+    WAIT_LOCK, /* By a function's name. A futex alone may be a semaphore or a condition. */
     WAIT_TIMER,
 };
 
 struct activity {
     enum activity_kind kind;
     enum wait_kind wait;     /* If the thread is blocked there. */
+    bool is_kernel_lock;     /* That lock is the kernel's, which any process may want. */
     const char *system_call; /* Or NULL. Equal names are one pointer. */
     /* The innermost of the program's own functions, as opposed to the C library's. Failing that,
      * the innermost in user space, or the leaf. */

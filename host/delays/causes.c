@@ -40,18 +40,25 @@ struct cause *causes_find(const struct causes *causes, const struct cause *patte
     return table_find(&causes->by_key, cause_key(pattern), matches, pattern);
 }
 
+static void take_doubts(struct cause *into, const struct cause *from)
+{
+    into->is_last_holder |= from->is_last_holder;
+    into->may_be_interrupts |= from->may_be_interrupts;
+}
+
 struct cause *causes_find_or_add(struct causes *causes, const struct cause *pattern)
 {
     struct cause *cause = causes_find(causes, pattern);
 
-    if (cause)
-        return cause;
-    cause = memory_alloc(1, sizeof *cause);
-    *cause =
-        (struct cause){pattern->kind,     pattern->task,     pattern->detail,
-                       pattern->function, pattern->priority, .is_inverted = pattern->is_inverted};
-    vec_push(&causes->list, cause);
-    table_add(&causes->by_key, cause_key(cause), cause);
+    if (!cause) {
+        cause = memory_alloc(1, sizeof *cause);
+        *cause = (struct cause){pattern->kind,     pattern->task,
+                                pattern->detail,   pattern->function,
+                                pattern->priority, .is_inverted = pattern->is_inverted};
+        vec_push(&causes->list, cause);
+        table_add(&causes->by_key, cause_key(cause), cause);
+    }
+    take_doubts(cause, pattern);
     return cause;
 }
 
@@ -62,6 +69,7 @@ static uint64_t scale(uint64_t time, double factor)
 
 void cause_merge(struct cause *into, const struct cause *from, double factor)
 {
+    take_doubts(into, from);
     into->time += scale(from->time, factor);
     vec_each(each, &from->stacks)
         vec_push(&into->stacks,

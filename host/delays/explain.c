@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "host/base/rank.h"
+#include "host/delays/holders.h"
 
 enum {
     CHAIN_MAX = 8, /* Of threads that wait for each other. */
@@ -12,6 +13,8 @@ enum {
 
 static const char not_recorded[] = "the recording doesn't cover it";
 static const char late_timer[] = "its timer fired late, perhaps while interrupts were off";
+static const char unknown_wait[] = "it was blocked or preempted, and before Linux 4.17 only the "
+                                   "kernel's named frames tell which";
 
 /* The work on one stretch of one thread. */
 struct walk {
@@ -42,6 +45,9 @@ static const struct activity *activity(const struct walk *walk, const struct sta
 static struct cause *add(struct walk *walk, struct cause pattern, uint64_t time,
                          const struct stack *stack)
 {
+    pattern.may_be_interrupts =
+        cause_is_running(&pattern) && !walk->explainer->schedule->contents.has_interrupts;
+
     struct cause *cause = time ? causes_find_or_add(walk->causes, &pattern) : NULL;
 
     if (cause)
@@ -176,11 +182,26 @@ static void add_ready(struct walk *walk, int cpu, int priority, uint64_t from, u
 
 static enum cause_kind kind_of_wait(const struct activity *doing, bool has_waker)
 {
-    if (doing->wait == WAIT_LOCK || (doing->wait == WAIT_FUTEX && has_waker))
+    if (doing->wait == WAIT_LOCK)
         return CAUSE_LOCK;
     if (doing->kind == ACTIVITY_FAULT)
         return CAUSE_FAULTS;
     return has_waker ? CAUSE_OTHER_TASK : CAUSE_SLEEP;
+}
+
+/* Adds the part of a wait in which its waker may not have had the lock, and returns its end. */
+static uint64_t add_unknown_holder(struct walk *walk, const struct sched_span *span,
+                                   struct cause *pattern, uint64_t from, uint64_t to)
+{
+    struct lock_holding holding = holders_find(walk->explainer, walk->thread, span);
+    uint64_t end = MIN(MAX(holding.waiting_since, from), to);
+
+    add(walk,
+        (struct cause){CAUSE_LOCK, NULL, pattern->detail, pattern->function,
+                       .priority = SCHED_UNKNOWN_PRIORITY},
+        end - from, span->stack);
+    pattern->is_last_holder = holding.held_since > end;
+    return end;
 }
 
 static void walk_stretch(struct walk *walk, uint64_t from, uint64_t to);
@@ -196,6 +217,11 @@ static void add_blocked(struct walk *walk, const struct sched_span *span, uint64
     /* Waits for a page are one cause with the faults that didn't wait. */
     if (pattern.kind == CAUSE_FAULTS)
         pattern = (struct cause){CAUSE_FAULTS, .function = doing->function};
+    if (span->may_be_ready)
+        pattern =
+            (struct cause){CAUSE_UNEXPLAINED, .detail = unknown_wait, .function = doing->function};
+    if (pattern.kind == CAUSE_LOCK && pattern.task)
+        from = add_unknown_holder(walk, span, &pattern, from, to);
     if (pattern.task) {
         schedule_each(other, &span->waker->spans, span->end, span->end + 1) pattern.priority =
             other->priority;

@@ -7,9 +7,11 @@ import pytest
 
 from support import perfdata as pd, perfetto, schedules, tools
 from support.named import MILLISECOND
-from support.schedules import CONTROL, HOG, IDLE, LOGGER, SLEEP, Story
+from support.samples import samples
+from support.schedules import CONTROL, HOG, IDLE, LOGGER, SLEEP, TAKER, Story
 
 CLEAN_NAME = "<b>?[1m&"
+OS_RELEASE = 4  # The feature section.
 
 
 @pytest.fixture
@@ -138,6 +140,85 @@ def test_a_hang_at_the_end_is_late(delays, tmp_path):
     late, = delays(story, "--deadline", "10ms")["late_cycles"]
     assert late["cut"] and causes(late) == [("lock", "update", 30)]
     assert "holder is unknown" in late["causes"][0]["text"]
+
+
+@pytest.mark.parametrize("stack", ["main;update;sem_wait", "main;update"])
+def test_a_futex_alone_has_a_waker_and_no_holder(delays, tmp_path, stack):
+    def tell(story):
+        story.release()
+        story.switch_to(LOGGER, f"{stack};futex_wait;__schedule")
+        story.work("serve;flush", 11)
+        story.wake(CONTROL)
+        story.switch_to(CONTROL, "serve;futex_wait;__schedule")
+        story.sleep()
+
+    late, = delays(with_one(tmp_path, tell), "--deadline", "10ms")["late_cycles"]
+    assert causes(late) == [("other-task", "update", 11)]
+    assert late["causes"][0]["text"] == "waited for logger (72, nice 0) in update"
+
+
+@pytest.mark.parametrize("last, expected", [
+    (LOGGER, [("last held by logger (72, nice 0)", 12)]),
+    (TAKER, [("whose holder is unknown", 9), ("held by taker (73, nice 0)", 3)])])
+def test_a_lock_that_changed_hands_is_not_all_its_last_holders(delays, tmp_path, last, expected):
+    """The hog releases it and wakes the logger, but another thread may take it first."""
+    locking = "main;update;pthread_mutex_lock;futex_wait;__schedule"
+
+    def tell(story):
+        story.release()
+        story.switch_to(LOGGER, locking)
+        story.switch_to(HOG, locking)
+        story.work("serve;encode", 9)
+        story.wake(LOGGER)
+        story.switch_to(last, "serve;futex_wait;__schedule")
+        story.work("serve;flush", 3)
+        story.wake(CONTROL)
+        story.switch_to(CONTROL, "serve;futex_wait;__schedule")
+        story.sleep()
+
+    late, = delays(with_one(tmp_path, tell), "--deadline", "10ms")["late_cycles"]
+    assert [(each["text"], each["ns"]) for each in late["causes"]] == [
+        (f"waited for a lock in update, {holder}", time * MILLISECOND) for holder, time in expected]
+
+
+@pytest.mark.parametrize("has_interrupts", [True, False])
+def test_own_code_is_a_fact_only_where_interrupts_were_recorded(delays, tmp_path, has_interrupts):
+    story = Story(tmp_path, has_interrupts=has_interrupts)
+    story.cycles(12)
+    story.release()
+    story.work("main;solve", 12)
+    story.sleep()
+    story.cycles(12)
+    assert delays(story, "--deadline", "10ms")["findings"][0]["text"] == (
+        "ran its own code longer than usual, in solve"
+        + ("" if has_interrupts else ", or was held up by interrupts there"))
+
+
+def test_an_old_kernels_wait_without_named_frames_has_no_cause(phost, tmp_path):
+    data = pd.PerfData(cpus=True)
+    waits = data.event("sched-wait", chains=True, config=pd.CONFIGS["cs"],
+                       flags=[pd.CONTEXT_SWITCH])
+    data.sections[OS_RELEASE] = data.string("4.9.84")
+    data.comm(7, "control")
+    data.mmap(7, 0x1000, 0x1000, "/bin/app")
+
+    def wait(address, start, end):
+        data.sample(waits, 7, [pd.KERNEL_START + 0x100, address], time=start * MILLISECOND)
+        data.switch(7, pd.MISC_SWITCH_OUT, time=start * MILLISECOND)
+        data.switch(7, time=end * MILLISECOND)
+
+    for start in range(2000, 2400, 20):
+        if start == 2200:
+            wait(0x1200, start + 1, start + 13)
+        wait(0x1100, start + (14 if start == 2200 else 1), start + 20)
+    path = data.write(tmp_path / "perf.data")
+    found = json.loads(phost("delays", "--json", "--deadline", "10ms", "-i", path,
+                             check=False).stdout)
+    assert [(each["kind"], each["ns"]) for each in found["findings"]] == [
+        ("unexplained", 12 * MILLISECOND)]
+    assert "blocked or preempted" in found["findings"][0]["text"]
+    assert not samples(phost, path, "--event", "blocked")
+    assert samples(phost, path, "--event", "wait-time")
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -11,24 +11,26 @@ Times are in milliseconds. A stack is names from the outermost in, with semicolo
 from support import named, perfdata as pd, traces
 from support.named import MILLISECOND, PID
 
-CONTROL, HOG, LOGGER, IDLE = PID, PID + 1, PID + 2, 0
+CONTROL, HOG, LOGGER, TAKER, IDLE = PID, PID + 1, PID + 2, PID + 3, 0
 HOSTILE = "<b>\x1b[1m&"
-NAMES = {IDLE: "swapper", CONTROL: "control", HOG: HOSTILE, LOGGER: "logger"}
-PRIORITIES = {IDLE: 120, CONTROL: 49, HOG: 39, LOGGER: 120}
+NAMES = {IDLE: "swapper", CONTROL: "control", HOG: HOSTILE, LOGGER: "logger", TAKER: "taker"}
+PRIORITIES = {IDLE: 120, CONTROL: 49, HOG: 39, LOGGER: 120, TAKER: 120}
 FUNCTIONS = ["main", "await_period", "filter", "solve", "encode", "update", "flush", "serve",
-             "pthread_mutex_lock"]
+             "pthread_mutex_lock", "sem_wait"]
 KERNEL_FUNCTIONS = ["__schedule", "do_nanosleep", "futex_wait", "sys_read", "do_page_fault",
                     "clear_page"]
 SLEEP = "main;await_period;do_nanosleep;__schedule"
 SWITCH, WAKING, IRQ = "sched:sched_switch", "sched:sched_waking", "irq:softirq_entry"
-PERIOD, NET_RX = 10, 3
+PERIOD, NET_RX, UNUSED_TRACEPOINT = 10, 3, 9999
 
 
 class Story(traces.Trace):
-    def __init__(self, folder, **options):
+    def __init__(self, folder, has_interrupts=True, **options):
         super().__init__(SWITCH, WAKING, IRQ, **options)
         self.folder, self.running, self.start = folder, IDLE, self.tick(2 * 10**9)
         self.by_name[IRQ].name = "softirq-time"
+        if has_interrupts:
+            self.event("hardirq-time", type=pd.TRACEPOINT, config=UNUSED_TRACEPOINT)
         self.clock = self.event("cpu-clock", chains=True)
         self.waits = self.event("sched-wait", chains=True, config=pd.CONFIGS["cs"])
         named.assemble(FUNCTIONS, folder / "root/bin/app")

@@ -86,6 +86,18 @@ static void add_preemption(struct buffer *out, const struct cause *cause)
                              "throttled real-time tasks");
 }
 
+static void add_lock(struct buffer *out, const struct cause *cause)
+{
+    buffer_add_text(out, "waited for a lock");
+    add_function(out, " in ", cause->function);
+    if (!cause->task) {
+        buffer_add_text(out, ", whose holder is unknown");
+        return;
+    }
+    buffer_add_text(out, cause->is_last_holder ? ", last held by " : ", held by ");
+    add_task(out, cause);
+}
+
 void words_of_cause(struct buffer *out, const struct cause *cause, bool is_excess)
 {
     switch (cause->kind) {
@@ -97,11 +109,7 @@ void words_of_cause(struct buffer *out, const struct cause *cause, bool is_exces
                              "kernel throttled the thread");
         break;
     case CAUSE_LOCK:
-        buffer_add_text(out, "waited for a lock");
-        add_function(out, " in ", cause->function);
-        buffer_add_text(out, cause->task ? ", held by " : ", whose holder is unknown");
-        if (cause->task)
-            add_task(out, cause);
+        add_lock(out, cause);
         break;
     case CAUSE_OTHER_TASK:
         buffer_add_text(out, "waited for ");
@@ -138,6 +146,8 @@ void words_of_cause(struct buffer *out, const struct cause *cause, bool is_exces
     default:
         buffer_printf(out, "lost time that can't be explained: %s", cause->detail);
     }
+    if (cause->may_be_interrupts)
+        buffer_add_text(out, ", or was held up by interrupts there");
 }
 
 void words_of_inner_cause(struct buffer *out, const struct cause *outer, const struct cause *inner)
@@ -233,8 +243,8 @@ void words_of_unknowns(struct buffer *lines, const struct delays *delays)
         buffer_add_text(lines, "priorities are unknown, for lack of the scheduler's tracepoints; a "
                                "kernel with CONFIG_EVENT_TRACING has them\n");
     if (!contents->has_interrupts)
-        buffer_add_text(lines, "interrupts weren't recorded, so a hard one's time counts for the "
-                               "code that it interrupted\n");
+        buffer_add_text(lines, "interrupts weren't recorded, so a hard one's time can't be told "
+                               "from that of the code that it interrupted\n");
     if (!contents->waits || !delays->schedule->timer)
         buffer_add_text(lines, "it wasn't recorded with --sched, so it may lack the stacks that "
                                "tell waits apart and show what ran\n");
