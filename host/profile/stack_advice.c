@@ -1,15 +1,19 @@
 #include "host/profile/stack_advice.h"
 
 #include "host/base/release.h"
+#include "host/symbols/go_table.h"
 
 static const char *const fixed_texts[STACK_ENDS] = {
     [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as in a "
-                            "large unused array; ptarget maps it for later samples, and filling "
-                            "the array in the program does for all",
+                            "large unused array; ptarget reads there if it may trace the process, "
+                            "so that later copies get past; fill the array in the program to have "
+                            "all of them",
     [STACK_BEYOND_ANY_COPY] = "the stack is deeper than the most that the kernel copies, 64 KiB; "
                               "move large arrays off the stack, or recurse less deeply",
     [STACK_SIGNAL_STACK] = "a signal handler ran on a stack of its own, and the kernel copies only "
                            "that; install it without SA_ONSTACK to see the interrupted callers",
+    [STACK_GO_SWITCH] = "Go's runtime ran this on the thread's system stack or signal stack, and "
+                        "the kernel copies only that, so the goroutine's callers are missing",
     [STACK_NO_MAPPING] = "the address is in no recorded mapping",
     [STACK_NO_RULE] = "no table covers the code, and it could not be followed; build it with -g, "
                       "and assembly with .cfi directives, and give --symfs the unstripped file",
@@ -89,6 +93,8 @@ void stack_advice_stopped(const struct recording *recording, const struct event 
                       event->lean ? "lean" : "dwarf");
     else if (end == STACK_CHAIN_LIMIT)
         explain_chain_limit(recording, event, text);
+    else if (end == STACK_SIGNAL_STACK && object && object_go_table(object))
+        buffer_add_text(text, fixed_texts[STACK_GO_SWITCH]); /* Go insists on SA_ONSTACK. */
     else if (end == STACK_NO_FILE && object)
         explain_no_file(recording, object, text);
     else if (end == STACK_NO_FILE)

@@ -83,7 +83,7 @@ static bool follow_chain(struct stack_walk *walk, struct chain_reader *chain,
         if (!walk->site->after_call && !is_go(walk->site) && !walk_is_in_jit(walk))
             return false;
         add_frame(stack, ip, !site_is_trampoline(walk->site));
-        if (walk->site->rule && walk->site->rule->outermost && !walk->site->returns_from_switch)
+        if (walk->site->rule && walk->site->rule->outermost && !walk->site->hides_callers)
             return true;
         if (!keeps_chain(walk))
             return is_library_start(walk->site);

@@ -40,7 +40,7 @@ enum callchain_end unwind_callchain_end(struct unwinder *unwinder,
     if (!site->rule)
         return CALLCHAIN_UNKNOWN;
     if (site->rule->outermost)
-        return CALLCHAIN_AT_ROOT;
+        return site->hides_callers ? CALLCHAIN_UNKNOWN : CALLCHAIN_AT_ROOT;
     /* The first function of a process may make a frame record too, with nothing in it. */
     return site->after_call && rule_has_frame_record(code, site->rule) && !site_never_returns(site)
                ? CALLCHAIN_CONTINUES

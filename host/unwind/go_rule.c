@@ -9,6 +9,11 @@ enum { PROLOGUE_SIZE = 8 };
 /* A goroutine starts in the first, and a thread in the others. */
 static const char *const roots[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go"};
 
+/* The scheduler doesn't go back to the goroutine that called these, which may be running again. A
+ * new thread returns from the last. */
+static const char *const final_switches[] = {"runtime.mcall", "runtime.morestack",
+                                             "runtime.morestack_noctxt", "runtime.clone"};
+
 /* Before Go 1.17 the table doesn't say which functions move to the system stack. */
 static const char *const old_stack_switches[] = {
     "runtime.systemstack", "runtime.mcall",       "runtime.morestack",       "runtime.asmcgocall",
@@ -94,14 +99,13 @@ bool go_rule(struct unwind_site *site, struct unwind_rule *rule)
     rule_init(rule, METHOD_GO_TABLE);
     site->is_entered = site->is_return && site->address == function.start;
     bool switches = !keeps_frame && switches_stack(table, &function);
+    bool is_root = (is_one_of(name, roots, COUNT_OF(roots)) && !is_wrapper(table, &function)) ||
+                   (switches && is_one_of(name, final_switches, COUNT_OF(final_switches)));
+    bool is_handler = code->cpu->go.handler_is_root && strcmp(name, "runtime.sigtramp") == 0;
 
-    /* The scheduler doesn't go back to the goroutine that called it, which may be running again. */
-    site->returns_from_switch = switches && site->is_return && strcmp(name, "runtime.mcall") != 0 &&
-                                strcmp(name, "runtime.morestack") != 0 &&
-                                strcmp(name, "runtime.clone") != 0;
-    rule->outermost = switches ||
-                      (is_one_of(name, roots, COUNT_OF(roots)) && !is_wrapper(table, &function)) ||
-                      (code->cpu->go.handler_is_root && strcmp(name, "runtime.sigtramp") == 0);
+    site->returns_from_switch = switches && !is_root && site->is_return;
+    site->hides_callers = (switches && !is_root) || is_handler;
+    rule->outermost = is_root || site->hides_callers;
     if (rule->outermost)
         return true;
     if (function.flags & GO_WRITES_SP && !keeps_frame)

@@ -23,7 +23,8 @@ struct unwind_site {
     bool after_call;   /* Or at a signal trampoline: valid as a return address. */
     bool is_fiber_root, is_kuser;
     bool is_entered;          /* A return address that a runtime made up, at a function's start. */
-    bool returns_from_switch; /* A root only because its caller is on another stack. */
+    bool hides_callers;       /* Outermost only because its callers may be on another stack. */
+    bool returns_from_switch; /* The same, at a return address after a switch of stacks. */
     bool returns_to_case;     /* It ends a switch helper, which returns to a case. */
     uint64_t callee;          /* Where that call goes; 0 if it is indirect. */
     /* Cached answers of the functions below. */

@@ -230,7 +230,7 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
         if (rule) {
             if (walk->sp_is_lower_bound)
                 walk_recover_sp(walk, rule);
-            end = walk_step(walk, rule);
+            end = walk->site->hides_callers ? STACK_GO_SWITCH : walk_step(walk, rule);
             if (end == STACK_BAD_TABLE && walk_leave_trace(walk))
                 end = STACK_NOT_UNWOUND;
         } else if (leave_without_rule(walk)) {

@@ -13,6 +13,7 @@ enum stack_end {
     STACK_COPY_HAS_HOLE,
     STACK_BEYOND_ANY_COPY,
     STACK_SIGNAL_STACK, /* The interrupted code's stack isn't the handler's. */
+    STACK_GO_SWITCH,    /* Go's runtime left the goroutine's stack for one of the thread's. */
     STACK_NO_MAPPING,
     STACK_NO_FILE,
     STACK_NO_RULE,

@@ -63,6 +63,15 @@ def test_a_32_bit_program(phost, tmp_path):
     assert_inlined_calls_and_lines(phost, capture)
 
 
+def test_a_stack_that_stops_at_a_switch_is_incomplete(phost, tmp_path):
+    """A 32-bit program keeps no frame pointers that could lead on."""
+    capture = record(tmp_path, go.build("i386"))
+    stacks = folded(phost, capture)
+    go.assert_switches_are_no_roots(stacks)
+    assert any(stack.startswith("[incomplete];runtime.systemstack;") for stack in stacks), stacks
+    assert "the goroutine's callers are missing" in phost("report", "-i", capture).stdout
+
+
 def test_a_program_with_symbols_and_dwarf_unwinds_alike(phost, tmp_path):
     stacks = folded(phost, record(tmp_path, go.build("x86_64", link_flags="")))
     go.assert_known_paths([stack.replace(".abi0", "") for stack in stacks])

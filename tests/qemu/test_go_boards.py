@@ -21,7 +21,8 @@ def test_known_paths(phost, board, tmp_path, arch):
     capture = record(booted, tmp_path, booted.put(go.build(arch)))
     stacks = folded(phost, capture, booted.root)
     go.assert_known_paths(stacks)
-    assert go.whole_and_named(stacks) >= 0.95, stacks
+    go.assert_switches_are_no_roots(stacks)
+    assert go.whole_and_named(stacks, or_to_a_switch=True) >= 0.95, stacks
     inlined = phost("export", "-f", "folded", "--inline", "-i", capture, "--symfs", booted.root)
     assert ";main.inlined;main.middle" in inlined.stdout
 
@@ -32,4 +33,5 @@ def test_a_real_program_has_whole_stacks(phost, board, tmp_path):
     capture = record(arm, tmp_path, arm.put(go.build("armv7", package="cmd/gofmt")), "-l", source)
     stacks = folded(phost, capture, arm.root)
     assert sum(stacks.values()) > 1000
-    assert go.whole_and_named(stacks) >= 0.98, stacks
+    go.assert_switches_are_no_roots(stacks)
+    assert go.whole_and_named(stacks, or_to_a_switch=True) >= 0.98, stacks

@@ -14,6 +14,7 @@ TARGETS = {"x86_64": {"GOARCH": "amd64"}, "i386": {"GOARCH": "386"},
            "mips": {"GOARCH": "mips", "GOMIPS": "softfloat"}, "riscv64": {"GOARCH": "riscv64"}}
 ROOT = "runtime.goexit;"
 MAIN = ROOT + "runtime.main;main.main;"
+SWITCH = r"runtime\.(systemstack|asmcgocall|sigtramp|nanotime1?|walltime1?|gogo)(;|$)"
 # What leads to main.spin in scenes.go.
 PATHS = [MAIN + "main.plain", MAIN + "main.inlined", ROOT + "main.worker",
          MAIN + r"main.fault;main.load;runtime.sigpanic;(runtime\.\w+;)+main.rescue"]
@@ -47,10 +48,17 @@ def assert_known_paths(stacks, paths=PATHS):
         assert any(re.fullmatch(path, stack) for path in paths), stack
 
 
-def whole_and_named(stacks):
-    """The share of samples whose stack reaches a root, and has a name for every Go function."""
+def assert_switches_are_no_roots(stacks):
+    assert not [stack for stack in stacks if re.match(SWITCH, stack)]
+
+
+def whole_and_named(stacks, or_to_a_switch=False):
+    """The share of samples whose stack reaches a root, and has a name for every Go function.
+    Without the kernel's chain of frame pointers, none can get past a switch of stacks."""
+    allowed = rf"^\[incomplete\];(?={SWITCH})" if or_to_a_switch else "^"
     good = sum(count for stack, count in stacks.items()
-               if not re.search(r"\[incomplete\]|\[unknown\]|(gofmt|scenes)\+0x", stack))
+               if not re.search(r"\[incomplete\]|\[unknown\]|(gofmt|scenes)\+0x",
+                                re.sub(allowed, "", stack)))
     return good / sum(stacks.values())
 
 
