@@ -376,8 +376,7 @@ static const char *check_targets(const struct record_options *options)
     if (options->all_cpus && (options->pids.count || options->tids.count))
         return "-a covers every task; leave out either it or -p and -t";
     if (options->off_cpu && options->cpus)
-        return "--off-cpu must follow threads to every CPU; record with -a or --sample-cpu in "
-               "place of -C, and give -C to phost report";
+        return "--off-cpu needs all CPUs; record with -a, and give -C to phost report";
     if (options->kmem && (options->cpus || options->pids.count || options->tids.count ||
                           options->overwrite || options->trigger))
         return "--kmem must see every free; leave out -C, -p, -t and --overwrite";

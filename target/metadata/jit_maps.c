@@ -128,9 +128,7 @@ static void follow_perf_map(uint32_t process)
     map->own_pid = own_pid_of(process);
     if (!map->own_pid) {
         if (!told)
-            notice("this kernel hides a container's PIDs, so its perf maps aren't read; copy "
-                   "that of process %u to --symfs as perf-%u.map",
-                   process, process);
+            notice("a container hides its PID; copy its map to --symfs as perf-%u.map", process);
         told = true;
         release(map);
         return;

@@ -248,7 +248,6 @@ void accounts_restate_wait(struct watched_thread *thread)
         if (thread->wait || !thread->snapshot_tried || thread->state != THREAD_BLOCKED)
             return;
         accounts_enter(thread, THREAD_BLOCKED, accounts_now);
-        take_over(thread);
         if (!pay_all(thread))
             return;
         length = 0;
@@ -260,9 +259,12 @@ void accounts_restate_wait(struct watched_thread *thread)
 
 void accounts_leave_out(int process, int id)
 {
+    static struct watched_thread thread;
+
+    thread.process = process;
+    thread.id = id;
     if (sender_takes_samples())
-        tell(&(struct watched_thread){.process = process, .id = id}, THREAD_TIME_UNSAMPLED,
-             THREAD_STATES, 0);
+        tell(&thread, THREAD_TIME_UNSAMPLED, THREAD_STATES, 0);
 }
 
 void accounts_before_timer(struct watched_thread *thread)

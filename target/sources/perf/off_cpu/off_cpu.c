@@ -103,9 +103,7 @@ static struct watched_thread *add_thread(int process, int id, unsigned state)
         /* The desk follows any thread until it is told not to. */
         thread->desk_follows = true;
     } else if (!told) {
-        notice("wall time is incomplete: it leaves out the threads beyond %d at a time; choose "
-               "some with -p",
-               TASKS_MAX);
+        /* It may never run, and have no sample to say so with. */
         accounts_leave_out(process, id);
         told = true;
     }

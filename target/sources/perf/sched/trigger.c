@@ -74,7 +74,7 @@ static struct triggering_thread *add(uint32_t id)
     if (best)
         *best = (struct triggering_thread){.id = id};
     else if (!told)
-        notice("the trigger has no room to watch thread %u; name fewer with late=TIME,NAME", id);
+        notice("no room to watch thread %u; use late=TIME,NAME", id);
     told |= !best;
     return best;
 }
