@@ -4,10 +4,10 @@
 #include "host/symbols/go_table.h"
 
 static const char *const fixed_texts[STACK_ENDS] = {
-    [STACK_COPY_HAS_HOLE] = "the kernel's copy ended at a stack page that isn't in memory, as in a "
-                            "large unused array; ptarget reads there if it may trace the process, "
-                            "so that later copies get past; fill the array in the program to have "
-                            "all of them",
+    [STACK_COPY_HAS_HOLE] =
+        "the kernel's copy ended at a stack page that isn't in memory, as in a large unused array; "
+        "ptarget reads there if it may trace the process, which mends later samples, and filling "
+        "the array in the program mends all",
     [STACK_BEYOND_ANY_COPY] = "the stack is deeper than the most that the kernel copies, 64 KiB; "
                               "move large arrays off the stack, or recurse less deeply",
     [STACK_SIGNAL_STACK] = "a signal handler ran on a stack of its own, and the kernel copies only "
