@@ -1,10 +1,10 @@
 /* Workloads that know their own times.
  *
- * timed spin SECONDS    computes for that much CPU time, and prints CLOCK_MONOTONIC before and
- * after timed pulse SECONDS   computes for 1 ms in every 50, and prints its CPU time timed bursts
- * ROUNDS   under SCHED_FIFO, 80 % of its CPU time in long bursts and 20 % in short ones timed naps
- * SECONDS    four threads take many short naps and then a long one, and print their times timed
- * stuck COUNT     that many threads wait for a lock, which the main one holds as it sleeps */
+ * - spin SECONDS: computes for that much CPU time, and prints CLOCK_MONOTONIC before and after.
+ * - pulse SECONDS: computes for 1 ms in every 50, and prints its CPU time.
+ * - bursts ROUNDS: under SCHED_FIFO, 80 % of its CPU time in long bursts and 20 % in short ones.
+ * - naps SECONDS: four threads take many short naps and then a long one, and print their times.
+ * - stuck COUNT: that many threads wait for a lock, which the main one holds as it sleeps. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
