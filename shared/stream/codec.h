@@ -1,6 +1,7 @@
 /* The record codec: compresses the kernel's records and the agent's messages (together, "items") on
  * the board, and restores them bit for bit on the desk. It drops only the part of a stack copy that
- * the kernel left unwritten, and the words that a lean stack (lean.h) leaves out.
+ * the kernel left unwritten. A lean sample (lean.h) comes back without its registers and stack:
+ * what was kept of those is in the item, and `misc` gains MISC_FRAME_RULES if rules chose it.
  *
  * Both ends keep the same history of what has been coded, and predict each field from it. Only the
  * error of the prediction travels, in as many bits as such errors have proved to deserve (coder.h):
@@ -22,8 +23,14 @@
  * "the decoder's" is used at that end only.
  *
  * The whole state is struct codec. codec_reset() starts it afresh at each key packet, which is
- * where a reader can join the stream or recover from a loss. What the history predicts is part of
- * the stream's format, so any change to it needs a new version. */
+ * where a reader can join the stream. What the history predicts is part of the stream's format, so
+ * any change to it needs a new version.
+ *
+ * The codec doesn't repair damage. A packet that fails its CRC is sent again if the agent hears the
+ * desk. If one stays missing, or `coder.failed` is set, the two histories differ from there on. So
+ * host/link/decoder.c drops everything up to the next key packet, whose counts tell how many
+ * samples that was. The desk asks for one with ACK_NEED_KEY; with no way back, they come regularly.
+ */
 #pragma once
 
 #include "shared/stack_word.h"

@@ -5,7 +5,8 @@
  *
  * Every function works in both directions. Encoding, it writes its argument and returns it.
  * Decoding, it ignores the argument and returns what it reads. So the codec is written once,
- * and the two ends can't disagree. */
+ * and the two ends can't disagree. The exceptions are its pairs of put_ and take_ or get_
+ * functions, which must be changed together. */
 #pragma once
 
 #include <stddef.h>

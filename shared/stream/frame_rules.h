@@ -12,7 +12,8 @@ enum {
     NO_REGISTER = 127,
     SHAPE_SAVES = 3,
     SHAPE_SIZE_VARIES = -1,
-    /* A rule's range lies within one block of its file, or for a narrow rule within one line. */
+    /* A wide rule's range lies within one aligned block of its file. A narrow rule is tried where
+     * that is missing or fails, as in a prologue, and lies within one "line" of a block. */
     RULE_BLOCK_SIZE = 1024,
     RULE_LINE_SIZE = 128,
     RULE_CHUNKS = 32,
@@ -43,8 +44,8 @@ struct frame_shape {
 /* Where a rule holds. */
 struct rule_range {
     uint32_t tag; /* From frame_rule_tag(). */
-    /* The range has up to RULE_CHUNKS chunks, of frame_rule_chunk() each. A bit is set for those in
-     * which the rule holds at every instruction. */
+    /* The range is cut into at most RULE_CHUNKS chunks, of the least power of two that will do. A
+     * bit is set for those in which the rule holds at every instruction. */
     uint32_t chunks;
     unsigned first : 10, last : 10; /* Bytes of the block. */
     unsigned has_calls : 1;         /* It holds at every call in the range. */
@@ -70,7 +71,7 @@ struct frame_rules {
 
 /* `file` is from code_file_key(). */
 uint32_t frame_rule_tag(uint32_t file, uint32_t offset, bool is_narrow);
-/* The chunk that holds an offset of the file. */
+/* The index of the chunk that holds an offset of the file. */
 unsigned frame_rule_chunk(const struct rule_range *range, uint32_t offset);
 bool frame_rule_holds(const struct rule_range *range, uint32_t offset, bool is_call);
 

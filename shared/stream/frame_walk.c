@@ -259,8 +259,8 @@ static bool find_known_frames(struct walker *walker)
     return false;
 }
 
-/* The desk follows the frame pointers through the copy, to see where the kernel's chain leaves it.
- */
+/* For a sample that has kept the kernel's chain of user frames, since that goes on beyond the copy.
+ * The desk follows the frame pointers through the copy, to see where the chain leaves it. */
 static void keep_frame_records(const struct walker *walker)
 {
     const struct lean_view *view = walker->view;

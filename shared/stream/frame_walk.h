@@ -18,6 +18,7 @@ struct walked_stack {
     uint32_t words[WALKED_WORDS_MAX / 32]; /* A bit for each to send. */
 };
 
-/* False if the rules spare nothing. `walked` starts as zeros, and is the same for each sample. */
+/* False if the rules spare nothing. Pass the same `walked` each time, zeroed at first: only what
+ * the last walk has marked is cleared. */
 bool frame_walk(struct frame_rules *rules, const struct lean_view *view,
                 struct walked_stack *walked);

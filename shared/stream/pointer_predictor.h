@@ -59,7 +59,8 @@ struct predictor_table {
     } buckets[PREDICTOR_BUCKETS << TABLE_DOUBLINGS_MAX];
 };
 
-/* Set the first group of fields, and zero the rest. */
+/* codec_start_list() makes one. It sets the first group of fields, and `last_address` to
+ * ADDRESS_ID_NONE; the rest start as zero. */
 struct pointer_predictor {
     struct predictor_table *table;
     struct address_table *addresses;

@@ -30,9 +30,11 @@ static int dumps_served; /* The value of signals_dumps at the last dump. */
 /* A second dump follows each, once the symbols are found: see record_loop_run(). */
 static bool symbols_dump_due;
 
-/* After a gap the desk may have missed mappings, and can't name samples until it has them again. So
- * they go ahead of further samples, for as long as the sources can hold those. The other metadata
- * is sent again too, except by the flight recorder, which keeps it by itself. */
+/* A gap is any point after which the desk may lack mappings: records were dropped, it asked for a
+ * key packet, a one-way link is due to repeat them, or the flight recorder has dumped or begun a
+ * segment. It can't name samples until it has them again. So they go ahead of further samples, for
+ * as long as the sources can hold those. The other metadata is sent again too, except by the flight
+ * recorder, which keeps it by itself. */
 static void resend_mappings(void)
 {
     metadata_resend(!session.options.overwrite);

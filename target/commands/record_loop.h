@@ -19,7 +19,7 @@
 void record_loop_send_metadata(enum metadata_need need);
 /* Turns until the recording is over, and serves the flight recorder's dumps. */
 void record_loop_run(void);
-/* Whether a dump was asked for too late to be served. */
+/* Whether a dump that was asked for, or the second one with its symbols, has yet to be sent. */
 bool record_loop_owes_dump(void);
 /* Sends all that the sources hold, and their counts of lost samples. */
 void record_loop_flush(void);

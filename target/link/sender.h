@@ -1,5 +1,6 @@
 /* The agent's end of a link. It encodes what it is given into fixed buffers, thins the samples if
- * the link is too slow, and blocks only in sender_open() and sender_finish(). There is one sender.
+ * the link is too slow, and blocks only before and after the recording: in sender_open(),
+ * sender_forget_held() and sender_finish(). There is one sender.
  *
  * The order is: open; system, events and their ids; start; then anything; finish. */
 #pragma once

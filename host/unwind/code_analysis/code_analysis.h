@@ -32,6 +32,8 @@
 
 enum confidence { CONFIDENCE_NONE, CONFIDENCE_LOW, CONFIDENCE_HIGH };
 
-/* `address` has its mode bit. It is a return address if `is_return`, and else an interrupted PC. */
+/* `address` has its mode bit. It is a return address if `is_return`, and else an interrupted PC.
+ * The caller is host/unwind/site.c, which finds a sampled PC's bit, and ranks this after CFI and
+ * against ARM's tables. */
 enum confidence code_analysis_rule(struct code *code, uint64_t address, bool is_return,
                                    struct unwind_rule *rule);

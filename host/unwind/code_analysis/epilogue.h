@@ -7,8 +7,8 @@
 
 /* From worst to best. */
 enum epilogue_result {
-    EPILOGUE_NEVER_RETURNS,
-    EPILOGUE_UNDECIDED, /* A limit was hit, or no exit made sense. */
+    EPILOGUE_NEVER_RETURNS, /* No path leaves, or only by a sure exit with an impossible frame. */
+    EPILOGUE_UNDECIDED,     /* A limit was hit, or a jump that may be an exit made no sense. */
     /* The results below come with a rule. */
     EPILOGUE_UNCERTAIN, /* The path ends in a jump that may be a tail call or a switch. */
     EPILOGUE_LIKELY,    /* The path crosses a call, and trusts it to return. */
