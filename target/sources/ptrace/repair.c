@@ -127,11 +127,11 @@ static bool continue_read(struct repair *repair)
     if (file != FILE_TERMINAL)
         return file == FILE_MEMORY_DEVICE;
 
-    unsigned long minimum = task_terminal_minimum(repair->thread, repair->arguments[0]);
-    unsigned long so_far = (unsigned long)repair->call->result;
+    long missing =
+        task_terminal_minimum(repair->thread, repair->arguments[0]) - repair->call->result;
 
-    repair->arguments[2] = MIN(repair->arguments[2], minimum - so_far);
-    return so_far < minimum;
+    repair->arguments[2] = MIN(repair->arguments[2], (unsigned long)missing);
+    return missing > 0;
 }
 
 static bool continue_receive(struct repair *repair)
@@ -177,7 +177,8 @@ static bool continue_recvmmsg(struct repair *repair)
 
     for (unsigned i = 0; timeout && i < (repair->kind == KIND_RECVMMSG_TIME64 ? 4 : 2); i++)
         time_left |= word_at(repair, timeout, i);
-    return time_left && !(repair->arguments[3] & WAIT_FOR_ONE) && skip_messages(repair);
+    return time_left && !(repair->arguments[3] & (WAIT_FOR_ONE | MSG_DONTWAIT)) &&
+           skip_messages(repair);
 }
 
 /* Turns a call on several buffers into one on a single buffer. False if all of them are done. */

@@ -1,6 +1,5 @@
 #include "target/sources/ptrace/task_files.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -9,6 +8,13 @@
 #include <unistd.h>
 
 #include "target/files.h"
+
+/* The calls of Linux 5.6, which an old SDK's headers lack. */
+#ifdef __mips__
+enum { PIDFD_OPEN = 4434, PIDFD_GETFD = 4438 };
+#else
+enum { PIDFD_OPEN = 434, PIDFD_GETFD = 438 };
+#endif
 
 /* The fields of stat, by their numbers in proc(5). */
 enum {
@@ -239,16 +245,24 @@ enum file_kind task_file_kind(int thread, unsigned long fd)
     return strstr("/dev/tty /dev/pts /dev/con", name) ? FILE_TERMINAL : FILE_DEVICE;
 }
 
-unsigned task_terminal_minimum(int thread, unsigned long fd)
+/* Opening the terminal anew would raise a serial port's DTR and RTS, so this takes a copy of the
+ * thread's own descriptor. */
+int task_terminal_minimum(int thread, unsigned long fd)
 {
-    char path[DESCRIPTOR_PATH_SIZE];
-    int terminal = open(descriptor_path(path, thread, fd), O_RDONLY | O_NOCTTY | O_NONBLOCK);
+    struct task_status status;
     struct termios modes;
-    bool waits =
-        tcgetattr(terminal, &modes) == 0 && !(modes.c_lflag & ICANON) && !modes.c_cc[VTIME];
+
+    task_read_status(thread, &status);
+
+    int process = (int)syscall(PIDFD_OPEN, status.process, 0);
+    int terminal = (int)syscall(PIDFD_GETFD, process, fd, 0);
+    bool is_known = tcgetattr(terminal, &modes) == 0;
 
     close(terminal);
-    return waits ? modes.c_cc[VMIN] : 0;
+    close(process);
+    if (!is_known)
+        return -1;
+    return modes.c_lflag & ICANON || modes.c_cc[VTIME] ? 0 : modes.c_cc[VMIN];
 }
 
 /* Before Linux 5.15 all local sockets have one name, and so count as carrying messages. */

@@ -64,7 +64,8 @@ void task_close_files(int thread);
 
 void task_read_call(int thread, struct blocked_call *blocked);
 enum file_kind task_file_kind(int thread, unsigned long fd);
-/* How many bytes a read of that terminal waits for, however long they take; else 0. */
-unsigned task_terminal_minimum(int thread, unsigned long fd);
+/* How many bytes a read of that terminal waits for, however long they take, or else 0. It is
+ * -1 if that can't be told. */
+int task_terminal_minimum(int thread, unsigned long fd);
 /* Whether it is a socket that carries bytes and not messages. */
 bool task_file_is_stream(int thread, unsigned long fd);

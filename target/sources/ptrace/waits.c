@@ -61,8 +61,15 @@ static bool may_stop(struct traced_thread *thread, const struct blocked_call *bl
     if (kind == KIND_RESUMES ||
         (kind == KIND_EPOLL_WAIT && (int)call->arguments[EPOLL_TIMEOUT_ARGUMENT] < 0))
         return true;
-    return !thread->wait_is_old && tracer_since(thread->undisturbed_at) >= 0 &&
-           task_file_kind(thread->id, call->arguments[0]) != FILE_DEVICE;
+    if (thread->wait_is_old || tracer_since(thread->undisturbed_at) < 0)
+        return false;
+
+    enum file_kind file = task_file_kind(thread->id, call->arguments[0]);
+
+    /* It may have part of a frame, and only with the terminal's modes can it be given the rest. */
+    if (file == FILE_TERMINAL && (kind == KIND_READ || kind == KIND_READV))
+        return task_terminal_minimum(thread->id, call->arguments[0]) >= 0;
+    return file != FILE_DEVICE;
 }
 
 static void find_wait_stack(struct traced_thread *thread)

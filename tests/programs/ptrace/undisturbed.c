@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/sendfile.h>
@@ -371,10 +372,12 @@ static void messages(int count)
     wait_for_child();
 }
 
-/* A serial protocol's reader, which has the terminal wait for a whole frame. */
+/* A serial protocol's reader, which has the terminal wait for a whole frame. Nobody may open it
+ * again, which on a serial port would raise DTR and RTS. */
 static void frames(int count)
 {
     int master = posix_openpt(O_RDWR | O_NOCTTY), terminal;
+    int opens = inotify_init1(IN_NONBLOCK);
     struct termios modes;
     char frame[16];
 
@@ -383,6 +386,7 @@ static void frames(int count)
     cfmakeraw(&modes);
     modes.c_cc[VMIN] = 4;
     CHECK(tcsetattr(terminal, TCSANOW, &modes) == 0);
+    inotify_add_watch(opens, ptsname(master), IN_OPEN);
     if (fork() == 0) {
         close(terminal);
         for (turn = 0; turn < count; turn++) {
@@ -396,6 +400,7 @@ static void frames(int count)
         CHECK(read(terminal, frame, sizeof frame) == 4 && memcmp(frame, "abcd", 4) == 0);
         CHECK(write(terminal, "k", 1) == 1);
     }
+    CHECK(read(opens, copy, sizeof copy) < 0);
     wait_for_child();
 }
 
