@@ -57,11 +57,17 @@ static const char *name_at(const struct search *search, const ElfW(Shdr) * secti
     return names && at < table->sh_size && !names[table->sh_size - 1] ? names + at : "";
 }
 
-static bool contains_any(const char *name, const char *const *parts)
+/* Where the name has the first of those parts that it has at all; or NULL. */
+static const char *find_any(const char *name, const char *const *parts)
 {
     while (*parts && !strstr(name, *parts))
         parts++;
-    return *parts;
+    return *parts ? strstr(name, *parts) : NULL;
+}
+
+static bool is_c_library(const char *name)
+{
+    return find_any(name, c_libraries) == name;
 }
 
 static void search_symbols(struct search *search, const ElfW(Shdr) * table)
@@ -73,7 +79,7 @@ static void search_symbols(struct search *search, const ElfW(Shdr) * table)
         unsigned long address = symbol->st_value | !!(symbol->st_other & OTHER_MODE_BITS);
         const char *name = name_at(search, table, symbol->st_name);
 
-        search->may_be_harmed |= contains_any(name, harmed_symbols);
+        search->may_be_harmed |= find_any(name, harmed_symbols) != NULL;
         if (ELF32_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
             strcmp(name, search->function) != 0)
             continue;
@@ -92,8 +98,7 @@ static void search_dynamic(struct search *search, const ElfW(Shdr) * table)
     for (; entry && count--; entry++) {
         search->is_program |= entry->d_tag == DT_DEBUG;
         if (entry->d_tag == DT_NEEDED)
-            search->may_be_harmed |=
-                !contains_any(name_at(search, table, entry->d_un.d_val), c_libraries);
+            search->may_be_harmed |= !is_c_library(name_at(search, table, entry->d_un.d_val));
     }
 }
 
