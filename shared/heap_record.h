@@ -48,6 +48,7 @@ enum heap_uncovered_reason {
     UNCOVERED_CLONE,     /* A task that may or may not share its memory has allocated. */
     UNCOVERED_INHERITED, /* It has copies of the blocks of a process that has ended. */
     UNCOVERED_TOO_MANY,  /* The agent's table of processes was full. */
+    UNCOVERED_NAMESPACE, /* It has forked a child into a new pid namespace. */
     UNCOVERED_REASONS,
 };
 

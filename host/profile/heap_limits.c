@@ -31,6 +31,8 @@ static const struct {
                                           "program in the foreground"},
     [UNCOVERED_TOO_MANY] = {"processes", "processes beyond 1,024 at a time, whose samples count as "
                                          "lost in the agent; record a part of the workload"},
+    [UNCOVERED_NAMESPACE] = {"namespace",
+                             "their children in a new pid namespace; start ptarget there"},
 };
 
 const char *heap_limits_reason_name(enum heap_uncovered_reason reason)

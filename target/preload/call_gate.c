@@ -1,7 +1,9 @@
 #include "target/preload/call_gate.h"
 
-#include <poll.h>
+#include <asm/unistd.h>
 #include <stddef.h>
+
+long syscall(long number, ...);
 
 /* A thread may never leave: a signal's handler may have jumped out, or may be the one to close. */
 enum { CLOSE_TIMEOUT_MS = 1000 };
@@ -25,10 +27,12 @@ void call_gate_leave(void)
 
 void call_gate_close(void)
 {
+    static const long millisecond[] = {0, 1000000};
+
     is_closed = true;
     __sync_synchronize();
     for (int waited_ms = 0; inside > 0 && waited_ms < CLOSE_TIMEOUT_MS; waited_ms++)
-        poll(NULL, 0, 1);
+        syscall(__NR_nanosleep, millisecond, NULL);
 }
 
 void call_gate_forget_threads(void)

@@ -61,12 +61,15 @@ static uint32_t find_by_hash(const struct dynamic_tables *tables, const char *na
     return index;
 }
 
-static void read_dynamic(struct dynamic_tables *tables, const ElfW(Dyn) * entry)
+static void read_dynamic(struct dynamic_tables *tables, struct code_range object,
+                         const ElfW(Dyn) * entry)
 {
     for (; entry->d_tag != DT_NULL; entry++) {
-        /* Only some dynamic linkers relocate these in place. */
+        /* Only some dynamic linkers relocate these in place, and an old vDSO is linked at the top
+         * of the address space. */
         uintptr_t value = entry->d_un.d_ptr;
-        const void *table = (const void *)(value < tables->base ? value + tables->base : value);
+        const void *table =
+            (const void *)(code_range_holds(object, value) ? value : value + tables->base);
 
         if (entry->d_tag == DT_SYMTAB)
             tables->symbols = table;
@@ -95,6 +98,7 @@ static bool is_searchable(const struct dynamic_tables *tables)
 static struct code_range read_object(const struct dl_phdr_info *info, struct dynamic_tables *tables)
 {
     struct code_range object = {0};
+    const ElfW(Dyn) *dynamic = NULL;
 
     *tables = (struct dynamic_tables){.base = info->dlpi_addr};
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
@@ -102,12 +106,14 @@ static struct code_range read_object(const struct dl_phdr_info *info, struct dyn
         uintptr_t start = tables->base + segment->p_vaddr;
 
         if (segment->p_type == PT_DYNAMIC)
-            read_dynamic(tables, (const void *)start);
+            dynamic = (const void *)start;
         if (segment->p_type == PT_LOAD) {
             object.start = object.size ? object.start : start;
             object.size = start + segment->p_memsz - object.start;
         }
     }
+    if (dynamic)
+        read_dynamic(tables, object, dynamic);
     return object;
 }
 

@@ -173,12 +173,29 @@ static void begin(void)
     sampler_seed(queue_process << 16 ^ queue_ticks());
 }
 
+/* In a new pid namespace, our pid would be another process's to the agent, and its own is nobody's.
+ * So this is told under the parent's. */
+static void stop_in_new_namespace(void)
+{
+    if (!call_gate_enter())
+        return;
+
+    bool is_apart = syscall(__NR_kill, queue_heap->agent, 0) != 0 && errno == ESRCH;
+
+    call_gate_leave();
+    if (!is_apart)
+        return;
+    process_report_uncovered(UNCOVERED_NAMESPACE);
+    call_gate_close();
+}
+
 /* A child that may not ask for its pid still mustn't release its parent's blocks. */
 static void begin_child(void)
 {
     int saved_errno = errno;
 
     call_gate_forget_threads();
+    stop_in_new_namespace();
     if (call_gate_enter()) {
         begin();
         call_gate_leave();

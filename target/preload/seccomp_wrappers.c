@@ -7,8 +7,7 @@
 #include "target/preload/process.h"
 #include "target/preload/seccomp_filter.h"
 
-/* The C library's take any number of words. Naming the most that a call has lets ours end in a
- * jump, and so leave no frame. */
+/* The C library's take any number of words. Ours name the most that a call has. */
 long syscall(long number, long a, long b, long c, long d, long e, long f, long g);
 int prctl(int option, long a, long b, long c, long d);
 /* What glibc's headers call it on a 32-bit CPU with a 64-bit time_t. */
@@ -72,13 +71,22 @@ static __attribute__((noinline)) void prepare_for_filter(long program)
     errno = saved_errno;
 }
 
+/* Keeps the call before it from becoming a jump. That would store the arguments back on the stack,
+ * where a caller that passed fewer has variables which another thread may just have changed. */
+static long after_call(long result)
+{
+    __asm__ volatile("" : "+r"(result));
+    return result;
+}
+
 long syscall(long number, long a, long b, long c, long d, long e, long f, long g)
 {
     if (!next[SYSCALL].function.start)
         find_next();
     if (installs_filter(number, a, b, c))
         prepare_for_filter(number == __NR_prctl && (int)b == MODE_STRICT ? 0 : c);
-    return ((long (*)(long, ...))next[SYSCALL].function.start)(number, a, b, c, d, e, f, g);
+    return after_call(
+        ((long (*)(long, ...))next[SYSCALL].function.start)(number, a, b, c, d, e, f, g));
 }
 
 int prctl(int option, long a, long b, long c, long d)
@@ -87,5 +95,5 @@ int prctl(int option, long a, long b, long c, long d)
         find_next();
     if (installs_filter(__NR_prctl, option, a, b))
         prepare_for_filter((int)a == MODE_STRICT ? 0 : b);
-    return ((int (*)(int, ...))next[PRCTL].function.start)(option, a, b, c, d);
+    return (int)after_call(((int (*)(int, ...))next[PRCTL].function.start)(option, a, b, c, d));
 }

@@ -17,4 +17,5 @@
 
 #define LIBRARY_CALLS                                                                             \
     __NR_getpid, __NR_gettid, __NR_prctl, __NR_rt_sigprocmask, __NR_kill, __NR_openat, __NR_read, \
-        __NR_readlinkat, __NR_lseek, __NR_close, __NR_madvise, __NR_munmap, MMAP_CALL, CLOCK_CALLS
+        __NR_readlinkat, __NR_lseek, __NR_close, __NR_madvise, __NR_munmap, __NR_nanosleep,       \
+        MMAP_CALL, CLOCK_CALLS

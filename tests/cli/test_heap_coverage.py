@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import heap, tools
+from support import dynamic_libc, heap, tools
 from support.browser import Browser
 
 UNIT = 64 << 10
@@ -53,6 +53,26 @@ def test_a_static_descendant_is_named_in_every_view(phost, record, tmp_path):
         browser.check_quiet()
     finally:
         browser.close()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="a pid namespace needs root")
+def test_a_child_in_a_new_pid_namespace_is_not_taken_for_another_process(phost, record):
+    data = record("unshare", "-pf", program(), "plain")
+    assert omissions(phost, data) == [("namespace", "unshare", 1)]
+
+
+def test_a_call_of_syscall_leaves_its_callers_variables_alone(record):
+    assert record(program(), "shared_word").exists()
+
+
+def test_an_object_that_is_linked_at_the_top_of_the_address_space(phost, record, monkeypatch):
+    """As x86-64's vDSO is before Linux 3.16. musl, too, leaves its dynamic section unrelocated."""
+    library = tools.compile_program(
+        tools.native_arch(), "heap/plugin.c", libc="glibc", name="libhigh.so",
+        flags="-DSIZE=1 -shared -fPIC -nostdlib -Wl,-Ttext-segment=0xffffffff00700000")
+    with_musl = dynamic_libc.compile_program(dynamic_libc.native_musl(), "heap/cases.c", FLAGS)
+    monkeypatch.setenv("LD_PRELOAD", str(library))
+    assert heap.sizes(phost, record(with_musl, "forks"), "heap-allocated")["in_child"]
 
 
 @pytest.mark.parametrize("how", ["spawn", "execl", "execle", "execvp"])

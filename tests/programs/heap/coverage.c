@@ -1,11 +1,13 @@
 /* coverage NAME [ARGUMENT...]: ways to get out of the library's sight. It aborts if a result is not
  * what it would be without a profiler. */
 #define _GNU_SOURCE
+#include <alloca.h>
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
@@ -196,14 +198,38 @@ static void plugins(void)
     late();
 }
 
+enum { COUNTS = 20000000 };
+
+static void *count_up(void *word)
+{
+    for (long i = 0; i < COUNTS; i++)
+        __atomic_fetch_add((long *)word, 1, __ATOMIC_RELAXED);
+    return word;
+}
+
+/* The word lies at the stack pointer, where a call with more arguments would have one. */
+static void shared_word(void)
+{
+    long *word = alloca(sizeof *word);
+    pthread_t thread;
+
+    *word = 0;
+    assert(pthread_create(&thread, NULL, count_up, word) == 0);
+    while (pthread_tryjoin_np(thread, NULL) != 0)
+        syscall(SYS_getppid);
+    assert(*word == COUNTS);
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"plain", plain},     {"start", start},       {"shell", shell},
-                 {"own_pid", own_pid}, {"raw_fork", raw_fork}, {"detach", detach},
-                 {"filter", filter},   {"crowd", crowd},       {"plugins", plugins}};
+    } cases[] = {{"plain", plain},       {"start", start},
+                 {"shell", shell},       {"own_pid", own_pid},
+                 {"raw_fork", raw_fork}, {"detach", detach},
+                 {"filter", filter},     {"crowd", crowd},
+                 {"plugins", plugins},   {"shared_word", shared_word}};
 
     arguments = words;
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++) {
