@@ -14,6 +14,8 @@ int prctl(int option, long a, long b, long c, long d);
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __prctl_time64(int option, long a, long b, long c, long d) __attribute__((alias("prctl")));
 
+int execve(const char *path, char *const *words, char *const *variables);
+
 /* An old SDK's headers lack these. */
 enum { SET_SECCOMP = 22, MODE_STRICT = 1, MODE_FILTER = 2, SET_STRICT = 0, SET_FILTER = 1 };
 
@@ -81,6 +83,9 @@ static long after_call(long result)
 
 long syscall(long number, long a, long b, long c, long d, long e, long f, long g)
 {
+    /* exec_wrappers.c has to hear of it. */
+    if (number == __NR_execve)
+        return execve((const char *)a, (char *const *)b, (char *const *)c);
     if (!next[SYSCALL].function.start)
         find_next();
     if (installs_filter(number, a, b, c))

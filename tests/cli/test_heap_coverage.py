@@ -75,7 +75,7 @@ def test_an_object_that_is_linked_at_the_top_of_the_address_space(phost, record,
     assert heap.sizes(phost, record(with_musl, "forks"), "heap-allocated")["in_child"]
 
 
-@pytest.mark.parametrize("how", ["spawn", "execl", "execle", "execvp"])
+@pytest.mark.parametrize("how", ["spawn", "execl", "execle", "execvp", "syscall"])
 def test_each_way_to_start_a_program_is_followed(phost, record, how):
     assert omissions(phost, record(program(), "start", how, static())) == [("library", "hidden", 1)]
     assert omissions(phost, record(program(), "start", how, program())) == []

@@ -84,6 +84,8 @@ static void start(void)
             execle(path, path, "plain", NULL, environ);
         if (strcmp(how, "execvp") == 0)
             execvp(path, words);
+        if (strcmp(how, "syscall") == 0)
+            syscall(SYS_execve, path, words, environ);
         _exit(1);
     }
     reap();
