@@ -6,7 +6,16 @@
 #include "target/preload/process.h"
 #include "target/preload/system_calls.h"
 
-/* Of <linux/seccomp.h> and <linux/audit.h>, which an old SDK lacks. */
+/* Of <linux/filter.h>, <linux/seccomp.h> and <linux/audit.h>, which an old SDK may lack. */
+enum {
+    LOAD_WORD = 0x20,
+    JUMP = 0x05,
+    JUMP_IF_EQUAL = 0x15,
+    JUMP_IF_ABOVE = 0x25,
+    JUMP_IF_NOT_BELOW = 0x35,
+    JUMP_IF_ANY_BIT = 0x45,
+    RETURN = 0x06,
+};
 enum { NUMBER_OFFSET = 0, ARCH_OFFSET = 4, ACTION_ALLOW = 0x7fff, ACTION_LOG = 0x7ffc };
 #define ARCH_64_BIT 0x80000000U
 #define ARCH_LITTLE_ENDIAN 0x40000000U
@@ -21,37 +30,37 @@ static uint32_t audit_arch(void)
 }
 
 /* Jumps only lead forwards. Any other instruction, such as a look at an argument, may forbid. */
-static bool allows(const struct sock_fprog *program, uint32_t arch, uint32_t number)
+static bool allows(const struct filter_program *program, uint32_t arch, uint32_t number)
 {
     uint32_t value = 0;
 
-    for (uint64_t at = 0; at < program->len; at++) {
-        const struct sock_filter step = program->filter[at];
+    for (uint64_t at = 0; at < program->length; at++) {
+        const struct filter_step step = program->steps[at];
 
         switch (step.code) {
-        case BPF_LD | BPF_W | BPF_ABS:
-            if (step.k != NUMBER_OFFSET && step.k != ARCH_OFFSET)
+        case LOAD_WORD:
+            if (step.operand != NUMBER_OFFSET && step.operand != ARCH_OFFSET)
                 return false;
-            value = step.k == ARCH_OFFSET ? arch : number;
+            value = step.operand == ARCH_OFFSET ? arch : number;
             break;
-        case BPF_JMP | BPF_JA:
-            at += step.k;
+        case JUMP:
+            at += step.operand;
             break;
-        case BPF_JMP | BPF_JEQ:
-            at += value == step.k ? step.jt : step.jf;
+        case JUMP_IF_EQUAL:
+            at += value == step.operand ? step.if_true : step.if_false;
             break;
-        case BPF_JMP | BPF_JGT:
-            at += value > step.k ? step.jt : step.jf;
+        case JUMP_IF_ABOVE:
+            at += value > step.operand ? step.if_true : step.if_false;
             break;
-        case BPF_JMP | BPF_JGE:
-            at += value >= step.k ? step.jt : step.jf;
+        case JUMP_IF_NOT_BELOW:
+            at += value >= step.operand ? step.if_true : step.if_false;
             break;
-        case BPF_JMP | BPF_JSET:
-            at += value & step.k ? step.jt : step.jf;
+        case JUMP_IF_ANY_BIT:
+            at += value & step.operand ? step.if_true : step.if_false;
             break;
         default:
-            return step.code == BPF_RET &&
-                   (step.k >> 16 == ACTION_ALLOW || step.k >> 16 == ACTION_LOG);
+            return step.code == RETURN &&
+                   (step.operand >> 16 == ACTION_ALLOW || step.operand >> 16 == ACTION_LOG);
         }
     }
     return false;
@@ -68,13 +77,13 @@ static bool can_read(const void *start, size_t size)
     return true;
 }
 
-bool seccomp_filter_is_harmless(const struct sock_fprog *program)
+bool seccomp_filter_is_harmless(const struct filter_program *program)
 {
     static const uint32_t numbers[] = {LIBRARY_CALLS};
     uint32_t arch = audit_arch();
 
     if (!can_read(program, sizeof *program) ||
-        !can_read(program->filter, program->len * sizeof *program->filter))
+        !can_read(program->steps, program->length * sizeof *program->steps))
         return false;
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         if (!allows(program, arch, numbers[i]))
