@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import go, heap, processes, reports, tools, unwinding
-from support.links import finish
+from support.links import finish, samples_in
 from support.relay import SerialRelay
 from support.unwinding import SCENES, assert_known_paths, folded
 
@@ -26,7 +26,9 @@ def over_a_line(ends, command, *desk_options, meanwhile=None, **faults):
         agent = ends.agent(relay.agent, *OPTIONS, *command)
         if meanwhile:
             meanwhile(desk)
-        assert finish(agent) == finish(desk)
+        taken = finish(agent)
+        assert taken == finish(desk)
+    assert samples_in(tools.host_program(), ends.data) == taken.samples
 
 
 def words_for_each_frame(data):
