@@ -28,9 +28,9 @@
  *
  * The codec doesn't repair damage. A packet that fails its CRC is sent again if the agent hears the
  * desk. If one stays missing, or `coder.failed` is set, the two histories differ from there on. So
- * host/link/decoder.c drops everything up to the next key packet, whose counts tell how many
- * samples that was. The desk asks for one with ACK_NEED_KEY; with no way back, they come regularly.
- */
+ * host/link/decoder.c drops everything up to the next key packet, and the agent's running totals
+ * tell how many samples that was. Key packets come regularly, and the desk asks for one at once
+ * with ACK_NEED_KEY, which only the flight recorder ignores. */
 #pragma once
 
 #include "shared/stack_word.h"
