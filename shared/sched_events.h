@@ -9,3 +9,10 @@
 #define SCHED_HARDIRQ_NAME "hardirq-time"
 #define SCHED_SOFTIRQ_NAME "softirq-time"
 #define SCHED_TIMER_IRQ_NAME "timer-irq-time"
+
+/* Every tracepoint's data opens with a type of two bytes, and then a byte of these flags. */
+enum {
+    TRACEPOINT_FLAGS_OFFSET = 2,
+    TRACEPOINT_IN_HARDIRQ = 0x08,
+    TRACEPOINT_IN_SOFTIRQ = 0x10,
+};

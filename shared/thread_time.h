@@ -7,7 +7,7 @@
 /* A sample with this address, no CPU mode and the thread -1 has the weight of samples that are
  * gone. */
 #define UNKNOWN_WEIGHT_ADDRESS 1
-/* In kernel mode, this address stands for all of the kernel, which ptrace can't see into. */
+/* In kernel mode, this address stands for all of the kernel. */
 #define KERNEL_TIME_ADDRESS 2
 
 /* In a sample's `misc`, where the kernel has no flags. Bits 7 and 8 are taken by

@@ -19,8 +19,7 @@ static bool add_task(struct targets *targets, int process, int thread)
     return true;
 }
 
-/* 0 if there is no such thread. */
-static int process_of(int thread)
+int targets_process_of(int thread)
 {
     struct reader status = {0};
     int process = 0;
@@ -82,7 +81,7 @@ static bool add_named(struct targets *targets, const struct option_list *lists, 
                     return false;
                 continue;
             }
-            process = process_of((int)task);
+            process = targets_process_of((int)task);
             if (!process && must_exist)
                 return say("-%c %u: no such task in /proc", whole ? 'p' : 't', task);
             if (!(whole ? add_threads(targets, process) : add_task(targets, process, (int)task)))

@@ -22,6 +22,8 @@ struct targets {
 
 /* `command` is the process that is about to run the command, or 0. Says why if it fails. */
 bool targets_init(struct targets *targets, const struct record_options *options, int command);
+/* 0 if there is no such thread. */
+int targets_process_of(int thread);
 /* Adds the threads that were started since the last look. */
 bool targets_refresh(struct targets *targets);
 /* True once all the tasks of -p and -t are gone. */

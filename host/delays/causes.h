@@ -45,7 +45,7 @@ struct cause {
     int priority;     /* Of `task`. */
     bool is_inverted; /* That is lower than the real-time priority of the thread that was ready. */
     bool is_last_holder;    /* `task` may have got the lock only towards the end. */
-    bool may_be_interrupts; /* They weren't recorded, so they are part of the time that it ran. */
+    bool may_be_interrupts; /* They weren't recorded, so they may be part of its time. */
     uint64_t time;
     /* The thread's own; but those of `task` if that ran in its place. */
     VEC(struct stack_time) stacks;

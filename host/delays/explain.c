@@ -9,6 +9,8 @@ enum {
     CHAIN_MAX = 8, /* Of threads that wait for each other. */
     /* A sample stands for at most this many of its periods. Beyond that, others were lost. */
     PERIODS_A_SAMPLE = 2,
+    /* In nanoseconds. The agent doesn't send shorter interrupts either. */
+    NOTABLE_INTERRUPT = 100000,
 };
 
 static const char not_recorded[] = "the recording doesn't cover it";
@@ -45,7 +47,7 @@ static const struct activity *activity(const struct walk *walk, const struct sta
 static struct cause *add(struct walk *walk, struct cause pattern, uint64_t time,
                          const struct stack *stack)
 {
-    pattern.may_be_interrupts =
+    pattern.may_be_interrupts |=
         cause_is_running(&pattern) && !walk->explainer->schedule->contents.has_interrupts;
 
     struct cause *cause = time ? causes_find_or_add(walk->causes, &pattern) : NULL;
@@ -146,10 +148,12 @@ static uint64_t add_samples(struct walk *walk, struct sample_range samples, uint
     return left;
 }
 
+/* `follows_interrupt` says that one woke the thread at `from`. Its exit may not be recorded, and
+ * then only a sample shows whether it went on or the other task ran. */
 static void add_run_of_other(struct walk *walk, int cpu, const struct sched_run *run,
-                             int own_priority, uint64_t from, uint64_t to)
+                             int own_priority, uint64_t from, uint64_t to, bool follows_interrupt)
 {
-    const struct cause pattern = {
+    struct cause pattern = {
         run->thread ? CAUSE_PREEMPTED : CAUSE_IDLE_CPU,
         run->thread,
         .priority = run->priority,
@@ -157,13 +161,16 @@ static void add_run_of_other(struct walk *walk, int cpu, const struct sched_run 
                        run->priority != SCHED_UNKNOWN_PRIORITY,
     };
     uint64_t time = add_interrupts(walk, cpu, run->thread, from, to);
+    struct sample_range samples = samples_within(run->thread, from, to);
 
-    add(walk, pattern, add_samples(walk, samples_within(run->thread, from, to), time, &pattern),
-        NULL);
+    pattern.may_be_interrupts = follows_interrupt && run->thread && samples.first == samples.end &&
+                                time >= NOTABLE_INTERRUPT;
+    add(walk, pattern, add_samples(walk, samples, time, &pattern), NULL);
 }
 
 /* What the CPU did while the thread waited for it. */
-static void add_ready(struct walk *walk, int cpu, int priority, uint64_t from, uint64_t to)
+static void add_ready(struct walk *walk, int cpu, int priority, uint64_t from, uint64_t to,
+                      bool follows_interrupt)
 {
     const struct schedule *schedule = walk->explainer->schedule;
     uint64_t left = to - from;
@@ -173,7 +180,8 @@ static void add_ready(struct walk *walk, int cpu, int priority, uint64_t from, u
         {
             uint64_t start = MAX(run->start, from), end = MIN(run->end, to);
 
-            add_run_of_other(walk, cpu, run, priority, start, end);
+            add_run_of_other(walk, cpu, run, priority, start, end,
+                             follows_interrupt && start == from);
             left -= end - start;
         }
     }
@@ -237,7 +245,7 @@ static void add_blocked(struct walk *walk, const struct sched_span *span, uint64
     if (pattern.task)
         walk_stretch(&inner, from, to);
     else if (!walk->explainer->schedule->contents.has_wakeups && doing->wait != WAIT_TIMER)
-        add_ready(&inner, span->cpu, SCHED_UNKNOWN_PRIORITY, from, to);
+        add_ready(&inner, span->cpu, SCHED_UNKNOWN_PRIORITY, from, to, false);
 }
 
 static void walk_stretch(struct walk *walk, uint64_t from, uint64_t to)
@@ -252,7 +260,8 @@ static void walk_stretch(struct walk *walk, uint64_t from, uint64_t to)
         if (span->state == SPAN_RUNNING)
             running += add_interrupts(walk, span->cpu, walk->thread, start, end);
         else if (span->state == SPAN_READY)
-            add_ready(walk, span->cpu, span->priority, start, end);
+            add_ready(walk, span->cpu, span->priority, start, end,
+                      span > walk->thread->spans.items && span[-1].woken_by == WAKER_INTERRUPT);
         else
             add_blocked(walk, span, start, end);
     }
@@ -276,6 +285,6 @@ void explain_cycle(const struct explainer *explainer, const struct sched_thread 
         add_unexplained(&walk, late_timer,
                         add_interrupts(&walk, cycle->cpu, NULL, cycle->start, cycle->release));
     else if (cycle->start < cycle->release)
-        add_ready(&walk, cycle->cpu, SCHED_UNKNOWN_PRIORITY, cycle->start, cycle->release);
+        add_ready(&walk, cycle->cpu, SCHED_UNKNOWN_PRIORITY, cycle->start, cycle->release, false);
     walk_stretch(&walk, cycle->release, cycle->end);
 }

@@ -23,10 +23,6 @@ static const char *const softirq_names[] = {"HI",       "TIMER",   "NET_TX", "NE
                                             "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
 
 enum {
-    /* Every tracepoint's data opens with a type of two bytes and these flags. */
-    FLAGS_OFFSET = 2,
-    IN_HARDIRQ = 0x08,
-    IN_SOFTIRQ = 0x10,
     COMM_SIZE = 16,
     /* In a switch's prev_state. The bits above these say that it was preempted. */
     STATE_BITS = 0xff,
@@ -186,14 +182,15 @@ static bool read_wakeup(struct sched_reader *reader, const struct layout *layout
                         const struct record *sample, struct sched_record *out)
 {
     const struct recording *recording = reader->recording;
-    const struct tracepoint_field flags = {FLAGS_OFFSET, 1};
+    const struct tracepoint_field flags = {TRACEPOINT_FLAGS_OFFSET, 1};
 
     out->kind = layout->role == WAKING   ? SCHED_RECORD_WAKING
                 : layout->role == WAKEUP ? SCHED_RECORD_WAKEUP
                                          : SCHED_RECORD_WAKEUP_NEW;
     if (tracepoint_has(sample, layout->target_cpu))
         out->target_cpu = (int)tracepoint_number(recording, sample, layout->target_cpu);
-    out->in_interrupt = tracepoint_number(recording, sample, flags) & (IN_HARDIRQ | IN_SOFTIRQ);
+    out->in_interrupt = tracepoint_number(recording, sample, flags) &
+                        (TRACEPOINT_IN_HARDIRQ | TRACEPOINT_IN_SOFTIRQ);
     return read_task(reader, sample, layout->next, &out->next);
 }
 

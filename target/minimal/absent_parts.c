@@ -54,8 +54,14 @@ bool off_cpu_finish(void)
     return true;
 }
 
-void sched_prepare(void)
+void sched_prepare(const struct counters *counters)
 {
+}
+
+const struct perf_event_header *sched_expand(const struct ring *ring,
+                                             const struct perf_event_header *record)
+{
+    return record;
 }
 
 bool sched_take_sample(const struct ring *ring, const struct sample_start *sample, unsigned event)

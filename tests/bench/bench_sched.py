@@ -51,23 +51,29 @@ def measure_bytes(board, folder):
     board.sh("echo 127 >/proc/sys/kernel/perf_event_max_stack")
 
 
-def measure_latency(board):
-    def nanoseconds(waker, *recorder):
-        said = board.run(*recorder, "wakeups", waker, 2000).stdout
+def added_latency(board, waker, *recorders):
+    """In microseconds, for each recorder."""
+    def nanoseconds(*recorder):
+        said = board.run(*recorder, "wakeups", waker, 4000).stdout
         return int(re.search(r"mean=(\d+)", said)[1])
 
-    def added(waker, *recorders):
-        alone = nanoseconds(waker)
-        return [(nanoseconds(waker, *words) - alone) / 1000 for words in recorders]
+    alone = nanoseconds()
+    return [(nanoseconds(*words) - alone) / 1000 for words in recorders]
 
-    ours, perf = added("thread", OURS, [*PERF, "--"])
-    row(ours <= perf, f"to a wake-up by a thread, --sched adds {ours:.1f} us, and perf sched "
-                      f"record {perf:.1f}")
-    # Plain perf sched record can't tell that an interrupt was the cause, and is ahead here.
-    ours, plain, perf = added("timer", OURS, [*PERF, "--"],
-                              [*PERF, "-e", "irq:irq_handler_*", "--"])
-    row(ours <= 1.15 * perf, f"to one by an interrupt, {ours:.1f} us; perf {plain:.1f}, or with "
-                             f"the tracepoints of interrupts {perf:.1f} (limit 1.15 times that)")
+
+def measure_latency(board):
+    for waker in ("thread", "timer"):
+        ours, perf = added_latency(board, waker, OURS, [*PERF, "--"])
+        row(ours <= perf, f"to a wake-up by a {waker} on a busy CPU, --sched adds {ours:.1f} us, "
+                          f"and perf sched record {perf:.1f}")
+
+
+def measure_idle_latency(board):
+    """Plain perf sched record has only two records here, and can't see interrupts."""
+    ours, plain, perf = added_latency(board, "idle", OURS, [*PERF, "--"],
+                                      [*PERF, "-e", "irq:irq_handler_*", "--"])
+    row(ours <= perf, f"on an idle CPU, {ours:.1f} us, and perf with the tracepoints of interrupts "
+                      f"{perf:.1f}; without them {plain:.1f}")
 
 
 def measure_trigger(folder):
@@ -121,6 +127,10 @@ def main():
                 board.put(tools.compile_program("armv7", source))
             measure_latency(board)
             measure_bytes(board, Path(folder))
+        with profiling_board("armv7", roots=roots, icount=1,
+                             options=["--memory", 512, "--idle", "skip"]) as board:
+            board.put(tools.compile_program("armv7", "wakeups.c"))
+            measure_idle_latency(board)
         measure_trigger(folder)
         measure_page(Path(folder))
     return row.status()

@@ -194,6 +194,28 @@ def test_own_code_is_a_fact_only_where_interrupts_were_recorded(delays, tmp_path
         + ("" if has_interrupts else ", or was held up by interrupts there"))
 
 
+@pytest.mark.parametrize("by_interrupt, is_sampled", [(True, False), (True, True), (False, False)])
+def test_the_rest_of_a_waking_interrupt_is_not_taken_for_another_task(delays, tmp_path,
+                                                                      by_interrupt, is_sampled):
+    def tell(story):
+        story.switch_to(LOGGER)
+        story.await_period()
+        story.wake(CONTROL, by_interrupt)
+        if is_sampled:
+            story.work("serve;flush", 1)
+        else:
+            story.advance(0.9)
+        story.switch_to(CONTROL)
+        story.work("main;filter", 1)
+        story.sleep()
+
+    late, = delays(with_one(tmp_path, tell), "--deadline", "1500us", "--comms",
+                   "control")["late_cycles"]
+    cause, = late["causes"]
+    assert cause["kind"] == "preempted"
+    assert ("or was held up by interrupts" in cause["text"]) == (by_interrupt and not is_sampled)
+
+
 def test_an_old_kernels_wait_without_named_frames_has_no_cause(phost, tmp_path):
     data = pd.PerfData(cpus=True)
     waits = data.event("sched-wait", chains=True, config=pd.CONFIGS["cs"],

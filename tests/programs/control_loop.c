@@ -217,6 +217,11 @@ static void prepare(int cycle, uint64_t due)
         storm_at = due + STORM_NOTICE * PERIOD - MILLISECOND / 2;
         sem_post(&storm_go);
     }
+    /* The loop's own timer comes first in that interrupt, and the storm keeps it from running. */
+    if (strcmp(cause_of(cycle + STORM_NOTICE), "interrupts-after-waking") == 0) {
+        storm_at = due + STORM_NOTICE * PERIOD + 1;
+        sem_post(&storm_go);
+    }
 }
 
 static void start_helpers(void)
@@ -225,7 +230,7 @@ static void start_helpers(void)
     pthread_t thread;
 
     for (int i = 0; i < cause_count; i++) {
-        if (strcmp(causes[i], "interrupts") != 0 || timers[0])
+        if (!strstr(causes[i], "interrupts") || timers[0])
             continue;
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){TIMERS + 64, TIMERS + 64});
         for (int j = 0; j < TIMERS; j++)

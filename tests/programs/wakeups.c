@@ -1,5 +1,6 @@
 /* wakeups thread|timer COUNT: how long a real-time thread takes to run once it is due, while
- * another keeps the CPU busy. That one wakes it every half millisecond, or a timer does. */
+ * another keeps the CPU busy. That one wakes it every half millisecond, or a timer does.
+ * wakeups idle COUNT: the same by a timer, with nothing else to run. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdint.h>
@@ -44,9 +45,10 @@ int main(int argc, char **argv)
     uint64_t total = 0;
     pthread_t thread;
 
-    by_timer = strcmp(argv[1], "timer") == 0;
+    by_timer = strcmp(argv[1], "thread") != 0;
     sem_init(&go, 0, 0);
-    pthread_create(&thread, NULL, keep_busy, NULL);
+    if (strcmp(argv[1], "idle") != 0)
+        pthread_create(&thread, NULL, keep_busy, NULL);
     if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){50}) != 0)
         return 2;
     for (int i = 0; i < count; i++) {

@@ -85,6 +85,40 @@ def test_every_cause_is_named_with_its_function(phost, arm, tmp_path):
     assert "control" in reports.perf("sched", "latency", "-i", tmp_path / "perf.data").stdout
 
 
+def test_the_timers_interrupt_is_blamed_after_it_has_woken_the_loop(phost, arm, tmp_path):
+    """No exit is recorded then."""
+    cause = "interrupts-after-waking"
+    recording, misses = record(arm, tmp_path, "--sched", "--", "control_loop", 60, 45, cause)
+    cycle = late_cycles(phost, arm, recording, misses)[0][cause]
+    blamed, = cycle["causes"]
+    assert blamed["kind"] == "interrupts" and "arch_timer" in blamed["detail"]
+    assert cycle["small_ns"] < MILLISECOND / 2
+
+
+def test_the_fields_that_the_agent_fills_in_are_the_kernels(phost, arm, tmp_path):
+    """For the threads of a process that ran before the recording, and of one that it started."""
+    before = int(arm.sh("MAY_IDLE=1 control_loop 99999 99999 >/dev/null 2>&1 & echo $!").stdout)
+    arm.sh(f"until grep -qx control /proc/{before}/comm; do usleep 10000; done")
+    threads = map(int, arm.run("ls", f"/proc/{before}/task").stdout.split())
+    recording, _ = record(arm, tmp_path, "--sched", "--", "sh", "-c",
+                          f"control_loop 30 10 lock; kill {before}; usleep 100000")
+    phost("receive", recording, "-o", tmp_path / "perf.data")
+    text = reports.perf("script", "-i", tmp_path / "perf.data", "--show-task-events", "-G", "-F",
+                        "pid,tid,cpu,period,event,trace").stdout
+    processes = dict.fromkeys(threads, before) | {
+        int(tid): int(pid) for pid, tid in re.findall(r"FORK\((\d+):(\d+)\)", text)}
+    switches = [tuple(map(int, each)) for each in re.findall(
+        r"(-?\d+)/(\d+) +\[000\] +1 +sched:sched_switch: .* prev_pid=(\d+)", text)]
+    assert len(switches) == text.count("sched:sched_switch:") > 60
+    assert all(tid == prev and pid == processes.get(tid, tid) for pid, tid, prev in switches)
+    assert len({pid for pid, tid, _ in switches if pid != tid}) == 2
+
+
+def test_a_pid_namespace_is_refused(arm):
+    result = arm.sh("unshare -p -f ptarget record --sched -- true", check=False)
+    assert result.returncode == 1 and "outside the container" in result.stderr
+
+
 def test_switch_records_alone_name_what_they_can(phost, board, tmp_path):
     mips = put_stripped(board("mips", icount=3), tmp_path)
     causes = ["preempted", "lock", "sleep", "own-code"]

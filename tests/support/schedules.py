@@ -21,7 +21,7 @@ KERNEL_FUNCTIONS = ["__schedule", "do_nanosleep", "futex_wait", "sys_read", "do_
                     "clear_page"]
 SLEEP = "main;await_period;do_nanosleep;__schedule"
 SWITCH, WAKING, IRQ = "sched:sched_switch", "sched:sched_waking", "irq:softirq_entry"
-PERIOD, NET_RX, UNUSED_TRACEPOINT = 10, 3, 9999
+PERIOD, NET_RX, UNUSED_TRACEPOINT, IN_HARDIRQ = 10, 3, 9999, 8
 
 
 class Story(traces.Trace):
@@ -64,9 +64,9 @@ class Story(traces.Trace):
         self.hit(SWITCH, *self.task(self.running), bool(waits_in), *self.task(tid), **self.here())
         self.running = tid
 
-    def wake(self, tid):
-        """By the thread that runs."""
-        self.hit(WAKING, *self.task(tid), 0, **self.here())
+    def wake(self, tid, by_interrupt=False):
+        """Else by the thread that runs."""
+        self.hit(WAKING, *self.task(tid), 0, flags=IN_HARDIRQ * by_interrupt, **self.here())
 
     def work(self, stack, milliseconds):
         """With a sample in each millisecond."""

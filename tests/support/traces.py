@@ -65,10 +65,10 @@ class Trace(pd.PerfData):
             *(name.split(":")[0].encode() + b"\0" + self.pack("I", 1) + sized(self.format(name))
               for name in self.by_name), self.pack("IIQ", 0, 0, 0)])
 
-    def hit(self, name, *values, pid=7, stack=CODE, **where):
+    def hit(self, name, *values, pid=7, stack=CODE, flags=0, **where):
         event = self.by_name[name]
         layout = "".join(letter for *_, letter in COMMON_FIELDS + FIELDS[name])
-        self.sample(event, pid, stack, raw=self.pack(layout, event.config, 0, 0, pid, *values),
+        self.sample(event, pid, stack, raw=self.pack(layout, event.config, flags, 0, pid, *values),
                     **where)
 
 

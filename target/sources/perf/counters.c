@@ -117,6 +117,8 @@ static int open_event(const struct counters *counters, const struct attempt *att
         attr.exclude_callchain_user = false;
     if (event->lacks_period)
         attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    if (rings_are_compact(&counters->rings, event->ring))
+        attr.sample_type = COMPACT_FIELDS;
     for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {
         struct perf_event_attr on_core = attr;
         int fd;

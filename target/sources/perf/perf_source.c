@@ -88,7 +88,7 @@ static void track(void)
     if (session.options.off_cpu)
         off_cpu_prepare(counters, rings);
     if (session.options.sched)
-        sched_prepare();
+        sched_prepare(counters);
     counters_enable(counters, RING_TRACKING);
     kernel_code_watch(counters);
 }
@@ -130,7 +130,8 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
 
 static void take_record(const struct ring *ring, const struct perf_event_header *record)
 {
-    record = counters_restore_ids(counters, ring, record);
+    record = rings_are_compact(rings, ring->kind) ? sched_expand(ring, record)
+                                                  : counters_restore_ids(counters, ring, record);
     synthesize_after(ring->time);
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(ring, record);

@@ -125,6 +125,15 @@ bool ring_peek(const struct ring *ring, uint32_t *at, struct perf_event_header *
     return start->size;
 }
 
+static uint32_t time_offset(const struct rings *rings, const struct ring *ring)
+{
+    bool is_compact = rings_are_compact(rings, ring->kind);
+
+    if (ring->next.type == PERF_RECORD_SAMPLE)
+        return is_compact ? sizeof ring->next : offsetof(struct sample_start, time);
+    return ring->next.size - (is_compact ? sizeof ring->time : rings->time_from_end);
+}
+
 static void find_time(const struct rings *rings, struct ring *ring)
 {
     struct perf_event_header header;
@@ -138,10 +147,7 @@ static void find_time(const struct rings *rings, struct ring *ring)
         return;
     }
     ring->next = header;
-    copy_out(ring,
-             header.type == PERF_RECORD_SAMPLE ? offsetof(struct sample_start, time)
-                                               : header.size - rings->time_from_end,
-             &ring->time, sizeof ring->time);
+    copy_out(ring, time_offset(rings, ring), &ring->time, sizeof ring->time);
 }
 
 static const struct perf_event_header *next_record(const struct ring *ring)

@@ -5,6 +5,8 @@
 #include "target/events/event.h"
 #include "target/records.h"
 
+#define COMPACT_FIELDS (PERF_SAMPLE_TIME | PERF_SAMPLE_RAW)
+
 /* Positions are the low 32 bits of the kernel's: small CPUs can't load 64 bits at once, and the
  * kernel takes them modulo the ring's size anyway. */
 struct ring {
@@ -35,8 +37,15 @@ struct rings {
     unsigned id_at, period_at; /* Where a sample has those. */
     uint32_t largest_sample;
     bool switch_was_sampled; /* The sample that precedes a switch has been taken, and not it yet. */
+    bool has_compact_switches; /* See sched/compact.h. */
     struct ring items[CPUS_MAX * RING_KINDS];
 };
+
+/* Whether the records of that kind of ring have only COMPACT_FIELDS. */
+static inline bool rings_are_compact(const struct rings *rings, enum ring_kind kind)
+{
+    return kind == RING_SWITCHES && rings->has_compact_switches;
+}
 
 /* A ring that isn't mapped reads as empty. */
 void ring_init(struct ring *ring, int cpu, enum ring_kind kind);

@@ -243,6 +243,10 @@ static void configure(struct counters *counters, const struct record_options *op
             set_group_reads(event, leader);
         fallback_fit_clock_rate(event);
     }
+    /* Those three options add fields that only the kernel can fill in. */
+    counters->rings.has_compact_switches = options->sched && !sched_events_need_records(events) &&
+                                           !options->data_addresses && !options->weights &&
+                                           !options->interrupt_registers;
     counters->rings.largest_sample = events->items[0].attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
     counters->rings.time_from_end = record_time_from_end(&events->items[0].attr);
     counters->rings.id_at = sample_id_offset(&events->items[0].attr);

@@ -23,9 +23,12 @@ static struct open_interrupt {
     uint64_t last_exit;
     uint32_t burst; /* The time of those before it that isn't sent. */
     unsigned event;
+    bool is_partly_sent; /* Then its last part is sent too, however short. */
 } by_cpu[CPUS_MAX][LEVELS];
 
-static void take_exit(struct open_interrupt *levels, enum level level, uint64_t time)
+/* Counts the time of an open interrupt up to `time`. It stays open. */
+static void count_until(struct open_interrupt *levels, enum level level, uint64_t time,
+                        bool is_exit)
 {
     struct open_interrupt *open = &levels[level];
     struct sample_start *entry = &open->entry.sample, *outer = &levels[SOFT].entry.sample;
@@ -40,11 +43,20 @@ static void take_exit(struct open_interrupt *levels, enum level level, uint64_t 
         length += open->burst;
     open->last_exit = entry->time = time;
     open->burst = 0;
-    if (length >> sender_thinning_level() >= WORTH_SENDING)
+    if (length >> sender_thinning_level() >= WORTH_SENDING || (is_exit && open->is_partly_sent)) {
         sender_sample(&entry->header, open->event, length, false);
-    else
+        open->is_partly_sent = true;
+    } else {
         open->burst = (uint32_t)length;
-    entry->time = 0;
+    }
+}
+
+void interrupts_note_context(unsigned cpu, uint64_t time, bool in_hardirq)
+{
+    if (in_hardirq)
+        count_until(by_cpu[cpu], HARD, time, false);
+    else
+        by_cpu[cpu][HARD].entry.sample.time = 0;
 }
 
 void interrupts_take_sample(unsigned cpu, const struct sample_start *sample, unsigned event,
@@ -52,12 +64,16 @@ void interrupts_take_sample(unsigned cpu, const struct sample_start *sample, uns
 {
     enum level level = role >= SCHED_SOFTIRQ_ENTRY ? SOFT : HARD;
     struct open_interrupt *open = &by_cpu[cpu][level];
+    bool is_exit = role == SCHED_HARDIRQ_EXIT || role == SCHED_SOFTIRQ_EXIT;
 
-    if (role == SCHED_HARDIRQ_EXIT || role == SCHED_SOFTIRQ_EXIT) {
-        take_exit(by_cpu[cpu], level, sample->time);
-    } else if (sample->header.size <= sizeof open->entry) {
+    if (is_exit)
+        count_until(by_cpu[cpu], level, sample->time, true);
+    /* No softirq begins or ends within a hard interrupt, whose exit must have been left out. */
+    by_cpu[cpu][HARD].entry.sample.time = open->entry.sample.time = 0;
+    if (!is_exit && sample->header.size <= sizeof open->entry) {
         memcpy(&open->entry, sample, sample->header.size);
         open->event = event;
+        open->is_partly_sent = false;
     }
 }
 

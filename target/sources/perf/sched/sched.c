@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include "shared/sched_events.h"
 #include "target/events/tracepoint.h"
 #include "target/link/encoder.h"
 #include "target/link/sender.h"
 #include "target/metadata/metadata.h"
 #include "target/sources/perf/losses.h"
+#include "target/sources/perf/sched/compact.h"
 #include "target/sources/perf/sched/interrupts.h"
 #include "target/sources/perf/sched/trigger.h"
 #include "target/sources/session.h"
@@ -30,12 +32,19 @@ static struct raw_field woken_thread; /* In a wake-up. */
 static uint64_t latest_time;
 static bool has_dropped; /* And the desk doesn't know yet. */
 
-void sched_prepare(void)
+void sched_prepare(const struct counters *counters)
 {
+    compact_prepare(counters);
     own_process = (uint32_t)getpid();
     for (unsigned i = 0; i < session.events.count; i++)
         if (session.events.items[i].sched == SCHED_WAKEUP)
             woken_thread = tracepoint_find_field(session.events.items[i].tracepoint, "pid_t pid");
+}
+
+const struct perf_event_header *sched_expand(const struct ring *ring,
+                                             const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_SAMPLE ? compact_expand(ring, record) : record;
 }
 
 static void mark_gap(int cpu, uint64_t count)
@@ -57,18 +66,36 @@ static bool send(const struct perf_event_header *record, unsigned time_at)
     return is_sent;
 }
 
-static void show_to_trigger(const struct sample_start *sample, unsigned event, enum sched_role role)
+static const struct sample_layout *split(const struct sample_start *sample, unsigned event,
+                                         struct sample_parts *parts)
 {
     const struct sample_layout *layout = &encoder.packer.codec.layouts[event];
+
+    return sample_split(layout, (const uint8_t *)sample, sample->header.size, NATIVE_BIG_ENDIAN,
+                        parts)
+               ? layout
+               : NULL;
+}
+
+static void note_wakeup(unsigned cpu, const struct sample_start *sample, unsigned event)
+{
     struct sample_parts parts;
 
-    if (!sample_split(layout, (const uint8_t *)sample, sample->header.size, NATIVE_BIG_ENDIAN,
-                      &parts))
+    if (!split(sample, event, &parts))
         return;
-    if (role == SCHED_WAKEUP) {
+    interrupts_note_context(cpu, sample->time,
+                            parts.raw.bytes[TRACEPOINT_FLAGS_OFFSET] & TRACEPOINT_IN_HARDIRQ);
+    if (session.settings.late_ns)
         trigger_note_release(bytes_u32(parts.raw.bytes + woken_thread.offset, NATIVE_BIG_ENDIAN),
                              sample->time);
-    } else if (parts.abi || !(layout->sample_type & PERF_SAMPLE_STACK_USER)) {
+}
+
+static void show_wait_to_trigger(const struct sample_start *sample, unsigned event)
+{
+    struct sample_parts parts;
+    const struct sample_layout *layout = split(sample, event, &parts);
+
+    if (layout && (parts.abi || !(layout->sample_type & PERF_SAMPLE_STACK_USER))) {
         /* All waits are in the C library, but their callers leave different stack pointers. */
         uint64_t sp = sample_register(layout, &parts, layout->sp_register, NATIVE_BIG_ENDIAN);
         uint64_t pc =
@@ -84,13 +111,20 @@ bool sched_take_sample(const struct ring *ring, const struct sample_start *sampl
     enum sched_role role = event->sched;
 
     latest_time = sample->time;
+    if (ring->kind != RING_SWITCHES)
+        compact_note_task(sample->process, sample->thread);
+    /* A clock's samples are taken in the timer's interrupt. */
+    if (event_is_clock(event))
+        interrupts_note_context((unsigned)ring->cpu, sample->time, true);
     if (role == SCHED_NONE)
         return false;
     /* Where we or the idle task wait is of no interest. */
     if (role == SCHED_WAIT && (sample->process == own_process || !sample->thread))
         return true;
-    if (session.settings.late_ns && (role == SCHED_WAIT || role == SCHED_WAKEUP))
-        show_to_trigger(sample, index, role);
+    if (session.settings.late_ns && role == SCHED_WAIT)
+        show_wait_to_trigger(sample, index);
+    if (role == SCHED_WAKEUP)
+        note_wakeup((unsigned)ring->cpu, sample, index);
     if (role == SCHED_SWITCH)
         interrupts_forget((unsigned)ring->cpu);
     if (role >= SCHED_HARDIRQ_ENTRY)
@@ -104,10 +138,13 @@ bool sched_take_record(const struct ring *ring, const struct perf_event_header *
 {
     const struct sched_trailer *trailer =
         (const struct sched_trailer *)((const uint8_t *)record + record->size) - 1;
+    const struct task_record *task = (const void *)record;
 
     latest_time = ring->time;
+    if (record->type == PERF_RECORD_FORK)
+        compact_note_task(task->process, task->thread);
     if (record->type == PERF_RECORD_EXIT && session.settings.late_ns)
-        trigger_note_exit(((const struct task_record *)record)->thread);
+        trigger_note_exit(task->thread);
     if (ring->kind != RING_SWITCHES)
         return false;
     if (record->type == PERF_RECORD_LOST) {

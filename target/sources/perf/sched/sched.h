@@ -2,9 +2,12 @@
  * them to the trigger. */
 #pragma once
 
-#include "target/sources/perf/ring.h"
+#include "target/sources/perf/counters.h"
 
-void sched_prepare(void);
+void sched_prepare(const struct counters *counters);
+/* For a record of a compact ring. A sample gets all its fields; the others are never sent. */
+const struct perf_event_header *sched_expand(const struct ring *ring,
+                                             const struct perf_event_header *record);
 /* These are true if they have dealt with the record, which else is sent as usual. */
 bool sched_take_sample(const struct ring *ring, const struct sample_start *sample, unsigned event);
 bool sched_take_record(const struct ring *ring, const struct perf_event_header *record);
