@@ -176,3 +176,11 @@ def test_a_scripts_commands_have_the_time_that_the_clock_counted(phost, ptarget,
     found = weights_by_frame(phost, capture)
     # The clocks stop before a process frees its memory, which the shell's figure includes.
     assert found[""] > 0.6 * used and found[UNKNOWN] > 0.3 * used
+
+
+def test_short_lives_under_a_clock_of_one_mode_are_told_of(phost, ptarget, tmp_path):
+    capture = tmp_path / "run.cap"
+    said = ptarget("record", "-e", "cpu-clock:u", "-F", 200, "-o", capture, "--", "bash", "-c",
+                   "for i in $(seq 1000); do /bin/true; done").stderr
+    notice, = re.findall(r"leave out up to \d+ ms of tasks that ended", said)
+    assert notice in phost("report", "--header-only", "-i", capture).stdout

@@ -239,3 +239,14 @@ def test_doctor_and_list_know_the_pmu(board):
     said = with_pmu.run("ptarget", "stat", "-x,", "-e", f"{named},cycles,r11", "--", "split", 0.2)
     counts = [int(line.split(",")[0]) for line in said.stderr.splitlines()]
     assert counts == pytest.approx([counts[0]] * 3, rel=0.2) and counts[0] > 10 ** 6
+
+
+def test_the_cycles_of_short_lives_are_unknown_time(phost, board, record):
+    """A command takes fewer cycles than a period, so that the samples are nearly all the shell's."""
+    guest = board("aarch64", icount=3)
+    script = ["--", "sh", "-c", "for i in $(seq 200); do /bin/true; done"]
+    counted = int(guest.run("ptarget", "stat", "-x,", "-e", "cycles", *script).stderr.split(",")[0])
+    capture, _ = record(guest, "-e", "cycles", "-c", counted // 100, *script)
+    (_, found), = reports.weights(phost, "-i", capture, sort="sym")
+    assert sum(period for _, period in found.values()) == pytest.approx(counted, rel=0.1)
+    assert any("unknown time" in name for name, in found)

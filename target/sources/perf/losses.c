@@ -6,6 +6,7 @@
 #include "target/link/sender.h"
 #include "target/link/unknown_weight.h"
 #include "target/metadata/synthesize.h"
+#include "target/notice.h"
 #include "target/sources/perf/short_lives.h"
 #include "target/sources/perf/totals.h"
 #include "target/sources/session.h"
@@ -283,14 +284,29 @@ static void count_short_lives(bool is_last)
 {
     const struct evsel *event = &recording->events->items[timer];
 
-    if (timer == EVENTS_MAX || !event_is_clock(event) || event->tick || session.options.off_cpu ||
-        recording->targets->kind == TARGET_SYSTEM || event->attr.exclude_kernel ||
-        event->attr.exclude_user)
+    if (timer == EVENTS_MAX || event->tick || session.options.off_cpu ||
+        recording->targets->kind == TARGET_SYSTEM)
         return;
 
-    uint64_t known = by_event[timer].weight + by_event[timer].lost * usual_period(timer) + all_gaps;
-    uint64_t time = short_lives_take_time(recording, timer, known, is_last);
+    bool is_clock = event_is_clock(event);
+    /* A clock counts the time of both modes, even if it samples only one. */
+    bool is_upper_bound = is_clock && (event->attr.exclude_kernel || event->attr.exclude_user);
 
+    if (is_upper_bound && !is_last)
+        return;
+
+    uint64_t period = is_clock           ? event_clock_period(event)
+                      : event->attr.freq ? usual_period(timer)
+                                         : event->attr.sample_period;
+    uint64_t known = by_event[timer].weight + by_event[timer].lost * usual_period(timer) + all_gaps;
+    uint64_t time = short_lives_take_weight(recording, timer, period, known, is_last);
+
+    if (time && is_upper_bound) {
+        notice("%s: the shares leave out up to %llu ms of tasks that ended between two samples; a "
+               "higher -F leaves out less",
+               event->name, (unsigned long long)(time / MILLISECOND));
+        return;
+    }
     /* Every task may have been too short for a sample, which would give the id and the time. */
     if (time && !by_event[timer].taken && !(event->attr.sample_type & PERF_SAMPLE_READ))
         unknown_weight_note(

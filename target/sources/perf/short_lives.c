@@ -22,22 +22,23 @@ void short_lives_note_exit(void)
     exits++;
 }
 
-uint64_t short_lives_take_time(const struct counters *counters, unsigned clock, uint64_t known,
-                               bool is_last)
+uint64_t short_lives_take_weight(const struct counters *counters, unsigned timer, uint64_t period,
+                                 uint64_t known, bool is_last)
 {
     if (exits < PERIODS_WORTH_TELLING || (!is_last && kernel.now() < next_look))
         return 0;
     next_look = kernel.now() + SECOND;
 
-    uint64_t period = event_clock_period(&counters->events->items[clock]);
-    uint64_t counted = totals_of_event(counters, clock).value;
+    bool is_clock = event_is_clock(&counters->events->items[timer]);
+    uint64_t counted = totals_of_event(counters, timer).value;
     /* A hypervisor's share of the CPU is counted too, and is none of the workload's. */
-    uint64_t time = MIN(MAX(counted, known) - known, exits * period * CLOCKS_OF_TASK);
+    uint64_t weight = MIN(MAX(counted, known) - known, exits * period * CLOCKS_OF_TASK);
 
-    if (time < MIN(PERIODS_WORTH_TELLING * period, ALWAYS_WORTH_TELLING) ||
-        time < (known - known_before) / SHARE_WORTH_TELLING)
+    if (weight <
+            MIN(PERIODS_WORTH_TELLING * period, is_clock ? ALWAYS_WORTH_TELLING : UINT64_MAX) ||
+        weight < (known - known_before) / SHARE_WORTH_TELLING)
         return 0;
     exits = 0;
-    known_before = known + time;
-    return time;
+    known_before = known + weight;
+    return weight;
 }
