@@ -35,6 +35,19 @@ bool heap_growth_window(const struct heap_grid *grid, uint64_t begin, uint64_t l
     return window->end >= window->first + POINTS_LEAST;
 }
 
+static double hours_of(const struct growth_window *window)
+{
+    return (double)(window->end_time - window->middle_time) / nanoseconds_an_hour;
+}
+
+/* It takes seven samples, and one in each third. */
+double heap_growth_least_seen(const struct growth_window *window, double unit)
+{
+    enum { SAMPLES_EXPECTED = 16 };
+
+    return SAMPLES_EXPECTED * unit / hours_of(window);
+}
+
 struct floor_curve {
     double bytes[HEAP_POINTS + 1];
     double mean_above; /* How far the live bytes are above it, in the second half. */
@@ -127,7 +140,7 @@ enum heap_growth heap_growth_judge(const struct heap_series *series,
     /* The last block may have come just before the end, or been just about to. */
     double margin = z_of_interval * sqrt(unit * (late + released)) + floor.mean_above +
                     fmin((double)series->late.largest, growth / 3);
-    double hours = (double)(window->end_time - window->middle_time) / nanoseconds_an_hour;
+    double hours = hours_of(window);
 
     *trend = (struct heap_trend){.task = series->task,
                                  .stack = series->stack,

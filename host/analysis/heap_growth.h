@@ -19,6 +19,9 @@ struct growth_window {
  */
 bool heap_growth_window(const struct heap_grid *grid, uint64_t begin, uint64_t last_active,
                         uint64_t end, struct growth_window *window);
+/* In bytes an hour: a steady leak of this pace is nearly always a suspect. `unit` is the weight of
+ * a sample. */
+double heap_growth_least_seen(const struct growth_window *window, double unit);
 /* The series must have its `live` and `late`. Fills in `trend`, unless the result is GROWTH_NONE.
  */
 enum heap_growth heap_growth_judge(const struct heap_series *series,

@@ -1,5 +1,7 @@
 #include "host/analysis/heap_history.h"
 
+#include <math.h>
+
 #include "host/analysis/heap_growth.h"
 #include "host/base/memory.h"
 #include "host/profile/unknown_time.h"
@@ -140,6 +142,9 @@ static void judge_process(const struct heap_history *history, struct heap_proces
         return;
     }
     sum_live_blocks(process, blocks, window.middle_time);
+
+    double unit = (double)history->interval; /* More where samples were thinned. */
+
     table_each(slot, &process->series.by_stack) {
         const struct heap_series *series = slot->value;
 
@@ -150,7 +155,11 @@ static void judge_process(const struct heap_history *history, struct heap_proces
 
         if (growth != GROWTH_NONE)
             vec_push(growth == GROWTH_GOES_ON ? suspects : levelled, trend);
+        if (series->late.bytes)
+            unit = fmax(unit, series->late.variance / (double)series->late.bytes);
     }
+    not_judged->bytes_an_hour =
+        fmax(not_judged->bytes_an_hour, heap_growth_least_seen(&window, unit));
 }
 
 static void destroy_process(struct heap_process *process)

@@ -1,6 +1,7 @@
 #include "host/profile/heap_limits.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum { OMISSIONS_SHOWN = 5 }; /* For each reason. */
 
@@ -89,4 +90,27 @@ void heap_limits_describe(const struct heap_summary *heap, struct buffer *lines)
                       "all, whose lifetimes the link had no room for; use a faster link, or record "
                       "into a file on the board\n",
                       in_kib(heap->brief));
+}
+
+/* RSS also grows as blocks are first touched, but not past the most that was ever live. */
+static uint64_t resident_beyond_heap(const struct heap_summary *heap, size_t point)
+{
+    uint64_t most_live = 0, resident = heap->resident_curve.bytes[point];
+
+    for (size_t earlier = 0; earlier <= point; earlier++)
+        most_live = MAX(most_live, heap->whole_curve.bytes[earlier]);
+    return resident - MIN(resident, most_live);
+}
+
+uint64_t heap_limits_other_growth(const struct heap_summary *heap)
+{
+    enum { WORTH_TELLING = 1 << 20 };
+
+    if (!heap->point_count || heap->live_time < heap->start)
+        return 0;
+
+    size_t end = MIN((heap->live_time - heap->start) / heap->step, heap->point_count - 1);
+    uint64_t before = resident_beyond_heap(heap, end / 2), after = resident_beyond_heap(heap, end);
+
+    return after >= before + WORTH_TELLING ? after - before : 0;
 }

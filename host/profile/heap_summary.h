@@ -23,9 +23,11 @@ struct heap_trend {
     double bytes_an_hour, least, most;
 };
 
-/* The processes that had live blocks at their end, but too little of the time for a verdict. */
 struct heap_unjudged {
+    /* Those that had live blocks at their end, but too little of the time for a verdict. */
     uint64_t processes, live;
+    /* In the others, a slower leak has too few samples to be told from chance. */
+    double bytes_an_hour;
 };
 
 struct heap_trends {

@@ -6,6 +6,7 @@
 #include "target/preload/next_symbols.h"
 #include "target/preload/process.h"
 #include "target/preload/seccomp_filter.h"
+#include "target/preload/wrappers.h"
 
 /* The C library's take any number of words. Ours name the most that a call has. */
 long syscall(long number, long a, long b, long c, long d, long e, long f, long g);
@@ -86,6 +87,9 @@ long syscall(long number, long a, long b, long c, long d, long e, long f, long g
     /* exec_wrappers.c has to hear of it. */
     if (number == __NR_execve)
         return execve((const char *)a, (char *const *)b, (char *const *)c);
+    if (number == __NR_munmap || number == __NR_mremap)
+        wrappers_note_unmap((uintptr_t)a, (size_t)b, (uintptr_t)__builtin_return_address(0),
+                            (uintptr_t)__builtin_dwarf_cfa());
     if (!next[SYSCALL].function.start)
         find_next();
     if (installs_filter(number, a, b, c))

@@ -1,5 +1,7 @@
 /* The functions that stand in front of the allocator's. Each passes its call on unchanged. C++'s
  * new and delete come here by way of malloc() and free(). */
+#include "target/preload/wrappers.h"
+
 #include <asm/mman.h>
 #include <errno.h>
 
@@ -367,14 +369,19 @@ void *mremap(void *old, size_t old_length, size_t length, int flags, void *targe
     return start;
 }
 
+SLOW void wrappers_note_unmap(uintptr_t start, size_t length, uintptr_t pc, uintptr_t sp)
+{
+    struct allocator_call call = call_from(pc, sp);
+
+    if (counts_mappings(pc) && length && in_pages(start) == start)
+        blocks_unmap(start, in_pages(length), &call);
+}
+
 int munmap(void *start, size_t length)
 {
-    struct allocator_call call = call_from(CALLER_PC, CALLER_SP);
-
     if (!prepare(MUNMAP))
         return -1;
-    if (counts_mappings(call.pc) && length && in_pages((uintptr_t)start) == (uintptr_t)start)
-        blocks_unmap((uintptr_t)start, in_pages(length), &call);
+    wrappers_note_unmap((uintptr_t)start, length, CALLER_PC, CALLER_SP);
     return NEXT(munmap, MUNMAP)(start, length);
 }
 

@@ -65,6 +65,20 @@ def test_a_call_of_syscall_leaves_its_callers_variables_alone(record):
     assert record(program(), "shared_word").exists()
 
 
+def test_a_mapping_that_syscall_unmaps_is_released(phost, record):
+    assert heap.sizes(phost, record(program(), "raw_unmap"), "heap-live")["raw_unmap"] == UNIT
+
+
+def test_no_suspects_comes_with_what_could_have_been_missed(phost, record):
+    data = record(program(), "commit")
+    found = heap.summary(phost, data)
+    hours = (found["end_ns"] - found["start_ns"]) / 2 / 3600e9
+    assert not found["suspects"] and 2 << 20 < found["other_growth"] < 16 << 20
+    assert found["not_judged"]["bytes_an_hour"] == pytest.approx((256 << 10) / hours, rel=0.5)
+    assert re.search(r"No leak suspects.\n# A leak of less than [\d.]+ MiB an hour could go unseen"
+                     r".*\n# In the second half RSS grew by", phost("report", "-i", data).stdout)
+
+
 def test_an_object_that_is_linked_at_the_top_of_the_address_space(phost, record, monkeypatch):
     """As x86-64's vDSO is before Linux 3.16. musl, too, leaves its dynamic section unrelocated."""
     library = tools.compile_program(

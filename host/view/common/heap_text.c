@@ -94,6 +94,25 @@ static void add_rest(struct buffer *out, size_t count, size_t shown)
         buffer_printf(out, "     and %zu more, which --json lists\n", count - shown);
 }
 
+void heap_add_doubts(struct buffer *lines, const struct heap_summary *heap)
+{
+    uint64_t other_growth = heap_limits_other_growth(heap);
+
+    if (!heap->suspects.count && heap->not_judged.bytes_an_hour > 0) {
+        buffer_add_text(lines, "A leak of less than ");
+        add_rate(lines, heap->not_judged.bytes_an_hour);
+        buffer_add_text(lines, " an hour could go unseen; record for longer, or with fewer BYTES "
+                               "in --heap=BYTES.\n");
+    }
+    if (other_growth) {
+        buffer_add_text(lines, "In the second half RSS grew by ");
+        amount_print_size(lines, other_growth);
+        buffer_add_text(lines, " more than the heap, as for stacks, files, new processes, "
+                               "fragments, brk or mprotect; record -e page-faults -c 1 -g shows "
+                               "who touched it.\n");
+    }
+}
+
 void heap_add_text(struct buffer *lines, const struct heap_summary *heap)
 {
     size_t count;
@@ -109,10 +128,11 @@ void heap_add_text(struct buffer *lines, const struct heap_summary *heap)
         buffer_add_text(lines,
                         "No leak suspects in the part that was judged; the rest is unknown.\n");
     else
-        buffer_add_text(lines, "No leak suspects: no stack's live bytes keep growing.\n");
+        buffer_add_text(lines, "No leak suspects.\n");
     for (size_t i = 0; i < heap->suspects.count && i < SUSPECTS_SHOWN; i++)
         add_suspect(lines, i + 1, &heap->suspects.items[i]);
     add_rest(lines, heap->suspects.count, SUSPECTS_SHOWN);
+    heap_add_doubts(lines, heap);
     if (heap->levelled.count)
         buffer_add_text(lines, "\nGrew, but not steadily up to the end, as a cache does:\n");
     for (size_t i = 0; i < heap->levelled.count && i < LEVELLED_SHOWN; i++)
@@ -171,7 +191,9 @@ static void add_limits_json(struct buffer *json, const struct heap_summary *heap
     json_open(json, "not_judged", '{');
     add_number(json, "processes", heap->not_judged.processes);
     add_number(json, "live", heap->not_judged.live);
+    json_value(json, "bytes_an_hour", "%.0f", heap->not_judged.bytes_an_hour);
     json_close(json, '}');
+    add_number(json, "other_growth", heap_limits_other_growth(heap));
     json_open(json, "not_covered", '[');
     vec_each(omission, &heap->not_covered) {
         json_open(json, NULL, '{');

@@ -12,3 +12,5 @@ void heap_add_text(struct buffer *lines, const struct heap_summary *heap);
 void heap_add_json(struct buffer *json, const struct heap_summary *heap);
 /* The member "stack" of an object that is open: its frames, innermost first. */
 void heap_add_stack_json(struct buffer *json, const struct stack *stack);
+/* The part of that text which says what growth the suspects may leave out. */
+void heap_add_doubts(struct buffer *lines, const struct heap_summary *heap);

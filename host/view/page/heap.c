@@ -20,6 +20,7 @@ static void add_limits(struct buffer *json, const struct heap_summary *heap)
     struct buffer lines = {0};
 
     heap_limits_describe(heap, &lines);
+    heap_add_doubts(&lines, heap);
     json_text(json, "limits", buffer_text(&lines));
     vec_deinit(&lines);
 }

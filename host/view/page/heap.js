@@ -13,7 +13,7 @@
  * @property {number} brief
  * @property {{processes: number}} not_judged
  * @property {object[]} not_covered
- * @property {string} limits Those three in words, as lines.
+ * @property {string} limits Those three, and what growth may be missed, in words, as lines.
  * @property {Trend[]} suspects
  * @property {Trend[]} levelled
  * @property {number} stepNs Between the points of a curve.

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -67,6 +68,29 @@ static void reap(void)
 static void plain(void)
 {
     early();
+}
+
+/* Leaves 1 of its 4 units. */
+__attribute__((noinline)) static void raw_unmap(void)
+{
+    char *mapping = mmap(NULL, 4 * UNIT, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    assert(syscall(SYS_munmap, mapping + UNIT, 3 * UNIT) == 0);
+}
+
+/* Commits 16 MiB of a reservation, bit by bit, beside a heap that doesn't grow. */
+static void commit(void)
+{
+    enum { STEPS = 256 };
+    char *reserved = mmap(NULL, STEPS * UNIT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    for (char *part = reserved; part < reserved + STEPS * UNIT; part += UNIT) {
+        assert(mprotect(part, UNIT, PROT_READ | PROT_WRITE) == 0);
+        memset(part, 1, UNIT);
+        free(last);
+        early();
+        usleep(8000);
+    }
 }
 
 /* start HOW PROGRAM runs `PROGRAM plain`, after a start that fails. */
@@ -227,11 +251,12 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"plain", plain},       {"start", start},
-                 {"shell", shell},       {"own_pid", own_pid},
-                 {"raw_fork", raw_fork}, {"detach", detach},
-                 {"filter", filter},     {"crowd", crowd},
-                 {"plugins", plugins},   {"shared_word", shared_word}};
+    } cases[] = {{"plain", plain},         {"start", start},
+                 {"shell", shell},         {"own_pid", own_pid},
+                 {"raw_fork", raw_fork},   {"detach", detach},
+                 {"filter", filter},       {"crowd", crowd},
+                 {"plugins", plugins},     {"shared_word", shared_word},
+                 {"raw_unmap", raw_unmap}, {"commit", commit}};
 
     arguments = words;
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++) {
