@@ -8,6 +8,8 @@
 #include "host/base/rank.h"
 #include "host/base/text.h"
 #include "host/perfdata/attr.h"
+#include "host/perfdata/sample_arrays.h"
+#include "host/profile/call_tree.h"
 #include "host/profile/unknown_time.h"
 
 #define SECOND 1000000000ULL
@@ -42,6 +44,7 @@ struct schedule *schedule_create(const struct recording *recording)
 
     struct schedule *schedule = memory_alloc(1, sizeof *schedule);
 
+    schedule->recording = recording;
     schedule->contents = contents;
     schedule->hides_preemption = !contents.has_priorities && preemption_is_hidden(recording);
     schedule->timer = find_timer(recording);
@@ -303,11 +306,25 @@ static void take_switch(struct schedule *schedule, int cpu_number,
         switch_cpu(schedule, cpu, record, prev, next);
 }
 
-/* The program's part of a stack tells where it waits; a kernel thread has only the kernel's. */
-static uint32_t site_of(const struct stack *stack)
+static uint64_t stack_pointer_of(const struct recording *recording, const struct record *sample)
 {
+    uint64_t spare[USER_REGISTERS_MAX];
+    unsigned sp = recording->cpu->perf_sp;
+
+    if (sample_registers_abi(sample) == PERF_SAMPLE_REGS_ABI_NONE ||
+        !(sample_register_mask(sample) >> sp & 1))
+        return 0;
+    return sample_registers(recording, sample, spare)[sp];
+}
+
+/* The program's part of a stack tells where it waits; a kernel thread has only the kernel's. Where
+ * callers are missing, the stack pointer stands in for them. */
+static uint32_t site_of(const struct schedule *schedule, const struct resolved_sample *sample)
+{
+    const struct stack *stack = sample->stack;
     bool has_user_frames = !stack->frames[stack->depth - 1]->kernel;
-    uint64_t hash = 0;
+    uint64_t hash =
+        call_stack_is_incomplete(stack) ? stack_pointer_of(schedule->recording, sample->record) : 0;
 
     for (unsigned i = 0; i < stack->depth; i++)
         if (!has_user_frames || !stack->frames[i]->kernel)
@@ -328,7 +345,7 @@ static void take_wait_stack(struct schedule *schedule, const struct resolved_sam
     struct sched_span *wait = has_left ? &thread->open : &thread->next_wait;
 
     wait->stack = sample->stack;
-    wait->site = site_of(sample->stack);
+    wait->site = site_of(schedule, sample);
 
     /* Another CPU may even have woken it in between. */
     struct sched_span *last = thread->spans.count ? vec_last(&thread->spans) : wait;

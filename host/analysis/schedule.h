@@ -79,6 +79,7 @@ struct sched_cpu {
 };
 
 struct schedule {
+    const struct recording *recording;
     struct sched_contents contents;
     const struct event *timer; /* Or NULL. */
     uint64_t start, end;

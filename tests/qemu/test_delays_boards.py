@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -80,6 +81,10 @@ def test_every_cause_is_named_with_its_function(phost, arm, tmp_path):
     assert (lock["task"]["comm"], inner["function"]) == ("logger", "write_log")
     assert (inner["task"]["comm"], inner["meanwhile"][0]["function"]) == ("flusher", "flush_disk")
     assert not found["gaps"] and not unknowns(found)
+
+    # Without the files no stack leaves the C library, where two of the waits are at one place.
+    (tmp_path / "empty").mkdir()
+    late_cycles(phost, SimpleNamespace(root=tmp_path / "empty"), recording, misses)
 
     phost("receive", recording, "-o", tmp_path / "perf.data")
     assert "control" in reports.perf("sched", "latency", "-i", tmp_path / "perf.data").stdout
