@@ -54,10 +54,28 @@ TEST(a_thread_that_finds_no_room_is_told_of)
     assert_contains(fake_said(), "no room to watch thread 513");
 }
 
+TEST(a_thread_that_is_always_late_is_told_of_or_if_named_watched)
+{
+    session.settings.late_ns = 5 * MILLISECOND;
+    session.settings.late_thread = NULL;
+    fake_file("/proc/9000/comm", "control\n");
+    for (unsigned i = 0; i < 2 * CYCLES; i++)
+        assert_false(fires(9000));
+    assert_contains(fake_said(), "thread 9000 (control) is late but doesn't trigger");
+    trigger_note_exit(9000);
+
+    session.settings.late_thread = "control";
+    for (unsigned i = 0; i < CYCLES; i++)
+        fires(9000);
+    assert_true(fires(9000));
+    trigger_note_exit(9000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FAKE_KERNEL_TEST(threads_whose_ids_share_a_slot_are_all_watched),
+        FAKE_KERNEL_TEST(a_thread_that_is_always_late_is_told_of_or_if_named_watched),
         FAKE_KERNEL_TEST(a_thread_that_finds_no_room_is_told_of),
     };
 

@@ -18,6 +18,7 @@ enum {
     PROBES = 16,
     PROBE_STRIDE = 67,
     CYCLES_TO_ARM = 8,
+    IGNORED_TOLD_MAX = 8,
     PERIOD_TOLERANCE = 4, /* A regular interval is within this fraction of the period. */
     PERIOD_SMOOTHING = 8,
 };
@@ -34,8 +35,8 @@ static struct triggering_thread {
     uint64_t last_release, period;
     uint64_t votes; /* How much longer it has waited at `idle_site` than elsewhere. */
     uint32_t id, idle_site, wait_site;
-    uint8_t on_time, regular; /* Counts of cycles. */
-    bool is_armed, is_real_time;
+    uint8_t on_time, late, regular; /* Counts of cycles. */
+    bool is_armed, is_real_time, was_ignored;
 } threads[THREADS];
 
 static bool has_real_time_thread;
@@ -79,11 +80,24 @@ static struct triggering_thread *add(uint32_t id)
     return best;
 }
 
+static void tell_of_ignoring(const struct triggering_thread *thread, const char *reason)
+{
+    static unsigned told;
+
+    if (told++ < IGNORED_TOLD_MAX)
+        notice("thread %u (%s) is late but doesn't trigger, since %s; late=TIME,NAME chooses it",
+               thread->id, file_line("/proc/%u/comm", thread->id) ?: "gone", reason);
+}
+
 static void fire(struct triggering_thread *thread)
 {
     thread->cycle_start = 0;
-    if (has_real_time_thread && !thread->is_real_time)
+    if (has_real_time_thread && !thread->is_real_time) {
+        if (!thread->was_ignored)
+            tell_of_ignoring(thread, "it isn't real-time");
+        thread->was_ignored = true;
         return;
+    }
     notice("thread %u was late", thread->id);
     flight_recorder.dump_is_near = true;
     signals_dumps++;
@@ -107,6 +121,21 @@ static void try_to_arm(struct triggering_thread *thread)
     thread->on_time = 0;
 }
 
+/* Long cycles may be normal for it, unless it was asked for by name. */
+static void take_unwatched_miss(struct triggering_thread *thread)
+{
+    thread->on_time /= 2;
+    if (thread->was_ignored || ++thread->late < CYCLES_TO_ARM)
+        return;
+    thread->late = 0;
+    if (session.settings.late_thread) {
+        try_to_arm(thread);
+    } else if (thread->regular >= CYCLES_TO_ARM / 2) {
+        tell_of_ignoring(thread, "it is seldom on time");
+        thread->was_ignored = true;
+    }
+}
+
 static void end_cycle(struct triggering_thread *thread, uint64_t time)
 {
     bool is_late = time - thread->cycle_start > session.settings.late_ns;
@@ -115,7 +144,7 @@ static void end_cycle(struct triggering_thread *thread, uint64_t time)
     if (thread->is_armed && is_late)
         fire(thread);
     else if (is_late)
-        thread->on_time /= 2;
+        take_unwatched_miss(thread);
     else if (!thread->is_armed && ++thread->on_time == CYCLES_TO_ARM)
         try_to_arm(thread);
 }
