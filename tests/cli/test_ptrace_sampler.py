@@ -134,6 +134,15 @@ def test_a_process_gets_no_time_after_its_end(phost, record):
     assert time_in(stacks, "^known_times;") < 20 * 25 * 1.15, stacks
 
 
+def test_a_process_has_its_own_limits_again_afterwards(record, running):
+    process = running("sleep", 600)
+    limits = Path(f"/proc/{process.pid}/limits")
+    before = limits.read_text()
+    result, _ = record("-p", process.pid, "--", "sh", "-c",
+                       f"until grep 'file locks *1[0-9]\\{{9\\}} ' {limits}; do sleep 0.01; done")
+    assert result.stdout and limits.read_text() == before
+
+
 def test_a_daemon_that_an_attached_process_starts_is_followed(phost, ends, tmp_path):
     with subprocess.Popen([ptrace.known_times("x86_64"), "late_daemon", "400"],
                           stdin=subprocess.PIPE) as process:

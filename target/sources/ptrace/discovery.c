@@ -18,7 +18,7 @@ enum {
 static int load_file = -1, id_limit, own_id;
 /* A thread has its id a moment before it is in /proc, so each is looked for in two steps. */
 static int last_id, last_id_before;
-static uint64_t family_mark;
+static uint64_t family_mark, unmarked_limit;
 
 /* "0.08 0.03 0.01 2/71 1234" */
 static int read_load(int *newest_id)
@@ -54,6 +54,8 @@ static void mark_family(int process)
 
     if (syscall(SYS_prlimit64, process, RLIMIT_LOCKS, NULL, limits) != 0)
         return;
+    if (limits[0] != family_mark)
+        unmarked_limit = limits[0];
     limits[0] = family_mark = LEAST_MARK + (unsigned)getpid();
     syscall(SYS_prlimit64, process, RLIMIT_LOCKS, limits, NULL);
 }
@@ -91,6 +93,23 @@ void discovery_begin(void)
         for (int thread; (thread = reader_task(&threads));)
             thread_table_add(process, thread, 0);
     }
+}
+
+void discovery_end(void)
+{
+    struct reader processes = {0};
+    uint64_t limits[2];
+
+    if (family_mark)
+        reader_open(&processes, "/proc");
+    for (int process; (process = reader_task(&processes));) {
+        if (!has_family_mark(process) ||
+            syscall(SYS_prlimit64, process, RLIMIT_LOCKS, NULL, limits) != 0)
+            continue;
+        limits[0] = unmarked_limit;
+        syscall(SYS_prlimit64, process, RLIMIT_LOCKS, limits, NULL);
+    }
+    family_mark = 0;
 }
 
 void discovery_close_other_files(void)

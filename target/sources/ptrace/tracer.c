@@ -307,6 +307,7 @@ static _Noreturn void run(int agent, uint32_t period)
         bool holds_threads = (!is_woken && !queue->should_stop) || take_stops();
 
         if (queue->should_stop) {
+            discovery_end();
             queue->is_complete = !has_agent || settle_all();
             tracer.wakes_agent = !queue->is_complete || !holds_threads;
             next_turn = tracer.now + BETWEEN_CHECKS;
