@@ -2,26 +2,8 @@
 
 #include "shared/stream/codec_parts.h"
 
-/* For deflateInit2(). The first two decide its memory, which must fit PACKER_DEFLATE_MEMORY. */
-enum { WINDOW_BITS = 12, MEMORY_LEVEL = 5, LEVEL = 4 };
 /* A batch is full with this many bytes of flags and bits, or of data before deflate. */
 enum { BATCH_CODED_BYTES = 4096, BATCH_DATA_BYTES = 14336, BATCH_ITEMS = 4096 };
-
-/* zlib allocates only at the start, so it gets slices of a fixed buffer that are never freed. */
-static void *deflate_alloc(void *opaque, unsigned count, unsigned size)
-{
-    struct packer *packer = opaque;
-    uint8_t *block = packer->deflate_memory + packer->deflate_used;
-
-    packer->deflate_used += ((size_t)count * size + 15) & ~(size_t)15;
-    return packer->deflate_used <= sizeof packer->deflate_memory ? block : NULL;
-}
-
-static void deflate_free(void *opaque, void *block)
-{
-    (void)opaque;
-    (void)block;
-}
 
 static void emit_piece(const struct packer *packer, unsigned kind, const uint8_t *bytes,
                        size_t size)
@@ -34,19 +16,9 @@ static void emit_piece(const struct packer *packer, unsigned kind, const uint8_t
     packer->emit(bytes, size);
 }
 
-static void compress_data(struct packer *packer, size_t size, int flush)
+static void emit_data(void *packer, const uint8_t *bytes, size_t size)
 {
-    z_stream *deflater = &packer->deflater;
-    uint8_t out[PACKER_BUFFER_BYTES];
-
-    deflater->next_in = packer->buffers[PART_DATA];
-    deflater->avail_in = (unsigned)size;
-    do {
-        deflater->next_out = out;
-        deflater->avail_out = sizeof out;
-        deflate(deflater, flush);
-        emit_piece(packer, PART_DATA, out, sizeof out - deflater->avail_out);
-    } while (!deflater->avail_out);
+    emit_piece(packer, PART_DATA, bytes, size);
 }
 
 static size_t part_size(const struct packer *packer, enum coder_part part)
@@ -65,8 +37,8 @@ static void empty_buffer(struct packer *packer, enum coder_part part, bool ends_
     if (part != PART_DATA)
         emit_piece(packer, part == PART_FLAGS && ends_batch ? PIECE_LAST : part, buffer->start,
                    size);
-    else if (packer->spilled[part])
-        compress_data(packer, size, ends_batch ? Z_PARTIAL_FLUSH : Z_NO_FLUSH);
+    else
+        deflater_put(&packer->deflater, buffer->start, size);
 }
 
 static void spill(struct coder *coder, enum coder_part part)
@@ -90,20 +62,15 @@ static void begin_batch(struct packer *packer)
     coder_begin(&codec->coder);
 }
 
-bool packer_init(struct packer *packer, struct board_code *board,
+void packer_init(struct packer *packer, struct board_code *board,
                  void (*emit)(const uint8_t *bytes, size_t size))
 {
-    /* Touched now, so that the agent's memory doesn't grow later. */
-    memset(packer->deflate_memory, 1, sizeof packer->deflate_memory);
     packer->codec.board = board;
     packer->codec.coder.spill = spill;
     packer->emit = emit;
-    packer->deflater.zalloc = deflate_alloc;
-    packer->deflater.zfree = deflate_free;
-    packer->deflater.opaque = packer;
+    packer->deflater.write = emit_data;
+    packer->deflater.context = packer;
     begin_batch(packer);
-    return deflateInit2(&packer->deflater, LEVEL, Z_DEFLATED, -WINDOW_BITS, MEMORY_LEVEL,
-                        Z_DEFAULT_STRATEGY) == Z_OK;
 }
 
 void packer_restart(struct packer *packer)
@@ -112,7 +79,7 @@ void packer_restart(struct packer *packer)
 
     begin_batch(packer);
     codec_reset(&packer->codec);
-    deflateReset(&packer->deflater);
+    deflater_restart(&packer->deflater);
     packer->emit(&version, 1);
 }
 
@@ -143,6 +110,8 @@ void packer_flush(struct packer *packer)
         code_bits(&codec->coder, 8, 0);
     coder_end(&codec->coder);
     empty_buffer(packer, PART_DATA, true);
+    if (packer->spilled[PART_DATA])
+        deflater_flush(&packer->deflater);
     empty_buffer(packer, PART_BITS, true);
     empty_buffer(packer, PART_FLAGS, true);
     begin_batch(packer);

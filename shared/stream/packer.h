@@ -6,13 +6,12 @@
  * stream for the whole segment. */
 #pragma once
 
-#include <zlib.h>
-
+#include "shared/deflate.h"
 #include "shared/stream/codec.h"
 
 /* A piece's kind is its enum coder_part, or this for the flags that end a batch. */
 enum { PIECE_LAST = CODER_PARTS, PIECE_KIND_BITS = 2 };
-enum { PACKER_BUFFER_BYTES = 1024, PACKER_DEFLATE_MEMORY = 40 << 10 };
+enum { PACKER_BUFFER_BYTES = 1024 };
 /* A batch is padded to at least one byte for this many items, and for this many bytes of stack
  * copies, however well it was predicted. So a reader can refuse a stream that would expand without
  * end. */
@@ -22,14 +21,12 @@ struct packer {
     struct codec codec; /* First, so that spill() can cast its coder to the packer. */
     void (*emit)(const uint8_t *bytes, size_t size);
     size_t spilled[CODER_PARTS]; /* Of this batch. */
-    z_stream deflater;
-    size_t deflate_used;
-    _Alignas(16) uint8_t deflate_memory[PACKER_DEFLATE_MEMORY];
     uint8_t buffers[CODER_PARTS][PACKER_BUFFER_BYTES];
+    struct deflater deflater;
 };
 
-/* For a zeroed packer. False if zlib wants more memory than there is here. */
-bool packer_init(struct packer *packer, struct board_code *board,
+/* For a zeroed packer. */
+void packer_init(struct packer *packer, struct board_code *board,
                  void (*emit)(const uint8_t *bytes, size_t size));
 /* Starts a segment, and forgets a batch that wasn't flushed. */
 void packer_restart(struct packer *packer);

@@ -223,8 +223,7 @@ bool sender_open(const struct sender_options *options)
     own_process = (uint32_t)getpid();
     if (!retransmit_init(RETRANSMIT_PACKETS + flight_recorder.packets))
         return say("no memory for the link's buffer");
-    if (!packer_init(&encoder.packer, &encoder.code, retransmit_append))
-        return say("this zlib needs more memory than the agent has for it");
+    packer_init(&encoder.packer, &encoder.code, retransmit_append);
     return transport_open(options);
 }
 

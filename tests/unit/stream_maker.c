@@ -89,7 +89,7 @@ struct stream_maker *maker_create(uint64_t seed, bool big_endian, bool lean)
     add_fact(maker, FACT_SYSTEM, system, sizeof system);
     for (unsigned i = 0; i < MAKER_EVENTS; i++)
         add_event(maker, i, lean);
-    memory_require(packer_init(&maker->packer, &maker->code, collect) ? maker : NULL);
+    packer_init(&maker->packer, &maker->code, collect);
     start_segment(maker);
     return maker;
 }

@@ -104,7 +104,7 @@ static void start_link(struct link_model *link)
     link->decoder->recording.big_endian = link->decoder->codec.big_endian =
         link->packer.codec.big_endian = replay.recording->big_endian;
     link->decoder->codec.event_count = 1;
-    memory_require(packer_init(&link->packer, &link->code, take_bytes) ? link : NULL);
+    packer_init(&link->packer, &link->code, take_bytes);
     packer_restart(&link->packer);
 }
 
