@@ -3,8 +3,7 @@
  * that is a checksum of its first bytes. */
 #pragma once
 
-#include <zlib.h>
-
+#include "shared/crc32.h"
 #include "shared/file_identity.h"
 
 enum { CODE_CHECKSUM_BYTES = 256 };
@@ -14,5 +13,5 @@ static inline uint32_t code_checksum(const uint8_t bytes[static CODE_CHECKSUM_BY
 {
     if (memcmp(bytes, bytes + 1, CODE_CHECKSUM_BYTES - 1) == 0)
         return STAMP_NONE;
-    return (uint32_t)crc32(0, bytes, CODE_CHECKSUM_BYTES) | STAMP_FIRST;
+    return crc32_add(0, bytes, CODE_CHECKSUM_BYTES) | STAMP_FIRST;
 }

@@ -1,7 +1,6 @@
 #include "shared/stream/packet.h"
 
-#include <zlib.h>
-
+#include "shared/crc32.h"
 #include "shared/cursor.h"
 
 enum { HEARD_BIT = 0x80, ESCAPE_FLIP = 0x40, XON = 0x11, XOFF = 0x13, DELETE = 0x7f };
@@ -15,7 +14,7 @@ enum { TELNET_IAC = 0xff };
 
 static uint32_t checksum(const uint8_t *bytes, size_t size)
 {
-    return (uint32_t)crc32(0, bytes, (uInt)size);
+    return crc32_add(0, bytes, size);
 }
 
 size_t packet_encode(uint8_t *wire, const struct packet_header *header, const void *payload,

@@ -2,8 +2,8 @@
 
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "shared/crc32.h"
 #include "target/link/sender.h"
 #include "target/metadata/kallsyms.h"
 #include "target/metadata/kernel_hits.h"
@@ -162,7 +162,7 @@ static void begin_modules(void)
 
 static uint32_t hash_module(const char *module)
 {
-    return (uint32_t)crc32(1, (const uint8_t *)module, (unsigned)strlen(module));
+    return crc32_add(1, module, strlen(module));
 }
 
 static void read_module_line(const struct kallsyms_line *line)

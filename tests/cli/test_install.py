@@ -141,15 +141,13 @@ def test_the_source_tarball_has_every_file(source):
 
 
 def test_an_sdk_builds_the_agent_with_its_own_flags_and_no_download(source, tmp_path):
-    zlib = tools.debian_binary("zlib1g-dev", "armv7", dependencies=False) / "usr"
     compiler = tmp_path / "sdk-cc"
     compiler.write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/calls\n'
                         'exec arm-linux-gnueabihf-gcc "$@"\n')
     compiler.chmod(0o755)
     # All that a build fetches goes into the cache. ARCH is as an SDK's environment sets it.
     env = {**os.environ, "PTARGET_CACHE": str(tmp_path / "cache"), "ARCH": "arm",
-           "CC": f"{compiler} -marm", "CFLAGS": f"-O0 -I{zlib}/include",
-           "LDFLAGS": f"-L{zlib}/lib/arm-linux-gnueabihf"}
+           "CC": f"{compiler} -marm", "CFLAGS": "-O0", "LDFLAGS": "-Wl,-O1"}
     tools.make("install-ptarget", "BUILD=build", "CROSS_COMPILE=arm-linux-gnueabihf-",
                f"DESTDIR={tmp_path}/image", "PREFIX=/usr", cwd=source, env=env)
     assert not (tmp_path / "cache").exists()

@@ -1,5 +1,5 @@
 """An SDK for this machine like a camera vendor's: uClibc-ng 1.0.35, which has neither getauxval()
-nor prlimit(), and zlib. Of the kernel's headers it has only those that Linux 3.2 had too."""
+nor prlimit(). Of the kernel's headers it has only those that Linux 3.2 had too."""
 
 import re
 import shutil
@@ -10,7 +10,6 @@ from support import tools
 CONFIG = """UCLIBC_HAS_THREADS_NATIVE=n HAS_NO_THREADS=y HAVE_SHARED=n DOPIC=n UCLIBC_HAS_IPV6=y
     DO_C99_MATH=n UCLIBC_HAS_REGEX=n UCLIBC_HAS_CRYPT=n UCLIBC_SUSV3_LEGACY=y UCLIBC_SUSV4_LEGACY=y
     UCLIBC_CTOR_DTOR=y DOSTRIP=n""".split()
-ZLIB = "adler32 crc32 deflate trees zutil".split()
 # Those that have kept all that the agent uses of them since Linux 3.2, and what they include.
 OLD_HEADERS = """netlink types posix_types stddef socket kernel sysinfo const errno limits param
     ioctl falloc sockios prctl""".split()
@@ -42,7 +41,6 @@ def forget_newer_kernels(include):
 def compiler():
     """The path of the SDK's gcc."""
     package = tools.debian_binary("uclibc-source", "amd64", dependencies=False)
-    zlib = Path(tools.toolchains("source", "zlib"))
 
     def build(entry):
         source, include, lib = entry / "source", entry / "include", entry / "lib"
@@ -64,13 +62,9 @@ def compiler():
         (entry / "gcc").write_text(
             f'#!/bin/sh\nexec gcc -specs={entry}/specs -static -fno-pie -no-pie "$@"\n')
         (entry / "gcc").chmod(0o755)
-        for header in "zlib.h", "zconf.h":
-            shutil.copy(zlib / header, include)
         # This release defines it only when it is built with its dynamic linker.
         tools.run(entry / "gcc", "-c", "-xc", "-", "-o", "pagesize.o", cwd=lib,
                   input="unsigned long _dl_pagesize;")
         tools.run("ar", "rs", "libc.a", "pagesize.o", cwd=lib)
-        tools.run(entry / "gcc", "-c", *(zlib / f"{name}.c" for name in ZLIB), cwd=lib)
-        tools.run("ar", "rcs", "libz.a", *(f"{name}.o" for name in ZLIB), cwd=lib)
 
     return tools.cached("uclibc", Path(__file__).read_bytes(), build) / "gcc"

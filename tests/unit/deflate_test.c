@@ -1,4 +1,4 @@
-/* The agent's compressor, judged by zlib. */
+/* The agent's compressor and checksum, judged by zlib. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -10,6 +10,7 @@
 #include <cmocka.h>
 #include <zlib.h>
 
+#include "shared/crc32.h"
 #include "shared/deflate.h"
 
 enum { INPUT_BYTES = 300000, WINDOW_BITS = 12 };
@@ -140,6 +141,13 @@ static void codes_keep_to_their_limit_and_are_complete(void **state)
     }
 }
 
+static void the_checksum_is_that_of_zlib(void **state)
+{
+    (void)state;
+    make_mixed_input(4096, 0);
+    assert_int_equal(crc32_add(crc32_add(0, input, 5), input + 5, 9995), crc32(0, input, 10000));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +156,7 @@ int main(void)
         cmocka_unit_test(text_packs_as_well_as_by_zlib),
         cmocka_unit_test(noise_hardly_grows),
         cmocka_unit_test(codes_keep_to_their_limit_and_are_complete),
+        cmocka_unit_test(the_checksum_is_that_of_zlib),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

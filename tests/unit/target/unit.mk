@@ -15,7 +15,7 @@ $(HOST_OUT)/libptarget.a: $(TARGET_TESTED:%.c=$(HOST_OUT)/obj/%.o)
 $(TARGET_UNIT_PROGRAMS): $(HOST_OUT)/unit/target/%: $(HOST_OUT)/obj/tests/unit/target/%.o \
 		$(HOST_OUT)/libptarget.a
 	@mkdir -p $(@D)
-	@$(CC) $(HOST_FLAGS) $(HOST_LDFLAGS) -o $@ $^ -lz -lcmocka
+	@$(CC) $(HOST_FLAGS) $(HOST_LDFLAGS) -o $@ $^ -lcmocka
 
 define emulated_rules
 $(BUILD)/$1/obj/tests/%.o: private OBJECT_FLAGS = -fno-lto -isystem "$$$$(toolchains/cmocka $1)"
@@ -27,7 +27,7 @@ $(BUILD)/$1/libptarget.a: $(TARGET_TESTED:%.c=$(BUILD)/$1/obj/%.o)
 $(BUILD)/$1/unit/%: $(BUILD)/$1/obj/tests/unit/target/%.o $(BUILD)/$1/libptarget.a
 	@mkdir -p $$(@D)
 	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) -o $$@ $$^ \
-		"$$$$(toolchains/cmocka $1)/cmocka.o" -lz
+		"$$$$(toolchains/cmocka $1)/cmocka.o"
 endef
 $(foreach arch,$(ARCHES),$(eval $(call emulated_rules,$(arch))))
 
