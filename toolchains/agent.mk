@@ -1,5 +1,5 @@
 # ptarget: build/ARCH/ptarget, static and stripped, with ptarget.debug beside it.
-# It is built on our own musl and zlib, or with CROSS_COMPILE on whatever that SDK has.
+# It is built on our own musl, or with CROSS_COMPILE on whatever that SDK has.
 # STATIC=0 is for an SDK that has no static libraries. MINIMAL=1 builds it with the fewest parts.
 
 IS_MINIMAL := $(filter 1,$(MINIMAL))
@@ -29,10 +29,9 @@ AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-c
 	-fno-tree-loop-distribute-patterns \
 	-Wl,-z,norelro,-z,noseparate-code,-z,common-page-size=16,--sort-section=alignment \
 	-Wl,-z,max-page-size=65536
-# Our own builds compile zlib's compressor with the agent. Z_SOLO leaves out its use of malloc(), and
-# Z_TESTW=0 makes crc32() take a byte at a time, which saves 8 KiB of tables.
-AGENT_ZLIB := adler32 crc32 deflate trees zutil
-AGENT_ZLIB_FLAGS := -w -DZ_SOLO -DHAVE_MEMCPY -include string.h -DNO_GZIP -DZ_TESTW=0
+# Our own builds take these in place of musl's larger versions. GCC emits calls of some of them late,
+# and so they stay out of link-time optimization.
+SMALL_LIBC := $(sort $(wildcard toolchains/small_libc/*.c))
 # The library of --heap lies beside the agent. It names no C library, and so uses the workload's.
 PRELOAD := libptarget-heap.so
 PRELOAD_FLAGS := -O2 -fno-inline-functions -fPIC -fno-lto -fno-builtin -fno-stack-protector \
@@ -64,7 +63,7 @@ agent-sizes: agents
 	@$(foreach arch,$(ARCHES), \
 		toolchains/check-size $(BUILD)/$(arch)/ptarget $(AGENT_SIZE_LIMIT_$(arch)) &&) true
 
-# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS,OWN ZLIB
+# agent_rules ARCH,COMPILER,STRIP,LINK FLAGS,MORE SOURCES
 # `compiler` holds the whole command and is rewritten when that changes, which rebuilds all.
 define agent_rules
 $(BUILD)/$1/compiler: export FLAGS = $$(AGENT_FLAGS)
@@ -79,14 +78,11 @@ $(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
 	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
 
 $(AGENT_HOT_SOURCES:%.c=$(BUILD)/$1/obj/%.o): private OBJECT_FLAGS = -O2
+$(BUILD)/$1/obj/toolchains/%.o: private OBJECT_FLAGS = -fno-lto -fno-builtin
 
-$(BUILD)/$1/zlib/%.o: $(BUILD)/$1/compiler
-	@mkdir -p $$(@D)
-	@$$(file <$(BUILD)/$1/compiler) $(AGENT_ZLIB_FLAGS) -c -o $$@ "$$$$(toolchains/source zlib)/$$*.c"
-
-$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES)) $5
+$(BUILD)/$1/ptarget.debug: $(patsubst %.c,$(BUILD)/$1/obj/%.o,$(AGENT_SOURCES) $5)
 	@echo "LD $$@"
-	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^ $(if $5,,-lz)
+	@$$(file <$(BUILD)/$1/compiler) $(AGENT_LINK_FLAGS) $4 -o $$@ $$^
 
 $(BUILD)/$1/$(PRELOAD): $(PRELOAD_SOURCES) $(wildcard target/preload/*.h) shared/heap_record.h \
 		toolchains/agent.mk $(BUILD)/$1/compiler
@@ -107,7 +103,7 @@ musl_compiler = sysroot=$$$$(toolchains/sysroot $1) && printf %s \
 musl_strip = "$$$$(toolchains/describe $1 CROSS)strip"
 $(foreach arch,$(filter-out $(if $(SDK_CC),$(AGENT_ARCH)),$(ARCHES)),$(eval \
 	$(call agent_rules,$(arch),$(call musl_compiler,$(arch)),$(call musl_strip,$(arch)),, \
-		$(AGENT_ZLIB:%=$(BUILD)/$(arch)/zlib/%.o))))
+		$(SMALL_LIBC))))
 
 ifdef SDK_CC
 STRIP ?= $(CROSS_COMPILE)strip
