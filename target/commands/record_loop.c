@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "shared/sparse.h"
 #include "target/control.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
@@ -24,7 +25,7 @@ enum {
 
 /* The sender's entries come first, then that of --control, and then the sources'. */
 enum { OWN_POLL_FDS = SENDER_POLL_FDS + 1 };
-static struct pollfd fds[OWN_POLL_FDS + SOURCES_POLL_FDS];
+static SPARSE struct pollfd fds[OWN_POLL_FDS + SOURCES_POLL_FDS];
 
 static int dumps_served; /* The value of signals_dumps at the last dump. */
 /* A second dump follows each, once the symbols are found: see record_loop_run(). */

@@ -1,10 +1,11 @@
 #include "target/commands/stat_runs.h"
 
 #include "shared/scale.h"
+#include "shared/sparse.h"
 #include "shared/stat_options.h"
 
 /* A row for each event's counts, and one for the elapsed times. */
-static uint64_t values[EVENTS_MAX + 1][STAT_RUNS_MAX];
+static SPARSE uint64_t values[EVENTS_MAX + 1][STAT_RUNS_MAX];
 static struct {
     uint64_t enabled, running;
 } sums[EVENTS_MAX];

@@ -1,6 +1,8 @@
 #include "target/link/message_log.h"
 
-struct message_log message_log;
+#include "shared/sparse.h"
+
+SPARSE struct message_log message_log;
 static size_t last;
 
 size_t message_log_add(unsigned type, const void *fields, size_t fields_size, const void *tail,

@@ -12,12 +12,13 @@ struct queued_packet {
 
 struct retransmit_queue retransmit;
 static struct queued_packet *slots;
+static uint32_t first_position; /* One that lies in the first slot. */
 static uint32_t arrived_serial, searched, committed_samples;
 static bool overflowed;
 
 static struct queued_packet *slot_at(uint32_t position)
 {
-    return &slots[position & (retransmit.capacity - 1)];
+    return &slots[(position - first_position) & (retransmit.capacity - 1)];
 }
 
 static void open_slot(void)
@@ -43,9 +44,12 @@ bool retransmit_init(uint32_t packets)
     retransmit.capacity = RETRANSMIT_PACKETS;
     while (retransmit.capacity < packets)
         retransmit.capacity *= 2;
-    /* Populated now, so that the agent's memory doesn't grow later. */
+
+    /* A flight recorder will fill its queue, so a lack of memory had better show now. */
+    int populate = packets > RETRANSMIT_PACKETS ? MAP_POPULATE : 0;
+
     slots = mmap(NULL, retransmit.capacity * sizeof *slots, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+                 MAP_PRIVATE | MAP_ANONYMOUS | populate, -1, 0);
     return slots != MAP_FAILED;
 }
 
@@ -118,6 +122,11 @@ static void note_arrival(uint32_t serial)
 static void drop_oldest(void)
 {
     retransmit.samples_gone = slot_at(retransmit.oldest++)->samples;
+    /* An empty queue starts over, so that a link that keeps up touches only the first slots. */
+    if (retransmit.oldest == retransmit.filling) {
+        memmove(slots, slot_at(retransmit.filling), sizeof *slots);
+        first_position = retransmit.filling;
+    }
 }
 
 void retransmit_acknowledge(uint32_t next, uint32_t probe_serial, struct cursor have)

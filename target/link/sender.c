@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/sparse.h"
 #include "target/link/changes.h"
 #include "target/link/code_tracking.h"
 #include "target/link/encoder.h"
@@ -43,7 +44,7 @@ enum {
     THINNED_TAIL_SHARE = 100,
 };
 
-struct encoder encoder;
+SPARSE struct encoder encoder;
 
 static void (*short_copy)(const struct sample_layout *, const struct sample_parts *);
 static void (*before_sample)(uint32_t process, uint64_t time);

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 #include "target/metadata/synthesize.h"
 
 /* Oldest first. Each process's first is its FORK, and it has one thread. */
-static _Alignas(8) uint8_t held[16384];
+static SPARSE uint8_t held[16384];
 static size_t held_size;
 static bool is_enabled;
 

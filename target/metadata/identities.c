@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "shared/fingerprint.h"
+#include "shared/sparse.h"
 #include "target/keyed_hash.h"
 #include "target/link/sender.h"
 #include "target/metadata/compat_vdso.h"
@@ -30,31 +31,23 @@ struct queued_file {
     bool is_fresh;
 };
 
-static _Alignas(struct queued_file) char queue[QUEUE_SIZE];
+static SPARSE char queue[QUEUE_SIZE];
 static size_t queued;
 static unsigned open_files;
 static bool overflowed, is_reading;
 static struct fingerprint reading; /* Of the first file in the queue. */
 
 /* Hashes of a path and a stamp; 0 is a free slot. */
-static uint32_t sent[SENT_SLOTS];
+static SPARSE uint32_t sent[SENT_SLOTS];
 static unsigned sent_count;
 
-static struct cached {
+static SPARSE struct cached {
     uint64_t version, fingerprint;
 } cache[CACHE_SLOTS];
 
-void identities_init(void)
-{
-    /* Touching them keeps the agent's memory the same however long it runs. */
-    memset(cache, 0, sizeof cache);
-    memset(queue, 0, sizeof queue);
-    identities_resend();
-}
-
 void identities_resend(void)
 {
-    memset(sent, 0, sizeof sent);
+    sparse_clear(sent, sizeof sent);
     sent_count = 0;
 }
 

@@ -6,7 +6,6 @@
 
 #include "target/metadata/mapped_file.h"
 
-void identities_init(void);
 /* Returns the stamp for an MMAP2 record, and queues the file unless the desk has its identity. */
 uint32_t identities_stamp(const struct mapping_record *mapping, const char *path,
                           struct mapping_age age);

@@ -8,6 +8,7 @@
 
 #include "shared/anonymous.h"
 #include "shared/jit_function.h"
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 #include "target/metadata/mapped_file.h"
 #include "target/native_cpu.h"
@@ -21,7 +22,7 @@ enum { CLOSE_WATCH_MS = 20 };
 #define CLOSE_WATCH_TIME SECOND
 
 /* A file, or the place where a perf map may yet appear. */
-static struct followed {
+static SPARSE struct followed {
     uint32_t process;   /* 0 in a free slot. */
     uint32_t own_pid;   /* As it is in the process's PID namespace. 0 for a jitdump. */
     uint32_t serial;    /* Differs for each file. */

@@ -2,11 +2,13 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
+
 enum { CAPACITY = 5120 };
 
 /* An address that is still to be named has the size 0. */
-static uint64_t starts[CAPACITY];
-static uint16_t sizes[CAPACITY];
+static SPARSE uint64_t starts[CAPACITY];
+static SPARSE uint16_t sizes[CAPACITY];
 static unsigned count;
 
 /* The first entry that starts at `address` or later. */
@@ -43,9 +45,6 @@ static void replace(unsigned first, unsigned end, uint64_t start, uint64_t size)
 
 void kernel_hits_clear(void)
 {
-    /* Touching it all keeps the agent's memory the same however long it runs. */
-    memset(starts, 0, sizeof starts);
-    memset(sizes, 0, sizeof sizes);
     count = 0;
 }
 
@@ -92,7 +91,7 @@ void kernel_hits_cover(uint64_t start, uint64_t end)
 
 void kernel_hits_uncover(void)
 {
-    memset(sizes, 0, sizeof sizes);
+    memset(sizes, 0, count * sizeof *sizes);
 }
 
 bool kernel_hits_crowded(void)

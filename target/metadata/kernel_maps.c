@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "shared/sparse.h"
 #include "shared/stream/stream.h"
 #include "target/keyed_hash.h"
 #include "target/link/sender.h"
@@ -33,7 +34,7 @@ struct module_line {
 
 static struct kernel_anchor anchor;
 static bool kernel_is_due;
-static struct module modules[MODULES_MAX];
+static SPARSE struct module modules[MODULES_MAX];
 static unsigned module_count;
 static uint32_t version;
 static struct reader unsent; /* /proc/modules, while any are due. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "shared/crc32.h"
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 #include "target/metadata/kallsyms.h"
 #include "target/metadata/kernel_hits.h"
@@ -44,7 +45,7 @@ static struct candidate current;
 
 /* Those of modules come in any order, so their hits wait here for the end of the file. If they are
  * too many, another pass goes on at `modules_from`. */
-static struct candidate candidates[CANDIDATES_MAX];
+static SPARSE struct candidate candidates[CANDIDATES_MAX];
 static unsigned candidate_count;
 static uint64_t modules_from;
 static uint32_t pass_version; /* Of the modules, when the pass began. */

@@ -75,7 +75,6 @@ void metadata_begin(const struct event_list *events, const struct targets *targe
         tasks_mark((unsigned)targets->tasks[i].process, true);
     tasks_describe_data(first->mmap_data);
     tracking_begin(first);
-    identities_init();
     jit_maps_init(first);
     kernel_symbols_init();
     restart_contents();

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
 #include "target/control.h"
 #include "target/exit_status.h"
 #include "target/say.h"
@@ -10,7 +11,7 @@
 /* A command's end is signalled, but that of tasks which we attached to has to be looked for. */
 #define BETWEEN_LOOKS (200 * MILLISECOND)
 
-struct session session;
+SPARSE struct session session;
 
 static bool lists_registers(const struct record_options *options)
 {

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "shared/sparse.h"
 #include "shared/thread_time.h"
 #include "target/link/sender.h"
 #include "target/metadata/synthesize.h"
@@ -14,7 +15,7 @@
 enum { BLOCKS_EVENT, UPDATES_EVENT, HEAP_EVENTS };
 
 /* An update ends before `rest`. */
-static struct {
+static SPARSE struct {
     struct perf_event_header header;
     uint64_t ip;
     uint32_t process, thread;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 #include "target/notice.h"
 #include "target/sources/heap/heap_output.h"
@@ -14,7 +15,7 @@ enum { BUSY_MS = 20, IDLE_MS = 100 };
 
 /* Messages that were taken from the queue and aren't sent yet, newest first. While the link is
  * full they wait here, and the library finds its cells full and samples less. */
-static uint16_t waiting[2 * HEAP_SLOTS];
+static SPARSE uint16_t waiting[2 * HEAP_SLOTS];
 static unsigned waiting_count;
 static uint32_t rounds;     /* Counts the times that the queue was taken. */
 static uint32_t last_round; /* Once we are stopping. */

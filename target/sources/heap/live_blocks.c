@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 #include "target/sources/heap/heap_output.h"
 #include "target/sources/session.h"
@@ -21,7 +22,7 @@ enum {
 };
 
 /* By slot: IS_KNOWN with the low bits of its sample's serial number; or 0. */
-static uint32_t known[HEAP_SLOTS];
+static SPARSE uint32_t known[HEAP_SLOTS];
 static unsigned count, table_level;
 static unsigned cursor, slots_to_thin;
 static int credit;

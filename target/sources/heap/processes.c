@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "shared/link/channel.h"
+#include "shared/sparse.h"
 #include "target/files.h"
 #include "target/metadata/proc_maps.h"
 #include "target/metadata/tracking.h"
@@ -29,7 +30,7 @@ enum {
 /* The fields of /proc/PID/statm, in pages. */
 enum { STATM_SIZE, STATM_RESIDENT, STATM_DATA = 5, STATM_FIELDS };
 
-static struct preloaded_process processes[PROCESSES_MAX];
+static SPARSE struct preloaded_process processes[PROCESSES_MAX];
 static unsigned count;
 static uint32_t layouts;
 /* Hashes of the names and mappings that were sent. One that is pushed out is only sent again. */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 #include "target/metadata/synthesize.h"
 
@@ -14,7 +15,7 @@ struct ksymbol_record {
 };
 
 static bool has_ids;
-static int fds[CPUS_MAX];
+static SPARSE int fds[CPUS_MAX];
 static unsigned fd_count;
 
 /* A task's events hear only of the programs that it loads itself, but it runs those of others too.

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "shared/sparse.h"
 #include "shared/thread_time.h"
 #include "target/link/sender.h"
 #include "target/link/unknown_weight.h"
@@ -46,7 +47,7 @@ static struct event_losses {
 } by_event[EVENTS_MAX];
 
 /* The timer on a whole CPU, if it is a clock. */
-static struct cpu_timer {
+static SPARSE struct cpu_timer {
     uint64_t covered_until; /* By its samples; 0 after a loss. */
     uint64_t idle_time;     /* That no sample has yet. */
     bool is_idle, was_throttled, needs_restart;

@@ -1,8 +1,9 @@
 #include "target/sources/perf/perf_session.h"
 
+#include "shared/sparse.h"
 #include "target/sources/session.h"
 
-struct perf_session perf_session;
+SPARSE struct perf_session perf_session;
 
 void perf_session_init(void)
 {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "shared/bytes.h"
+#include "shared/sparse.h"
 #include "target/native_cpu.h"
 
 enum { LONG_MAPPING_RECORD = 1024, LOST_AND_SWITCH = 104 };
@@ -12,7 +13,7 @@ enum { LONG_MAPPING_RECORD = 1024, LOST_AND_SWITCH = 104 };
 typedef uint32_t __attribute__((may_alias)) position;
 
 /* For a record that wraps around its ring's end, or isn't aligned. */
-static union {
+static SPARSE union {
     struct perf_event_header header;
     uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t) + 1];
 } whole;

@@ -130,6 +130,30 @@ static void the_queue_resends_only_what_is_lost(void **state)
     assert_int_equal(retransmit.filling, 5);
 }
 
+static void a_batch_that_is_begun_outlasts_the_emptying_of_the_queue(void **state)
+{
+    uint8_t wire[PACKET_WIRE_MAX];
+    struct packet packet;
+
+    (void)state;
+    retransmit_mark_key();
+    retransmit_append((const uint8_t *)"ab", 2);
+    for (unsigned i = 0; i < 2 * RETRANSMIT_PACKETS; i++) {
+        retransmit_append((const uint8_t *)"c", 1);
+        assert_true(retransmit_commit(i));
+        retransmit.released = retransmit.committed;
+
+        size_t size = retransmit_take(wire, (struct packet_header){0});
+
+        assert_true(packet_decode(wire, size, &packet));
+        assert_int_equal(packet.size, 3);
+        assert_memory_equal(packet.payload, "abc", 3);
+        retransmit_append((const uint8_t *)"ab", 2);
+        retransmit_acknowledge(packet.header.sequence + 1, 0, cursor_over("", 0, false));
+        assert_int_equal(retransmit.samples_gone, i);
+    }
+}
+
 static void thinning_keeps_each_phase_and_loop_its_weight(void **state)
 {
     struct thinning thinning = {0};
@@ -192,6 +216,7 @@ int main(void)
         cmocka_unit_test(damage_makes_no_wrong_packet_and_spares_the_next),
         cmocka_unit_test(link_addresses_are_parsed_or_explained),
         cmocka_unit_test(the_queue_resends_only_what_is_lost),
+        cmocka_unit_test(a_batch_that_is_begun_outlasts_the_emptying_of_the_queue),
         cmocka_unit_test(thinning_keeps_each_phase_and_loop_its_weight),
         cmocka_unit_test(thinning_carries_no_weight_over_a_hole),
         cmocka_unit_test(a_full_lean_filter_forgets_no_code),

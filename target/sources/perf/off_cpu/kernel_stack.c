@@ -2,12 +2,13 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
 #include "target/metadata/kallsyms.h"
 
 enum { FUNCTIONS = 512, DEPTH_MAX = 64, SHORTEST_INSTRUCTION = 2 };
 
 /* Open addressing by the hash of the name, which is never 0. */
-static struct kernel_function {
+static SPARSE struct kernel_function {
     uint64_t hash, start;
     bool has_namesakes;
 } functions[FUNCTIONS];

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "shared/sparse.h"
 #include "target/link/encoder.h"
 
 enum { BLOCKS = 8192, BLOCK_BYTES = 126 };
@@ -12,7 +13,7 @@ struct span {
     uint16_t offset, size;
 };
 
-static struct block {
+static SPARSE struct block {
     pooled_sample next;
     uint8_t bytes[BLOCK_BYTES];
 } blocks[BLOCKS + 1];
@@ -26,7 +27,7 @@ struct chain_cursor {
 
 static pooled_sample first_free, last_touched;
 static unsigned used;
-static uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
+static SPARSE uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
 
 static pooled_sample allocate(void)
 {

@@ -1,8 +1,10 @@
 #include "target/sources/perf/off_cpu/threads.h"
 
+#include "shared/sparse.h"
+
 enum { BUCKETS = 1024 };
 
-struct watched_thread threads[TASKS_MAX];
+SPARSE struct watched_thread threads[TASKS_MAX];
 
 /* Links are indexes plus one. */
 static uint16_t buckets[BUCKETS], first_free, used;
