@@ -1,5 +1,6 @@
 /* The codec's entry points, and the order in which a sample's fields are coded. */
 #include "shared/perf_abi.h"
+#include "shared/sparse.h"
 #include "shared/stream/codec_parts.h"
 #include "shared/stream/small_hash.h"
 
@@ -18,13 +19,13 @@ enum {
  * use. */
 void codec_reset(struct codec *codec)
 {
-    memset(&codec->history, 0,
-           offsetof(struct codec_history, addresses.offsets[ADDRESS_OFFSET_NODES]));
+    sparse_clear(&codec->history,
+                 offsetof(struct codec_history, addresses.offsets[ADDRESS_OFFSET_NODES]));
     if (codec->used_predictor_table)
-        memset(&codec->predictor_table, 0,
-               offsetof(struct predictor_table, buckets[PREDICTOR_BUCKETS]));
+        sparse_clear(&codec->predictor_table,
+                     offsetof(struct predictor_table, buckets[PREDICTOR_BUCKETS]));
     if (codec->used_stack_mirror)
-        memset(codec->stack_mirror, 0, sizeof codec->stack_mirror);
+        sparse_clear(codec->stack_mirror, sizeof codec->stack_mirror);
     codec->used_stack_mirror = false;
 }
 
