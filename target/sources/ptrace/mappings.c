@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "shared/sparse.h"
 #include "target/files.h"
 #include "target/metadata/proc_maps.h"
 #include "target/sources/ptrace/output.h"
@@ -22,7 +23,7 @@ enum {
 };
 
 /* Code that the desk has been told of, or a device's memory. */
-static struct known_range {
+static SPARSE struct known_range {
     const struct traced_process *process;
     struct mapped_code place;
     uint32_t contents; /* Differs for another file, or another part of it. */

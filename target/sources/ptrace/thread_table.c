@@ -2,15 +2,16 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
 #include "target/sources/ptrace/cpu_time.h"
 #include "target/sources/ptrace/mappings.h"
 #include "target/sources/ptrace/queue.h"
 #include "target/sources/ptrace/unseen_time.h"
 #include "target/sources/ptrace/waits.h"
 
-struct traced_thread traced_threads[TRACED_MAX];
+SPARSE struct traced_thread traced_threads[TRACED_MAX];
 unsigned traced_count;
-static struct traced_process processes[TRACED_MAX];
+static SPARSE struct traced_process processes[TRACED_MAX];
 
 void thread_table_clear(void)
 {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "shared/sparse.h"
 #include "target/link/sender.h"
 
 enum {
@@ -15,7 +16,7 @@ enum {
 
 enum level { HARD, SOFT, LEVELS };
 
-static struct open_interrupt {
+static SPARSE struct open_interrupt {
     union {
         struct sample_start sample; /* Its time is 0 while none is open. */
         uint8_t bytes[ENTRY_SIZE_MAX];

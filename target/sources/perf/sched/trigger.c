@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "shared/sparse.h"
 #include "target/files.h"
 #include "target/link/flight_recorder.h"
 #include "target/notice.h"
@@ -29,7 +30,7 @@ enum { POLICY_DEADLINE = 6, POLICY_RESET_ON_FORK = 0x40000000 };
 /* A dump waits for the end of the late cycle, but no longer than this. */
 #define HANG SECOND
 
-static struct triggering_thread {
+static SPARSE struct triggering_thread {
     uint64_t wait_start;  /* 0 unless it waits. */
     uint64_t cycle_start; /* 0 unless it is in one. */
     uint64_t last_release, period;
