@@ -77,37 +77,6 @@ const struct option_spec record_output_specs[] = {
     {0},
 };
 
-const char *record_options_range(const char *list, uint32_t *first, uint32_t *last)
-{
-    uint64_t from = 0, to;
-
-    list = options_number(list, &from);
-    to = from;
-    if (list && *list == '-')
-        list = options_number(list + 1, &to);
-    if (!list || from > to || to > INT32_MAX)
-        return NULL;
-    *first = (uint32_t)from;
-    *last = (uint32_t)to;
-    if (*list == ',' && list[1])
-        return list + 1;
-    return *list ? NULL : list;
-}
-
-const char *record_options_process(const char *list, uint32_t *pid)
-{
-    uint32_t last;
-    const char *rest = record_options_range(list, pid, &last);
-    const char *end = strchrnul(list, ',');
-
-    if (rest)
-        return *pid && *pid == last ? rest : NULL;
-    *pid = 0;
-    if (list + strspn(list, "0123456789- ") == end || (*end && !end[1]))
-        return NULL;
-    return *end ? end + 1 : end;
-}
-
 static bool are_cpus(const char *list)
 {
     uint32_t first, last;
@@ -116,87 +85,6 @@ static bool are_cpus(const char *list)
         list = record_options_range(list, &first, &last);
     while (list && *list);
     return list;
-}
-
-static bool are_tasks(const struct option_list *lists, bool may_be_names)
-{
-    for (unsigned i = 0; i < lists->count; i++) {
-        const char *list = lists->items[i];
-        uint32_t task;
-
-        do {
-            list = record_options_process(list, &task);
-            if (!list || !(task || may_be_names))
-                return false;
-        } while (*list);
-    }
-    return true;
-}
-
-/* The kernel refuses periods with the top bit set. */
-static bool read_positive(const char *text, uint64_t *value)
-{
-    text = options_number(text, value);
-    return text && !*text && *value > 0 && *value <= INT64_MAX;
-}
-
-static bool read_duration(const char *text, uint64_t *milliseconds)
-{
-    uint64_t seconds = 0;
-
-    if (*text != '.')
-        text = options_number(text, &seconds);
-    if (!text || seconds > UINT32_MAX)
-        return false;
-    *milliseconds = seconds * 1000;
-    if (*text == '.')
-        for (unsigned unit = 100; *++text >= '0' && *text <= '9'; unit /= 10)
-            *milliseconds += (uint64_t)((unsigned)(*text - '0') * unit);
-    return !*text && *milliseconds > 0;
-}
-
-/* With a unit, as in "512K", it goes to `bytes`, and otherwise to `plain`. */
-static bool read_size(const char *text, uint64_t *plain, uint64_t *bytes)
-{
-    static const char units[] = "BKMG";
-    const char *unit;
-    uint64_t size;
-
-    text = options_number(text, &size);
-    if (!text || size == 0 || size > INT32_MAX)
-        return false;
-    if (!*text) {
-        *plain = size;
-        return true;
-    }
-    unit = strchr(units, *text & ~0x20);
-    if (!unit || !*unit || text[1])
-        return false;
-    *bytes = size << (10 * (unit - units));
-    return true;
-}
-
-static bool read_call_graph(const char *text, struct record_settings *settings)
-{
-    static const char modes[][6] = {
-        [CALL_GRAPH_FP] = "fp", [CALL_GRAPH_DWARF] = "dwarf", [CALL_GRAPH_LEAN] = "lean"};
-    const char *comma = strchrnul(text, ',');
-    size_t length = (size_t)(comma - text);
-    uint64_t bytes;
-
-    for (enum call_graph_mode mode = CALL_GRAPH_FP; mode <= CALL_GRAPH_LEAN; mode++) {
-        if (strncmp(text, modes[mode], length) != 0 || modes[mode][length])
-            continue;
-        settings->call_graph = mode;
-        settings->call_graph_named = true;
-        if (!*comma)
-            return true;
-        if (mode == CALL_GRAPH_FP || !read_positive(comma + 1, &bytes) || bytes > STACK_COPY_MAX)
-            return false;
-        settings->stack_bytes = ((uint32_t)bytes + 7) & ~7U;
-        return true;
-    }
-    return false;
 }
 
 static bool read_sampler(const char *text, enum sampler *sampler)
@@ -248,7 +136,7 @@ static const char *check_timing(const struct record_options *options,
     if (options->off_cpu && settings->clock == CLOCK_OF_PERF)
         return "--off-cpu needs a clock that the agent can read; leave out -k perf";
     if (options->priority &&
-        (!read_positive(options->priority, &priority) || priority > FIFO_PRIORITY_MAX))
+        (!record_options_positive(options->priority, &priority) || priority > FIFO_PRIORITY_MAX))
         return "-r takes a SCHED_FIFO priority from 1 to 99";
     settings->priority = (int)priority;
     return NULL;
@@ -288,7 +176,8 @@ static const char *check_heap(const struct record_options *options,
         options->filters.count || settings->call_graph == CALL_GRAPH_FP ||
         settings->clock == CLOCK_OF_PERF)
         return "--heap goes with no option of perf events, such as -e, -F or --overwrite";
-    if ((*options->heap && !read_size(options->heap, &interval, &interval)) || interval > 1 << 30)
+    if ((*options->heap && !record_options_size(options->heap, &interval, &interval)) ||
+        interval > 1 << 30)
         return "--heap= takes a size up to 1G, such as 4096 or 64K";
     settings->heap_interval = (uint32_t)interval;
     return NULL;
@@ -344,7 +233,8 @@ static const char *check_flight_recorder(const struct record_options *options,
     uint64_t bytes = options->overwrite || options->trigger ? HELD_DEFAULT : 0;
 
     if (options->overwrite && *options->overwrite &&
-        (!read_size(options->overwrite, &bytes, &bytes) || bytes < HELD_MIN || bytes > HELD_MAX))
+        (!record_options_size(options->overwrite, &bytes, &bytes) || bytes < HELD_MIN ||
+         bytes > HELD_MAX))
         return "--overwrite= takes a size from 16K to 64M";
     if (options->trigger && !read_trigger(options->trigger, settings))
         return "--trigger takes signal, or late=TIME as in late=10ms";
@@ -371,10 +261,6 @@ static const char *check_targets(const struct record_options *options)
 {
     if (options->cpus && !are_cpus(options->cpus))
         return "-C takes CPU numbers, as in 0,2-3";
-    if (!are_tasks(&options->pids, true) || !are_tasks(&options->tids, false))
-        return "-p and -t take task numbers, as in 412,530, and -p also names";
-    if (options->all_cpus && (options->pids.count || options->tids.count))
-        return "-a covers every task; leave out either it or -p and -t";
     if (options->off_cpu && options->cpus)
         return "--off-cpu needs all CPUs; record with -a, and give -C to phost report";
     if (options->kmem && (options->cpus || options->pids.count || options->tids.count ||
@@ -394,26 +280,18 @@ const char *record_options_check(const struct record_options *options,
         problem = check_sched(options, settings);
     if (problem)
         return problem;
-    if (options->stacks || options->off_cpu || options->heap)
+    if (options->off_cpu || options->heap)
         settings->call_graph = CALL_GRAPH_LEAN;
     if (options->frequency && options->period)
         return "-F and -c both set the sampling rate; give one of them";
-    if (options->frequency && strcmp(options->frequency, "max") == 0)
-        settings->frequency = UINT64_MAX;
-    else if (options->frequency && !read_positive(options->frequency, &settings->frequency))
-        return "-F takes a whole number above 0, or max";
-    if (options->period && !read_positive(options->period, &settings->period))
+    problem = record_options_check_basics(options, settings);
+    if (problem)
+        return problem;
+    if (options->period && !record_options_positive(options->period, &settings->period))
         return "-c takes a whole number above 0";
     if (options->off_cpu &&
         (options->data_addresses || options->weights || options->interrupt_registers))
         return "--off-cpu goes with none of -d, -W and -I";
-    if (options->duration && !read_duration(options->duration, &settings->duration_ms))
-        return "--duration takes seconds, as in 10 or 0.5";
-    if (options->ring_size &&
-        !read_size(options->ring_size, &settings->ring_pages, &settings->ring_bytes))
-        return "-m takes a number of pages, or a size such as 512K";
-    if (options->call_graph && !read_call_graph(options->call_graph, settings))
-        return "--call-graph takes fp, dwarf[,BYTES] or lean[,BYTES], with BYTES up to 65528";
     if (options->sampler && !read_sampler(options->sampler, &settings->sampler))
         return "--sampler takes auto, perf or ptrace";
     problem = check_timing(options, settings);

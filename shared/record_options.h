@@ -66,10 +66,17 @@ extern const struct option_spec record_output_specs[];   /* -o */
  * checked: their names depend on the board. */
 const char *record_options_check(const struct record_options *options,
                                  struct record_settings *settings);
+/* Its part for -a, -p, -t, -F, -g, -m, --call-graph and --duration. `settings` has the defaults. */
+const char *record_options_check_basics(const struct record_options *options,
+                                        struct record_settings *settings);
 
 /* The --filter that follows the first `count` of the -e and no more of them, or NULL. */
 const char *record_options_filter(const struct record_options *options, unsigned count);
 
+/* A whole number above 0. */
+bool record_options_positive(const char *text, uint64_t *value);
+/* With a unit, as in "512K", it goes to `bytes`, and otherwise to `plain`. */
+bool record_options_size(const char *text, uint64_t *plain, uint64_t *bytes);
 /* Steps through a list of numbers and ranges such as "0,2-5". Returns what follows the item at
  * `list`, which is "" after the last one, or NULL if the item is malformed. */
 const char *record_options_range(const char *list, uint32_t *first, uint32_t *last);
