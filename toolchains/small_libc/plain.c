@@ -2,9 +2,13 @@
  * short input. musl's own are made for any size, for threads and for locales. */
 #include <errno.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 char *strstr(const char *text, const char *part)
 {
@@ -91,4 +95,22 @@ size_t mbstowcs(wchar_t *wide, const char *text, size_t room)
 int setrlimit(int resource, const struct rlimit *limit)
 {
     return prlimit(0, resource, limit, NULL);
+}
+
+/* The agent has no threads, and so no locks to take. */
+pid_t fork(void)
+{
+    return _Fork();
+}
+
+/* musl's also converts the requests that hold times, of which the agent makes none. */
+int ioctl(int fd, int request, ...)
+{
+    va_list arguments;
+    void *argument;
+
+    va_start(arguments, request);
+    argument = va_arg(arguments, void *);
+    va_end(arguments);
+    return (int)syscall(SYS_ioctl, fd, request, argument);
 }
