@@ -5,6 +5,7 @@
 
 #include "target/files.h"
 #include "target/notice.h"
+#include "target/parts.h"
 
 enum { COMM_SIZE = 16 };
 
@@ -120,7 +121,7 @@ bool targets_init(struct targets *targets, const struct record_options *options,
 {
     targets->options = options;
     targets->task_count = 0;
-    if (!choose_cpus(targets, options->cpus))
+    if (!choose_cpus(targets, HAS_ALL_OPTIONS ? options->cpus : NULL))
         return false;
     if (options->pids.count || options->tids.count) {
         targets->kind = TARGET_TASKS;

@@ -7,6 +7,7 @@
 #include "target/commands/sampler_choice.h"
 #include "target/commands/source_table.h"
 #include "target/file_age.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
 #include "target/metadata/held_tasks.h"
@@ -121,7 +122,7 @@ int record_main(char **arguments)
     if (status != 0)
         return status;
     file_age_begin_barrier(session.workload.path);
-    if (!priority_is_allowed(session.settings.priority) || !sampler_choose() ||
+    if ((HAS_ALL_OPTIONS && !priority_is_allowed(session.settings.priority)) || !sampler_choose() ||
         !sources_open(source_table))
         return EXIT_FAILED;
     link.link = options->output ?: "ptarget.cap";
@@ -145,7 +146,7 @@ int record_main(char **arguments)
     status = finish_workload();
     /* The flight recorder sends what it holds at the end. With --trigger that is of no interest,
      * unless a dump is still owed. */
-    if (options->trigger && !record_loop_owes_dump())
+    if (flight_recorder_is_on() && options->trigger && !record_loop_owes_dump())
         sender_forget_held();
     jit_maps_check_all(options->overwrite);
     record_loop_send_metadata(METADATA_EVERYTHING);

@@ -4,6 +4,7 @@
 
 #include "shared/sparse.h"
 #include "target/control.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
 #include "target/metadata/jit_maps.h"
@@ -156,7 +157,7 @@ void record_loop_run(void)
             dump();
             symbols_dump_due = false;
         }
-        if (!session.options.overwrite || dumps_served == signals_dumps)
+        if (!flight_recorder_is_on() || dumps_served == signals_dumps)
             continue;
         /* The names of the kernel's and the JIT's functions can take seconds to find, and by then
          * the held samples would be overwritten. So those go at once, and the names in a second

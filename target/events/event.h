@@ -3,6 +3,7 @@
 
 #include "target/cpu_list.h"
 #include "target/kernel.h"
+#include "target/parts.h"
 
 enum {
     EVENTS_MAX = 32,
@@ -97,7 +98,8 @@ static inline bool event_is_software(const struct evsel *event, unsigned config)
 
 static inline bool event_is_clock(const struct evsel *event)
 {
-    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+    return !HAS_ALL_EVENTS || (event->attr.type == PERF_TYPE_SOFTWARE &&
+                               event->attr.config <= PERF_COUNT_SW_TASK_CLOCK);
 }
 
 /* What places time among stacks: a clock, or else cycles. NULL if there is neither. */
@@ -114,10 +116,11 @@ static inline uint64_t event_clock_period(const struct evsel *event)
 /* Whether its samples end what those of another event began. */
 static inline bool event_closes(const struct evsel *event)
 {
-    return event->kmem == KMEM_FREE || event->pair == PAIR_CLOSES;
+    return HAS_ALL_EVENTS && (event->kmem == KMEM_FREE || event->pair == PAIR_CLOSES);
 }
 
 static inline bool event_is_hardware(const struct evsel *event)
 {
-    return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
+    return HAS_ALL_EVENTS && event->attr.type != PERF_TYPE_SOFTWARE &&
+           event->attr.type != PERF_TYPE_TRACEPOINT;
 }

@@ -4,6 +4,7 @@
 #include "shared/perf_abi.h"
 #include "shared/stream/messages.h"
 #include "shared/stream/packer.h"
+#include "target/parts.h"
 
 enum encoder_mode {
     ENCODER_STREAMING, /* Each batch is sent. */
@@ -22,6 +23,11 @@ struct encoder {
 };
 
 extern struct encoder encoder;
+
+static inline bool encoder_is_holding(void)
+{
+    return HAS_FLIGHT_RECORDER && encoder.mode == ENCODER_HOLDING;
+}
 
 void encoder_message(enum message_type type, const void *fields, size_t fields_size,
                      const void *tail, size_t tail_size);

@@ -26,12 +26,12 @@ static void suggest_rate(uint32_t delivered)
     /* --heap has no rate to get wrong: its interval grows by itself. */
     if (taken == counts[COUNT_SAMPLES] || attr->config1 == HEAP_BLOCKS_MARK)
         return;
-    if (encoder.has_repeats) {
+    if (HAS_ALL_OPTIONS && encoder.has_repeats) {
         if (encoder.counts[COUNT_DROPPED])
             notice("the link was too slow for every switch; --trigger sends only what matters");
         return;
     }
-    if (encoder.thinned_waits) {
+    if (HAS_ALL_OPTIONS && encoder.thinned_waits) {
         notice("the link was too slow for every context switch, so short waits were sampled");
         return;
     }
@@ -62,6 +62,8 @@ static bool deliver(int exit_status)
     encoder_commit();
     if (alive)
         suggest_rate(delivered);
+    if (alive && !HAS_REQUESTS && transport.flags & ACK_WANT_FILES)
+        notice("--fetch needs the full agent; this one was built with MINIMAL=1");
 
     struct counts_message message = encoder_counts();
 
@@ -74,7 +76,7 @@ static bool deliver(int exit_status)
     encoder_commit();
     transport_service();
     while (alive && (transport_is_busy() || transport.flags & ACK_WANT_FILES))
-        if (!sender_has_room() || transport.gone || !fetch_serve())
+        if (!sender_has_room() || transport.gone || !HAS_REQUESTS || !fetch_serve())
             alive = transport_wait();
     return alive ? transport_end(done, size)
                  : transport.heard && retransmit.oldest == retransmit.released;
@@ -107,7 +109,7 @@ static void say_closing_line(unsigned long long undelivered)
     }
     if (lost)
         details[size++] = ')';
-    if (counts[COUNT_OVERWRITTEN])
+    if (HAS_FLIGHT_RECORDER && counts[COUNT_OVERWRITTEN])
         say_into(details + size, sizeof details - size, ", %llu overwritten",
                  (unsigned long long)counts[COUNT_OVERWRITTEN]);
     /* Whoever names the file as in perf may expect perf's format, and its way to give the count. */

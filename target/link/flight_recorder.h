@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "target/parts.h"
+
 struct flight_recorder {
     uint32_t packets;  /* The least that it keeps; 0 if there is none. */
     uint32_t segments; /* How many it has begun. */
@@ -12,6 +14,11 @@ struct flight_recorder {
 };
 
 extern struct flight_recorder flight_recorder;
+
+static inline bool flight_recorder_is_on(void)
+{
+    return HAS_FLIGHT_RECORDER && flight_recorder.packets;
+}
 
 /* `mapping_bytes` are those of the segment's description of all tasks, before coding. */
 bool flight_recorder_segment_is_full(uint32_t packets, uint64_t age_ms, uint32_t mapping_bytes);

@@ -94,7 +94,7 @@ static void send_metadata(enum message_type type, const uint8_t *end, const void
 {
     size_t size = (size_t)(end - fields);
 
-    if (encoder.mode != ENCODER_HOLDING || !message_log.facts_size ||
+    if (!encoder_is_holding() || !message_log.facts_size ||
         !message_log_add(type, fields, size, tail, tail_size))
         encoder_message(type, fields, size, tail, tail_size);
 }
@@ -113,7 +113,7 @@ void sender_file(const struct sent_file *file)
     const char *own_path = "";
 
     /* A ticket is of no use without a way back. */
-    if (file->own_path && transport.two_way && !file->identity.is_gone) {
+    if (HAS_REQUESTS && file->own_path && transport.two_way && !file->identity.is_gone) {
         message.has_ticket = true;
         message.ticket = fetch_ticket(file->own_path, &file->status);
         own_path = strcmp(file->own_path, file->path) != 0 ? file->own_path : "";

@@ -68,7 +68,7 @@ struct counts_message encoder_counts(void)
     memcpy(message.counts, encoder.counts, sizeof message.counts);
     message.counts[COUNT_SAMPLES] -= encoder.counts[COUNT_OVERWRITTEN];
     /* The flight recorder doesn't know how many other records it has let go. */
-    if (encoder.mode == ENCODER_HOLDING)
+    if (encoder_is_holding())
         message.counts[COUNT_OTHERS] = 0;
     return message;
 }
@@ -99,13 +99,12 @@ static void start_segment(void)
     key_at = retransmit.filling;
     key_since = batch_since;
     /* The flight recorder knows only at a dump how many samples are left. */
-    if (encoder.mode != ENCODER_HOLDING)
+    if (!encoder_is_holding())
         put_counts();
     else
         flight_recorder.segments++;
     put_changes(mappings_lost);
-    if (facts_due || encoder.mode == ENCODER_HOLDING ||
-        unrepeated > REPEAT_SHARE * message_log.facts_size) {
+    if (facts_due || encoder_is_holding() || unrepeated > REPEAT_SHARE * message_log.facts_size) {
         codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, message_log.bytes,
                           message_log.facts_size, "", 0);
         facts_at = retransmit.filling;
@@ -174,7 +173,7 @@ static void plan_next_segment(void)
 {
     uint32_t packets = retransmit.filling - key_at;
 
-    if (encoder.mode == ENCODER_HOLDING) {
+    if (encoder_is_holding()) {
         /* sender_take_gap() starts it, so that it opens with the mappings. */
         gap_due |= flight_recorder_segment_is_full(packets, batch_since - key_since, records_size);
     } else if (transport.heard) {
@@ -190,7 +189,7 @@ void encoder_commit(void)
 {
     if (packer_is_empty(&encoder.packer))
         return;
-    if (encoder.mode != ENCODER_HOLDING &&
+    if (!encoder_is_holding() &&
         memcmp(encoder.counts + COUNT_KERNEL, committed_counts + COUNT_KERNEL,
                (STREAM_COUNTS - COUNT_KERNEL) * sizeof(uint64_t)) != 0)
         put_counts();
@@ -204,7 +203,7 @@ void encoder_commit(void)
     else
         drop_batch();
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
-    if (encoder.mode != ENCODER_HOLDING)
+    if (!encoder_is_holding())
         retransmit.released = retransmit.committed;
     else
         encoder.counts[COUNT_OVERWRITTEN] +=
@@ -259,7 +258,7 @@ void sender_start(void)
     encoder_commit();
     key_due = facts_due = true;
     before_item();
-    if (encoder.mode != ENCODER_HOLDING)
+    if (!encoder_is_holding())
         encoder_commit();
 }
 
@@ -368,7 +367,7 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     if (!sender_takes_samples() || (!known && codec->layouts[event].lean))
         return drop_sample(event, &parts);
     /* The desk learns just where the hole is, before a sample that it might pair with an older. */
-    if (after_drop && !may_thin && encoder.mode != ENCODER_HOLDING) {
+    if (after_drop && !may_thin && !encoder_is_holding()) {
         before_item();
         put_counts();
         after_drop = false;
@@ -426,7 +425,9 @@ static void code_record(const struct perf_event_header *record, uint32_t file)
     struct codec *codec = &encoder.packer.codec;
     unsigned time_at = record->size - record_time_from_end(encoder.first_event);
 
-    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+    if (!HAS_TEMPLATES)
+        codec_put_record(codec, record, record->size);
+    else if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
         codec_put_repeat(codec, record, record->size, time_at);
     else
         codec_put_task_record(codec, record, record->size, time_at, file);
@@ -511,7 +512,7 @@ bool sender_take_gap(void)
     if (!gap_due || pressure() >= PRESSURE_THIN + 8 * PRESSURE_STEP)
         return false;
     encoder_commit();
-    key_due |= encoder.mode == ENCODER_HOLDING;
+    key_due |= encoder_is_holding();
     metadata_at = retransmit.filling;
     records_size = 0;
     gap_due = has_changed = false;
@@ -536,8 +537,8 @@ int sender_poll(struct pollfd fds[SENDER_POLL_FDS])
 static bool is_batch_due(void)
 {
     uint64_t now = clock_ms();
-    bool hurries =
-        encoder.packer.codec.wants_rules && now < encoder.rules_came_at + HURRY_AFTER_RULES_MS;
+    bool hurries = HAS_REQUESTS && encoder.packer.codec.wants_rules &&
+                   now < encoder.rules_came_at + HURRY_AFTER_RULES_MS;
 
     return now >= batch_since + (hurries ? HURRIED_BATCH_MS : BATCH_MS);
 }
@@ -547,14 +548,13 @@ void sender_service(void)
     static bool key_asked;
 
     transport_service();
-    if (transport.flags & ACK_NEED_KEY && !key_asked && encoder.mode != ENCODER_HOLDING) {
+    if (transport.flags & ACK_NEED_KEY && !key_asked && !encoder_is_holding()) {
         encoder_commit();
         key_due = facts_due = gap_due = true;
     }
     key_asked = transport.flags & ACK_NEED_KEY;
     /* While packets wait for the link, a longer batch costs no time and packs better. */
-    if (encoder.mode != ENCODER_HOLDING && retransmit.unsent == retransmit.released &&
-        is_batch_due())
+    if (!encoder_is_holding() && retransmit.unsent == retransmit.released && is_batch_due())
         encoder_commit();
 }
 
@@ -578,7 +578,7 @@ void sender_forget_held(void)
 void sender_dump(void)
 {
     flight_recorder.dump_is_near = false;
-    if (encoder.mode != ENCODER_HOLDING)
+    if (!encoder_is_holding())
         return;
     encoder_commit();
     /* Released first, so that making room for the messages forgets nothing. */

@@ -7,6 +7,7 @@
 
 #include "target/link/requests.h"
 #include "target/link/retransmit.h"
+#include "target/parts.h"
 #include "target/rejoin.h"
 #include "target/say.h"
 #include "target/signals.h"
@@ -48,7 +49,8 @@ static void take_acknowledgement(const struct packet *packet)
     if (ack.flags & ACK_DUMP_MASK && (ack.flags ^ transport.flags) & ACK_DUMP_MASK)
         signals_dumps++;
     transport.flags = ack.flags;
-    requests_take_piece(&ack.request);
+    if (HAS_REQUESTS)
+        requests_take_piece(&ack.request);
     retransmit_acknowledge(packet->header.sequence, ack.probe_serial, in);
 }
 

@@ -11,6 +11,7 @@
 #include "target/metadata/compat_vdso.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/moved_text.h"
+#include "target/parts.h"
 
 enum {
     SENT_SLOTS = 2048,
@@ -217,7 +218,8 @@ bool identities_step(void)
             *identity = (struct file_identity){.is_gone = true};
         else if (identity->fingerprint && !entry->is_fresh && !cache_find(entry->exact_version))
             cache_add(entry->exact_version, identity->fingerprint);
-        file.own_path = mapped_file_lasting_path(entry->fd, &file.status, file.own_path);
+        if (HAS_REQUESTS)
+            file.own_path = mapped_file_lasting_path(entry->fd, &file.status, file.own_path);
         close(entry->fd);
         open_files--;
     }

@@ -98,7 +98,7 @@ void metadata_before_sample(uint32_t process)
 void metadata_resend(bool everything)
 {
     /* What the flight recorder has described so far will be forgotten with its segment. */
-    if (flight_recorder.packets)
+    if (flight_recorder_is_on())
         restart_layout(true);
     else
         layout_is_stale = true;
@@ -218,8 +218,8 @@ static bool step(enum metadata_need need)
         restart_layout(true);
         return true;
     }
-    if (kernel_maps_step() || format_step() || (!identities_are_crowded() && tasks_step()) ||
-        identities_step())
+    if (kernel_maps_step() || (HAS_ALL_EVENTS && format_step()) ||
+        (!identities_are_crowded() && tasks_step()) || identities_step())
         return true;
     layout_is_stale |= identities_take_overflow();
     if (contents_are_stale && (is_last_call || kernel.now() >= next_repeat)) {

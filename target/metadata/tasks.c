@@ -75,7 +75,7 @@ static bool describe_soon(unsigned pid)
 void tasks_note_sample(unsigned pid)
 {
     tasks_mark(pid, true);
-    if (describe_all && processes.is_open && pid && !flight_recorder.packets)
+    if (describe_all && processes.is_open && pid && !flight_recorder_is_on())
         describe_soon(pid);
 }
 
@@ -86,14 +86,14 @@ static uint32_t *described_slot(uint32_t pid)
 
 static void set_described(uint32_t pid, bool is_described)
 {
-    if (flight_recorder.packets)
+    if (flight_recorder_is_on())
         *described_slot(pid) = is_described ? pid : 0;
 }
 
 static bool is_done(int pid)
 {
     return was_sampled(pid) ||
-           (flight_recorder.packets && *described_slot((uint32_t)pid) == (uint32_t)pid);
+           (flight_recorder_is_on() && *described_slot((uint32_t)pid) == (uint32_t)pid);
 }
 
 /* Moves on to the next. False if there is none. */
@@ -113,7 +113,7 @@ static bool take_process(void)
         return true;
     newer_count = 0;
     reader_open(&threads, "/proc/%d/task", process);
-    wants_mappings = is_needed || !flight_recorder.packets ||
+    wants_mappings = is_needed || !flight_recorder_is_on() ||
                      walked_mappings < flight_recorder.packets * MAPPINGS_FOR_EACH_PACKET;
     if (wants_mappings)
         reader_open(&maps, "/proc/%d/maps", process);
@@ -123,7 +123,7 @@ static bool take_process(void)
 void tasks_restart(bool all)
 {
     sampled_count = sampled_done = 0;
-    if (flight_recorder.packets)
+    if (flight_recorder_is_on())
         memset(described, 0, sizeof described);
     describe_all = all;
     other_thread = 0;
@@ -261,9 +261,9 @@ static void describe_if_forgotten(uint32_t pid)
 
 void tasks_describe_now(uint32_t pid)
 {
-    if (!flight_recorder.packets)
+    if (!flight_recorder_is_on())
         describe_if_forgotten(pid);
-    if (!flight_recorder.packets || (int32_t)pid <= 0 || *described_slot(pid) == pid)
+    if (!flight_recorder_is_on() || (int32_t)pid <= 0 || *described_slot(pid) == pid)
         return;
     tasks_mark(pid, true);
     set_described(pid, describe_at_once(pid) || describe_soon(pid));

@@ -119,7 +119,7 @@ static int open_event(const struct counters *counters, const struct attempt *att
         attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
     if (rings_are_compact(&counters->rings, event->ring))
         attr.sample_type = COMPACT_FIELDS;
-    for (unsigned i = 0; event->per_core && i < core_pmus.count; i++) {
+    for (unsigned i = 0; event_is_hardware(event) && event->per_core && i < core_pmus.count; i++) {
         struct perf_event_attr on_core = attr;
         int fd;
 
@@ -171,7 +171,7 @@ static bool open_counter(struct counters *counters, struct counter *counter,
     if (*group < 0)
         *group = counter->fd;
     attempt->for_filter =
-        attempt->event->filter &&
+        HAS_ALL_EVENTS && attempt->event->filter &&
         kernel.control(counter->fd, PERF_EVENT_IOC_SET_FILTER, (long)attempt->event->filter) != 0;
     if (attempt->for_filter)
         return false;
@@ -394,7 +394,8 @@ const struct perf_event_header *counters_restore_ids(const struct counters *coun
     size_t id_at = is_sample ? counters->rings.id_at
                              : record->size - counters->rings.time_from_end + sizeof(uint64_t);
 
-    if (!ring->has_new_ids || !(attr->sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_READ)))
+    if (!HAS_ALL_EVENTS || !ring->has_new_ids ||
+        !(attr->sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_READ)))
         return record;
 
     uint8_t *copy = ring_copy(record);
@@ -469,7 +470,7 @@ unsigned counters_event_of_id(const struct counters *counters, uint64_t id)
 {
     unsigned low = 0, high = counters->count;
 
-    if (counters->events->count == 1)
+    if (!HAS_ALL_EVENTS || counters->events->count == 1)
         return 0;
     while (high - low > 1) {
         unsigned middle = (low + high) / 2;

@@ -15,6 +15,8 @@ enum { KERNELS_USUAL_RATE_LIMIT = 100000, MODEST_RATE = 1000 };
 
 static bool happens_only_in_kernel(const struct evsel *event)
 {
+    if (!HAS_ALL_EVENTS)
+        return false;
     /* The tracepoints of system calls are given the user's registers. */
     if (event->attr.type == PERF_TYPE_TRACEPOINT)
         return strncmp(event->tracepoint, "syscalls/", 9) != 0;
@@ -186,7 +188,7 @@ bool fallback_after_failure(struct counters *counters, const struct attempt *att
     bool denied = error == EACCES || error == EPERM;
     bool out_of_room = error == EMFILE || error == ENFILE || error == ENOMEM;
 
-    if (attempt->for_filter)
+    if (HAS_ALL_EVENTS && attempt->for_filter)
         return say(
             "%s: the kernel refuses --filter '%s'; tracefs has the fields in events/%s/format",
             event->name, event->filter, event->tracepoint);
@@ -200,7 +202,7 @@ bool fallback_after_failure(struct counters *counters, const struct attempt *att
         return explain_forbidden(attempt);
     if (error == EINVAL && clamp_rate(&event->attr, MODEST_RATE))
         return true;
-    if (error == EINVAL && lacks_clock(attempt))
+    if (HAS_ALL_OPTIONS && error == EINVAL && lacks_clock(attempt))
         return say("%s: its PMU's interrupt can't read the clock of -k; use monotonic or "
                    "monotonic_raw, or -e cpu-clock",
                    event->name);

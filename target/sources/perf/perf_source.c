@@ -114,7 +114,7 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
     metadata_before_sample(sample->process);
     if (session.options.sched && sched_take_sample(ring, sample, index))
         return;
-    if (event->lacks_period)
+    if (HAS_ALL_EVENTS && event->lacks_period)
         sample =
             (const void *)ring_insert_field(record, rings->period_at, event->attr.sample_period);
     if (!period)
@@ -124,7 +124,7 @@ static void take_sample(const struct ring *ring, const struct perf_event_header 
                        !event->kmem && !event->pair && !event->sched))
         return;
     metadata_note_sample(&sample->header, &event->attr, ring->time);
-    if (event->call_site.size)
+    if (HAS_ALL_EVENTS && event->call_site.size)
         metadata_note_call_site(&sample->header, event);
 }
 
@@ -232,7 +232,7 @@ static bool is_mapped_again(const struct mapping_record *mapping)
 
 static bool finish(void)
 {
-    if (lacks_thread_counts)
+    if (HAS_ALL_OPTIONS && lacks_thread_counts)
         notice("-s: the kernel sent no READ records, so there are no counts per thread; it sends "
                "them, if at all, for threads and children that start and end during the recording");
     lacks_thread_counts = false;
