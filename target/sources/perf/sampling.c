@@ -50,6 +50,8 @@ static bool add_lock_events(struct event_list *events)
 
 static bool choose_events(struct event_list *events, const struct record_options *options)
 {
+    if (!HAS_ALL_EVENTS)
+        return event_list_parse(events, "cpu-clock");
     if (options->kmem && !kmem_add_events(events))
         return false;
     if ((options->lock && !add_lock_events(events)) ||
@@ -90,9 +92,10 @@ static bool choose_clock(const struct record_options *options, struct record_set
     if (settings->clock == CLOCK_OF_PERF || features_have(FEATURE_CLOCK_CHOICE))
         return true;
     settings->clock = CLOCK_OF_PERF;
-    return !options->clock || say("-k %s: this kernel has only the scheduler's clock for perf "
-                                  "events, as others came with Linux 4.1; leave out -k",
-                                  options->clock);
+    return !HAS_ALL_OPTIONS || !options->clock ||
+           say("-k %s: this kernel has only the scheduler's clock for perf "
+               "events, as others came with Linux 4.1; leave out -k",
+               options->clock);
 }
 
 /* The fields up to the period are the same for all events, so that one layout finds a sample's
@@ -233,13 +236,13 @@ static void configure(struct counters *counters, const struct record_options *op
         if (event->sched == SCHED_WAIT)
             attr->sample_type = fields;
         set_rate(event, settings);
-        if (event->kmem)
+        if (HAS_ALL_EVENTS && event->kmem)
             set_kmem_stacks(event, settings);
-        else if (event->pair)
+        else if (HAS_ALL_EVENTS && event->pair)
             set_pair_stacks(event, settings);
         else if (event->sched <= SCHED_WAIT)
             set_stacks(event, settings);
-        if (leader->reads_group)
+        if (HAS_ALL_EVENTS && leader->reads_group)
             set_group_reads(event, leader);
         fallback_fit_clock_rate(event);
     }
@@ -399,7 +402,7 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
             ? wanted
             : MAX(wanted, ring_size_for_rate(events, default_ring_sizes[settings->call_graph])));
 
-    if (!counters_open(counters) || !check_events(counters, &changed))
+    if (!counters_open(counters) || (HAS_ALL_EVENTS && !check_events(counters, &changed)))
         return false;
     if (changed) {
         counters_close(counters);
