@@ -12,13 +12,16 @@ PRELOAD_SOURCES := $(sort $(wildcard target/preload/*.c))
 FULL_AGENT_ONLY := $(addprefix target/commands/,command_table.c source_table.c sampler_choice.c \
 		doctor.c list.c stat%) \
 	$(addprefix target/sources/,heap/% ptrace/% perf/off_cpu/% perf/sched% perf/kmem.c \
-		perf/interrupt_registers.c) \
-	target/events/uprobes.c target/metadata/jit_maps.c shared/link/host_names.c
+		perf/interrupt_registers.c perf/hotplug.c perf/kernel_code.c) \
+	$(addprefix target/metadata/,jit_maps.c held_tasks.c moved_text.c) \
+	$(addprefix target/,control.c keyed_hash.c events/parse.c events/uprobes.c) \
+	$(addprefix shared/,record_options.c link/host_names.c) \
+	$(addprefix shared/stream/,frame_walk.c codec_frames.c code_maps.c)
 AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES) $(if $(IS_MINIMAL),$(FULL_AGENT_ONLY),target/minimal/%), \
 	$(sort $(shell find target -name '*.c')) $(SHARED_SOURCES))
-# No source looks at MINIMAL. It is among the flags so that a change of it rebuilds the agent.
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -DCODER_CAN_DECODE=0 -Os -g \
-	$(if $(IS_MINIMAL),-DMINIMAL) 	-ffunction-sections -fdata-sections -fno-unwind-tables -fno-asynchronous-unwind-tables
+	$(if $(IS_MINIMAL),-iquote target/minimal) -ffunction-sections -fdata-sections \
+	-fno-unwind-tables -fno-asynchronous-unwind-tables
 # These run many times for each sample, and are built for speed.
 AGENT_HOT_SOURCES := $(addprefix shared/stream/,coder.c address_table.c pointer_predictor.c)
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
@@ -31,7 +34,7 @@ AGENT_MUSL_FLAGS := -flto -flto-partition=one -fno-stack-protector -fmerge-all-c
 	-Wl,-z,max-page-size=65536
 # Our own builds take these in place of musl's larger versions. GCC emits calls of some of them late,
 # and so they stay out of link-time optimization.
-SMALL_LIBC := $(sort $(wildcard toolchains/small_libc/*.c))
+SMALL_LIBC := $(addprefix toolchains/small_libc/,plain.c printf.c $(if $(IS_MINIMAL),strerror.c))
 # The library of --heap lies beside the agent. It names no C library, and so uses the workload's.
 PRELOAD := libptarget-heap.so
 PRELOAD_FLAGS := -O2 -fno-inline-functions -fPIC -fno-lto -fno-builtin -fno-stack-protector \

@@ -1,12 +1,19 @@
-/* The entries of the parts that MINIMAL=1 leaves out. Their options are refused in tables.c, so
- * each does what the real one does when it isn't asked for, and the linker drops the calls. */
+/* The entries of the parts that MINIMAL=1 leaves out. Their options are refused, so each
+ * does what the real one does when it isn't asked for, and the linker drops the calls. */
 #include <arpa/inet.h>
 #include <limits.h>
 
 #include "shared/link/host_names.h"
+#include "target/commands/sampler_choice.h"
+#include "target/control.h"
 #include "target/events/uprobes.h"
+#include "target/link/sender.h"
+#include "target/metadata/held_tasks.h"
 #include "target/metadata/jit_maps.h"
+#include "target/metadata/moved_text.h"
+#include "target/sources/perf/hotplug.h"
 #include "target/sources/perf/interrupt_registers.h"
+#include "target/sources/perf/kernel_code.h"
 #include "target/sources/perf/kmem.h"
 #include "target/sources/perf/off_cpu/off_cpu.h"
 #include "target/sources/perf/sched/sched.h"
@@ -135,5 +142,105 @@ int jit_maps_limit_sleep(int milliseconds)
 bool jit_maps_step(void)
 {
     return false;
+}
+
+bool sampler_choose(void)
+{
+    return true;
+}
+
+bool event_list_add_paired(struct event_list *list, const char *name, enum pair_role role)
+{
+    return false;
+}
+
+bool event_list_filter(struct event_list *list, unsigned first, const char *filter)
+{
+    return true;
+}
+
+bool control_open(const struct record_options *options)
+{
+    return true;
+}
+
+void control_start(const struct record_settings *settings)
+{
+}
+
+void control_stop(void)
+{
+}
+
+struct pollfd control_poll(void)
+{
+    return (struct pollfd){.fd = -1};
+}
+
+uint64_t control_next_time(void)
+{
+    return UINT64_MAX;
+}
+
+void control_service(control_switch *turn)
+{
+}
+
+void hotplug_start(struct hotplug *hotplug, struct counters *counters)
+{
+}
+
+void hotplug_stop(struct hotplug *hotplug)
+{
+}
+
+struct pollfd hotplug_poll(const struct hotplug *hotplug)
+{
+    return (struct pollfd){.fd = -1};
+}
+
+uint64_t hotplug_next_check(const struct hotplug *hotplug)
+{
+    return UINT64_MAX;
+}
+
+bool hotplug_follow(struct hotplug *hotplug, bool has_uevents)
+{
+    return false;
+}
+
+void kernel_code_watch(const struct counters *counters)
+{
+}
+
+void kernel_code_close(void)
+{
+}
+
+void kernel_code_take(const struct perf_event_header *record)
+{
+}
+
+void held_tasks_enable(void)
+{
+}
+
+void held_tasks_take(const struct perf_event_header *record, uint64_t time)
+{
+    sender_change(record);
+}
+
+void held_tasks_settle_all(void)
+{
+}
+
+uint32_t moved_text_stamp(const struct mapping_record *mapping)
+{
+    return STAMP_NONE;
+}
+
+const char *moved_text_restore(struct mapping_record *mapping, const char *path)
+{
+    return path;
 }
 /* NOLINTEND(misc-unused-parameters) */

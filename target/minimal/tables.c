@@ -2,15 +2,19 @@
  * toolchains/agent.mk leaves out. */
 #include "target/commands/command.h"
 #include "target/commands/command_table.h"
-#include "target/commands/sampler_choice.h"
 #include "target/commands/source_table.h"
+#include "target/minimal/minimal.h"
 #include "target/say.h"
 #include "target/sources/perf/perf_source.h"
-#include "target/sources/session.h"
+
+bool minimal_refuse(const char *what)
+{
+    return say("%s needs the full agent; this one was built with MINIMAL=1", what);
+}
 
 static int refuse_command(char **arguments)
 {
-    say("%s needs the full agent; this one was built with MINIMAL=1", arguments[0]);
+    minimal_refuse(arguments[0]);
     return EXIT_USAGE;
 }
 
@@ -23,27 +27,3 @@ const struct command command_table[] = {
 };
 
 const struct source *const source_table[] = {&perf_source, NULL};
-
-bool sampler_choose(void)
-{
-    const struct record_options *options = &session.options;
-    const struct {
-        bool is_given;
-        const char *name;
-    } left_out[] = {
-        {session.settings.sampler == SAMPLER_PTRACE, "--sampler ptrace"},
-        {options->heap, "--heap"},
-        {options->off_cpu, "--off-cpu"},
-        {options->trigger && session.settings.sched, "--trigger late"},
-        {session.settings.sched, "--sched"},
-        {options->kmem, "--kmem"},
-        {options->probes.count, "--probe"},
-        {options->interrupt_registers, "--intr-regs"},
-    };
-
-    for (size_t i = 0; i < sizeof left_out / sizeof *left_out; i++)
-        if (left_out[i].is_given)
-            return say("%s needs the full agent; this one was built with MINIMAL=1",
-                       left_out[i].name);
-    return true;
-}

@@ -6,7 +6,7 @@ import pytest
 
 from support import tools
 
-SOURCES = sorted((tools.ROOT / "toolchains/small_libc").glob("*.c"))
+SOURCES = [tools.ROOT / "toolchains/small_libc" / name for name in ("plain.c", "printf.c")]
 KNOWN_CONVERSION = r"%%|%[-0]?(\d*|\*)((\.(\d+|\*))?s|(l|ll|z)?[dux]|[cm])"
 
 

@@ -122,6 +122,13 @@ def agent(arch):
     return BUILD / arch / "ptarget"
 
 
+def minimal_agent(arch):
+    """The path of that CPU's agent of MINIMAL=1."""
+    with locked(BUILD / "minimal.lock"):
+        make("ptarget", f"ARCH={arch}", "MINIMAL=1", f"BUILD={BUILD}/minimal")
+    return BUILD / "minimal" / arch / "ptarget"
+
+
 def host_program():
     """phost as it was last built; with SANITIZE=1, the sanitized one."""
     return Program(BUILD / ("sanitize" if os.environ.get("SANITIZE") else "host") / "phost")
