@@ -12,9 +12,10 @@ from support.verdicts import Verdicts
 SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
 # Exactly 1 kHz would keep step with the kernel's tick, and cost more or less by its phase.
 RATE = ["-e", "cpu-clock", "-F", 997]
-# The agent's options, perf's for the same rings and stack copies, and the limit on memory in KiB.
-MODES = {"flat": ([], ["-m", "64K"], 768),
-         "-g": (["-g"], ["-m", "512K", "--call-graph", "dwarf,24576"], 2048)}
+# The agent's options, perf's for the same rings and stack copies, and the limit on memory in KiB,
+# which is what release 0.1.0 took.
+MODES = {"flat": ([], ["-m", "64K"], 652),
+         "-g": (["-g"], ["-m", "512K", "--call-graph", "dwarf,24576"], 1764)}
 row = Verdicts()
 
 
@@ -37,15 +38,14 @@ def measure(run, stopwatch, recorder, workload, mode="outer"):
 def size():
     kib = tools.agent("armv7").stat().st_size / 1024
     row(kib <= 128, f"the armv7 agent is {kib:.1f} KiB (limit 128, goal 96)")
-    tools.make("ptarget", "ARCH=armv7", "MINIMAL=1", f"BUILD={tools.BUILD}/minimal")
-    kib = (tools.BUILD / "minimal/armv7/ptarget").stat().st_size / 1024
+    kib = tools.minimal_agent("armv7").stat().st_size / 1024
     row(kib <= 80, f"with MINIMAL=1 it is {kib:.1f} KiB (limit 80, goal 64)")
 
 
 def memory(board, name):
     def peak(recorder, seconds):
         got = measure(board.run, "stopwatch", recorder, ["split", seconds, 1], "peak")
-        return got["peak"] - got["rings_resident"] + got["rings"], got["rings"]
+        return got["peak"], got["rings"]
 
     ours, theirs, limit = MODES[name]
     (short, rings), (long, _) = peak(agent(ours), 2), peak(agent(ours), 20)

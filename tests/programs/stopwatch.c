@@ -16,43 +16,50 @@ static double seconds(clockid_t clock)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* The kernel may or may not count a ring's pages as resident. */
-static void print_rings(pid_t recorder)
+/* In KiB: what is resident, and the rings in full, whose pages the kernel maps only as they are
+ * read. VmHWM would not do, as it lags by up to 64 page faults. */
+static void count_memory(pid_t pid, long *total, long *rings)
 {
     char line[512];
-    long size = 0, resident = 0, value;
+    long value;
     int in_ring = 0;
     FILE *maps;
 
-    snprintf(line, sizeof line, "/proc/%d/smaps", (int)recorder);
+    snprintf(line, sizeof line, "/proc/%d/smaps", (int)pid);
     maps = fopen(line, "r");
+    *total = *rings = 0;
     while (maps && fgets(line, sizeof line, maps)) {
-        if (line[0] < 'A' || line[0] > 'Z')
+        if (line[0] < 'A' || line[0] > 'Z') {
             in_ring = strstr(line, "[perf_event]") != NULL;
-        else if (in_ring && sscanf(line, "Size: %ld", &value) == 1)
-            size += value;
-        else if (in_ring && sscanf(line, "Rss: %ld", &value) == 1)
-            resident += value;
+        } else if (sscanf(line, in_ring ? "Size: %ld" : "Rss: %ld", &value) == 1) {
+            *total += value;
+            *rings += in_ring ? value : 0;
+        }
     }
-    printf("rings=%ld rings_resident=%ld\n", size, resident);
+    if (maps)
+        fclose(maps);
+}
+
+static int has_ended(pid_t pid)
+{
+    siginfo_t end = {0};
+
+    return waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT | WNOHANG) != 0 || end.si_pid;
 }
 
 /* Reads until the process has gone, so as to see its last moments too. */
-static long watch_peak(pid_t pid)
+static void print_peak(pid_t pid)
 {
-    char path[32], line[128];
-    long peak = 0, value = 0;
+    long peak = 0, rings_at_peak = 0, total, rings;
 
-    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
-    for (; value >= 0; usleep(5000)) {
-        FILE *status = fopen(path, "r");
-
-        for (value = -1; fgets(line, sizeof line, status);)
-            if (sscanf(line, "VmHWM: %ld", &value) == 1)
-                peak = value;
-        fclose(status);
+    for (; !has_ended(pid); usleep(5000)) {
+        count_memory(pid, &total, &rings);
+        if (total > peak) {
+            peak = total;
+            rings_at_peak = rings;
+        }
     }
-    return peak;
+    printf("peak=%ld rings=%ld\n", peak, rings_at_peak);
 }
 
 int main(int count, char **words)
@@ -71,12 +78,11 @@ int main(int count, char **words)
     }
     clock_getcpuclockid(pid, &clock);
     if (strcmp(words[1], "peak") == 0)
-        printf("peak=%ld\n", watch_peak(pid));
+        print_peak(pid);
     waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT);
     if (strcmp(words[1], "inner") == 0) {
         printf("began=%.6f took=%.6f ran=%.6f\n", start, seconds(CLOCK_MONOTONIC) - start,
                seconds(clock));
-        print_rings(getppid());
     } else {
         printf("launched=%.6f cpu=%.6f\n", start, seconds(clock));
     }
