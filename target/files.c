@@ -34,6 +34,13 @@ int file_open(const char *path, ...)
     return fd;
 }
 
+size_t file_read_at(void *fd, void *out, size_t size, uint64_t offset)
+{
+    ssize_t got = pread(*(int *)fd, out, size, (off_t)offset);
+
+    return got < 0 ? 0 : (size_t)got;
+}
+
 const char *file_line(const char *path, ...)
 {
     static char line[256];

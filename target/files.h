@@ -17,6 +17,8 @@ struct reader {
 
 /* Returns a descriptor, or -1. */
 int file_open(const char *path, ...) SAY_FORMAT(1);
+/* Returns how many bytes there were. `fd` points to the descriptor, as a fingerprint_read_fn's. */
+size_t file_read_at(void *fd, void *out, size_t size, uint64_t offset);
 /* A file's first line, or NULL if it can't be read. It is valid until the next call. */
 const char *file_line(const char *path, ...) SAY_FORMAT(1);
 

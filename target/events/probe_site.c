@@ -1,19 +1,11 @@
 #include "target/events/probe_site.h"
 
-#include <link.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "shared/fingerprint.h"
+#include "target/elf_file.h"
+#include "target/files.h"
 #include "target/notice.h"
-
-static size_t read_at(void *fd, void *out, size_t size, uint64_t offset)
-{
-    ssize_t got = pread(*(int *)fd, out, size, (off_t)offset);
-
-    return got < 0 ? 0 : (size_t)got;
-}
 
 static uint64_t fingerprint_of(int fd)
 {
@@ -22,7 +14,7 @@ static uint64_t fingerprint_of(int fd)
 
     if (fstat(fd, &status) != 0)
         return 0;
-    fingerprint_begin(&fingerprint, read_at, &fd, (uint64_t)status.st_size);
+    fingerprint_begin(&fingerprint, file_read_at, &fd, (uint64_t)status.st_size);
     while (fingerprint_step(&fingerprint))
         ;
     return fingerprint.value;
@@ -32,10 +24,8 @@ static bool move_to_offset(int fd, const ElfW(Ehdr) * header, struct probe_point
 {
     ElfW(Phdr) segment;
 
-    for (unsigned i = 0; i < header->e_phnum; i++) {
-        if (read_at(&fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment) ==
-                sizeof segment &&
-            segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+    for (unsigned i = 0; elf_file_read_segment(fd, header, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
             point->address - segment.p_vaddr < segment.p_filesz) {
             point->address = point->address - segment.p_vaddr + segment.p_offset;
             return true;
@@ -48,11 +38,10 @@ static bool move_to_offset(int fd, const ElfW(Ehdr) * header, struct probe_point
 static const char *locate(int fd, struct probe_spec *spec)
 {
     ElfW(Ehdr) header;
+    const char *problem = elf_file_read_header(fd, &header);
 
-    if (read_at(&fd, &header, sizeof header, 0) != sizeof header ||
-        memcmp(&header, ELFMAG, SELFMAG) != 0 ||
-        header.e_ident[EI_CLASS] != (sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32))
-        return "that is no ELF file of this agent's word size";
+    if (problem)
+        return problem;
     if (spec->fingerprint != fingerprint_of(fd))
         return "the desk's file is of another build; give the board's root with --symfs";
     for (unsigned i = 0; i < spec->point_count; i++)

@@ -1,11 +1,11 @@
 #include "target/events/return_probe.h"
 
-#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "target/elf_file.h"
 #include "target/events/arm_callers.h"
 #include "target/files.h"
 #include "target/say.h"
@@ -154,9 +154,6 @@ static unsigned long search_segments(struct search *search)
 /* Returns what is wrong, or NULL. */
 static const char *locate(struct search *search, unsigned long *offset)
 {
-    if (!search->header || memcmp(search->header, ELFMAG, SELFMAG) != 0 ||
-        search->header->e_ident[EI_CLASS] != (sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32))
-        return "that is no ELF file of this agent's word size";
     search_sections(search);
     if (search->other_address)
         return "several functions have that name";
@@ -172,7 +169,8 @@ static const char *locate(struct search *search, unsigned long *offset)
 
 bool return_probe_find(int fd, struct probe_spec *spec)
 {
-    struct search search = {.function = spec->function};
+    ElfW(Ehdr) header;
+    struct search search = {.function = spec->function, .header = &header};
     struct stat status;
     unsigned long offset = 0;
     void *bytes = MAP_FAILED;
@@ -182,10 +180,9 @@ bool return_probe_find(int fd, struct probe_spec *spec)
     if (bytes != MAP_FAILED) {
         search.bytes = bytes;
         search.size = (size_t)status.st_size;
-        search.header = items_at(&search, 0, 1, sizeof *search.header);
     }
 
-    const char *problem = locate(&search, &offset);
+    const char *problem = elf_file_read_header(fd, &header) ?: locate(&search, &offset);
 
     if (search.bytes)
         munmap(bytes, search.size);

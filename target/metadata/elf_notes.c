@@ -3,7 +3,8 @@
 #include <elf.h>
 #include <stdbool.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "target/files.h"
 
 enum { NOTES_MAX = 1024, SEGMENTS_MAX = 128 };
 
@@ -38,13 +39,10 @@ void elf_notes_parse(const void *notes, size_t size, struct build_id *id)
 }
 
 /* Returns how much there was. */
-static size_t fetch(const struct note_source *source, void *out, size_t size, uint64_t offset)
+static size_t fetch(struct note_source *source, void *out, size_t size, uint64_t offset)
 {
-    if (source->fd >= 0) {
-        ssize_t got = pread(source->fd, out, size, (off_t)offset);
-
-        return got < 0 ? 0 : (size_t)got;
-    }
+    if (source->fd >= 0)
+        return file_read_at(&source->fd, out, size, offset);
     if (!source->image || offset > source->size)
         return 0;
     size = size < source->size - offset ? size : source->size - (size_t)offset;

@@ -6,6 +6,7 @@
 
 #include "shared/fingerprint.h"
 #include "shared/sparse.h"
+#include "target/files.h"
 #include "target/keyed_hash.h"
 #include "target/link/sender.h"
 #include "target/metadata/compat_vdso.h"
@@ -105,13 +106,6 @@ static void cache_add(uint64_t version, uint64_t fingerprint)
     *set = (struct cached){version, fingerprint};
 }
 
-static size_t read_at(void *file, void *out, size_t size, uint64_t offset)
-{
-    ssize_t got = pread(((const struct queued_file *)file)->fd, out, size, (off_t)offset);
-
-    return got < 0 ? 0 : (size_t)got;
-}
-
 static void open_queued(struct queued_file *entry, const char *path)
 {
     entry->fd = kernel.open_file(path);
@@ -188,7 +182,7 @@ static bool identify_quickly(struct queued_file *entry, struct file_identity *id
         elf_notes_of_image(entry->fd, NULL, 0, &identity->build_id);
     if (identity->fingerprint || identity->build_id.size)
         return true;
-    fingerprint_begin(&reading, read_at, entry, (uint64_t)lseek(entry->fd, 0, SEEK_END));
+    fingerprint_begin(&reading, file_read_at, &entry->fd, (uint64_t)lseek(entry->fd, 0, SEEK_END));
     return false;
 }
 

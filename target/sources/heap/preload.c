@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "target/elf_file.h"
 #include "target/files.h"
 #include "target/preload/system_calls.h"
 #include "target/sources/session.h"
@@ -39,10 +40,8 @@ static bool has_interpreter(int fd, const ElfW(Ehdr) * header)
 {
     ElfW(Phdr) segment;
 
-    for (unsigned i = 0; i < header->e_phnum; i++)
-        if (pread(fd, &segment, sizeof segment, (off_t)(header->e_phoff + i * sizeof segment)) >
-                0 &&
-            segment.p_type == PT_INTERP)
+    for (unsigned i = 0; elf_file_read_segment(fd, header, i, &segment); i++)
+        if (segment.p_type == PT_INTERP)
             return true;
     return false;
 }
