@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "shared/sparse.h"
 #include "shared/stat_options.h"
 #include "target/commands/command.h"
 #include "target/commands/stat_runs.h"
@@ -45,9 +46,9 @@ static const struct option_spec report_specs[] = {
 
 static const char default_file[] = "perf.data";
 
-static struct stat_totals totals;
+static SPARSE struct stat_totals totals;
 static struct stat_sheet sheet = {.fd = STDERR_FILENO, .counts = totals.counts};
-static struct counts before[EVENTS_MAX];
+static SPARSE struct counts before[EVENTS_MAX];
 /* While all events are paused, no time elapses. */
 static uint64_t paused_since, paused_in_all;
 

@@ -6,7 +6,7 @@
 
 /* A row for each event's counts, and one for the elapsed times. */
 static SPARSE uint64_t values[EVENTS_MAX + 1][STAT_RUNS_MAX];
-static struct {
+static SPARSE struct {
     uint64_t enabled, running;
 } sums[EVENTS_MAX];
 static unsigned runs;

@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "shared/sparse.h"
 #include "shared/stream/control.h"
 #include "shared/stream/messages.h"
 #include "target/kernel.h"
 #include "target/keyed_hash.h"
 #include "target/link/encoder.h"
 
-static struct {
+static SPARSE struct {
     uint32_t number;
     size_t size;
     bool is_due;

@@ -1,6 +1,7 @@
 #include "target/link/requests.h"
 
 #include "shared/link/channel.h"
+#include "shared/sparse.h"
 #include "target/link/encoder.h"
 #include "target/link/fetch.h"
 
@@ -16,7 +17,7 @@ static void (*const handlers[])(uint32_t number, const uint8_t *bytes, size_t si
     [REQUEST_FILE] = fetch_take_request,
 };
 
-static struct {
+static SPARSE struct {
     uint32_t number, size;
     uint8_t bytes[REQUEST_MAX + 1];
 } request;

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "shared/anonymous.h"
+#include "shared/sparse.h"
 #include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/metadata/identities.h"
@@ -23,7 +24,7 @@ enum { MAPPINGS_FOR_EACH_PACKET = 2 };
 
 static uint8_t ours[PROCESS_BITS / 8];
 /* In the flight recorder's newest segment. An id that isn't its slot's has yet to be. */
-static uint32_t described[1024];
+static SPARSE uint32_t described[1024];
 static uint32_t walked_mappings;
 static bool describe_all;
 static struct reader processes, threads, maps;

@@ -34,7 +34,7 @@ static SPARSE struct preloaded_process processes[PROCESSES_MAX];
 static unsigned count;
 static uint32_t layouts;
 /* Hashes of the names and mappings that were sent. One that is pushed out is only sent again. */
-static uint32_t told[1 << TOLD_BITS];
+static SPARSE uint32_t told[1 << TOLD_BITS];
 
 struct preloaded_process *processes_find(uint32_t pid)
 {

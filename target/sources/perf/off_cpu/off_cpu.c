@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <time.h>
 
+#include "shared/sparse.h"
 #include "target/files.h"
 #include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
@@ -29,7 +30,7 @@ static const struct counters *recording;
 static struct rings *merged;
 static unsigned event, timer; /* The latter may be EVENTS_MAX. */
 static bool has_started, has_finished, missed_exits;
-static bool misses_switches[CPUS_MAX];
+static SPARSE bool misses_switches[CPUS_MAX];
 static uint64_t drained_until, next_sweep;
 /* The snapshots of the last sweep. They hold if the next drain doesn't show their threads waking.
  */

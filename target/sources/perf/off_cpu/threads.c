@@ -7,7 +7,8 @@ enum { BUCKETS = 1024 };
 SPARSE struct watched_thread threads[TASKS_MAX];
 
 /* Links are indexes plus one. */
-static uint16_t buckets[BUCKETS], first_free, used;
+static SPARSE uint16_t buckets[BUCKETS];
+static uint16_t first_free, used;
 
 struct watched_thread *threads_end(void)
 {
