@@ -7,11 +7,12 @@
 enum {
     MATCH_MIN = 3,
     MATCH_MAX = 258,
+    LOOKAHEAD_MAX = DEFLATE_WINDOW, /* The half of the ring that isn't the window. */
     /* The effort: how many places are tried, what ends the search, and below what length the next
      * byte is searched too. */
-    MATCH_TRIES = 16,
-    MATCH_LONG_ENOUGH = 32,
-    MATCH_LAZY_BELOW = 6,
+    MATCH_TRIES = 8,
+    MATCH_LONG_ENOUGH = 16,
+    MATCH_LAZY_BELOW = 4,
 };
 
 /* The rest is RFC 1951's. A block's three bits say that it isn't the last, and its type. */
@@ -38,10 +39,9 @@ struct dynamic_header {
     struct deflate_code codes[LITERALS_USED + DISTANCES_USED];
 };
 
-static inline __attribute__((always_inline)) uint8_t byte_at(const struct deflater *deflater,
-                                                             uint32_t position)
+static inline __attribute__((always_inline)) uint8_t byte_at(const uint8_t *ring, uint32_t position)
 {
-    return deflater->input[position % sizeof deflater->input];
+    return ring[position % (DEFLATE_WINDOW + LOOKAHEAD_MAX)];
 }
 
 static void write_output(struct deflater *deflater)
@@ -52,13 +52,14 @@ static void write_output(struct deflater *deflater)
 
 static void put_bits(struct deflater *deflater, unsigned bits, unsigned count)
 {
-    deflater->bits |= bits << deflater->bit_count;
-    for (deflater->bit_count += count; deflater->bit_count >= 8; deflater->bit_count -= 8) {
+    bits = deflater->bits | bits << deflater->bit_count;
+    for (count += deflater->bit_count; count >= 8; count -= 8, bits >>= 8) {
         if (deflater->output_size == sizeof deflater->output)
             write_output(deflater);
-        deflater->output[deflater->output_size++] = (uint8_t)deflater->bits;
-        deflater->bits >>= 8;
+        deflater->output[deflater->output_size++] = (uint8_t)bits;
     }
+    deflater->bits = bits;
+    deflater->bit_count = count;
 }
 
 static void put_code(struct deflater *deflater, const struct huffman_symbol *symbols,
@@ -74,26 +75,21 @@ static void put_code(struct deflater *deflater, const struct huffman_symbol *sym
 static void code_range(struct deflate_code *code, unsigned first_symbol, unsigned value,
                        unsigned kept_bits)
 {
-    unsigned dropped = 0;
+    unsigned dropped = 31 - (unsigned)__builtin_clz(value >> kept_bits | 1);
 
-    while (value >> dropped >> kept_bits > 1)
-        dropped++;
     code->symbol = (uint16_t)(first_symbol + (dropped << kept_bits) + (value >> dropped));
     code->extra = (uint16_t)(value & ((1U << dropped) - 1));
     code->extra_bits = (uint8_t)dropped;
 }
 
-/* Returns the end of its codes, which are one or two. */
-static struct deflate_code *code_token(struct deflate_token token, struct deflate_code *codes)
+/* Gives the codes of its length and of its distance. */
+static void code_match(struct deflate_token match, struct deflate_code codes[static 2])
 {
-    codes->symbol = token.distance ? LONGEST_LENGTH : token.value;
-    codes->extra_bits = 0;
-    if (!token.distance)
-        return codes + 1;
-    if (token.value < MATCH_MAX)
-        code_range(codes, FIRST_LENGTH, token.value - MATCH_MIN, 2);
-    code_range(codes + 1, DEFLATE_LITERALS, token.distance - 1U, 1);
-    return codes + 2;
+    if (match.value < MATCH_MAX)
+        code_range(codes, FIRST_LENGTH, match.value - MATCH_MIN, 2);
+    else
+        codes[0] = (struct deflate_code){LONGEST_LENGTH, 0, 0};
+    code_range(codes + 1, DEFLATE_LITERALS, match.distance - 1U, 1);
 }
 
 static uint8_t fixed_length(unsigned symbol)
@@ -166,13 +162,21 @@ static void put_header(struct deflater *deflater, struct dynamic_header *header)
 
 static void put_tokens(struct deflater *deflater)
 {
-    huffman_assign_codes(deflater->symbols, DEFLATE_LITERALS);
-    huffman_assign_codes(deflater->symbols + DEFLATE_LITERALS, DEFLATE_DISTANCES);
-    for (unsigned i = 0; i < deflater->token_count; i++) {
-        struct deflate_code codes[2], *end = code_token(deflater->tokens[i], codes);
+    struct huffman_symbol *symbols = deflater->symbols;
 
-        for (struct deflate_code *code = codes; code < end; code++)
-            put_code(deflater, deflater->symbols, code);
+    huffman_assign_codes(symbols, DEFLATE_LITERALS);
+    huffman_assign_codes(symbols + DEFLATE_LITERALS, DEFLATE_DISTANCES);
+    for (unsigned i = 0; i < deflater->token_count; i++) {
+        struct deflate_token token = deflater->tokens[i];
+        struct deflate_code codes[2];
+
+        if (!token.distance) {
+            put_bits(deflater, symbols[token.value].code, symbols[token.value].length);
+            continue;
+        }
+        code_match(token, codes);
+        put_code(deflater, symbols, codes);
+        put_code(deflater, symbols, codes + 1);
     }
 }
 
@@ -183,18 +187,22 @@ static void put_stored(struct deflater *deflater, unsigned size)
     put_bits(deflater, size, 16);
     put_bits(deflater, (uint16_t)~size, 16);
     for (unsigned i = 0; i < size; i++)
-        put_bits(deflater, byte_at(deflater, deflater->block_start + i), 8);
+        put_bits(deflater, byte_at(deflater->input, deflater->block_start + i), 8);
 }
 
 static void add_token(struct deflater *deflater, struct deflate_token token)
 {
-    struct deflate_code codes[2], *end = code_token(token, codes);
+    struct deflate_code codes[2];
 
     deflater->tokens[deflater->token_count++] = token;
-    for (struct deflate_code *code = codes; code < end; code++) {
-        deflater->symbols[code->symbol].uses++;
-        deflater->extra_bits += code->extra_bits;
+    if (!token.distance) {
+        deflater->symbols[token.value].uses++;
+        return;
     }
+    code_match(token, codes);
+    deflater->symbols[codes[0].symbol].uses++;
+    deflater->symbols[codes[1].symbol].uses++;
+    deflater->extra_bits += codes[0].extra_bits + codes[1].extra_bits;
 }
 
 static void forget_block(struct deflater *deflater)
@@ -238,9 +246,13 @@ static void put_block(struct deflater *deflater)
 /* Enters the positions up to and including this one into the chains of their next three bytes. */
 static void hash_through(struct deflater *deflater, uint32_t position)
 {
-    for (uint32_t at = deflater->hashed; at != position + 1; at++) {
-        uint32_t bytes = (uint32_t)byte_at(deflater, at) << 16 | byte_at(deflater, at + 1) << 8 |
-                         byte_at(deflater, at + 2);
+    uint32_t at = deflater->hashed;
+    uint32_t bytes = (uint32_t)byte_at(deflater->input, at) << 16 | byte_at(deflater->input, at + 1)
+                                                                        << 8;
+
+    for (; at != position + 1; at++) {
+        bytes = (bytes | byte_at(deflater->input, at + 2)) << 8;
+
         uint16_t *latest = &deflater->latest[bytes * 0x9e3779b1U >> (32 - DEFLATE_HASH_BITS)];
 
         deflater->earlier[at % DEFLATE_WINDOW] = *latest;
@@ -252,30 +264,33 @@ static void hash_through(struct deflater *deflater, uint32_t position)
 /* The longest match for the bytes at a position. Its distance is 0 if there is none. */
 static struct deflate_token find_match(struct deflater *deflater, uint32_t position)
 {
-    struct deflate_token best = {0, MATCH_MIN - 1};
-    unsigned left = deflater->end - position, longest = MIN(left, MATCH_MAX);
-    unsigned distance = 0;
+    const uint8_t *input = deflater->input;
+    const uint16_t *earlier = deflater->earlier;
+    unsigned longest = MIN(deflater->end - position, MATCH_MAX);
+    unsigned best_length = MATCH_MIN - 1, best_distance = 0, distance = 0;
 
-    if (left < MATCH_MIN)
-        return best;
+    if (longest < MATCH_MIN)
+        return (struct deflate_token){0};
     hash_through(deflater, position);
-    for (unsigned i = 0; i < MATCH_TRIES && best.value < MATCH_LONG_ENOUGH; i++) {
+    for (unsigned i = 0; i < MATCH_TRIES && best_length < MATCH_LONG_ENOUGH; i++) {
         unsigned last = distance, length = 0;
 
-        distance = (uint16_t)(position - deflater->earlier[(position - last) % DEFLATE_WINDOW]);
+        distance = (uint16_t)(position - earlier[(position - last) % DEFLATE_WINDOW]);
         if (distance <= last || distance > deflater->history)
             break;
         /* A longer match has the byte after the best one's end. Most fail at that. */
-        if (byte_at(deflater, position + best.value) !=
-            byte_at(deflater, position - distance + best.value))
+        if (byte_at(input, position + best_length) !=
+            byte_at(input, position - distance + best_length))
             continue;
-        while (length < longest && byte_at(deflater, position + length) ==
-                                       byte_at(deflater, position - distance + length))
+        while (length < longest &&
+               byte_at(input, position + length) == byte_at(input, position - distance + length))
             length++;
-        if (length > best.value)
-            best = (struct deflate_token){distance, length};
+        if (length > best_length) {
+            best_length = length;
+            best_distance = distance;
+        }
     }
-    return best;
+    return (struct deflate_token){best_distance, best_length};
 }
 
 /* Codes the input until at most `kept` bytes of it are left. */
@@ -287,7 +302,7 @@ static void code_input(struct deflater *deflater, unsigned kept)
 
         if (!token.distance || (token.value < MATCH_LAZY_BELOW &&
                                 find_match(deflater, position + 1).value > token.value))
-            token = (struct deflate_token){0, byte_at(deflater, position)};
+            token = (struct deflate_token){0, byte_at(deflater->input, position)};
 
         unsigned length = token.distance ? token.value : 1;
 
@@ -308,10 +323,15 @@ void deflater_restart(struct deflater *deflater)
 
 void deflater_put(struct deflater *deflater, const uint8_t *bytes, size_t size)
 {
-    for (const uint8_t *end = bytes + size; bytes < end; bytes++) {
-        deflater->input[deflater->end++ % sizeof deflater->input] = *bytes;
+    for (size_t part; size; bytes += part, size -= part) {
+        size_t at = deflater->end % sizeof deflater->input;
+        size_t room = LOOKAHEAD_MAX - (deflater->end - deflater->coded);
+
+        part = MIN(MIN(size, room), sizeof deflater->input - at);
+        memcpy(deflater->input + at, bytes, part);
+        deflater->end += (uint32_t)part;
         /* Enough is kept that no match is cut short by the end of what has come. */
-        if (deflater->end - deflater->coded == sizeof deflater->input - DEFLATE_WINDOW)
+        if (part == room)
             code_input(deflater, MATCH_MAX);
     }
 }

@@ -12,7 +12,7 @@
 
 enum {
     DEFLATE_WINDOW = 4096,
-    DEFLATE_HASH_BITS = 11,
+    DEFLATE_HASH_BITS = 12,
     DEFLATE_BLOCK_TOKENS = 2048,
     DEFLATE_OUTPUT_BYTES = 1024,
     /* The two alphabets: literals, the end of a block and lengths; then distances. */
