@@ -187,7 +187,7 @@ def test_a_storm_of_short_processes_fits_a_console(phost, ends, split):
 
 def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
     with SerialRelay() as relay:
-        desk = ends.desk(relay.desk)
+        desk = ends.desk(relay.desk, "--link-timeout", 200)
         agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 200, "--", "sh", "-c",
                            "echo $$ >pid; while [ ! -e go ]; do sleep 0.02; done; i=0; "
                            "while [ $i -lt 2500 ]; do sh -c '/bin/true; :'; i=$((i + 1)); done; "
