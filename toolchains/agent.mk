@@ -5,7 +5,7 @@
 IS_MINIMAL := $(filter 1,$(MINIMAL))
 ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
-AGENT_SIZE_LIMIT_armv7 := $(if $(IS_MINIMAL),135168,196608)
+AGENT_SIZE_LIMIT_armv7 := $(if $(IS_MINIMAL),81920,175420)
 
 PRELOAD_SOURCES := $(sort $(wildcard target/preload/*.c))
 # What target/minimal/ stands in for.
