@@ -7,7 +7,9 @@ LINT_SHELL = $(filter %.sh %.bash,$(LINT_FILES)) $(shell \
 	awk 'FNR == 1 && FILENAME !~ /\.sh$$/ && /^..\/bin\/(ba)?sh/ { print FILENAME } { nextfile }' \
 	$(LINT_FILES) </dev/null)
 # The tests' workloads do odd things on purpose, and some are for one CPU only.
-LINT_TIDY = $(filter-out tests/programs/% toolchains/runtime/%,$(filter %.c,$(LINT_FILES)))
+# What stands in for libgcc and musl doesn't fit the desk's headers.
+LINT_TIDY = $(filter-out tests/programs/% toolchains/runtime/% toolchains/small_libc/%, \
+	$(filter %.c,$(LINT_FILES)))
 
 .PHONY: lint lint-layers lint-format lint-tidy lint-shell lint-python lint-page
 lint: lint-layers lint-format lint-shell lint-python lint-tidy $(if $(FILES),,lint-page)
