@@ -147,7 +147,7 @@ static void move_to_front(struct rule_range *set, unsigned way, struct rule_rang
     *set = range;
 }
 
-/* When the sets are half full, they double. A rule is then in two, and one copy fades unused. */
+/* When the sets are half full, they double. A rule is then in two, and is found in one. */
 static struct rule_range *set_for_new_rule(struct frame_rules *rules, uint32_t tag)
 {
     unsigned count = rules->set_mask + 1;
@@ -181,8 +181,10 @@ void frame_rules_take(struct frame_rules *rules, struct cursor in)
 
         struct rule_range *set = set_for_new_rule(rules, range.tag);
 
-        /* One that comes again takes its own place. */
-        while (way < RULE_WAYS - 1 && (set[way].tag != range.tag || set[way].first != range.first))
+        /* It takes the place of one that a doubling has left in the wrong set, or its own if it
+         * comes again. */
+        while (way < RULE_WAYS - 1 && !((set[way].tag ^ range.tag) & rules->set_mask) &&
+               (set[way].tag != range.tag || set[way].first != range.first))
             way++;
         move_to_front(set, way, range);
     }
