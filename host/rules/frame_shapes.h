@@ -15,8 +15,3 @@ struct sampled_registers {
 bool frame_shape_of(struct unwind_site *site, struct sampled_registers registers,
                     struct frame_shape *shape);
 struct frame_shape frame_shape_of_root(void);
-
-static inline bool frame_shape_equal(const struct frame_shape *one, const struct frame_shape *other)
-{
-    return memcmp(one, other, sizeof *one) == 0;
-}

@@ -4,34 +4,29 @@
 
 #include "host/link/decoder.h"
 #include "host/rules/rule_maker.h"
-#include "shared/stream/control.h"
+#include "host/rules/rule_requests.h"
 
 struct rule_server {
     int fd;
     struct decoder *decoder;
     struct resolver *resolver;
     struct rule_maker *maker; /* NULL until the first record. */
-    uint8_t request[REQUEST_PIECE_MAX];
-    size_t request_size;
+    frame_rule_list rules;    /* Those that the last packet has led to. */
 };
-
-static void send_request(struct rule_server *server)
-{
-    if (server->request_size)
-        (void)!write(server->fd, server->request, server->request_size);
-    server->request_size = 0;
-}
 
 static void add_rule(void *context, const struct frame_rule *rule)
 {
-    struct rule_server *server = context;
-    uint8_t bytes[RULE_WIRE_MAX];
-    size_t size = (size_t)(frame_rule_put(bytes, rule) - bytes);
+    vec_push(&((struct rule_server *)context)->rules, *rule);
+}
 
-    if (size > sizeof server->request - server->request_size)
-        send_request(server);
-    memcpy(server->request + server->request_size, bytes, size);
-    server->request_size += size;
+static void send_rules(struct rule_server *server)
+{
+    uint8_t request[REQUEST_PIECE_MAX];
+
+    rule_requests_sort(&server->rules);
+    for (size_t sent = 0; sent < server->rules.count;)
+        (void)!write(server->fd, request, rule_requests_fill(request, &server->rules, &sent));
+    server->rules.count = 0;
 }
 
 static bool take_record(void *context, const struct codec_item *item, struct error *error)
@@ -69,5 +64,5 @@ void rule_server_run(const void *settings, int fd)
     server.decoder->recording.is_live = true;
     while (server.resolver && read(fd, &packet, sizeof packet) == sizeof packet &&
            decoder_take(server.decoder, &packet, &error))
-        send_request(&server);
+        send_rules(&server);
 }

@@ -4,18 +4,26 @@
 #include "shared/stream/small_hash.h"
 
 /* On the line a byte has seven bits: see REQUEST_MASK in control.c. */
-enum { GROUP_BITS = 7, GROUP_MASK = 127, TAG_GROUPS = 4, CHUNK_GROUPS = 5, RANGE_GROUPS = 3 };
-/* A distance takes one byte if it is small, and else this and three more. */
-enum { LONG_DISTANCE = 127, DISTANCE_GROUPS = 3 };
+enum { GROUP_BITS = 7, GROUP_MASK = 127, CHUNK_GROUPS = 5 };
+/* A number has six bits in each group, and this bit in all but its last. */
+enum { NUMBER_BITS = 6, NUMBER_GOES_ON = 1 << NUMBER_BITS, NUMBER_GROUPS_MAX = 6 };
+enum { BOUND_BITS = 10, RANGE_GROUPS = 3 };
+/* A rule's first group has a bit for each group of its chunks that isn't all ones, and this. */
+enum { HAS_NEW_SHAPE = 1 << CHUNK_GROUPS };
 /* What a shape has. The last is the first of SHAPE_SAVES. */
-enum { IS_ROOT = 1, HAS_BASE = 2, HAS_RETURN_REGISTER = 4, HAS_SAVE = 8 };
+enum { IS_ROOT = 1, HAS_BASE = 2, HAS_RETURN_REGISTER = 4, HAS_RETURN_SLOT = 8, HAS_SAVE = 16 };
+enum { USUAL_RETURN_SLOT = -1 };
 
+#define NARROW_TAG (1U << 30)
+#define WIDE_TAG (1U << 31)
+
+/* A file's tags follow each other, so that those of sorted rules differ by little. */
 uint32_t frame_rule_tag(uint32_t file, uint32_t offset, bool is_narrow)
 {
-    uint32_t place = is_narrow ? ~(offset / RULE_LINE_SIZE) : offset / RULE_BLOCK_SIZE;
+    uint32_t place = offset / (is_narrow ? RULE_LINE_SIZE : RULE_BLOCK_SIZE);
 
     /* It is never 0, which an empty way has. */
-    return small_hash(file * 0x5bd1e995U, place) >> 5 | 1U << 27;
+    return (small_hash(0, file) + place) % NARROW_TAG | (is_narrow ? NARROW_TAG : WIDE_TAG);
 }
 
 unsigned frame_rule_chunk(const struct rule_range *range, uint32_t offset)
@@ -52,19 +60,33 @@ static uint32_t take_groups(struct cursor *in, unsigned count)
     return value;
 }
 
+static uint8_t *put_number(uint8_t *at, uint32_t number)
+{
+    for (; number >= NUMBER_GOES_ON; number >>= NUMBER_BITS)
+        *at++ = NUMBER_GOES_ON | number % NUMBER_GOES_ON;
+    *at++ = (uint8_t)number;
+    return at;
+}
+
+static uint32_t take_number(struct cursor *in)
+{
+    uint32_t number = 0, group = NUMBER_GOES_ON;
+
+    for (unsigned i = 0; i < NUMBER_GROUPS_MAX && group & NUMBER_GOES_ON; i++) {
+        group = cursor_u8(in);
+        number |= group % NUMBER_GOES_ON << NUMBER_BITS * i;
+    }
+    return number;
+}
+
 static uint8_t *put_distance(uint8_t *at, int16_t distance)
 {
-    uint32_t code = (uint32_t)zigzag_encode((uint64_t)distance);
-
-    *at++ = code < LONG_DISTANCE ? (uint8_t)code : LONG_DISTANCE;
-    return code < LONG_DISTANCE ? at : put_groups(at, code, DISTANCE_GROUPS);
+    return put_number(at, (uint32_t)zigzag_encode((uint64_t)distance));
 }
 
 static int16_t take_distance(struct cursor *in)
 {
-    uint32_t code = take_groups(in, 1);
-
-    return (int16_t)zigzag_decode(code < LONG_DISTANCE ? code : take_groups(in, DISTANCE_GROUPS));
+    return (int16_t)zigzag_decode(take_number(in));
 }
 
 static uint8_t *put_shape(uint8_t *at, const struct frame_shape *shape)
@@ -81,7 +103,8 @@ static uint8_t *put_shape(uint8_t *at, const struct frame_shape *shape)
     if (shape->return_register != NO_REGISTER) {
         *contents |= HAS_RETURN_REGISTER;
         *at++ = shape->return_register;
-    } else {
+    } else if (shape->return_slot != USUAL_RETURN_SLOT) {
+        *contents |= HAS_RETURN_SLOT;
         at = put_distance(at, shape->return_slot);
     }
     for (unsigned i = 0; i < SHAPE_SAVES && shape->saved[i] != NO_REGISTER; i++) {
@@ -106,8 +129,7 @@ static struct frame_shape take_shape(struct cursor *in)
     if (contents & HAS_BASE)
         shape.base_offset = take_distance(in);
     shape.return_register = take_register(in, contents & HAS_RETURN_REGISTER);
-    if (!(contents & HAS_RETURN_REGISTER))
-        shape.return_slot = take_distance(in);
+    shape.return_slot = (int16_t)(contents & HAS_RETURN_SLOT ? take_distance(in) : USUAL_RETURN_SLOT);
     for (unsigned i = 0; i < SHAPE_SAVES; i++) {
         shape.saved[i] = take_register(in, contents & HAS_SAVE << i);
         if (contents & HAS_SAVE << i)
@@ -116,22 +138,55 @@ static struct frame_shape take_shape(struct cursor *in)
     return shape;
 }
 
-uint8_t *frame_rule_put(uint8_t *at, const struct frame_rule *rule)
+uint8_t *frame_rule_put(uint8_t *at, const struct frame_rule *rule,
+                        const struct frame_rule *previous)
 {
     const struct rule_range *range = &rule->range;
+    uint8_t *contents = at++;
 
-    at = put_groups(at, range->tag, TAG_GROUPS);
-    at = put_groups(at, range->chunks, CHUNK_GROUPS);
-    at = put_groups(at, range->first | range->last << 10 | range->has_calls << 20, RANGE_GROUPS);
+    *contents = 0;
+    at = put_number(at, range->tag - (previous ? previous->range.tag : 0));
+    at = put_groups(at, range->first | range->last << BOUND_BITS | range->has_calls << 2 * BOUND_BITS,
+                    RANGE_GROUPS);
+    for (unsigned i = 0; i < CHUNK_GROUPS; i++) {
+        uint8_t holes = ~range->chunks >> GROUP_BITS * i & GROUP_MASK;
+
+        if (holes) {
+            *contents |= 1 << i;
+            *at++ = holes;
+        }
+    }
+    if (previous && frame_shape_equal(&rule->shape, &previous->shape))
+        return at;
+    *contents |= HAS_NEW_SHAPE;
     return put_shape(at, &rule->shape);
+}
+
+/* `rule` is the previous one, and is changed into this. */
+static void take_rule(struct cursor *in, struct frame_rule *rule)
+{
+    struct rule_range *range = &rule->range;
+    unsigned contents = cursor_u8(in);
+
+    range->tag += take_number(in);
+
+    uint32_t bounds = take_groups(in, RANGE_GROUPS);
+
+    range->first = bounds % RULE_BLOCK_SIZE;
+    range->last = (bounds >> BOUND_BITS) % RULE_BLOCK_SIZE;
+    range->has_calls = bounds >> 2 * BOUND_BITS;
+    range->chunks = UINT32_MAX;
+    for (unsigned i = 0; i < CHUNK_GROUPS; i++)
+        range->chunks ^= take_groups(in, contents >> i & 1) << GROUP_BITS * i;
+    if (contents & HAS_NEW_SHAPE)
+        rule->shape = take_shape(in);
 }
 
 /* When there is no room for another, all rules are forgotten. The desk sends them again. */
 static unsigned shape_index(struct frame_rules *rules, const struct frame_shape *shape)
 {
     for (unsigned i = 0; i < rules->shape_count; i++)
-        if (rules->shapes[i].size == shape->size &&
-            memcmp(&rules->shapes[i], shape, sizeof *shape) == 0)
+        if (rules->shapes[i].size == shape->size && frame_shape_equal(&rules->shapes[i], shape))
             return i;
     if (rules->shape_count == RULE_SHAPES)
         memset(rules, 0,
@@ -163,21 +218,17 @@ static struct rule_range *set_for_new_rule(struct frame_rules *rules, uint32_t t
 
 void frame_rules_take(struct frame_rules *rules, struct cursor in)
 {
+    struct frame_rule rule = {0};
+
     while (cursor_left(&in)) {
-        struct rule_range range = {.tag = take_groups(&in, TAG_GROUPS)};
-
-        range.chunks = take_groups(&in, CHUNK_GROUPS);
-
-        uint32_t bounds = take_groups(&in, RANGE_GROUPS);
-        struct frame_shape shape = take_shape(&in);
-        unsigned way = 0;
-
+        take_rule(&in, &rule);
         if (in.failed)
             return;
-        range.first = bounds % RULE_BLOCK_SIZE;
-        range.last = (bounds >> 10) % RULE_BLOCK_SIZE;
-        range.has_calls = bounds >> 20;
-        range.shape = shape_index(rules, &shape);
+
+        struct rule_range range = rule.range;
+        unsigned way = 0;
+
+        range.shape = shape_index(rules, &rule.shape);
 
         struct rule_range *set = set_for_new_rule(rules, range.tag);
 

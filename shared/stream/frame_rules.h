@@ -75,8 +75,15 @@ uint32_t frame_rule_tag(uint32_t file, uint32_t offset, bool is_narrow);
 unsigned frame_rule_chunk(const struct rule_range *range, uint32_t offset);
 bool frame_rule_holds(const struct rule_range *range, uint32_t offset, bool is_call);
 
-/* No byte is above 127. Returns its end. */
-uint8_t *frame_rule_put(uint8_t *at, const struct frame_rule *rule);
+static inline bool frame_shape_equal(const struct frame_shape *one, const struct frame_shape *other)
+{
+    return memcmp(one, other, sizeof *one) == 0;
+}
+
+/* `previous` is the rule before it in the request, or NULL. Rules take the fewest bytes in the order
+ * of their tags. No byte is above 127. Returns its end. */
+uint8_t *frame_rule_put(uint8_t *at, const struct frame_rule *rule,
+                        const struct frame_rule *previous);
 /* Adds the rules of a request. */
 void frame_rules_take(struct frame_rules *rules, struct cursor in);
 /* NULL if none holds there. */

@@ -319,7 +319,7 @@ void maker_add_rules(struct stream_maker *maker)
         uint8_t bytes[RULE_WIRE_MAX];
 
         frame_rules_take(&maker->code.rules,
-                         cursor_over(bytes, (size_t)(frame_rule_put(bytes, &rule) - bytes), false));
+                         cursor_over(bytes, (size_t)(frame_rule_put(bytes, &rule, NULL) - bytes), false));
     }
 }
 

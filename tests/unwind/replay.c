@@ -54,7 +54,7 @@ static void deliver_rules(void)
          replay.delivered++) {
         uint8_t bytes[RULE_WIRE_MAX];
         size_t size =
-            (size_t)(frame_rule_put(bytes, &replay.late.items[replay.delivered].rule) - bytes);
+            (size_t)(frame_rule_put(bytes, &replay.late.items[replay.delivered].rule, NULL) - bytes);
 
         frame_rules_take(&replay.ruled.code.rules, cursor_over(bytes, size, false));
         replay.rule_bytes += size;
