@@ -10,9 +10,9 @@
 enum {
     /* Further packets are left out, and the process takes up again at a key packet. */
     WAITING_MAX = 1 << 15,
-    /* Rules take at most three quarters of the bytes that the agent has sent. So the way back
+    /* Rules take at most seven eighths of the bytes that the agent has sent. So the way back
      * never holds up an acknowledgement for long, whatever its speed. */
-    SHARE_IN_QUARTERS = 3,
+    SHARE_IN_EIGHTHS = 7,
     BYTES_BESIDE_RULES = 24,
     /* A board's terminal holds 4 KiB of input. */
     CREDIT_MAX = 2048,
@@ -25,7 +25,7 @@ void rule_feed_add(struct rule_feed *feed, const struct packet *packet)
         return;
     if (feed->waiting.count < WAITING_MAX)
         vec_push(&feed->waiting, *packet);
-    feed->credit = MIN(feed->credit + packet->size * SHARE_IN_QUARTERS / 4, CREDIT_MAX);
+    feed->credit = MIN(feed->credit + packet->size * SHARE_IN_EIGHTHS / 8, CREDIT_MAX);
 }
 
 static _Noreturn void become_server(int fd, rule_server_fn *serve, const void *settings)

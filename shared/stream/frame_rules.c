@@ -13,6 +13,8 @@ enum { HAS_NEW_SHAPE = 1 << CHUNK_GROUPS };
 /* What a shape has. The last is the first of SHAPE_SAVES. */
 enum { IS_ROOT = 1, HAS_BASE = 2, HAS_RETURN_REGISTER = 4, HAS_RETURN_SLOT = 8, HAS_SAVE = 16 };
 enum { USUAL_RETURN_SLOT = -1 };
+/* On average. With more, too many sets would overflow. */
+enum { WAYS_IN_USE_MAX = 7 };
 
 #define NARROW_TAG (1U << 30)
 #define WIDE_TAG (1U << 31)
@@ -129,7 +131,8 @@ static struct frame_shape take_shape(struct cursor *in)
     if (contents & HAS_BASE)
         shape.base_offset = take_distance(in);
     shape.return_register = take_register(in, contents & HAS_RETURN_REGISTER);
-    shape.return_slot = (int16_t)(contents & HAS_RETURN_SLOT ? take_distance(in) : USUAL_RETURN_SLOT);
+    shape.return_slot =
+        (int16_t)(contents & HAS_RETURN_SLOT ? take_distance(in) : USUAL_RETURN_SLOT);
     for (unsigned i = 0; i < SHAPE_SAVES; i++) {
         shape.saved[i] = take_register(in, contents & HAS_SAVE << i);
         if (contents & HAS_SAVE << i)
@@ -146,7 +149,8 @@ uint8_t *frame_rule_put(uint8_t *at, const struct frame_rule *rule,
 
     *contents = 0;
     at = put_number(at, range->tag - (previous ? previous->range.tag : 0));
-    at = put_groups(at, range->first | range->last << BOUND_BITS | range->has_calls << 2 * BOUND_BITS,
+    at = put_groups(at,
+                    range->first | range->last << BOUND_BITS | range->has_calls << 2 * BOUND_BITS,
                     RANGE_GROUPS);
     for (unsigned i = 0; i < CHUNK_GROUPS; i++) {
         uint8_t holes = ~range->chunks >> GROUP_BITS * i & GROUP_MASK;
@@ -202,14 +206,14 @@ static void move_to_front(struct rule_range *set, unsigned way, struct rule_rang
     *set = range;
 }
 
-/* When the sets are half full, they double. A rule is then in two, and is found in one. */
+/* When the sets get crowded, they double. A rule is then in two, and is found in one. */
 static struct rule_range *set_for_new_rule(struct frame_rules *rules, uint32_t tag)
 {
     unsigned count = rules->set_mask + 1;
 
     if (count < RULE_SETS_FIRST) {
         rules->set_mask = RULE_SETS_FIRST - 1;
-    } else if (count < RULE_SETS_MAX && ++rules->taken > count * RULE_WAYS / 2) {
+    } else if (count < RULE_SETS_MAX && ++rules->taken > count * WAYS_IN_USE_MAX) {
         memcpy(rules->sets + count, rules->sets, count * sizeof *rules->sets);
         rules->set_mask += count;
     }

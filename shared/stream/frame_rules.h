@@ -80,8 +80,8 @@ static inline bool frame_shape_equal(const struct frame_shape *one, const struct
     return memcmp(one, other, sizeof *one) == 0;
 }
 
-/* `previous` is the rule before it in the request, or NULL. Rules take the fewest bytes in the order
- * of their tags. No byte is above 127. Returns its end. */
+/* `previous` is the rule before it in the request, or NULL. Rules take the fewest bytes in the
+ * order of their tags. No byte is above 127. Returns its end. */
 uint8_t *frame_rule_put(uint8_t *at, const struct frame_rule *rule,
                         const struct frame_rule *previous);
 /* Adds the rules of a request. */

@@ -318,8 +318,9 @@ void maker_add_rules(struct stream_maker *maker)
              .is_root = !maker_random(maker, 4)}};
         uint8_t bytes[RULE_WIRE_MAX];
 
-        frame_rules_take(&maker->code.rules,
-                         cursor_over(bytes, (size_t)(frame_rule_put(bytes, &rule, NULL) - bytes), false));
+        frame_rules_take(
+            &maker->code.rules,
+            cursor_over(bytes, (size_t)(frame_rule_put(bytes, &rule, NULL) - bytes), false));
     }
 }
 
