@@ -2,6 +2,7 @@
 
 #include "host/base/memory.h"
 #include "host/rules/block_rules.h"
+#include "host/unwind/walk.h"
 #include "shared/stream/code_maps.h"
 
 /* A function this short gets all its rules at once, as the rest of it is likely to run too. */
@@ -122,10 +123,8 @@ static struct known_block *know_function(struct rule_maker *maker, struct functi
 /* The frame's place as the agent sees it, whose offset is left in `*offset`. NULL if it has no
  * file. */
 static struct known_point *know_point(struct rule_maker *maker, const struct address_space *space,
-                                      size_t frame, uint32_t *offset)
+                                      const struct unwind_site *site, uint64_t ip, uint32_t *offset)
 {
-    const struct unwind_site *site = maker->sites[frame];
-    uint64_t ip = maker->stack.frames[frame].ip;
     const struct mapping *mapping =
         site->code ? address_space_peek(space, ip - site->is_return) : NULL;
 
@@ -201,7 +200,8 @@ static void take_frame(struct rule_maker *maker, const struct address_space *spa
 {
     bool is_call = maker->sites[frame]->is_return;
     uint32_t offset;
-    struct known_point *point = know_point(maker, space, frame, &offset);
+    struct known_point *point =
+        know_point(maker, space, maker->sites[frame], maker->stack.frames[frame].ip, &offset);
     struct frame_rule rule;
 
     if (!point || !point->known)
@@ -216,6 +216,25 @@ static void take_frame(struct rule_maker *maker, const struct address_space *spa
     if (is_call ? make_call_rule(maker, frame, block->file, offset, &rule)
                 : block_rules_make_narrow(block, offset, &rule))
         add_rule(maker, point->known, &rule);
+}
+
+/* A dead return address is of a function that runs, and so is likely to be sampled soon. Its rule
+ * also lets the agent see that it is dead. */
+static void take_word(struct rule_maker *maker, const struct address_space *space, uint64_t word)
+{
+    uint64_t ip = word & ~(uint64_t)maker->stack.cpu->has_mode_bit;
+    const struct mapping *mapping = address_space_find(space, ip - 1);
+    struct code *code = mapping ? unwinder_code(maker->unwinder, mapping->object) : NULL;
+    uint32_t offset;
+
+    if (!code || code->cpu->sp != maker->stack.cpu->sp)
+        return;
+
+    uint64_t address = object_address(mapping->object, &mapping->placement, ip - 1) + 1;
+    const struct unwind_site *site = site_find(code, address + (word - ip), SITE_RETURN);
+
+    if (site->after_call)
+        know_point(maker, space, site, ip, &offset);
 }
 
 void rule_maker_take(struct rule_maker *maker, const struct record *record)
@@ -239,4 +258,6 @@ void rule_maker_take(struct rule_maker *maker, const struct record *record)
         (struct sampled_registers){maker->stack.cpu, record->event->attr.sample_regs_user};
     for (size_t frame = 0; frame < maker->stack.count && maker->sites[frame]; frame++)
         take_frame(maker, space, frame, frame == lean->ruled_frames);
+    for (uint32_t i = 0; maker->stack.count && i < lean->word_count; i++)
+        take_word(maker, space, lean->words[i].value);
 }
