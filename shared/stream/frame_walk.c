@@ -12,6 +12,9 @@ enum {
     /* That many frames must be as they have been before, if the copy ends before the root. Fewer
      * may all be dead, in an array that a live frame hasn't written. */
     FRAMES_TO_TRUST = 16,
+    /* Where no chain is believed, the rules must show this many return addresses to be dead. With
+     * fewer, a filtered stack takes less. */
+    DEAD_WORDS_WORTH_A_WALK = 4,
 };
 
 enum { FPU_INSTRUCTION_SIZE = 4 };
@@ -226,19 +229,27 @@ static uint32_t follow_known_calls(struct walker *walker)
     return (uint32_t)doubted;
 }
 
-static void keep_all_below(const struct lean_view *view, struct walked_stack *walked, uint32_t end)
+/* Returns how many return addresses it could leave out. `trusted` is the slot of the last one that
+ * the walk from the leaf has found. */
+static unsigned keep_all_below(const struct walker *walker, uint32_t end, uint32_t trusted)
 {
+    const struct lean_view *view = walker->view;
+    const struct lean_cpu *cpu = &view->filter->cpu;
     uint64_t value;
 
     for (uint32_t at = 0; lean_next_word_below(view, &at, end, &value); at++)
-        mark(walked, at);
-    walked->registers = UINT64_MAX;
+        mark(walker->walked, at);
+    walker->walked->registers = UINT64_MAX;
+    return cpu->drop_dead_words
+               ? cpu->drop_dead_words(walker->rules, view, walker->walked, end, trusted)
+               : 0;
 }
 
-/* For a walker that has met a frame without a rule. */
+/* For a walker that has met a frame without a rule. False if the rules spare nothing. */
 static bool find_known_frames(struct walker *walker)
 {
     struct walked_stack *walked = walker->walked;
+    uint32_t trusted = (uint32_t)walker->return_slot;
     uint64_t value;
 
     walker->walked = NULL;
@@ -253,10 +264,12 @@ static bool find_known_frames(struct walker *walker)
         }
         walker->walked = walked;
         start_at(walker, at);
-        keep_all_below(walker->view, walked, follow_known_calls(walker));
+        keep_all_below(walker, follow_known_calls(walker), trusted);
         return true;
     }
-    return false;
+    walker->walked = walked;
+    return walker->view->filter->cpu.drop_dead_words &&
+           keep_all_below(walker, UINT32_MAX, trusted) >= DEAD_WORDS_WORTH_A_WALK;
 }
 
 /* For a sample that has kept the kernel's chain of user frames, since that goes on beyond the copy.

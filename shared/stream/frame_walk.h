@@ -1,7 +1,8 @@
 /* Follows a sample's frames by the desk's rules, to choose the registers and words to send.
  *
  * Where a frame has no rule, nobody can say which word is its return address. All that the filter
- * of lean.h keeps is then sent, from the leaf up to where the rules are seen to hold again. */
+ * of lean.h keeps is then sent, from the leaf up to where the rules are seen to hold again. On x86,
+ * dead_words.h drops some of that. */
 #pragma once
 
 #include "shared/stream/frame_rules.h"

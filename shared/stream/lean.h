@@ -12,10 +12,17 @@
 enum { LEAN_RANGES = 192, LEAN_ZONES = 4096 };
 enum { LEAN_LOOK_BACK = 12 }; /* Whether a word is kept depends on so many bytes below it. */
 
+struct frame_rules;
+struct lean_view;
+struct walked_stack;
+
 struct lean_cpu {
     uint8_t pc_register;   /* PERF_REG_* */
     bool is_arm;           /* Or AArch64, which signs pointers and runs ARM code. */
     uint8_t chain_pointer; /* The register that the kernel's call chains follow. */
+    /* dead_words_drop() on x86, and else NULL. Other CPUs' agents so have none of its code. */
+    unsigned (*drop_dead_words)(struct frame_rules *rules, const struct lean_view *view,
+                                struct walked_stack *walked, uint32_t end, uint32_t trusted);
 };
 
 /* Zeroed, it knows no code. */

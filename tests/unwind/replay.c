@@ -9,6 +9,7 @@
 #include "host/link/decoder.h"
 #include "host/rules/rule_maker.h"
 #include "host/unwind/core/unwind_cpu.h"
+#include "shared/stream/dead_words.h"
 #include "shared/stream/packer.h"
 #include "tests/unwind/probe.h"
 
@@ -54,7 +55,8 @@ static void deliver_rules(void)
          replay.delivered++) {
         uint8_t bytes[RULE_WIRE_MAX];
         size_t size =
-            (size_t)(frame_rule_put(bytes, &replay.late.items[replay.delivered].rule, NULL) - bytes);
+            (size_t)(frame_rule_put(bytes, &replay.late.items[replay.delivered].rule, NULL) -
+                     bytes);
 
         frame_rules_take(&replay.ruled.code.rules, cursor_over(bytes, size, false));
         replay.rule_bytes += size;
@@ -139,6 +141,7 @@ static void send_sample(struct link_model *link, const struct record *record)
     replay.current = link;
     link->code.filter.cpu =
         (struct lean_cpu){cpu->perf_pc, .is_arm = replay.recording->cpu->records_mode_bit};
+    link->code.filter.cpu.drop_dead_words = cpu->link == REGISTER_NONE ? dead_words_drop : NULL;
     link->packer.codec.layouts[0] = link->decoder->codec.layouts[0] = layout;
     link->stack.count = 0;
     if (!sample_split(&layout, record->bytes, record->size, replay.recording->big_endian, &parts))
