@@ -14,6 +14,7 @@ struct native_cpu {
     uint64_t registers_32, registers_64;
     uint8_t sp, pc; /* PERF_REG_*. For ARM, those of a 32-bit kernel. */
     bool is_arm;    /* Or AArch64. */
+    bool is_x86;
     /* What to sample beside a frame-pointer chain. A leaf has no frame, so the kernel's walk skips
      * its caller, which the link register names. */
     uint64_t leaf_caller_registers;
@@ -58,6 +59,7 @@ static const struct native_cpu native_cpu = {.registers_32 = 0x1ff,
                                              .registers_64 = 0xff01ff,
                                              .sp = PERF_REG_X86_SP,
                                              .pc = PERF_REG_X86_IP,
+                                             .is_x86 = true,
                                              .chain_pointer = PERF_REG_X86_BP};
 #elif defined __riscv
 #define REGISTER_NAMES RISCV_REGISTER_NAMES

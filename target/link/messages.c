@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "shared/stream/dead_words.h"
 #include "target/link/encoder.h"
 #include "target/link/fetch.h"
 #include "target/link/message_log.h"
@@ -66,8 +67,9 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
     if (!codec->event_count)
         encoder.first_event = attr;
     if (attr->sample_stack_user)
-        encoder.code.filter.cpu = (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc,
-                                                    native_cpu.is_arm, native_cpu.chain_pointer};
+        encoder.code.filter.cpu =
+            (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc, native_cpu.is_arm,
+                              native_cpu.chain_pointer, native_cpu.is_x86 ? dead_words_drop : NULL};
     codec->layouts[codec->event_count++] =
         (struct sample_layout){attr->sample_type, attr->read_format, attr->sample_regs_user,
                                event.sp_register, is_clock,          .lean = lean};
