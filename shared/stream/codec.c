@@ -11,7 +11,6 @@ enum {
     IDENTITY_MISC = WORD_TIME,
     /* So many mispredicted pointers in a sample are normal, and no sign of crowded tables. */
     USUAL_SURPRISES = 10,
-    MESSAGE_MAX = 1 << 20,
     READ_WORDS_MAX = 8192, /* No record holds more. */
 };
 
@@ -231,24 +230,6 @@ void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *
     code_sample(codec, put_origin(codec, event, parts), &codec->layouts[event], parts, NULL);
 }
 
-void codec_put_message(struct codec *codec, enum message_type type, const void *fields,
-                       size_t fields_size, const void *tail, size_t tail_size)
-{
-    code_item_symbol(codec, ITEM_MESSAGE);
-    code_data_number(&codec->coder, type);
-    code_data_number(&codec->coder, fields_size + tail_size);
-    code_data(&codec->coder, fields, fields_size);
-    code_data(&codec->coder, tail, tail_size);
-}
-
-static bool get_message(struct coder *coder, struct codec_item *item)
-{
-    item->message = (uint8_t)code_data_number(coder, 0);
-    item->size = (size_t)code_data_number(coder, 0);
-    item->bytes = code_data(coder, NULL, item->size);
-    return item->message && item->size <= MESSAGE_MAX;
-}
-
 static bool get_sample(struct codec *codec, unsigned slot, struct codec_item *item)
 {
     const uint64_t *identity = codec->history.origins[slot].identity;
@@ -283,7 +264,9 @@ bool codec_get(struct codec *codec, struct codec_item *item)
     item->message = 0;
     item->is_sample = item->has_lean = false;
     if (symbol == ITEM_MESSAGE)
-        ok = get_message(&codec->coder, item);
+        ok = codec_get_message(codec, item);
+    else if (symbol == ITEM_KERNEL_SYMBOL)
+        ok = codec_get_kernel_symbol(codec, item);
     else if (symbol == ITEM_NEW_ORIGIN)
         ok = get_sample(codec, code_origin(codec, unknown), item);
     else if (symbol < CODEC_ORIGINS)

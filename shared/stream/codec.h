@@ -11,6 +11,7 @@
  *   addresses              a known page of a file, and an offset (address_table.c)
  *   call chains, stacks    against what followed each pointer before (codec_stack.c, codec_lean.c)
  *   a switch, a mapping    a slot in a table of whole records, or "templates" (codec_records.c)
+ *   a kernel symbol        its distance from the one before (codec_messages.c)
  *
  * A sample is split into fields (sample_parts.h), which code_sample() in codec.c codes in turn.
  * Lists of pointers go through pointer_predictor.h, which names addresses by address_table.h, which
@@ -55,6 +56,7 @@ enum item_symbol {
     ITEM_TASK_RECORD,
     ITEM_NEW_TEMPLATE,
     ITEM_DOUBLE_TABLES,
+    ITEM_KERNEL_SYMBOL,
     ITEM_FIRST_TEMPLATE = 256,
 };
 
@@ -119,6 +121,8 @@ struct codec_models {
     probability abis[3][4], is_walked[2], lacks_rule[2], has_root, is_at_pc[2], is_full[2];
     probability is_near_top, has_no_chain[2];
     struct number_model ruled_frames, pc_register, tops, copy_sizes, unchanged, changed;
+    probability is_symbol_aligned;
+    struct number_model message_sizes, symbol_gaps, symbol_sizes;
 };
 
 struct codec_history {
@@ -130,7 +134,7 @@ struct codec_history {
     uint16_t last_items[2];
     uint32_t tick; /* Of the clock: the greatest common divisor of the intervals so far. */
     /* The last value of each of these fields, from which the next is coded as a change. */
-    uint64_t time, address, new_task, trailer[2], pc_register;
+    uint64_t time, address, new_task, trailer[2], pc_register, symbol_end;
     uint64_t read[CODEC_READ_WORDS], registers[USER_REGISTERS_MAX];
     uint64_t stack_room; /* The size of a stack copy that nothing cut short. */
     /* The last lean stacks: the encoder has their bytes, and the decoder their words. */

@@ -30,6 +30,10 @@ uint32_t code_expected_task(struct codec *codec, enum task_role role, uint32_t e
                             uint32_t id);
 bool codec_get_record(struct codec *codec, unsigned symbol, struct codec_item *item);
 
+/* codec_messages.c */
+bool codec_get_message(struct codec *codec, struct codec_item *item);
+bool codec_get_kernel_symbol(struct codec *codec, struct codec_item *item);
+
 /* codec_stack.c */
 /* A predictor for one list. struct pointer_predictor explains `ip` and `clue`. */
 struct pointer_predictor codec_start_list(struct codec *codec, enum pointer_list_kind kind,
