@@ -1,7 +1,8 @@
 /* The record codec: compresses the kernel's records and the agent's messages (together, "items") on
  * the board, and restores them bit for bit on the desk. It drops only the part of a stack copy that
- * the kernel left unwritten. A lean sample (lean.h) comes back without its registers and stack:
- * what was kept of those is in the item, and `misc` gains MISC_FRAME_RULES if rules chose it.
+ * the kernel left unwritten, and if asked the nanoseconds of times. A lean sample (lean.h) comes
+ * back without its registers and stack: what was kept of those is in the item, and `misc` gains
+ * MISC_FRAME_RULES if rules chose it.
  *
  * Both ends keep the same history of what has been coded, and predict each field from it. Only the
  * error of the prediction travels, in as many bits as such errors have proved to deserve (coder.h):
@@ -98,7 +99,7 @@ struct recent_task {
 enum task_role { ROLE_SAMPLED, ROLE_ACTOR, ROLE_CHILD, ROLE_OTHER, TASK_ROLES };
 
 /* What a time is predicted from. The first three are for samples (codec_time.c), and the others for
- * records that come from templates. */
+ * records that come from templates. The last is for the second time of a FORK or an EXIT. */
 enum interval_kind {
     INTERVAL_ON_BEAT,
     INTERVAL_AFTER_OWN,
@@ -106,6 +107,7 @@ enum interval_kind {
     INTERVAL_OF_REPEAT,
     INTERVAL_OF_TASK,
     INTERVAL_OF_MAPPING,
+    INTERVAL_WITHIN_RECORD,
     INTERVAL_KINDS,
 };
 
@@ -117,7 +119,7 @@ struct codec_models {
     probability in_kernel[2], new_period[2], time_bases[3][4], on_tick;
     struct number_model period_times, period_unit, intervals[INTERVAL_KINDS];
     probability task_ranks[TASK_ROLES][CODEC_TASKS + 1], is_expected_task[TASK_ROLES], starts[4];
-    struct number_model new_tasks, own_time, trailer[2], start_pages;
+    struct number_model new_tasks, trailer[2], start_pages;
     probability abis[3][4], is_walked[2], lacks_rule[2], has_root, is_at_pc[2], is_full[2];
     probability is_near_top, has_no_chain[2];
     struct number_model ruled_frames, pc_register, tops, copy_sizes, unchanged, changed;
@@ -161,6 +163,8 @@ struct codec {
     struct coder coder;
     struct board_code *board; /* NULL when decoding. */
     bool big_endian;
+    /* The encoder's, set before the first record: every time is rounded down to a microsecond. */
+    bool rounds_times;
     unsigned event_count;
     struct sample_layout layouts[STREAM_EVENTS_MAX];
     uint32_t item_count, copied_bytes; /* Of this batch. */
@@ -178,9 +182,10 @@ struct codec {
 void codec_reset(struct codec *codec);
 
 void codec_put_sample(struct codec *codec, unsigned event, struct sample_parts *parts);
-/* Any record, as it is: also a sample that sample_split() doesn't take. */
-void codec_put_record(struct codec *codec, const void *record, size_t size);
-/* The same for one that is likely to come again but for its time, which lies at that offset. */
+/* Any record, as it is: also a sample that sample_split() doesn't take. `time_at` is the offset of
+ * its time, or 0 if it has none. */
+void codec_put_record(struct codec *codec, const void *record, size_t size, unsigned time_at);
+/* The same for one that is likely to come again but for its time. */
 void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsigned time_at);
 /* The same for a FORK, EXIT, COMM or MMAP2, where `time_at` is that of the time in its sample_id
  * trailer. `file` is a mapping's code_file_key(). */

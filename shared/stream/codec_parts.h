@@ -14,12 +14,16 @@ static inline uint32_t codec_process_in(const struct codec *codec, uint64_t word
 }
 
 /* codec_time.c */
+/* The time as it travels. */
+uint64_t codec_round_time(const struct codec *codec, uint64_t time);
 void code_period_and_time(struct codec *codec, struct sample_origin *origin, bool is_clock,
                           uint64_t *words);
 /* The time of a record that is no sample. `*interval` is the predicted time since the last item,
  * and is replaced by the real one. */
 uint64_t code_record_time(struct codec *codec, enum interval_kind kind, uint32_t *interval,
                           uint64_t time);
+/* A second time of the record that was given its time last. */
+uint64_t code_own_time(struct codec *codec, uint64_t time);
 
 /* codec_records.c */
 /* Codes a task's id as its rank among the recent tasks, and moves it to the front. Returns its

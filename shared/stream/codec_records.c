@@ -196,10 +196,21 @@ static void code_repeat_time(struct codec *codec, unsigned slot, const struct re
                                get64(record, template->time_at)));
 }
 
-void codec_put_record(struct codec *codec, const void *record, size_t size)
+void codec_put_record(struct codec *codec, const void *record, size_t size, unsigned time_at)
 {
+    const uint8_t *bytes = record;
+    uint8_t time[sizeof(uint64_t)];
+    size_t done = 0;
+
     code_item_symbol(codec, ITEM_RECORD);
-    code_data(&codec->coder, record, size);
+    if (time_at && time_at < size && size - time_at >= sizeof time) {
+        bytes_store(time, codec_round_time(codec, bytes_u64(bytes + time_at, codec->big_endian)),
+                    sizeof time, codec->big_endian);
+        code_data(&codec->coder, bytes, time_at);
+        code_data(&codec->coder, time, sizeof time);
+        done = time_at + sizeof time;
+    }
+    code_data(&codec->coder, bytes + done, size - done);
 }
 
 void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsigned time_at)
@@ -209,7 +220,7 @@ void codec_put_repeat(struct codec *codec, const void *record, size_t size, unsi
     unsigned slot;
 
     if (!has_room_for_time(size, time_at)) {
-        codec_put_record(codec, record, size);
+        codec_put_record(codec, record, size, time_at);
         return;
     }
     memcpy(bytes, record, size);
@@ -283,12 +294,8 @@ static void code_fork_or_exit(struct codec *codec, const struct record_bytes *re
         parent = code_id_at(codec, record, AT_PARENT_PROCESS, ROLE_OTHER, actor->parent);
     }
     code_id_at(codec, record, AT_PARENT_THREAD, ROLE_OTHER, parent);
-
-    uint64_t time = codec->history.time;
-
     set_field(record, AT_OWN_TIME, sizeof(uint64_t),
-              code_change(&codec->coder, &codec->history.models.own_time, &time,
-                          get64(record, AT_OWN_TIME)));
+              code_own_time(codec, get64(record, AT_OWN_TIME)));
 }
 
 /* Codes the fields that the template has zeroed. `entry` is that of the actor: the thread that
@@ -351,7 +358,7 @@ void codec_put_task_record(struct codec *codec, const void *record, size_t size,
     uint8_t bytes[CODEC_TEMPLATE_BYTES];
 
     if (!is_task_record(type, size, time_at)) {
-        codec_put_record(codec, record, size);
+        codec_put_record(codec, record, size, time_at);
         return;
     }
     memcpy(bytes, record, size);

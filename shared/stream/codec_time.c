@@ -14,6 +14,19 @@
 enum { DRIFT_DIVISOR = 8, DRIFT_MAX = 512 };
 /* Another base than the beat must have an error this many times smaller. */
 enum { BASE_ADVANTAGE = 8 };
+enum { ROUNDED_TICK = 1000 };
+
+/* Rounding never swaps two times, and readers keep records of equal times in the stream's order.
+ * The decoder needn't be told: to it, this is a clock with a tick of a microsecond. */
+uint64_t codec_round_time(const struct codec *codec, uint64_t time)
+{
+    uint64_t since = time - codec->history.time;
+
+    if (!codec->rounds_times)
+        return time;
+    /* The last time was rounded too, and a long division is slow on a 32-bit CPU. */
+    return time - (since <= UINT32_MAX ? (uint32_t)since % ROUNDED_TICK : time % ROUNDED_TICK);
+}
 
 /* On a slow link the agent drops samples and adds their periods to the next ("thinning"). So
  * periods are multiples of one unit, and the multiplier travels. A multiplier of 0 says that a new
@@ -103,6 +116,7 @@ void code_period_and_time(struct codec *codec, struct sample_origin *origin, boo
     if (origin->had_new_period)
         code_period(codec, origin, words[WORD_PERIOD]);
     words[WORD_PERIOD] = origin->period;
+    words[WORD_TIME] = codec_round_time(codec, words[WORD_TIME]);
 
     /* A clock fires after its period. Any other event is guessed to keep its pace. */
     uint64_t guess = is_clock ? origin->period : origin->interval;
@@ -128,8 +142,17 @@ void code_period_and_time(struct codec *codec, struct sample_origin *origin, boo
 uint64_t code_record_time(struct codec *codec, enum interval_kind kind, uint32_t *interval,
                           uint64_t time)
 {
-    uint64_t since = code_interval(codec, kind, *interval, time - codec->history.time);
+    uint64_t since =
+        code_interval(codec, kind, *interval, codec_round_time(codec, time) - codec->history.time);
 
     *interval = (uint32_t)since;
     return codec->history.time += since;
+}
+
+uint64_t code_own_time(struct codec *codec, uint64_t time)
+{
+    uint64_t base = codec->history.time;
+
+    return base +
+           code_interval(codec, INTERVAL_WITHIN_RECORD, 0, codec_round_time(codec, time) - base);
 }

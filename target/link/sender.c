@@ -397,7 +397,7 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
         put_parts(event, &parts);
     } else {
         before_item();
-        codec_put_record(codec, record, record->size);
+        codec_put_record(codec, record, record->size, offsetof(struct sample_start, time));
         encoder.counts[COUNT_SAMPLES]++;
     }
     after_item();

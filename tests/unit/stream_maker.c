@@ -217,9 +217,12 @@ unsigned maker_add_sample(struct stream_maker *maker)
     struct sample_parts parts;
 
     start_record(maker, PERF_RECORD_SAMPLE);
-    for (unsigned word = 0; word < SAMPLE_WORDS; word++)
+    for (unsigned word = 0; word < SAMPLE_WORDS; word++) {
+        if (word == WORD_TIME)
+            maker->time_at = (unsigned)maker->record.count;
         if (sample_has_word(layout, word))
             put(maker, sample_word(maker, word, event), 8);
+    }
     if (layout->sample_type & PERF_SAMPLE_READ)
         put_read(maker, layout->read_format);
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN) {
@@ -238,7 +241,7 @@ unsigned maker_add_sample(struct stream_maker *maker)
     if (sample_split(layout, end_record(maker), maker->record.count, maker->big_endian, &parts))
         codec_put_sample(codec, event, &parts);
     else
-        codec_put_record(codec, maker->record.items, maker->record.count);
+        codec_put_record(codec, maker->record.items, maker->record.count, maker->time_at);
     maker->counts[COUNT_SAMPLES]++;
     return event;
 }
@@ -247,7 +250,7 @@ void maker_add_other(struct stream_maker *maker)
 {
     start_record(maker, PERF_RECORD_SAMPLE + 1 + (uint32_t)maker_random(maker, 50));
     put_words(maker, maker_random(maker, maker_random(maker, 200) ? 12 : 8000), 0);
-    codec_put_record(&maker->packer.codec, end_record(maker), maker->record.count);
+    codec_put_record(&maker->packer.codec, end_record(maker), maker->record.count, 0);
     maker->counts[COUNT_OTHERS]++;
 }
 
@@ -277,7 +280,7 @@ void maker_add_task_record(struct stream_maker *maker)
     }
     put_ids(maker, 2);
 
-    unsigned time_at = (unsigned)maker->record.count;
+    unsigned time_at = maker->time_at = (unsigned)maker->record.count;
 
     put(maker, sample_word(maker, WORD_TIME, 0), 8);
     for (uint64_t words = maker_random(maker, 4); words; words--)

@@ -10,7 +10,8 @@ enum { MAKER_EVENTS = 3, MAKER_CODE = 0x400000, MAKER_CODE_SIZE = 0x40000, MAKER
 
 struct stream_maker {
     uint64_t random, time;
-    uint64_t tick; /* Of the clock, in nanoseconds. */
+    uint64_t tick;    /* Of the clock, in nanoseconds. */
+    unsigned time_at; /* In the last sample or task record. */
     bool big_endian, key_due;
     struct board_code code;
     struct buffer facts, packed, record;

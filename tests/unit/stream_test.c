@@ -212,6 +212,56 @@ static void a_coarse_clock_takes_fewer_bytes(void **state)
     assert_true(bytes_with_a_tick_of(16, 2000) + 2000 * 3 / 8 < bytes_with_a_tick_of(1, 2000));
 }
 
+static void round_time_at(struct stream_maker *maker, size_t at)
+{
+    uint8_t *field = (uint8_t *)maker->record.items + at;
+
+    bytes_store(field, bytes_u64(field, maker->big_endian) / 1000 * 1000, 8, maker->big_endian);
+}
+
+/* A record that kept its nanoseconds would be sorted after later ones. Long ones have no
+ * template. */
+static void rounding_takes_the_nanoseconds_of_every_record_and_nothing_else(void **state)
+{
+    enum { OWN_TIME_AT = 24 };
+
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct stream_maker *maker = maker_create(seed, seed & 1, false);
+        struct buffer expected = {0}, decoded = {0};
+        struct decoder *decoder =
+            decoder_create("test", &(struct decoder_sink){collect, .context = &decoded});
+
+        maker->packer.codec.rounds_times = true;
+        for (unsigned i = 0; i < 3000; i++) {
+            if (i % 2)
+                maker_add_sample(maker);
+            else
+                maker_add_task_record(maker);
+
+            uint32_t type = bytes_u32((uint8_t *)maker->record.items, maker->big_endian);
+
+            round_time_at(maker, maker->time_at);
+            /* With a longer trailer than the kernel's, it goes as it is. */
+            if ((type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT) &&
+                maker->record.count - maker->time_at <= 3 * sizeof(uint64_t))
+                round_time_at(maker, OWN_TIME_AT);
+            buffer_add(&expected, maker->record.items, maker->record.count);
+            if (i % 1000 == 999)
+                maker_flush(maker, true);
+        }
+        maker_finish(maker);
+        vec_each(packet, &maker->packets)
+            assert_true(decoder_take(decoder, packet, &error));
+        assert_int_equal(decoded.count, expected.count);
+        assert_true(memcmp(decoded.items, expected.items, expected.count) == 0);
+        vec_deinit(&expected);
+        vec_deinit(&decoded);
+        decoder_destroy(decoder);
+        maker_destroy(maker);
+    }
+}
+
 static struct stream_maker *make_segments(unsigned segments, unsigned samples)
 {
     struct stream_maker *maker = maker_create(5, false, true);
@@ -358,6 +408,7 @@ int main(void)
         cmocka_unit_test(wild_frame_rules_invent_no_word),
         cmocka_unit_test(samples_that_never_vary_stay_within_the_limit_on_expansion),
         cmocka_unit_test(a_coarse_clock_takes_fewer_bytes),
+        cmocka_unit_test(rounding_takes_the_nanoseconds_of_every_record_and_nothing_else),
         cmocka_unit_test(a_missing_packet_costs_one_segment_and_is_counted),
         cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),
         cmocka_unit_test(a_log_with_repeats_and_packets_out_of_order_reads_whole),
