@@ -64,8 +64,12 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
         .name = name,
     };
 
-    if (!codec->event_count)
+    if (!codec->event_count) {
         encoder.first_event = attr;
+        codec->rounds_times = true;
+    }
+    /* A clock's samples are far apart. Switches and other events may measure short times. */
+    codec->rounds_times &= is_clock && !attr->context_switch;
     if (attr->sample_stack_user)
         encoder.code.filter.cpu =
             (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc, native_cpu.is_arm,

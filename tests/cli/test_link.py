@@ -233,3 +233,11 @@ def test_progress_shows_on_a_terminal_and_is_cleared(ends, split):
     os.close(master)
     assert desk.wait() == 0
     assert closing(screen.split("\r\x1b[K")[-1]) == finish(agent)
+
+
+@pytest.mark.parametrize("events, is_rounded", [("cpu-clock", True), ("cpu-clock,faults", False)])
+def test_times_are_to_the_microsecond_where_all_events_are_clocks(phost, ends, events, is_rounded):
+    finish(ends.agent("run.cap", "--", "/usr/bin/python3", "-c", "sum(range(9999999))",
+                      event=events))
+    script = phost("script", "-F", "time", "--ns", "-i", ends.folder / "run.cap").stdout
+    assert script.split() and all(time.endswith("000:") for time in script.split()) == is_rounded
