@@ -7,12 +7,14 @@
 /* One process may have this many. The table is crowded when it has no room for twice that. */
 enum { PROCESS_MAPPINGS_MAX = CODE_MAPPINGS / 5 };
 
+#define WIDE_VDSO_KEY UINT32_MAX
+
 uint32_t code_file_key(const char *path, uint32_t stamp, uint64_t start)
 {
     /* The vDSO has no stamp, so it takes STAMP_GONE, which is no file's key. A 64-bit kernel has a
      * vDSO for each word size, and the address tells which this is. */
     if (strncmp(path, "[vdso", strlen("[vdso")) == 0)
-        return start > UINT32_MAX ? UINT32_MAX : STAMP_GONE;
+        return start > UINT32_MAX ? WIDE_VDSO_KEY : STAMP_GONE;
     /* perf's names for memory without a file start with "//" or "[". */
     return path[0] == '/' && path[1] != '/' && stamp >= STAMP_FIRST ? stamp : 0;
 }
@@ -238,4 +240,11 @@ const struct code_mapping *process_code_find(struct process_code *code, uint64_t
         if (found[count / 2].start <= address)
             found += count / 2;
     return address - found->start <= found->size ? code->last_hit = found : NULL;
+}
+
+bool process_code_is_in_file(struct process_code *code, uint64_t address)
+{
+    const struct code_mapping *mapping = process_code_find(code, address);
+
+    return mapping && mapping->file >= STAMP_FIRST && mapping->file != WIDE_VDSO_KEY;
 }

@@ -62,6 +62,8 @@ struct process_code code_maps_for_sample(struct code_maps *maps, uint32_t id);
 /* NULL if no mapping holds the address. The end counts, since a call may be the last instruction.
  */
 const struct code_mapping *process_code_find(struct process_code *code, uint64_t address);
+/* False for a vDSO, for code that was made at run time, and where we don't know. */
+bool process_code_is_in_file(struct process_code *code, uint64_t address);
 
 static inline uint32_t code_mapping_offset(const struct code_mapping *mapping, uint64_t address)
 {

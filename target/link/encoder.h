@@ -18,7 +18,7 @@ struct encoder {
     uint64_t rules_came_at; /* By clock_ms(); 0 if none ever did. */
     uint64_t counts[STREAM_COUNTS];
     const struct perf_event_attr *first_event;
-    bool started, stacks, thinned_waits, has_repeats;
+    bool started, stacks, thinned_waits, has_repeats, needs_vdso;
     enum encoder_mode mode;
 };
 

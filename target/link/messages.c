@@ -70,6 +70,7 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
     }
     /* A clock's samples are far apart. Switches and other events may measure short times. */
     codec->rounds_times &= is_clock && !attr->context_switch;
+    encoder.needs_vdso |= attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
     if (attr->sample_stack_user)
         encoder.code.filter.cpu =
             (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc, native_cpu.is_arm,

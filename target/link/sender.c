@@ -301,10 +301,24 @@ void sender_count_dropped(unsigned samples)
     encoder.counts[COUNT_DROPPED] += samples;
 }
 
+bool sender_needs_vdso(void)
+{
+    return encoder.needs_vdso;
+}
+
+/* Only for the sample that was coded last, whose mappings the codec still has. */
+static bool may_be_in_vdso(const struct sample_parts *parts)
+{
+    return (parts->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
+           !process_code_is_in_file(&encoder.packer.codec.history.addresses.code,
+                                    parts->words[WORD_IP]);
+}
+
 static void put_parts(unsigned event, struct sample_parts *parts)
 {
     before_item();
     codec_put_sample(&encoder.packer.codec, event, parts);
+    encoder.needs_vdso = encoder.needs_vdso || may_be_in_vdso(parts);
     unknown_weight_add_to_batch(event, parts->words[WORD_PERIOD]);
     encoder.counts[COUNT_SAMPLES]++;
 }
@@ -398,6 +412,7 @@ bool sender_sample(const struct perf_event_header *record, unsigned event, uint6
     } else {
         before_item();
         codec_put_record(codec, record, record->size, offsetof(struct sample_start, time));
+        encoder.needs_vdso = true;
         encoder.counts[COUNT_SAMPLES]++;
     }
     after_item();

@@ -102,6 +102,8 @@ void sender_file(const struct sent_file *file);
 void sender_build_id(const char *path, const struct build_id *build_id, bool kernel);
 void sender_kernel_symbol(const struct kernel_symbol *symbol);
 void sender_jit_function(const struct jit_function *function);
+/* Whether a sample may have an address in a vDSO. Once true, it stays so. */
+bool sender_needs_vdso(void);
 /* In pieces. */
 void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size);
 void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,

@@ -169,8 +169,11 @@ static bool vdso_step(void)
     size_t piece = size - vdso_sent < PIECE_SIZE ? size - vdso_sent : PIECE_SIZE;
     struct build_id id;
 
-    if (!vdso || piece == 0)
+    /* It takes as many bytes as a thousand flat samples. */
+    if (!sender_needs_vdso())
         return false;
+    if (!vdso || piece == 0)
+        return AGENT_HAS_COMPAT_VDSO && compat_vdso_step();
     if (vdso_sent == 0) {
         elf_notes_of_image(-1, vdso, size, &id);
         if (id.size)
@@ -233,9 +236,7 @@ static bool step(enum metadata_need need)
     }
     if (is_last_call)
         kernel_symbols_hurry();
-    return need != METADATA_LAYOUT &&
-           (vdso_step() || (AGENT_HAS_COMPAT_VDSO && compat_vdso_step()) || jit_maps_step() ||
-            kernel_symbols_step());
+    return need != METADATA_LAYOUT && (vdso_step() || jit_maps_step() || kernel_symbols_step());
 }
 
 enum metadata_state metadata_slice(enum metadata_need need)

@@ -241,3 +241,16 @@ def test_times_are_to_the_microsecond_where_all_events_are_clocks(phost, ends, e
                       event=events))
     script = phost("script", "-F", "time", "--ns", "-i", ends.folder / "run.cap").stdout
     assert script.split() and all(time.endswith("000:") for time in script.split()) == is_rounded
+
+
+COUNTING = ["sh", "-c", "n=0; while [ $n -lt 100000 ]; do n=$((n+1)); done"]
+READING_THE_CLOCK = ["/usr/bin/python3", "-c",
+                     "import time\nfor _ in range(5000000): time.monotonic()"]
+
+
+@pytest.mark.parametrize("options, command, has_vdso", [
+    ([], COUNTING, False), (["-g"], COUNTING, True), ([], READING_THE_CLOCK, True)])
+def test_the_vdso_travels_only_if_a_sample_may_need_it(ends, options, command, has_vdso):
+    finish(ends.agent("run.cap", *options, "--", *command))
+    finish(ends.desk("run.cap"))
+    assert (b"linux-vdso.so" in ends.data.read_bytes()) == has_vdso

@@ -105,6 +105,11 @@ void sender_kernel_symbol(const struct kernel_symbol *symbol)
         symbol->name, symbol->module);
 }
 
+bool sender_needs_vdso(void)
+{
+    return true;
+}
+
 void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size)
 {
     assert_int_equal(type, MESSAGE_VDSO);
