@@ -34,7 +34,7 @@ class Ends:
         return self._start(self.ptarget, "record", "-e", event, "-o", link, *arguments, **options)
 
     def wait_for_data(self, size=9000):
-        """The first 6 KB or so describe the system."""
+        """Up to the first 6 KB or so describe the system."""
         tools.wait_for(lambda: self.part.exists() and self.part.stat().st_size >= size, "data")
 
     def assert_whole(self, desk):
