@@ -158,13 +158,13 @@ def overload(ends, *command):
 
 
 def test_a_link_that_is_too_slow_keeps_the_shares(phost, ends, split):
-    arrived = overload(ends, split, 4)
+    arrived = overload(ends, split, 6)
     assert_true_shares(phost, ends.data, SPLIT)
     assert_stock_perf_agrees(phost, ends.data, arrived.samples)
 
 
 def test_a_link_that_is_too_slow_keeps_a_busy_phase_its_share(phost, ends, compile_program):
-    overload(ends, compile_program(tools.native_arch(), "phases.c"), 2)
+    overload(ends, compile_program(tools.native_arch(), "phases.c"), 5)
     assert_true_shares(phost, ends.data, {"busy_phase": 80, "quiet_phase": 20})
 
 

@@ -21,7 +21,7 @@ def record_thinned(ends, program):
     with SerialRelay(rate=2000) as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "-g", "-F", 10000, "--link-timeout", 600, "--", "sh", "-c",
-                           '"$@"; touch over', "sh", program, 2)
+                           '"$@"; touch over', "sh", program, 3)
         tools.wait_for((ends.folder / "over").exists, timeout=200)
         relay.up.rate = None
         finish(agent)
