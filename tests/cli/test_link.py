@@ -190,7 +190,7 @@ def test_mappings_that_had_to_go_are_described_afresh(phost, ends, split):
         desk = ends.desk(relay.desk, "--link-timeout", 200)
         agent = ends.agent(relay.agent, "-F", 10000, "--link-timeout", 200, "--", "sh", "-c",
                            "echo $$ >pid; while [ ! -e go ]; do sleep 0.02; done; i=0; "
-                           "while [ $i -lt 2500 ]; do sh -c '/bin/true; :'; i=$((i + 1)); done; "
+                           "while [ $i -lt 4500 ]; do sh -c '/bin/true; :'; i=$((i + 1)); done; "
                            f"touch full; exec {split} 600")
         pid = processes.pid_in(ends.folder / "pid")
         ends.wait_for_data(1000)
