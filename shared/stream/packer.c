@@ -2,8 +2,9 @@
 
 #include "shared/stream/codec_parts.h"
 
-/* A batch is full with this many bytes of flags and bits, or of data before deflate. */
-enum { BATCH_CODED_BYTES = 4096, BATCH_DATA_BYTES = 14336, BATCH_ITEMS = 4096 };
+/* A batch is full with this many bytes of flags and bits, or of data before deflate. Its
+ * items are limited too, since damage costs at least a batch however few bytes they take. */
+enum { BATCH_CODED_BYTES = 4096, BATCH_DATA_BYTES = 14336, BATCH_ITEMS = 2048 };
 
 static void emit_piece(const struct packer *packer, unsigned kind, const uint8_t *bytes,
                        size_t size)

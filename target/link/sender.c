@@ -30,6 +30,9 @@ enum {
     SEGMENT_STACKS = 64,
     SEGMENT_ACKNOWLEDGED = 4096,
     SEGMENT_MS = 10000,
+    /* Rounding times spares a packet in this many samples. A segment is shorter by as much, so that
+     * damage costs no more of them. */
+    ROUNDED_SAMPLES_FOR_A_PACKET = 192,
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
     REPEAT_SHARE_AFTER_CHANGES = 6, /* Damage to those leaves their processes without names. */
@@ -51,7 +54,7 @@ static void (*before_sample)(uint32_t process, uint64_t time);
 static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
-static uint32_t own_process, key_at, facts_at, metadata_at, records_size;
+static uint32_t own_process, key_at, samples_at_key, facts_at, metadata_at, records_size;
 static bool key_due, facts_due, gap_due, has_changed, after_drop;
 static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
 
@@ -98,6 +101,7 @@ static void start_segment(void)
     packer_restart(&encoder.packer);
     key_at = retransmit.filling;
     key_since = batch_since;
+    samples_at_key = (uint32_t)encoder.counts[COUNT_SAMPLES];
     /* The flight recorder knows only at a dump how many samples are left. */
     if (!encoder_is_holding())
         put_counts();
@@ -179,6 +183,9 @@ static void plan_next_segment(void)
     } else if (transport.heard) {
         key_due |= packets >= SEGMENT_ACKNOWLEDGED;
     } else {
+        if (encoder.packer.codec.rounds_times)
+            packets += ((uint32_t)encoder.counts[COUNT_SAMPLES] - samples_at_key) /
+                       ROUNDED_SAMPLES_FOR_A_PACKET;
         key_due |= packets >= (encoder.stacks ? SEGMENT_STACKS : SEGMENT_FLAT) ||
                    batch_since > key_since + SEGMENT_MS;
         gap_due |= key_due && transport.channel.address.kind != LINK_FILE && can_afford_repeat();
