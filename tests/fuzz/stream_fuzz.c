@@ -9,6 +9,7 @@
 #include "host/base/file.h"
 #include "host/link/capture.h"
 #include "host/link/receiver.h"
+#include "shared/stream/dead_words.h"
 #include "tests/unit/stream_maker.h"
 
 enum layer { LAYER_PARTS, LAYER_FACTS, LAYER_MESSAGES, LAYER_PACKETS, LAYER_WIRE, LAYERS };
@@ -58,6 +59,8 @@ static void make_stream(struct cursor *in, struct buffer *wire)
     unsigned seed = cursor_u8(in);
     struct stream_maker *maker = maker_create(seed, seed & 1, seed & 2);
 
+    maker->code.filter.cpu.drop_dead_words = seed & 8 ? dead_words_drop : NULL;
+    maker->packer.codec.rounds_times = seed & 16;
     for (unsigned segment = 0; segment < 2; segment++) {
         if (seed & 4)
             maker_add_rules(maker);

@@ -72,7 +72,7 @@ static struct frame_rule some_rule(uint32_t block)
     struct frame_rule rule = rule_for_block(FILE_KEY + block % 3, block, (int16_t)below(4));
 
     rule.range.first = below(RULE_BLOCK_SIZE);
-    rule.range.chunks = ~(below(UINT32_MAX) & below(UINT32_MAX) & below(UINT32_MAX));
+    rule.range.chunks = ~(below(UINT32_MAX) >> below(32) << below(32));
     if (below(2))
         return rule;
     rule.shape.size = (int16_t)below(1 << 16);

@@ -13,6 +13,8 @@
 #include "host/link/capture.h"
 #include "host/link/console_text.h"
 #include "host/link/decoder.h"
+#include "shared/stream/dead_words.h"
+#include "shared/stream/messages.h"
 #include "tests/unit/stream_maker.h"
 
 static struct error error;
@@ -149,6 +151,7 @@ static void wild_frame_rules_invent_no_word(void **state)
         struct decoder *decoder =
             decoder_create("test", &(struct decoder_sink){check_against_sample, .context = &view});
 
+        maker->code.filter.cpu.drop_dead_words = seed & 2 ? dead_words_drop : NULL;
         for (size_t i = 0, taken = 0; i < 3000; i++) {
             if (i % 100 == 0)
                 maker_add_rules(maker);
@@ -260,6 +263,42 @@ static void rounding_takes_the_nanoseconds_of_every_record_and_nothing_else(void
         decoder_destroy(decoder);
         maker_destroy(maker);
     }
+}
+
+static bool collect_symbol(void *context, const struct codec_item *item, struct error *unused)
+{
+    return item->message != MESSAGE_KERNEL_SYMBOL || collect(context, item, unused);
+}
+
+/* Those of modules come in any order, and Thumb's are not aligned. */
+static void kernel_symbols_come_back_wherever_they_are(void **state)
+{
+    struct stream_maker *maker = maker_create(1, false, false);
+    struct buffer expected = {0}, decoded = {0};
+    struct decoder *decoder =
+        decoder_create("test", &(struct decoder_sink){.context = &decoded, .news = collect_symbol});
+
+    (void)state;
+    for (unsigned i = 0; i < 300; i++) {
+        unsigned alignment = (unsigned)maker_random(maker, 8);
+        const struct kernel_symbol symbol = {maker_random(maker, 0) << alignment,
+                                             (1 + maker_random(maker, 999)) << alignment, "name",
+                                             "", STAMP_NONE};
+        uint8_t body[MESSAGE_FIELDS_MAX];
+        size_t size = (size_t)(kernel_symbol_message_put(body, &symbol) - body);
+
+        codec_put_message(&maker->packer.codec, MESSAGE_KERNEL_SYMBOL, body, size, "", 0);
+        buffer_add(&expected, body, size);
+    }
+    maker_finish(maker);
+    vec_each(packet, &maker->packets)
+        assert_true(decoder_take(decoder, packet, &error));
+    assert_int_equal(decoded.count, expected.count);
+    assert_true(memcmp(decoded.items, expected.items, expected.count) == 0);
+    vec_deinit(&expected);
+    vec_deinit(&decoded);
+    decoder_destroy(decoder);
+    maker_destroy(maker);
 }
 
 static struct stream_maker *make_segments(unsigned segments, unsigned samples)
@@ -409,6 +448,7 @@ int main(void)
         cmocka_unit_test(samples_that_never_vary_stay_within_the_limit_on_expansion),
         cmocka_unit_test(a_coarse_clock_takes_fewer_bytes),
         cmocka_unit_test(rounding_takes_the_nanoseconds_of_every_record_and_nothing_else),
+        cmocka_unit_test(kernel_symbols_come_back_wherever_they_are),
         cmocka_unit_test(a_missing_packet_costs_one_segment_and_is_counted),
         cmocka_unit_test(a_capture_cut_at_any_byte_opens_or_is_refused),
         cmocka_unit_test(a_log_with_repeats_and_packets_out_of_order_reads_whole),
