@@ -42,12 +42,13 @@ def bytes_a_sample(ends, board, name, options, rate, limit, goal):
 
 
 def overload(ends, split):
-    with SerialRelay(rate=BAUD_115200) as relay:
+    rate = BAUD_115200 / 8
+    with SerialRelay(rate=rate) as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "-F", 20000, "--", split, 12, 1)
         arrived, taken = finish(desk), finish(agent)
     shares = shares_in(ends.phost, ends.data)
-    offered = sum(taken) * len(relay.up.sent) / taken.samples / 12 / BAUD_115200
+    offered = sum(taken) * len(relay.up.sent) / taken.samples / 12 / rate
     row(arrived == taken and all(abs(shares[name] - SPLIT[name]) <= 3 for name in SPLIT),
         f"{offered:.0f} times what the line carries: split is "
         f"{'/'.join(f'{shares[name]:.1f}' for name in SPLIT)}; {arrived.samples} arrived and "
