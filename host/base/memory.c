@@ -3,9 +3,12 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 void *memory_require(void *block)
 {
@@ -45,14 +48,38 @@ char *memory_printf(const char *format, ...)
     return memory_require(length < 0 ? NULL : text);
 }
 
+#ifdef M_TOP_PAD
+enum { HEAP_STEP = 16 << 20, HEAP_SPARE_MAX = 256 << 20 };
+enum { HUGE_PAGE_SIZE = 2 << 20, HUGE_HEAP_SIZE = 96 << 20 };
+
+/* Asks for huge pages in the part of the heap that will be used next. That spares thousands of page
+ * faults, and most misses of the TLB. What is never touched costs no memory. */
+static void reserve_huge_pages(void)
+{
+    char *start = sbrk(0);
+
+    mallopt(M_TOP_PAD, HUGE_HEAP_SIZE);
+
+    /* More than the heap has to spare, so that it grows. */
+    void *volatile block = malloc(HUGE_PAGE_SIZE);
+    char *end = sbrk(0);
+
+    start += -(uintptr_t)start % HUGE_PAGE_SIZE;
+    if (start < end)
+        madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+    free(block);
+}
+
 void memory_prefer_speed(void)
 {
-#ifdef M_TOP_PAD
-    enum { STEP = 16 << 20, SPARE_MAX = 256 << 20 };
-
     mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, STEP);
-    mallopt(M_TOP_PAD, STEP);
-    mallopt(M_TRIM_THRESHOLD, SPARE_MAX);
-#endif
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP);
+    mallopt(M_TRIM_THRESHOLD, HEAP_SPARE_MAX);
+    reserve_huge_pages();
+    mallopt(M_TOP_PAD, HEAP_STEP);
 }
+#else
+void memory_prefer_speed(void)
+{
+}
+#endif

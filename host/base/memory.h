@@ -17,5 +17,6 @@ char *memory_printf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((re
 void *memory_require(void *block) __attribute__((returns_nonnull));
 
 /* For a process that is about to build large tables, and ends soon after. Where the C library lets
- * it, all threads then share one heap, which grows in large steps and reuses its pages. */
+ * it, all threads then share one heap, which grows in large steps, has huge pages and reuses
+ * them. */
 void memory_prefer_speed(void);
