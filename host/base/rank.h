@@ -7,17 +7,16 @@
 /* How many of the items have a key of at most `key`. */
 static inline size_t rank_by_key(const void *items, size_t count, size_t item_size, uint64_t key)
 {
-    size_t low = 0, high = count;
+    const char *bytes = items;
+    size_t low = 0;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
-            low = middle + 1;
-        else
-            high = middle;
+    /* With no branch to mispredict, and both next steps on their way from memory. */
+    for (size_t left = count; left > 1; left -= left / 2) {
+        __builtin_prefetch(bytes + (low + left / 4) * item_size);
+        __builtin_prefetch(bytes + (low + left / 2 + left / 4) * item_size);
+        low += *(const uint64_t *)(bytes + (low + left / 2) * item_size) <= key ? left / 2 : 0;
     }
-    return low;
+    return low + (count && *(const uint64_t *)(bytes + low * item_size) <= key);
 }
 
 #define vec_rank(v, key) rank_by_key((v)->items, (v)->count, sizeof *(v)->items, key)

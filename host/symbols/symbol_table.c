@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/base/memory.h"
+#include "host/base/rank.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, NESTING_MAX = 64 };
 
@@ -123,6 +124,15 @@ static void resolve_overlaps(struct symbol_table *table)
     table->entries.count = kept;
 }
 
+static bool is_rank(const struct symbol_table *table, size_t rank, uint64_t address)
+{
+    const struct symbol_entry *items = table->entries.items;
+    size_t count = table->entries.count;
+
+    return rank <= count && (!rank || items[rank - 1].start <= address) &&
+           (rank == count || address < items[rank].start);
+}
+
 size_t symbol_table_rank(struct symbol_table *table, uint64_t address)
 {
     if (!table->sorted) {
@@ -131,17 +141,10 @@ size_t symbol_table_rank(struct symbol_table *table, uint64_t address)
         resolve_overlaps(table);
         table->sorted = true;
     }
-
-    const struct symbol_entry *items = table->entries.items;
-    size_t low = 0, left = table->entries.count;
-
-    /* With no branch to mispredict, and both next steps on their way from memory. */
-    for (; left > 1; left -= left / 2) {
-        __builtin_prefetch(&items[low + left / 4]);
-        __builtin_prefetch(&items[low + left / 2 + left / 4]);
-        low += items[low + left / 2].start <= address ? left / 2 : 0;
-    }
-    return low + (left && items[low].start <= address);
+    /* Naming a function asks several times about the same place. */
+    if (!is_rank(table, table->last_rank, address))
+        table->last_rank = vec_rank(&table->entries, address);
+    return table->last_rank;
 }
 
 const struct symbol_entry *symbol_table_find(struct symbol_table *table, uint64_t address)

@@ -20,6 +20,7 @@ struct symbol_table {
     VEC(struct symbol_entry) entries;
     bool later_wins; /* Among equal priorities and overlaps; else perf's choice of alias wins. */
     bool sorted;
+    size_t last_rank; /* A guess at the next. */
 };
 
 void symbol_table_add(struct symbol_table *table, struct symbol_entry entry);

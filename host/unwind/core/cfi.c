@@ -41,7 +41,9 @@ enum { COLUMN_RETURN = REGISTERS, COLUMN_IGNORED, COLUMNS };
 enum { REMEMBERED_MAX = 8 };
 
 struct cfi_row {
-    struct register_location cfa, columns[COLUMNS];
+    struct register_location cfa;
+    uint64_t set; /* A bit for each column that an instruction has set. The others are unwritten. */
+    struct register_location columns[COLUMNS];
 };
 
 struct cfi_interpreter {
@@ -53,7 +55,31 @@ struct cfi_interpreter {
     unsigned depth;
 };
 
-static unsigned column_of(const struct cfi_interpreter *cfi, uint64_t dwarf)
+/* Nearly all operands have one byte. */
+static inline uint64_t take_uleb(struct cursor *program)
+{
+    return cursor_left(program) && *program->at < 0x80 ? *program->at++ : cursor_uleb(program);
+}
+
+static inline struct register_location unchanged(unsigned column)
+{
+    return column < REGISTERS ? location_value(column, 0) : (struct register_location){0};
+}
+
+static inline struct register_location row_column(const struct cfi_row *row, unsigned column)
+{
+    return row->set & BIT(column) ? row->columns[column] : unchanged(column);
+}
+
+static void copy_row(struct cfi_row *to, const struct cfi_row *from)
+{
+    to->cfa = from->cfa;
+    to->set = from->set;
+    for (uint64_t left = from->set; left; left &= left - 1)
+        to->columns[__builtin_ctzll(left)] = from->columns[__builtin_ctzll(left)];
+}
+
+static inline unsigned column_of(const struct cfi_interpreter *cfi, uint64_t dwarf)
 {
     unsigned number = unwind_cpu_register(cfi->cpu, dwarf);
 
@@ -78,7 +104,7 @@ static int64_t factored(const struct cfi_interpreter *cfi, uint64_t offset)
 static struct register_location read_expression(struct cfi_interpreter *cfi,
                                                 enum location_kind kind)
 {
-    uint64_t length = cursor_uleb(&cfi->program);
+    uint64_t length = take_uleb(&cfi->program);
 
     return (struct register_location){
         .kind = kind, .offset = (int32_t)length, .expression = cursor_take(&cfi->program, length)};
@@ -92,21 +118,21 @@ static struct register_location read_location(struct cfi_interpreter *cfi, unsig
 
     switch (opcode) {
     case CFA_OFFSET_EXTENDED:
-        return location_memory(REGISTER_CFA, factored(cfi, cursor_uleb(program)));
+        return location_memory(REGISTER_CFA, factored(cfi, take_uleb(program)));
     case CFA_OFFSET_EXTENDED_SF:
         return location_memory(REGISTER_CFA, factored(cfi, cursor_sleb(program)));
     case CFA_GNU_NEGATIVE_OFFSET_EXTENDED:
-        return location_memory(REGISTER_CFA, factored(cfi, 0 - cursor_uleb(program)));
+        return location_memory(REGISTER_CFA, factored(cfi, 0 - take_uleb(program)));
     case CFA_VAL_OFFSET:
-        return location_value(REGISTER_CFA, factored(cfi, cursor_uleb(program)));
+        return location_value(REGISTER_CFA, factored(cfi, take_uleb(program)));
     case CFA_VAL_OFFSET_SF:
         return location_value(REGISTER_CFA, factored(cfi, cursor_sleb(program)));
     case CFA_RESTORE_EXTENDED:
-        return cfi->initial.columns[column];
+        return row_column(&cfi->initial, column);
     case CFA_SAME_VALUE:
-        return column < REGISTERS ? location_value(column, 0) : (struct register_location){0};
+        return unchanged(column);
     case CFA_REGISTER:
-        return in_register(cfi, cursor_uleb(program), 0);
+        return in_register(cfi, take_uleb(program), 0);
     case CFA_EXPRESSION:
         return read_expression(cfi, LOCATION_EXPRESSION_MEMORY);
     case CFA_VAL_EXPRESSION:
@@ -124,6 +150,7 @@ static void set_column(struct cfi_interpreter *cfi, unsigned opcode, uint64_t dw
     unsigned column = column_of(cfi, dwarf);
 
     cfi->row.columns[column] = read_location(cfi, opcode, column);
+    cfi->row.set |= BIT(column);
 }
 
 static void define_cfa(struct cfi_interpreter *cfi, unsigned opcode)
@@ -133,12 +160,11 @@ static void define_cfa(struct cfi_interpreter *cfi, unsigned opcode)
     bool is_signed = opcode == CFA_DEF_CFA_SF || opcode == CFA_DEF_CFA_OFFSET_SF;
 
     if (opcode != CFA_DEF_CFA_OFFSET && opcode != CFA_DEF_CFA_OFFSET_SF)
-        *cfa = in_register(cfi, cursor_uleb(program), cfa->expression ? 0 : cfa->offset);
+        *cfa = in_register(cfi, take_uleb(program), cfa->expression ? 0 : cfa->offset);
     else if (cfa->expression)
         *cfa = (struct register_location){0};
     if (opcode != CFA_DEF_CFA_REGISTER)
-        cfa->offset =
-            is_signed ? factored(cfi, cursor_sleb(program)) : (int64_t)cursor_uleb(program);
+        cfa->offset = is_signed ? factored(cfi, cursor_sleb(program)) : (int64_t)take_uleb(program);
 }
 
 static void step_extended(struct cfi_interpreter *cfi, unsigned opcode)
@@ -151,7 +177,7 @@ static void step_extended(struct cfi_interpreter *cfi, unsigned opcode)
     case CFA_NEGATE_RA_STATE_WITH_PC:
         break;
     case CFA_GNU_ARGS_SIZE:
-        cursor_uleb(program);
+        take_uleb(program);
         break;
     case CFA_SET_LOC:
         cfi->row_address =
@@ -170,13 +196,13 @@ static void step_extended(struct cfi_interpreter *cfi, unsigned opcode)
         if (cfi->depth == REMEMBERED_MAX)
             cursor_fail(program);
         else
-            cfi->remembered[cfi->depth++] = cfi->row;
+            copy_row(&cfi->remembered[cfi->depth++], &cfi->row);
         break;
     case CFA_RESTORE_STATE:
         if (cfi->depth == 0)
             cursor_fail(program);
         else
-            cfi->row = cfi->remembered[--cfi->depth];
+            copy_row(&cfi->row, &cfi->remembered[--cfi->depth]);
         break;
     case CFA_DEF_CFA:
     case CFA_DEF_CFA_SF:
@@ -189,7 +215,7 @@ static void step_extended(struct cfi_interpreter *cfi, unsigned opcode)
         cfi->row.cfa = read_expression(cfi, LOCATION_EXPRESSION_VALUE);
         break;
     default:
-        set_column(cfi, opcode, cursor_uleb(program));
+        set_column(cfi, opcode, take_uleb(program));
     }
 }
 
@@ -218,9 +244,10 @@ static bool make_rule(const struct cfi_interpreter *cfi, struct unwind_rule *rul
     rule_init(rule, METHOD_CFI);
     rule->signal = cfi->entry->signal;
     rule->cfa = cfi->row.cfa;
-    rule->return_address = cfi->row.columns[return_column];
+    rule->return_address = row_column(&cfi->row, return_column);
     rule->outermost = rule->return_address.kind == LOCATION_UNKNOWN;
-    for (unsigned number = 0; number < REGISTERS; number++) {
+    for (uint64_t left = cfi->row.set & (BIT(REGISTERS) - 1); left; left &= left - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(left);
         struct register_location same = location_value(number, 0);
 
         if (number != return_column && !location_equal(&cfi->row.columns[number], &same))
@@ -240,12 +267,10 @@ bool cfi_rule(struct code *code, uint64_t address, struct unwind_rule *rule)
     cfi.entry = &entry;
     cfi.row_address = code_strip_mode(code, entry.range.start);
     cfi.depth = 0;
-    cfi.row = (struct cfi_row){0};
-    for (unsigned number = 0; number < REGISTERS; number++)
-        cfi.row.columns[number] = location_value(number, 0);
-    cfi.initial = cfi.row;
+    cfi.row.cfa = (struct register_location){0};
+    cfi.row.set = cfi.initial.set = 0;
     if (!run_program(&cfi, entry.initial_program, address))
         return false;
-    cfi.initial = cfi.row;
+    copy_row(&cfi.initial, &cfi.row);
     return run_program(&cfi, entry.program, address) && make_rule(&cfi, rule);
 }
