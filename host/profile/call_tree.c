@@ -38,7 +38,7 @@ static uint64_t position_of(const struct frame *frame, enum call_key key)
     return key == CALLS_BY_LINE ? frame_source_line(frame, false).line : 0;
 }
 
-static bool is_child(const void *value, const void *context)
+static inline bool is_child(const void *value, const void *context)
 {
     const struct call_node *node = value;
     const struct wanted_child *wanted = context;
@@ -53,9 +53,9 @@ static bool is_child(const void *value, const void *context)
            position_of(a, wanted->key) == position_of(b, wanted->key);
 }
 
-/* The child for a frame, made if need be, with `weight` added. */
-static struct call_node *descend(struct call_tree *tree, struct call_node *parent,
-                                 const struct frame *frame, struct weight weight)
+/* The child for a frame, made if need be. */
+static struct call_node *intern_child(struct call_tree *tree, struct call_node *parent,
+                                      const struct frame *frame)
 {
     struct wanted_child wanted = {parent, frame, tree->key};
     struct call_node *node = parent->first_child;
@@ -78,8 +78,19 @@ static struct call_node *descend(struct call_tree *tree, struct call_node *paren
             *link = node;
         }
     }
-    weight_add(&node->total, weight);
     return node;
+}
+
+/* That child, with `weight` added. */
+static inline struct call_node *descend(struct call_tree *tree, struct call_node *parent,
+                                        const struct frame *frame, struct weight weight)
+{
+    if (parent->last_frame != frame) {
+        parent->last_child = intern_child(tree, parent, frame);
+        parent->last_frame = frame;
+    }
+    weight_add(&parent->last_child->total, weight);
+    return parent->last_child;
 }
 
 void call_tree_add(struct call_tree *tree, const struct stack *stack, unsigned first, unsigned last,
@@ -103,7 +114,7 @@ void call_tree_add_marked(struct call_tree *tree, const struct stack *stack, uns
 }
 
 /* Takes one frame. False if it was the last. */
-static bool advance(struct call_tree *tree, struct call_path *path)
+static inline bool advance(struct call_tree *tree, struct call_path *path)
 {
     int step = path->to_last < 0 ? -1 : 1;
 

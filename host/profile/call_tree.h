@@ -9,6 +9,9 @@ enum call_key { CALLS_BY_FUNCTION, CALLS_BY_ADDRESS, CALLS_BY_LINE };
 struct call_node {
     const struct frame *frame; /* One of the function's. NULL in the root. */
     struct call_node *parent, *first_child, *next_sibling;
+    /* While the tree grows: the last step from here, which the next path often takes too. */
+    const struct frame *last_frame;
+    struct call_node *last_child;
     struct weight self;  /* Of the paths that end here. */
     struct weight total; /* With its children. */
 };

@@ -17,7 +17,7 @@ struct summed_entry {
     struct task_group *group;
     uint32_t last_row;  /* One more than the last row counted, so that recursion counts once. */
     uint32_t row_count; /* In the first column. */
-    size_t index_end;   /* Its rows end here in the index. */
+    uint32_t number;    /* Counts from 1. */
     struct weight weights[];
 };
 
@@ -36,7 +36,11 @@ struct indexed_histogram {
     VEC(int) column_of;                  /* By event; -1 if it has none. */
     size_t row_count;                    /* The profile may grow afterwards. */
     bool keys_see_frames, keys_see_cpus;
-    uint32_t *index; /* Each entry's rows. Made when the first tree is asked for. */
+    /* For each row in turn, the numbers of the entries that it counts under in the first column,
+     * and a 0. The first tree that is asked for turns this into the index. */
+    VEC(uint32_t) entries_of_rows;
+    uint32_t *index;    /* Each entry's rows. */
+    size_t *index_ends; /* By the entry's number. */
 };
 
 /* The values of either the frame's keys or the others. */
@@ -132,6 +136,7 @@ static struct summed_entry *add_entry(struct indexed_histogram *indexed, struct 
     entry->public.children = entry->weights + (children ? columns : 0);
     entry->group = group;
     vec_push(&indexed->public.entries, &entry->public);
+    entry->number = (uint32_t)indexed->public.entries.count;
     return entry;
 }
 
@@ -219,10 +224,12 @@ static bool count_row_once(struct summed_entry *entry, uint32_t row_number)
     return true;
 }
 
-static void count_path(struct summed_entry *entry, int column, unsigned depth)
+static void count_path(struct indexed_histogram *indexed, struct summed_entry *entry, int column,
+                       unsigned depth)
 {
     if (column != 0)
         return;
+    vec_push(&indexed->entries_of_rows, entry->number);
     entry->row_count++;
     if (depth > entry->public.depth)
         entry->public.depth = depth;
@@ -244,13 +251,15 @@ static void add_row(struct indexed_histogram *indexed, uint32_t number, int colu
         if (options->by_mode && stack->leaf->kernel)
             weight_add(&histogram_self_in_kernel(&indexed->public, &entry->public)[column],
                        row->weight);
-        count_path(entry, column, stack->depth);
+        count_path(indexed, entry, column, stack->depth);
     }
     for (unsigned i = 0, count = caller_count(indexed, stack); i < count; i++) {
+        if (stack->frames[i] == (i ? stack->frames[i - 1] : stack->leaf))
+            continue;
         entry = find_entry(indexed, group, row, stack->frames[i]);
         if (count_row_once(entry, number)) {
             weight_add(&entry->public.children[column], row->weight);
-            count_path(entry, column, options->callers_first ? i + 1 : count - i);
+            count_path(indexed, entry, column, options->callers_first ? i + 1 : count - i);
         }
     }
 }
@@ -302,6 +311,7 @@ struct histogram *histogram_create(const struct profile *profile, struct event_s
         int column = column_of(indexed, profile_row_at(profile, NULL, i, indexed->row_count));
         if (column >= 0)
             add_row(indexed, i, column);
+        vec_push(&indexed->entries_of_rows, 0);
     }
     if (!options->relative)
         set_absolute_sums(histogram);
@@ -327,7 +337,9 @@ void histogram_destroy(struct histogram *histogram)
     table_deinit(&indexed->task_groups);
     table_deinit(&indexed->first_entries);
     arena_deinit(&indexed->arena);
+    vec_deinit(&indexed->entries_of_rows);
     free(indexed->index);
+    free(indexed->index_ends);
     free(indexed);
 }
 
@@ -347,57 +359,53 @@ const struct histogram_entry *histogram_find(const struct histogram *histogram,
     return group && first ? (const struct histogram_entry *)entry_at(group, first) : NULL;
 }
 
-static void index_row(struct indexed_histogram *indexed, struct summed_entry *entry,
-                      uint32_t number)
-{
-    if (count_row_once(entry, number))
-        indexed->index[entry->index_end++] = number;
-}
-
 void histogram_index_calls(struct histogram *histogram)
 {
     struct indexed_histogram *indexed = (struct indexed_histogram *)histogram;
     size_t size = 0;
+    uint32_t row = 0;
 
     if (indexed->index)
         return;
-    vec_each(each, &indexed->public.entries) {
-        struct summed_entry *entry = (struct summed_entry *)*each;
+    indexed->index_ends = memory_alloc(histogram->entries.count + 1, sizeof *indexed->index_ends);
+    vec_each(each, &histogram->entries) {
+        const struct summed_entry *entry = (const struct summed_entry *)*each;
 
-        entry->last_row = 0;
-        entry->index_end = size;
+        indexed->index_ends[entry->number] = size;
         size += entry->row_count;
     }
     indexed->index = memory_alloc(size + 1, sizeof *indexed->index);
-    for (uint32_t number = 0; number < indexed->row_count; number++) {
-        const struct profile_row *row =
-            profile_row_at(indexed->public.profile, NULL, number, indexed->row_count);
-
-        if (column_of(indexed, row) != 0)
-            continue;
-
-        struct task_group *group = find_task_group(indexed, row);
-
-        index_row(indexed, find_entry(indexed, group, row, row->stack->leaf), number);
-        for (unsigned i = 0, count = caller_count(indexed, row->stack); i < count; i++)
-            index_row(indexed, find_entry(indexed, group, row, row->stack->frames[i]), number);
+    vec_each(number, &indexed->entries_of_rows) {
+        if (*number)
+            indexed->index[indexed->index_ends[*number]++] = row;
+        else
+            row++;
     }
+    vec_deinit(&indexed->entries_of_rows);
+}
+
+/* The entry that stands for a frame's keys, or NULL outside the zoom. */
+static inline const struct summed_entry *first_entry_of(const struct indexed_histogram *indexed,
+                                                        const struct frame *frame)
+{
+    return frame->id < indexed->by_frame.count ? indexed->by_frame.items[frame->id] : NULL;
 }
 
 /* A sample in the entry itself gives its whole stack. One in a callee gives the part from the entry
- * on, in the tree's direction. */
-static void add_path(struct indexed_histogram *indexed, struct call_tree *tree,
-                     const struct summed_entry *entry, const struct profile_row *row,
+ * on, in the tree's direction. The row is one of the entry's, so only the frame's keys can differ.
+ */
+static void add_path(const struct indexed_histogram *indexed, struct call_tree *tree,
+                     const struct summed_entry *first, const struct profile_row *row,
                      enum call_order order)
 {
     const struct stack *stack = row->stack;
     unsigned at = order == CALLS_CALLERS ? 0 : stack->depth - 1;
 
-    if (find_entry(indexed, entry->group, row, stack->leaf) == entry) {
+    if (first_entry_of(indexed, stack->leaf) == first) {
         call_tree_add_marked(tree, stack, 0, stack->depth - 1, order == CALLS_CALLERS, row->weight);
         return;
     }
-    while (find_entry(indexed, entry->group, row, stack->frames[at]) != entry)
+    while (first_entry_of(indexed, stack->frames[at]) != first)
         at += order == CALLS_CALLERS ? 1 : -1;
     if (order == CALLS_CALLERS)
         call_tree_add_marked(tree, stack, at, stack->depth - 1, true, row->weight);
@@ -414,8 +422,12 @@ struct call_tree *histogram_calls(struct histogram *histogram, const struct hist
 
     tree->key = histogram->options.call_key;
     histogram_index_calls(histogram);
-    for (size_t i = own->index_end - own->row_count; i < own->index_end; i++)
-        add_path(indexed, tree, own,
-                 profile_row_at(histogram->profile, indexed->index, i, own->index_end), order);
+    vec_reserve(&tree->paths, own->row_count);
+
+    size_t end = indexed->index_ends[own->number];
+
+    for (size_t i = end - own->row_count; i < end; i++)
+        add_path(indexed, tree, first_entry_of(indexed, entry->frame),
+                 profile_row_at(histogram->profile, indexed->index, i, end), order);
     return tree;
 }

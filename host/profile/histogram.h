@@ -103,18 +103,25 @@ const struct sort_key *sort_key_find(const char *word, size_t length);
 static inline const struct profile_row *
 profile_row_at(const struct profile *profile, const uint32_t *numbers, size_t index, size_t count)
 {
-    enum { NEAR = 6, FAR = 12, FARTHEST = 18, FRAMES = 4 };
+    enum { NEAR = 6, FAR = 12, FARTHEST = 18, FRAMES_IN_A_LINE = 8 };
     const struct profile_row *rows = profile->rows.items;
 
     if (index + FARTHEST < count) {
         const struct stack *near = rows[numbers ? numbers[index + NEAR] : index + NEAR].stack;
         const struct stack *far = rows[numbers ? numbers[index + FAR] : index + FAR].stack;
+        const struct profile_row *farthest =
+            &rows[numbers ? numbers[index + FARTHEST] : index + FARTHEST];
 
-        __builtin_prefetch(&rows[numbers ? numbers[index + FARTHEST] : index + FARTHEST].stack);
+        __builtin_prefetch(&farthest->stack);
+        __builtin_prefetch(&farthest->weight.period);
         __builtin_prefetch(far);
         __builtin_prefetch(far->frames + 1);
-        for (unsigned i = 0; i < near->depth && i < FRAMES; i++)
-            __builtin_prefetch(near->frames[i]);
+        /* Callers are fewer than leaves, and so more often in the cache. */
+        __builtin_prefetch(near->leaf);
+        __builtin_prefetch(near->frames[near->depth > 1]);
+        __builtin_prefetch(&near->frames[near->depth - 1]);
+        for (unsigned i = FRAMES_IN_A_LINE; i < near->depth; i += FRAMES_IN_A_LINE)
+            __builtin_prefetch(&near->frames[i]);
     }
     return &rows[numbers ? numbers[index] : index];
 }

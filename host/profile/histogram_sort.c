@@ -29,17 +29,39 @@ static struct sort_value criterion_value(const struct histogram *histogram, size
     return options->order.keys[criterion - 2 * columns - 1]->value(entry);
 }
 
-static int compare_items(const void *left, const void *right)
+static inline int compare_items(const struct sort_item *a, const struct sort_item *b)
 {
-    const struct sort_item *a = left;
-    const struct sort_item *b = right;
-
     return sort_value_compare((struct sort_value){.text = a->text, .number = a->number},
                               (struct sort_value){.text = b->text, .number = b->number});
 }
 
+/* A stable merge sort with the comparison inlined. `spare` holds half the items. */
+static void sort_items(struct sort_item *items, size_t count, struct sort_item *spare)
+{
+    size_t half = count / 2;
+
+    if (!half)
+        return;
+    sort_items(items, half, spare);
+    sort_items(items + half, count - half, spare);
+    if (compare_items(&items[half - 1], &items[half]) <= 0)
+        return;
+    for (size_t i = 0; i < half; i++)
+        spare[i] = items[i];
+
+    const struct sort_item *left = spare, *right = items + half, *end = items + count;
+
+    while (left < spare + half) {
+        bool from_right = right < end && compare_items(right, left) < 0;
+
+        *items++ = *(from_right ? right : left);
+        right += from_right;
+        left += !from_right;
+    }
+}
+
 static void sort_run(const struct histogram *histogram, size_t criterion, struct sort_item *items,
-                     size_t count)
+                     size_t count, struct sort_item *spare)
 {
     size_t columns = histogram->columns.count;
     bool in_order = true;
@@ -62,22 +84,22 @@ static void sort_run(const struct histogram *histogram, size_t criterion, struct
         in_order = in_order && (!i || compare_items(&items[i - 1], &items[i]) <= 0);
     }
     if (!in_order)
-        qsort(items, count, sizeof *items, compare_items);
+        sort_items(items, count, spare);
     for (size_t start = 0, end = 1; start < count; start = end++) {
         while (end < count && compare_items(&items[start], &items[end]) == 0)
             end++;
-        sort_run(histogram, criterion + 1, items + start, end - start);
+        sort_run(histogram, criterion + 1, items + start, end - start, spare);
     }
 }
 
 void histogram_sort(struct histogram *histogram)
 {
     size_t count = histogram->entries.count;
-    struct sort_item *items = memory_alloc(count + 1, sizeof *items);
+    struct sort_item *items = memory_alloc(count + count / 2, sizeof *items);
 
     for (size_t i = 0; i < count; i++)
         items[i].entry = histogram->entries.items[i];
-    sort_run(histogram, 0, items, count);
+    sort_run(histogram, 0, items, count, items + count);
     for (size_t i = 0; i < count; i++)
         histogram->entries.items[i] = items[i].entry;
     free(items);
