@@ -92,7 +92,7 @@ struct work_queue *work_queue_create(const struct job_type *type, void *context,
     workers = MIN(workers, THREADS_MAX);
     queue->type = type;
     queue->context = context;
-    queue->ring_size = MAX(2 * workers, RING_SIZE_MIN);
+    queue->ring_size = workers ? MAX(2 * workers, RING_SIZE_MIN) : 1;
     for (unsigned i = 0; i < queue->ring_size; i++)
         queue->jobs[i] = memory_alloc(1, type->size);
     pthread_mutex_init(&queue->lock, NULL);

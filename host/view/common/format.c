@@ -2,6 +2,17 @@
 
 enum { PADDING_AT_ONCE = 16 };
 
+_Static_assert((int)PADDING_AT_ONCE >= FORMAT_HEX_ROOM, "make_room() leaves room for the digits");
+
+#define TEN_PAIRS(tens) \
+    tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+
+/* clang-format off */
+static const char digit_pairs[] =
+    TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3") TEN_PAIRS("4")
+    TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
+/* clang-format on */
+
 /* Appends the padding and room for `length` more bytes, and returns the end of that. */
 static inline char *make_room(struct buffer *out, size_t length, size_t width, char fill)
 {
@@ -25,18 +36,20 @@ static inline size_t decimal_length(uint64_t value)
     return length + (value >= 10) + (value >= 100) + (value >= 1000);
 }
 
+static inline void put_pair(char *at, size_t below_100)
+{
+    memcpy(at, &digit_pairs[2 * below_100], 2);
+}
+
 /* Writes backwards from `end`, and returns the first digit. */
 static inline char *put_decimal(char *end, uint64_t value)
 {
-    for (; value >= 100; value /= 100) {
-        unsigned pair = (unsigned)(value % 100);
-
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
-    *--end = (char)('0' + value % 10);
+    for (; value >= 100; value /= 100)
+        put_pair(end -= 2, value % 100);
     if (value >= 10)
-        *--end = (char)('0' + value / 10);
+        put_pair(end -= 2, value);
+    else
+        *--end = (char)('0' + value);
     return end;
 }
 
@@ -63,11 +76,9 @@ void format_signed(struct buffer *out, int64_t value, size_t width)
 
 void format_hex(struct buffer *out, uint64_t value, size_t width, char fill)
 {
-    char *at = make_room(out, (size_t)(67 - __builtin_clzll(value | 1)) / 4, width, fill);
+    size_t length = format_hex_length(value);
 
-    do
-        *--at = "0123456789abcdef"[value & 15];
-    while (value >>= 4);
+    format_put_hex(make_room(out, length, width, fill) - length, value);
 }
 
 void format_percent(struct buffer *out, uint64_t part, uint64_t whole, size_t width)
@@ -88,13 +99,28 @@ void format_percent(struct buffer *out, uint64_t part, uint64_t whole, size_t wi
     format_decimal(out, hundredths % 100, 2, '0');
 }
 
+void format_decimals_before(char *end, uint64_t nanoseconds, bool nine_decimals)
+{
+    uint32_t fraction = (uint32_t)(nanoseconds % 1000000000), microseconds = fraction / 1000;
+
+    if (nine_decimals) {
+        put_pair(end - 2, fraction % 100);
+        end[-3] = (char)('0' + fraction / 100 % 10);
+        end -= 3;
+    }
+    put_pair(end - 2, microseconds % 100);
+    put_pair(end - 4, microseconds / 100 % 100);
+    put_pair(end - 6, microseconds / 10000);
+}
+
 void format_time(struct buffer *out, uint64_t nanoseconds, size_t width, bool nine_decimals)
 {
-    uint64_t fraction = nanoseconds % 1000000000;
+    size_t decimals = nine_decimals ? 9 : 6;
 
     format_decimal(out, nanoseconds / 1000000000, width, ' ');
     format_char(out, '.');
-    format_decimal(out, nine_decimals ? fraction : fraction / 1000, nine_decimals ? 9 : 6, '0');
+    format_decimals_before((char *)buffer_extend(out, decimals) + decimals, nanoseconds,
+                           nine_decimals);
 }
 
 const char *format_nth_word(const char *words, unsigned index, int *length)

@@ -4,44 +4,47 @@
 #include "host/base/work_queue.h"
 #include "host/view/common/format.h"
 
-enum { PIECE_SIZE = 128 << 10 };
+enum { PREFETCH_AHEAD = 16 };
 
 struct text_piece {
     struct buffer text, holes, filled;
     struct buffer positions; /* A size_t for each hole: where it is in the text. */
 };
 
-struct parallel_text {
-    struct buffer *text;
+/* What the other threads read. It is apart from what the caller changes all the time. */
+struct piece_writer {
     FILE *file;
     const struct hole_type *type;
     const void *context;
-    struct work_queue *queue; /* NULL with one thread. */
-    struct buffer holes, positions;
+    struct work_queue *queue;
 };
 
 static void fill_piece(void *context, void *job)
 {
-    const struct parallel_text *writer = context;
+    const struct piece_writer *writer = context;
     const struct hole_type *type = writer->type;
-    const void *view = writer->context;
     struct text_piece *piece = job;
     const size_t *positions = (const size_t *)piece->positions.items;
     size_t count = piece->positions.count / sizeof *positions, done = 0;
+    /* The piece shares a line of the cache with its neighbours, which other threads fill. */
+    struct buffer filled = piece->filled;
 
     for (size_t i = 0; i < count; done = positions[i++]) {
+        if (type->prefetch && i + PREFETCH_AHEAD < count)
+            type->prefetch(piece->holes.items + (i + PREFETCH_AHEAD) * type->size);
         if (positions[i] > done)
-            buffer_add(&piece->filled, piece->text.items + done, positions[i] - done);
-        type->fill(view, &piece->filled, piece->holes.items + i * type->size);
+            buffer_add(&filled, piece->text.items + done, positions[i] - done);
+        type->fill(writer->context, &filled, piece->holes.items + i * type->size);
     }
     if (piece->text.count > done)
-        buffer_add(&piece->filled, piece->text.items + done, piece->text.count - done);
+        buffer_add(&filled, piece->text.items + done, piece->text.count - done);
+    piece->filled = filled;
     piece->text.count = piece->holes.count = piece->positions.count = 0;
 }
 
 static void write_piece(void *context, void *job)
 {
-    const struct parallel_text *writer = context;
+    const struct piece_writer *writer = context;
 
     format_flush(&((struct text_piece *)job)->filled, writer->file);
 }
@@ -64,63 +67,40 @@ struct parallel_text *parallel_text_create(struct buffer *text, FILE *file,
     static const struct job_type piece = {fill_piece, write_piece, deinit_piece,
                                           sizeof(struct text_piece)};
     struct parallel_text *writer = memory_alloc(1, sizeof *writer);
+    struct piece_writer *pieces = memory_alloc(1, sizeof *pieces);
 
-    *writer = (struct parallel_text){.text = text, .file = file, .type = type, .context = context};
-    if (threads > 1)
-        writer->queue = work_queue_create(&piece, writer, threads);
+    *pieces = (struct piece_writer){.file = file, .type = type, .context = context};
+    pieces->queue = work_queue_create(&piece, pieces, threads > 1 ? threads : 0);
+    *writer = (struct parallel_text){.text = text, .hole_size = type->size, .pieces = pieces};
     return writer;
 }
 
 void parallel_text_destroy(struct parallel_text *writer)
 {
     parallel_text_flush(writer);
-    work_queue_destroy(writer->queue);
+    work_queue_destroy(writer->pieces->queue);
     vec_deinit(&writer->holes);
     vec_deinit(&writer->positions);
+    free(writer->pieces);
     free(writer);
 }
 
-void parallel_text_add_hole(struct parallel_text *writer, const void *hole)
-{
-    if (!writer->queue) {
-        writer->type->fill(writer->context, writer->text, hole);
-        return;
-    }
-    buffer_add(&writer->holes, hole, writer->type->size);
-    buffer_add(&writer->positions, &writer->text->count, sizeof(size_t));
-}
-
-/* Swapping them would be slower: each small write would wait for a line of another core's cache. */
-static void hand_over(struct buffer *to, struct buffer *from)
-{
-    buffer_add(to, from->items, from->count);
-    from->count = 0;
-}
-
+/* Swapping buffers would be slower than copying: each small write would wait for a line of another
+ * core's cache. */
 void parallel_text_submit(struct parallel_text *writer)
 {
-    if (!writer->queue) {
-        format_flush(writer->text, writer->file);
-        return;
-    }
+    struct text_piece *piece = work_queue_next(writer->pieces->queue);
 
-    struct text_piece *piece = work_queue_next(writer->queue);
-
-    hand_over(&piece->text, writer->text);
-    hand_over(&piece->holes, &writer->holes);
-    hand_over(&piece->positions, &writer->positions);
-    work_queue_submit(writer->queue);
-}
-
-void parallel_text_drain(struct parallel_text *writer)
-{
-    if (writer->text->count + writer->holes.count >= PIECE_SIZE)
-        parallel_text_submit(writer);
+    buffer_add(&piece->text, writer->text->items, writer->text->count);
+    buffer_add(&piece->holes, writer->holes.items, writer->holes.count);
+    buffer_add(&piece->positions, writer->positions.items,
+               writer->positions.count * sizeof(size_t));
+    writer->text->count = writer->holes.count = writer->positions.count = 0;
+    work_queue_submit(writer->pieces->queue);
 }
 
 void parallel_text_flush(struct parallel_text *writer)
 {
     parallel_text_submit(writer);
-    if (writer->queue)
-        work_queue_wait(writer->queue);
+    work_queue_wait(writer->pieces->queue);
 }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "host/base/memory.h"
+#include "host/base/work_queue.h"
 #include "host/profile/hierarchy.h"
 #include "host/profile/notes.h"
 #include "host/profile/trust.h"
@@ -293,7 +294,8 @@ static void add_calls(struct sheet *sheet, const struct histogram_entry *entry)
         return;
     }
     histogram_index_calls(histogram);
-    parallel_text_add_hole(sheet->writer, &(struct entry_graph){histogram, entry});
+    *(struct entry_graph *)parallel_text_add_hole(sheet->writer) =
+        (struct entry_graph){histogram, entry};
     parallel_text_submit(sheet->writer);
 }
 
@@ -423,9 +425,48 @@ static void add_trust(struct buffer *out, const struct profile *profile)
     vec_deinit(&lines);
 }
 
+struct trust_job {
+    const struct profile *profile;
+    struct buffer *text;
+};
+
+static void write_trust(void *context, void *job)
+{
+    const struct trust_job *trust = job;
+
+    (void)context;
+    add_trust(trust->text, trust->profile);
+}
+
+/* Source lines ask the objects, as the notes on trust do, and only one thread may. */
+static bool asks_objects(const struct report_style *style)
+{
+    const struct sort_order *order = &style->histogram.order;
+
+    return style->histogram.call_key != CALLS_BY_FUNCTION || sort_order_has(order, "srcline") ||
+           sort_order_has(order, "srcfile");
+}
+
+/* The notes take several passes over all rows, so another thread writes them while the tables are
+ * made. NULL if it may not. */
+static struct work_queue *start_trust(struct buffer *text, const struct profile *profile,
+                                      const struct report_style *style)
+{
+    static const struct job_type type = {.work = write_trust, .size = sizeof(struct trust_job)};
+
+    if (style->quiet || style->threads < 2 || asks_objects(style))
+        return NULL;
+
+    struct work_queue *queue = work_queue_create(&type, NULL, 1);
+
+    *(struct trust_job *)work_queue_next(queue) = (struct trust_job){profile, text};
+    work_queue_submit(queue);
+    return queue;
+}
+
 void report_print_text(FILE *file, const struct profile *profile, const struct report_style *style)
 {
-    static const struct hole_type graph = {fill_graph, sizeof(struct entry_graph)};
+    static const struct hole_type graph = {.fill = fill_graph, .size = sizeof(struct entry_graph)};
     struct sheet sheet = {.style = style};
     struct event_set *sets;
     size_t count = histogram_event_sets(profile, style->group, &sets);
@@ -439,12 +480,19 @@ void report_print_text(FILE *file, const struct profile *profile, const struct r
     if (!style->quiet)
         buffer_printf(&sheet.out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
                       trust_lost_samples(profile));
+
+    struct buffer trust = {0};
+    struct work_queue *trust_writer = start_trust(&trust, profile, style);
+
     for (size_t i = 0; i < count; i++) {
         (style->hierarchy ? add_hierarchy : add_table)(&sheet, profile, sets[i]);
         buffer_add_text(&sheet.out, "\n\n");
     }
-    if (!style->quiet)
-        add_trust(&sheet.out, profile);
+    work_queue_destroy(trust_writer);
+    if (!trust_writer && !style->quiet)
+        add_trust(&trust, profile);
+    buffer_add(&sheet.out, trust.items, trust.count);
+    vec_deinit(&trust);
     parallel_text_destroy(sheet.writer);
     vec_deinit(&sheet.out);
     free(sets);

@@ -7,6 +7,7 @@
 #include "host/view/common/format.h"
 #include "host/view/common/parallel_text.h"
 #include "host/view/text/record_text.h"
+#include "host/view/text/script_frame.h"
 
 enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SECONDS_WIDTH = 5 };
 
@@ -14,6 +15,29 @@ enum { COMM_WIDTH = 16, ID_WIDTH = 5, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16, SEC
 struct script_layout {
     unsigned fields;
     bool chains;
+};
+
+enum { START_TEXTS = 64 };
+
+/* How the last line of a thread began. Its next one nearly always differs only in the decimals of
+ * the time. */
+struct start_text {
+    struct start_key {
+        const char *comm;
+        uint64_t seconds;
+        int32_t pid, tid, cpu;
+        uint32_t misc, fields, chains;
+    } key;
+    struct buffer text;
+};
+
+/* The period and the event of the last line. */
+struct event_text {
+    const char *name;
+    uint64_t period;
+    size_t name_width;
+    unsigned fields;
+    struct buffer text;
 };
 
 struct script {
@@ -24,6 +48,8 @@ struct script {
     struct buffer out;
     struct parallel_text *writer;
     struct buffer line_start;
+    struct start_text start_texts[START_TEXTS];
+    struct event_text event_text;
     VEC(struct script_layout) layouts; /* By event. */
     size_t name_width, source_width;
     struct tracepoints *tracepoints;
@@ -31,7 +57,7 @@ struct script {
     bool started, has_lines, chain_before;
 };
 
-static struct script_layout *layout_of(struct script *script, const struct event *event)
+static void add_layouts(struct script *script)
 {
     while (script->layouts.count < script->recording->events.count) {
         const struct event *next = script->recording->events.items[script->layouts.count];
@@ -46,6 +72,12 @@ static struct script_layout *layout_of(struct script *script, const struct event
             script->name_width = strlen(next->name);
         vec_push(&script->layouts, layout);
     }
+}
+
+static inline struct script_layout *layout_of(struct script *script, const struct event *event)
+{
+    if (script->layouts.count < script->recording->events.count)
+        add_layouts(script);
     return &script->layouts.items[event->index];
 }
 
@@ -64,38 +96,13 @@ static void add_source_line(const struct script *script, struct buffer *out,
     }
 }
 
-static void add_symbol_fields(struct buffer *out, const struct frame *frame, unsigned fields)
+static inline struct script_frame *add_frame_hole(struct script *script, unsigned fields,
+                                                  const struct frame *frame)
 {
-    const struct symbol *symbol = frame->symbol;
+    struct script_frame *hole = parallel_text_add_hole(script->writer);
 
-    if (fields & FIELD_SYM) {
-        format_char(out, ' ');
-        buffer_add_text(out, frame == &call_frame_incomplete ? CALL_INCOMPLETE_NAME
-                             : symbol                        ? symbol->name
-                                                             : "[unknown]");
-    }
-    /* A function without a name is called by an offset already. */
-    if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && symbol && !symbol->unnamed) {
-        /* An inlined function has no start address, so the offset is from the function that
-         * contains it. */
-        const struct symbol *host =
-            symbol->inlined ? object_symbol(frame->object, frame->address - frame->is_return)
-                            : symbol;
-
-        buffer_add_text(out, "+0x");
-        format_hex(out, host ? frame->address - host->start : 0, 0, ' ');
-    }
-    if (symbol && symbol->inlined) {
-        buffer_add_text(out, " (inlined)");
-    } else if (fields & (FIELD_DSO | FIELD_DSOFF)) {
-        buffer_add_text(out, " (");
-        buffer_add_text(out, frame->object ? frame->object->path : "[unknown]");
-        if ((fields & FIELD_DSOFF) && frame->object) {
-            buffer_add_text(out, "+0x");
-            format_hex(out, frame->offset, 0, ' ');
-        }
-        format_char(out, ')');
-    }
+    script_frame_init(hole, frame, fields, script->style.has_inlines);
+    return hole;
 }
 
 static void add_frame(struct script *script, const struct script_layout *layout,
@@ -109,42 +116,24 @@ static void add_frame(struct script *script, const struct script_layout *layout,
             format_char(out, '\t');
         format_hex(out, frame->offset, lines ? 0 : ADDRESS_WIDTH, ' ');
     }
-    add_symbol_fields(out, frame, layout->fields);
+    add_frame_hole(script, layout->fields, frame);
     if (layout->fields & FIELD_SRCLINE)
         add_source_line(script, out, frame, !layout->chains);
     if (layout->chains)
         format_char(out, '\n');
 }
 
-/* Most of the text is these lines. */
-struct chain_line {
-    struct frame frame;
-    unsigned fields;
-};
-
-static void fill_chain_line(const void *context, struct buffer *out, const void *hole)
+/* Source lines ask the object, which only this thread may do. */
+static inline void add_chain_line(struct script *script, const struct script_layout *layout,
+                                  const struct frame *frame)
 {
-    const struct chain_line *line = hole;
-
-    (void)context;
-    format_char(out, '\t');
-    format_hex(out, line->frame.offset, ADDRESS_WIDTH, ' ');
-    add_symbol_fields(out, &line->frame, line->fields);
-    format_char(out, '\n');
-}
-
-/* Source lines and inlined calls ask the object, which only this thread may do. */
-static void add_chain_line(struct script *script, const struct script_layout *layout,
-                           const struct frame *frame)
-{
-    if (layout->fields & FIELD_SRCLINE || frame == &call_frame_incomplete ||
-        (script->style.has_inlines && frame->symbol && frame->symbol->inlined))
+    if (layout->fields & FIELD_SRCLINE)
         add_frame(script, layout, frame);
     else
-        parallel_text_add_hole(script->writer, &(struct chain_line){*frame, layout->fields});
+        add_frame_hole(script, layout->fields, frame)->is_chain_line = true;
 }
 
-static uint64_t shown_time(struct script *script, uint64_t time)
+static inline uint64_t shown_time(struct script *script, uint64_t time)
 {
     if (script->style.clock == TIME_AS_RECORDED || !time)
         return time;
@@ -178,11 +167,10 @@ static void add_mode(struct buffer *out, uint16_t misc)
     buffer_printf(out, "%-6s", modes[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
 }
 
-/* The start of a sample's line: the task, the CPU and the time. */
-static void add_start(struct script *script, const struct script_layout *layout,
-                      const struct resolved_sample *sample)
+static void format_start(const struct script *script, struct buffer *out,
+                         const struct script_layout *layout, const struct resolved_sample *sample,
+                         uint64_t time)
 {
-    struct buffer *out = &script->out;
     unsigned fields = layout->fields;
 
     if ((fields & FIELD_COMM) && script->style.latency) {
@@ -210,10 +198,68 @@ static void add_start(struct script *script, const struct script_layout *layout,
     if (fields & FIELD_MISC)
         add_mode(out, sample->record->misc);
     if (fields & FIELD_TIME) {
-        format_time(out, shown_time(script, sample->time), SECONDS_WIDTH,
-                    script->style.nanoseconds);
-        buffer_add(out, ": ", 2);
+        format_time(out, time, SECONDS_WIDTH, script->style.nanoseconds);
+        buffer_add_text(out, ": ");
     }
+}
+
+static inline bool is_same_start(const struct start_key *a, const struct start_key *b)
+{
+    return a->comm == b->comm && a->seconds == b->seconds && a->pid == b->pid && a->tid == b->tid &&
+           a->cpu == b->cpu && a->misc == b->misc && a->fields == b->fields &&
+           a->chains == b->chains;
+}
+
+/* The start of a sample's line: the task, the CPU and the time. */
+static inline void add_start(struct script *script, const struct script_layout *layout,
+                             const struct resolved_sample *sample)
+{
+    const struct task *task = sample->task;
+    struct buffer *out = &script->out;
+    unsigned fields = layout->fields;
+    uint64_t time = fields & FIELD_TIME ? shown_time(script, sample->time) : 0;
+    struct start_text *start = &script->start_texts[(uint32_t)task->tid % START_TEXTS];
+    const struct start_key key = {.comm = task->comm,
+                                  .seconds = time / 1000000000,
+                                  .pid = task->pid,
+                                  .tid = task->tid,
+                                  .cpu = sample->cpu,
+                                  .misc = fields & FIELD_MISC ? sample->record->misc : 0,
+                                  .fields = fields,
+                                  .chains = layout->chains};
+
+    if (!is_same_start(&start->key, &key)) {
+        start->key = key;
+        start->text.count = 0;
+        format_start(script, &start->text, layout, sample, time);
+    }
+    buffer_add(out, start->text.items, start->text.count);
+    if (fields & FIELD_TIME)
+        format_decimals_before(out->items + out->count - strlen(": "), time,
+                               script->style.nanoseconds);
+}
+
+static inline void add_period_and_event(struct script *script, unsigned fields,
+                                        const struct resolved_sample *sample)
+{
+    struct event_text *last = &script->event_text;
+    struct buffer *text = &last->text;
+
+    if (last->period != sample->period || last->name != sample->event->name ||
+        last->name_width != script->name_width || last->fields != fields) {
+        *last = (struct event_text){sample->event->name, sample->period, script->name_width, fields,
+                                    *text};
+        text->count = 0;
+        if (fields & FIELD_PERIOD) {
+            format_decimal(text, sample->period, PERIOD_WIDTH, ' ');
+            format_char(text, ' ');
+        }
+        if (fields & FIELD_EVENT) {
+            format_text(text, sample->event->name, script->name_width);
+            buffer_add_text(text, ": ");
+        }
+    }
+    buffer_add(&script->out, text->items, text->count);
 }
 
 static const char *find_kernel_function(void *pipeline, uint64_t address, uint64_t *start)
@@ -323,14 +369,7 @@ static void print_sample(struct script *script, const struct script_layout *layo
     unsigned fields = layout->fields;
 
     add_start(script, layout, sample);
-    if (fields & FIELD_PERIOD) {
-        format_decimal(out, sample->period, PERIOD_WIDTH, ' ');
-        format_char(out, ' ');
-    }
-    if (fields & FIELD_EVENT) {
-        format_text(out, sample->event->name, script->name_width);
-        buffer_add(out, ": ", 2);
-    }
+    add_period_and_event(script, fields, sample);
     if (fields & FIELD_TRACE)
         add_trace(script, sample);
     if (fields & FIELD_ADDR)
@@ -445,18 +484,21 @@ static void take_record(void *context, const struct record *record)
 struct script *script_create(FILE *file, const struct recording *recording,
                              struct pipeline *pipeline, const struct script_style *style)
 {
-    static const struct hole_type chain_line = {fill_chain_line, sizeof(struct chain_line)};
     struct script *script = memory_alloc(1, sizeof *script);
 
     *script = (struct script){
         .file = file, .recording = recording, .pipeline = pipeline, .style = *style};
-    script->writer = parallel_text_create(&script->out, file, &chain_line, NULL, style->threads);
+    script->writer =
+        parallel_text_create(&script->out, file, &script_frame_hole, NULL, style->threads);
     return script;
 }
 
 void script_destroy(struct script *script)
 {
     parallel_text_destroy(script->writer);
+    for (size_t i = 0; i < START_TEXTS; i++)
+        vec_deinit(&script->start_texts[i].text);
+    vec_deinit(&script->event_text.text);
     vec_deinit(&script->layouts);
     vec_deinit(&script->out);
     vec_deinit(&script->line_start);
