@@ -92,6 +92,52 @@ void site_work_out(struct code *code, uint64_t address, enum site_kind kind,
         (site->rule && site->rule->signal) || (lacks_decoder(code, address) && address & 1);
 }
 
+static uint32_t saves_reach(const struct code *code, const struct unwind_rule *rule)
+{
+    int64_t reach = 1;
+
+    for (unsigned i = 0; i < rule->save_count; i++) {
+        const struct register_location *save = &rule->saves[i];
+        int64_t below = -(int64_t)save->offset;
+
+        if (save->kind != LOCATION_MEMORY || save->base != REGISTER_CFA || below < code->word_size)
+            return SAVES_ANYWHERE;
+        reach = below > reach ? below : reach;
+    }
+    return (uint32_t)reach;
+}
+
+static bool is_same_rule(const void *value, const void *wanted)
+{
+    const struct unwind_rule *a = value, *b = wanted;
+
+    return a->method == b->method && a->outermost == b->outermost && a->signal == b->signal &&
+           rule_equal(a, b);
+}
+
+static uint64_t hash_location(uint64_t hash, const struct register_location *location)
+{
+    return hash_mix(hash + (uintptr_t)location->expression,
+                    (uint64_t)(uint32_t)location->offset << 32 | location->base);
+}
+
+/* A program has few different rules, and those stay in the CPU's cache. */
+static const struct unwind_rule *intern_rule(struct code *code, const struct unwind_rule *rule)
+{
+    uint64_t hash = hash_location(hash_location(rule->method, &rule->cfa), &rule->return_address);
+
+    for (unsigned i = 0; i < rule->save_count; i++)
+        hash = hash_location(hash + rule->saves[i].saved, &rule->saves[i]);
+
+    const struct unwind_rule *known = table_find(&code->rules, hash, is_same_rule, rule);
+
+    if (!known) {
+        known = rule_copy(&code->arena, rule);
+        table_add(&code->rules, hash, (void *)known);
+    }
+    return known;
+}
+
 struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kind kind)
 {
     uint64_t key = address << 2 | kind;
@@ -103,8 +149,10 @@ struct unwind_site *site_find(struct code *code, uint64_t address, enum site_kin
     site = arena_new(&code->arena, struct unwind_site);
     table_add(&code->sites, key, site);
     site_work_out(code, address, kind, site, &rule);
-    if (site->rule)
-        site->rule = rule_copy(&code->arena, &rule);
+    if (site->rule) {
+        site->rule = intern_rule(code, &rule);
+        site->saves_reach = saves_reach(code, &rule);
+    }
     return site;
 }
 

@@ -13,10 +13,17 @@ enum site_kind {
 
 enum call_match { CALL_IMPOSSIBLE, CALL_POSSIBLE, CALL_CERTAIN };
 
+enum { SAVES_ANYWHERE = 0 };
+
+/* What each step of a walk reads comes first, to share a line of the CPU's cache. */
 struct unwind_site {
     const struct unwind_rule *rule;
-    struct code *code;  /* NULL without a file. */
-    uint64_t address;   /* With its mode bit, where that was given or needed. */
+    struct code *code; /* NULL without a file. */
+    /* Of a return address: the last caller in the same mapping, and how far that lay from here. */
+    struct unwind_site *last_caller;
+    int32_t caller_distance;
+    /* The rule saves registers only in so many bytes below the CFA; or SAVES_ANYWHERE. */
+    uint32_t saves_reach;
     enum stack_end end; /* Why there is no rule. */
     bool is_return;
     bool is_uncertain; /* Check its caller as strictly as a guessed one. */
@@ -26,7 +33,8 @@ struct unwind_site {
     bool hides_callers;       /* Outermost only because its callers may be on another stack. */
     bool returns_from_switch; /* The same, at a return address after a switch of stacks. */
     bool returns_to_case;     /* It ends a switch helper, which returns to a case. */
-    uint64_t callee;          /* Where that call goes; 0 if it is indirect. */
+    uint64_t address;         /* With its mode bit, where that was given or needed. */
+    uint64_t callee;          /* Where the call before it goes; 0 if it is indirect. */
     /* Cached answers of the functions below. */
     enum { RETURNS_UNKNOWN, RETURNS_NEVER, RETURNS_SOMETIMES } returns;
     enum call_match last_match;

@@ -100,7 +100,6 @@ static bool walk_start(struct stack_walk *walk, struct unwinder *unwinder,
     if (!space || abi == PERF_SAMPLE_REGS_ABI_NONE)
         return false;
     *walk = (struct stack_walk){.unwinder = unwinder, .space = space, .interrupted = true};
-    walk->version = address_space_version(space);
     walk->time = sample->time;
     walk->is_by_frame_rules = sample->misc & MISC_FRAME_RULES;
     thread->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
@@ -291,6 +290,17 @@ void unwind_sample(struct unwinder *unwinder, const struct address_space *space,
         stack->end = why_copy_is_short(&walk, &sample->event->attr);
     if (lean)
         expand_lean_stack(&walk, lean, true);
+}
+
+/* Each word that a walk reads leads to the next, so their cache misses would come one by one. */
+void unwind_prefetch(const struct record *sample)
+{
+    enum { CACHE_LINE_SIZE = 64, INNER_PART_SIZE = 3072 };
+    const struct sample_fields *fields = &sample->sample;
+    const uint8_t *end = fields->stack + MIN(fields->stack_size, INNER_PART_SIZE);
+
+    for (const uint8_t *at = fields->registers ?: fields->stack; at < end; at += CACHE_LINE_SIZE)
+        __builtin_prefetch(at);
 }
 
 void unwind_add_leaf_caller(struct unwinder *unwinder, const struct address_space *space,

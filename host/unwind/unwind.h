@@ -77,3 +77,5 @@ enum callchain_end unwind_callchain_end(struct unwinder *unwinder,
                                         const struct address_space *space, uint64_t ip);
 /* Whether a return address is a signal trampoline or a fiber's root, which no call leads to. */
 bool unwind_is_trampoline(struct unwinder *unwinder, struct object *object, uint64_t address);
+/* Starts to load a sample's registers and the inner part of its stack copy. */
+void unwind_prefetch(const struct record *sample);

@@ -18,33 +18,80 @@ struct code *unwinder_code(struct unwinder *unwinder, struct object *object)
     return code;
 }
 
-static struct unwind_site *find_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind)
+/* `inside` is `ip`, less its mode bit and less 1 for a return address. */
+static __attribute__((noinline)) struct unwind_site *find_site(struct stack_walk *walk,
+                                                               const struct mapping *mapping,
+                                                               uint64_t ip, uint64_t inside,
+                                                               enum site_kind kind)
 {
-    uint64_t mode = ip & walk->thread.cpu->has_mode_bit;
-    /* A call may be the last instruction of its mapping. */
-    uint64_t back = kind == SITE_RETURN, inside = ip - mode - back;
-    const struct mapping *mapping = address_space_find(walk->space, inside);
-    struct code *code;
+    struct code *code = unwinder_code(walk->unwinder, mapping->object);
 
-    if (kind != SITE_RETURN && kuser_holds(walk->thread.cpu->kuser, ip))
-        return &in_kuser;
-    if (!mapping)
-        return &no_mapping;
-    code = unwinder_code(walk->unwinder, mapping->object);
     if (!code || code->cpu->sp != walk->thread.cpu->sp)
         return &no_file;
-    inside = object_address(mapping->object, &mapping->placement, inside);
-    return site_find(code, inside + back + mode, kind);
+    return site_find(
+        code, object_address(mapping->object, &mapping->placement, inside) + (ip - inside), kind);
 }
 
 struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_kind kind)
 {
-    uint64_t key = walk->version << 2 | kind;
-    struct cached_site *cached = &walk->unwinder->cache[hash_mix(key << 32, ip) % SITE_CACHE_SIZE];
+    const struct unwind_cpu *cpu = walk->thread.cpu;
+    /* A call may be the last instruction of its mapping. */
+    uint64_t inside = ip - (ip & cpu->has_mode_bit) - (kind == SITE_RETURN);
+    const struct mapping *mapping = walk->mapping;
 
-    if (cached->ip != ip || cached->key != key || !cached->site)
-        *cached = (struct cached_site){ip, key, find_site(walk, ip, kind)};
-    return cached->site;
+    if (!mapping || inside - mapping->placement.start >= mapping->placement.length)
+        mapping = address_space_find(walk->space, inside);
+    if (kind != SITE_RETURN && kuser_holds(cpu->kuser, ip))
+        return &in_kuser;
+    if (!mapping)
+        return &no_mapping;
+    walk->mapping = mapping;
+
+    const struct object *object = mapping->object;
+    uint64_t offset = ip - mapping->placement.start +
+                      (object->kind == OBJECT_VDSO ? 0 : mapping->placement.offset);
+    uint64_t key = (uint64_t)object->id << 32 | cpu->sp << 2 | kind;
+    struct cached_site *cached =
+        &walk->unwinder->cache[hash_mix(key, offset << 2) % SITE_CACHE_SIZE];
+
+    if (cached->offset == offset && cached->key == key && cached->site)
+        return cached->site;
+
+    struct unwind_site *site = find_site(walk, mapping, ip, inside, kind);
+
+    /* In a live stream the file may be yet to come. */
+    if (site != &no_file)
+        *cached = (struct cached_site){offset, key, site};
+    return site;
+}
+
+static inline bool holds_return_address(const struct mapping *mapping, uint64_t ip)
+{
+    /* As in walk_site(), whether or not it has the mode bit. */
+    return mapping && ip - 2 - mapping->placement.start < mapping->placement.length - 1;
+}
+
+/* As walk_site() for the return address of the current frame. Most functions have one usual caller,
+ * which saves the search. */
+static inline struct unwind_site *caller_site(struct stack_walk *walk, uint64_t ip)
+{
+    struct unwind_site *site = walk->site;
+    const struct mapping *mapping = walk->mapping;
+    int64_t distance = (int64_t)(ip - walk->thread.pc);
+    bool is_near = site->is_return && distance == (int32_t)distance &&
+                   holds_return_address(mapping, ip) &&
+                   holds_return_address(mapping, walk->thread.pc);
+
+    if (is_near && site->last_caller && site->caller_distance == distance)
+        return site->last_caller;
+
+    struct unwind_site *caller = walk_site(walk, ip, SITE_RETURN);
+
+    if (is_near && caller->code && caller->code == site->code) {
+        site->last_caller = caller;
+        site->caller_distance = (int32_t)distance;
+    }
+    return caller;
 }
 
 bool walk_is_in_jit(const struct stack_walk *walk)
@@ -57,9 +104,9 @@ bool walk_is_in_jit(const struct stack_walk *walk)
 
 enum fetch_result { FETCHED, FETCH_FAILED, FETCH_BELOW_COPY, FETCH_ABOVE_COPY };
 
-static inline enum fetch_result fetch(const struct thread_state *thread,
-                                      const struct register_location *location, bool is_cfa,
-                                      uint64_t *value)
+static inline __attribute__((always_inline)) enum fetch_result
+fetch(const struct thread_state *thread, const struct register_location *location, bool is_cfa,
+      uint64_t *value)
 {
     uint64_t address;
 
@@ -80,8 +127,8 @@ static inline enum fetch_result fetch(const struct thread_state *thread,
 
 /* In an epilogue, CFI often still names a slot that has been popped, and so lies below the copy.
  * The register then holds the value again. */
-static enum fetch_result fetch_return_address(const struct stack_walk *walk,
-                                              const struct unwind_rule *rule, uint64_t *ip)
+static inline enum fetch_result fetch_return_address(const struct stack_walk *walk,
+                                                     const struct unwind_rule *rule, uint64_t *ip)
 {
     const struct thread_state *thread = &walk->thread;
     enum fetch_result fetched = fetch(thread, &rule->return_address, false, ip);
@@ -95,6 +142,39 @@ static enum fetch_result fetch_return_address(const struct stack_walk *walk,
     return fetched;
 }
 
+static inline void enter_caller(struct thread_state *thread, const struct unwind_rule *rule)
+{
+    /* The call overwrote the caller's link register, unless the return address is in another
+     * register. */
+    if (thread->cpu->link != REGISTER_NONE && (rule->return_address.kind != LOCATION_VALUE ||
+                                               rule->return_address.base == thread->cpu->link))
+        thread->registers[thread->cpu->link] = 0;
+    thread->registers[thread->cpu->sp] = thread->registers[REGISTER_CFA];
+}
+
+/* Nearly all rules save registers only in the frame, and nearly all frames are in the copy. Then
+ * there is nothing to check, and no value depends on another. */
+static inline bool restore_from_frame(struct thread_state *thread, const struct unwind_site *site)
+{
+    const struct unwind_rule *rule = site->rule;
+    uint64_t cfa = thread->registers[REGISTER_CFA], at = cfa - thread->stack_start;
+    unsigned word_size = thread->word_size;
+    bool big_endian = thread->big_endian;
+
+    if (!cfa || cfa > thread->word_mask || cfa < thread->stack_start || at < site->saves_reach ||
+        at > thread->stack_size || word_size != site->code->word_size)
+        return false;
+    enter_caller(thread, rule);
+
+    const uint8_t *frame_end = thread->stack + at;
+
+    for (const struct register_location *save = rule->saves, *end = save + rule->save_count;
+         save < end; save++)
+        thread->registers[save->saved] =
+            bytes_word(frame_end + save->offset, word_size, big_endian);
+    return true;
+}
+
 static void restore_registers(struct thread_state *thread, const struct unwind_rule *rule)
 {
     uint64_t values[REGISTERS];
@@ -105,12 +185,7 @@ static void restore_registers(struct thread_state *thread, const struct unwind_r
         if (fetched != FETCHED)
             values[i] = fetched == FETCH_BELOW_COPY ? thread->registers[rule->saves[i].saved] : 0;
     }
-    /* The call overwrote the caller's link register, unless the return address is in another
-     * register. */
-    if (thread->cpu->link != REGISTER_NONE && (rule->return_address.kind != LOCATION_VALUE ||
-                                               rule->return_address.base == thread->cpu->link))
-        thread->registers[thread->cpu->link] = 0;
-    thread->registers[thread->cpu->sp] = thread->registers[REGISTER_CFA];
+    enter_caller(thread, rule);
     for (unsigned i = 0; i < rule->save_count; i++)
         thread->registers[rule->saves[i].saved] = values[i];
 }
@@ -227,6 +302,7 @@ enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule
 
     if (rule->outermost)
         return STACK_WHOLE;
+    __builtin_prefetch(walk->site->last_caller);
     fetched = fetch(thread, &rule->cfa, true, &cfa);
     walk->missed_address = fetched == FETCHED && !rule->signal
                                ? cfa - thread->word_size
@@ -246,12 +322,16 @@ enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule
         return is_outermost_frame(walk, rule, cfa, true) ? STACK_WHOLE : bad_return;
     if (rule->signal)
         caller = interrupted_site(walk, rule, ip);
+    else if (walk->site->returns_to_case)
+        caller = walk_site(walk, ip, SITE_INTERRUPTED);
     else
-        caller = walk_site(walk, ip, walk->site->returns_to_case ? SITE_INTERRUPTED : SITE_RETURN);
+        caller = caller_site(walk, ip);
     if (!is_plausible_caller(walk, rule, caller))
         return is_outermost_frame(walk, rule, cfa, caller == &no_mapping) ? STACK_WHOLE
                                                                           : bad_return;
-    restore_registers(thread, rule);
+    if (rule != walk->site->rule || walk->site->saves_reach == SAVES_ANYWHERE ||
+        !restore_from_frame(thread, walk->site))
+        restore_registers(thread, rule);
     thread->pc = ip;
     walk->interrupted = rule->signal || walk->site->returns_to_case;
     walk->site = caller;

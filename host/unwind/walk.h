@@ -14,9 +14,9 @@ struct unwinder {
     struct arena arena;
     /* A lean stack with its words at their offsets. All zeros between samples. */
     VEC(uint8_t) expanded_stack;
-    /* Saves the search for an address's mapping, object and site. */
+    /* The sites that are in use, by file and offset, so that they serve all processes. */
     struct cached_site {
-        uint64_t ip, key; /* The key holds the version of the address space, and the kind. */
+        uint64_t offset, key; /* The key holds the object, the CPU and the kind. */
         struct unwind_site *site;
     } cache[SITE_CACHE_SIZE];
 };
@@ -24,7 +24,8 @@ struct unwinder {
 struct stack_walk {
     struct unwinder *unwinder;
     const struct address_space *space;
-    uint64_t version, time;
+    const struct mapping *mapping; /* The last that was hit, or NULL. */
+    uint64_t time;
     struct thread_state thread;
     struct unwind_site *site; /* Of thread.pc. */
     bool interrupted;         /* The frame made no call, so its link register is its own. */

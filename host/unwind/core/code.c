@@ -39,6 +39,7 @@ void code_destroy(struct code *code)
         return;
     cfi_destroy(code->cfi);
     table_deinit(&code->sites);
+    table_deinit(&code->rules);
     table_deinit(&code->sweeps);
     table_deinit(&code->prologues);
     table_deinit(&code->closure_parents);

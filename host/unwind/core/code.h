@@ -20,6 +20,7 @@ struct code {
     struct image_range text; /* The largest executable segment. */
     struct arena arena;
     struct table sites; /* Of struct unwind_site, by address and kind. */
+    struct table rules; /* Theirs, interned. */
     /* Caches, filled on demand. */
     struct cfi *cfi;
     struct table sweeps;              /* Of linear_sweep.c. */
