@@ -44,6 +44,12 @@ bool file_map(struct mapped_file *file, const char *path, struct error *error)
     return ok;
 }
 
+void file_release_pages(const struct mapped_file *file)
+{
+    if (file->size)
+        madvise((void *)file->bytes, file->size, MADV_DONTNEED);
+}
+
 void file_unmap(struct mapped_file *file)
 {
     if (file->size)

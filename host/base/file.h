@@ -15,6 +15,8 @@ struct mapped_file {
 /* Only regular files. `name` is for messages. The descriptor stays the caller's. */
 bool file_map_fd(struct mapped_file *file, int fd, const char *name, struct error *error);
 bool file_map(struct mapped_file *file, const char *path, struct error *error);
+/* Takes its pages out of resident memory. They stay readable. */
+void file_release_pages(const struct mapped_file *file);
 void file_unmap(struct mapped_file *file);
 
 /* A file in $TMPDIR that has no name, or -1. */

@@ -5,7 +5,15 @@
 #include "host/base/memory.h"
 #include "host/perfdata/reader.h"
 
-enum { MAPPINGS_MAX = 16, OFFSETS_MAX = 256 };
+enum { MAPPINGS_MAX = 16, OFFSETS_MAX = 256, CACHED_THREADS = 16 };
+
+/* What was last looked up for a thread. It is valid until a record changes the machine. */
+struct sampled_thread {
+    uint64_t epoch;
+    int32_t pid, tid;
+    const struct address_space *space;
+    struct placement full[2]; /* Its last mappings of files that need no more samples. */
+};
 
 struct evidence {
     struct arena paths;
@@ -14,6 +22,8 @@ struct evidence {
     /* While it is being gathered. */
     struct machine *machine;
     struct table by_mapped_path;
+    uint64_t epoch;
+    struct sampled_thread threads[CACHED_THREADS];
 };
 
 static struct file_evidence *file_of(struct evidence *evidence, const struct mapping *mapping)
@@ -64,19 +74,13 @@ static bool is_new(struct evidence *evidence, const struct file_evidence *file, 
                       evidence);
 }
 
-static void take_sample(struct evidence *evidence, const struct record *record)
+static void add_sample(struct evidence *evidence, struct file_evidence *file,
+                       const struct address_space *space, const struct mapping *mapping,
+                       const struct record *record)
 {
-    const struct address_space *space =
-        machine_thread(evidence->machine, record->pid, record->tid)->space;
-    const struct mapping *mapping = address_space_peek(space, record->sample.ip);
-
-    if (!mapping)
-        return;
-
-    struct file_evidence *file = file_of(evidence, mapping);
     uint64_t offset = record->sample.ip - mapping->placement.start + mapping->placement.offset;
 
-    if (file->offsets.count == OFFSETS_MAX || !is_new(evidence, file, offset, 0))
+    if (!is_new(evidence, file, offset, 0))
         return;
     vec_push(&file->offsets, offset);
     file->has_inode |= mapping->has_inode;
@@ -87,16 +91,61 @@ static void take_sample(struct evidence *evidence, const struct record *record)
         vec_push(&file->mappings, whole);
 }
 
-static void take_record(void *context, const struct record *record, bool whole)
+static inline unsigned holds(const struct placement *placement, uint64_t ip)
+{
+    return ip - placement->start < placement->length;
+}
+
+static inline void take_sample(struct evidence *evidence, const struct record *record)
+{
+    struct sampled_thread *thread = &evidence->threads[(uint32_t)record->tid % CACHED_THREADS];
+
+    if (thread->epoch != evidence->epoch || thread->tid != record->tid ||
+        thread->pid != record->pid)
+        *thread = (struct sampled_thread){
+            .epoch = evidence->epoch,
+            .pid = record->pid,
+            .tid = record->tid,
+            .space = machine_thread(evidence->machine, record->pid, record->tid)->space};
+
+    /* Both are tested at once, since no CPU can predict which of them holds the address. */
+    if (holds(&thread->full[0], record->sample.ip) | holds(&thread->full[1], record->sample.ip))
+        return;
+
+    const struct mapping *mapping = address_space_peek(thread->space, record->sample.ip);
+
+    if (!mapping)
+        return;
+
+    struct file_evidence *file = file_of(evidence, mapping);
+
+    if (file->offsets.count < OFFSETS_MAX) {
+        add_sample(evidence, file, thread->space, mapping, record);
+    } else {
+        thread->full[1] = thread->full[0];
+        thread->full[0] = mapping->placement;
+    }
+}
+
+static void take_records(void *context, const struct record *records, size_t count)
 {
     struct evidence *evidence = context;
 
-    if (!whole)
-        return;
-    if (record->type != PERF_RECORD_SAMPLE)
-        machine_apply(evidence->machine, record);
-    else if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
-        take_sample(evidence, record);
+    for (const struct record *record = records; record < records + count; record++) {
+        if (record->type != PERF_RECORD_SAMPLE) {
+            machine_apply(evidence->machine, record);
+            evidence->epoch++;
+        } else if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
+            take_sample(evidence, record);
+        }
+    }
+}
+
+static void skip_malformed(void *context, const struct record *record, bool whole)
+{
+    (void)context;
+    (void)record;
+    (void)whole;
 }
 
 /* Errors are ignored here, since the main pass over the file reports them. */
@@ -112,10 +161,13 @@ static void read_source(struct evidence *evidence, struct byte_source *source, b
 
     if (reader && resolver) {
         evidence->machine = machine_create(&recording, resolver);
+        evidence->epoch = 1;
         perfdata_read(reader,
-                      &(struct record_sink){.record = take_record,
+                      &(struct record_sink){.record = skip_malformed,
+                                            .records = take_records,
                                             .context = evidence,
-                                            .may_use_thread = may_use_thread},
+                                            .may_use_thread = may_use_thread,
+                                            .is_quick = true},
                       &ignored);
         machine_destroy(evidence->machine);
     }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "host/base/work_queue.h"
 #include "host/input/archive.h"
 #include "host/input/plausibility.h"
+#include "host/input/unsampled.h"
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
 
@@ -23,6 +25,8 @@ struct open_input {
     struct perfdata_reader *reader;
     const struct pipeline_sink *sink;
     struct evidence *evidence; /* NULL until it is needed. */
+    struct mapped_inodes inodes;
+    bool has_damaged_header; /* Then its list of files may be cut short. */
 };
 
 static const char *default_path(void)
@@ -165,12 +169,24 @@ static const char *check_file(void *context, const char *recorded_path,
     struct file_evidence so_far = {.mappings = {(struct placement *)first, !!first, 0}};
     const struct file_evidence *evidence = &so_far;
 
-    if (input->source.mapped) {
+    if (input->source.mapped &&
+        (input->evidence || input->has_damaged_header ||
+         !unsampled_is_certain(&input->inodes, &input->recording, recorded_path, image))) {
         if (!input->evidence)
             input->evidence = evidence_gather(input->source.fd, input->public.threads > 1);
         evidence = evidence_of(input->evidence, recorded_path) ?: evidence;
     }
     return plausibility_check(image, evidence, arena);
+}
+
+/* A limit on addresses leaves no room for a heap that grows in large steps. */
+static void tune_memory(const struct open_input *input)
+{
+    struct rlimit limit;
+
+    if (input->source.file.size >= LARGE_FILE_SIZE && getrlimit(RLIMIT_AS, &limit) == 0 &&
+        limit.rlim_cur == RLIM_INFINITY)
+        memory_prefer_speed();
 }
 
 struct input *input_open(const char *path, const struct pipeline_options *options,
@@ -190,25 +206,30 @@ struct input *input_open(const char *path, const struct pipeline_options *option
         (perfdata_recognize(&input->source) || convert_capture(input, error)) &&
         (!options->symbols.keeps_files || byte_source_spool(&input->source, error)) &&
         (input->reader = perfdata_reader_create(&input->source, &input->recording, error)) &&
-        (input->public.pipeline = pipeline_create(&input->recording, &checking, error)))
+        (input->public.pipeline = pipeline_create(&input->recording, &checking, error))) {
+        input->has_damaged_header = perfdata_reader_warning(input->reader);
+        tune_memory(input);
         return &input->public;
+    }
     input_close(&input->public);
     return NULL;
 }
 
-static void take_record(void *context, const struct record *record, bool whole)
+static void take_records(void *context, const struct record *records, size_t count)
 {
-    const struct open_input *input = context;
+    struct open_input *input = context;
 
-    if (whole)
-        pipeline_feed(input->public.pipeline, record, input->sink);
-    else
-        pipeline_count_malformed(input->public.pipeline);
+    for (const struct record *record = records; record < records + count; record++)
+        if (record->type == PERF_RECORD_MMAP2)
+            mapped_inodes_add(&input->inodes, record);
+    pipeline_feed_all(input->public.pipeline, records, count, input->sink);
 }
 
-static void prefetch(void *context, const struct record *records, size_t count)
+static void take_malformed(void *context, const struct record *record, bool whole)
 {
-    pipeline_prefetch(((const struct input *)context)->pipeline, records, count);
+    (void)record;
+    (void)whole;
+    pipeline_count_malformed(((const struct input *)context)->pipeline);
 }
 
 static void show_progress(void *context, uint64_t done, uint64_t total)
@@ -222,16 +243,14 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
 bool input_run(struct input *public, const struct pipeline_sink *sink, struct error *error)
 {
     struct open_input *input = (struct open_input *)public;
-    struct record_sink records = {take_record,
-                                  show_progress,
-                                  input,
-                                  public->file_order,
-                                  sink->sample ? prefetch : NULL,
-                                  public->threads > 1};
+    struct record_sink records = {.record = take_malformed,
+                                  .records = take_records,
+                                  .progress = show_progress,
+                                  .context = input,
+                                  .file_order = public->file_order,
+                                  .may_use_thread = public->threads > 1};
 
     input->sink = sink;
-    if (public->threads > 1 && input->source.file.size >= LARGE_FILE_SIZE)
-        memory_prefer_speed();
     if (!perfdata_read(input->reader, &records, error))
         return false;
     pipeline_flush(public->pipeline, sink);
@@ -259,13 +278,32 @@ static void add_to_batch(void *context, const struct resolved_sample *sample)
     }
 }
 
-bool input_load_profile(struct input *input, struct profile *profile, struct error *error)
+static bool load_in_batches(struct input *input, struct profile *profile, struct error *error)
 {
     struct sample_batch batch = {.profile = profile};
     bool ok =
         input_run(input, &(struct pipeline_sink){.sample = add_to_batch, .context = &batch}, error);
 
     profile_add_batch(profile, batch.samples, batch.count);
+    return ok;
+}
+
+static void add_to_profile(void *profile, const struct resolved_sample *sample)
+{
+    profile_add(profile, sample);
+}
+
+bool input_load_profile(struct input *input, struct profile *profile, struct error *error)
+{
+    const struct pipeline_sink sink = {.sample = add_to_profile, .context = profile};
+    bool ok;
+
+    if (pipeline_begin_summing(input->pipeline, profile, input->threads > 1)) {
+        ok = input_run(input, &sink, error);
+        pipeline_end_summing(input->pipeline);
+    } else {
+        ok = load_in_batches(input, profile, error);
+    }
     vec_resize(&profile->totals, profile->recording->events.count);
     return ok;
 }
@@ -315,6 +353,7 @@ void input_close(struct input *input)
         return;
     pipeline_destroy(input->pipeline);
     evidence_destroy(open->evidence);
+    mapped_inodes_deinit(&open->inodes);
     perfdata_reader_destroy(open->reader);
     byte_source_deinit(&open->source);
     packed_files_deinit(&open->archive);

@@ -35,14 +35,18 @@ struct mapping *address_space_lookup(const struct address_space *space, uint64_t
 {
     const struct mapping_set *set = space->set;
 
-    if (!set)
+    if (!set || !set->mappings.count)
         return NULL;
 
-    size_t at = first_reaching(set, ip);
+    struct mapping *below = set->mappings.items;
 
-    return at < set->mappings.count && set->mappings.items[at].placement.start <= ip
-               ? &set->mappings.items[at]
-               : NULL;
+    /* A search with no branch to mispredict. */
+    for (size_t left = set->mappings.count; left > 1; left -= left / 2) {
+        struct mapping *middle = below + left / 2;
+
+        below = middle->placement.start <= ip ? middle : below;
+    }
+    return ip - below->placement.start < below->placement.length ? below : NULL;
 }
 
 const struct mapping *address_space_at_or_below(const struct address_space *space, uint64_t ip)
@@ -51,11 +55,6 @@ const struct mapping *address_space_at_or_below(const struct address_space *spac
     size_t above = space->set ? first_reaching(space->set, ip) : 0;
 
     return holder || !above ? holder : &space->set->mappings.items[above - 1];
-}
-
-uint64_t address_space_version(const struct address_space *space)
-{
-    return space->set ? space->set->version : 0;
 }
 
 void address_space_clear(struct address_space *space)
@@ -106,7 +105,7 @@ static bool overlaps(const struct mapping_set *set, size_t at, const struct mapp
     return at < set->mappings.count && set->mappings.items[at].placement.start <= last_of(mapping);
 }
 
-void address_space_map(struct address_space *space, const struct mapping *mapping, uint64_t version)
+void address_space_map(struct address_space *space, const struct mapping *mapping)
 {
     struct mapping added = *mapping;
     uint64_t start = added.placement.start;
@@ -146,5 +145,4 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
         pieces[count++] = tail;
     }
     splice(set, first, end, pieces, count);
-    set->version = version;
 }

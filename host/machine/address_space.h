@@ -7,7 +7,6 @@
 
 struct mapping_set {
     unsigned users;
-    uint64_t version;
     VEC(struct mapping) mappings; /* Sorted by address; none overlap. */
 };
 
@@ -25,9 +24,8 @@ struct address_space {
 struct mapping *address_space_lookup(const struct address_space *space, uint64_t ip);
 /* The same, or else the nearest mapping below. */
 const struct mapping *address_space_at_or_below(const struct address_space *space, uint64_t ip);
-/* Replaces whatever lay there. A mapping without a path leaves a hole. `version` is new. */
-void address_space_map(struct address_space *space, const struct mapping *mapping,
-                       uint64_t version);
+/* Replaces whatever lay there. A mapping without a path leaves a hole. */
+void address_space_map(struct address_space *space, const struct mapping *mapping);
 /* `space` must be empty. */
 void address_space_inherit(struct address_space *space, const struct address_space *parent);
 void address_space_clear(struct address_space *space);

@@ -94,7 +94,7 @@ static void apply_mmap(struct data_maps *maps, const struct record *record)
                                        .inode = mmap->inode,
                                        .is_shared = mmap->flags & LINUX_MAP_SHARED});
     }
-    address_space_map(space_of(maps, record->pid), &mapping, 0);
+    address_space_map(space_of(maps, record->pid), &mapping);
 }
 
 void data_maps_apply(struct data_maps *maps, const struct record *record)

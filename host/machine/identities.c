@@ -25,6 +25,12 @@ static void add_by_path(struct identity_index *index, const char *path,
               arena_copy(&index->arena, identity, sizeof *identity));
 }
 
+bool identity_index_is_behind(const struct identity_index *index, const struct recording *recording)
+{
+    return index->is_live != recording->is_live || index->files_seen < recording->files.count ||
+           index->stamped_files_seen < recording->stamped_files.count;
+}
+
 bool identity_index_update(struct identity_index *index, const struct recording *recording,
                            struct arena *paths)
 {

@@ -19,3 +19,6 @@ bool identity_index_update(struct identity_index *index, const struct recording 
 /* NULL if nothing is known. */
 const struct file_identity *identity_index_find(const struct identity_index *index,
                                                 const char *path, uint32_t stamp);
+/* Whether identity_index_update() would change anything. */
+bool identity_index_is_behind(const struct identity_index *index,
+                              const struct recording *recording);

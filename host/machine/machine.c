@@ -28,7 +28,7 @@ struct machine {
         embedded_files; /* By interned path. Their symbols move to the object at its first hit. */
     struct address_space kernel;
     struct mapping kernel_beyond; /* The kernel proper, where no record has mapped it. */
-    uint64_t serial;              /* Counts up, for unique versions and births. */
+    uint64_t serial;              /* Counts up, for unique births. */
     struct {
         int32_t tid;
         uint64_t birth;
@@ -36,6 +36,7 @@ struct machine {
     size_t exits;
     size_t kernel_symbols_seen, vdso_seen;
     uint64_t jit_bytes_seen;
+    bool has_stamps; /* As the recording had, at the last catching up. */
 };
 
 static const char *intern(struct machine *machine, const char *text)
@@ -272,7 +273,7 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
 
     if (strcmp(mapping.path, UNKNOWN_MAPPING_NAME) == 0) {
         mapping.path = NULL;
-        address_space_map(&machine->kernel, &mapping, ++machine->serial);
+        address_space_map(&machine->kernel, &mapping);
         return;
     }
     if (strncmp(mapping.path, kernel_path, strlen(kernel_path)) == 0) {
@@ -288,7 +289,7 @@ static void apply_kernel_mmap(struct machine *machine, const struct mmap_fields 
         mapping.placement.offset = mmap->start;
     }
     mapping.object = find_object(machine, &mapping, &mmap->build_id, true);
-    address_space_map(&machine->kernel, &mapping, ++machine->serial);
+    address_space_map(&machine->kernel, &mapping);
 }
 
 static bool is_compat_vdso(const struct recording *recording, const struct mmap_fields *mmap)
@@ -303,14 +304,14 @@ static bool has_monotonic_times(const struct recording *recording)
     return event && event->attr.use_clockid && event->attr.clockid == CLOCK_MONOTONIC;
 }
 
-static void apply_unflagged_exec(struct machine *machine, struct thread *thread)
+static void apply_unflagged_exec(struct thread *thread)
 {
     struct address_space *space = thread->space;
 
     begin_program(space, space->exec.time);
     space->program = space->exec.program.path;
     if (space->program)
-        address_space_map(space, &space->exec.program, ++machine->serial);
+        address_space_map(space, &space->exec.program);
     thread->in_exec = true;
 }
 
@@ -343,7 +344,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     struct address_space *space = thread->space;
 
     if (mapping.path && unflagged_exec_shows_in(&space->exec, space, &mapping))
-        apply_unflagged_exec(machine, thread);
+        apply_unflagged_exec(thread);
     /* Text is moved to memory that is only writable at first. */
     if (mapping.path ? mapping_is_moved_text(space, &mapping)
                      : path_may_hold_moved_text(mmap->path))
@@ -352,7 +353,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
     if (mapping.path && !space->program && *mapping.path == '/' &&
         !mapping_is_anonymous(mapping.path))
         space->program = mapping.path;
-    address_space_map(space, &mapping, ++machine->serial);
+    address_space_map(space, &mapping);
 }
 
 /* Code that the kernel generated, such as a BPF program. It is an object of one function. */
@@ -373,7 +374,14 @@ static void apply_kernel_code(struct machine *machine, const struct record *reco
                                                            mapping.path, mapping.object->name,
                                                            mapping.stamp});
     }
-    address_space_map(&machine->kernel, &mapping, ++machine->serial);
+    address_space_map(&machine->kernel, &mapping);
+}
+
+bool machine_is_changed_by(const struct record *record)
+{
+    return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2 ||
+           record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+           record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_KSYMBOL;
 }
 
 void machine_apply(struct machine *machine, const struct record *record)
@@ -414,10 +422,8 @@ static void rebind(struct machine *machine, struct address_space *space)
 
         const struct file_identity *identity = identity_of(machine, mapping);
 
-        if (identity && !identity_equals(identity, &object->identity)) {
+        if (identity && !identity_equals(identity, &object->identity))
             mapping->object = NULL;
-            space->set->version = ++machine->serial;
-        }
     }
 }
 
@@ -437,11 +443,24 @@ static void take_jit_functions(struct machine *machine)
     }
 }
 
+bool machine_is_behind(const struct machine *machine)
+{
+    const struct recording *recording = machine->recording;
+
+    return machine->has_stamps != recording->has_stamps ||
+           identity_index_is_behind(&machine->identities, recording) ||
+           machine->kernel_symbols_seen < recording->kernel_symbols.count ||
+           machine->jit_bytes_seen !=
+               recording->jit_bytes_dropped + recording->jit_functions.count ||
+           machine->vdso_seen != recording->vdso.count + recording->compat_vdso.count;
+}
+
 bool machine_catch_up(struct machine *machine)
 {
     const struct recording *recording = machine->recording;
     bool gained = false;
 
+    machine->has_stamps = recording->has_stamps;
     if (recording->has_stamps)
         resolver_follow_modules(machine->resolver);
     if (identity_index_update(&machine->identities, recording, &machine->names)) {

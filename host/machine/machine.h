@@ -29,8 +29,6 @@ const struct mapping *address_space_peek(const struct address_space *space, uint
 struct jit_entry *address_space_jit_entry(const struct address_space *space,
                                           const struct mapping *mapping, uint64_t ip,
                                           uint64_t time);
-/* Equal versions mean equal mappings, even across spaces. */
-uint64_t address_space_version(const struct address_space *space);
 
 struct thread {
     int32_t pid, tid;
@@ -46,8 +44,12 @@ struct machine;
 /* Hands the resolver what the recording holds: kernel symbols, the vDSO and the kernel's anchor. */
 struct machine *machine_create(const struct recording *recording, struct resolver *resolver);
 void machine_destroy(struct machine *machine);
+/* Whether the recording has gained something. */
+bool machine_is_behind(const struct machine *machine);
 /* Takes in what the recording has gained. True if that includes names for known code. */
 bool machine_catch_up(struct machine *machine);
+/* If not, machine_apply() does nothing with it. */
+bool machine_is_changed_by(const struct record *record);
 /* Any record but a sample. */
 void machine_apply(struct machine *machine, const struct record *record);
 

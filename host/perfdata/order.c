@@ -2,58 +2,66 @@
 
 #include <string.h>
 
-static void merge(struct queued_record *out, const struct queued_record *left,
-                  const struct queued_record *middle, const struct queued_record *end)
-{
-    const struct queued_record *right = middle;
+#include "host/base/rank.h"
 
-    while (left < middle && right < end) {
+/* How many of a run's records are no later than `time`. */
+static size_t count_until(const struct queued_record *run, size_t count, uint64_t time)
+{
+    return rank_by_key(run, count, sizeof *run, time);
+}
+
+/* Merges two neighbouring runs in place. Only where they overlap in time does anything move. */
+static void merge(record_list *spare, struct queued_record *start, struct queued_record *middle,
+                  const struct queued_record *end)
+{
+    struct queued_record *out = start + count_until(start, (size_t)(middle - start), middle->time);
+    size_t moved = (size_t)(middle - out);
+
+    if (!moved)
+        return;
+    vec_reserve(spare, moved);
+    memcpy(spare->items, out, moved * sizeof *out);
+
+    const struct queued_record *left = spare->items, *left_end = left + moved, *right = middle;
+
+    while (left < left_end && right < end) {
         bool from_right = right->time < left->time;
 
         *out++ = *(from_right ? right : left);
         right += from_right;
         left += !from_right;
     }
-    memcpy(out, left, (size_t)(middle - left) * sizeof *out);
-    memcpy(out + (middle - left), right, (size_t)(end - right) * sizeof *out);
+    memcpy(out, left, (size_t)(left_end - left) * sizeof *out);
 }
 
 /* Each ring's records are in order already, so merging those runs in pairs sorts the queue. */
 static void merge_pairs(struct ordered_records *order)
 {
-    const struct queued_record *items = order->queue.items;
+    struct queued_record *items = order->queue.items;
     size_t *starts = order->run_starts.items;
     size_t count = order->run_starts.count, total = order->queue.count, kept = 0;
 
-    vec_reserve(&order->spare, total);
-    for (size_t i = 0, start = 0; start < total; i += 2) {
-        size_t middle = i < count ? starts[i] : total;
+    for (size_t i = 0, start = 0; i < count; i += 2) {
         size_t end = i + 1 < count ? starts[i + 1] : total;
 
-        merge(order->spare.items + start, items + start, items + middle, items + end);
+        merge(&order->spare, items + start, items + starts[i], items + end);
         if (end < total)
             starts[kept++] = end;
         start = end;
     }
     order->run_starts.count = kept;
-
-    record_list merged = order->spare;
-
-    order->spare = order->queue;
-    order->queue = merged;
-    order->queue.count = total;
 }
 
 struct arena order_end_round(struct ordered_records *order, order_release_fn *release,
                              void *context)
 {
     record_list *queue = &order->queue;
-    size_t due = 0;
 
     while (order->run_starts.count)
         merge_pairs(order);
-    while (due < queue->count && queue->items[due].time <= order->newest_of_last_round)
-        due++;
+
+    size_t due = count_until(queue->items, queue->count, order->newest_of_last_round);
+
     if (due) {
         release(context, queue->items, due);
         queue->count -= due;

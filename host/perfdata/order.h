@@ -4,17 +4,7 @@
 #pragma once
 
 #include "host/base/arena.h"
-#include "host/base/vec.h"
-#include "shared/stack_word.h"
-
-struct queued_record {
-    uint64_t time;
-    const uint8_t *bytes;
-    uint64_t file_offset;
-    const struct lean_stack *lean;
-};
-
-typedef VEC(struct queued_record) record_list;
+#include "host/perfdata/queued_record.h"
 
 struct ordered_records {
     record_list queue, spare;

@@ -20,27 +20,35 @@ struct read_ahead {
     const struct byte_source *source;
     order_release_fn *deliver;
     void *context;
+    bool is_quick;
     struct work_queue *queue;
     struct record_batch *batch; /* The one being filled. */
 };
 
+static void release_pages(const struct read_ahead *ahead, struct record_batch *batch)
+{
+    byte_source_release(ahead->source, batch->release_from, batch->release_to);
+    batch->release_from = batch->release_to = 0;
+}
+
 static void deliver_batch(void *context, void *job)
 {
     const struct read_ahead *ahead = context;
-    const struct record_batch *batch = job;
+    struct record_batch *batch = job;
 
     ahead->deliver(ahead->context, batch->records.items, batch->records.count);
+    if (ahead->is_quick)
+        release_pages(ahead, batch);
 }
 
 /* On the reader's thread, which has the time for it. */
 static void clear_batch(const struct read_ahead *ahead, struct record_batch *batch)
 {
-    byte_source_release(ahead->source, batch->release_from, batch->release_to);
+    release_pages(ahead, batch);
     vec_each(arena, &batch->spent)
         arena_deinit(arena);
     arena_deinit(&batch->copies);
     batch->records.count = batch->spent.count = batch->size = 0;
-    batch->release_from = batch->release_to = 0;
 }
 
 static void deinit_batch(void *context, void *job)
@@ -60,13 +68,14 @@ static void submit(struct read_ahead *ahead)
 }
 
 struct read_ahead *read_ahead_create(const struct byte_source *source, order_release_fn *deliver,
-                                     void *context)
+                                     void *context, bool is_quick)
 {
     static const struct job_type type = {NULL, deliver_batch, deinit_batch,
                                          sizeof(struct record_batch)};
     struct read_ahead *ahead = memory_alloc(1, sizeof *ahead);
 
-    *ahead = (struct read_ahead){.source = source, .deliver = deliver, .context = context};
+    *ahead = (struct read_ahead){
+        .source = source, .deliver = deliver, .context = context, .is_quick = is_quick};
     ahead->queue = work_queue_create(&type, ahead, 1);
     ahead->batch = work_queue_next(ahead->queue);
     return ahead;

@@ -7,9 +7,9 @@
 
 struct read_ahead;
 
-/* The source must be mapped. */
+/* The source must be mapped. If delivering `is_quick`, that thread also releases its pages. */
 struct read_ahead *read_ahead_create(const struct byte_source *source, order_release_fn *deliver,
-                                     void *context);
+                                     void *context, bool is_quick);
 /* Delivers what is left. */
 void read_ahead_destroy(struct read_ahead *ahead);
 

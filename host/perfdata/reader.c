@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/param.h>
 
 #include "host/base/memory.h"
 #include "host/perfdata/header.h"
@@ -16,13 +17,13 @@ enum {
        records; the second is only a safeguard. */
     UNMARKED_ROUND_SIZE = 16 << 20,
     MARKED_ROUND_SIZE = 256 << 20,
-    RELEASE_INTERVAL = 4 << 20,
+    RELEASE_INTERVAL = 1 << 20,
     PREAMBLE_SIZE_MAX = 64 << 20,
 };
 
 enum read_step { STEP_MORE, STEP_END, STEP_FAILED };
 
-enum { DECODED_AHEAD = 32, LINES_AHEAD = 3, CACHE_LINE_SIZE = 64 };
+enum { DECODED_AT_ONCE = 32, CACHE_LINE_SIZE = 64, SCANNED_AHEAD = 1024 };
 
 /* simpleperf cuts a record of over 64 KiB, header and all, into SPLIT records. */
 enum { SIMPLEPERF_SPLIT = 32772, SIMPLEPERF_SPLIT_END, SIMPLEPERF_TRACING_DATA = 32777 };
@@ -33,6 +34,7 @@ struct perfdata_reader {
     struct file_layout layout;
     const struct record_sink *sink; /* NULL while the preamble is read. */
     bool by_time, ended;
+    size_t time_offset, events_seen; /* See common_time_offset(). */
     struct ordered_records order;
     struct read_ahead *ahead; /* NULL if records are delivered on this thread. */
     uint64_t round_size, round_size_max;
@@ -83,29 +85,24 @@ static void deliver(void *context, const struct queued_record *queued, size_t co
     /* The other thread keeps changing their neighbours in the reader. */
     const struct record_sink *sink = reader->sink;
     const struct recording *recording = reader->recording;
-    struct record records[DECODED_AHEAD];
+    struct record records[DECODED_AT_ONCE];
 
     while (count) {
-        size_t decoded = 0;
-        bool whole = true;
+        size_t wanted = MIN(count, DECODED_AT_ONCE);
+        size_t whole = record_decode_queued(recording, queued, wanted, records);
+        size_t decoded = MIN(whole + 1, wanted);
 
-        for (; whole && decoded < DECODED_AHEAD && count; queued++, count--) {
-            struct record *record = &records[decoded++];
-
-            /* A round is larger than the CPU's cache, so these bytes are no longer in it.
-             */
-            for (unsigned line = 0; count > DECODED_AHEAD && line < LINES_AHEAD; line++)
-                __builtin_prefetch(queued[DECODED_AHEAD].bytes + line * CACHE_LINE_SIZE);
-            whole = record_decode(recording, queued->bytes, record_size(recording, queued->bytes),
-                                  record);
-            record->file_offset = queued->file_offset;
-            if (record->type == PERF_RECORD_SAMPLE)
-                record->sample.lean = queued->lean;
+        queued += decoded;
+        count -= decoded;
+        /* A round is larger than the CPU's cache, so these bytes are no longer in it. */
+        for (size_t i = 0; i < MIN(count, DECODED_AT_ONCE); i++) {
+            __builtin_prefetch(queued[i].bytes);
+            __builtin_prefetch(queued[i].bytes + CACHE_LINE_SIZE);
         }
-        if (sink->prefetch)
-            sink->prefetch(sink->context, records, decoded - !whole);
-        for (size_t i = 0; i < decoded; i++)
-            sink->record(sink->context, &records[i], whole || i + 1 < decoded);
+        if (sink->records)
+            sink->records(sink->context, records, whole);
+        for (size_t i = sink->records ? whole : 0; i < decoded; i++)
+            sink->record(sink->context, &records[i], i < whole);
     }
 }
 
@@ -170,6 +167,12 @@ static const struct lean_stack *take_lean_stack(struct perfdata_reader *reader)
     return lean;
 }
 
+/* A record without a time describes what was there before the recording began. */
+static inline bool is_ordered_time(uint64_t time)
+{
+    return time && time != UINT64_MAX;
+}
+
 /* Unless `bytes_stay` valid until their round is released, they are copied. */
 static inline void take_kernel_record(struct perfdata_reader *reader, const uint8_t *bytes,
                                       size_t size, bool bytes_stay)
@@ -182,8 +185,7 @@ static inline void take_kernel_record(struct perfdata_reader *reader, const uint
     if (event && event->lean && reader->lean_decoder &&
         bytes_u32(bytes, recording->big_endian) == PERF_RECORD_SAMPLE)
         queued.lean = take_lean_stack(reader);
-    /* A record without a time describes what was there before the recording began. */
-    if (!reader->by_time || !queued.time || queued.time == UINT64_MAX) {
+    if (!reader->by_time || !is_ordered_time(queued.time)) {
         if (bytes_stay)
             pass_on(reader, &queued, 1);
         else
@@ -377,6 +379,53 @@ static inline enum read_step step(struct perfdata_reader *reader, struct error *
     return STEP_MORE;
 }
 
+/* Where each sample has its time, if that is all that must be known to queue it; else 0. */
+static size_t common_time_offset(struct perfdata_reader *reader)
+{
+    if (!reader->by_time || !reader->source->mapped || reader->lean_decoder)
+        return 0;
+    if (reader->events_seen != reader->recording->events.count) {
+        reader->events_seen = reader->recording->events.count;
+        reader->time_offset = record_common_time_offset(reader->recording);
+    }
+    return reader->time_offset;
+}
+
+/* Does what step() would, for as long as the records are ordinary samples, as nearly all are. It
+ * leaves the one that ends a round. */
+static void queue_samples(struct perfdata_reader *reader, size_t time_offset)
+{
+    struct byte_source *source = reader->source;
+    const uint8_t *at = source->at;
+    bool big_endian = reader->recording->big_endian;
+    size_t left = MIN((size_t)(source->end - at), RELEASE_INTERVAL);
+    uint64_t offset = source->offset, round_size = reader->round_size;
+    size_t count_before = reader->order.queue.count;
+
+    while (left >= RECORD_HEADER_SIZE && bytes_u32(at, big_endian) == PERF_RECORD_SAMPLE) {
+        size_t size = bytes_u16(at + 6, big_endian), held = size + sizeof(struct queued_record);
+
+        if (size < time_offset + sizeof(uint64_t) || size > left ||
+            round_size + held > reader->round_size_max)
+            break;
+
+        uint64_t time = bytes_u64(at + time_offset, big_endian);
+
+        if (!is_ordered_time(time))
+            break;
+        /* Each record's place depends on the size of the one before, so a miss would stall all. */
+        __builtin_prefetch(at + MAX(SCANNED_AHEAD, 4 * size));
+        order_add(&reader->order, (struct queued_record){time, at, offset, NULL});
+        round_size += held;
+        offset += size;
+        at += size;
+        left -= size;
+    }
+    reader->record_count += reader->order.queue.count - count_before;
+    reader->round_size = round_size;
+    byte_source_advance(source, (size_t)(at - source->at));
+}
+
 static void release_and_show_progress(struct perfdata_reader *reader)
 {
     struct byte_source *source = reader->source;
@@ -413,10 +462,12 @@ bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sin
     deliver(reader, reader->preamble.items, reader->preamble.count);
     /* What comes from a pipe must not wait for a batch to fill. */
     if (sink->may_use_thread && reader->source->mapped)
-        reader->ahead = read_ahead_create(reader->source, deliver, reader);
+        reader->ahead = read_ahead_create(reader->source, deliver, reader, sink->is_quick);
     while (last == STEP_MORE) {
         if (reader->source->offset >= reader->next_release)
             release_and_show_progress(reader);
+        if (common_time_offset(reader))
+            queue_samples(reader, reader->time_offset);
         last = step(reader, error);
     }
     if (last != STEP_FAILED) {
@@ -425,6 +476,7 @@ bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sin
     }
     read_ahead_destroy(reader->ahead);
     reader->ahead = NULL;
+    order_deinit(&reader->order); /* Its memory can serve what is made of the records. */
     return last != STEP_FAILED || error_prefix(error, "%s", reader->source->name);
 }
 

@@ -13,10 +13,11 @@ struct record_sink {
     void (*progress)(void *context, uint64_t done, uint64_t total); /* May be NULL. */
     void *context;
     bool file_order; /* Else in order of time, where the records have times. */
-    /* Shows the whole records that come next, so as to warm caches. May be NULL. */
-    void (*prefetch)(void *context, const struct record *records, size_t count);
-    /* `record` and `prefetch` may run on another thread. They must then add no event. */
+    /* If it isn't NULL, this takes the whole records, several at a time, in place of `record`. */
+    void (*records)(void *context, const struct record *records, size_t count);
+    /* `record` and `records` may run on another thread. They must then add no event. */
     bool may_use_thread;
+    bool is_quick; /* It takes less time than reading does, so its thread takes some of that on. */
 };
 
 /* Whether the source begins as a perf.data does. It takes nothing from it. */

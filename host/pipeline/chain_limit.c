@@ -39,7 +39,7 @@ bool chain_limit_reached(struct chain_limit *limit, const struct recording *reco
 {
     size_t recorded = sample->event->attr.sample_max_stack;
 
-    if (addresses < (recorded ? recorded : limit->longest))
+    if (!chain_limit_is_near(limit, sample, addresses))
         return false;
 
     enum callchain_end link =

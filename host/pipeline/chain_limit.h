@@ -16,3 +16,12 @@ struct chain_limit {
 bool chain_limit_reached(struct chain_limit *limit, const struct recording *recording,
                          const struct record *sample, size_t addresses, struct unwinder *unwinder,
                          const struct address_space *space, const struct unwound_stack *user);
+
+/* False for nearly all chains, and then chain_limit_reached() is too. */
+static inline bool chain_limit_is_near(const struct chain_limit *limit, const struct record *sample,
+                                       size_t addresses)
+{
+    size_t recorded = sample->event->attr.sample_max_stack;
+
+    return addresses >= (recorded ? recorded : limit->longest);
+}

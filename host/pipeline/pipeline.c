@@ -3,6 +3,8 @@
  */
 #include "host/pipeline/pipeline.h"
 
+#include <sys/param.h>
+
 #include "host/analysis/analyses.h"
 #include "host/base/memory.h"
 #include "host/perfdata/derived.h"
@@ -10,6 +12,8 @@
 #include "host/perfdata/record_edit.h"
 #include "host/pipeline/chain_limit.h"
 #include "host/pipeline/stack_builder.h"
+#include "host/pipeline/summer.h"
+#include "host/profile/call_tree.h"
 #include "host/profile/unknown_time.h"
 
 /* In a LOST_SAMPLES record: a filter dropped them, as it was asked to. */
@@ -19,6 +23,7 @@ enum {
     CACHED_THREADS = 16,
     /* In samples. A live recording gains kernel symbols between its records. */
     CATCH_UP_INTERVAL = 256,
+    FIRST_PAGE_RELEASE = 1 << 16, /* In samples, too. */
 };
 
 /* What was last looked up for a thread. It is valid while its epoch is the pipeline's. */
@@ -48,23 +53,30 @@ struct pipeline {
     uint64_t samples;
     struct cached_thread threads[CACHED_THREADS];
     struct chain_limit chain_limit;
+    bool is_summing;
+    struct summer summer;
 };
+
+static inline void count_unfiltered(struct pipeline *pipeline, const struct event *event,
+                                    uint64_t period)
+{
+    struct record_counts *counts = &pipeline->provenance.counts;
+
+    if (event->index >= counts->unfiltered.count)
+        vec_resize(&counts->unfiltered, pipeline->recording->events.count);
+    weight_add(&counts->unfiltered.items[event->index], (struct weight){1, period});
+}
 
 static inline void emit(void *context, struct resolved_sample *sample)
 {
     struct pipeline *pipeline = context;
     struct filter *filter = pipeline->provenance.filter;
-    struct record_counts *counts = &pipeline->provenance.counts;
-    unsigned event = sample->event->index;
 
     if (pipeline->sink->unfiltered)
         pipeline->sink->unfiltered(pipeline->sink->context, sample);
     if (filter && !filter_covers(filter, sample))
         return;
-    if (event >= counts->unfiltered.count)
-        vec_resize(&counts->unfiltered, pipeline->recording->events.count);
-    counts->unfiltered.items[event].samples++;
-    counts->unfiltered.items[event].period += sample->period;
+    count_unfiltered(pipeline, sample->event, sample->period);
     if (!pipeline->sink->sample ||
         (pipeline->provenance.heap && heap_event_is_recorded(sample->event)) ||
         (filter && !filter_shows(filter, sample)))
@@ -99,42 +111,72 @@ static void drop_stale_frames(struct thread *thread, const struct record *record
     }
 }
 
+static inline bool has_user_state(const struct record *record)
+{
+    return record->sample.registers || record->sample.lean;
+}
+
 /* The builder's steps, with the two decisions between them that depend on earlier samples. */
-static __attribute__((noinline)) const struct stack *resolve_callers(struct pipeline *pipeline,
-                                                                     struct cached_thread *cached,
-                                                                     const struct record *record)
+static __attribute__((noinline)) void find_callers_in_steps(struct pipeline *pipeline,
+                                                            struct cached_thread *cached,
+                                                            const struct record *record)
 {
     struct stack_builder *builder = &pipeline->builder;
     struct unwound_stack *user = &builder->user;
 
     stack_builder_read_chain(builder, &cached->mappings, record);
+
+    size_t addresses = builder->frames.count + user->count;
+
     if (user->end == STACK_NOT_UNWOUND && record->sample.chain_length &&
-        chain_limit_reached(&pipeline->chain_limit, pipeline->recording, record,
-                            builder->frames.count + user->count, builder->unwinder,
-                            cached->mappings.space, user))
+        chain_limit_reached(&pipeline->chain_limit, pipeline->recording, record, addresses,
+                            builder->unwinder, cached->mappings.space, user))
         user->end = STACK_CHAIN_LIMIT;
     if (stack_builder_unwind(builder, cached->mappings.space, record))
         drop_stale_frames(cached->thread, record, user);
     if (pipeline->provenance.heap)
         stack_builder_start_at_allocation(builder, &cached->mappings);
-    return stack_builder_finish(builder, &cached->mappings);
+    stack_builder_finish(builder, &cached->mappings);
+}
+
+static inline void find_callers(struct pipeline *pipeline, struct cached_thread *cached,
+                                const struct record *record)
+{
+    size_t length = record->sample.chain_length;
+
+    if (has_user_state(record) || pipeline->provenance.heap || length >= UNWIND_DEPTH_MAX ||
+        chain_limit_is_near(&pipeline->chain_limit, record, length))
+        find_callers_in_steps(pipeline, cached, record);
+    else
+        stack_builder_name_chain(&pipeline->builder, &cached->mappings, record);
+}
+
+static inline bool needs_callers(const struct pipeline *pipeline, const struct record *record)
+{
+    const struct sample_fields *fields = &record->sample;
+
+    return !pipeline->leaf_only && (fields->chain_length || fields->stack || fields->lean);
 }
 
 static inline void resolve(struct pipeline *pipeline, struct cached_thread *cached,
-                           struct resolved_sample *sample)
+                           struct resolved_sample *sample, const struct leaf_lookup *found)
 {
     const struct record *record = sample->record;
-    const struct sample_fields *fields = &record->sample;
+    struct stack_builder *builder = &pipeline->builder;
 
     sample->task = cached->task;
+    builder->found_leaf = found;
     if (unknown_time_is_in(record)) {
-        sample->stack = unknown_time_stack(pipeline->provenance.resolver, pipeline->builder.store,
-                                           sample->event);
-    } else if (pipeline->leaf_only || !(fields->chain_length || fields->stack || fields->lean)) {
-        sample->stack = stack_builder_leaf_only(&pipeline->builder, &cached->mappings, record);
+        sample->stack =
+            unknown_time_stack(pipeline->provenance.resolver, builder->store, sample->event);
+    } else if (!needs_callers(pipeline, record)) {
+        sample->stack = stack_store_leaf_only(
+            builder->store, stack_builder_leaf(builder, &cached->mappings, record));
     } else {
-        sample->stack = resolve_callers(pipeline, cached, record);
-        sample->user = fields->registers || fields->lean ? &pipeline->builder.user : NULL;
+        find_callers(pipeline, cached, record);
+        sample->stack = stack_store_stack(builder->store, builder->leaf, builder->frames.items,
+                                          builder->frames.count, builder->user.end);
+        sample->user = has_user_state(record) ? &builder->user : NULL;
     }
 }
 
@@ -185,11 +227,17 @@ static void deliver_counters(struct pipeline *pipeline, struct resolved_sample *
     }
 }
 
+static inline bool is_cached_thread(const struct pipeline *pipeline,
+                                    const struct cached_thread *cached, int32_t pid, int32_t tid)
+{
+    return cached->epoch == pipeline->epoch && cached->tid == tid && cached->pid == pid;
+}
+
 static inline struct cached_thread *find_thread(struct pipeline *pipeline, int32_t pid, int32_t tid)
 {
     struct cached_thread *cached = &pipeline->threads[(uint32_t)tid % CACHED_THREADS];
 
-    if (cached->epoch != pipeline->epoch || cached->tid != tid || cached->pid != pid) {
+    if (!is_cached_thread(pipeline, cached, pid, tid)) {
         /* The machine may replace an older thread with this tid. That one had this same slot, so no
          * other slot is left pointing to it. */
         struct thread *thread = machine_thread(pipeline->machine, pid, tid);
@@ -201,8 +249,8 @@ static inline struct cached_thread *find_thread(struct pipeline *pipeline, int32
             .tid = tid,
             .thread = thread,
             .task = stack_store_task(pipeline->builder.store, thread->pid, thread->tid, comm),
-            .mappings.space = thread->space,
         };
+        stack_builder_init_mappings(&pipeline->builder, &cached->mappings, thread->space);
     }
     return cached;
 }
@@ -212,7 +260,8 @@ static void resolve_for_analysis(void *context, struct resolved_sample *sample)
     struct pipeline *pipeline = context;
 
     if (pipeline->sink->sample)
-        resolve(pipeline, find_thread(pipeline, sample->record->pid, sample->record->tid), sample);
+        resolve(pipeline, find_thread(pipeline, sample->record->pid, sample->record->tid), sample,
+                NULL);
 }
 
 static const struct frame *kernel_frame_for_analysis(void *context, uint64_t ip)
@@ -311,14 +360,20 @@ static void add_data(struct pipeline *pipeline, struct resolved_sample *sample)
     }
 }
 
-static inline void take_sample(struct pipeline *pipeline, const struct record *record)
+static inline void check_order(struct pipeline *pipeline, const struct record *sample)
+{
+    pipeline->provenance.counts.out_of_order += sample->time < pipeline->last_time;
+    pipeline->last_time = sample->time;
+}
+
+static inline void take_sample(struct pipeline *pipeline, const struct record *record,
+                               const struct leaf_lookup *found)
 {
     if (!record->event) {
         pipeline->provenance.counts.unknown_ids++;
         return;
     }
-    pipeline->provenance.counts.out_of_order += record->time < pipeline->last_time;
-    pipeline->last_time = record->time;
+    check_order(pipeline, record);
 
     struct resolved_sample sample = {.record = record,
                                      .event = record->event,
@@ -340,7 +395,7 @@ static inline void take_sample(struct pipeline *pipeline, const struct record *r
     struct cached_thread *cached = find_thread(pipeline, record->pid, record->tid);
 
     if (pipeline->sink->sample)
-        resolve(pipeline, cached, &sample);
+        resolve(pipeline, cached, &sample, found);
     if (record_is_carried_over(record) && analyses_any(&pipeline->analyses))
         analyses_take_sample(&pipeline->analyses, &sample, cached->thread);
     else if (has_counters)
@@ -386,41 +441,189 @@ static void take_sideband(struct pipeline *pipeline, const struct record *record
     analyses_take_record(&pipeline->analyses, record);
 }
 
-static void catch_up(struct pipeline *pipeline)
+static void forget_lookups(struct pipeline *pipeline)
 {
     pipeline->epoch++;
+    stack_builder_init_mappings(&pipeline->builder, &pipeline->builder.kernel, NULL);
+}
+
+static void catch_up(struct pipeline *pipeline)
+{
+    if (!machine_is_behind(pipeline->machine))
+        return;
+    forget_lookups(pipeline);
     if (machine_catch_up(pipeline->machine))
         stack_store_name_missing(pipeline->builder.store);
+}
+
+/* Naming a function reads pages of its file that are seldom needed again. Ever fewer functions are
+ * new, so the pages are released each time that the samples have doubled. */
+static void do_periodic_work(struct pipeline *pipeline)
+{
+    uint64_t samples = pipeline->samples;
+
+    catch_up(pipeline);
+    if (samples >= FIRST_PAGE_RELEASE && !(samples & (samples - 1)))
+        resolver_release_pages(pipeline->provenance.resolver);
+}
+
+static inline void count_sample(struct pipeline *pipeline)
+{
+    if (pipeline->samples % CATCH_UP_INTERVAL == 0)
+        do_periodic_work(pipeline);
+    pipeline->samples++;
+}
+
+/* `found` may be NULL. */
+static inline void feed_sample(struct pipeline *pipeline, const struct record *record,
+                               const struct leaf_lookup *found)
+{
+    count_sample(pipeline);
+    if (pipeline->sink->record)
+        pipeline->sink->record(pipeline->sink->context, record);
+    take_sample(pipeline, record, found);
+}
+
+static void feed_sideband(struct pipeline *pipeline, const struct record *record)
+{
+    catch_up(pipeline);
+    if (machine_is_changed_by(record))
+        forget_lookups(pipeline);
+    take_sideband(pipeline, record);
+    if (pipeline->sink->record)
+        pipeline->sink->record(pipeline->sink->context, record);
 }
 
 void pipeline_feed(struct pipeline *pipeline, const struct record *record,
                    const struct pipeline_sink *sink)
 {
-    pipeline->sink = sink;
-    if (record->type != PERF_RECORD_SAMPLE || pipeline->samples++ % CATCH_UP_INTERVAL == 0)
-        catch_up(pipeline);
-    if (record->type != PERF_RECORD_SAMPLE)
-        take_sideband(pipeline, record);
-    if (sink->record)
-        sink->record(sink->context, record);
-    if (record->type == PERF_RECORD_SAMPLE)
-        take_sample(pipeline, record);
+    pipeline_feed_all(pipeline, record, 1, sink);
 }
 
-/* Finding a sample's frame is two cache misses in a row. Here those of many samples overlap. */
-void pipeline_prefetch(struct pipeline *pipeline, const struct record *records, size_t count)
+/* Whether the record is just one sample, with its own event, period and stack. */
+static inline bool is_plain_sample(const struct record *record)
 {
-    for (unsigned pass = 0; pass < 2; pass++) {
-        for (const struct record *record = records; record < records + count; record++) {
-            const struct cached_thread *cached =
-                &pipeline->threads[(uint32_t)record->tid % CACHED_THREADS];
+    return record->event && !record->sample.read && !unknown_time_is_in(record);
+}
 
-            if (record->type == PERF_RECORD_SAMPLE && cached->epoch == pipeline->epoch &&
-                cached->mappings.last_hit)
-                stack_store_prefetch(pipeline->builder.store, cached->mappings.last_hit,
-                                     record->sample.ip, pass);
-        }
+/* What take_sample() comes to with no filter and no analysis. */
+static inline void sum_sample(struct pipeline *pipeline, const struct record *record,
+                              const struct leaf_lookup *found)
+{
+    struct stack_builder *builder = &pipeline->builder;
+
+    count_sample(pipeline);
+    check_order(pipeline, record);
+    count_unfiltered(pipeline, record->event, record->sample.period);
+
+    struct cached_thread *cached = find_thread(pipeline, record->pid, record->tid);
+    struct named_sample sample = {.event = record->event,
+                                  .task =
+                                      pipeline->by_command ? cached->task->command : cached->task,
+                                  .time = record->time,
+                                  .period = record->sample.period,
+                                  .cpu = pipeline->by_command ? NO_CPU : record->cpu,
+                                  .end = STACK_NOT_UNWOUND};
+
+    builder->found_leaf = found;
+    if (needs_callers(pipeline, record)) {
+        find_callers(pipeline, cached, record);
+        sample.leaf = builder->leaf;
+        sample.length = (uint16_t)builder->frames.count;
+        sample.end = builder->user.end;
+    } else {
+        sample.leaf = stack_builder_leaf(builder, &cached->mappings, record);
     }
+    summer_add(&pipeline->summer, sample, builder->frames.items);
+}
+
+/* The mappings in which a sample's address is to be found, as far as they are at hand; or NULL. */
+static inline const struct mapping_cache *cached_mappings(const struct pipeline *pipeline,
+                                                          const struct record *sample)
+{
+    const struct cached_thread *cached = &pipeline->threads[(uint32_t)sample->tid % CACHED_THREADS];
+    unsigned mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+    if (mode == PERF_RECORD_MISC_USER)
+        return is_cached_thread(pipeline, cached, sample->pid, sample->tid) ? &cached->mappings
+                                                                            : NULL;
+    return mode == PERF_RECORD_MISC_KERNEL && sample->sample.ip != KERNEL_TIME_ADDRESS
+               ? &pipeline->builder.kernel
+               : NULL;
+}
+
+/* Takes the samples at the start, at most LEAVES_AT_ONCE, and returns how many there were. */
+static size_t look_up_leaves(const struct pipeline *pipeline, const struct record *records,
+                             size_t count, struct leaf_lookup *lookups)
+{
+    size_t i = 0;
+
+    for (; i < MIN(count, LEAVES_AT_ONCE) && records[i].type == PERF_RECORD_SAMPLE; i++) {
+        const struct mapping_cache *mappings = cached_mappings(pipeline, &records[i]);
+
+        lookups[i].serial = mappings ? mappings->serial : 0;
+        lookups[i].ip = records[i].sample.ip;
+        lookups[i].kernel = mappings == &pipeline->builder.kernel;
+        lookups[i].mapping = mappings ? mapping_cache_find(mappings, lookups[i].ip) : NULL;
+    }
+    stack_store_find_leaves(pipeline->builder.store, lookups, i);
+    return i;
+}
+
+/* Feeds the samples at the start, or some of them, and returns how many. */
+static size_t feed_samples(struct pipeline *pipeline, const struct record *records, size_t count)
+{
+    struct leaf_lookup lookups[LEAVES_AT_ONCE];
+
+    count = look_up_leaves(pipeline, records, count, lookups);
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = &records[i];
+        const struct leaf_lookup *found = lookups[i].function ? &lookups[i] : NULL;
+
+        if (record->sample.stack && i + 1 < count && record[1].sample.stack && !pipeline->leaf_only)
+            unwind_prefetch(record + 1);
+        if (pipeline->is_summing && is_plain_sample(record)) {
+            sum_sample(pipeline, record, found);
+            continue;
+        }
+        if (pipeline->is_summing)
+            summer_wait(&pipeline->summer);
+        feed_sample(pipeline, record, found);
+    }
+    return count;
+}
+
+void pipeline_feed_all(struct pipeline *pipeline, const struct record *records, size_t count,
+                       const struct pipeline_sink *sink)
+{
+    pipeline->sink = sink;
+    for (size_t done = 0; done < count;) {
+        if (records[done].type == PERF_RECORD_SAMPLE)
+            done += feed_samples(pipeline, records + done, count - done);
+        else
+            feed_sideband(pipeline, &records[done++]);
+    }
+    if (pipeline->is_summing)
+        summer_drain(&pipeline->summer);
+}
+
+bool pipeline_begin_summing(struct pipeline *pipeline, struct profile *profile, bool may_use_thread)
+{
+    if (pipeline->provenance.filter || pipeline->provenance.heap ||
+        analyses_any(&pipeline->analyses) || pipeline->by_data || pipeline->weighs_by_cost ||
+        pipeline->builder.options.style.transient)
+        return false;
+    summer_init(&pipeline->summer, pipeline->builder.store, profile, may_use_thread);
+    pipeline->is_summing = true;
+    return true;
+}
+
+void pipeline_end_summing(struct pipeline *pipeline)
+{
+    summer_deinit(&pipeline->summer);
+    pipeline->is_summing = false;
+    if (pipeline->samples >= FIRST_PAGE_RELEASE)
+        resolver_release_pages(pipeline->provenance.resolver);
 }
 
 void pipeline_count_malformed(struct pipeline *pipeline)
@@ -432,6 +635,7 @@ void pipeline_flush(struct pipeline *pipeline, const struct pipeline_sink *sink)
 {
     pipeline->sink = sink;
     catch_up(pipeline);
+    forget_lookups(pipeline);
     analyses_flush(&pipeline->analyses);
 }
 
@@ -444,7 +648,7 @@ void pipeline_sweep(struct pipeline *pipeline, struct profile *profile)
     analyses_move(&pipeline->analyses, fresh);
     stack_store_destroy(pipeline->builder.store);
     pipeline->builder.store = fresh;
-    pipeline->epoch++;
+    forget_lookups(pipeline);
 }
 
 const struct provenance *pipeline_provenance(const struct pipeline *pipeline)

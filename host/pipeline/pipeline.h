@@ -45,8 +45,16 @@ void pipeline_destroy(struct pipeline *pipeline);
 /* Records come in order of time. */
 void pipeline_feed(struct pipeline *pipeline, const struct record *record,
                    const struct pipeline_sink *sink);
-/* Prefetches the frames of records that will be fed next. It changes no result. */
-void pipeline_prefetch(struct pipeline *pipeline, const struct record *records, size_t count);
+/* The same for several records, and faster. */
+void pipeline_feed_all(struct pipeline *pipeline, const struct record *records, size_t count,
+                       const struct pipeline_sink *sink);
+/* Lets pipeline_feed_all() add samples to a profile itself, in batches. The sink must do nothing
+ * but add to the same profile, at once, since it still gets the odd ones. False if an option or an
+ * analysis needs to see each sample. */
+bool pipeline_begin_summing(struct pipeline *pipeline, struct profile *profile,
+                            bool may_use_thread);
+/* Until then, another thread may be changing the profile. */
+void pipeline_end_summing(struct pipeline *pipeline);
 /* In place of a record that record_decode() refused. */
 void pipeline_count_malformed(struct pipeline *pipeline);
 /* Gives the samples that the analyses still hold open, as far as the last record. More records may

@@ -1,9 +1,19 @@
 #include "host/pipeline/stack_builder.h"
 
+#include <sys/param.h>
+
 #include "host/machine/kuser.h"
 #include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/sample_arrays.h"
 #include "host/profile/kernel_time.h"
+
+void stack_builder_init_mappings(struct stack_builder *builder, struct mapping_cache *mappings,
+                                 const struct address_space *space)
+{
+    static const struct mapping none;
+
+    *mappings = (struct mapping_cache){space, ++builder->last_serial, {&none, &none}};
+}
 
 void stack_builder_init(struct stack_builder *builder, const struct recording *recording,
                         struct machine *machine, struct resolver *resolver,
@@ -15,6 +25,7 @@ void stack_builder_init(struct stack_builder *builder, const struct recording *r
                                       .options = *options,
                                       .unwinder = unwinder_create(recording)};
     builder->store = stack_store_create(builder->unwinder, options->style);
+    stack_builder_init_mappings(builder, &builder->kernel, NULL);
 }
 
 void stack_builder_deinit(struct stack_builder *builder)
@@ -24,24 +35,44 @@ void stack_builder_deinit(struct stack_builder *builder)
     vec_deinit(&builder->frames);
 }
 
-static const struct mapping *kernel_mapping(struct stack_builder *builder, uint64_t ip)
+static inline void remember_hit(struct mapping_cache *mappings, const struct mapping *mapping)
+{
+    mappings->hits[1] = mappings->hits[0];
+    mappings->hits[0] = mapping;
+}
+
+static inline const struct mapping *recorded_kernel_mapping(struct stack_builder *builder,
+                                                            uint64_t ip)
+{
+    const struct mapping *mapping = mapping_cache_find(&builder->kernel, ip);
+
+    if (mapping)
+        return mapping;
+    mapping = machine_kernel_mapping(builder->machine, ip);
+    /* One that spans all addresses stands in for those that no other holds. */
+    if (mapping && mapping->placement.length != UINT64_MAX)
+        remember_hit(&builder->kernel, mapping);
+    return mapping;
+}
+
+static inline const struct mapping *kernel_mapping(struct stack_builder *builder, uint64_t ip)
 {
     if (ip != KERNEL_TIME_ADDRESS)
-        return machine_kernel_mapping(builder->machine, ip);
+        return recorded_kernel_mapping(builder, ip);
     if (!builder->whole_kernel.object)
         builder->whole_kernel = kernel_time_mapping(builder->resolver);
     return &builder->whole_kernel;
 }
 
-static struct interned_frame *kernel_frame(struct stack_builder *builder, uint64_t ip,
-                                           bool is_return)
+static inline struct interned_frame *kernel_frame(struct stack_builder *builder, uint64_t ip,
+                                                  bool is_return)
 {
     return stack_store_frame(builder->store, kernel_mapping(builder, ip), ip, true, is_return);
 }
 
 /* The kernel's user helpers have a mapping only in processes that ran before the recording. */
-static const struct mapping *user_mapping(struct stack_builder *builder,
-                                          const struct address_space *space, uint64_t ip)
+static inline const struct mapping *user_mapping(struct stack_builder *builder,
+                                                 const struct address_space *space, uint64_t ip)
 {
     const struct mapping *mapping = address_space_find(space, ip);
 
@@ -67,21 +98,30 @@ static struct interned_frame *jit_frame(struct stack_builder *builder,
                                  is_return);
 }
 
+static __attribute__((noinline)) struct interned_frame *
+search_user_frame(struct stack_builder *builder, struct mapping_cache *mappings, uint64_t ip,
+                  bool is_return)
+{
+    const struct mapping *mapping = user_mapping(builder, mappings->space, ip);
+
+    if (!mapping)
+        return stack_store_frame(builder->store, NULL,
+                                 is_return && builder->options.merge_unmapped_callers ? 0 : ip,
+                                 false, is_return);
+    if (mapping->object->kind == OBJECT_ANONYMOUS)
+        return jit_frame(builder, mappings->space, mapping, ip, is_return);
+    remember_hit(mappings, mapping);
+    return stack_store_frame(builder->store, mapping, ip, false, is_return);
+}
+
 static inline struct interned_frame *user_frame(struct stack_builder *builder,
                                                 struct mapping_cache *mappings, uint64_t ip,
                                                 bool is_return)
 {
-    const struct mapping *mapping = mappings->last_hit;
+    const struct mapping *mapping = mapping_cache_find(mappings, ip);
 
-    if (!mapping || ip - mapping->placement.start >= mapping->placement.length) {
-        mapping = user_mapping(builder, mappings->space, ip);
-        mappings->last_hit = mapping ? mapping : mappings->last_hit;
-        if (!mapping && is_return && builder->options.merge_unmapped_callers)
-            ip = 0;
-    }
-    if (mapping && mapping->object->kind == OBJECT_ANONYMOUS)
-        return jit_frame(builder, mappings->space, mapping, ip, is_return);
-    return stack_store_frame(builder->store, mapping, ip, false, is_return);
+    return mapping ? stack_store_frame(builder->store, mapping, ip, false, is_return)
+                   : search_user_frame(builder, mappings, ip, is_return);
 }
 
 /* Nothing is known of the code of a guest or a hypervisor. */
@@ -97,7 +137,7 @@ static inline struct interned_frame *frame_in_mode(struct stack_builder *builder
                              is_return);
 }
 
-static unsigned mode_after(uint64_t marker)
+static inline unsigned mode_after(uint64_t marker)
 {
     switch (marker) {
     case (uint64_t)PERF_CONTEXT_USER:
@@ -115,17 +155,78 @@ static inline struct interned_frame *leaf_frame(struct stack_builder *builder,
                                                 struct mapping_cache *mappings,
                                                 const struct record *record)
 {
-    stack_store_begin_sample(builder->store);
+    const struct leaf_lookup *found = builder->found_leaf;
+
+    if (builder->options.style.transient)
+        stack_store_begin_sample(builder->store);
     builder->time = record->time;
+    if (found && found->serial == (found->kernel ? builder->kernel.serial : mappings->serial))
+        return stack_store_found_leaf(builder->store, found);
     return frame_in_mode(builder, mappings, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
                          record->sample.ip, false);
 }
 
-const struct stack *stack_builder_leaf_only(struct stack_builder *builder,
-                                            struct mapping_cache *mappings,
-                                            const struct record *record)
+struct interned_frame *stack_builder_leaf(struct stack_builder *builder,
+                                          struct mapping_cache *mappings,
+                                          const struct record *record)
 {
-    return stack_store_leaf_only(builder->store, leaf_frame(builder, mappings, record));
+    return leaf_frame(builder, mappings, record);
+}
+
+static inline uint64_t address_bits_of(const struct recording *recording)
+{
+    return recording->cpu->records_mode_bit ? ~UINT64_C(1) : UINT64_MAX;
+}
+
+static inline bool is_cut_mark(uint64_t marker, unsigned mode, size_t index, size_t length)
+{
+    return marker == CHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && index &&
+           index + 1 == length;
+}
+
+void stack_builder_name_chain(struct stack_builder *builder, struct mapping_cache *mappings,
+                              const struct record *record)
+{
+    const struct recording *recording = builder->recording;
+    uint64_t address_bits = address_bits_of(recording);
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    uint64_t user_leaf_ip = mode == PERF_RECORD_MISC_USER ? record->sample.ip : 0;
+    size_t length = record->sample.chain_length, count = 0;
+    bool is_return = false, has_user_frame = false;
+
+    vec_reserve(&builder->frames, length + 1);
+
+    struct interned_frame **frames = builder->frames.items;
+    struct interned_frame *leaf = builder->leaf = leaf_frame(builder, mappings, record);
+
+    builder->user.end = STACK_NOT_UNWOUND;
+    for (size_t i = 0; i < length; i++) {
+        uint64_t entry = sample_chain_entry(recording, record, i), ip = entry & address_bits;
+
+        if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
+            if (is_cut_mark(entry, mode, i, length))
+                builder->user.end = STACK_CUT_BEFORE_EXPORT;
+            mode = mode_after(entry);
+            is_return = false;
+            continue;
+        }
+        if (has_user_frame) {
+            frames[count++] = user_frame(builder, mappings, ip, is_return);
+        } else if (mode != PERF_RECORD_MISC_USER) {
+            frames[count++] = frame_in_mode(builder, mappings, mode, ip, is_return);
+        } else {
+            if (!count && !user_leaf_ip && frame_from_interned(leaf)->kernel)
+                frames[count++] = leaf;
+            frames[count++] = ip == user_leaf_ip && ip && !is_return
+                                  ? leaf
+                                  : user_frame(builder, mappings, ip, is_return);
+            has_user_frame = true;
+        }
+        is_return = true;
+    }
+    if (!count)
+        frames[count++] = leaf;
+    builder->frames.count = MIN(count, builder->options.max_stack);
 }
 
 void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cache *mappings,
@@ -133,36 +234,37 @@ void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cach
 {
     const struct recording *recording = builder->recording;
     struct unwound_stack *user = &builder->user;
-    uint64_t address_bits = recording->cpu->records_mode_bit ? ~UINT64_C(1) : UINT64_MAX;
+    uint64_t address_bits = address_bits_of(recording);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    size_t length = record->sample.chain_length, user_count = 0;
     bool is_return = false;
 
     builder->leaf = leaf_frame(builder, mappings, record);
     builder->user_leaf_ip = mode == PERF_RECORD_MISC_USER ? record->sample.ip : 0;
-    builder->frames.count = user->count = 0;
+    builder->frames.count = 0;
     user->end = STACK_NOT_UNWOUND;
-    for (size_t i = 0; i < record->sample.chain_length; i++) {
+    for (size_t i = 0; i < length; i++) {
         uint64_t ip = sample_chain_entry(recording, record, i);
 
         if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
-            if (ip == CHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && i &&
-                i + 1 == record->sample.chain_length)
+            if (is_cut_mark(ip, mode, i, length))
                 user->end = STACK_CUT_BEFORE_EXPORT;
             mode = mode_after(ip);
             is_return = false;
             continue;
         }
-        if (user->count == UNWIND_DEPTH_MAX || builder->frames.count == UNWIND_DEPTH_MAX) {
+        if (user_count == UNWIND_DEPTH_MAX || builder->frames.count == UNWIND_DEPTH_MAX) {
             user->end = STACK_TOO_DEEP;
             break;
         }
-        if (mode == PERF_RECORD_MISC_USER || user->count)
-            user->frames[user->count++] = (struct unwound_frame){ip & address_bits, is_return};
+        if (mode == PERF_RECORD_MISC_USER || user_count)
+            user->frames[user_count++] = (struct unwound_frame){ip & address_bits, is_return};
         else
             vec_push(&builder->frames,
                      frame_in_mode(builder, mappings, mode, ip & address_bits, is_return));
         is_return = true;
     }
+    user->count = user_count;
 }
 
 /* By the kernel's frames, which are in `frames`. */
@@ -224,12 +326,29 @@ void stack_builder_start_at_allocation(struct stack_builder *builder,
     builder->user_leaf_ip = 0;
 }
 
-const struct stack *stack_builder_finish(struct stack_builder *builder,
-                                         struct mapping_cache *mappings)
+/* The outer callers are the same in most samples, and so already in the CPU's cache. */
+static void prefetch_inner_callers(const struct stack_builder *builder,
+                                   const struct mapping_cache *mappings)
+{
+    enum { INNER_FRAMES = 8 };
+    const struct unwound_stack *user = &builder->user;
+
+    for (size_t i = 1; i < MIN(user->count, INNER_FRAMES); i++) {
+        const struct unwound_frame *frame = &user->frames[i];
+        const struct mapping *mapping = mapping_cache_find(mappings, frame->ip);
+
+        if (mapping)
+            stack_store_prefetch(builder->store, mapping, frame->ip, false, frame->is_return);
+    }
+}
+
+void stack_builder_finish(struct stack_builder *builder, struct mapping_cache *mappings)
 {
     const struct unwound_stack *user = &builder->user;
 
-    if (!builder->frames.count && (!user->count || frame_from_interned(builder->leaf)->kernel))
+    prefetch_inner_callers(builder, mappings);
+    if (!builder->frames.count &&
+        (!user->count || (!builder->user_leaf_ip && frame_from_interned(builder->leaf)->kernel)))
         vec_push(&builder->frames, builder->leaf);
     vec_reserve(&builder->frames, builder->frames.count + user->count);
 
@@ -245,8 +364,6 @@ const struct stack *stack_builder_finish(struct stack_builder *builder,
             user_frame(builder, mappings, frame->ip, frame->is_return);
     if (builder->frames.count > builder->options.max_stack)
         builder->frames.count = builder->options.max_stack;
-    return stack_store_stack(builder->store, builder->leaf, builder->frames.items,
-                             builder->frames.count, user->end);
 }
 
 const struct frame *stack_builder_kernel_frame(struct stack_builder *builder, uint64_t ip)

@@ -1,7 +1,5 @@
 /* Unwinds a sample and names its frames. The result depends only on the record and the mappings
- * that it is given, never on other samples, and a builder changes no thread or mapping. Each has
- * its own unwinder, store and scratch space, so each worker thread can have one. What builders
- * would share is the objects, which load their files on first use and have no lock. */
+ * that it is given, never on other samples, and a builder changes no thread or mapping. */
 #pragma once
 
 #include "host/profile/stack_store.h"
@@ -16,8 +14,20 @@ struct stack_builder_options {
 /* A process's mappings at the time of a sample. */
 struct mapping_cache {
     const struct address_space *space;
-    const struct mapping *last_hit; /* Or NULL. */
+    uint64_t serial;               /* Another at each stack_builder_init_mappings(). */
+    const struct mapping *hits[2]; /* The latest first. Never NULL, nor anonymous. */
 };
+
+/* The one of the last hits that holds an address, or NULL. */
+static inline const struct mapping *mapping_cache_find(const struct mapping_cache *mappings,
+                                                       uint64_t ip)
+{
+    const struct placement *latest = &mappings->hits[0]->placement;
+    /* No CPU can predict which it is, so there is no branch on that. */
+    const struct mapping *mapping = mappings->hits[ip - latest->start >= latest->length];
+
+    return ip - mapping->placement.start < mapping->placement.length ? mapping : NULL;
+}
 
 struct stack_builder {
     const struct recording *recording;
@@ -27,8 +37,11 @@ struct stack_builder {
     struct unwinder *unwinder;
     struct stack_store *store;
     struct mapping kuser, whole_kernel; /* Their objects are NULL until they are hit. */
+    struct mapping_cache kernel;        /* Its `space` is NULL. */
+    uint64_t last_serial;
 
     /* The stack that is being built, leaf first. */
+    const struct leaf_lookup *found_leaf; /* The caller sets it for each sample, if only to NULL. */
     uint64_t time;
     struct interned_frame *leaf;
     uint64_t user_leaf_ip;               /* 0 unless the leaf is the user's. */
@@ -41,10 +54,20 @@ void stack_builder_init(struct stack_builder *builder, const struct recording *r
                         const struct stack_builder_options *options);
 void stack_builder_deinit(struct stack_builder *builder);
 
-/* The stack of the sampled instruction alone. */
-const struct stack *stack_builder_leaf_only(struct stack_builder *builder,
-                                            struct mapping_cache *mappings,
-                                            const struct record *record);
+/* Call it for each cache, also for `kernel`, before its first use and whenever the mappings, the
+ * symbols or the store may have changed. */
+void stack_builder_init_mappings(struct stack_builder *builder, struct mapping_cache *mappings,
+                                 const struct address_space *space);
+
+/* The frame of the sampled instruction. */
+struct interned_frame *stack_builder_leaf(struct stack_builder *builder,
+                                          struct mapping_cache *mappings,
+                                          const struct record *record);
+
+/* The three steps below in one pass, for a sample that has only a call chain, of fewer than
+ * UNWIND_DEPTH_MAX entries. Of `user` it sets only `end`. */
+void stack_builder_name_chain(struct stack_builder *builder, struct mapping_cache *mappings,
+                              const struct record *record);
 
 /* A stack with callers takes these three steps. Between them, the caller may change `user`. */
 
@@ -58,8 +81,7 @@ bool stack_builder_unwind(struct stack_builder *builder, const struct address_sp
 /* For a stack of --heap: makes the call that allocates its leaf. */
 void stack_builder_start_at_allocation(struct stack_builder *builder,
                                        struct mapping_cache *mappings);
-/* Names the user's frames, and interns the stack. */
-const struct stack *stack_builder_finish(struct stack_builder *builder,
-                                         struct mapping_cache *mappings);
+/* Names the user's frames. `leaf`, `frames` and `user.end` are then the stack. */
+void stack_builder_finish(struct stack_builder *builder, struct mapping_cache *mappings);
 
 const struct frame *stack_builder_kernel_frame(struct stack_builder *builder, uint64_t ip);

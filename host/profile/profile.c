@@ -51,7 +51,8 @@ static bool same_row(const void *value, const void *context)
     return is_row_of(&wanted->rows[(uintptr_t)value - 1], wanted->sample);
 }
 
-static size_t intern_row(struct profile *profile, const struct resolved_sample *sample)
+static __attribute__((noinline)) size_t intern_row(struct profile *profile,
+                                                   const struct resolved_sample *sample)
 {
     struct table *index = &((struct indexed_profile *)profile)->index;
     const struct event *event = sample->event;
@@ -70,8 +71,8 @@ static size_t intern_row(struct profile *profile, const struct resolved_sample *
              (struct profile_row){
                  event, sample->task, sample->stack, sample->cpu, {0, 0}, sample->access});
     table_add(index, key, (void *)profile->rows.count); /* NOLINT(performance-no-int-to-ptr) */
-    if (profile->totals.count < profile->recording->events.count)
-        vec_resize(&profile->totals, profile->recording->events.count);
+    if (event->index >= profile->totals.count)
+        vec_resize(&profile->totals, (size_t)event->index + 1);
     profile->has_callers |= event_has_callers(event);
     return profile->rows.count - 1;
 }
@@ -105,7 +106,7 @@ static inline size_t add_weight(struct profile *profile, const struct resolved_s
     return row;
 }
 
-void profile_add(struct profile *profile, const struct resolved_sample *sample)
+static inline void add_sample(struct profile *profile, const struct resolved_sample *sample)
 {
     size_t row = add_weight(profile, sample, (struct weight){1, sample->period});
 
@@ -116,6 +117,13 @@ void profile_add(struct profile *profile, const struct resolved_sample *sample)
     if (profile->keep_timed_samples)
         vec_push(&profile->timed_samples, (struct timed_sample){sample->time, sample->period,
                                                                 (uint32_t)row, sample->is_exact});
+}
+
+void profile_add(struct profile *profile, const struct resolved_sample *sample)
+{
+    if (profile->totals.count < profile->recording->events.count)
+        vec_resize(&profile->totals, profile->recording->events.count);
+    add_sample(profile, sample);
 }
 
 /* A sample's stack, the guess at its row and that row are each a cache miss, and each leads to the
@@ -134,7 +142,7 @@ void profile_add_batch(struct profile *profile, const struct resolved_sample *sa
         }
     }
     for (size_t i = 0; i < count; i++)
-        profile_add(profile, &samples[i]);
+        add_sample(profile, &samples[i]);
 }
 
 void profile_fade(struct profile *profile, double kept)

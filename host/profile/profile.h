@@ -36,7 +36,8 @@ struct profile *profile_create(const struct recording *recording,
                                const struct provenance *provenance);
 void profile_destroy(struct profile *profile);
 void profile_add(struct profile *profile, const struct resolved_sample *sample);
-/* The same as adding them one by one, but faster. Their `record` and `user` are not read. */
+/* The same as adding them one by one, but faster. Their `record` and `user` are not read, nor
+ * is the recording: `totals` grows only as far as their events. */
 void profile_add_batch(struct profile *profile, const struct resolved_sample *samples,
                        size_t count);
 /* Keeps a part, from 0 to 1, of each row. A row keeps whole samples: the rounding is random, so

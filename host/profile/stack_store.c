@@ -1,6 +1,9 @@
 #include "host/profile/stack_store.h"
 
+#include <sys/param.h>
+
 #include "host/base/memory.h"
+#include "host/profile/function_cache.h"
 
 struct interned_frame {
     struct frame frame; /* First, so that a pointer to it is also one to this struct. */
@@ -9,7 +12,8 @@ struct interned_frame {
     uint64_t key, span;
     const struct stack *leaf_only; /* The stack of this frame alone, once it was asked for. */
     const struct stack
-        *latest; /* The last other one that it was the leaf of, and often the next. */
+        *latest;     /* The last other one that it was the leaf of, and often the next. */
+    unsigned number; /* Counts from 1, for numbered_frame(). */
     unsigned inlined_count;
     const struct frame *inlined; /* Innermost first. */
 };
@@ -18,10 +22,13 @@ struct interned_frame {
 struct frame_index {
     struct table by_key;
     struct table by_block; /* A whole function's frame, under each block of keys that was hit. */
+    struct function_cache functions; /* Of what `by_block` has answered. */
 };
 
 enum {
+    FRAMES_IN_CHUNK = 256,
     BLOCK_BITS = 8,
+    BLOCK_MASK = (1 << BLOCK_BITS) - 1,
     SMALL_FUNCTION_SIZE = 16 << BLOCK_BITS,
     TRANSIENT_FRAMES = 4 * UNWIND_DEPTH_MAX, /* A ring that holds more than one sample's. */
 };
@@ -31,10 +38,16 @@ struct stack_store {
     struct stack_style style;
     struct arena arena;
     VEC(struct frame_index) indexes;
-    struct table stacks, tasks;
-    unsigned frame_count, stack_count;
+    VEC(struct interned_frame *) chunks; /* Of the interned frames. */
+    struct table tasks;
+    unsigned frame_count, interned_count;
     struct interned_frame *transient_frames;
     size_t transient_count;
+
+    /* Only what interns stacks uses the rest, and the frames' `leaf_only` and `latest`. */
+    struct arena stack_arena;
+    struct table stacks;
+    unsigned stack_count;
     struct buffer transient_stack;
     VEC(const struct frame *) frames;   /* Of the stack being looked up. */
     VEC(struct interned_frame *) chain; /* Of the stack being adopted. */
@@ -65,7 +78,10 @@ void stack_store_destroy(struct stack_store *store)
     vec_each(index, &store->indexes) {
         table_deinit(&index->by_key);
         table_deinit(&index->by_block);
+        function_cache_deinit(&index->functions);
     }
+    vec_deinit(&store->chunks);
+    arena_deinit(&store->stack_arena);
     vec_deinit(&store->indexes);
     table_deinit(&store->stacks);
     table_deinit(&store->tasks);
@@ -169,14 +185,37 @@ static void name_frame(const struct stack_store *store, struct frame *frame)
             unwind_find_function(store->unwinder, frame->object, frame->address, frame->is_return);
 }
 
+static inline size_t index_number(const struct object *object, bool kernel, bool is_return)
+{
+    return (object ? (size_t)object->id + 1 : 0) * 4 + (kernel ? 2 : 0) + is_return;
+}
+
 static inline struct frame_index *index_of(struct stack_store *store, const struct object *object,
                                            bool kernel, bool is_return)
 {
-    size_t index = (object ? (size_t)object->id + 1 : 0) * 4 + (kernel ? 2 : 0) + is_return;
+    size_t index = index_number(object, kernel, is_return);
 
     if (index >= store->indexes.count)
         vec_resize(&store->indexes, index + 1);
     return &store->indexes.items[index];
+}
+
+/* The list of chunks is short enough to stay in the CPU's cache, which one of frames isn't. */
+static inline struct interned_frame *numbered_frame(const struct stack_store *store,
+                                                    unsigned number)
+{
+    return &store->chunks.items[number / FRAMES_IN_CHUNK][number % FRAMES_IN_CHUNK];
+}
+
+static struct interned_frame *new_frame(struct stack_store *store)
+{
+    unsigned number = ++store->interned_count;
+
+    if (number / FRAMES_IN_CHUNK == store->chunks.count)
+        vec_push(&store->chunks,
+                 arena_alloc(&store->arena, FRAMES_IN_CHUNK * sizeof(struct interned_frame)));
+    numbered_frame(store, number)->number = number;
+    return numbered_frame(store, number);
 }
 
 static struct interned_frame *intern_frame(struct stack_store *store, struct frame_index *index,
@@ -186,7 +225,7 @@ static struct interned_frame *intern_frame(struct stack_store *store, struct fra
 
     if (interned)
         return interned;
-    interned = arena_new(&store->arena, struct interned_frame);
+    interned = new_frame(store);
     interned->frame = *frame;
     interned->frame.id = store->frame_count++;
     interned->key = key;
@@ -263,6 +302,34 @@ static bool spans_key(const void *value, const void *key)
     return *(const uint64_t *)key - interned->key < interned->span;
 }
 
+struct key_range {
+    uint64_t first, last;
+};
+
+static bool overlaps_keys(const void *value, const void *wanted)
+{
+    const struct interned_frame *interned = value;
+    const struct key_range *range = wanted;
+
+    return spans_key(interned, &range->first) ||
+           interned->key - range->first <= range->last - range->first;
+}
+
+/* Caches a function's part of the block of `key`. Where functions overlap, the one that came first
+ * has the keys, so a later one stays out. */
+static void cache_function(struct frame_index *index, const struct interned_frame *function,
+                           uint64_t key)
+{
+    uint64_t before = key - function->key, after = function->span - 1 - before;
+    struct key_range range = {key - MIN(before, key & BLOCK_MASK),
+                              key + MIN(after, ~key & BLOCK_MASK)};
+
+    if (function->number <= FUNCTION_NUMBER_MAX &&
+        function_cache_has_room(&index->functions, key) &&
+        table_find(&index->by_block, key >> BLOCK_BITS, overlaps_keys, &range) == function)
+        function_cache_add(&index->functions, range.first, range.last, function->number);
+}
+
 /* The start of the ring is still in the CPU's cache. */
 void stack_store_begin_sample(struct stack_store *store)
 {
@@ -281,33 +348,69 @@ static struct interned_frame *transient_frame(struct stack_store *store, const s
     return interned;
 }
 
-struct interned_frame *stack_store_frame(struct stack_store *store, const struct mapping *mapping,
-                                         uint64_t ip, bool kernel, bool is_return)
+static inline uint64_t offset_of(const struct mapping *mapping, uint64_t ip)
 {
-    struct object *object = mapping ? mapping->object : NULL;
-    uint64_t offset = object && object->kind != OBJECT_ANONYMOUS
-                          ? ip - mapping->placement.start + mapping->placement.offset
-                          : ip;
-    /* The kernel's symbols go by where a module lies, not by its file. */
-    uint64_t key = kernel ? ip : offset;
-    struct frame unnamed = {.kernel = kernel,
-                            .is_return = is_return,
-                            .object = object,
-                            .address = ip,
-                            .offset = offset};
+    return mapping && mapping->object && mapping->object->kind != OBJECT_ANONYMOUS
+               ? ip - mapping->placement.start + mapping->placement.offset
+               : ip;
+}
 
-    if (store->style.transient && !object)
-        return transient_frame(store, &unnamed, 0);
+/* The kernel's symbols go by where a module lies, not by its file. */
+static inline uint64_t key_of(const struct mapping *mapping, uint64_t ip, bool kernel)
+{
+    return kernel ? ip : offset_of(mapping, ip);
+}
 
-    struct frame_index *index = index_of(store, object, kernel, is_return);
-    struct interned_frame *interned =
-        table_find(&index->by_block, key >> BLOCK_BITS, spans_key, &key);
-
-    if (!interned && !(interned = table_get(&index->by_key, key)))
-        interned = name_and_intern(store, index, unnamed, mapping, key);
+static inline struct interned_frame *frame_at_key(struct stack_store *store,
+                                                  struct interned_frame *interned, uint64_t key)
+{
     return store->style.transient && interned->span
                ? transient_frame(store, &interned->frame, key - interned->key)
                : interned;
+}
+
+static __attribute__((noinline)) struct interned_frame *
+find_uncached_frame(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
+                    bool kernel, bool is_return)
+{
+    uint64_t key = key_of(mapping, ip, kernel);
+    struct frame unnamed = {.kernel = kernel,
+                            .is_return = is_return,
+                            .object = mapping ? mapping->object : NULL,
+                            .address = ip,
+                            .offset = offset_of(mapping, ip)};
+
+    if (store->style.transient && !unnamed.object)
+        return transient_frame(store, &unnamed, 0);
+
+    struct frame_index *index = index_of(store, unnamed.object, kernel, is_return);
+    struct interned_frame *interned =
+        table_find(&index->by_block, key >> BLOCK_BITS, spans_key, &key);
+
+    if (interned)
+        cache_function(index, interned, key);
+    else if (!(interned = table_get(&index->by_key, key)))
+        interned = name_and_intern(store, index, unnamed, mapping, key);
+    return frame_at_key(store, interned, key);
+}
+
+struct interned_frame *stack_store_frame(struct stack_store *store, const struct mapping *mapping,
+                                         uint64_t ip, bool kernel, bool is_return)
+{
+    size_t number = index_number(mapping ? mapping->object : NULL, kernel, is_return);
+
+    if (number < store->indexes.count) {
+        const struct frame_index *index = &store->indexes.items[number];
+        uint64_t key = key_of(mapping, ip, kernel);
+        unsigned function = function_cache_find(&index->functions, key);
+        struct interned_frame *exact;
+
+        if (function)
+            return frame_at_key(store, numbered_frame(store, function), key);
+        if (!index->by_block.count && (exact = table_get(&index->by_key, key)))
+            return exact;
+    }
+    return find_uncached_frame(store, mapping, ip, kernel, is_return);
 }
 
 struct interned_frame *stack_store_jit_frame(struct stack_store *store, const struct symbol *symbol,
@@ -323,21 +426,64 @@ struct interned_frame *stack_store_jit_frame(struct stack_store *store, const st
                         hash_mix(hash_mix(1, symbol->id), ip));
 }
 
-void stack_store_prefetch(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
-                          bool slot_is_cached)
+/* Returns the granule that it has asked for, or NULL. */
+static inline const struct granule *prefetch_key(const struct stack_store *store, size_t number,
+                                                 uint64_t key)
 {
-    const struct table *table = &index_of(store, mapping->object, false, false)->by_block;
-    uint64_t block = (ip - mapping->placement.start + mapping->placement.offset) >> BLOCK_BITS;
+    if (number >= store->indexes.count)
+        return NULL;
 
-    if (!table->capacity)
-        return;
+    const struct frame_index *index = &store->indexes.items[number];
+    const struct granule *granule = function_cache_granule(&index->functions, key);
 
-    const struct table_slot *slot = &table->slots[table_home(table, block)];
+    if (granule)
+        __builtin_prefetch(granule);
+    else if (index->by_key.capacity)
+        __builtin_prefetch(&index->by_key.slots[table_home(&index->by_key, key)]);
+    return granule;
+}
 
-    if (!slot_is_cached)
-        __builtin_prefetch(slot);
-    else if (slot->value)
-        __builtin_prefetch(&((const struct interned_frame *)slot->value)->span);
+void stack_store_prefetch(const struct stack_store *store, const struct mapping *mapping,
+                          uint64_t ip, bool kernel, bool is_return)
+{
+    prefetch_key(store, index_number(mapping->object, kernel, is_return),
+                 key_of(mapping, ip, kernel));
+}
+
+/* An address's granule is one cache miss, and its frame another. Taken a step at a time, the misses
+ * of many addresses overlap. */
+void stack_store_find_leaves(const struct stack_store *store, struct leaf_lookup *lookups,
+                             size_t count)
+{
+    const struct granule *granules[LEAVES_AT_ONCE];
+
+    for (size_t i = 0; i < count; i++) {
+        struct leaf_lookup *lookup = &lookups[i];
+
+        granules[i] = NULL;
+        if (!lookup->mapping)
+            continue;
+        lookup->key = key_of(lookup->mapping, lookup->ip, lookup->kernel);
+        granules[i] = prefetch_key(
+            store, index_number(lookup->mapping->object, lookup->kernel, false), lookup->key);
+    }
+    for (size_t i = 0; i < count; i++) {
+        unsigned number = granules[i] ? granule_function(*granules[i], lookups[i].key) : 0;
+        struct interned_frame *function = number ? numbered_frame(store, number) : NULL;
+
+        lookups[i].function = function;
+        /* Only a transient frame is a copy. The others are just pointed to. */
+        if (function && store->style.transient) {
+            __builtin_prefetch(function);
+            __builtin_prefetch(&function->span);
+        }
+    }
+}
+
+struct interned_frame *stack_store_found_leaf(struct stack_store *store,
+                                              const struct leaf_lookup *lookup)
+{
+    return frame_at_key(store, lookup->function, lookup->key);
 }
 
 void stack_store_name_missing(struct stack_store *store)
@@ -361,13 +507,18 @@ struct wanted_stack {
     enum stack_end end;
 };
 
-static bool same_stack(const void *value, const void *wanted)
+static inline bool same_stack(const void *value, const void *wanted)
 {
     const struct stack *a = value;
     const struct wanted_stack *b = wanted;
 
-    return a->leaf == b->leaf && a->depth == b->depth && a->end == b->end &&
-           memcmp(a->frames, b->frames, b->depth * sizeof(void *)) == 0;
+    if (a->leaf != b->leaf || a->depth != b->depth || a->end != b->end)
+        return false;
+    /* Most are too short to be worth a call of memcmp(). */
+    for (size_t i = 0; i < b->depth; i++)
+        if (a->frames[i] != b->frames[i])
+            return false;
+    return true;
 }
 
 static struct stack *add_stack(struct stack_store *store, const struct wanted_stack *wanted)
@@ -378,7 +529,7 @@ static struct stack *add_stack(struct stack_store *store, const struct wanted_st
     store->transient_stack.count = 0;
 
     struct stack *stack = store->style.transient ? buffer_extend(&store->transient_stack, size)
-                                                 : arena_alloc(&store->arena, size);
+                                                 : arena_alloc(&store->stack_arena, size);
 
     stack->id = store->stack_count++;
     stack->end = wanted->end;
@@ -388,10 +539,10 @@ static struct stack *add_stack(struct stack_store *store, const struct wanted_st
     return stack;
 }
 
-static struct wanted_stack expand_inlined(struct stack_store *store,
-                                          const struct interned_frame *leaf,
-                                          struct interned_frame *const *chain, size_t length,
-                                          enum stack_end end)
+static inline struct wanted_stack expand_inlined(struct stack_store *store,
+                                                 const struct interned_frame *leaf,
+                                                 struct interned_frame *const *chain, size_t length,
+                                                 enum stack_end end)
 {
     /* Without inlined calls, the interned frames are the whole stack. */
     if (!store->style.inlines)
@@ -415,30 +566,80 @@ const struct stack *stack_store_leaf_only(struct stack_store *store, struct inte
     return leaf->leaf_only;
 }
 
+static inline bool is_leaf_only(const struct stack_frames *frames)
+{
+    return frames->length == 1 && frames->chain[0] == frames->leaf &&
+           frames->end == STACK_NOT_UNWOUND;
+}
+
+static inline uint64_t hash_frames(const struct stack_frames *frames)
+{
+    uint64_t hash = hash_mix(frames->end, (uintptr_t)frames->leaf);
+
+    for (size_t i = 0; i < frames->length; i++)
+        hash = hash_mix(hash, (uintptr_t)frames->chain[i]);
+    return hash;
+}
+
+static inline const struct stack *intern_stack(struct stack_store *store,
+                                               const struct wanted_stack *wanted, uint64_t hash)
+{
+    struct stack *stack = table_find(&store->stacks, hash, same_stack, wanted);
+
+    if (!stack) {
+        stack = add_stack(store, wanted);
+        table_add(&store->stacks, hash, stack);
+    }
+    return stack;
+}
+
 const struct stack *stack_store_stack(struct stack_store *store, struct interned_frame *leaf,
                                       struct interned_frame *const *chain, size_t length,
                                       enum stack_end end)
 {
-    if (length == 1 && chain[0] == leaf && end == STACK_NOT_UNWOUND)
-        return stack_store_leaf_only(store, chain[0]);
+    const struct stack_frames frames = {leaf, chain, (unsigned)length, end};
+
+    if (is_leaf_only(&frames))
+        return stack_store_leaf_only(store, leaf);
 
     struct wanted_stack wanted = expand_inlined(store, leaf, chain, length, end);
-    uint64_t key = hash_mix(end, (uintptr_t)leaf);
 
     if (store->style.transient)
         return add_stack(store, &wanted);
-    if (leaf->latest && same_stack(leaf->latest, &wanted))
-        return leaf->latest;
-    for (size_t i = 0; i < length; i++)
-        key = hash_mix(key, (uintptr_t)chain[i]);
+    if (!leaf->latest || !same_stack(leaf->latest, &wanted))
+        leaf->latest = intern_stack(store, &wanted, hash_frames(&frames));
+    return leaf->latest;
+}
 
-    struct stack *stack = table_find(&store->stacks, key, same_stack, &wanted);
+/* A stack's slot in the table is one cache miss, and the stack another. Taken a step at a time, the
+ * misses of many stacks overlap. */
+void stack_store_stacks(struct stack_store *store, const struct stack_frames *frames, size_t count,
+                        const struct stack **stacks)
+{
+    const struct table *table = &store->stacks;
+    uint64_t hashes[STACKS_AT_ONCE];
+    unsigned lacking[STACKS_AT_ONCE], lacking_count = 0;
 
-    if (!stack) {
-        stack = add_stack(store, &wanted);
-        table_add(&store->stacks, key, stack);
+    for (unsigned i = 0; i < count; i++) {
+        stacks[i] = is_leaf_only(&frames[i]) ? frames[i].leaf->leaf_only : NULL;
+        lacking[lacking_count] = i;
+        lacking_count += !stacks[i];
     }
-    return leaf->latest = stack;
+    for (unsigned i = 0; i < lacking_count; i++) {
+        hashes[i] = hash_frames(&frames[lacking[i]]);
+        if (table->capacity)
+            __builtin_prefetch(&table->slots[table_home(table, hashes[i])]);
+    }
+    for (unsigned i = 0; i < lacking_count && table->capacity; i++)
+        __builtin_prefetch(table_get(table, hashes[i]));
+    for (unsigned i = 0; i < lacking_count; i++) {
+        const struct stack_frames *each = &frames[lacking[i]];
+        struct wanted_stack wanted =
+            expand_inlined(store, each->leaf, each->chain, each->length, each->end);
+
+        stacks[lacking[i]] = is_leaf_only(each) ? stack_store_leaf_only(store, each->leaf)
+                                                : intern_stack(store, &wanted, hashes[i]);
+    }
 }
 
 static struct interned_frame *adopt_frame(struct stack_store *store, const struct frame *frame)

@@ -1,4 +1,5 @@
-/* Owns the interned tasks, frames and stacks. Each address is named once, when it is first seen. */
+/* Owns the interned tasks, frames and stacks. Each address is named once, when it is first seen.
+ * One thread may intern stacks while another interns tasks and frames. */
 #pragma once
 
 #include "host/profile/stacks.h"
@@ -29,10 +30,29 @@ struct interned_frame *stack_store_frame(struct stack_store *store, const struct
 /* For an address in anonymous memory, whose name depends on the time. */
 struct interned_frame *stack_store_jit_frame(struct stack_store *store, const struct symbol *symbol,
                                              uint64_t ip, bool is_return);
-/* Call it twice for a sampled address: first to prefetch its slot in the table, and then, with
- * `slot_is_cached`, the frame that the slot points to. */
-void stack_store_prefetch(struct stack_store *store, const struct mapping *mapping, uint64_t ip,
-                          bool slot_is_cached);
+/* Starts to load what stack_store_frame() will read first. */
+void stack_store_prefetch(const struct stack_store *store, const struct mapping *mapping,
+                          uint64_t ip, bool kernel, bool is_return);
+
+/* A sampled address, and its function if that is quick to find. */
+struct leaf_lookup {
+    const struct mapping *mapping; /* NULL for no look-up. */
+    uint64_t ip;
+    bool kernel;
+    struct interned_frame *function; /* The result, or NULL. */
+    uint64_t key;
+    uint64_t serial; /* The caller's, to tell whether the mapping still holds. */
+};
+
+enum { LEAVES_AT_ONCE = 32 };
+
+/* Looks up at most LEAVES_AT_ONCE addresses, faster than one by one. It changes nothing. */
+void stack_store_find_leaves(const struct stack_store *store, struct leaf_lookup *lookups,
+                             size_t count);
+/* What stack_store_frame() would give, for a look-up that has found a function. */
+struct interned_frame *stack_store_found_leaf(struct stack_store *store,
+                                              const struct leaf_lookup *lookup);
+
 const struct frame *frame_from_interned(const struct interned_frame *interned);
 /* The stack of a sample that has no callers. */
 const struct stack *stack_store_leaf_only(struct stack_store *store, struct interned_frame *leaf);
@@ -40,6 +60,20 @@ const struct stack *stack_store_leaf_only(struct stack_store *store, struct inte
 const struct stack *stack_store_stack(struct stack_store *store, struct interned_frame *leaf,
                                       struct interned_frame *const *chain, size_t length,
                                       enum stack_end end);
+
+/* The arguments of stack_store_stack(). */
+struct stack_frames {
+    struct interned_frame *leaf;
+    struct interned_frame *const *chain;
+    unsigned length;
+    enum stack_end end;
+};
+
+enum { STACKS_AT_ONCE = 64 };
+
+/* The same for up to STACKS_AT_ONCE stacks, in their order, but faster. Not for transient ones. */
+void stack_store_stacks(struct stack_store *store, const struct stack_frames *frames, size_t count,
+                        const struct stack **stacks);
 
 /* Interns a stack of another store in this one. */
 const struct stack *stack_store_adopt(struct stack_store *store, const struct stack *stack);

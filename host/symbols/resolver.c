@@ -110,6 +110,18 @@ struct resolver *resolver_create(const struct resolver_options *options, struct 
     return NULL;
 }
 
+void resolver_release_pages(struct resolver *resolver)
+{
+    table_each(slot, &resolver->objects) {
+        const struct object_state *state = slot->value;
+
+        if (state->image)
+            file_release_pages(&image_parts(state->image)->file);
+        if (state->debug)
+            file_release_pages(&image_parts(state->debug)->file);
+    }
+}
+
 void resolver_destroy(struct resolver *resolver)
 {
     if (!resolver)

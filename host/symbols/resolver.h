@@ -58,6 +58,8 @@ void resolver_set_compat_vdso(struct resolver *resolver, const void *bytes, size
 
 typedef VEC(struct object *) object_list;
 
+/* Takes the pages of the open files out of resident memory. They stay readable. */
+void resolver_release_pages(struct resolver *resolver);
 /* Adds the objects opened so far for which object_is_unchecked() holds. */
 void resolver_list_unchecked(struct resolver *resolver, object_list *objects);
 

@@ -1,7 +1,9 @@
 """A sample is named from the very file that ran, or not at all."""
 
+import os
 import re
 import shutil
+import time
 
 import pytest
 
@@ -167,6 +169,26 @@ def test_stock_perfs_recording_is_checked_by_its_samples_and_marked(phost, tmp_p
         refused = report(phost, data, *symfs(stale)).stdout
         assert reason in refused and "leaf_" not in refused
         assert "leaf_sixty" in report(phost, data, *symfs(stale, "/")).stdout
+
+
+@pytest.mark.parametrize("place", ["another file", "the same inode"])
+def test_a_build_id_on_the_desk_does_not_spare_a_file_that_check(phost, tmp_path, place):
+    def variant(flags):
+        return tools.compile_program(tools.native_arch(), "split.c", flags, libc="glibc")
+
+    app = naming.install(variant(f"-O1 {NO_BUILD_ID}"), tmp_path / "app")
+    data = tmp_path / "perf.data"
+    reports.perf("record", "-e", "cpu-clock:u", "-o", data, "--", "sh", "-c",
+                 f"i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; {app} 1")
+    other = variant("-O0 -Wl,--build-id")
+    if place == "another file":
+        options = symfs(root_with(tmp_path / "root", app, other))
+        os.utime(data, (time.time() + 60,) * 2)
+    else:
+        options = []
+        (tmp_path / "app").write_bytes(other.read_bytes())
+    refused = report(phost, data, *options).stdout
+    assert "are not at the start of an instruction" in refused and "leaf_" not in refused
 
 
 @pytest.mark.parametrize("recorder, flags", [("ptarget", NO_BUILD_ID), ("perf", "-Wl,--build-id")])
