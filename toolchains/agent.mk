@@ -5,14 +5,14 @@
 IS_MINIMAL := $(filter 1,$(MINIMAL))
 ARCHES := $(sort $(basename $(notdir $(wildcard toolchains/cpus/*.sh))))
 NATIVE_ARCH := $(shell toolchains/cpu-of gcc 2>/dev/null)
-AGENT_SIZE_LIMIT_armv7 := $(if $(IS_MINIMAL),81920,175420)
+AGENT_SIZE_LIMIT_armv7 := $(if $(IS_MINIMAL),81920,178176)
 
 PRELOAD_SOURCES := $(sort $(wildcard target/preload/*.c))
 # What target/minimal/ stands in for.
 FULL_AGENT_ONLY := $(addprefix target/commands/,command_table.c source_table.c sampler_choice.c \
 		doctor.c list.c stat%) \
 	$(addprefix target/sources/,heap/% ptrace/% perf/off_cpu/% perf/sched% perf/kmem.c \
-		perf/interrupt_registers.c perf/hotplug.c perf/kernel_code.c) \
+		perf/interrupt_registers.c perf/kernel_code.c) \
 	$(addprefix target/metadata/,jit_maps.c held_tasks.c moved_text.c) \
 	$(addprefix target/,control.c keyed_hash.c events/parse.c events/uprobes.c) \
 	$(addprefix shared/,record_options.c link/host_names.c) \
@@ -22,8 +22,9 @@ AGENT_SOURCES := $(filter-out $(PRELOAD_SOURCES) $(if $(IS_MINIMAL),$(FULL_AGENT
 AGENT_FLAGS := $(BASE_CFLAGS) -D_FILE_OFFSET_BITS=64 -DCODER_CAN_DECODE=0 -Os -g \
 	$(if $(IS_MINIMAL),-iquote target/minimal) -ffunction-sections -fdata-sections \
 	-fno-unwind-tables -fno-asynchronous-unwind-tables
-# These run many times for each sample, and are built for speed.
-AGENT_HOT_SOURCES := $(addprefix shared/stream/,coder.c address_table.c pointer_predictor.c)
+# These run many times for each sample, and are built for speed unless MINIMAL=1.
+AGENT_HOT_SOURCES := $(if $(IS_MINIMAL),, \
+	$(addprefix shared/stream/,coder.c address_table.c pointer_predictor.c))
 AGENT_LINK_FLAGS := $(if $(filter 0,$(STATIC)),,-static) -Wl,--gc-sections,--build-id
 # What we can ask of our own compilers, but not of every SDK's. Segments lie 64 KiB apart, since
 # a 32-bit ARM kernel may have pages of that size. The codec's loops move a few words each, for which

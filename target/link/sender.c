@@ -448,7 +448,7 @@ static void code_record(const struct perf_event_header *record, uint32_t file)
     unsigned time_at = record->size - record_time_from_end(encoder.first_event);
 
     if (!HAS_TEMPLATES)
-        codec_put_record(codec, record, record->size);
+        codec_put_record(codec, record, record->size, time_at);
     else if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
         codec_put_repeat(codec, record, record->size, time_at);
     else

@@ -58,4 +58,9 @@ const struct code_mapping *process_code_find(struct process_code *code, uint64_t
 {
     return NULL;
 }
+
+bool process_code_is_in_file(struct process_code *code, uint64_t address)
+{
+    return false;
+}
 /* NOLINTEND(misc-unused-parameters) */

@@ -11,7 +11,6 @@
 #include "target/metadata/held_tasks.h"
 #include "target/metadata/jit_maps.h"
 #include "target/metadata/moved_text.h"
-#include "target/sources/perf/hotplug.h"
 #include "target/sources/perf/interrupt_registers.h"
 #include "target/sources/perf/kernel_code.h"
 #include "target/sources/perf/kmem.h"
@@ -184,29 +183,6 @@ uint64_t control_next_time(void)
 
 void control_service(control_switch *turn)
 {
-}
-
-void hotplug_start(struct hotplug *hotplug, struct counters *counters)
-{
-}
-
-void hotplug_stop(struct hotplug *hotplug)
-{
-}
-
-struct pollfd hotplug_poll(const struct hotplug *hotplug)
-{
-    return (struct pollfd){.fd = -1};
-}
-
-uint64_t hotplug_next_check(const struct hotplug *hotplug)
-{
-    return UINT64_MAX;
-}
-
-bool hotplug_follow(struct hotplug *hotplug, bool has_uevents)
-{
-    return false;
 }
 
 void kernel_code_watch(const struct counters *counters)
