@@ -129,7 +129,7 @@ def test_the_rule_maker_ends_with_a_desk_that_is_killed(ends, lua):
 
 @pytest.mark.parametrize("name", ["paths", "go", "lua"])
 def test_one_runs_stacks_are_the_same_with_rules_and_without(tmp_path, lua, name, monkeypatch):
-    monkeypatch.setenv("ROUNDS", "40000000")
+    monkeypatch.setenv("ROUNDS", "120000000")  # So that samples without rules yet are few.
     command = {"paths": lambda: [unwinding.build_paths("x86_64", libc="glibc"), *SCENES],
                "go": lambda: [go.build("x86_64")], "lua": lambda: [*lua, 1000]}[name]()
     capture = unwinding.record_here(tmp_path, *command, mode="dwarf,24576")
