@@ -10,7 +10,6 @@
 #include "host/base/work_queue.h"
 #include "host/input/archive.h"
 #include "host/input/plausibility.h"
-#include "host/input/unsampled.h"
 #include "host/link/capture.h"
 #include "host/perfdata/reader.h"
 
@@ -25,8 +24,6 @@ struct open_input {
     struct perfdata_reader *reader;
     const struct pipeline_sink *sink;
     struct evidence *evidence; /* NULL until it is needed. */
-    struct mapped_inodes inodes;
-    bool has_damaged_header; /* Then its list of files may be cut short. */
 };
 
 static const char *default_path(void)
@@ -169,9 +166,7 @@ static const char *check_file(void *context, const char *recorded_path,
     struct file_evidence so_far = {.mappings = {(struct placement *)first, !!first, 0}};
     const struct file_evidence *evidence = &so_far;
 
-    if (input->source.mapped &&
-        (input->evidence || input->has_damaged_header ||
-         !unsampled_is_certain(&input->inodes, &input->recording, recorded_path, image))) {
+    if (input->source.mapped) {
         if (!input->evidence)
             input->evidence = evidence_gather(input->source.fd, input->public.threads > 1);
         evidence = evidence_of(input->evidence, recorded_path) ?: evidence;
@@ -207,7 +202,6 @@ struct input *input_open(const char *path, const struct pipeline_options *option
         (!options->symbols.keeps_files || byte_source_spool(&input->source, error)) &&
         (input->reader = perfdata_reader_create(&input->source, &input->recording, error)) &&
         (input->public.pipeline = pipeline_create(&input->recording, &checking, error))) {
-        input->has_damaged_header = perfdata_reader_warning(input->reader);
         tune_memory(input);
         return &input->public;
     }
@@ -219,9 +213,6 @@ static void take_records(void *context, const struct record *records, size_t cou
 {
     struct open_input *input = context;
 
-    for (const struct record *record = records; record < records + count; record++)
-        if (record->type == PERF_RECORD_MMAP2)
-            mapped_inodes_add(&input->inodes, record);
     pipeline_feed_all(input->public.pipeline, records, count, input->sink);
 }
 
@@ -353,7 +344,6 @@ void input_close(struct input *input)
         return;
     pipeline_destroy(input->pipeline);
     evidence_destroy(open->evidence);
-    mapped_inodes_deinit(&open->inodes);
     perfdata_reader_destroy(open->reader);
     byte_source_deinit(&open->source);
     packed_files_deinit(&open->archive);

@@ -183,10 +183,10 @@ def test_a_build_id_on_the_desk_does_not_spare_a_file_that_check(phost, tmp_path
     other = variant("-O0 -Wl,--build-id")
     if place == "another file":
         options = symfs(root_with(tmp_path / "root", app, other))
-        os.utime(data, (time.time() + 60,) * 2)
     else:
         options = []
         (tmp_path / "app").write_bytes(other.read_bytes())
+    os.utime(data, (time.time() + 60,) * 2)  # As if it was copied afterwards.
     refused = report(phost, data, *options).stdout
     assert "are not at the start of an instruction" in refused and "leaf_" not in refused
 
