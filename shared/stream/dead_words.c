@@ -30,13 +30,22 @@ static bool is_stack_pointer(const struct lean_view *view, uint64_t word)
            !lean_find_code(view, &word);
 }
 
-/* Beyond the copy there may be anything, unless the root is within it. */
-static bool may_hold_return_address(const struct stack_scan *scan, uint32_t position)
+/* Dead or not, so that one wrong judgement doesn't spread to all the frames below it. Beyond the
+ * copy there may be anything, unless the root is within it. */
+static bool may_point_to_code(const struct stack_scan *scan, uint32_t position)
 {
+    uint64_t word;
+
     if (position >= scan->word_count)
         return !scan->walked->has_root;
-    return is_marked(scan->walked, position) &&
-           !is_stack_pointer(scan->view, lean_word(scan->view, position));
+    return lean_next_word_below(scan->view, &position, position + 1, &word) &&
+           !is_stack_pointer(scan->view, word);
+}
+
+static bool may_hold_return_address(const struct stack_scan *scan, uint32_t position)
+{
+    return (position >= scan->word_count || is_marked(scan->walked, position)) &&
+           may_point_to_code(scan, position);
 }
 
 static bool may_be_frame_base(const struct stack_scan *scan, uint64_t pointer)
@@ -46,7 +55,8 @@ static bool may_be_frame_base(const struct stack_scan *scan, uint64_t pointer)
     for (uint32_t at = target ? target - 1 : 0; at <= target + BASE_TO_RETURN_MAX; at++)
         if (may_hold_return_address(scan, at))
             return true;
-    return false;
+    /* A frame that GCC realigns has a copy of its return address there, which looks dead. */
+    return may_point_to_code(scan, target + 1);
 }
 
 /* A narrow rule at a call is an exception to the wide one. */
@@ -68,8 +78,7 @@ static bool may_be_return_address(const struct stack_scan *scan, uint32_t positi
     const struct frame_shape *shape = shape_at_call(scan, lean_word(scan->view, position));
 
     return !shape || shape->is_root || shape->size < 0 ||
-           may_hold_return_address(scan,
-                                   position + 1 + (uint32_t)(shape->size + shape->return_slot));
+           may_point_to_code(scan, position + 1 + (uint32_t)(shape->size + shape->return_slot));
 }
 
 /* In a signal's frame the flags follow the PC, or on i386 the PC and the code segment. */
@@ -81,7 +90,7 @@ static bool may_be_interrupted_pc(const struct stack_scan *scan, uint32_t positi
     return flags < FLAGS_END && (flags & FIXED_FLAGS) == FIXED_FLAGS_VALUE;
 }
 
-/* It goes from the top down, so that whatever leads only to dead words is dropped too. */
+/* It goes from the top down, so that a pointer which leads only to dead words is dropped too. */
 unsigned dead_words_drop(struct frame_rules *rules, const struct lean_view *view,
                          struct walked_stack *walked, uint32_t end, uint32_t trusted)
 {

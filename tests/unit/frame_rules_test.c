@@ -171,17 +171,17 @@ static uint64_t words_left(const uint64_t stack[STACK_WORDS], uint32_t trusted)
     return walked.words[0] | (uint64_t)walked.words[1] << 32;
 }
 
-static void a_chain_that_leads_nowhere_is_dropped(void **state)
+static void a_call_that_leads_nowhere_is_dropped_but_not_its_callee(void **state)
 {
     const uint64_t stack[STACK_WORDS] = {
         [2] = call_in(LARGE), [12] = call_in(UNKNOWN), [20] = call_in(SMALL), [24] = call_in(ROOT),
         [5] = call_in(SMALL), [9] = call_in(LARGE),    [60] = call_in(LARGE),
     };
-    const uint64_t live = BIT(2) | BIT(12) | BIT(20) | BIT(24) | BIT(60);
+    const uint64_t live = BIT(2) | BIT(5) | BIT(12) | BIT(20) | BIT(24) | BIT(60);
 
     (void)state;
     assert_int_equal(words_left(stack, 0), live);
-    assert_int_equal(words_left(stack, 9), live | BIT(5) | BIT(9));
+    assert_int_equal(words_left(stack, 9), live | BIT(9));
 }
 
 static void only_pointers_that_may_be_a_frames_base_are_kept(void **state)
@@ -193,6 +193,15 @@ static void only_pointers_that_may_be_a_frames_base_are_kept(void **state)
 
     (void)state;
     assert_int_equal(words_left(stack, 0), BIT(1) | BIT(2) | BIT(3) | BIT(5) | BIT(30));
+}
+
+static void the_base_of_a_realigned_frame_is_kept(void **state)
+{
+    const uint64_t stack[STACK_WORDS] = {
+        [1] = STACK + 8 * 10, [11] = call_in(SMALL), [19] = call_in(SMALL), [23] = call_in(ROOT)};
+
+    (void)state;
+    assert_int_equal(words_left(stack, 0), BIT(1) | BIT(19) | BIT(23));
 }
 
 /* The PC is in a prologue, where the rule for calls doesn't hold. */
@@ -213,8 +222,10 @@ int main(void)
         cmocka_unit_test_setup(rules_arrive_as_they_were_made, forget_rules),
         cmocka_unit_test_setup(a_plain_rule_takes_under_ten_bytes, forget_rules),
         cmocka_unit_test_setup(unused_rules_outlast_the_growth_of_the_table, forget_rules),
-        cmocka_unit_test_setup(a_chain_that_leads_nowhere_is_dropped, forget_rules),
+        cmocka_unit_test_setup(a_call_that_leads_nowhere_is_dropped_but_not_its_callee,
+                               forget_rules),
         cmocka_unit_test_setup(only_pointers_that_may_be_a_frames_base_are_kept, forget_rules),
+        cmocka_unit_test_setup(the_base_of_a_realigned_frame_is_kept, forget_rules),
         cmocka_unit_test_setup(a_signals_frame_keeps_its_registers, forget_rules),
     };
 
