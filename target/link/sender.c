@@ -310,7 +310,8 @@ void sender_count_dropped(unsigned samples)
 
 bool sender_needs_vdso(void)
 {
-    return encoder.needs_vdso;
+    /* The flight recorder repeats it only if it came early enough to fit the message log. */
+    return encoder.needs_vdso || flight_recorder_is_on();
 }
 
 /* Only for the sample that was coded last, whose mappings the codec still has. */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "shared/thread_time.h"
 #include "target/auxv.h"
 #include "target/events/tracepoint.h"
 #include "target/files.h"
@@ -32,6 +33,7 @@ static bool watches_system;
 static bool samples_kernel, has_kallsyms, layout_is_stale, contents_are_stale;
 static uint64_t next_repeat, time_used;
 static size_t vdso_sent;
+static bool vdso_is_identified;
 static unsigned format_event; /* The next event whose format may be due, */
 static size_t format_sent;    /* and how much of it has gone. */
 
@@ -49,6 +51,7 @@ static void restart_contents(void)
 {
     contents_are_stale = false;
     vdso_sent = format_sent = format_event = 0;
+    vdso_is_identified = false;
     identities_resend();
     kernel_symbols_forget();
     jit_maps_check_all(true);
@@ -127,7 +130,7 @@ void metadata_note_sample(const struct perf_event_header *record,
     synthesize_after(time);
     tasks_note_sample(sample->process);
     jit_maps_note_sample(sample->process);
-    if (!has_kallsyms ||
+    if (!has_kallsyms || (HAS_ALL_EVENTS && sample->ip == KERNEL_TIME_ADDRESS) ||
         (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
         return;
     kernel_symbols_hit(sample->ip);
@@ -169,16 +172,17 @@ static bool vdso_step(void)
     size_t piece = size - vdso_sent < PIECE_SIZE ? size - vdso_sent : PIECE_SIZE;
     struct build_id id;
 
-    /* It takes as many bytes as a thousand flat samples. */
+    if (vdso && !vdso_is_identified) {
+        elf_notes_of_image(-1, vdso, size, &id);
+        if (id.size)
+            sender_build_id("[vdso]", &id, false);
+        vdso_is_identified = true;
+    }
+    /* The image takes as many bytes as a thousand flat samples. */
     if (!sender_needs_vdso())
         return false;
     if (!vdso || piece == 0)
         return AGENT_HAS_COMPAT_VDSO && compat_vdso_step();
-    if (vdso_sent == 0) {
-        elf_notes_of_image(-1, vdso, size, &id);
-        if (id.size)
-            sender_build_id("[vdso]", &id, false);
-    }
     sender_vdso(MESSAGE_VDSO, vdso_sent, (const char *)vdso + vdso_sent, piece);
     vdso_sent += piece;
     return true;

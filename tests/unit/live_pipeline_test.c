@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <link.h>
 #include <malloc.h>
+#include <sys/auxv.h>
 
 #include "host/pipeline/pipeline.h"
 
@@ -156,11 +158,37 @@ static void a_late_kernel_symbol_names_earlier_samples(void **state)
     assert_string_equal(leaf->symbol->name, "spin");
 }
 
+static void a_vdso_that_comes_in_pieces_is_used_once_it_is_whole(void **state)
+{
+    struct live_run *live = *state;
+    const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+    size_t size = vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize;
+
+    feed(live, 7,
+         (struct record){
+             .type = PERF_RECORD_MMAP,
+             .misc = PERF_RECORD_MISC_USER,
+             .mmap = {
+                 .start = 0x7fff00000000, .length = 0x4000, .executable = true, .path = "[vdso]"}});
+    feed_sample(live, 7, 0, PERF_RECORD_MISC_USER, 0x7fff00000800);
+
+    struct object *object = live->profile->rows.items[0].stack->leaf->object;
+
+    buffer_add(&live->recording.vdso, vdso, size / 2);
+    pipeline_flush(live->pipeline, &(struct pipeline_sink){0});
+    assert_null(object_image(object));
+    buffer_add(&live->recording.vdso, (const char *)vdso + size / 2, size - size / 2);
+    pipeline_flush(live->pipeline, &(struct pipeline_sink){0});
+    assert_non_null(object_image(object));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(memory_stays_flat_under_a_fork_loop, start, stop),
         cmocka_unit_test_setup_teardown(rows_and_waits_survive_a_sweep, start, stop),
+        cmocka_unit_test_setup_teardown(a_vdso_that_comes_in_pieces_is_used_once_it_is_whole, start,
+                                        stop),
         cmocka_unit_test_setup_teardown(a_late_kernel_symbol_names_earlier_samples, start, stop),
     };
 
