@@ -13,6 +13,7 @@
 /* Every tracepoint's data opens with a type of two bytes, and then a byte of these flags. */
 enum {
     TRACEPOINT_FLAGS_OFFSET = 2,
+    TRACEPOINT_SWITCH_IS_DUE = 0x04,
     TRACEPOINT_IN_HARDIRQ = 0x08,
     TRACEPOINT_IN_SOFTIRQ = 0x10,
 };

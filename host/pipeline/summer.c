@@ -23,6 +23,8 @@ static struct interned_frame *const *sum_some(const struct summer_target *target
     const struct stack *stacks[STACKS_AT_ONCE];
     struct resolved_sample resolved[STACKS_AT_ONCE];
 
+    if (!count)
+        return chains;
     for (size_t i = 0; i < count; i++) {
         const struct named_sample *sample = &samples[i];
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/perfdata/sample_arrays.h"
+#include "shared/thread_time.h"
 
 /* Past this many, what was settled is forgotten, and has to be looked up once more. */
 enum { SETTLED_ADDRESSES_MAX = 1 << 18 };
@@ -22,6 +23,8 @@ static unsigned file_of(const struct table_slot *slot)
 static void take_kernel_sample(struct awaited_names *names, const struct recording *recording,
                                const struct record *record, unsigned file)
 {
+    if (record->sample.ip == KERNEL_TIME_ADDRESS)
+        return;
     await(&names->addresses, &names->settled_addresses, record->sample.ip, file);
     /* The mark of the kernel's part comes first, and then the sampled address. A caller is named by
      * its call. */

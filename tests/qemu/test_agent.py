@@ -242,7 +242,7 @@ def test_doctor_and_list_know_the_pmu(board):
 
 
 def test_the_cycles_of_short_lives_are_unknown_time(phost, board, record):
-    """A command takes fewer cycles than a period, so that the samples are nearly all the shell's."""
+    """A command takes fewer cycles than a period, so nearly all samples are the shell's."""
     guest = board("aarch64", icount=3)
     script = ["--", "sh", "-c", "for i in $(seq 200); do /bin/true; done"]
     counted = int(guest.run("ptarget", "stat", "-x,", "-e", "cycles", *script).stderr.split(",")[0])

@@ -25,7 +25,7 @@
 enum { TIMER_IRQS_MAX = 4 };
 
 /* What drivers call the interrupts of the kernel's clock events. Any other keeps all its exits. */
-static const char *const timer_names[] = {"timer", "Timer", "tick", "clockevent", "twd"};
+static const char *const timer_names[] = {"timer", "Timer", "_tick", "clockevent", "twd"};
 
 static const struct {
     const char *tracepoint, *name;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "shared/sched_events.h"
 #include "shared/sparse.h"
 #include "target/link/sender.h"
 
@@ -52,12 +53,21 @@ static void count_until(struct open_interrupt *levels, enum level level, uint64_
     }
 }
 
-void interrupts_note_context(unsigned cpu, uint64_t time, bool in_hardirq)
+void interrupts_note_clock(unsigned cpu, uint64_t time)
 {
-    if (in_hardirq)
+    count_until(by_cpu[cpu], HARD, time, false);
+}
+
+/* Once a switch is due, the exit may have been left out, and a wake-up long after may come from an
+ * interrupt between CPUs, which has no entry. */
+void interrupts_note_wakeup(unsigned cpu, uint64_t time, unsigned flags)
+{
+    struct sample_start *entry = &by_cpu[cpu][HARD].entry.sample;
+
+    if (!(flags & TRACEPOINT_IN_HARDIRQ))
+        entry->time = 0;
+    else if (!(flags & TRACEPOINT_SWITCH_IS_DUE) || time - entry->time < WORTH_SENDING)
         count_until(by_cpu[cpu], HARD, time, false);
-    else
-        by_cpu[cpu][HARD].entry.sample.time = 0;
 }
 
 void interrupts_take_sample(unsigned cpu, const struct sample_start *sample, unsigned event,

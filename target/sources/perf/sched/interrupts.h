@@ -10,7 +10,9 @@
 
 void interrupts_take_sample(unsigned cpu, const struct sample_start *sample, unsigned event,
                             enum sched_role role);
-/* Some other record was made on that CPU, within a hard interrupt or not. */
-void interrupts_note_context(unsigned cpu, uint64_t time, bool in_hardirq);
+/* A clock's samples are taken in the timer's interrupt. */
+void interrupts_note_clock(unsigned cpu, uint64_t time);
+/* `flags` are those of its tracepoint. */
+void interrupts_note_wakeup(unsigned cpu, uint64_t time, unsigned flags);
 /* At a switch, or after a loss: what has begun on that CPU has no known length. */
 void interrupts_forget(unsigned cpu);

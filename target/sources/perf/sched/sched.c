@@ -83,8 +83,7 @@ static void note_wakeup(unsigned cpu, const struct sample_start *sample, unsigne
 
     if (!split(sample, event, &parts))
         return;
-    interrupts_note_context(cpu, sample->time,
-                            parts.raw.bytes[TRACEPOINT_FLAGS_OFFSET] & TRACEPOINT_IN_HARDIRQ);
+    interrupts_note_wakeup(cpu, sample->time, parts.raw.bytes[TRACEPOINT_FLAGS_OFFSET]);
     if (session.settings.late_ns)
         trigger_note_release(bytes_u32(parts.raw.bytes + woken_thread.offset, NATIVE_BIG_ENDIAN),
                              sample->time);
@@ -113,9 +112,8 @@ bool sched_take_sample(const struct ring *ring, const struct sample_start *sampl
     latest_time = sample->time;
     if (ring->kind != RING_SWITCHES)
         compact_note_task(sample->process, sample->thread);
-    /* A clock's samples are taken in the timer's interrupt. */
     if (event_is_clock(event))
-        interrupts_note_context((unsigned)ring->cpu, sample->time, true);
+        interrupts_note_clock((unsigned)ring->cpu, sample->time);
     if (role == SCHED_NONE)
         return false;
     /* Where we or the idle task wait is of no interest. */
