@@ -30,7 +30,8 @@ static struct interned_frame *const *sum_some(const struct summer_target *target
 
         frames[i] = (struct stack_frames){sample->leaf, sample->length ? chains : &sample->leaf,
                                           MAX(sample->length, 1), sample->end};
-        chains += sample->length;
+        if (sample->length)
+            chains += sample->length;
     }
     stack_store_stacks(target->store, frames, count, stacks);
     for (size_t i = 0; i < count; i++) {
