@@ -172,6 +172,8 @@ def test_what_the_kernel_drops_is_a_gap(phost, arm, tmp_path):
     gap, *later = found["gaps"]
     assert all(each["start_ns"] < gap["start_ns"] + gap["ns"] + 50 * MILLISECOND for each in later)
     assert 400 * MILLISECOND < gap["ns"] < 700 * MILLISECOND and found["cycles"] > 50
+    lengths = phost("script", "-i", recording, "--event", "hardirq-time", "-F", "period").stdout
+    assert sum(map(int, lengths.split())) < 20 * MILLISECOND
 
 
 def test_the_guide_to_a_slow_boot(phost, arm, tmp_path):

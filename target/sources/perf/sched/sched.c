@@ -29,6 +29,7 @@ struct sched_gap_record {
 
 static uint32_t own_process;
 static struct raw_field woken_thread; /* In a wake-up. */
+static const struct ring *switch_rings[CPUS_MAX];
 static uint64_t latest_time;
 static bool has_dropped; /* And the desk doesn't know yet. */
 
@@ -110,9 +111,13 @@ bool sched_take_sample(const struct ring *ring, const struct sample_start *sampl
     enum sched_role role = event->sched;
 
     latest_time = sample->time;
-    if (ring->kind != RING_SWITCHES)
+    if (ring->kind == RING_SWITCHES)
+        switch_rings[ring->cpu] = ring;
+    else
         compact_note_task(sample->process, sample->thread);
-    if (event_is_clock(event))
+    /* After a loss, an interrupt that seems to go on may have ended long ago. */
+    if (event_is_clock(event) && switch_rings[ring->cpu] &&
+        !ring_is_at_gap(switch_rings[ring->cpu]))
         interrupts_note_clock((unsigned)ring->cpu, sample->time);
     if (role == SCHED_NONE)
         return false;
