@@ -151,7 +151,7 @@ def test_the_flight_recorder_has_waits_that_began_before_its_window(phost, ptarg
 def test_samples_that_the_agent_drops_become_unknown_time(phost, ends, timed):
     """Nobody reads the pipe. The records of many parents fill the agent, and then comes work.
     With :u, no unknown time comes of their short lives."""
-    script = f"for i in $(seq 4000); do sh -c '/bin/true; :'; done; {timed} spin 1; touch over"
+    script = f"for i in $(seq 8000); do sh -c '/bin/true; :'; done; {timed} spin 1; touch over"
     agent = ends.agent("-", "--", "sh", "-c", script, stdout=subprocess.PIPE, text=False,
                        pipesize=4096, event="cpu-clock:u")
     tools.wait_for((ends.folder / "over").exists)

@@ -103,9 +103,10 @@ def test_a_short_life_in_a_container_is_not_named_from_the_file_outside(phost, r
 def test_a_short_life_in_a_container_is_named_through_its_parent(phost, record, tmp_path):
     """The container's shell is still there when the agent comes to look."""
     root = root_with(tmp_path / "container", "app", build(1))
-    naming.install(tools.debian_binary("busybox-static", "amd64") / "bin/busybox", root / "sh")
+    for name in "sh", "sleep":  # Without /proc, the shell can't run its own sleep.
+        naming.install(tools.debian_binary("busybox-static", "amd64") / "bin/busybox", root / name)
     capture = record("exec unshare -r chroot container /sh -c "
-                     "'kill -STOP $PPID; /app 100; kill -CONT $PPID; sleep 1; true'")
+                     "'kill -STOP $PPID; /app 100; kill -CONT $PPID; /sleep 1 && true'")
     assert names_by_process(phost, capture, *symfs(root)) == [["work_1"]]
 
 
