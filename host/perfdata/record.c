@@ -1,17 +1,14 @@
 #include "host/perfdata/record.h"
 
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "host/perfdata/data_source.h"
 #include "host/perfdata/queued_record.h"
+#include "host/perfdata/record_fields.h"
 #include "host/perfdata/sample_arrays.h"
+#include "host/perfdata/sideband.h"
 #include "shared/cursor.h"
 
-/* The fields that end every record but a sample, under sample_id_all. Each has 8 bytes. */
-#define TRAILER_FIELDS                                                             \
-    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
-     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 /* The fields that begin a sample. Each has 8 bytes too. */
 #define HEAD_FIELDS (TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 /* What the samples of most recordings have, and what few have. */
@@ -20,23 +17,7 @@
     (PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_READ | PERF_SAMPLE_RAW | \
      PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
-/* For the steps of decoding a sample. Inlined, they share a cursor in registers and a byte order
- * that is a constant. */
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 enum { HEAD_SIZE_MAX = RECORD_HEADER_SIZE + 9 * 8 };
-
-/* The size in bytes of those `fields` that are in `present`. Summed as constants, because x86-64's
- * baseline has no instruction that counts bits. */
-static inline size_t size_of_fields(uint64_t present, uint64_t fields)
-{
-    size_t size = 0;
-
-#pragma GCC unroll 9
-    for (; fields; fields &= fields - 1)
-        size += present & fields & -fields ? 8 : 0;
-    return size;
-}
 
 /* Where a record's id is, or 0. All events agree on that, so the first one decides. */
 static inline size_t id_offset(const struct perf_event_attr *attr, bool sample, size_t size)
@@ -129,27 +110,6 @@ uint64_t record_peek_time(const struct recording *recording, const void *bytes, 
     return bytes_u64((const uint8_t *)bytes + at, recording->big_endian);
 }
 
-static size_t times_size(uint64_t format)
-{
-    return size_of_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
-}
-
-static size_t counter_size(uint64_t format)
-{
-    return 8 + size_of_fields(format, PERF_FORMAT_ID | PERF_FORMAT_LOST);
-}
-
-static ALWAYS_INLINE const uint8_t *take_counters(struct cursor *in, uint64_t format, size_t *size)
-{
-    const uint8_t *start = in->at;
-    uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
-
-    cursor_take(in, times_size(format));
-    cursor_take_array(in, count, (unsigned)counter_size(format));
-    *size = (size_t)(in->at - start);
-    return start;
-}
-
 static struct cursor counters_of(const struct recording *recording, const struct record *record)
 {
     if (record->type == PERF_RECORD_SAMPLE)
@@ -188,24 +148,6 @@ struct read_value record_read_value(const struct recording *recording, const str
     if (format & PERF_FORMAT_LOST)
         counter.lost = cursor_u64(&in);
     return counter;
-}
-
-static inline void take_thread(struct cursor *in, struct record *record)
-{
-    record->pid = (int32_t)cursor_u32(in);
-    record->tid = (int32_t)cursor_u32(in);
-}
-
-static inline void take_id_and_cpu(struct cursor *in, uint64_t type, struct record *record)
-{
-    if (type & PERF_SAMPLE_ID)
-        record->id = cursor_u64(in);
-    if (type & PERF_SAMPLE_STREAM_ID)
-        cursor_take(in, 8);
-    if (type & PERF_SAMPLE_CPU) {
-        record->cpu = (int32_t)cursor_u32(in);
-        cursor_take(in, 4);
-    }
 }
 
 static ALWAYS_INLINE void take_branches(struct cursor *in, uint64_t branch_type,
@@ -409,126 +351,6 @@ uint64_t record_interrupt_register(const struct recording *recording,
     return bytes_u64(fields->interrupt_registers + 8 * index, recording->big_endian);
 }
 
-static void decode_trailer(struct cursor in, uint64_t type, struct record *record)
-{
-    size_t size = size_of_fields(type, TRAILER_FIELDS);
-
-    if (size > cursor_left(&in))
-        return;
-    in.at = in.end - size;
-    if (type & PERF_SAMPLE_TID)
-        take_thread(&in, record);
-    if (type & PERF_SAMPLE_TIME)
-        record->time = cursor_u64(&in);
-    take_id_and_cpu(&in, type, record);
-    if (type & PERF_SAMPLE_IDENTIFIER)
-        record->id = cursor_u64(&in);
-}
-
-static void take_file_identity(struct cursor *in, uint16_t misc, struct mmap_fields *mmap)
-{
-    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-        const uint8_t *field = cursor_take(in, 4 + BUILD_ID_MAX);
-
-        if (field) {
-            mmap->build_id.size = field[0] < BUILD_ID_MAX ? field[0] : BUILD_ID_MAX;
-            memcpy(mmap->build_id.bytes, field + 4, mmap->build_id.size);
-        }
-    } else {
-        mmap->major = cursor_u32(in);
-        mmap->minor = cursor_u32(in);
-        mmap->inode = cursor_u64(in);
-        mmap->inode_generation = cursor_u64(in);
-    }
-}
-
-static void decode_mmap(struct cursor *in, struct record *record)
-{
-    struct mmap_fields *mmap = &record->mmap;
-
-    take_thread(in, record);
-    mmap->start = cursor_u64(in);
-    mmap->length = cursor_u64(in);
-    mmap->offset = cursor_u64(in);
-    if (record->type == PERF_RECORD_MMAP2) {
-        take_file_identity(in, record->misc, mmap);
-        mmap->protection = cursor_u32(in);
-        mmap->flags = cursor_u32(in);
-    }
-    /* Some recorders leave the protection out of the records that they synthesize. */
-    mmap->executable =
-        !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
-        (!(mmap->protection & (PROT_READ | PROT_WRITE)) || (mmap->protection & PROT_EXEC));
-    mmap->path = cursor_string(in);
-    mmap->maker = record->misc & MISC_CARRIED_OVER ? (int32_t)mmap->major : record->pid;
-}
-
-static void decode_task(struct cursor *in, struct record *record)
-{
-    record->pid = (int32_t)cursor_u32(in);
-    record->task.parent_pid = (int32_t)cursor_u32(in);
-    record->tid = (int32_t)cursor_u32(in);
-    record->task.parent_tid = (int32_t)cursor_u32(in);
-    if (record->misc & MISC_CARRIED_OVER)
-        record->task.birth = cursor_u64(in);
-}
-
-static bool decode_sideband(struct cursor in, const struct perf_event_attr *attr,
-                            struct record *record)
-{
-    if (attr->sample_id_all)
-        decode_trailer(in, attr->sample_type, record);
-    switch (record->type) {
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-        decode_mmap(&in, record);
-        break;
-    case PERF_RECORD_COMM:
-        take_thread(&in, record);
-        record->comm = cursor_string(&in);
-        break;
-    case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT:
-        decode_task(&in, record);
-        break;
-    case PERF_RECORD_LOST:
-        record->id = cursor_u64(&in);
-        record->lost = cursor_u64(&in);
-        break;
-    case PERF_RECORD_LOST_SAMPLES:
-        record->lost = cursor_u64(&in);
-        break;
-    case PERF_RECORD_READ:
-        take_thread(&in, record);
-        record->read.bytes = take_counters(&in, attr->read_format, &record->read.size);
-        break;
-    case PERF_RECORD_SWITCH:
-        record->account.is_given =
-            cursor_left(&in) ==
-            sizeof(struct thread_time) + size_of_fields(attr->sample_type, TRAILER_FIELDS);
-        if (record->account.is_given) {
-            record->account.time.nanoseconds = cursor_u64(&in);
-            record->account.time.state = cursor_u32(&in);
-            record->account.time.kind = cursor_u32(&in);
-        }
-        break;
-    case PERF_RECORD_SWITCH_CPU_WIDE:
-        record->other.pid = (int32_t)cursor_u32(&in);
-        record->other.tid = (int32_t)cursor_u32(&in);
-        break;
-    case PERF_RECORD_KSYMBOL:
-        record->code.start = cursor_u64(&in);
-        record->code.size = cursor_u32(&in);
-        cursor_take(&in, 2);
-        record->code.removed = cursor_u16(&in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-        record->code.name = cursor_string(&in);
-        break;
-    default:
-        break;
-    }
-    return !in.failed;
-}
-
 static ALWAYS_INLINE void begin_record(struct record *record, const void *bytes, size_t size)
 {
     record->bytes = bytes;
@@ -554,7 +376,7 @@ bool record_decode(const struct recording *recording, const void *bytes, size_t 
     if (in.failed || record->type >= RECORD_FIRST_OF_RECORDER)
         return !in.failed;
     record->event = find_event(recording, bytes, size, false);
-    return decode_sideband(in, layout_of(recording, record->event), record);
+    return sideband_decode(in, layout_of(recording, record->event), record);
 }
 
 /* Decodes records for as long as they are whole samples of one event, and returns how many. */
