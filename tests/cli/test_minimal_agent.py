@@ -5,7 +5,7 @@ import pytest
 from support import processes, reports, tools, unwinding
 from support.board import free_port
 from support.consoles import LocalShell
-from support.links import Ends, finish, shares_in
+from support.links import finish, shares_in
 from support.relay import BAUD_115200, SerialRelay
 from support.statistics import SPLIT, assert_true_shares, steady_split
 
@@ -18,11 +18,9 @@ def minimal():
 
 
 @pytest.fixture
-def ends(phost, minimal, tmp_path):
-    ends = Ends(phost, minimal, tmp_path)
-    yield ends
-    ends.close()
-    processes.end_those_in(tmp_path)
+def ptarget(minimal):
+    """So that `ends` starts this one."""
+    return minimal
 
 
 def test_for_armv7_it_has_at_most_80_kib():

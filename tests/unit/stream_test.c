@@ -66,6 +66,14 @@ static void expect_lean(const struct stream_maker *maker, unsigned event, struct
     add_lean(out, parts.abi, parts.stack.size);
 }
 
+static void assert_same_and_free(struct buffer *decoded, struct buffer *expected)
+{
+    assert_int_equal(decoded->count, expected->count);
+    assert_true(memcmp(decoded->items, expected->items, expected->count) == 0);
+    vec_deinit(expected);
+    vec_deinit(decoded);
+}
+
 static void check_round_trip(uint64_t seed, bool big_endian, bool lean)
 {
     struct stream_maker *maker = maker_create(seed, big_endian, lean);
@@ -95,10 +103,7 @@ static void check_round_trip(uint64_t seed, bool big_endian, bool lean)
     assert_true(decoder->done);
     assert_int_equal(decoder->samples, maker->counts[COUNT_SAMPLES]);
     assert_int_equal(decoder_lost(decoder), 0);
-    assert_int_equal(decoded.count, expected.count);
-    assert_true(memcmp(decoded.items, expected.items, expected.count) == 0);
-    vec_deinit(&expected);
-    vec_deinit(&decoded);
+    assert_same_and_free(&decoded, &expected);
     decoder_destroy(decoder);
     maker_destroy(maker);
 }
@@ -256,10 +261,7 @@ static void rounding_takes_the_nanoseconds_of_every_record_and_nothing_else(void
         maker_finish(maker);
         vec_each(packet, &maker->packets)
             assert_true(decoder_take(decoder, packet, &error));
-        assert_int_equal(decoded.count, expected.count);
-        assert_true(memcmp(decoded.items, expected.items, expected.count) == 0);
-        vec_deinit(&expected);
-        vec_deinit(&decoded);
+        assert_same_and_free(&decoded, &expected);
         decoder_destroy(decoder);
         maker_destroy(maker);
     }
@@ -293,10 +295,7 @@ static void kernel_symbols_come_back_wherever_they_are(void **state)
     maker_finish(maker);
     vec_each(packet, &maker->packets)
         assert_true(decoder_take(decoder, packet, &error));
-    assert_int_equal(decoded.count, expected.count);
-    assert_true(memcmp(decoded.items, expected.items, expected.count) == 0);
-    vec_deinit(&expected);
-    vec_deinit(&decoded);
+    assert_same_and_free(&decoded, &expected);
     decoder_destroy(decoder);
     maker_destroy(maker);
 }
