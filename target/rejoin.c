@@ -31,8 +31,9 @@ bool rejoin_accept(void)
     if (!offered_by)
         return false;
 
+    /* Not its input, which the shell redirects whenever it checks that we still run. */
     int terminal =
-        open(say_into(path, sizeof path, "/proc/%d/fd/0", offered_by), O_RDWR | O_NOCTTY);
+        open(say_into(path, sizeof path, "/proc/%d/fd/1", offered_by), O_RDWR | O_NOCTTY);
     bool ok = isatty(terminal);
 
     offered_by = 0;

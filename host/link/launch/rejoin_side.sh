@@ -6,6 +6,7 @@ _is_agent() {
     read -r _name <"/proc/$1/comm" && [ "$_name" = ptarget ] && [ -e "/proc/$1/exe" ]
 } 2>/dev/null
 
+# The agent opens this shell's standard output, which must stay the terminal all the while.
 _lend_terminal() {
     _answer yes && _answer yes && _answer yes
     kill -URG "$1"
