@@ -45,8 +45,9 @@ static void probe_image(struct object *object, const struct image *image)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     /* A root that holds no ELF file. */
-    const struct resolver_options options = {
-        .symfs = {{"tests/fuzz"}, 1}, .buildid_dir = "tests/fuzz", .demangle = true};
+    const struct resolver_options options = {.symfs = {.items = {"tests/fuzz"}, .count = 1},
+                                             .buildid_dir = "tests/fuzz",
+                                             .demangle = true};
     struct error error;
     struct resolver *resolver = resolver_create(&options, &error);
 

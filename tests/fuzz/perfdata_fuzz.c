@@ -29,9 +29,10 @@ static void sum_up(struct profile *profile)
 static void read_file(const char *path, size_t variant)
 {
     /* A root that holds no file, so that a finding doesn't depend on this machine's. */
-    struct pipeline_options options = {.symbols = {.symfs = {{"/proc/self/fdinfo"}, 1}},
-                                       .filter.time = variant % 3 ? NULL : "10%-90%",
-                                       .inlines = variant % 2};
+    struct pipeline_options options = {
+        .symbols = {.symfs = {.items = {"/proc/self/fdinfo"}, .count = 1}},
+        .filter.time = variant % 3 ? NULL : "10%-90%",
+        .inlines = variant % 2};
     struct error error;
     struct input *input = input_open(path, &options, &error);
 

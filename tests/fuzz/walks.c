@@ -75,7 +75,7 @@ static void walk_segments(struct scene *scene)
 /* The image comes in as the vDSO, which is the one file that the resolver takes from memory. */
 void walk_image(const uint8_t *bytes, size_t size)
 {
-    const struct resolver_options options = {.symfs = {{"tests/fuzz"}, 1},
+    const struct resolver_options options = {.symfs = {.items = {"tests/fuzz"}, .count = 1},
                                              .buildid_dir = "tests/fuzz"};
     const struct record mapping = {
         .type = PERF_RECORD_MMAP,
