@@ -56,7 +56,8 @@ void counters_size_rings(struct counters *counters, uint32_t size)
     /* Mappings of data are several times as many as those of code. */
     if (counters->targets->options->data_addresses)
         counters->ring_sizes[RING_TRACKING] *= 4;
-    counters->ring_sizes[RING_BACKUP] = MIN(MAX(size / 4, side), BACKUP_RING_SIZE);
+    counters->ring_sizes[RING_BACKUP] =
+        MIN(MAX(size / 4, side), BACKUP_RING_SIZE / counters_backup_divisor(counters));
 }
 
 static bool reserve_descriptors(const struct counters *counters)

@@ -42,6 +42,13 @@ struct counters {
     struct counter items[COUNTERS_MAX];
 };
 
+/* With several CPUs, real-time tasks keep us from the rings for long only if they hold them all.
+ * Then each CPU needs only this fraction of the backup samples, and of the ring for them. */
+static inline unsigned counters_backup_divisor(const struct counters *counters)
+{
+    return counters->targets->cpu_count > 1 ? 2 : 1;
+}
+
 /* Sets the size of the rings for samples, and that of the others to match. */
 void counters_size_rings(struct counters *counters, uint32_t size);
 /* Opens all events, disabled, and settles for less where the kernel refuses: the events and the

@@ -284,8 +284,9 @@ static struct perf_event_attr *add_helper(struct event_list *events, enum ring_k
 
 /* Stack copies fill a ring in some 20 ms, and a real-time task can keep us from it for far longer.
  */
-static void add_backup(struct event_list *events)
+static void add_backup(const struct counters *counters)
 {
+    struct event_list *events = counters->events;
     const struct evsel *timer = event_list_timer(events);
 
     if (!timer || timer->attr.sample_stack_user <= BACKUP_STACK_BYTES ||
@@ -294,7 +295,8 @@ static void add_backup(struct event_list *events)
 
     struct perf_event_attr *backup =
         add_helper(events, RING_BACKUP, (unsigned)(timer - events->items));
-    uint64_t least_period = SECOND / BACKUP_FREQUENCY;
+    uint64_t least_period =
+        (uint32_t)(SECOND / BACKUP_FREQUENCY) * counters_backup_divisor(counters);
 
     *backup = timer->attr;
     backup->type = PERF_TYPE_SOFTWARE;
@@ -317,7 +319,6 @@ static void add_helpers(struct event_list *events, const struct record_options *
         (features_timer_tick() && features_have(FEATURE_SWITCH_RECORDS) &&
          event_list_timer(events) && !options->all_cpus))
         add_helper(events, RING_SWITCHES, events->count - 1)->context_switch = true;
-    add_backup(events);
 }
 
 /* The default sizes hold long enough at the default rate. A higher one gets more, up to a limit. */
@@ -395,6 +396,7 @@ bool sampling_open(struct counters *counters, const struct record_options *optio
     configure(counters, options, settings);
     counters->has_lean_stacks = settings->call_graph == CALL_GRAPH_LEAN;
     add_helpers(events, options);
+    add_backup(counters);
     wanted = choose_ring_size(events->items, options, settings);
     counters_size_rings(
         counters,

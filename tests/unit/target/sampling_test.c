@@ -388,6 +388,29 @@ TEST(a_high_rate_gets_larger_rings)
     assert_int_equal(counters.rings.items[0].size, 64 * 1024);
 }
 
+/* How many backup samples a second a CPU takes. They have 1 KiB of stack and some 250 bytes more.
+ */
+static unsigned backup_rate_that_lasts_a_second(void)
+{
+    const struct evsel *backup = &events.items[events.count + events.helper_count - 1];
+    unsigned rate = (unsigned)(SECOND / backup->attr.sample_period);
+
+    assert_int_equal(backup->ring, RING_BACKUP);
+    assert_true(rate * (backup->attr.sample_stack_user + 256) < counters.ring_sizes[RING_BACKUP]);
+    return rate;
+}
+
+TEST(two_cpus_share_the_backup_samples_and_the_memory_of_one)
+{
+    assert_records("-g -C 1", "");
+
+    unsigned rate = backup_rate_that_lasts_a_second(), size = counters.ring_sizes[RING_BACKUP];
+
+    assert_records("-g -C 0,1", "");
+    assert_in_range(2 * backup_rate_that_lasts_a_second(), rate - 1, rate);
+    assert_int_equal(2 * counters.ring_sizes[RING_BACKUP], size);
+}
+
 TEST(a_ring_always_holds_two_stack_copies)
 {
     assert_records("-g -m 1", "too small");
@@ -559,6 +582,7 @@ int main(void)
         CASE(rings_shrink_alike_to_fit_the_allowance),
         CASE(a_large_ring_is_drained_in_small_parts),
         CASE(a_high_rate_gets_larger_rings),
+        CASE(two_cpus_share_the_backup_samples_and_the_memory_of_one),
         CASE(a_ring_always_holds_two_stack_copies),
         CASE(attaching_copes_with_tasks_that_come_and_go),
         CASE(offline_cpus_are_left_out),
