@@ -249,7 +249,8 @@ READING_THE_CLOCK = ["/usr/bin/python3", "-c",
 
 
 @pytest.mark.parametrize("options, command, has_vdso", [
-    ([], COUNTING, False), (["-g"], COUNTING, True), ([], READING_THE_CLOCK, True)])
+    ([], COUNTING, False), (["-g"], COUNTING, True), ([], READING_THE_CLOCK, True),
+    (["--overwrite"], COUNTING, True)])
 def test_the_vdso_travels_only_if_a_sample_may_need_it(ends, options, command, has_vdso):
     finish(ends.agent("run.cap", *options, "--", *command))
     finish(ends.desk("run.cap"))

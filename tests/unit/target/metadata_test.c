@@ -2,11 +2,14 @@
 #include "tests/unit/target/fake_kernel.h"
 
 #include <elf.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "shared/thread_time.h"
+#include "target/auxv.h"
 #include "target/link/sender.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/held_tasks.h"
@@ -20,7 +23,8 @@
 
 static char sent[1 << 20];
 static size_t sent_size;
-static bool has_room;
+static bool has_room, needs_vdso;
+static const void *board_vdso;
 static void (*prepare_sample)(uint32_t process, uint64_t time);
 
 #define LOG(...) \
@@ -63,8 +67,8 @@ bool sender_record(const struct perf_event_header *record, int event)
 
 void sender_build_id(const char *path, const struct build_id *build_id, bool is_kernel)
 {
-    if (is_kernel)
-        LOG("id %s %.*s\n", path, build_id->size, (const char *)build_id->bytes);
+    LOG("%s %s %.*s\n", is_kernel ? "id" : "user's id", path, build_id->size,
+        (const char *)build_id->bytes);
 }
 
 void sender_change(const struct perf_event_header *record)
@@ -105,15 +109,23 @@ void sender_kernel_symbol(const struct kernel_symbol *symbol)
         symbol->name, symbol->module);
 }
 
+const void *auxv_address(unsigned long type)
+{
+    static const uint8_t random_bytes[16];
+
+    return type == AT_SYSINFO_EHDR ? board_vdso : random_bytes;
+}
+
 bool sender_needs_vdso(void)
 {
-    return true;
+    return needs_vdso;
 }
 
 void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size)
 {
     assert_int_equal(type, MESSAGE_VDSO);
     assert_true(size <= 4096 && (offset > 0 || memcmp(bytes, ELFMAG, SELFMAG) == 0));
+    LOG("vdso %zu+%zu\n", offset, size);
 }
 
 void sender_tracepoint_format(unsigned event, const char *system, size_t offset, const char *text,
@@ -207,6 +219,30 @@ TEST(only_symbols_that_were_hit_are_sent_and_only_once)
 
     metadata_resend(true);
     assert_contains(describe(METADATA_EVERYTHING), expected);
+}
+
+static void note_kernel_sample(uint64_t address)
+{
+    const struct sample_start sample = {
+        {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, sizeof sample}, .ip = address};
+
+    metadata_note_sample(&sample.header, &events.items[0].attr, 1);
+}
+
+/* Under a 32-bit kernel, that address can't be told from the kernel's own by its top bit. */
+TEST(the_address_that_stands_for_the_kernel_is_not_looked_up)
+{
+    fake_small_kernel();
+    begin(TARGET_COMMAND, "cs");
+    describe(METADATA_EVERYTHING);
+    fake.counted_file = "/proc/kallsyms";
+    note_kernel_sample(KERNEL_TIME_ADDRESS);
+    assert_string_equal(describe(METADATA_EVERYTHING), "");
+    assert_int_equal(fake.files_opened, 0);
+
+    note_kernel_sample(0xc0100104);
+    assert_string_equal(describe(METADATA_EVERYTHING), "c0100100+100 memcpy \n");
+    assert_int_not_equal(fake.files_opened, 0);
 }
 
 TEST(thousands_of_hits_are_all_named)
@@ -459,6 +495,33 @@ TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one)
     assert_int_equal(id.size, 0);
 }
 
+TEST(the_vdso_is_identified_at_the_start_and_sent_once_it_is_needed)
+{
+    static const struct vdso_image {
+        ElfW(Ehdr) file;
+        ElfW(Phdr) segment;
+        struct note note;
+        uint8_t code[3000];
+    } image = {
+        .file = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32},
+                 .e_phoff = offsetof(struct vdso_image, segment),
+                 .e_phnum = 1,
+                 .e_shoff = 3000},
+        .segment = {PT_NOTE, .p_offset = offsetof(struct vdso_image, note),
+                    .p_filesz = sizeof note},
+        .note = {{4, 8, NT_GNU_BUILD_ID}, "GNU", "the vdso"}};
+
+    board_vdso = &image;
+    assert_string_equal(begin(TARGET_COMMAND, "cycles:u"), "user's id [vdso] the vdso\n");
+    assert_string_equal(describe(METADATA_EVERYTHING), "");
+    needs_vdso = true;
+    assert_string_equal(describe(METADATA_WHEN_DUE), "vdso 0+2048\nvdso 2048+952\n");
+
+    metadata_resend(true);
+    assert_contains(describe(METADATA_EVERYTHING), "user's id [vdso] the vdso\nvdso 0+2048\n");
+    board_vdso = NULL;
+}
+
 static const char *jit_lines_of(uint32_t process)
 {
     sent[sent_size = 0] = '\0';
@@ -494,6 +557,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FAKE_KERNEL_TEST(the_kernel_and_its_modules_get_mappings_that_do_not_overlap),
         FAKE_KERNEL_TEST(only_symbols_that_were_hit_are_sent_and_only_once),
+        FAKE_KERNEL_TEST(the_address_that_stands_for_the_kernel_is_not_looked_up),
         FAKE_KERNEL_TEST(thousands_of_hits_are_all_named),
         FAKE_KERNEL_TEST(a_module_below_the_kernel_is_not_named_after_a_vector),
         FAKE_KERNEL_TEST(modules_may_have_other_top_bits_than_the_kernel),
@@ -503,6 +567,7 @@ int main(void)
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
         FAKE_KERNEL_TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change),
         FAKE_KERNEL_TEST(a_file_with_a_time_just_before_its_mapping_may_have_been_written_after_it),
+        FAKE_KERNEL_TEST(the_vdso_is_identified_at_the_start_and_sent_once_it_is_needed),
         FAKE_KERNEL_TEST(without_its_own_pid_a_container_gets_no_other_process_map),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),
         FAKE_KERNEL_TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one),
