@@ -172,6 +172,23 @@ static struct image *read_image(struct image_parts *parts, const void *bytes, si
     return image;
 }
 
+bool image_is_whole(const void *image, size_t size)
+{
+    const uint8_t *bytes = image;
+
+    if (size < sizeof(Elf64_Ehdr))
+        return false;
+
+    bool big_endian = bytes[EI_DATA] == ELFDATA2MSB, is_wide = bytes[EI_CLASS] == ELFCLASS64;
+    uint64_t start = is_wide ? bytes_u64(bytes + offsetof(Elf64_Ehdr, e_shoff), big_endian)
+                             : bytes_u32(bytes + offsetof(Elf32_Ehdr, e_shoff), big_endian);
+    size_t count_at = is_wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum);
+
+    return start <= size &&
+           bytes_u16(bytes + count_at, big_endian) <=
+               (size - start) / (is_wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
+}
+
 struct image *image_from_memory(const void *bytes, size_t size, struct error *error)
 {
     return read_image(memory_alloc(1, sizeof(struct image_parts)), bytes, size, error);

@@ -38,6 +38,9 @@ struct image {
 };
 
 struct image *image_open(const char *path, struct error *error);
+/* Whether all of an image that comes in pieces is there, if its section headers are last, as a
+ * vDSO's are. */
+bool image_is_whole(const void *image, size_t size);
 /* The bytes stay the caller's. */
 struct image *image_from_memory(const void *bytes, size_t size, struct error *error);
 /* Bare instructions, as its only segment. They stay the caller's. */

@@ -1,5 +1,4 @@
 #include <dirent.h>
-#include <elf.h>
 #include <errno.h>
 #include <fnmatch.h>
 
@@ -307,27 +306,11 @@ void resolver_set_cpu(struct resolver *resolver, const struct cpu *cpu, bool big
     resolver->big_endian = big_endian;
 }
 
-/* On a link it comes in pieces, and its section headers last. */
-static bool is_whole_vdso(const uint8_t *bytes, size_t size)
-{
-    if (size < sizeof(Elf64_Ehdr))
-        return false;
-
-    bool big_endian = bytes[EI_DATA] == ELFDATA2MSB, is_wide = bytes[EI_CLASS] == ELFCLASS64;
-    uint64_t start = is_wide ? bytes_u64(bytes + offsetof(Elf64_Ehdr, e_shoff), big_endian)
-                             : bytes_u32(bytes + offsetof(Elf32_Ehdr, e_shoff), big_endian);
-    size_t count_at = is_wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum);
-
-    return start <= size &&
-           bytes_u16(bytes + count_at, big_endian) <=
-               (size - start) / (is_wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-}
-
 static void set_vdso(struct resolver *resolver, struct image **vdso, const void *bytes, size_t size)
 {
     struct error error;
 
-    if (*vdso || !is_whole_vdso(bytes, size))
+    if (*vdso || !image_is_whole(bytes, size))
         return;
     *vdso = image_from_memory(arena_copy(&resolver->arena, bytes, size), size, &error);
     if (!*vdso)
