@@ -2,8 +2,10 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "host/perfdata/sample_arrays.h"
+#include "host/symbols/image.h"
 #include "shared/thread_time.h"
 
 /* Past this many, what was settled is forgotten, and has to be looked up once more. */
@@ -37,11 +39,35 @@ static void take_kernel_sample(struct awaited_names *names, const struct recordi
     }
 }
 
+/* An agent sends the vDSO of its own word size, and a 64-bit one the 32-bit vDSO too. With stacks
+ * or call chains it does so whatever they hold, and else once an address in one was sampled. */
+static void await_vdso(struct awaited_names *names, const struct recording *recording,
+                       const struct carried_tasks *tasks, const struct record *sample,
+                       unsigned file)
+{
+    const struct closed_range *range = carried_tasks_find_vdso(tasks, sample->pid);
+
+    if (!range || !sample->event)
+        return;
+
+    bool is_wide = range->start > UINT32_MAX, agent_is_wide = recording->word_size == 8;
+    bool has_callers =
+        sample->event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+    bool is_hit = range->start <= sample->sample.ip && sample->sample.ip <= range->last;
+    struct awaited_vdso *vdso = is_wide == agent_is_wide ? &names->vdso : &names->compat_vdso;
+
+    if ((has_callers || is_hit) && (agent_is_wide || !is_wide) && !vdso->first_file)
+        vdso->first_file = file;
+}
+
 void awaited_names_take(struct awaited_names *names, const struct recording *recording,
-                        const struct record *record, unsigned file)
+                        const struct carried_tasks *tasks, const struct record *record,
+                        unsigned file)
 {
     bool in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
+    if (record->type == PERF_RECORD_SAMPLE)
+        await_vdso(names, recording, tasks, record, file);
     if (record->type == PERF_RECORD_SAMPLE && in_kernel && names->names_kernel)
         take_kernel_sample(names, recording, record, file);
     else if (record->type == PERF_RECORD_MMAP && in_kernel && record->mmap.start)
@@ -69,6 +95,9 @@ static void catch_up(struct awaited_names *names, const struct recording *record
         table_put(&names->settled_stamps, stamp, names);
         table_remove(&names->stamps, stamp, NULL);
     }
+    for (; names->files_seen < recording->files.count; names->files_seen++)
+        names->sends_vdso |= strcmp(recording->files.items[names->files_seen].path, "[vdso]") == 0;
+    names->sends_vdso |= recording->vdso.count || recording->compat_vdso.count;
 }
 
 /* Settles what files up to `last_file` need, and with `symbols` also what that table has. */
@@ -86,6 +115,18 @@ static void settle(struct table *awaited, struct table *settled, unsigned last_f
     *awaited = rest;
 }
 
+static unsigned first_file_without(const struct awaited_vdso *vdso, const struct buffer *image)
+{
+    return vdso->first_file && !vdso->is_given_up && !image_is_whole(image->items, image->count)
+               ? vdso->first_file
+               : UINT_MAX;
+}
+
+static void give_up_vdso(struct awaited_vdso *vdso, unsigned last_file)
+{
+    vdso->is_given_up |= vdso->first_file && vdso->first_file <= last_file;
+}
+
 unsigned awaited_names_first_file(struct awaited_names *names, const struct recording *recording)
 {
     unsigned first = UINT_MAX;
@@ -100,6 +141,10 @@ unsigned awaited_names_first_file(struct awaited_names *names, const struct reco
         first = file_of(slot) < first ? file_of(slot) : first;
     table_each(slot, &names->stamps)
         first = file_of(slot) < first ? file_of(slot) : first;
+    if (names->sends_vdso) {
+        first = MIN(first, first_file_without(&names->vdso, &recording->vdso));
+        first = MIN(first, first_file_without(&names->compat_vdso, &recording->compat_vdso));
+    }
     return first;
 }
 
@@ -107,6 +152,8 @@ void awaited_names_give_up(struct awaited_names *names, unsigned file)
 {
     settle(&names->addresses, &names->settled_addresses, file, NULL);
     settle(&names->stamps, &names->settled_stamps, file, NULL);
+    give_up_vdso(&names->vdso, file);
+    give_up_vdso(&names->compat_vdso, file);
 }
 
 void awaited_names_deinit(struct awaited_names *names)

@@ -63,6 +63,7 @@ static void clear_mappings(struct carried_mappings *mappings)
         release(*record);
     vec_deinit(&mappings->list);
     mappings->compacted_count = 0;
+    mappings->vdso = (struct closed_range){0};
 }
 
 /* Drops the mappings of which later ones have left nothing, and then the holes in nothing. */
@@ -106,6 +107,10 @@ static void add_mapping(struct carried_mappings *mappings, const struct record *
     copy->is_hole = is_hole;
     copy->is_memory =
         record->type != PERF_RECORD_KSYMBOL && path_may_hold_moved_text(record->mmap.path);
+    if (record->type != PERF_RECORD_KSYMBOL && strcmp(record->mmap.path, "[vdso]") == 0)
+        mappings->vdso = copy->range;
+    else if (copy->range.start <= mappings->vdso.last && mappings->vdso.start <= copy->range.last)
+        mappings->vdso = (struct closed_range){0};
     vec_push(&mappings->list, copy);
     if (mappings->list.count > COMPACT_COUNT_MIN + 2 * mappings->compacted_count)
         compact(mappings);
@@ -161,15 +166,19 @@ static void take_fork(struct carried_tasks *tasks, const struct record *record)
     struct carried_mappings copy = {0};
 
     /* That flag marks a process that was already running, whose own mappings follow. */
-    if (is_process && inherited && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
+    if (is_process && inherited && !(record->misc & PERF_RECORD_MISC_FORK_EXEC)) {
         vec_each(mapping, &inherited->list)
             vec_push(&copy.list, share(*mapping));
+        copy.vdso = inherited->vdso;
+    }
 
     struct carried_thread *child = create_thread(tasks, record->pid, record->tid, is_process);
 
     child->name = name;
-    if (is_process)
+    if (is_process) {
         child->process->list = copy.list;
+        child->process->vdso = copy.vdso;
+    }
     if (is_process && !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
         child->process->birth = record->time;
 }
@@ -292,6 +301,13 @@ void carried_tasks_find_replaced(const struct carried_tasks *tasks,
             range_set_add(replaced, shared);
     }
     vec_deinit(&covered);
+}
+
+const struct closed_range *carried_tasks_find_vdso(const struct carried_tasks *tasks, int32_t pid)
+{
+    const struct carried_mappings *mappings = table_get(&tasks->processes, (uint32_t)pid);
+
+    return mappings && mappings->vdso.start ? &mappings->vdso : NULL;
 }
 
 /* As a record of `task`, unless that is NULL. */

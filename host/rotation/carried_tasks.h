@@ -15,7 +15,8 @@ struct carried_mappings {
     VEC(struct carried_record *) list;
     size_t compacted_count;
     unsigned threads;
-    uint64_t birth; /* As an address space has it. */
+    uint64_t birth;           /* As an address space has it. */
+    struct closed_range vdso; /* It starts at 0 if there is none. */
 };
 
 struct carried_tasks {
@@ -30,6 +31,8 @@ void carried_tasks_take(struct carried_tasks *tasks, const struct record *record
 void carried_tasks_find_replaced(const struct carried_tasks *tasks,
                                  const struct recording *recording, const struct record *record,
                                  range_set *replaced);
+/* Where that process has its vDSO, or NULL. */
+const struct closed_range *carried_tasks_find_vdso(const struct carried_tasks *tasks, int32_t pid);
 /* Writes them all with the time 0, which readers take for what was there before the recording. */
 void carried_tasks_write(struct carried_tasks *tasks, const struct recording *recording,
                          uint64_t now, struct journal *journal);

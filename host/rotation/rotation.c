@@ -222,7 +222,7 @@ static void follow_record(struct rotation *rotation, const struct recording *rec
     carried_tasks_take(&rotation->tasks, record);
     carried_waits_take(&rotation->waits, record, lean);
     carried_blocks_take(&rotation->blocks, record, lean);
-    awaited_names_take(&rotation->names, recording, record, rotation->number);
+    awaited_names_take(&rotation->names, recording, &rotation->tasks, record, rotation->number);
     if (record->time > rotation->board_time)
         rotation->board_time = record->time;
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
@@ -23,12 +24,15 @@
 #define TICK (15 * SECOND)
 #define FILE_TIME (1000 * SECOND)
 #define KERNEL UINT64_C(0xffffffff81000000)
+#define WIDE_VDSO UINT64_C(0x7fff00000000)
+#define NARROW_VDSO UINT64_C(0xf7f00000)
 
 enum {
     NO_WAIT = 1,      /* In ticks, */
     LONGEST_WAIT = 6, /* as is this: 90 s. */
     PROGRAM = 0x400000,
     MAPPING_SIZE = 0x2000,
+    VDSO_SIZE = 4096,
     PID = 40,
 };
 
@@ -322,11 +326,194 @@ TEST(no_file_waits_for_the_address_that_stands_for_the_kernel)
     assert_int_equal(contents_of(0).ticks, NO_WAIT);
 }
 
+static void identify_vdso(void)
+{
+    put_fields(build_id_message_put(
+        fields, &(struct build_id_message){.build_id = {4, "abcd"}, .path = "[vdso]"}));
+    send_body(MESSAGE_BUILD_ID);
+}
+
+/* Half 0 or 1 of an image that has only its header, and a section's header at its end. */
+static void send_vdso_half(enum message_type type, size_t half)
+{
+    union {
+        Elf64_Ehdr wide;
+        Elf32_Ehdr narrow;
+        uint8_t bytes[VDSO_SIZE];
+    } image = {.bytes = ELFMAG};
+
+    if (type == MESSAGE_VDSO && run.decoder->recording.word_size == 8) {
+        image.bytes[EI_CLASS] = ELFCLASS64;
+        image.wide.e_shoff = VDSO_SIZE - sizeof(Elf64_Shdr);
+        image.wide.e_shnum = 1;
+    } else {
+        image.bytes[EI_CLASS] = ELFCLASS32;
+        image.narrow.e_shoff = VDSO_SIZE - sizeof(Elf32_Shdr);
+        image.narrow.e_shnum = 1;
+    }
+    image.bytes[EI_DATA] = ELFDATA2LSB;
+    put_fields(vdso_message_put(fields, half * VDSO_SIZE / 2));
+    buffer_add(&run.body, image.bytes + half * VDSO_SIZE / 2, VDSO_SIZE / 2);
+    send_body(type);
+}
+
+static void begin_with_vdso(uint8_t word_size, bool has_chains, uint64_t start)
+{
+    begin(word_size, has_chains);
+    identify_vdso();
+    map(start, "[vdso]");
+}
+
+static void assert_waits_for_both_halves(enum message_type type)
+{
+    end_file();
+    tick(2);
+    send_vdso_half(type, 0);
+    tick(2);
+    send_vdso_half(type, 1);
+
+    struct file_contents file = contents_of(0);
+
+    assert_int_equal(type == MESSAGE_VDSO ? file.vdso_size : file.compat_vdso_size, VDSO_SIZE);
+    assert_int_equal(file.ticks, 4 + NO_WAIT);
+}
+
+static void assert_does_not_wait(void)
+{
+    end_file();
+    assert_int_equal(contents_of(0).ticks, NO_WAIT);
+}
+
+TEST(a_file_with_a_sample_in_the_vdso_waits_until_that_is_whole)
+{
+    begin_with_vdso(8, false, WIDE_VDSO);
+    sample(PID, WIDE_VDSO + 8);
+    assert_waits_for_both_halves(MESSAGE_VDSO);
+}
+
+TEST(a_file_waits_for_a_32_bit_agents_vdso)
+{
+    begin_with_vdso(4, false, NARROW_VDSO);
+    sample(PID, NARROW_VDSO + 8);
+    assert_waits_for_both_halves(MESSAGE_VDSO);
+}
+
+TEST(a_file_waits_for_the_32_bit_vdso_of_a_64_bit_agent)
+{
+    begin_with_vdso(8, false, NARROW_VDSO);
+    sample(PID, NARROW_VDSO + 8);
+    send_vdso_half(MESSAGE_VDSO, 0);
+    send_vdso_half(MESSAGE_VDSO, 1);
+    assert_waits_for_both_halves(MESSAGE_COMPAT_VDSO);
+}
+
+TEST(a_file_waits_for_the_vdso_that_its_stacks_may_pass_through)
+{
+    begin_with_vdso(8, true, WIDE_VDSO);
+    sample(PID, PROGRAM);
+    assert_waits_for_both_halves(MESSAGE_VDSO);
+}
+
+TEST(a_file_waits_for_the_vdso_that_a_child_has_inherited)
+{
+    begin_with_vdso(8, false, WIDE_VDSO);
+    start_record(PERF_RECORD_FORK, 0);
+    for (unsigned i = 0; i < 2; i++) {
+        put(PID + 1, 4);
+        put(PID, 4);
+    }
+    put(run.time, 8);
+    send_with_trailer(PID + 1);
+    sample(PID + 1, WIDE_VDSO + 8);
+    assert_waits_for_both_halves(MESSAGE_VDSO);
+}
+
+TEST(a_file_waits_for_the_rest_of_a_vdso_without_a_build_id)
+{
+    begin(8, false);
+    map(WIDE_VDSO, "[vdso]");
+    sample(PID, WIDE_VDSO + 8);
+    send_vdso_half(MESSAGE_VDSO, 0);
+    end_file();
+    tick(3);
+    send_vdso_half(MESSAGE_VDSO, 1);
+    assert_int_equal(contents_of(0).vdso_size, VDSO_SIZE);
+}
+
+TEST(a_vdso_that_never_comes_delays_only_one_file)
+{
+    begin_with_vdso(8, false, WIDE_VDSO);
+    sample(PID, WIDE_VDSO + 8);
+    end_file();
+    tick(LONGEST_WAIT + 1);
+    sample(PID, WIDE_VDSO + 16);
+    end_file();
+    assert_int_equal(contents_of(0).ticks, LONGEST_WAIT);
+    assert_int_equal(contents_of(1).ticks, LONGEST_WAIT + 1 + NO_WAIT);
+}
+
+TEST(no_file_waits_for_a_vdso_that_only_a_later_one_needs)
+{
+    begin_with_vdso(8, false, WIDE_VDSO);
+    sample(PID, WIDE_VDSO - 1);
+    sample(PID, WIDE_VDSO + MAPPING_SIZE);
+    end_file();
+    sample(PID, WIDE_VDSO);
+    assert_int_equal(contents_of(0).ticks, NO_WAIT);
+}
+
+/* As on MIPS before Linux 4.4, where the mapping of that name is no ELF image. */
+TEST(no_file_waits_for_a_vdso_that_the_agent_has_not_told_of)
+{
+    begin(4, true);
+    map(NARROW_VDSO, "[vdso]");
+    sample(PID, NARROW_VDSO + 8);
+    assert_does_not_wait();
+}
+
+TEST(no_file_waits_for_a_64_bit_vdso_from_a_32_bit_agent)
+{
+    begin_with_vdso(4, true, WIDE_VDSO);
+    sample(PID, WIDE_VDSO + 8);
+    assert_does_not_wait();
+}
+
+TEST(no_file_waits_for_a_vdso_whose_place_a_library_has_taken)
+{
+    begin_with_vdso(8, false, WIDE_VDSO);
+    map(WIDE_VDSO, "/lib/libc.so");
+    sample(PID, WIDE_VDSO + 8);
+    assert_does_not_wait();
+}
+
+TEST(no_file_waits_for_the_vdso_of_the_program_before_an_exec)
+{
+    begin_with_vdso(8, false, WIDE_VDSO);
+    start_record(PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC);
+    put_task(PID);
+    put_name("next");
+    send_with_trailer(PID);
+    sample(PID, WIDE_VDSO + 8);
+    assert_does_not_wait();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ROTATION_TEST(a_file_waits_for_a_kernel_function),
         ROTATION_TEST(no_file_waits_for_the_address_that_stands_for_the_kernel),
+        ROTATION_TEST(a_file_with_a_sample_in_the_vdso_waits_until_that_is_whole),
+        ROTATION_TEST(a_file_waits_for_a_32_bit_agents_vdso),
+        ROTATION_TEST(a_file_waits_for_the_32_bit_vdso_of_a_64_bit_agent),
+        ROTATION_TEST(a_file_waits_for_the_vdso_that_its_stacks_may_pass_through),
+        ROTATION_TEST(a_file_waits_for_the_vdso_that_a_child_has_inherited),
+        ROTATION_TEST(a_file_waits_for_the_rest_of_a_vdso_without_a_build_id),
+        ROTATION_TEST(a_vdso_that_never_comes_delays_only_one_file),
+        ROTATION_TEST(no_file_waits_for_a_vdso_that_only_a_later_one_needs),
+        ROTATION_TEST(no_file_waits_for_a_vdso_that_the_agent_has_not_told_of),
+        ROTATION_TEST(no_file_waits_for_a_64_bit_vdso_from_a_32_bit_agent),
+        ROTATION_TEST(no_file_waits_for_a_vdso_whose_place_a_library_has_taken),
+        ROTATION_TEST(no_file_waits_for_the_vdso_of_the_program_before_an_exec),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
