@@ -248,7 +248,8 @@ static inline struct cached_thread *find_thread(struct pipeline *pipeline, int32
             .pid = pid,
             .tid = tid,
             .thread = thread,
-            .task = stack_store_task(pipeline->builder.store, thread->pid, thread->tid, comm),
+            .task =
+                task_store_intern(&pipeline->builder.store->tasks, thread->pid, thread->tid, comm),
         };
         stack_builder_init_mappings(&pipeline->builder, &cached->mappings, thread->space);
     }
@@ -424,7 +425,7 @@ static void rename_thread(struct pipeline *pipeline, const struct record *record
 
     machine_apply(pipeline->machine, record);
     if (!before.named)
-        stack_store_name_task(pipeline->builder.store, &before, thread->comm);
+        task_store_name(&pipeline->builder.store->tasks, &before, thread->comm);
 }
 
 static void take_sideband(struct pipeline *pipeline, const struct record *record)
@@ -453,7 +454,7 @@ static void catch_up(struct pipeline *pipeline)
         return;
     forget_lookups(pipeline);
     if (machine_catch_up(pipeline->machine))
-        stack_store_name_missing(pipeline->builder.store);
+        frame_store_name_missing(&pipeline->builder.store->frames);
 }
 
 /* Naming a function reads pages of its file that are seldom needed again. Ever fewer functions are
@@ -566,7 +567,7 @@ static size_t look_up_leaves(const struct pipeline *pipeline, const struct recor
         lookups[i].kernel = mappings == &pipeline->builder.kernel;
         lookups[i].mapping = mappings ? mapping_cache_find(mappings, lookups[i].ip) : NULL;
     }
-    stack_store_find_leaves(pipeline->builder.store, lookups, i);
+    frame_lookup_leaves(&pipeline->builder.store->frames, lookups, i);
     return i;
 }
 

@@ -67,7 +67,8 @@ static inline const struct mapping *kernel_mapping(struct stack_builder *builder
 static inline struct interned_frame *kernel_frame(struct stack_builder *builder, uint64_t ip,
                                                   bool is_return)
 {
-    return stack_store_frame(builder->store, kernel_mapping(builder, ip), ip, true, is_return);
+    return frame_lookup_address(&builder->store->frames, kernel_mapping(builder, ip), ip, true,
+                                is_return);
 }
 
 /* The kernel's user helpers have a mapping only in processes that ran before the recording. */
@@ -93,9 +94,9 @@ static struct interned_frame *jit_frame(struct stack_builder *builder,
     struct jit_entry *entry = address_space_jit_entry(space, mapping, inside, builder->time);
 
     if (!entry)
-        return stack_store_frame(builder->store, mapping, ip, false, is_return);
-    return stack_store_jit_frame(builder->store, object_jit_symbol(mapping->object, entry), ip,
-                                 is_return);
+        return frame_lookup_address(&builder->store->frames, mapping, ip, false, is_return);
+    return frame_store_jit_frame(&builder->store->frames, object_jit_symbol(mapping->object, entry),
+                                 ip, is_return);
 }
 
 static __attribute__((noinline)) struct interned_frame *
@@ -105,13 +106,13 @@ search_user_frame(struct stack_builder *builder, struct mapping_cache *mappings,
     const struct mapping *mapping = user_mapping(builder, mappings->space, ip);
 
     if (!mapping)
-        return stack_store_frame(builder->store, NULL,
-                                 is_return && builder->options.merge_unmapped_callers ? 0 : ip,
-                                 false, is_return);
+        return frame_lookup_address(&builder->store->frames, NULL,
+                                    is_return && builder->options.merge_unmapped_callers ? 0 : ip,
+                                    false, is_return);
     if (mapping->object->kind == OBJECT_ANONYMOUS)
         return jit_frame(builder, mappings->space, mapping, ip, is_return);
     remember_hit(mappings, mapping);
-    return stack_store_frame(builder->store, mapping, ip, false, is_return);
+    return frame_lookup_address(&builder->store->frames, mapping, ip, false, is_return);
 }
 
 static inline struct interned_frame *user_frame(struct stack_builder *builder,
@@ -120,7 +121,7 @@ static inline struct interned_frame *user_frame(struct stack_builder *builder,
 {
     const struct mapping *mapping = mapping_cache_find(mappings, ip);
 
-    return mapping ? stack_store_frame(builder->store, mapping, ip, false, is_return)
+    return mapping ? frame_lookup_address(&builder->store->frames, mapping, ip, false, is_return)
                    : search_user_frame(builder, mappings, ip, is_return);
 }
 
@@ -133,8 +134,8 @@ static inline struct interned_frame *frame_in_mode(struct stack_builder *builder
         return user_frame(builder, mappings, ip, is_return);
     if (mode == PERF_RECORD_MISC_KERNEL)
         return kernel_frame(builder, ip, is_return);
-    return stack_store_frame(builder->store, NULL, ip, mode == PERF_RECORD_MISC_GUEST_KERNEL,
-                             is_return);
+    return frame_lookup_address(&builder->store->frames, NULL, ip,
+                                mode == PERF_RECORD_MISC_GUEST_KERNEL, is_return);
 }
 
 static inline unsigned mode_after(uint64_t marker)
@@ -158,10 +159,10 @@ static inline struct interned_frame *leaf_frame(struct stack_builder *builder,
     const struct leaf_lookup *found = builder->found_leaf;
 
     if (builder->options.style.transient)
-        stack_store_begin_sample(builder->store);
+        frame_lookup_begin_sample(&builder->store->frames);
     builder->time = record->time;
     if (found && found->serial == (found->kernel ? builder->kernel.serial : mappings->serial))
-        return stack_store_found_leaf(builder->store, found);
+        return frame_lookup_found_leaf(&builder->store->frames, found);
     return frame_in_mode(builder, mappings, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
                          record->sample.ip, false);
 }
@@ -338,7 +339,8 @@ static void prefetch_inner_callers(const struct stack_builder *builder,
         const struct mapping *mapping = mapping_cache_find(mappings, frame->ip);
 
         if (mapping)
-            stack_store_prefetch(builder->store, mapping, frame->ip, false, frame->is_return);
+            frame_lookup_prefetch(&builder->store->frames, mapping, frame->ip, false,
+                                  frame->is_return);
     }
 }
 

@@ -2,6 +2,7 @@
  * that it is given, never on other samples, and a builder changes no thread or mapping. */
 #pragma once
 
+#include "host/profile/frame_lookup.h"
 #include "host/profile/stack_store.h"
 
 /* As in struct pipeline_options, but `max_stack` is never 0. */

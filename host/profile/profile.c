@@ -181,12 +181,12 @@ void profile_move(struct profile *profile, struct stack_store *store)
         if (!row->weight.samples && !row->weight.period)
             continue;
 
-        struct resolved_sample sample = {
-            .event = row->event,
-            .task = stack_store_task(store, row->task->pid, row->task->tid, row->task->comm),
-            .stack = stack_store_adopt(store, row->stack),
-            .access = row->access,
-            .cpu = row->cpu};
+        struct resolved_sample sample = {.event = row->event,
+                                         .task = task_store_intern(&store->tasks, row->task->pid,
+                                                                   row->task->tid, row->task->comm),
+                                         .stack = stack_store_adopt(store, row->stack),
+                                         .access = row->access,
+                                         .cpu = row->cpu};
 
         add_weight(profile, &sample, row->weight);
     }

@@ -2,6 +2,7 @@
 
 #include "host/perfdata/attr.h"
 #include "host/perfdata/heap_events.h"
+#include "host/profile/frame_lookup.h"
 
 static const char time_name[] = "[unknown time]", events_name[] = "[unknown events]";
 static const char bytes_name[] = "[unknown bytes]";
@@ -24,8 +25,8 @@ const struct stack *unknown_time_stack(struct resolver *resolver, struct stack_s
 
     if (!object_symbol(mapping.object, UNKNOWN_WEIGHT_ADDRESS))
         object_add_symbol(mapping.object, UNKNOWN_WEIGHT_ADDRESS, 1, name);
-    return stack_store_leaf_only(
-        store, stack_store_frame(store, &mapping, UNKNOWN_WEIGHT_ADDRESS, false, false));
+    return stack_store_leaf_only(store, frame_lookup_address(&store->frames, &mapping,
+                                                             UNKNOWN_WEIGHT_ADDRESS, false, false));
 }
 
 bool unknown_time_is_at(const struct frame *frame)
