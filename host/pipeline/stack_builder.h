@@ -32,7 +32,7 @@ static inline const struct mapping *mapping_cache_find(const struct mapping_cach
 
 struct stack_builder {
     const struct recording *recording;
-    struct machine *machine; /* Only for the kernel's mappings. */
+    struct machine *machine; /* The builder itself reads only the kernel's mappings. */
     struct resolver *resolver;
     struct stack_builder_options options;
     struct unwinder *unwinder;
