@@ -1,5 +1,6 @@
 #include "host/perfdata/chain_rewrite.h"
 
+#include "host/perfdata/derived.h"
 #include "host/perfdata/sample_arrays.h"
 
 #define USER_STATE (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
@@ -9,7 +10,12 @@
      PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |  \
      PERF_SAMPLE_PERIOD)
 
-enum { RECORD_SIZE_OFFSET = 6 };
+enum {
+    RECORD_SIZE_OFFSET = 6,
+    /* Our chains aren't bound by the kernel's limit, and this `sample_max_stack` tells them apart.
+     */
+    REWRITTEN_MAX_STACK = UINT16_MAX,
+};
 
 /* Where the parts of a sample begin, in this order. */
 struct sample_boundaries {
@@ -30,7 +36,13 @@ void chain_rewrite_event(struct event *event)
     event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     event->attr.sample_regs_user = event->attr.sample_stack_user = 0;
     event->attr.exclude_callchain_user = 0;
-    event->attr.sample_max_stack = UINT16_MAX; /* Our chains aren't bound by the kernel's limit. */
+    event->attr.sample_max_stack = REWRITTEN_MAX_STACK;
+}
+
+bool chain_is_rewritten(const struct record *sample)
+{
+    return sample->event->attr.sample_max_stack == REWRITTEN_MAX_STACK ||
+           derived_event_is_stored(sample->event) || sample->misc & MISC_STORED_CHAIN;
 }
 
 static struct sample_boundaries boundaries_of(const struct recording *recording,

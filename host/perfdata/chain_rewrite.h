@@ -4,8 +4,12 @@
 #include "host/perfdata/record.h"
 
 /* Ends the chain of a stack that stopped early. Other readers take it for a marker that changes
- * nothing, and the kernel never writes two of them. */
+ * nothing. */
 #define CHAIN_CUT_MARK ((uint64_t)PERF_CONTEXT_USER)
+
+/* Whether the desk wrote a sample's chain. If the kernel did, an entry that equals CHAIN_CUT_MARK
+ * is junk: it stores any word that a false frame pointer leads to. */
+bool chain_is_rewritten(const struct record *sample);
 
 /* Whether an event's samples carry registers or stacks that a chain can replace. */
 bool chain_rewrite_applies(const struct event *event);

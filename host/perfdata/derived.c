@@ -112,7 +112,7 @@ void derived_sample_store(struct buffer *out, const struct recording *recording,
         buffer_add_int(out, chain[i], 8, big_endian);
 }
 
-static bool is_stored(const struct event *event)
+bool derived_event_is_stored(const struct event *event)
 {
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config1 == stored_mark;
 }
@@ -125,13 +125,14 @@ bool derived_events_restore(struct recording *recording)
         struct event *event = *each;
         uint32_t leader = (uint32_t)event->attr.config2;
 
-        if (!is_stored(event))
+        if (!derived_event_is_stored(event))
             continue;
         found = event->derived = true;
         event->traits = decode_traits((uint32_t)(event->attr.config2 >> 32));
-        event->leader = leader < event->index && is_stored(recording->events.items[leader])
-                            ? leader
-                            : event->index;
+        event->leader =
+            leader < event->index && derived_event_is_stored(recording->events.items[leader])
+                ? leader
+                : event->index;
     }
     return found;
 }

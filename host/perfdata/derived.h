@@ -15,6 +15,7 @@ void derived_event_store(struct event *event);
 void derived_sample_store(struct buffer *out, const struct recording *recording,
                           const struct record *sample, const uint64_t *chain, size_t chain_length);
 
+bool derived_event_is_stored(const struct event *event);
 /* Makes the stored events derived ones again. False if the recording has none. */
 bool derived_events_restore(struct recording *recording);
 

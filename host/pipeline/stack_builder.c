@@ -179,10 +179,11 @@ static inline uint64_t address_bits_of(const struct recording *recording)
     return recording->cpu->records_mode_bit ? ~UINT64_C(1) : UINT64_MAX;
 }
 
-static inline bool is_cut_mark(uint64_t marker, unsigned mode, size_t index, size_t length)
+static inline bool is_cut_mark(const struct record *record, uint64_t marker, unsigned mode,
+                               size_t index, size_t length)
 {
-    return marker == CHAIN_CUT_MARK && mode == PERF_RECORD_MISC_USER && index &&
-           index + 1 == length;
+    return __builtin_expect(index + 1 == length, 0) && index && marker == CHAIN_CUT_MARK &&
+           mode == PERF_RECORD_MISC_USER && chain_is_rewritten(record);
 }
 
 void stack_builder_name_chain(struct stack_builder *builder, struct mapping_cache *mappings,
@@ -205,7 +206,7 @@ void stack_builder_name_chain(struct stack_builder *builder, struct mapping_cach
         uint64_t entry = sample_chain_entry(recording, record, i), ip = entry & address_bits;
 
         if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
-            if (is_cut_mark(entry, mode, i, length))
+            if (is_cut_mark(record, entry, mode, i, length))
                 builder->user.end = STACK_CUT_BEFORE_EXPORT;
             mode = mode_after(entry);
             is_return = false;
@@ -248,7 +249,7 @@ void stack_builder_read_chain(struct stack_builder *builder, struct mapping_cach
         uint64_t ip = sample_chain_entry(recording, record, i);
 
         if (ip >= (uint64_t)PERF_CONTEXT_MAX) {
-            if (is_cut_mark(ip, mode, i, length))
+            if (is_cut_mark(record, ip, mode, i, length))
                 user->end = STACK_CUT_BEFORE_EXPORT;
             mode = mode_after(ip);
             is_return = false;

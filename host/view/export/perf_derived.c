@@ -1,5 +1,6 @@
 #include "host/view/export/perf_derived.h"
 
+#include "host/perfdata/chain_rewrite.h"
 #include "host/perfdata/derived.h"
 #include "host/perfdata/sample_arrays.h"
 
@@ -14,10 +15,21 @@ static uint64_t chain_key(const struct resolved_sample *sample)
     return (uint64_t)sample->stack->id << 32 | (uint32_t)sample->task->pid;
 }
 
-static bool is_chain_of(const struct derived_chain *chain, const struct recording *recording,
-                        const struct record *record)
+/* Without the junk at its end that would pass for a mark in a derived event's chain. */
+static size_t length_to_store(const struct recording *recording, const struct record *record)
 {
-    if (chain->length != record->sample.chain_length)
+    size_t length = record->sample.chain_length;
+
+    while (length && sample_chain_entry(recording, record, length - 1) == CHAIN_CUT_MARK &&
+           !chain_is_rewritten(record))
+        length--;
+    return length;
+}
+
+static bool is_chain_of(const struct derived_chain *chain, const struct recording *recording,
+                        const struct record *record, size_t length)
+{
+    if (chain->length != length)
         return false;
     for (size_t i = 0; i < chain->length; i++)
         if (chain->entries[i] != sample_chain_entry(recording, record, i))
@@ -29,9 +41,9 @@ void derived_samples_note_chain(struct derived_samples *samples, const struct re
                                 const struct resolved_sample *sample, const struct record *record)
 {
     const struct derived_chain *known = table_get(&samples->chains, chain_key(sample));
-    size_t length = record->sample.chain_length;
+    size_t length = length_to_store(recording, record);
 
-    if (!length || (known && is_chain_of(known, recording, record)))
+    if (!length || (known && is_chain_of(known, recording, record, length)))
         return;
 
     struct derived_chain *chain =
