@@ -24,17 +24,18 @@ static bool overlaps_keys(const void *value, const void *wanted)
 
 /* Caches a function's part of the block of `key`. Where functions overlap, the one that came first
  * has the keys, so a later one stays out. */
-static void cache_function(struct frame_index *index, const struct interned_frame *function,
-                           uint64_t key)
+static void cache_function(struct frame_store *store, struct frame_index *index,
+                           const struct interned_frame *function, uint64_t key)
 {
     uint64_t before = key - function->key, after = function->span - 1 - before;
     struct key_range range = {key - MIN(before, key & FRAME_BLOCK_MASK),
                               key + MIN(after, ~key & FRAME_BLOCK_MASK)};
 
     if (function->number <= FUNCTION_NUMBER_MAX &&
-        function_cache_has_room(&index->functions, key) &&
+        function_cache_has_room(&index->functions, &store->cache_budget, key) &&
         table_find(&index->by_block, key >> FRAME_BLOCK_BITS, overlaps_keys, &range) == function)
-        function_cache_add(&index->functions, range.first, range.last, function->number);
+        function_cache_add(&index->functions, &store->cache_budget, range.first, range.last,
+                           function->number);
 }
 
 /* The start of the ring is still in the CPU's cache. */
@@ -95,7 +96,7 @@ find_uncached_frame(struct frame_store *store, const struct mapping *mapping, ui
         table_find(&index->by_block, key >> FRAME_BLOCK_BITS, spans_key, &key);
 
     if (interned)
-        cache_function(index, interned, key);
+        cache_function(store, index, interned, key);
     else if (!(interned = table_get(&index->by_key, key)))
         interned = frame_store_name_and_intern(store, index, unnamed, mapping, key);
     return frame_at_key(store, interned, key);

@@ -47,6 +47,7 @@ struct frame_store {
     unsigned frame_count, interned_count;
     struct interned_frame *transient_frames;
     size_t transient_count;
+    struct function_cache_budget cache_budget; /* Of every index's `functions`. */
 };
 
 void frame_store_init(struct frame_store *store, struct unwinder *unwinder,

@@ -22,6 +22,11 @@ struct function_cache {
     struct table regions; /* Arrays of granules, by the offset's upper bits. */
 };
 
+/* Bounds the memory of all the caches that share it. It starts zeroed, and gets nothing back. */
+struct function_cache_budget {
+    size_t regions_used;
+};
+
 /* NULL if nothing near the offset was added. */
 static inline const struct granule *function_cache_granule(const struct function_cache *cache,
                                                            uint64_t offset)
@@ -47,9 +52,10 @@ static inline unsigned function_cache_find(const struct function_cache *cache, u
     return granule ? granule_function(*granule, offset) : 0;
 }
 
-/* Whether the granule of an offset is free, and so worth adding to. */
-bool function_cache_has_room(const struct function_cache *cache, uint64_t offset);
+/* Whether the granule of an offset is free and within the budget, and so worth adding to. */
+bool function_cache_has_room(const struct function_cache *cache,
+                             const struct function_cache_budget *budget, uint64_t offset);
 /* `first` and `last` are in one region. Numbers are from 1 to FUNCTION_NUMBER_MAX. */
-void function_cache_add(struct function_cache *cache, uint64_t first, uint64_t last,
-                        unsigned function);
+void function_cache_add(struct function_cache *cache, struct function_cache_budget *budget,
+                        uint64_t first, uint64_t last, unsigned function);
 void function_cache_deinit(struct function_cache *cache);
