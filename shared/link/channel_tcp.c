@@ -10,6 +10,7 @@
 
 #include "shared/link/channel.h"
 #include "shared/link/host_names.h"
+#include "shared/options.h"
 #include "shared/stream/stream.h"
 
 enum {
@@ -48,8 +49,11 @@ static bool resolve(struct channel *channel)
     char *zone = strchr(memcpy(host, channel->address.name, sizeof host), '%');
 
     if (zone) {
+        uint64_t index;
+
         *zone++ = '\0';
-        v6.sin6_scope_id = if_nametoindex(zone) ?: (uint32_t)strtoul(zone, NULL, 10);
+        options_number(zone, &index);
+        v6.sin6_scope_id = if_nametoindex(zone) ?: (uint32_t)index;
     }
     if (host_name_look_up(host, AF_INET, &v4.sin_addr))
         channel->peers[channel->peer_count++].v4 = v4;

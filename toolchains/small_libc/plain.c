@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -95,6 +96,18 @@ size_t mbstowcs(wchar_t *wide, const char *text, size_t room)
 int setrlimit(int resource, const struct rlimit *limit)
 {
     return prlimit(0, resource, limit, NULL);
+}
+
+/* musl's falls back on a call that clips the limits to 32 bits, for the same kernels. */
+int getrlimit(int resource, struct rlimit *limit)
+{
+    return prlimit(0, resource, NULL, limit);
+}
+
+/* musl's goes by way of /proc for a descriptor of O_PATH, and the agent passes none. */
+int fchmod(int fd, mode_t mode)
+{
+    return (int)syscall(SYS_fchmod, fd, mode);
 }
 
 /* The agent has no threads, and so no locks to take. */
