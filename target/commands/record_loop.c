@@ -13,7 +13,8 @@
 #include "target/sources/sources.h"
 
 enum {
-    /* With -r, slow work rests this long between its slices, to leave the CPU to others. */
+    /* Slow work rests this long between its slices, to leave the CPU to others: all of it under -r,
+     * and else the search for kernel symbols. */
     REST_MS = 8,
     /* In resend_mappings(), samples wait in their sources for at most this many slices. */
     CATCH_UP_SLICES = 50,
@@ -74,7 +75,7 @@ static void sleep_and_drain(int timeout_ms)
 /* How long the turn may sleep. With any `need` but METADATA_WHEN_DUE, record_loop_send_metadata()
  * is waiting, and the turn sleeps only while the link has no room. `link_ms` is negative for no
  * limit. */
-static int choose_timeout_ms(enum metadata_need need, enum metadata_state state, int sources_ms,
+static int choose_timeout_ms(enum metadata_need need, enum metadata_state state, int work_ms,
                              int link_ms)
 {
     bool is_awaited = need != METADATA_WHEN_DUE;
@@ -84,23 +85,42 @@ static int choose_timeout_ms(enum metadata_need need, enum metadata_state state,
         return session.settings.priority && !is_awaited ? REST_MS : 0;
     if (state == METADATA_DONE && is_awaited)
         return 0;
-    timeout_ms = jit_maps_limit_sleep(MIN(timeout_ms, sources_ms));
+    timeout_ms = jit_maps_limit_sleep(MIN(timeout_ms, work_ms));
     return link_ms >= 0 ? MIN(timeout_ms, link_ms) : timeout_ms;
+}
+
+/* A pass over kallsyms takes a slow core tenths of a second. At our priority, no ordinary task
+ * would run meanwhile. Lowers `*timeout_ms` to the end of a rest. */
+static enum metadata_state send_slice(enum metadata_need need, int *timeout_ms)
+{
+    static uint64_t rest_until;
+    bool may_rest = need == METADATA_WHEN_DUE && !symbols_dump_due;
+    bool is_resting = may_rest && kernel.now() < rest_until;
+    enum metadata_state state = metadata_slice(is_resting ? METADATA_LAYOUT : need);
+
+    if (may_rest && state == METADATA_HAS_MORE && metadata_can_wait()) {
+        rest_until = kernel.now() + REST_MS * MILLISECOND;
+        is_resting = true;
+        state = METADATA_DONE;
+    }
+    if (is_resting)
+        *timeout_ms = MIN(*timeout_ms, REST_MS);
+    return state;
 }
 
 static enum metadata_state turn(enum metadata_need need)
 {
     sources_drain();
 
-    int sources_ms = sources_service();
+    int work_ms = sources_service();
 
     /* With METADATA_EVERYTHING the recording is over, and no sample waits for a name. */
     if (sender_take_gap() && need != METADATA_EVERYTHING)
         resend_mappings();
 
-    enum metadata_state state = metadata_slice(need);
+    enum metadata_state state = send_slice(need, &work_ms);
 
-    sleep_and_drain(choose_timeout_ms(need, state, sources_ms, sender_poll(fds)));
+    sleep_and_drain(choose_timeout_ms(need, state, work_ms, sender_poll(fds)));
     sender_service();
     return state;
 }

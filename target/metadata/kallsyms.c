@@ -31,22 +31,24 @@ static bool is_plain_function(const char *line, const char *end, size_t digits)
 }
 
 /* Addresses have a fixed number of digits, and so can be compared as text. */
-void kallsyms_skip_below(struct reader *reader, uint64_t address)
+unsigned kallsyms_skip_below(struct reader *reader, uint64_t address)
 {
     const char *line = reader->buffer + reader->at, *limit = reader->buffer + reader->end;
     const char *space = memchr(line, ' ', (size_t)(limit - line)), *previous = line, *end;
     size_t digits = space ? (size_t)(space - line) : 0;
     char wanted[2 * sizeof address];
+    unsigned count = 0;
 
     if (!digits || digits > sizeof wanted)
-        return;
+        return 0;
     for (size_t i = digits; i-- > 0; address >>= 4)
         wanted[i] = "0123456789abcdef"[address & 15];
     for (; (end = memchr(line, '\n', (size_t)(limit - line))) && end > line + digits &&
            end[-1] != ']' && memcmp(line, wanted, digits) <= 0;
-         previous = line, line = end + 1)
+         previous = line, line = end + 1, count++)
         if (is_plain_function(line, end, digits) && memcmp(line, previous, digits) > 0)
             reader->at = (size_t)(line - reader->buffer);
+    return count;
 }
 
 bool kallsyms_is_code(const struct kallsyms_line *line)

@@ -22,8 +22,8 @@ struct kernel_anchor {
 /* Skips lines that stand for no place of their own, such as ARM's $a and $d. False at the end. */
 bool kallsyms_next(struct reader *reader, struct kallsyms_line *line);
 /* Among the sorted lines of the kernel proper: passes over some of those that can't name an
- * address, since a later function starts at or below it. */
-void kallsyms_skip_below(struct reader *reader, uint64_t address);
+ * address, since a later function starts at or below it. Returns how many it looked at. */
+unsigned kallsyms_skip_below(struct reader *reader, uint64_t address);
 bool kallsyms_is_code(const struct kallsyms_line *line);
 /* Returns NULL, or why there are no kernel names and how to get them; the anchor is then empty. */
 const char *kallsyms_find_anchor(struct kernel_anchor *anchor);

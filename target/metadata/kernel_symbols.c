@@ -12,7 +12,7 @@
 #include "target/sources/sources.h"
 
 enum {
-    LINES_A_STEP = 128,
+    LINES_A_STEP = 128, /* Skipped ones too: most of the time is the kernel's, to print them. */
     CANDIDATES_MAX = 64,
     NAME_SIZE = 128,
     MODULE_SIZE = 56,
@@ -37,6 +37,7 @@ static enum { RESTING, IN_KERNEL, IN_MODULES, SENDING_MODULES } stage;
 static struct reader kallsyms;
 static bool has_news; /* An address came after the last pass began. */
 static bool in_hurry;
+static bool modules_are_new; /* No whole pass has seen them. */
 static uint64_t next_pass, pass_time;
 
 /* The symbols of the kernel proper are sorted, so each is sent as soon as the next one is read. */
@@ -54,7 +55,7 @@ void kernel_symbols_init(void)
 {
     kernel_hits_clear();
     stage = RESTING;
-    has_news = in_hurry = false;
+    has_news = in_hurry = modules_are_new = false;
     modules_from = 0;
     next_pass = kernel.now() + SHORTEST_REST;
 }
@@ -69,6 +70,7 @@ void kernel_symbols_soon(void)
     uint64_t soon = kernel.now() + SHORTEST_REST / 4;
 
     next_pass = soon < next_pass ? soon : next_pass;
+    modules_are_new = true;
 }
 
 void kernel_symbols_hit(uint64_t address)
@@ -184,7 +186,7 @@ static void read_lines(void)
 
     for (unsigned i = 0; i < LINES_A_STEP && stage != SENDING_MODULES; i++) {
         if (stage == IN_KERNEL && kernel_start)
-            kallsyms_skip_below(&kallsyms, current.address);
+            i += kallsyms_skip_below(&kallsyms, current.address);
         if (!kallsyms_next(&kallsyms, &line)) {
             stage = SENDING_MODULES;
         } else if (stage == IN_MODULES || line.module[0]) {
@@ -246,10 +248,17 @@ static void end_pass(void)
 
     reader_close(&kallsyms);
     stage = RESTING;
-    if (!modules_from)
+    if (!modules_from) {
         kernel_hits_make_room();
+        modules_are_new = pass_version != kernel_maps_version();
+    }
     rest = rest < SHORTEST_REST ? SHORTEST_REST : rest > LONGEST_REST ? LONGEST_REST : rest;
     next_pass = kernel.now() + rest;
+}
+
+bool kernel_symbols_can_wait(void)
+{
+    return !modules_are_new && !kernel_hits_crowded();
 }
 
 bool kernel_symbols_step(void)

@@ -15,5 +15,7 @@ void kernel_symbols_hit(uint64_t address);
 void kernel_symbols_forget(void);
 /* The next pass doesn't wait for its time. */
 void kernel_symbols_hurry(void);
+/* False while a slow pass could lose names: a module may go, or the table of hits fill up. */
+bool kernel_symbols_can_wait(void);
 /* Does a little work. False if there is none to do now. */
 bool kernel_symbols_step(void);

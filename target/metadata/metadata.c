@@ -32,6 +32,7 @@ static const struct event_list *recorded_events;
 static bool watches_system;
 static bool samples_kernel, has_kallsyms, layout_is_stale, contents_are_stale;
 static uint64_t next_repeat, time_used;
+static bool is_at_symbols; /* The last step found nothing else to do. */
 static size_t vdso_sent;
 static bool vdso_is_identified;
 static unsigned format_event; /* The next event whose format may be due, */
@@ -221,6 +222,7 @@ static bool step(enum metadata_need need)
 {
     bool is_last_call = need == METADATA_EVERYTHING;
 
+    is_at_symbols = false;
     if (tracking_close_gap()) {
         restart_layout(true);
         return true;
@@ -240,29 +242,35 @@ static bool step(enum metadata_need need)
     }
     if (is_last_call)
         kernel_symbols_hurry();
-    return need != METADATA_LAYOUT && (vdso_step() || jit_maps_step() || kernel_symbols_step());
+    if (need == METADATA_LAYOUT)
+        return false;
+    if (vdso_step() || jit_maps_step())
+        return true;
+    is_at_symbols = true;
+    return kernel_symbols_step();
 }
 
 enum metadata_state metadata_slice(enum metadata_need need)
 {
     uint64_t end = kernel.now() + SLICE;
-    enum metadata_state state = METADATA_HAS_MORE;
+    enum metadata_state state;
 
     tracking_catch_up();
-    if (!sender_has_room())
-        return METADATA_WAITS_FOR_ROOM;
-    if (!step(need))
-        return METADATA_DONE;
 
-    /* Most slices have ended by now, and so are spared the clock. */
     uint64_t began = kernel.own_time();
 
-    while (state == METADATA_HAS_MORE && kernel.now() < end)
+    do
         state = !sender_has_room() ? METADATA_WAITS_FOR_ROOM
                 : step(need)       ? METADATA_HAS_MORE
                                    : METADATA_DONE;
+    while (state == METADATA_HAS_MORE && kernel.now() < end);
     time_used += kernel.own_time() - began;
     return state;
+}
+
+bool metadata_can_wait(void)
+{
+    return is_at_symbols && kernel_symbols_can_wait();
 }
 
 uint64_t metadata_time_used(void)

@@ -27,5 +27,7 @@ void metadata_note_sample(const struct perf_event_header *record,
 void metadata_note_call_site(const struct perf_event_header *record, const struct evsel *event);
 /* Works for a few milliseconds. */
 enum metadata_state metadata_slice(enum metadata_need need);
-/* The CPU time that the slices have taken, or nearly all of it. */
+/* After METADATA_HAS_MORE: whether nothing is lost if the next slice comes a little later. */
+bool metadata_can_wait(void);
+/* The CPU time that the slices have taken. */
 uint64_t metadata_time_used(void);

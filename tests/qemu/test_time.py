@@ -121,6 +121,15 @@ def test_only_when_asked_does_the_agent_go_before_real_time_tasks(one_core, reco
     assert closing(result.stderr).lost == 0
 
 
+def test_the_search_for_kernel_names_leaves_the_core_to_the_workload(phost, one_core, tmp_path):
+    """For a pipe it begins after a second, and takes most of another on this core."""
+    one_core.sh("ptarget record -F 1000 -o - -- timed spin 4 2>/dev/null >/tmp/it.cap")
+    taken = samples(phost, one_core.get("/tmp/it.cap", tmp_path / "it.cap"))
+    times = [sample.time for sample in taken if sample.time > taken[0].time + SECOND / 2]
+    assert times[-1] - times[0] > len(times) * SECOND / 1000 + SECOND / 2, "no search meanwhile"
+    assert max(after - before for before, after in zip(times, times[1:])) < SECOND / 40
+
+
 def test_a_priority_that_is_forbidden_fails_before_the_workload(one_core):
     user = one_core.put(tools.compile_program("armv7", "unprivileged.c"))
     result = one_core.run(user, "ptarget", "record", "-r", 9, "--", "echo", "ran", check=False)
