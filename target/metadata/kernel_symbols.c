@@ -12,8 +12,8 @@
 #include "target/sources/sources.h"
 
 enum {
-    LINES_A_STEP = 128, /* Skipped ones too: most of the time is the kernel's, to print them. */
-    CANDIDATES_MAX = 64,
+    LINES_A_STEP = 128,     /* Skipped ones too: most of the time is the kernel's, to print them. */
+    MODULE_HITS_MAX = 1024, /* In one pass. */
     NAME_SIZE = 128,
     MODULE_SIZE = 56,
     /* Between passes we wait this many times as long as one took. */
@@ -27,10 +27,17 @@ enum {
 
 /* The best symbol so far for an address. */
 struct candidate {
-    uint64_t address, start, end;
-    int rank;       /* Among names for the same place; 0 if it is no function. */
-    uint32_t ender; /* The hash of the module whose function starts at `end`; else 0. */
+    uint64_t start;
+    int rank; /* Among names for the same place; 0 if it is no function. */
     char name[NAME_SIZE], module[MODULE_SIZE];
+};
+
+/* It knows only of the symbols between the hits before and after it. If none lies before it, it is
+ * in the same function as the hit before. */
+struct module_hit {
+    uint64_t address, end;
+    struct candidate *best;
+    uint32_t ender; /* The hash of the module whose function starts at `end`; else 0. */
 };
 
 static enum { RESTING, IN_KERNEL, IN_MODULES, SENDING_MODULES } stage;
@@ -41,13 +48,14 @@ static bool modules_are_new; /* No whole pass has seen them. */
 static uint64_t next_pass, pass_time;
 
 /* The symbols of the kernel proper are sorted, so each is sent as soon as the next one is read. */
-static uint64_t kernel_start;
+static uint64_t kernel_start, next_hit;
 static struct candidate current;
 
 /* Those of modules come in any order, so their hits wait here for the end of the file. If they are
  * too many, another pass goes on at `modules_from`. */
-static SPARSE struct candidate candidates[CANDIDATES_MAX];
-static unsigned candidate_count;
+static SPARSE struct module_hit module_hits[MODULE_HITS_MAX];
+static SPARSE struct candidate candidates[MODULE_HITS_MAX];
+static unsigned hit_count, candidate_count;
 static uint64_t modules_from;
 static uint32_t pass_version; /* Of the modules, when the pass began. */
 
@@ -118,20 +126,19 @@ static void consider(struct candidate *best, const struct kallsyms_line *line)
 }
 
 /* True if it sent the symbol, which it does if one of its addresses is still to be named. */
-static bool send_if_hit(const struct candidate *best, uint32_t stamp)
+static bool send_if_hit(const struct candidate *best, uint64_t end, uint32_t stamp)
 {
-    struct kernel_symbol symbol = {best->start, best->end - best->start, best->name, best->module,
-                                   stamp};
+    struct kernel_symbol symbol = {best->start, end - best->start, best->name, best->module, stamp};
     uint64_t hit = kernel_hits_next(best->start);
 
-    if (best->rank == 0 || hit == 0 || hit >= best->end)
+    if (best->rank == 0 || hit == 0 || hit >= end)
         return false;
     sender_kernel_symbol(&symbol);
-    kernel_hits_cover(best->start, best->end);
+    kernel_hits_cover(best->start, end);
     return true;
 }
 
-/* `current.address` is the next hit, which spares most lines a search. True if one was sent. */
+/* `next_hit` spares most lines a search. True if one was sent. */
 static bool read_kernel_line(const struct kallsyms_line *line)
 {
     bool sent = false;
@@ -140,12 +147,11 @@ static bool read_kernel_line(const struct kallsyms_line *line)
         return false;
     if (!kernel_start && kallsyms_is_code(line))
         kernel_start = line->address;
-    if (line->address > current.address && kernel_start) {
-        current.end = line->address;
-        sent = send_if_hit(&current, STAMP_NONE);
-        current.address = kernel_hits_next(line->address) ?: UINT64_MAX;
+    if (line->address > next_hit && kernel_start) {
+        sent = send_if_hit(&current, line->address, STAMP_NONE);
+        next_hit = kernel_hits_next(line->address) ?: UINT64_MAX;
         /* Modules may also lie below the kernel. */
-        if (current.address == UINT64_MAX && (kernel_hits_next(0) ?: UINT64_MAX) >= kernel_start)
+        if (next_hit == UINT64_MAX && (kernel_hits_next(0) ?: UINT64_MAX) >= kernel_start)
             stage = SENDING_MODULES;
     }
     consider(&current, line);
@@ -156,11 +162,11 @@ static void begin_modules(void)
 {
     uint64_t hit = kernel_hits_next(modules_from);
 
-    for (; hit && candidate_count < CANDIDATES_MAX; hit = kernel_hits_next(hit + 1))
+    for (; hit && hit_count < MODULE_HITS_MAX; hit = kernel_hits_next(hit + 1))
         if (hit < kernel_start || hit >= current.start)
-            candidates[candidate_count++] = (struct candidate){.address = hit, .end = UINT64_MAX};
+            module_hits[hit_count++] = (struct module_hit){.address = hit, .end = UINT64_MAX};
     modules_from = hit;
-    stage = candidate_count ? IN_MODULES : SENDING_MODULES;
+    stage = hit_count ? IN_MODULES : SENDING_MODULES;
 }
 
 static uint32_t hash_module(const char *module)
@@ -168,16 +174,36 @@ static uint32_t hash_module(const char *module)
     return crc32_add(1, module, strlen(module));
 }
 
+/* The first at `address` or later. */
+static unsigned find_module_hit(uint64_t address)
+{
+    unsigned low = 0, high = hit_count;
+
+    while (low < high) {
+        unsigned middle = (low + high) / 2;
+
+        if (module_hits[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static void read_module_line(const struct kallsyms_line *line)
 {
-    for (struct candidate *best = candidates; best < candidates + candidate_count; best++) {
-        if (line->address <= best->address) {
-            consider(best, line);
-        } else if (line->address < best->end) {
-            best->end = line->address;
-            best->ender = kallsyms_is_code(line) ? hash_module(line->module) : 0;
-        }
+    unsigned index = find_module_hit(line->address);
+    struct module_hit *next = &module_hits[index];
+
+    if (index > 0 && line->address < next[-1].end) {
+        next[-1].end = line->address;
+        next[-1].ender = kallsyms_is_code(line) ? hash_module(line->module) : 0;
     }
+    if (index == hit_count)
+        return;
+    if (!next->best)
+        next->best = memset(&candidates[candidate_count++], 0, sizeof *candidates);
+    consider(next->best, line);
 }
 
 static void read_lines(void)
@@ -186,7 +212,7 @@ static void read_lines(void)
 
     for (unsigned i = 0; i < LINES_A_STEP && stage != SENDING_MODULES; i++) {
         if (stage == IN_KERNEL && kernel_start)
-            i += kallsyms_skip_below(&kallsyms, current.address);
+            i += kallsyms_skip_below(&kallsyms, next_hit);
         if (!kallsyms_next(&kallsyms, &line)) {
             stage = SENDING_MODULES;
         } else if (stage == IN_MODULES || line.module[0]) {
@@ -198,7 +224,7 @@ static void read_lines(void)
         }
     }
     /* It never came to the modules. */
-    if (stage == SENDING_MODULES && candidate_count == 0)
+    if (stage == SENDING_MODULES && hit_count == 0)
         modules_from = 0;
 }
 
@@ -209,21 +235,28 @@ static void check_modules(void)
         sources_drain();
 }
 
+/* From the highest hit down. */
 static void send_module_symbol(void)
 {
-    struct candidate *best = &candidates[--candidate_count];
-    uint64_t page_end = (best->start | ((unsigned)getpagesize() - 1)) + 1;
+    const struct module_hit *last = &module_hits[hit_count - 1];
+    const struct candidate *best = NULL;
+
+    while (!best && hit_count > 0)
+        best = module_hits[--hit_count].best;
+    if (!best)
+        return;
+
+    uint64_t end = last->end, page_end = (best->start | ((unsigned)getpagesize() - 1)) + 1;
     uint32_t stamp;
 
     /* Nothing says where a module's last function ends, and other code may have lain after it. */
-    if ((best->ender != hash_module(best->module) ||
-         best->end - best->start > KERNEL_HIT_RANGE_MAX) &&
-        best->end > page_end)
-        best->end = page_end;
+    if ((last->ender != hash_module(best->module) || end - best->start > KERNEL_HIT_RANGE_MAX) &&
+        end > page_end)
+        end = page_end;
     check_modules();
     stamp = kernel_maps_stamp(best->module, pass_version);
     if (stamp || kernel_symbol_is_generated(best->module))
-        send_if_hit(best, stamp);
+        send_if_hit(best, end, stamp);
     else
         has_news |= pass_version != kernel_maps_version();
 }
@@ -234,8 +267,8 @@ static void begin_pass(void)
     if (!modules_from)
         has_news = in_hurry = false;
     stage = IN_KERNEL;
-    pass_time = kernel_start = 0;
-    candidate_count = 0;
+    pass_time = kernel_start = next_hit = 0;
+    hit_count = candidate_count = 0;
     current = (struct candidate){0};
     check_modules();
     pass_version = kernel_maps_version();
@@ -254,6 +287,8 @@ static void end_pass(void)
     }
     rest = rest < SHORTEST_REST ? SHORTEST_REST : rest > LONGEST_REST ? LONGEST_REST : rest;
     next_pass = kernel.now() + rest;
+    if (modules_are_new)
+        kernel_symbols_soon();
 }
 
 bool kernel_symbols_can_wait(void)
@@ -272,7 +307,7 @@ bool kernel_symbols_step(void)
         begin_pass();
     } else if (stage != SENDING_MODULES) {
         read_lines();
-    } else if (candidate_count > 0) {
+    } else if (hit_count > 0) {
         send_module_symbol();
     } else {
         end_pass();

@@ -273,6 +273,35 @@ TEST(thousands_of_hits_are_all_named)
     assert_int_equal(named, FUNCTIONS + IN_MODULE);
 }
 
+TEST(a_thousand_hits_in_modules_take_one_pass)
+{
+    enum { FUNCTIONS = 250, HITS_IN_EACH = 4 };
+    static char table[(FUNCTIONS + 2) * 40];
+    char *at = table + sprintf(table, "c0100000 T _stext\n"), line[32];
+
+    for (unsigned i = 0; i <= FUNCTIONS; i++) {
+        unsigned number = i * 7 % (FUNCTIONS + 1);
+
+        at += sprintf(at, "bf%04x00 t m%u\t[m]\n", number, number);
+    }
+    fake_file("/proc/kallsyms", table);
+    fake_file("/proc/modules", "m 81920 0 - Live 0xbf000000\n");
+    begin(TARGET_COMMAND, "cs");
+    for (unsigned i = 0; i < FUNCTIONS * HITS_IN_EACH; i++)
+        kernel_symbols_hit(0xbf000000 + i * (256 / HITS_IN_EACH));
+    fake.counted_file = "/proc/kallsyms";
+    describe(METADATA_EVERYTHING);
+    assert_int_equal(fake.files_opened, 1);
+
+    size_t size = 0;
+
+    for (unsigned i = 0; i < FUNCTIONS; i++) {
+        size += (size_t)sprintf(line, "bf%04x00+100 m%u m\n", i, i);
+        assert_contains(sent, line);
+    }
+    assert_int_equal(sent_size, size);
+}
+
 /* ARM's exception vectors are listed at their offsets, far below the modules. */
 TEST(a_module_below_the_kernel_is_not_named_after_a_vector)
 {
@@ -345,6 +374,24 @@ TEST(modules_are_followed_as_they_come_and_go)
     /* Its last function is taken to end with its page. */
     kernel_symbols_hit(0xbf000010);
     assert_string_equal(describe(METADATA_EVERYTHING), "bf000000+1000 of_two two\n");
+}
+
+TEST(a_module_that_comes_during_a_pass_is_named_in_a_moment)
+{
+    fake_file("/proc/kallsyms", "c0100000 T _stext\nc0100100 T memcpy\nbf000000 t of_one\t[one]\n");
+    fake_file("/sys/kernel/uevent_seqnum", "10\n");
+    begin(TARGET_COMMAND, "cs");
+    kernel_symbols_hit(0xc0100010);
+    kernel_symbols_hurry();
+    assert_true(kernel_symbols_step() && kernel_symbols_can_wait());
+
+    before_sample("11\n", "one 8192 0 - Live 0xbf000000\n");
+    kernel_symbols_hit(0xbf000010);
+    assert_false(kernel_symbols_can_wait());
+    assert_string_equal(describe(METADATA_WHEN_DUE), "c0100000+100 _stext \n");
+    fake.clock += SECOND / 2;
+    assert_string_equal(describe(METADATA_WHEN_DUE), "bf000000+1000 of_one one\n");
+    assert_true(kernel_symbols_can_wait());
 }
 
 TEST(a_zeroed_kallsyms_names_the_sysctl)
@@ -559,9 +606,11 @@ int main(void)
         FAKE_KERNEL_TEST(only_symbols_that_were_hit_are_sent_and_only_once),
         FAKE_KERNEL_TEST(the_address_that_stands_for_the_kernel_is_not_looked_up),
         FAKE_KERNEL_TEST(thousands_of_hits_are_all_named),
+        FAKE_KERNEL_TEST(a_thousand_hits_in_modules_take_one_pass),
         FAKE_KERNEL_TEST(a_module_below_the_kernel_is_not_named_after_a_vector),
         FAKE_KERNEL_TEST(modules_may_have_other_top_bits_than_the_kernel),
         FAKE_KERNEL_TEST(modules_are_followed_as_they_come_and_go),
+        FAKE_KERNEL_TEST(a_module_that_comes_during_a_pass_is_named_in_a_moment),
         FAKE_KERNEL_TEST(a_zeroed_kallsyms_names_the_sysctl),
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
