@@ -19,12 +19,13 @@
 /* The usual pid_max. Where it is larger, a stranger may share a bit, and be described in vain. */
 enum { PROCESS_BITS = 32768 };
 enum { NEWER_MAX = 32, SAMPLED_MAX = 32, NAME_SIZE = 64 };
+enum { DESCRIBED_SETS = 256, DESCRIBED_WAYS = 4 };
 /* Coded, a mapping takes less than a tenth of a packet. */
 enum { MAPPINGS_FOR_EACH_PACKET = 2 };
 
 static uint8_t ours[PROCESS_BITS / 8];
-/* In the flight recorder's newest segment. An id that isn't its slot's has yet to be. */
-static SPARSE uint32_t described[1024];
+/* In the flight recorder's newest segment. An id that isn't in its set has yet to be. */
+static SPARSE uint32_t described[DESCRIBED_SETS][DESCRIBED_WAYS];
 static uint32_t walked_mappings;
 static bool describe_all;
 static struct reader processes, threads, maps;
@@ -80,15 +81,25 @@ void tasks_note_sample(unsigned pid)
         describe_soon(pid);
 }
 
+/* The slot that has the id, or else the oldest of its set. */
 static uint32_t *described_slot(uint32_t pid)
 {
-    return &described[pid % (sizeof described / sizeof *described)];
+    uint32_t *slot = described[pid % DESCRIBED_SETS], *last = slot + DESCRIBED_WAYS - 1;
+
+    while (slot < last && *slot != pid)
+        slot++;
+    return slot;
 }
 
 static void set_described(uint32_t pid, bool is_described)
 {
-    if (flight_recorder_is_on())
-        *described_slot(pid) = is_described ? pid : 0;
+    if (!flight_recorder_is_on())
+        return;
+
+    uint32_t *set = described[pid % DESCRIBED_SETS], *slot = described_slot(pid);
+
+    memmove(set + 1, set, (size_t)(slot - set) * sizeof *set);
+    *set = is_described ? pid : 0;
 }
 
 static bool is_done(int pid)
