@@ -148,7 +148,9 @@ int record_main(char **arguments)
      * unless a dump is still owed. */
     if (flight_recorder_is_on() && options->trigger && !record_loop_owes_dump())
         sender_forget_held();
-    jit_maps_check_all(options->overwrite);
+    else if (flight_recorder_is_on())
+        record_loop_seek_names();
+    jit_maps_check_all(false);
     record_loop_send_metadata(METADATA_EVERYTHING);
     record_loop_finish_sources();
     if (!sender_finish(status) && status == 0)

@@ -14,7 +14,7 @@
 
 enum {
     /* Slow work rests this long between its slices, to leave the CPU to others: all of it under -r,
-     * and else the search for kernel symbols. */
+     * and else the names of the kernel's and a JIT compiler's functions. */
     REST_MS = 8,
     /* In resend_mappings(), samples wait in their sources for at most this many slices. */
     CATCH_UP_SLICES = 50,
@@ -30,8 +30,6 @@ enum { OWN_POLL_FDS = SENDER_POLL_FDS + 1 };
 static SPARSE struct pollfd fds[OWN_POLL_FDS + SOURCES_POLL_FDS];
 
 static int dumps_served; /* The value of signals_dumps at the last dump. */
-/* A second dump follows each, once the symbols are found: see record_loop_run(). */
-static bool symbols_dump_due;
 
 /* A gap is any point after which the desk may lack mappings: records were dropped, it asked for a
  * key packet, a one-way link is due to repeat them, or the flight recorder has dumped or begun a
@@ -94,7 +92,7 @@ static int choose_timeout_ms(enum metadata_need need, enum metadata_state state,
 static enum metadata_state send_slice(enum metadata_need need, int *timeout_ms)
 {
     static uint64_t rest_until;
-    bool may_rest = need == METADATA_WHEN_DUE && !symbols_dump_due;
+    bool may_rest = need == METADATA_WHEN_DUE && !flight_recorder_awaits_names();
     bool is_resting = may_rest && kernel.now() < rest_until;
     enum metadata_state state = metadata_slice(is_resting ? METADATA_LAYOUT : need);
 
@@ -160,7 +158,7 @@ static bool switch_events(const char *name, bool on)
 
 bool record_loop_owes_dump(void)
 {
-    return symbols_dump_due || dumps_served != signals_dumps;
+    return flight_recorder_awaits_names() || dumps_served != signals_dumps;
 }
 
 static void dump(void)
@@ -169,13 +167,22 @@ static void dump(void)
     sender_dump();
 }
 
+void record_loop_seek_names(void)
+{
+    if (!flight_recorder.awaits_names)
+        metadata_resend_for_dump();
+    flight_recorder.awaits_names = true;
+    kernel_symbols_hurry();
+}
+
 void record_loop_run(void)
 {
     while (!session_is_over() && !sender_should_stop()) {
         control_service(switch_events);
-        if (turn(METADATA_WHEN_DUE) != METADATA_HAS_MORE && symbols_dump_due) {
+        if (turn(METADATA_WHEN_DUE) == METADATA_DONE && flight_recorder_awaits_names() &&
+            !jit_maps_have_unsent_lines()) {
             dump();
-            symbols_dump_due = false;
+            flight_recorder.awaits_names = false;
         }
         if (!flight_recorder_is_on() || dumps_served == signals_dumps)
             continue;
@@ -184,9 +191,7 @@ void record_loop_run(void)
          * dump. */
         dumps_served = signals_dumps;
         dump();
-        symbols_dump_due = true;
-        kernel_symbols_hurry();
-        jit_maps_check_all(true);
+        record_loop_seek_names();
     }
     control_stop();
 }

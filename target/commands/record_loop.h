@@ -19,6 +19,8 @@
 void record_loop_send_metadata(enum metadata_need need);
 /* Turns until the recording is over, and serves the flight recorder's dumps. */
 void record_loop_run(void);
+/* Starts to find the names for a dump of the flight recorder. */
+void record_loop_seek_names(void);
 /* Whether a dump that was asked for, or the second one with its symbols, has yet to be sent. */
 bool record_loop_owes_dump(void);
 /* Sends all that the sources hold, and their counts of lost samples. */

@@ -1,6 +1,7 @@
 #include "target/link/flight_recorder.h"
 
 #include "shared/stream/packet.h"
+#include "target/link/retransmit.h"
 
 enum {
     SEGMENT_PACKETS = 192,
@@ -9,6 +10,16 @@ enum {
 };
 
 struct flight_recorder flight_recorder;
+
+uint32_t flight_recorder_position(void)
+{
+    return retransmit.committed;
+}
+
+bool flight_recorder_still_has(uint32_t position)
+{
+    return (int32_t)(position - retransmit.oldest) >= 0;
+}
 
 /* A segment is short enough to keep near the size that was asked for, unless that would make it
  * mostly mappings, or very brief. Two always fit. */

@@ -1,6 +1,7 @@
 /* The facts and messages of sender.h: what goes into each, and when it is kept to be sent again. */
 #include "shared/stream/messages.h"
 
+#include <sys/param.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,15 +9,19 @@
 #include "shared/stream/dead_words.h"
 #include "target/link/encoder.h"
 #include "target/link/fetch.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/message_log.h"
+#include "target/link/retransmit.h"
 #include "target/link/sender.h"
 #include "target/link/transport.h"
 #include "target/native_cpu.h"
 
-enum { ARGUMENTS_BYTES = 2048 };
+enum { ARGUMENTS_BYTES = 2048, JIT_BURST_BYTES = 4096 };
 
 /* The message that is being written. */
 static uint8_t fields[MESSAGE_FIELDS_MAX];
+/* The next JIT function may go on a busy link once that has carried this many bytes. */
+static uint64_t next_jit_turn;
 
 static void add_fact(enum fact_type type, const uint8_t *end, const void *tail, size_t tail_size)
 {
@@ -95,15 +100,26 @@ void sender_event_id(unsigned event, uint64_t id)
     last = next;
 }
 
+/* A dump would lose it if its segment were overwritten. */
+static void send_unlogged(enum message_type type, size_t size, const void *tail, size_t tail_size)
+{
+    if (flight_recorder_awaits_names())
+        flight_recorder.lets_through = true;
+    encoder_message(type, fields, size, tail, tail_size);
+}
+
 /* The flight recorder sends these with each dump, as the segment that they came in may be gone. */
 static void send_metadata(enum message_type type, const uint8_t *end, const void *tail,
                           size_t tail_size)
 {
     size_t size = (size_t)(end - fields);
 
-    if (!encoder_is_holding() || !message_log.facts_size ||
-        !message_log_add(type, fields, size, tail, tail_size))
+    if (!encoder_is_holding() || !message_log.facts_size) {
         encoder_message(type, fields, size, tail, tail_size);
+    } else if (!message_log_add(type, fields, size, tail, tail_size)) {
+        flight_recorder.log_is_full = true;
+        send_unlogged(type, size, tail, tail_size);
+    }
 }
 
 void sender_build_id(const char *path, const struct build_id *build_id, bool kernel)
@@ -134,15 +150,29 @@ void sender_kernel_symbol(const struct kernel_symbol *symbol)
     send_metadata(MESSAGE_KERNEL_SYMBOL, kernel_symbol_message_put(fields, symbol), "", 0);
 }
 
+static bool is_link_busy(void)
+{
+    return sender_is_behind() && (!encoder_is_holding() || flight_recorder_lets_through());
+}
+
+/* Names shrink to half or less as they are coded, which leaves the rest of the link to samples. */
+bool sender_has_room_for_jit(void)
+{
+    return !is_link_busy() || retransmit.bytes_sent >= next_jit_turn;
+}
+
 /* There may be too many for the flight recorder's log, so they are read again for each dump. */
 void sender_jit_function(const struct jit_function *function)
 {
     _Static_assert(JIT_NUMBERS_SIZE_MAX + JIT_CODE_MAX <= sizeof fields, "the code fits");
     uint8_t *end = mempcpy(jit_function_put_numbers(fields, function), function->code,
                            (size_t)function->code_size);
+    size_t size = (size_t)(end - fields), name_size = strlen(function->name) + 1;
+    uint64_t earliest = retransmit.bytes_sent - MIN(retransmit.bytes_sent, JIT_BURST_BYTES);
 
-    encoder_message(MESSAGE_JIT_FUNCTION, fields, (size_t)(end - fields), function->name,
-                    strlen(function->name) + 1);
+    if (is_link_busy())
+        next_jit_turn = MAX(next_jit_turn, earliest) + size + name_size;
+    send_unlogged(MESSAGE_JIT_FUNCTION, size, function->name, name_size);
 }
 
 void sender_vdso(enum message_type type, size_t offset, const void *bytes, size_t size)

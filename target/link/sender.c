@@ -39,7 +39,8 @@ enum {
     /* As the retransmit queue fills to these many packets, ever more is left out. */
     PRESSURE_BEHIND = 48,
     PRESSURE_THIN = 256,
-    PRESSURE_STEP = 12, /* Each step halves the samples. */
+    PRESSURE_STEP = 12,         /* Each step halves the samples. */
+    PRESSURE_NAMES_FIRST = 400, /* No samples, while a flight recorder lets its names through. */
     PRESSURE_NO_METADATA = 424,
     PRESSURE_NO_SAMPLES = 448,
     PRESSURE_NO_RECORDS = 480,
@@ -210,7 +211,7 @@ void encoder_commit(void)
     else
         drop_batch();
     memcpy(committed_counts, encoder.counts, sizeof committed_counts);
-    if (!encoder_is_holding())
+    if (!encoder_is_holding() || flight_recorder_lets_through())
         retransmit.released = retransmit.committed;
     else
         encoder.counts[COUNT_OVERWRITTEN] +=
@@ -294,7 +295,8 @@ unsigned sender_thinning_level(void)
 
 bool sender_takes_samples(void)
 {
-    return !mappings_lost && pressure() < PRESSURE_NO_SAMPLES;
+    return !mappings_lost && pressure() < (flight_recorder_lets_through() ? PRESSURE_NAMES_FIRST
+                                                                          : PRESSURE_NO_SAMPLES);
 }
 
 void sender_count_thinned(int samples)
@@ -600,7 +602,7 @@ void sender_forget_held(void)
 
 void sender_dump(void)
 {
-    flight_recorder.dump_is_near = false;
+    flight_recorder.dump_is_near = flight_recorder.lets_through = false;
     if (!encoder_is_holding())
         return;
     encoder_commit();

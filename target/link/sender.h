@@ -101,6 +101,8 @@ void sender_file(const struct sent_file *file);
 /* Of "[kernel.kallsyms]" or "[vdso]", which have no stamps. */
 void sender_build_id(const char *path, const struct build_id *build_id, bool kernel);
 void sender_kernel_symbol(const struct kernel_symbol *symbol);
+/* A runtime may have megabytes of names. While they wait for this, they don't crowd samples out. */
+bool sender_has_room_for_jit(void);
 void sender_jit_function(const struct jit_function *function);
 /* Whether a sample may have an address in a vDSO. Once true, it stays so. */
 bool sender_needs_vdso(void);

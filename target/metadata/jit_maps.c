@@ -9,6 +9,8 @@
 #include "shared/anonymous.h"
 #include "shared/jit_function.h"
 #include "shared/sparse.h"
+#include "shared/stream/packet.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/metadata/mapped_file.h"
 #include "target/native_cpu.h"
@@ -16,6 +18,9 @@
 #include "target/records.h"
 
 enum { FOLLOWED_MAX = 64, LINE_MAX_SENT = 1024 };
+
+/* More new lines at once than this fraction of a flight recorder would push its samples out. */
+enum { HELD_LINES_SHARE = 8 };
 
 /* While compilers are at work, a sample's name is in doubt for at most this long. */
 enum { CLOSE_WATCH_MS = 20 };
@@ -30,6 +35,8 @@ static SPARSE struct followed {
     /* The process's /tmp stays within reach after it has ended, which is when some write a map. */
     int folder, file, memory;
     bool was_sampled, is_due, has_ended;
+    bool is_skipping;  /* What lies before `end` is left to the flight recorder's next dump. */
+    uint32_t ended_at; /* By flight_recorder_position(). */
     /* What lies before `end` was written between these times, its last line after `last_write`. */
     uint64_t earliest, last_write, latest;
     uint64_t checked;
@@ -64,16 +71,20 @@ static struct followed *find(uint32_t process, bool is_jitdump)
 }
 
 /* NULL if it is followed already, or there is no room. Most processes that make code never write a
- * map, so one of those gives way. */
+ * map, so one of those gives way; and else one that has ended. */
 static struct followed *add(uint32_t process, bool is_jitdump)
 {
-    struct followed *slot = NULL;
+    struct followed *slot = NULL, *ended = NULL;
 
     if (find(process, is_jitdump))
         return NULL;
-    for (struct followed *map = followed; map < followed + FOLLOWED_MAX; map++)
+    for (struct followed *map = followed; map < followed + FOLLOWED_MAX; map++) {
         if (!map->process || (map->file < 0 && !map->was_sampled))
             slot = !slot || map->serial < slot->serial ? map : slot;
+        else if (map->has_ended && !map->is_due && map->sent == map->end)
+            ended = !ended || map->serial < ended->serial ? map : ended;
+    }
+    slot = slot ?: ended;
     if (slot) {
         release(slot);
         slot->process = process;
@@ -164,9 +175,12 @@ void jit_maps_note_task(const struct perf_event_header *record)
     /* A child has its parent's code, and may add to it under its own PID. */
     if (record->type == PERF_RECORD_FORK && find(task->parent_process, false))
         follow_perf_map(task->process);
-    for (struct followed *map = followed; ends && map < followed + slots_used; map++)
-        if (map->process == task->process)
+    for (struct followed *map = followed; ends && map < followed + slots_used; map++) {
+        if (map->process == task->process && !map->has_ended) {
             map->has_ended = map->is_due = true;
+            map->ended_at = flight_recorder_position();
+        }
+    }
 }
 
 void jit_maps_note_sample(uint32_t process)
@@ -193,6 +207,11 @@ static uint64_t record_time_now(void)
     return records->use_clockid && clock_gettime(records->clockid, &now) == 0
                ? (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec
                : synthesized_trailer.time;
+}
+
+static bool is_between_dumps(void)
+{
+    return flight_recorder_is_on() && !flight_recorder_awaits_names();
 }
 
 static void check(struct followed *map)
@@ -223,6 +242,9 @@ static void check(struct followed *map)
             }
         }
         map->end = (uint32_t)status.st_size;
+        map->is_skipping =
+            is_between_dumps() &&
+            map->end - map->sent > flight_recorder.packets * PACKET_PAYLOAD_MAX / HELD_LINES_SHARE;
         map->earliest = map->checked;
         /* A file from the future says nothing of when it was written. */
         map->last_write = age.since < 0 ? 0 : now - MIN((uint64_t)age.since, now - 1);
@@ -269,6 +291,10 @@ static void send_next(struct followed *map)
         map->end = map->sent;
         return;
     }
+    if (map->is_skipping) {
+        map->sent += length;
+        return;
+    }
     function.serial = (uint64_t)map->serial << 32 | map->sent;
     function.earliest = length == left ? MAX(map->earliest, map->last_write) : map->earliest;
     /* A jitdump has the exact time, if its clock is ours. */
@@ -297,10 +323,27 @@ int jit_maps_limit_sleep(int milliseconds)
                : milliseconds;
 }
 
-bool jit_maps_step(void)
+/* A dump reads the file again, also if its process has ended. */
+static bool has_held_samples(const struct followed *map)
+{
+    return is_between_dumps() && map->was_sampled && map->file >= 0 &&
+           flight_recorder_still_has(map->ended_at);
+}
+
+bool jit_maps_have_unsent_lines(void)
+{
+    for (const struct followed *map = followed; map < followed + slots_used; map++)
+        if (map->sent < map->end)
+            return true;
+    return false;
+}
+
+bool jit_maps_step(bool may_send)
 {
     for (struct followed *map = followed; map < followed + slots_used; map++) {
         if (map->sent < map->end) {
+            if (!may_send)
+                continue;
             send_next(map);
             return true;
         }
@@ -310,7 +353,7 @@ bool jit_maps_step(void)
                 check(map);
             return true;
         }
-        if (map->has_ended)
+        if (map->has_ended && !has_held_samples(map))
             release(map);
     }
     return false;

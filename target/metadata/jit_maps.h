@@ -18,5 +18,6 @@ void jit_maps_note_sample(uint32_t process);
 void jit_maps_check_all(bool from_start);
 /* Returns how much of that time may pass until the next step. */
 int jit_maps_limit_sleep(int milliseconds);
-/* Sends a line, or looks for more. False if there is nothing to do. */
-bool jit_maps_step(void);
+/* Sends a line if it may, or looks for more. False if there is nothing to do for now. */
+bool jit_maps_step(bool may_send);
+bool jit_maps_have_unsent_lines(void);

@@ -102,11 +102,21 @@ void metadata_before_sample(uint32_t process)
 void metadata_resend(bool everything)
 {
     /* What the flight recorder has described so far will be forgotten with its segment. */
-    if (flight_recorder_is_on())
+    if (flight_recorder_is_on()) {
+        if (flight_recorder.log_is_full)
+            identities_resend();
         restart_layout(true);
-    else
+    } else {
         layout_is_stale = true;
+    }
     contents_are_stale |= everything;
+}
+
+void metadata_resend_for_dump(void)
+{
+    jit_maps_check_all(true);
+    if (flight_recorder.log_is_full)
+        kernel_symbols_forget();
 }
 
 /* The call chain follows the period and the counts of :S. */
@@ -244,10 +254,9 @@ static bool step(enum metadata_need need)
         kernel_symbols_hurry();
     if (need == METADATA_LAYOUT)
         return false;
-    if (vdso_step() || jit_maps_step())
-        return true;
     is_at_symbols = true;
-    return kernel_symbols_step();
+    return vdso_step() || jit_maps_step(is_last_call || sender_has_room_for_jit()) ||
+           kernel_symbols_step();
 }
 
 enum metadata_state metadata_slice(enum metadata_need need)

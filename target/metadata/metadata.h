@@ -20,6 +20,8 @@ void metadata_begin(const struct event_list *events, const struct targets *targe
 void metadata_before_sample(uint32_t process);
 /* After mapping records were lost, and perhaps other facts. What is under way is finished first. */
 void metadata_resend(bool everything);
+/* The names that a flight recorder had to keep in its segments, which may be gone. */
+void metadata_resend_for_dump(void);
 /* Takes note of a sample that was sent. */
 void metadata_note_sample(const struct perf_event_header *record,
                           const struct perf_event_attr *attr, uint64_t time);

@@ -138,7 +138,12 @@ int jit_maps_limit_sleep(int milliseconds)
     return milliseconds;
 }
 
-bool jit_maps_step(void)
+bool jit_maps_step(bool may_send)
+{
+    return false;
+}
+
+bool jit_maps_have_unsent_lines(void)
 {
     return false;
 }

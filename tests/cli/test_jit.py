@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ import pytest
 from support import jit, tools
 from support.board import free_port
 from support.jit import leaves
+from support.links import Ends, finish
+from support.relay import SerialRelay
 from support.unwinding import folded
 
 SCRIPTS = tools.PROGRAMS / "jit"
@@ -62,6 +66,41 @@ def test_a_map_that_is_written_at_the_exit(run):
 
 def test_the_flight_recorder_has_the_names(run):
     jit.assert_stubs_are_crossed(run("stubs", options=["--overwrite"]))
+
+
+def has_the_crowds_names(stacks):
+    return leaves(stacks, "first") > 50 and leaves(stacks, "last") > 50
+
+
+@pytest.mark.parametrize("format", ["map", "jitdump", "late"])
+def test_more_names_than_the_flight_recorder_holds_push_out_no_sample(run, format):
+    stacks = run("crowd", format, options=["--overwrite"])
+    assert has_the_crowds_names(stacks), stacks
+
+
+def test_a_dump_has_all_the_names_of_a_process_that_has_ended(ptarget, phost, box):
+    capture = box.parent / "cap"
+    agent = ptarget.start(*RECORD, "-r", 1, "--overwrite", "-o", capture, "--", "sh", "-c",
+                          f"chroot {box} /compiler crowd; echo ended; exec sleep 600")
+    try:
+        assert agent.stdout.readline() == "ended\n"
+        agent.send_signal(signal.SIGUSR2)
+        tools.wait_for(lambda: capture.stat().st_size > 600000 and has_the_crowds_names(
+            folded(phost, shutil.copy(capture, box.parent / "copy"))), "the names")
+    finally:
+        agent.terminate()
+        agent.communicate()
+
+
+def test_names_leave_room_for_samples_on_a_slow_line(ptarget, phost, box):
+    with closing(Ends(phost, ptarget, box.parent)) as ends, SerialRelay(rate=150000) as relay:
+        desk = ends.desk(relay.desk)
+        agent = ends.agent(relay.agent, "-F", 1000, "-m", "1M", "--", "chroot", box, "/compiler",
+                           "crowd", event="cpu-clock:u")
+        assert finish(agent).lost == finish(desk).lost == 0, agent.said()
+    forget_maps(box)
+    stacks = folded(phost, ends.data)
+    assert has_the_crowds_names(stacks), stacks
 
 
 @pytest.mark.parametrize("format", ["map", "jitdump"])

@@ -181,6 +181,21 @@ FUNCTION void child(void)
     wait(NULL);
 }
 
+/* Its names take 600 KB, however they are packed. Only the first and the last are of use. */
+FUNCTION void crowd(void)
+{
+    void *first = compile(0, loop, sizeof loop, "first");
+    char name[80];
+
+    for (int i = 0; i < 20000; i++) {
+        for (int part = 0; part < 8; part++)
+            sprintf(name + 8 * part, "%08lx", random());
+        compile(1, loop, sizeof loop, name);
+    }
+    run(compile(2, loop, sizeof loop, "last"));
+    run(first);
+}
+
 FUNCTION void forever(void)
 {
     void *made = compile(0, loop, sizeof loop, "made_before");
@@ -196,8 +211,8 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {
-        {"stubs", stubs}, {"reuse", reuse}, {"move", move}, {"child", child}, {"forever", forever}};
+    } scenes[] = {{"stubs", stubs}, {"reuse", reuse}, {"move", move},
+                  {"child", child}, {"crowd", crowd}, {"forever", forever}};
 
     format = count > 2 ? words[2] : "map";
     memory =

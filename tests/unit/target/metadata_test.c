@@ -10,9 +10,11 @@
 
 #include "shared/thread_time.h"
 #include "target/auxv.h"
+#include "target/link/flight_recorder.h"
 #include "target/link/sender.h"
 #include "target/metadata/elf_notes.h"
 #include "target/metadata/held_tasks.h"
+#include "target/metadata/identities.h"
 #include "target/metadata/jit_maps.h"
 #include "target/metadata/kernel_symbols.h"
 #include "target/metadata/mapped_file.h"
@@ -33,6 +35,11 @@ static void (*prepare_sample)(uint32_t process, uint64_t time);
 bool sender_has_room(void)
 {
     return has_room;
+}
+
+bool sender_has_room_for_jit(void)
+{
+    return true;
 }
 
 bool sender_take_forgotten(uint32_t process)
@@ -447,6 +454,59 @@ TEST(after_a_gap_a_sampled_process_is_described_first_and_once)
     }
 }
 
+TEST(a_flight_recorder_describes_each_busy_process_once_whatever_its_id)
+{
+    char path[48];
+
+    begin(TARGET_COMMAND, "cycles:u");
+    flight_recorder.packets = 100;
+    sent[sent_size = 0] = '\0';
+    for (unsigned turn = 0; turn < 30; turn++) {
+        unsigned pid = 40 + turn % 3 * 1024;
+
+        snprintf(path, sizeof path, "/proc/%u/task/%u/comm", pid, pid);
+        fake_file(path, "app\n");
+        tasks_describe_now(pid);
+    }
+    flight_recorder.packets = 0;
+    assert_string_equal(sent, "comm 40 40 app\ncomm 1064 1064 app\ncomm 2088 2088 app\n");
+}
+
+TEST(with_its_log_full_a_flight_recorder_names_kernel_functions_again_for_a_dump)
+{
+    fake_small_kernel();
+    begin(TARGET_COMMAND, "cs");
+    kernel_symbols_hit(0xc0100104);
+    assert_string_equal(describe(METADATA_EVERYTHING), "c0100100+100 memcpy \n");
+    metadata_resend_for_dump();
+    assert_string_equal(describe(METADATA_EVERYTHING), "");
+    flight_recorder.log_is_full = true;
+    metadata_resend_for_dump();
+    flight_recorder.log_is_full = false;
+    assert_string_equal(describe(METADATA_EVERYTHING), "c0100100+100 memcpy \n");
+}
+
+static const char *identify_in_a_new_segment(void)
+{
+    metadata_resend(false);
+    sent[sent_size = 0] = '\0';
+    identities_stamp(&(struct mapping_record){.process = 9}, "/bin/sh", (struct mapping_age){0, 0});
+    while (identities_step())
+        ;
+    return sent;
+}
+
+TEST(with_its_log_full_a_flight_recorder_identifies_files_in_each_segment)
+{
+    begin(TARGET_COMMAND, "cycles:u");
+    flight_recorder.packets = 100;
+    assert_contains(identify_in_a_new_segment(), "id /bin/sh");
+    assert_string_equal(identify_in_a_new_segment(), "");
+    flight_recorder.log_is_full = true;
+    assert_contains(identify_in_a_new_segment(), "id /bin/sh");
+    flight_recorder = (struct flight_recorder){0};
+}
+
 static void take_task(uint32_t type, uint32_t process, uint32_t parent, uint64_t time)
 {
     struct {
@@ -574,7 +634,7 @@ static const char *jit_lines_of(uint32_t process)
     sent[sent_size = 0] = '\0';
     jit_maps_note_mapping(&(struct mapping_record){.process = process}, "//anon");
     jit_maps_note_sample(process);
-    while (jit_maps_step())
+    while (jit_maps_step(true))
         ;
     return sent;
 }
@@ -614,6 +674,10 @@ int main(void)
         FAKE_KERNEL_TEST(a_zeroed_kallsyms_names_the_sysctl),
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
+        FAKE_KERNEL_TEST(a_flight_recorder_describes_each_busy_process_once_whatever_its_id),
+        FAKE_KERNEL_TEST(
+            with_its_log_full_a_flight_recorder_names_kernel_functions_again_for_a_dump),
+        FAKE_KERNEL_TEST(with_its_log_full_a_flight_recorder_identifies_files_in_each_segment),
         FAKE_KERNEL_TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change),
         FAKE_KERNEL_TEST(a_file_with_a_time_just_before_its_mapping_may_have_been_written_after_it),
         FAKE_KERNEL_TEST(the_vdso_is_identified_at_the_start_and_sent_once_it_is_needed),
