@@ -314,6 +314,19 @@ def test_no_password_is_typed_or_asked_for_unless_the_board_asks(run, login, she
         assert console.ask("echo $$") == str(console.pid)
 
 
+def test_a_login_prompt_that_comes_after_the_probe_gets_the_password_once(run, shell):
+    late = f"read -r enter; read -r name; printf 'Password: '; read -r word; {LOGIN}"
+    with shell(["/bin/dash", "-c", late], {"WANTED": PASSWORD, "ECHO_OFF": "true"}) as console:
+        result = run("doctor", "--console", console.path, "--login", "root", password=PASSWORD)
+    assert result.returncode == 0, result.stderr
+    assert console.typed.count(PASSWORD.encode()) == 1
+
+
+def test_a_shell_may_have_an_empty_prompt(run, shell):
+    with shell(env={"PS1": ""}) as console:
+        assert_ran(run("record", "--console", console.path, "echo", "it ran"))
+
+
 def test_the_next_login_waits_for_a_shell_that_is_slow_to_leave(run, shell):
     slow = LOGIN.replace("--norc -i", "--norc -i; stty raw; sleep 0.7; stty -raw")
     with shell(["/bin/dash", "-c", slow]) as console:

@@ -127,18 +127,38 @@ static enum console_peer identify_peer(const struct buffer *reply)
     return is_garbled(reply) ? PEER_GARBLED : PEER_UNKNOWN;
 }
 
+/* The kernel echoes the Enter at once, but the prompt comes only when its program gets to run. A
+ * shell's prompt may be empty, so this doesn't insist on one. */
+static void press_enter(struct wire *wire, struct buffer *reply)
+{
+    int64_t sent = wire_write(wire, CTRL_Q CTRL_U "\r");
+    size_t before;
+
+    reply->count = 0;
+    do {
+        before = reply->count;
+        typing_read_reply(wire, reply, sent, NULL);
+    } while (reply->count > before && identify_peer(reply) == PEER_UNKNOWN &&
+             prompt_at_end(reply) == PROMPT_NONE);
+}
+
 static enum console_peer probe_peer(struct wire *wire, struct buffer *reply, int tries)
 {
     enum console_peer peer = PEER_SILENT;
+    bool has_asked = false;
 
     while (tries-- > 0 && peer <= PEER_UNKNOWN && !wire_interrupted) {
-        reply->count = 0;
-        typing_read_reply(wire, reply, wire_write(wire, CTRL_Q CTRL_U "\r"), NULL);
-        if (identify_peer(reply) == PEER_UNKNOWN &&
-            ask_for_shell(wire, reply, TYPING_TRIES / PROBE_TRIES))
-            return PEER_SHELL;
+        press_enter(wire, reply);
+        if (identify_peer(reply) == PEER_UNKNOWN) {
+            has_asked = true;
+            if (ask_for_shell(wire, reply, TYPING_TRIES / PROBE_TRIES))
+                return PEER_SHELL;
+        }
         peer = MAX(peer, identify_peer(reply));
     }
+    /* A login program has taken our line for a name, so its prompt mustn't get the password. */
+    if (has_asked && peer == PEER_LOGIN)
+        reply->count = 0;
     return peer;
 }
 
