@@ -386,6 +386,37 @@ def test_ctrl_c_ends_stat_with_its_counts(phost, way, tmp_path):
     assert not processes.is_alive(pid)
 
 
+def test_ctrl_c_before_the_start_is_answered_keeps_the_counts(phost, shell, tmp_path):
+    def spoil_answer(data):
+        start = re.search(rb"(#\w{8}) _start j", console.typed)
+        return data.replace(start[1], b"#") if start else data
+
+    with shell() as console:
+        console.to_desk = spoil_answer
+        desk = phost.start("stat", "--console", console.path, "sh", "-c",
+                           "echo started; exec sleep 600", cwd=tmp_path)
+        read_until(desk.stderr, "started")
+        desk.send_signal(signal.SIGINT)
+        said = desk.communicate(timeout=120)[1]
+    assert desk.returncode == 0 and "seconds time elapsed" in said, said
+
+
+def test_ctrl_c_before_the_start_arrives_starts_nothing(phost, shell, tmp_path):
+    def spoil_start(data):
+        if b"_start j" in data and not spoiled:
+            spoiled.append(desk.send_signal(signal.SIGINT))
+            return data.replace(b"_start", b"")
+        return data
+
+    spoiled = []
+    with shell(to_board=spoil_start) as console:
+        desk = phost.start("stat", "--console", console.path, "touch", "ran", cwd=tmp_path)
+        said = desk.communicate(timeout=120)[1]
+        assert console.ask("echo $$") == str(console.pid)
+    assert desk.returncode == 1 and "interrupted before" in said, said
+    assert console.typed.count(b"_start j") == 1 and not (tmp_path / "ran").exists()
+
+
 def test_the_agent_of_a_killed_stat_ends_and_its_command_runs_on(phost, run, way, tmp_path):
     desk = phost.start("stat", *way[0], "sh", "-c", "echo started $$ $PPID; exec sleep 600",
                        env=way[1], cwd=tmp_path)

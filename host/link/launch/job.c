@@ -191,6 +191,21 @@ static bool open_log(struct loader *loader, const char *folder, struct error *er
     return ok;
 }
 
+/* An interrupt may come before the answer to _start, which even the command's output can overtake.
+ * If the board has the job, the interrupt is left for follow(). */
+static bool has_started_anyway(struct job *job)
+{
+    int interrupt = wire_interrupted;
+    struct error ignored;
+
+    wire_interrupted = 0;
+
+    const char *running = loader_ask(job->loader, "_answer \"$_job\"", &ignored);
+
+    wire_interrupted = interrupt;
+    return running && strcmp(running, job->name) == 0;
+}
+
 static bool start(struct job *job, char *const *arguments, struct error *error)
 {
     struct wire *wire = job->loader->wire;
@@ -202,7 +217,7 @@ static bool start(struct job *job, char *const *arguments, struct error *error)
     bool ok = loader_call(job->loader, name, arguments, error);
 
     free(name);
-    return ok;
+    return ok || (wire_interrupted && has_started_anyway(job));
 }
 
 bool job_run(struct loader *loader, const struct launch_options *options, char *const *arguments,
