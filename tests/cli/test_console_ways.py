@@ -15,7 +15,7 @@ import pytest
 
 from support import processes, servers, tools
 from support.board import free_port
-from support.consoles import Console, LocalShell, mock_adb
+from support.consoles import Console, LocalShell, mock_adb, mock_agent
 from support.relay import TcpRelay
 from support.statistics import steady_split
 
@@ -426,6 +426,22 @@ def test_the_agent_of_a_killed_stat_ends_and_its_command_runs_on(phost, run, way
     assert run("doctor", *way[0], env=way[1]).returncode == 0
     tools.wait_for(lambda: not processes.is_alive(agent), "the agent to end")
     assert processes.is_alive(command)
+
+
+@pytest.mark.usefixtures("board_env")
+def test_the_agent_of_a_stat_that_is_killed_during_the_start_ends(phost, ptarget, tmp_path):
+    """The start calls stty. This agent lacks its name, as a real one does before its exec."""
+    mock_agent(tmp_path, ptarget, "exec sleep 600")
+    (tmp_path / "bin/stty").write_text(
+        "#!/bin/sh\ntouch starting; until [ -e killed ]; do sleep 0.02; done\n")
+    (tmp_path / "bin/stty").chmod(0o755)
+    desk = phost.start("stat", "--adb", "--", "true", env=mock_adb(tmp_path), cwd=tmp_path)
+    tools.wait_for((tmp_path / "starting").exists)
+    desk.kill()
+    desk.wait()
+    assert any(processes.those_in(tmp_path))
+    (tmp_path / "killed").touch()
+    tools.wait_for(lambda: not any(processes.those_in(tmp_path)), "the loader and its job to end")
 
 
 def test_top_logs_in_through_a_server(run, login, tmp_path):

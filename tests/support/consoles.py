@@ -108,6 +108,15 @@ class LocalShell(Console):
         os.waitpid(self.pid, 0)
 
 
+def mock_agent(folder, agent, script):
+    """Puts a `ptarget` into folder/bin that has the agent's version, and else runs the script."""
+    program = folder / "bin/ptarget"
+    program.parent.mkdir(exist_ok=True)
+    program.unlink(missing_ok=True)
+    program.write_text(f"""#!/bin/sh\n[ "$1" != --version ] || exec '{agent}' "$1"\n{script}\n""")
+    program.chmod(0o755)
+
+
 def mock_adb(folder):
     """An environment whose `adb` notes its arguments in folder/adb.log and, as the real one does,
     gives the words after `shell` to a shell. The device's /data/local/tmp is the folder."""

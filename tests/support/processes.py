@@ -39,9 +39,16 @@ def pid_in(path):
     return int(tools.wait_for(lambda: path.exists() and path.read_text(), path.name))
 
 
-def end_those_in(folder):
-    """A workload outlives a recording that fails. It is known by its working folder."""
+def those_in(folder):
+    """The other processes with this working folder."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if int(process.name) != os.getpid() and (process / "cwd").readlink() == folder:
-                os.kill(int(process.name), signal.SIGKILL)
+                yield int(process.name)
+
+
+def end_those_in(folder):
+    """A workload outlives a recording that fails. It is known by its working folder."""
+    for pid in those_in(folder):
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)

@@ -28,13 +28,22 @@ _number() {
     done
 } 2>/dev/null
 
+# When process $_pid began. That identifies the agent even before its exec, which its name doesn't.
+_read_birth() {
+    _birth=
+    # shellcheck disable=SC2086
+    read -r _stat <"/proc/$_pid/stat" && set -- $_stat && _birth=${22}
+} 2>/dev/null
+
 # _start JOB ARGUMENT...: runs the agent in the background, unless this line has come before.
 _start() {
     [ "$_job" != "$1" ] || { _answer && return; }
     _job=$1 _modes=$(stty -g 2>/dev/null)
     shift
     [ -z "$_modes" ] || stty -isig -echo
+    # dash runs no EXIT trap when a signal kills it.
     trap _end_job EXIT
+    trap exit HUP PIPE
     _pid=$(
         trap - TSTP
         exec 4>&1 >&3
@@ -49,6 +58,8 @@ _start() {
             _number
         } &
     )
+    _read_birth
+    _job_birth=$_birth
     _answer
 } 3>&1
 
@@ -60,12 +71,12 @@ _again() {
 
 # _signal NAME: by now the number may be another program's.
 _signal() {
-    read -r _name <"/proc/$_pid/comm" && [ "$_name" = ptarget ] && kill "-$1" "$_pid"
+    [ "$_pid" ] && _read_birth && [ "$_birth" = "$_job_birth" ] && kill "-$1" "$_pid"
 } 2>/dev/null
 
 _end_job() {
-    trap - EXIT
     _signal HUP
+    trap - EXIT HUP PIPE
     [ -z "$_modes" ] || stty "$_modes"
     [ -z "$_log" ] || { rm -f "$_log" "$_log.old" && rmdir "${_log%/*}"; }
     _job='' _log='' _pid='' _modes=''
