@@ -159,6 +159,22 @@ exec {shutil.which("md5sum")}""")
     assert len(set(lines)) == len(lines) >= len((tmp_path / "sums").read_text()) - 2
 
 
+def test_an_answer_that_is_half_there_when_the_desk_probes_is_taken(record, shell):
+    def hold_back_half(data):
+        nonlocal passed
+        start = console.shown.find(b"@phost#")
+        is_held = start >= 0 and b"#probe" not in console.typed
+        data = bytes(console.shown[passed:start + 10 if is_held else None])
+        passed += len(data)
+        return data
+
+    with shell() as console:
+        passed = 0
+        console.to_desk = hold_back_half
+        assert_ran(record("--console", f"{console.path},4000000", "echo", "it ran"))
+    assert b"#probe" in console.typed and console.typed.count(b"_answer(){") == 1
+
+
 def test_ctrl_c_during_the_upload_leaves_a_shell_and_no_file(phost, ptarget, shell, tmp_path):
     def interrupt(data):
         if b"base64 -d>>" in data and not sent:

@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -41,12 +43,47 @@ static void the_sum_is_that_of_rfc_1321(void **state)
     assert_string_equal(sum, "900150983cd24fb0d6963f7d28e17f72");
 }
 
+static void a_line_outlasts_a_deadline_that_has_passed(void **state)
+{
+    int64_t deadline = wire_now() - 1;
+    struct buffer line = {0};
+    int ends[2];
+
+    (void)state;
+    assert_int_equal(pipe(ends), 0);
+
+    struct wire wire = {.in_fd = ends[0]};
+
+    assert_int_equal(write(ends[1], "one ", 4), 4);
+    assert_false(wire_read_line(&wire, &line, deadline));
+    assert_int_equal(write(ends[1], "line\r\n", 6), 6);
+    assert_true(wire_read_line(&wire, &line, deadline));
+    assert_string_equal(line.items, "one line");
+    vec_deinit(&line);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+static void a_flood_does_not_put_a_deadline_off(void **state)
+{
+    struct wire wire = {.in_fd = open("/dev/zero", O_RDONLY)};
+    struct buffer line = {0};
+
+    (void)state;
+    assert_false(wire_read_line(&wire, &line, wire_now()));
+    assert_false(wire.closed);
+    vec_deinit(&line);
+    close(wire.in_fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_board_gets_an_agent_that_runs_there),
         cmocka_unit_test(a_board_that_no_agent_fits_gets_none),
         cmocka_unit_test(the_sum_is_that_of_rfc_1321),
+        cmocka_unit_test(a_line_outlasts_a_deadline_that_has_passed),
+        cmocka_unit_test(a_flood_does_not_put_a_deadline_off),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -291,8 +291,10 @@ static bool await_shell(struct launch *launch)
     for (int tries = 0; !back && tries < SHELL_TRIES; tries++) {
         int64_t deadline = wire_now() + AGENT_EXIT_MS;
 
-        while (!back && wire_read_line(wire, &line, deadline))
+        for (bool is_whole = true; is_whole && !back; line.count = 0) {
+            is_whole = wire_read_line(wire, &line, deadline);
             back = strstr(line.items, LOADER_EXIT);
+        }
         back = back || wire->closed || console_has_shell(wire);
     }
     vec_deinit(&line);

@@ -126,7 +126,7 @@ static void try_faster(struct loader *loader)
     loader->trying_faster = true;
 }
 
-static bool check_progress(const struct loader *loader, int64_t sent, struct error *error)
+static bool check_progress(const struct loader *loader, struct error *error)
 {
     const struct wire *wire = loader->wire;
 
@@ -140,12 +140,19 @@ static bool check_progress(const struct loader *loader, int64_t sent, struct err
                          "%s: no line reaches the board undamaged; check the wiring, or try "
                          "a lower baud rate",
                          wire->name);
+    return wire_check(wire, error);
+}
+
+static bool check_silence(const struct loader *loader, int64_t sent, struct error *error)
+{
+    const struct wire *wire = loader->wire;
+
     if (wire->baud && wire_now() > sent + loader->timeout_ms)
         return error_set(error,
                          "%s: the board's shell gave no answer for %d seconds, and the last line "
                          "was '%s'; check that the board is up, and lighten its load",
                          wire->name, loader->timeout_ms / 1000, wire->last_line);
-    return wire_check(wire, error);
+    return true;
 }
 
 /* On a loaded board, the waits follow the time that its shell takes. */
@@ -192,8 +199,13 @@ static bool await_answer(struct loader *loader, const char *sum, int64_t sent, c
 
     snprintf(tag, sizeof tag, LOADER_ANSWER "%.*s ", SUM_DIGITS, sum);
     *value = NULL;
-    while (check_progress(loader, sent, error)) {
-        if (!wire_read_line(wire, &loader->answer, probe_at)) {
+    for (bool is_whole = true; check_progress(loader, error);) {
+        if (is_whole)
+            loader->answer.count = 0;
+        is_whole = wire_read_line(wire, &loader->answer, probe_at);
+        if (!is_whole) {
+            if (!check_silence(loader, sent, error))
+                return false;
             probe_at = send_probe(loader);
             probes++;
             continue;

@@ -9,7 +9,7 @@
 #include "host/base/memory.h"
 #include "shared/link/channel.h"
 
-enum { LINE_LIMIT = 16384, STUCK_MS = 30000, BITS_PER_BYTE = 10 };
+enum { LINE_LIMIT = 16384, LATE_READS_MAX = 16384, STUCK_MS = 30000, BITS_PER_BYTE = 10 };
 
 /* Ever slower ways to type, for a board whose UART overruns. Its FIFO holds from 1 to 16 bytes. */
 static const struct {
@@ -34,6 +34,19 @@ static bool await(const struct wire *wire, int fd, short event, int64_t deadline
     return false;
 }
 
+/* Bytes may have come in time while we had no CPU. The count is for a board that never pauses. */
+static bool has_late_input(struct wire *wire, int64_t deadline)
+{
+    if (wire->missed_deadline != deadline)
+        wire->late_reads = 0;
+    wire->missed_deadline = deadline;
+    if (wire_interrupted || wire->closed || wire->late_reads == LATE_READS_MAX ||
+        poll(&(struct pollfd){wire->in_fd, POLLIN, 0}, 1, 0) <= 0)
+        return false;
+    wire->late_reads++;
+    return true;
+}
+
 static void note_failure(struct wire *wire, ssize_t result)
 {
     if (result == 0 || (errno != EAGAIN && errno != EINTR))
@@ -42,7 +55,7 @@ static void note_failure(struct wire *wire, ssize_t result)
 
 static bool read_some(struct wire *wire, char *bytes, size_t room, int64_t deadline)
 {
-    while (await(wire, wire->in_fd, POLLIN, deadline)) {
+    while (await(wire, wire->in_fd, POLLIN, deadline) || has_late_input(wire, deadline)) {
         ssize_t size = read(wire->in_fd, bytes, room);
 
         if (size > 0 && wire->tap)
@@ -72,14 +85,13 @@ bool wire_read_line(struct wire *wire, struct buffer *line, int64_t deadline)
 {
     int byte;
 
-    line->count = 0;
     while ((byte = wire_read(wire, deadline)) >= 0 && byte != '\n')
         if (byte && byte != '\r' && line->count < LINE_LIMIT)
             vec_push(line, (char)byte);
     buffer_text(line);
     if (line->count)
         snprintf(wire->last_line, sizeof wire->last_line, "%s", line->items);
-    return byte >= 0 || line->count;
+    return byte >= 0;
 }
 
 static int64_t line_time_us(const struct wire *wire, size_t size)
