@@ -328,10 +328,39 @@ def test_a_shell_may_have_an_empty_prompt(run, shell):
 
 
 def test_the_next_login_waits_for_a_shell_that_is_slow_to_leave(run, shell):
-    slow = LOGIN.replace("--norc -i", "--norc -i; stty raw; sleep 0.7; stty -raw")
+    slow = LOGIN.replace("--norc -i", "--norc -i; stty raw; sleep 2.2; stty -raw")
     with shell(["/bin/dash", "-c", slow]) as console:
         for _ in range(2):
             assert run("doctor", "--console", console.path, "--login", "guest").returncode == 0
+
+
+def probes_after_the_loader(console):
+    return console.typed.partition(b"_answer;exit")[2].count(b"6*7")
+
+
+def test_a_stall_does_not_prevent_the_logout(run, login):
+    def stall_for_one_probe(data):
+        held.append(data)
+        if probes_after_the_loader(console) == 1:
+            return b""
+        data, held[:] = b"".join(held), []
+        return data
+
+    held = []
+    with login() as console:
+        console.to_desk = stall_for_one_probe
+        result = run("doctor", "--console", console.path, "--login", "guest")
+        assert result.returncode == 0 and b" exit\r" in console.typed, result.stderr
+        tools.wait_for(lambda: console.shown.endswith(b"login: "))
+    assert "log out" not in result.stderr
+
+
+def test_a_logout_that_fails_is_reported(run, login):
+    with login() as console:
+        console.to_desk = lambda data: (data.replace(b"2", b"") if probes_after_the_loader(console)
+                                        else data)
+        result = run("doctor", "--console", console.path, "--login", "guest")
+    assert result.returncode == 0 and "guest may still be logged in" in result.stderr
 
 
 def test_the_password_is_asked_for_without_an_echo(phost, login, shell):

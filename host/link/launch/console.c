@@ -15,6 +15,7 @@ enum {
     PROBE_TRIES = 4,
     SLOW_PROBE_TRIES = 15,
     TYPING_TRIES = 16,
+    LOGOUT_MS = 10000,
     /* For the waits, where the other end keeps its rate to itself. */
     ASSUMED_BAUD = 115200,
 };
@@ -326,16 +327,26 @@ static void close_bridge(struct console *console, const struct wire *wire, struc
         notice("%s: the server speaks Telnet, so try telnet: in place of tcp:", wire->name);
 }
 
-/* What the next user typed while the shell is still leaving would become a part of their name. */
-static void log_out(struct wire *wire, struct buffer *reply)
+/* False if the shell may still be there. This waits for the login prompt, since what the next user
+ * typed while the shell is still leaving would become a part of their name. */
+static bool log_out(struct wire *wire, struct buffer *reply)
 {
+    for (int tries = 1; !ask_for_shell(wire, reply, 1); tries++) {
+        if (prompt_at_end(reply) >= PROMPT_NAME)
+            return true;
+        if (tries == PROBE_TRIES)
+            return false;
+        wire_write(wire, CTRL_U);
+    }
     typing_read_rest(wire, reply);
-    typing_enter_line(wire, reply, " exit", TYPING_TRIES / PROBE_TRIES);
+    if (!typing_enter_line(wire, reply, " exit", TYPING_TRIES / PROBE_TRIES))
+        return false;
     reply->count = 0;
-    for (int64_t deadline = wire_now() + TYPING_ANSWER_MS; !wire->closed && !wire_interrupted &&
-                                                           wire_now() < deadline &&
-                                                           prompt_at_end(reply) < PROMPT_NAME;)
+    for (int64_t deadline = wire_now() + LOGOUT_MS; !wire->closed && !wire_interrupted &&
+                                                    wire_now() < deadline &&
+                                                    prompt_at_end(reply) < PROMPT_NAME;)
         typing_read_rest(wire, reply);
+    return prompt_at_end(reply) != PROMPT_SHELL;
 }
 
 void console_close(struct console *console, struct wire *wire, struct error *cause)
@@ -347,8 +358,10 @@ void console_close(struct console *console, struct wire *wire, struct error *cau
     if (console->bridge)
         bridge_resume_within(console->bridge, 0);
     wire_write(wire, CTRL_U);
-    if (console->login.is_logged_in && console->found_shell && console_has_shell(wire))
-        log_out(wire, &reply);
+    if (console->login.is_logged_in && console->found_shell && !log_out(wire, &reply) &&
+        !wire->closed)
+        notice("%s: could not log out, so %s may still be logged in; type 'exit' on that console",
+               wire->name, console->login.user);
     if (console->bridge) {
         /* What is typed needs a moment to leave. */
         typing_read_rest(wire, &reply);
