@@ -279,6 +279,34 @@ def test_a_count_does_not_wait_for_a_shell_that_has_ended(phost, board_env, tmp_
     assert "shell ended with it" in desk.communicate(timeout=120)[1] and desk.returncode == 1
 
 
+def test_a_new_shell_whose_prompt_comes_late_is_not_taken_for_the_old(phost, board_env, tmp_path):
+    """It comes only once the desk types again, as it does to stop the count."""
+    session = SESSION.replace("exec:", "exec:[ ! -e late ] || head -c 1 >/dev/null; ")
+    desk = phost.start("stat", "--console", session, "sh", "-c", "echo started; exec sleep 600",
+                       cwd=tmp_path, env=board_env)
+    read_until(desk.stderr, "started")
+    (tmp_path / "late").touch()
+    end_session(tmp_path)
+    desk.send_signal(signal.SIGINT)
+    said = desk.communicate(timeout=120)[1]
+    assert desk.returncode == 1 and "shell ended with it" in said and "resumed" not in said, said
+
+
+def test_output_that_ends_like_a_prompt_does_not_end_a_count(phost, shell, tmp_path):
+    with shell() as console:
+        command = ("exec:[ ! -e cut ] || printf 50%%; echo $$ >socat; "
+                   f"exec socat - {console.path},rawer")
+        desk = phost.start("stat", "--console", command, "sh", "-c", "echo started; exec sleep 600",
+                           cwd=tmp_path)
+        read_until(desk.stderr, "started")
+        (tmp_path / "cut").touch()
+        end_session(tmp_path)
+        read_until(desk.stderr, "50%")
+        desk.send_signal(signal.SIGINT)
+        said = desk.communicate(timeout=120)[1]
+    assert desk.returncode == 0 and "seconds time elapsed" in said, said
+
+
 @pytest.mark.parametrize("noise", ["", "[   12.345678] eth0: link up\\n"])
 def test_logs_in_and_out_and_keeps_the_password_to_itself(run, login, tmp_path, noise):
     with login(NOISE=noise) as console:

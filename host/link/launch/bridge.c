@@ -11,6 +11,7 @@
 
 #include "host/base/memory.h"
 #include "host/link/launch/connection.h"
+#include "host/link/launch/loader.h"
 #include "host/link/launch/prompt.h"
 #include "host/link/launch/telnet.h"
 #include "host/link/launch/wire.h"
@@ -23,6 +24,7 @@ enum {
     TICK_MS = 100,
     RETRY_MS = 500,
     GREETING_MS = 2000,
+    PROMPT_QUIET_MS = 150,
     GREETING_BYTES_MAX = 65536,
     PORT_SETUP_MS = 10000,
     TELNET_IAC = 0xff,
@@ -41,7 +43,10 @@ struct bridge {
     struct telnet telnet;
     struct buffer to_server;
     struct buffer recent; /* The end of what this connection has brought. */
+    int64_t heard_at;     /* When it last brought something. */
     bool has_packet;      /* It has brought the start of one. */
+    bool has_loader_text; /* Or a line of the loader. */
+    bool pressed_enter;   /* On this connection, to see who answers. */
     bool is_holding;      /* What it brings waits in `held`, until we know who sends it. */
     struct buffer held;
     bool desk_is_gone;
@@ -64,7 +69,7 @@ static bool open_connection(struct bridge *bridge)
     if (!connection_open(&bridge->connection, bridge->own_fd, &bridge->report.cause))
         return false;
     bridge->recent.count = 0;
-    bridge->has_packet = false;
+    bridge->has_packet = bridge->has_loader_text = bridge->pressed_enter = false;
     if (speaks_telnet(bridge))
         telnet_init(&bridge->telnet, bridge->address->kind == CONSOLE_RFC2217,
                     bridge->address->baud, &bridge->to_server);
@@ -100,6 +105,10 @@ static void read_from_server(struct bridge *bridge)
         bridge->report.began_as_telnet = bytes[0] == TELNET_IAC;
     bridge->has_packet |= memchr(bytes, PACKET_OPEN, size) != NULL;
     buffer_add(&bridge->recent, bytes, size);
+    if (size &&
+        memmem(bridge->recent.items, bridge->recent.count, LOADER_MARK, strlen(LOADER_MARK)))
+        bridge->has_loader_text = true;
+    bridge->heard_at = wire_now();
     if (bridge->recent.count > RECENT_BYTES)
         drop_first(&bridge->recent, bridge->recent.count - RECENT_BYTES);
     if (bridge->is_holding)
@@ -117,15 +126,21 @@ static void write_to_server(struct bridge *bridge)
         drop_first(&bridge->to_server, (size_t)size);
 }
 
+static void queue_for_server(struct bridge *bridge, const uint8_t *bytes, size_t size)
+{
+    if (speaks_telnet(bridge))
+        telnet_send(&bridge->telnet, bytes, size, &bridge->to_server);
+    else
+        buffer_add(&bridge->to_server, bytes, size);
+}
+
 static void read_from_desk(struct bridge *bridge, bool passes_it_on)
 {
     uint8_t bytes[BLOCK_SIZE];
     ssize_t size = recv(bridge->own_fd, bytes, sizeof bytes, MSG_DONTWAIT);
 
-    if (size > 0 && passes_it_on && speaks_telnet(bridge))
-        telnet_send(&bridge->telnet, bytes, (size_t)size, &bridge->to_server);
-    else if (size > 0 && passes_it_on)
-        buffer_add(&bridge->to_server, bytes, (size_t)size);
+    if (size > 0 && passes_it_on)
+        queue_for_server(bridge, bytes, (size_t)size);
 }
 
 /* Waits for one round of traffic. A server that doesn't read holds up the desk, and in the end
@@ -156,7 +171,34 @@ static void step(struct bridge *bridge, bool desk_may_type)
 static bool is_greeting(const struct bridge *bridge)
 {
     return bridge->connection.fd >= 0 && !bridge->desk_is_gone && !bridge->has_packet &&
+           (bridge->expects_agent || !bridge->has_loader_text) &&
            bridge->held.count < GREETING_BYTES_MAX;
+}
+
+static bool shows_prompt(const struct bridge *bridge)
+{
+    return wire_now() >= bridge->heard_at + PROMPT_QUIET_MS &&
+           prompt_at_end(&bridge->recent) >= PROMPT_SHELL;
+}
+
+/* A command's output may end as a prompt does. So this presses Enter once: the loader refuses an
+ * empty line, and a new session prompts again. */
+static bool prompts_in_place_of_loader(struct bridge *bridge)
+{
+    if (!bridge->pressed_enter && is_greeting(bridge) && shows_prompt(bridge)) {
+        bridge->pressed_enter = true;
+        bridge->recent.count = 0;
+        queue_for_server(bridge, (const uint8_t *)"\r", 1);
+        for (int64_t end = wire_now() + GREETING_MS; is_greeting(bridge) && wire_now() < end;)
+            step(bridge, false);
+    }
+    return bridge->pressed_enter && is_greeting(bridge) && shows_prompt(bridge);
+}
+
+static bool fail_as_new_shell(struct bridge *bridge)
+{
+    return error_set(&bridge->report.cause,
+                     "the connection was cut, and the board's shell ended with it");
 }
 
 static bool may_resume(const struct bridge *bridge, int64_t cut_at)
@@ -165,8 +207,8 @@ static bool may_resume(const struct bridge *bridge, int64_t cut_at)
 }
 
 /* A terminal server leads to the same shell as before, but telnetd to a new one, which must not get
- * what was meant for the old. So both ways are held until the agent is heard, or for as long as a
- * new session would take to show its prompt. Returns whether there is one. */
+ * what was meant for the old. So both ways are held until the agent or the loader is heard, or for
+ * as long as a new session would take to show its prompt. Returns whether there is one. */
 static bool await_greeting(struct bridge *bridge, int64_t cut_at)
 {
     int64_t earliest = wire_now() + GREETING_MS;
@@ -174,9 +216,11 @@ static bool await_greeting(struct bridge *bridge, int64_t cut_at)
     for (; is_greeting(bridge); step(bridge, false)) {
         if (wire_now() < earliest)
             continue;
-        if (prompt_at_end(&bridge->recent) >= PROMPT_SHELL)
+        if (!bridge->expects_agent)
+            return prompts_in_place_of_loader(bridge);
+        if (shows_prompt(bridge))
             return true;
-        if (!bridge->expects_agent || !may_resume(bridge, cut_at))
+        if (!may_resume(bridge, cut_at))
             break;
     }
     return false;
@@ -205,8 +249,7 @@ static bool resume(struct bridge *bridge)
         bridge->held.count = 0;
         if (open_connection(bridge) && await_greeting(bridge, cut_at) && !offer_new_shell(bridge) &&
             is_greeting(bridge))
-            return error_set(&bridge->report.cause,
-                             "the connection was cut, and the board's shell ended with it");
+            return fail_as_new_shell(bridge);
         if (bridge->connection.fd >= 0) {
             pass_held(bridge);
             bridge->report.resumes++;
@@ -219,11 +262,21 @@ static bool resume(struct bridge *bridge)
     return false;
 }
 
+/* A silent connection is resumed in good faith, but a slow new shell may yet show its prompt. */
+static bool check_resumed_shell(struct bridge *bridge)
+{
+    if (!bridge->report.resumes || bridge->expects_agent || !prompts_in_place_of_loader(bridge))
+        return true;
+    bridge->report.resumes--;
+    return fail_as_new_shell(bridge);
+}
+
 static void *run(void *context)
 {
     struct bridge *bridge = context;
 
-    while (!bridge->desk_is_gone && (bridge->connection.fd >= 0 || resume(bridge)))
+    while (!bridge->desk_is_gone && (bridge->connection.fd >= 0 || resume(bridge)) &&
+           check_resumed_shell(bridge))
         step(bridge, true);
     shutdown(bridge->own_fd, SHUT_RDWR);
     return NULL;

@@ -86,7 +86,7 @@ char *loader_value_in(char *line, const char *tag)
 const char *loader_find_own_text(const struct loader *loader, const char *line)
 {
     for (const char *at = line; (at = strpbrk(at, "@#")); at++)
-        if (strncmp(at, "@phost", strlen("@phost")) == 0 ||
+        if (strncmp(at, LOADER_MARK, strlen(LOADER_MARK)) == 0 ||
             strncmp(at, PROBE_LEAD, strlen(PROBE_LEAD)) == 0 ||
             strncmp(at + 1, loader->last_sum, SUM_DIGITS) == 0)
             return at;

@@ -7,6 +7,8 @@
 
 /* What starts the loader, at a prompt or as a remote command. */
 extern const char loader_command[];
+/* What each of its lines begins with. */
+#define LOADER_MARK "@phost"
 /* Part of the loader's answer to a line that is damaged or empty. */
 #define LOADER_REFUSAL "@phost?"
 /* These lines come with the agent's output, and aren't for the user. */
