@@ -257,6 +257,21 @@ def test_a_recording_outlasts_shells_that_end_with_their_connections(phost, boar
     assert re.search(r"phost: [1-9]\d* samples, 0 lost; wrote", said) and not int(ignored, 16) & 1
 
 
+def test_a_recording_outlasts_a_cut_while_it_rejoins(phost, board_env, tmp_path):
+    """The second session ends at the first key that the desk presses."""
+    session = SESSION.replace("exec:", "exec:if [ -e brief ]; then printf '# '; "
+                                       "head -c 1 >/dev/null; exec rm brief; fi; ")
+    desk = phost.start("record", "--console", session, "--link-timeout", 600, "sh", "-c",
+                       "echo started; until [ -e done ]; do sleep 0.02; done; exit 5",
+                       cwd=tmp_path, env=board_env)
+    read_until(desk.stderr, "started")
+    (tmp_path / "brief").touch()
+    end_session(tmp_path)
+    (tmp_path / "done").touch()
+    said = desk.communicate(timeout=120)[1]
+    assert desk.returncode == 5 and "resumed 2 times" in said and " 0 lost; wrote" in said, said
+
+
 def test_an_agent_that_ends_with_its_shell_is_not_waited_for(phost, board_env, tmp_path):
     script = f"{steady_split()} 0.5; echo started $PPID; exec sleep 600"
     desk = phost.start("record", "--console", SESSION, "--link-timeout", 600, "sh", "-c", script,

@@ -36,7 +36,7 @@ struct bridge {
     unsigned baud;
     pthread_t thread;
     _Atomic uint64_t resume_seconds;
-    atomic_bool expects_agent, has_new_shell;
+    atomic_bool expects_agent, has_new_shell, was_cut;
 
     /* The thread's own while it runs. */
     struct connection connection;
@@ -78,6 +78,10 @@ static bool open_connection(struct bridge *bridge)
 
 static void close_connection(struct bridge *bridge)
 {
+    /* In this order, so that whoever has taken the shell learns of the cut. */
+    bridge->has_new_shell = false;
+    bridge->was_cut = true;
+
     int status = connection_close(&bridge->connection);
 
     bridge->to_server.count = 0;
@@ -387,10 +391,16 @@ void bridge_expect_agent(struct bridge *bridge, bool is_expected)
 
 bool bridge_take_new_shell(struct bridge *bridge)
 {
+    bridge->was_cut = false;
     if (!atomic_exchange(&bridge->has_new_shell, false))
         return false;
     poll(&(struct pollfd){bridge->desk_fd, POLLIN, 0}, 1, GREETING_MS);
     return true;
+}
+
+const atomic_bool *bridge_cut_flag(const struct bridge *bridge)
+{
+    return &bridge->was_cut;
 }
 
 void bridge_destroy(struct bridge *bridge, struct bridge_report *report)

@@ -5,6 +5,7 @@
  * A thread does the work, since the desk's end is read now by the loader and now by a receiver. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "host/link/launch/console_address.h"
@@ -31,4 +32,6 @@ void bridge_resume_within(struct bridge *bridge, uint64_t seconds);
 void bridge_expect_agent(struct bridge *bridge, bool is_expected);
 /* True once for each such shell, whose greeting can then be read. Until then nothing passes. */
 bool bridge_take_new_shell(struct bridge *bridge);
+/* Set when the shell that was last taken has lost its connection too. */
+const atomic_bool *bridge_cut_flag(const struct bridge *bridge);
 void bridge_destroy(struct bridge *bridge, struct bridge_report *report);

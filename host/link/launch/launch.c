@@ -243,20 +243,26 @@ static void type_answer(void *context, const char *packet)
     wire_write(&((struct launch *)context)->wire, packet);
 }
 
-/* A signal that comes meanwhile gives this up, and with it the recording. */
+/* A signal that comes meanwhile gives this up, and with it the recording. Another cut ends only
+ * this attempt: the receiver waits on, for the next shell or until its timeout. */
 static void rejoin_if_needed(void *context)
 {
     struct launch *launch = context;
+    struct wire *wire = &launch->wire;
     struct sigaction saved[COUNT_OF(stop_signals)];
     struct error error;
 
     if (!bridge_take_new_shell(launch->console.bridge))
         return;
     catch_signals(saved);
-    if (!rejoin_agent(&launch->console, &launch->loader, launch->agent_pid, &error)) {
+    wire->cut = bridge_cut_flag(launch->console.bridge);
+    if (!rejoin_agent(&launch->console, &launch->loader, launch->agent_pid, &error) &&
+        (wire_interrupted || !wire->closed)) {
         notice("%s", wire_interrupted ? "interrupted while logging in again" : error.text);
         end_link(launch, 0);
     }
+    wire->cut = NULL;
+    wire->closed = false;
     restore_signals(saved);
 }
 

@@ -24,11 +24,17 @@ int64_t wire_now(void)
     return (int64_t)clock_ms();
 }
 
-static bool await(const struct wire *wire, int fd, short event, int64_t deadline)
+static bool is_usable(struct wire *wire)
+{
+    wire->closed |= wire->cut && *wire->cut;
+    return !wire_interrupted && !wire->closed;
+}
+
+static bool await(struct wire *wire, int fd, short event, int64_t deadline)
 {
     struct pollfd wanted = {fd, event, 0};
 
-    while (!wire_interrupted && !wire->closed && wire_now() < deadline)
+    while (is_usable(wire) && wire_now() < deadline)
         if (poll(&wanted, 1, 20) > 0)
             return true;
     return false;
@@ -40,7 +46,7 @@ static bool has_late_input(struct wire *wire, int64_t deadline)
     if (wire->missed_deadline != deadline)
         wire->late_reads = 0;
     wire->missed_deadline = deadline;
-    if (wire_interrupted || wire->closed || wire->late_reads == LATE_READS_MAX ||
+    if (!is_usable(wire) || wire->late_reads == LATE_READS_MAX ||
         poll(&(struct pollfd){wire->in_fd, POLLIN, 0}, 1, 0) <= 0)
         return false;
     wire->late_reads++;

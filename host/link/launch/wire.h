@@ -3,6 +3,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "host/base/buffer.h"
 
@@ -12,6 +13,7 @@ struct wire {
     unsigned baud; /* 0 on a pipe, which loses nothing and has no deadlines. */
     unsigned pace; /* How much typing is slowed down; 0 for not at all. */
     bool closed;
+    const atomic_bool *cut; /* If not NULL, another thread sets it to close the wire. */
     int64_t missed_deadline;
     unsigned late_reads; /* Since that deadline. */
     char last_line[120]; /* The last one that wasn't empty. */
