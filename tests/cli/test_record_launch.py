@@ -12,7 +12,7 @@ import termios
 import pytest
 
 from support import processes, tools
-from support.consoles import Console, LocalShell, mock_adb
+from support.consoles import Console, LocalShell, mock_adb, mock_agent
 
 BASIC_TOOLS = "sh uname dd grep md5sum id mkdir rmdir chmod rm mv cat".split()
 BASH = ["/bin/bash", "--norc", "-i"]
@@ -220,6 +220,14 @@ def test_adb_gets_its_serial_and_the_status_comes_back(record, tmp_path):
     result = record("--adb", "emulator 1", "--", "sh", "-c", "exit 42", env=env)
     assert result.returncode == 42 and "sending" not in result.stderr
     assert (tmp_path / "adb.log").read_text().startswith("-s emulator 1 shell")
+
+
+def test_the_lines_after_half_a_packet_are_taken_one_by_one(record, ptarget, tmp_path):
+    mock_agent(tmp_path, ptarget,
+               r"printf '\365\1@phost#01234567 yes yes\nthe next line\n'; exit 3")
+    result = record("--adb", "--", "true", env=mock_adb(tmp_path))
+    assert result.returncode == 3, result.stderr
+    assert "the next line\n" in result.stderr and "@phost" not in result.stderr
 
 
 def test_failures_of_the_client_and_of_the_agent_are_named(record, tmp_path):

@@ -209,15 +209,12 @@ static void end_link(struct launch *launch, int agent_status)
     dup3(launch->empty_fd, launch->receiver_fd, O_CLOEXEC);
 }
 
-/* Shows the board's text, without the loader's own lines. One of those may start in mid-line, if
+/* Shows the board's line, unless it is the loader's own. One of those may start in mid-line, if
  * the workload's output doesn't end with a newline. */
-static void pass_text(void *context, const char *bytes, size_t size)
+static void pass_line(struct launch *launch, const char *bytes, size_t size)
 {
-    struct launch *launch = context;
     const char *ours = memmem(bytes, size, LOADER_EXIT, strlen(LOADER_EXIT));
 
-    if (launch->agent_status >= 0)
-        return;
     if (ours) {
         int status = 0;
 
@@ -233,6 +230,21 @@ static void pass_text(void *context, const char *bytes, size_t size)
     } else if (ours > bytes) {
         show(launch, bytes, (size_t)(ours - bytes));
         show(launch, "\n", 1);
+    }
+}
+
+/* The lines that follow a packet with no end come as one piece. */
+static void pass_text(void *context, const char *bytes, size_t size)
+{
+    struct launch *launch = context;
+
+    while (size && launch->agent_status < 0) {
+        const char *end = memchr(bytes, '\n', size);
+        size_t length = end ? (size_t)(end - bytes) + 1 : size;
+
+        pass_line(launch, bytes, length);
+        bytes += length;
+        size -= length;
     }
 }
 
