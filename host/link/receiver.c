@@ -380,10 +380,16 @@ static bool check_first_contact(const struct receiver *receiver, uint64_t now, s
 {
     const struct channel *channel = &receiver->channel;
     uint64_t timeout_seconds = receiver->options.timeout_seconds;
+    uint64_t start_ms = receiver->options.agent_start_ms;
 
     if (!receiver->two_way && (channel->closed || receiver->status.bytes > CAPTURE_LEAD_MAX) &&
         (channel->cause == EPIPE || !channel->closed))
         return capture_refuse(receiver->name, error);
+    if (start_ms && now > receiver->opened_at + start_ms + timeout_seconds * 1000)
+        return error_set(error,
+                         "%s: nothing from the agent in the %u seconds since its start; check that "
+                         "the board is up, or raise --link-timeout",
+                         receiver->name, (unsigned)(start_ms / 1000 + timeout_seconds));
     if (channel->cause == ECONNREFUSED && timeout_seconds == STREAM_TIMEOUT_SECONDS)
         timeout_seconds = STREAM_CONNECT_SECONDS;
     if (channel->closed || (channel->address.kind == LINK_CONNECT &&

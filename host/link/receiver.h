@@ -17,6 +17,9 @@ struct receiver_options {
     const char *token;
     const char *output;       /* The perf.data to write; NULL keeps nothing. */
     uint64_t timeout_seconds; /* For an agent that falls silent; 0 means the default. */
+    /* If not 0, the agent was started already. It may take this long to get ready, and its silence
+     * counts from then. Otherwise a receiver that doesn't call waits for one without end. */
+    uint64_t agent_start_ms;
     /* If not NULL, receiver_run() calls this when the recording is whole and the agent is still
      * there for receiver_fetch(). `capture` is the path of what arrived. */
     void (*fetch)(const void *settings, struct receiver *receiver, const char *capture);

@@ -2,12 +2,14 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
 #include "host/link/launch/agents.h"
 #include "host/link/launch/loader.h"
+#include "host/link/receiver.h"
 
 static void each_board_gets_an_agent_that_runs_there(void **state)
 {
@@ -76,6 +78,31 @@ static void a_flood_does_not_put_a_deadline_off(void **state)
     close(wire.in_fd);
 }
 
+static void an_agent_that_was_started_is_not_waited_for_without_end(void **state)
+{
+    struct receiver_options options = {.timeout_seconds = 1, .agent_start_ms = 1000};
+    int64_t began = wire_now();
+    enum receiver_state reached = RECEIVER_WAITING;
+    struct error error;
+    int ends[2];
+
+    (void)state;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    options.in_fd = options.out_fd = ends[0];
+
+    struct receiver *receiver = receiver_create(&options, &error);
+
+    assert_non_null(receiver);
+    for (int steps = 0; steps < 1000 && reached == RECEIVER_WAITING; steps++)
+        reached = receiver_step(receiver, 100, -1, &error);
+    assert_int_equal(reached, RECEIVER_FAILED);
+    assert_non_null(strstr(error.text, "nothing from the agent"));
+    assert_true(wire_now() >= began + 2000);
+    receiver_destroy(receiver);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -84,6 +111,7 @@ int main(void)
         cmocka_unit_test(the_sum_is_that_of_rfc_1321),
         cmocka_unit_test(a_line_outlasts_a_deadline_that_has_passed),
         cmocka_unit_test(a_flood_does_not_put_a_deadline_off),
+        cmocka_unit_test(an_agent_that_was_started_is_not_waited_for_without_end),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -284,6 +284,8 @@ void launch_connect(struct launch *launch, struct receiver_options *receiver)
     receiver->link = NULL;
     receiver->in_fd = launch->receiver_fd;
     receiver->out_fd = launch->wire.out_fd;
+    /* As long as a line of the shell may take, which grows with the board's load. */
+    receiver->agent_start_ms = (uint64_t)launch->loader.timeout_ms;
     receiver->record = receiver->record ? pass_record : NULL;
     receiver->text = pass_text;
     receiver->answer = launch->wire.pace ? type_answer : NULL;
