@@ -83,6 +83,19 @@ void console_text_separate(const uint8_t *piece, size_t size, struct console_pie
     parts->damaged = framed && !parts->has_packet;
 }
 
+bool console_text_has_packet(const char *bytes, size_t size)
+{
+    uint8_t piece[PACKET_WIRE_MAX];
+    struct packet_splitter splitter = {.piece = piece, .capacity = sizeof piece};
+    const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
+    struct packet packet;
+
+    while (packet_split(&splitter, &at, end))
+        if (packet_decode(piece, splitter.size, &packet))
+            return true;
+    return false;
+}
+
 bool console_text_is_garbled(const uint8_t *text, size_t size)
 {
     size_t odd = 0;

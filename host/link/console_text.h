@@ -15,5 +15,7 @@ struct console_piece {
 
 /* For a piece from packet_split(). A packet that text cut in two is put together. */
 void console_text_separate(const uint8_t *piece, size_t size, struct console_piece *parts);
+/* True if an undamaged packet is among the bytes. */
+bool console_text_has_packet(const char *bytes, size_t size);
 /* True for bytes that look like text sent at another baud rate. */
 bool console_text_is_garbled(const uint8_t *text, size_t size);

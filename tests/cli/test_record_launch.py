@@ -175,6 +175,22 @@ def test_an_answer_that_is_half_there_when_the_desk_probes_is_taken(record, shel
     assert b"#probe" in console.typed and console.typed.count(b"_answer(){") == 1
 
 
+def test_the_agent_is_heard_though_every_answer_to_its_start_is_lost(record, shell):
+    def lose_all_before_a_packet(data):
+        start = re.search(rb"#\w{8} _record ", console.typed)
+        if not start or b"\xf5" in console.shown[:-len(data)]:
+            return data
+        text, mark, rest = data.partition(b"\xf5")
+        lost.extend(text)
+        return mark + rest
+
+    lost = bytearray()
+    with shell() as console:
+        console.to_desk = lose_all_before_a_packet
+        assert_ran(record("--console", f"{console.path},4000000", "echo", "it ran"))
+    assert lost.count(b"@phost#") >= 3
+
+
 def test_ctrl_c_during_the_upload_leaves_a_shell_and_no_file(phost, ptarget, shell, tmp_path):
     def interrupt(data):
         if b"base64 -d>>" in data and not sent:

@@ -4,10 +4,10 @@
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
+#include "host/link/console_text.h"
 #include "host/link/launch/loader.h"
 #include "host/link/launch/prompt.h"
 #include "host/link/launch/typing.h"
-#include "shared/stream/packet.h"
 
 #define SHELL_ANSWER "@phost42"
 
@@ -69,19 +69,6 @@ bool console_has_shell(struct wire *wire)
     return found;
 }
 
-static bool has_packet(const struct buffer *reply)
-{
-    uint8_t piece[PACKET_WIRE_MAX];
-    struct packet_splitter splitter = {.piece = piece, .capacity = sizeof piece};
-    const uint8_t *at = (const uint8_t *)reply->items, *end = at + reply->count;
-    struct packet packet;
-
-    while (packet_split(&splitter, &at, end))
-        if (packet_decode(piece, splitter.size, &packet))
-            return true;
-    return false;
-}
-
 /* At the wrong rate, most bytes come out as NUL or with the top bit set. */
 static bool is_garbled(const struct buffer *reply)
 {
@@ -117,7 +104,7 @@ static enum console_peer identify_peer(const struct buffer *reply)
 {
     if (!reply->count)
         return PEER_SILENT;
-    if (has_packet(reply))
+    if (console_text_has_packet(reply->items, reply->count))
         return PEER_AGENT;
     if (contains(reply, LOADER_REFUSAL))
         return PEER_LOADER;

@@ -23,8 +23,8 @@ struct launch {
     /* A console never gives end of file. So the receiver reads a duplicate of the wire's
      * descriptor, which is replaced with /dev/null (`empty_fd`) when the agent exits. */
     int receiver_fd, empty_fd;
-    int agent_status; /* -1 while it runs. */
-    unsigned long agent_pid;
+    int agent_status;        /* -1 while it runs. */
+    unsigned long agent_pid; /* 0 if the answers with it were lost. */
     struct receiver_options user;
 };
 
@@ -126,12 +126,17 @@ static bool reach_board(struct launch *launch, const struct launch_options *opti
            back_out(launch, error);
 }
 
+/* The agent repeats its first packet until it is answered, so one may be used up here. */
 static bool start_agent(struct launch *launch, char *const *arguments, struct error *error)
 {
     struct bridge *bridge = launch->console.bridge;
+
+    launch->loader.starts_agent = true;
+
     const char *pid =
         loader_call(&launch->loader, bridge ? "_record --may-rejoin" : "_record", arguments, error);
 
+    launch->loader.starts_agent = false;
     if (!pid)
         return false;
     launch->agent_pid = strtoul(pid, NULL, 10);

@@ -7,6 +7,7 @@
 
 #include "host/base/memory.h"
 #include "host/base/text.h"
+#include "host/link/console_text.h"
 
 /* libiberty has it, but installs no header for it. */
 void *md5_buffer(const char *bytes, size_t size, void *digest);
@@ -203,6 +204,11 @@ static bool await_answer(struct loader *loader, const char *sum, int64_t sent, c
         if (is_whole)
             loader->answer.count = 0;
         is_whole = wire_read_line(wire, &loader->answer, probe_at);
+        if (loader->starts_agent &&
+            console_text_has_packet(loader->answer.items, loader->answer.count)) {
+            *value = "";
+            return true;
+        }
         if (!is_whole) {
             if (!check_silence(loader, sent, error))
                 return false;

@@ -29,6 +29,7 @@ struct loader {
     int timeout_ms;            /* How long a console may stay silent. */
     int round_trip_ms;         /* Of the last line that a console answered. */
     bool warned_slow;
+    bool starts_agent;            /* Then a packet counts as an empty answer. */
     unsigned probes;              /* The number of the last one. */
     char last_sum[MD5_TEXT_SIZE]; /* Of the last line that was sent. */
 };
