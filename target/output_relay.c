@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "shared/link/channel.h"
+#include "target/parts.h"
 #include "target/rejoin.h"
 #include "target/say.h"
 
@@ -25,6 +26,8 @@ enum {
     /* A link that takes nothing for this long no longer holds up the command. */
     STALL_MS = 3000,
     FLUSH_POLL_MS = 20,
+    /* The signal that offers a terminal doesn't end a poll() that has yet to begin. */
+    OFFER_POLL_MS = 1000,
     /* More than a pipe or a pty holds, so the rest is from children that run on. */
     FLUSH_BYTES_MAX = 80 << 10,
 };
@@ -153,11 +156,12 @@ static void copy_until_closed(struct relay *relay)
     do {
         bool flushing = relay->intake < 0 && relay->agent.answer >= 0;
         bool has_note = relay->dropped && !relay->link_is_dead;
+        bool awaits_offer = HAS_ALL_OPTIONS && relay->link_is_dead;
         struct pollfd fds[] = {{relay->source, POLLIN, 0},
                                {relay->intake >= 0 ? relay->agent.request : -1, POLLIN, 0},
                                {has_note ? relay->link : -1, POLLOUT, 0}};
 
-        poll(fds, 3, flushing ? FLUSH_POLL_MS : -1);
+        poll(fds, 3, flushing ? FLUSH_POLL_MS : awaits_offer ? OFFER_POLL_MS : -1);
         if (fds[1].revents)
             close_end(&relay->intake);
         if (rejoin_accept() || fds[2].revents)

@@ -7,9 +7,11 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
 import termios
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -255,6 +257,44 @@ def test_a_recording_outlasts_shells_that_end_with_their_connections(phost, boar
     said = desk.stderr.read()
     assert desk.wait() == 5 and "resumed 2 times" in said and "@phost" not in said, said
     assert re.search(r"phost: [1-9]\d* samples, 0 lost; wrote", said) and not int(ignored, 16) & 1
+
+
+def lose_a_line(phost, board_env, folder, ending):
+    """Starts a recording and cuts it until `down` is removed. At `go`, its command writes 5 bytes.
+    Returns phost, whose messages go to `said`, and the command's pid."""
+    script = f"echo $$ >pid; until [ -e go ]; do sleep 0.02; done; echo lost; {ending}"
+    with open(folder / "said", "w") as said:
+        desk = phost.start("record", "--console", SESSION, "--link-timeout", 600, "sh", "-c",
+                           script, cwd=folder, env=board_env, stderr=said)
+    command = processes.pid_in(folder / "pid")
+    (folder / "down").touch()
+    end_session(folder)
+    return desk, command
+
+
+def test_lost_output_is_noted_if_a_terminal_is_offered_just_before_the_relay_sleeps(
+        phost, board_env, tmp_path):
+    """The relay's second read follows its finding that the old terminal is dead."""
+    def offer_is_pending():
+        pending = re.search(r"ShdPnd:\t(\w+)", Path(f"/proc/{relay}/status").read_text())[1]
+        return int(pending, 16) >> signal.SIGURG - 1 & 1
+
+    desk, command = lose_a_line(phost, board_env, tmp_path, "exec sleep 600")
+    relay = os.getsid(command)
+    tracer = subprocess.Popen(["strace", "-p", str(relay), "-e", "trace=read", "-e",
+                               "inject=read:signal=SIGSTOP:when=2"],
+                              stderr=subprocess.PIPE, text=True, cwd=tmp_path)
+    if "not permitted" in tracer.stderr.readline():
+        pytest.skip("needs the right to attach strace")
+    (tmp_path / "go").touch()
+    read_until(tracer.stderr, "stopped by SIGSTOP")
+    (tmp_path / "down").unlink()
+    tools.wait_for(offer_is_pending)
+    os.kill(relay, signal.SIGCONT)
+    tools.wait_for(lambda: " 5 bytes of output were dropped" in (tmp_path / "said").read_text())
+    desk.send_signal(signal.SIGINT)
+    assert desk.wait(timeout=120) == 0
+    tracer.communicate(timeout=120)
 
 
 def test_a_recording_outlasts_a_cut_while_it_rejoins(phost, board_env, tmp_path):
