@@ -267,8 +267,22 @@ int output_relay_fork(struct output_relay *relay)
     return command;
 }
 
+/* Only an agent that may rejoin catches the signal that offers a terminal. */
+static bool awaits_terminal(void)
+{
+    struct sigaction action;
+
+    return !isatty(STDOUT_FILENO) && sigaction(SIGURG, NULL, &action) == 0 &&
+           action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
 bool output_relay_flush(struct output_relay *relay)
 {
+    /* A flush ends the relay, which has yet to say on the next terminal what it has dropped. */
+    if (HAS_ALL_OPTIONS && awaits_terminal()) {
+        poll(NULL, 0, FLUSH_POLL_MS);
+        return false;
+    }
     close_end(&relay->request);
     return poll(&(struct pollfd){relay->answer, POLLIN, 0}, 1, FLUSH_POLL_MS) > 0;
 }

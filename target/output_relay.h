@@ -18,5 +18,6 @@ struct output_relay {
 bool output_relay_is_needed(const char *link);
 /* Returns as fork() does, and the child is the caller's own. */
 int output_relay_fork(struct output_relay *relay);
-/* Once the command has ended: waits briefly, and is true when all that it wrote was passed on. */
+/* Once the command has ended: waits briefly, and is true when all that it wrote was passed on.
+ * While the agent waits for another terminal (see rejoin.h), it stays false. */
 bool output_relay_flush(struct output_relay *relay);

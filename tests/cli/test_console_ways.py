@@ -297,6 +297,15 @@ def test_lost_output_is_noted_if_a_terminal_is_offered_just_before_the_relay_sle
     tracer.communicate(timeout=120)
 
 
+def test_lost_output_is_noted_if_the_command_ends_during_the_cut(phost, board_env, tmp_path):
+    desk, command = lose_a_line(phost, board_env, tmp_path, "exit 5")
+    (tmp_path / "go").touch()
+    tools.wait_for(lambda: not processes.stat_fields(command), "the agent to reap its command")
+    (tmp_path / "down").unlink()
+    assert desk.wait(timeout=120) == 5
+    assert " 5 bytes of output were dropped" in (tmp_path / "said").read_text()
+
+
 def test_a_recording_outlasts_a_cut_while_it_rejoins(phost, board_env, tmp_path):
     """The second session ends at the first key that the desk presses."""
     session = SESSION.replace("exec:", "exec:if [ -e brief ]; then printf '# '; "
