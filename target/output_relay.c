@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "shared/link/channel.h"
-#include "target/parts.h"
 #include "target/rejoin.h"
 #include "target/say.h"
 
@@ -156,12 +155,11 @@ static void copy_until_closed(struct relay *relay)
     do {
         bool flushing = relay->intake < 0 && relay->agent.answer >= 0;
         bool has_note = relay->dropped && !relay->link_is_dead;
-        bool awaits_offer = HAS_ALL_OPTIONS && relay->link_is_dead;
         struct pollfd fds[] = {{relay->source, POLLIN, 0},
                                {relay->intake >= 0 ? relay->agent.request : -1, POLLIN, 0},
                                {has_note ? relay->link : -1, POLLOUT, 0}};
 
-        poll(fds, 3, flushing ? FLUSH_POLL_MS : awaits_offer ? OFFER_POLL_MS : -1);
+        poll(fds, 3, flushing ? FLUSH_POLL_MS : relay->link_is_dead ? OFFER_POLL_MS : -1);
         if (fds[1].revents)
             close_end(&relay->intake);
         if (rejoin_accept() || fds[2].revents)
@@ -267,19 +265,10 @@ int output_relay_fork(struct output_relay *relay)
     return command;
 }
 
-/* Only an agent that may rejoin catches the signal that offers a terminal. */
-static bool awaits_terminal(void)
-{
-    struct sigaction action;
-
-    return !isatty(STDOUT_FILENO) && sigaction(SIGURG, NULL, &action) == 0 &&
-           action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
-}
-
 bool output_relay_flush(struct output_relay *relay)
 {
     /* A flush ends the relay, which has yet to say on the next terminal what it has dropped. */
-    if (HAS_ALL_OPTIONS && awaits_terminal()) {
+    if (rejoin_is_awaited()) {
         poll(NULL, 0, FLUSH_POLL_MS);
         return false;
     }

@@ -8,6 +8,7 @@
 
 int rejoin_follower;
 static volatile int offered_by;
+static bool is_allowed;
 
 static void take_note(int signal, siginfo_t *info, void *context)
 {
@@ -22,6 +23,12 @@ void rejoin_allow(void)
 
     sigaction(SIGHUP, &action, NULL);
     sigaction(SIGURG, &action, NULL);
+    is_allowed = true;
+}
+
+bool rejoin_is_awaited(void)
+{
+    return is_allowed && !isatty(STDOUT_FILENO);
 }
 
 bool rejoin_accept(void)

@@ -7,6 +7,8 @@
 
 /* From now on a hang-up is ignored, and an offer is noted. */
 void rejoin_allow(void);
+/* True from a hang-up until the next terminal, if rejoining is allowed. */
+bool rejoin_is_awaited(void);
 /* If a terminal was offered, puts it in place of the standard streams, offers it to
  * `rejoin_follower`, and returns true. */
 bool rejoin_accept(void);
