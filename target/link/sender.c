@@ -2,6 +2,7 @@
  * and the flight recorder. */
 #include "target/link/sender.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,7 +40,8 @@ enum {
     /* As the retransmit queue fills to these many packets, ever more is left out. */
     PRESSURE_BEHIND = 48,
     PRESSURE_THIN = 256,
-    PRESSURE_STEP = 12,         /* Each step halves the samples. */
+    PRESSURE_STEP = 12,                                  /* Each step halves the samples. */
+    PRESSURE_NO_GAP = PRESSURE_THIN + 8 * PRESSURE_STEP, /* Tasks aren't described afresh. */
     PRESSURE_NAMES_FIRST = 400, /* No samples, while a flight recorder lets its names through. */
     PRESSURE_NO_METADATA = 424,
     PRESSURE_NO_SAMPLES = 448,
@@ -283,7 +285,10 @@ void sender_call_before_samples(void (*prepare)(uint32_t process, uint64_t time)
 
 bool sender_is_behind(void)
 {
-    return pressure() >= PRESSURE_BEHIND;
+    /* Those that were sent are only kept for a desk that may start late. */
+    int kept = transport.heard ? 0 : (int)(retransmit.unsent - retransmit.oldest);
+
+    return pressure() - kept >= PRESSURE_BEHIND;
 }
 
 unsigned sender_thinning_level(void)
@@ -532,12 +537,35 @@ void sender_count_lost(struct lost_count *count, uint64_t samples, bool exact)
     encoder.counts[COUNT_INEXACT] = lower_bounds > 0;
 }
 
+/* Starts a segment, and lets go of older ones until the pressure is below `wanted`. */
+static void forget_segments(int wanted)
+{
+    uint32_t oldest;
+
+    key_due = true;
+    before_item();
+    encoder_commit();
+    do {
+        oldest = retransmit.oldest;
+        if (pressure() >= wanted)
+            encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment(0);
+    } while (retransmit.oldest != oldest);
+}
+
 bool sender_take_gap(void)
 {
-    if (!gap_due || pressure() >= PRESSURE_THIN + 8 * PRESSURE_STEP)
+    bool is_full = pressure() >= PRESSURE_NO_GAP;
+    /* The flight recorder has filled up behind a dump. With that gone, nothing else makes room. */
+    bool is_stuck = is_full && encoder_is_holding() && !flight_recorder.awaits_names &&
+                    retransmit.oldest == retransmit.released;
+
+    if (!is_stuck && (is_full || !gap_due))
         return false;
     encoder_commit();
-    key_due |= encoder_is_holding();
+    if (is_stuck)
+        forget_segments(PRESSURE_THIN);
+    else
+        key_due |= encoder_is_holding();
     metadata_at = retransmit.filling;
     records_size = 0;
     gap_due = has_changed = false;
@@ -568,11 +596,25 @@ static bool is_batch_due(void)
     return now >= batch_since + (hurries ? HURRIED_BATCH_MS : BATCH_MS);
 }
 
+static void serve_flight_recorder(void)
+{
+    /* It can forget nothing while a dump is kept for a desk that may never answer. */
+    if (!transport.heard && retransmit.unsent == retransmit.released && pressure() > 0)
+        retransmit_assume_delivered(0);
+    /* The names need room, and what it holds would go with them anyway. */
+    if (flight_recorder.awaits_names && !sender_has_room()) {
+        flight_recorder.lets_through = true;
+        retransmit.released = retransmit.committed;
+    }
+}
+
 void sender_service(void)
 {
     static bool key_asked;
 
     transport_service();
+    if (encoder_is_holding())
+        serve_flight_recorder();
     if (transport.flags & ACK_NEED_KEY && !key_asked && !encoder_is_holding()) {
         encoder_commit();
         key_due = facts_due = gap_due = true;
@@ -585,19 +627,13 @@ void sender_service(void)
 
 void sender_forget_held(void)
 {
-    uint32_t oldest;
-
     encoder_commit();
     transport_reset_interrupts();
     while (transport_is_busy() && transport_wait())
         ;
-    key_due = true;
-    before_item();
-    encoder_commit();
-    do {
-        oldest = retransmit.oldest;
-        encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment(0);
-    } while (retransmit.oldest != oldest);
+    if (!transport.heard)
+        retransmit_assume_delivered(0);
+    forget_segments(INT_MIN);
 }
 
 void sender_dump(void)

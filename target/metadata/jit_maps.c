@@ -186,7 +186,7 @@ void jit_maps_note_task(const struct perf_event_header *record)
 void jit_maps_note_sample(uint32_t process)
 {
     for (struct followed *map = followed; map < followed + slots_used; map++)
-        if (process && map->process == process)
+        if (process && map->process == process && !(map->has_ended && map->was_sampled))
             map->was_sampled = map->is_due = true;
 }
 
@@ -231,7 +231,8 @@ static void check(struct followed *map)
         if (map->memory < 0)
             map->memory = file_open("/proc/%u/mem", map->process);
         if ((uint64_t)status.st_size < map->sent ||
-            (!status.st_nlink && map->own_pid && (uint64_t)status.st_size == map->sent)) {
+            (!status.st_nlink && map->own_pid && !map->has_ended &&
+             (uint64_t)status.st_size == map->sent)) {
             /* It was emptied, or it was deleted and may have a successor. */
             map->serial = ++serials;
             map->sent = 0;

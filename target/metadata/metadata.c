@@ -55,7 +55,6 @@ static void restart_contents(void)
     vdso_is_identified = false;
     identities_resend();
     kernel_symbols_forget();
-    jit_maps_check_all(true);
     if (AGENT_HAS_COMPAT_VDSO)
         compat_vdso_resend();
 }
@@ -244,6 +243,8 @@ static bool step(enum metadata_need need)
     if (contents_are_stale && (is_last_call || kernel.now() >= next_repeat)) {
         next_repeat = kernel.now() + BETWEEN_REPEATS;
         restart_contents();
+        /* A large map may take longer than from one repeat to the next. */
+        jit_maps_check_all(is_last_call || !jit_maps_have_unsent_lines());
         layout_is_stale = true; /* It leads to the files. */
     }
     if (layout_is_stale) {

@@ -26,6 +26,7 @@
 static char sent[1 << 20];
 static size_t sent_size;
 static bool has_room, needs_vdso;
+static int jit_lines_left;
 static const void *board_vdso;
 static void (*prepare_sample)(uint32_t process, uint64_t time);
 
@@ -39,7 +40,7 @@ bool sender_has_room(void)
 
 bool sender_has_room_for_jit(void)
 {
-    return true;
+    return jit_lines_left > 0;
 }
 
 bool sender_take_forgotten(uint32_t process)
@@ -92,6 +93,7 @@ void sender_change(const struct perf_event_header *record)
 
 void sender_jit_function(const struct jit_function *function)
 {
+    jit_lines_left--;
     LOG("jit %s\n", function->name);
 }
 
@@ -659,6 +661,22 @@ TEST(without_its_own_pid_a_container_gets_no_other_process_map)
     assert_string_equal(jit_lines_of(72), "jit own\n");
 }
 
+TEST(a_repeat_does_not_start_a_jit_map_over_before_its_end)
+{
+    begin(TARGET_COMMAND, "cycles:u");
+    fake_file("/proc/73/root/proc/self/stat", "");
+    fake_file("/proc/73/root/tmp/perf-73.map", "1000 10 one\n2000 10 two\n");
+    jit_maps_note_mapping(&(struct mapping_record){.process = 73}, "//anon");
+    jit_maps_note_sample(73);
+    jit_lines_left = 1;
+    assert_string_equal(describe(METADATA_WHEN_DUE), "jit one\n");
+
+    fake.clock += 1000 * SECOND;
+    metadata_resend(true);
+    jit_lines_left = 1;
+    assert_string_equal(describe(METADATA_WHEN_DUE), "jit two\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -681,6 +699,7 @@ int main(void)
         FAKE_KERNEL_TEST(a_held_process_goes_ahead_of_its_sample_its_child_and_its_parents_change),
         FAKE_KERNEL_TEST(a_file_with_a_time_just_before_its_mapping_may_have_been_written_after_it),
         FAKE_KERNEL_TEST(the_vdso_is_identified_at_the_start_and_sent_once_it_is_needed),
+        FAKE_KERNEL_TEST(a_repeat_does_not_start_a_jit_map_over_before_its_end),
         FAKE_KERNEL_TEST(without_its_own_pid_a_container_gets_no_other_process_map),
         FAKE_KERNEL_TEST(a_long_tracepoint_format_goes_in_pieces),
         FAKE_KERNEL_TEST(a_build_id_is_found_in_a_whole_file_and_in_no_damaged_one),

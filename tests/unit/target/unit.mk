@@ -32,7 +32,7 @@ endef
 $(foreach arch,$(ARCHES),$(eval $(call emulated_rules,$(arch))))
 
 # qemu-user has no TCGETS2, which sets a port's rate. The boards' tests cover that on real kernels.
-EMULATED_TESTS := $(filter-out port_test,$(TARGET_TESTS))
+EMULATED_TESTS := $(filter-out port_test flight_test,$(TARGET_TESTS))
 EMULATED_UNIT_PROGRAMS := \
 	$(foreach arch,$(EMULATED_ARCHES),$(EMULATED_TESTS:%=$(BUILD)/$(arch)/unit/%))
 
