@@ -119,7 +119,7 @@ def test_source_raw_bytes_and_style(annotate):
     def text(*options):
         return annotate(recording, "leaf_ten", *options, program=split("x86_64")).stdout
     recording = scattered(split("x86_64"))
-    assert re.search(r": 35 +for \(unsigned i = 0; i < 100000; i\+\+\)\n +[\d.]+ : ", text())
+    assert re.search(r": 35 +for \(unsigned i = tenth; i > 0; i--\)\n +[\d.]+ : ", text())
     assert "unsigned" not in text("--no-source") and "split.c" not in text("--no-source")
     assert re.search(r": +c3 +ret", text("--asm-raw")) and not re.search(r"c3 +ret", text())
     assert text("--asm-raw", "--no-asm-raw") == text()
