@@ -166,8 +166,13 @@ void code_maps_add(struct code_maps *maps, uint32_t id, uint64_t start, uint64_t
 
     process->version = ++maps->changes;
     /* A mapping that doesn't fit is left out, so the rest are no longer the process's whole
-     * code. */
+     * code. Those that it covers no longer say which file is there. */
     if (size >> 32 || process->count >= PROCESS_MAPPINGS_MAX - 2) {
+        struct code_mapping *old = maps->mappings + process->first;
+
+        for (unsigned left = process->count; left; left--, old++)
+            if (old->start < start + size && start < end_of(old))
+                old->file = 0;
         process->is_whole = false;
         return;
     }

@@ -96,11 +96,50 @@ static void a_crowded_table_is_never_wrong_and_says_what_it_forgot(void **state)
     assert_true(forgotten > 0);
 }
 
+static uint32_t file_at(uint32_t process, uint64_t address)
+{
+    struct process_code code = code_maps_for_sample(&maps, process);
+    const struct code_mapping *found = process_code_find(&code, address);
+
+    return found ? found->file : 0;
+}
+
+/* As after dlclose() and dlopen(), in a process with more mappings than the table keeps. */
+static void a_mapping_that_is_left_out_still_ends_the_one_that_it_replaces(void **state)
+{
+    enum { PARENT = 1, CHILD, OLD_FILE = 7, NEW_FILE, REPLACED = BASE + 5 * PAGE };
+
+    (void)state;
+    memset(&maps, 0, sizeof maps);
+    code_maps_exec(&maps, PARENT);
+    for (uint64_t page = 0; page < CODE_MAPPINGS; page++)
+        code_maps_add(&maps, PARENT, BASE + page * PAGE, PAGE, 0, OLD_FILE);
+    code_maps_fork(&maps, CHILD, PARENT);
+    code_maps_add(&maps, CHILD, REPLACED, PAGE, 0, NEW_FILE);
+    assert_int_not_equal(file_at(CHILD, REPLACED + 8), OLD_FILE);
+    assert_int_equal(file_at(CHILD, REPLACED - 8), OLD_FILE);
+    assert_int_equal(file_at(CHILD, REPLACED + PAGE + 8), OLD_FILE);
+    assert_int_equal(file_at(PARENT, REPLACED + 8), OLD_FILE);
+}
+
+static void so_does_one_that_is_too_large_to_keep(void **state)
+{
+    enum { PROCESS = 1, OLD_FILE = 7 };
+
+    (void)state;
+    memset(&maps, 0, sizeof maps);
+    code_maps_add(&maps, PROCESS, BASE + PAGE, PAGE, 0, OLD_FILE);
+    code_maps_add(&maps, PROCESS, BASE, (uint64_t)1 << 32, 0, 0);
+    assert_int_equal(file_at(PROCESS, BASE + PAGE + 8), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_with_room_is_right_and_forgets_nothing),
         cmocka_unit_test(a_crowded_table_is_never_wrong_and_says_what_it_forgot),
+        cmocka_unit_test(a_mapping_that_is_left_out_still_ends_the_one_that_it_replaces),
+        cmocka_unit_test(so_does_one_that_is_too_large_to_keep),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
