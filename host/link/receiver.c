@@ -257,6 +257,8 @@ static void send_rules(struct receiver *receiver)
         receiver->rules.credit = 0;
     while (rule_feed_take(&receiver->rules, &piece))
         acknowledge(receiver, &piece);
+    if (rule_feed_take_gap(&receiver->rules))
+        receiver->key_requests = KEY_REQUESTS;
 }
 
 /* Packets of an earlier run may linger on a line. They give way unless they made a recording. */

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    /* Further packets are left out, and the process takes up again at a key packet. */
+    /* Further packets are left out, and the process takes up again at a key packet: see
+     * rule_feed_take_gap(). */
     WAITING_MAX = 1 << 15,
     /* Rules take at most seven eighths of the bytes that the agent has sent. So the way back
      * never holds up an acknowledgement for long, whatever its speed. */
@@ -25,6 +26,8 @@ void rule_feed_add(struct rule_feed *feed, const struct packet *packet)
         return;
     if (feed->waiting.count < WAITING_MAX)
         vec_push(&feed->waiting, *packet);
+    else
+        feed->has_gap = true;
     feed->credit = MIN(feed->credit + packet->size * SHARE_IN_EIGHTHS / 8, CREDIT_MAX);
 }
 
@@ -88,6 +91,14 @@ static void pass_packets(struct rule_feed *feed)
         feed->passed++;
     if (feed->passed == feed->waiting.count)
         feed->passed = feed->waiting.count = 0;
+}
+
+bool rule_feed_take_gap(struct rule_feed *feed)
+{
+    if (!feed->has_gap || feed->waiting.count)
+        return false;
+    feed->has_gap = false;
+    return true;
 }
 
 bool rule_feed_take(struct rule_feed *feed, struct request_piece *piece)

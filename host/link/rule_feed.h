@@ -19,6 +19,7 @@ struct rule_feed {
     pid_t process;
     int fd;
     bool is_over;
+    bool has_gap; /* Packets were left out, for want of room. */
     VEC(struct packet) waiting;
     size_t passed; /* Of those. */
     size_t credit; /* In bytes of the link. */
@@ -33,5 +34,8 @@ void rule_feed_end(struct rule_feed *feed);
 
 /* What to wait on for rules that could be sent at once; else -1. */
 int rule_feed_fd(const struct rule_feed *feed);
+/* True once after packets were left out, as soon as there is room again. The agent must then be
+ * asked for a key packet, with which it tells the mappings again. */
+bool rule_feed_take_gap(struct rule_feed *feed);
 /* False if there are no rules, or the link has had its share of them. */
 bool rule_feed_take(struct rule_feed *feed, struct request_piece *piece);

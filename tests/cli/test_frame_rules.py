@@ -3,11 +3,12 @@
 import os
 import shutil
 import signal
+import socket
 from pathlib import Path
 
 import pytest
 
-from support import go, heap, processes, reports, tools, unwinding
+from support import go, heap, packets, processes, reports, tools, unwinding
 from support.links import finish, samples_in
 from support.relay import SerialRelay
 from support.unwinding import SCENES, assert_known_paths, folded
@@ -125,6 +126,36 @@ def test_the_rule_maker_ends_with_a_desk_that_is_killed(ends, lua):
         maker = rule_maker_of(desk)
         desk.kill()
         tools.wait_for(lambda: not processes.is_alive(maker), "the rule maker's end")
+
+
+def test_a_desk_that_takes_up_a_long_part_file_asks_for_the_mappings_again(ends):
+    """The file has more packets than may wait for the rule maker. The test plays the agent."""
+    finish(ends.agent("short.cap", *OPTIONS, "true"))
+    # Without its last packet of data, the recording hasn't ended.
+    start = [each for each in packets.PACKET.findall((ends.folder / "short.cap").read_bytes())
+             if packets.type_of(each) <= packets.KEY][:-1]
+    first, version, count = start[0], packets.payload_of(start[0])[:1], 40000
+    ends.part.write_bytes(b"".join(start + [packets.following(first, packets.KEY, number, version)
+                                            for number in range(len(start), count)]))
+    probe = packets.following(first, packets.PROBE, count, version + bytes(2))
+    ours, theirs = socket.socketpair()
+    ours.settimeout(120)
+
+    def asks_for_key():
+        ours.sendall(probe)
+        answer = b""
+        while not packets.PACKET.search(answer):
+            answer += (byte := ours.recv(1))
+            assert byte, desk.said()
+        assert packets.sequence_of(answer) == count
+        return packets.payload_of(answer)[0] & packets.NEED_KEY
+
+    with ours, theirs:
+        desk = ends.desk("stdio:", stdin=theirs, stdout=theirs)
+        theirs.close()
+        # A key packet that came at once would find no room either.
+        assert not asks_for_key()
+        tools.wait_for(asks_for_key, "the request for a key packet")
 
 
 @pytest.mark.parametrize("name", ["paths", "go", "lua"])

@@ -1,9 +1,11 @@
 """The packets of docs/stream.md, as far as it takes to watch a line or to play an agent."""
 
 import re
+import zlib
 
 PACKET = re.compile(rb"\xf5[^\xf5\xf6]*\xf6")
-KEY, END, ACK = 1, 3, 4
+KEY, PROBE, END, ACK = 1, 2, 3, 4
+HEARD, NEED_KEY = 0x80, 4
 
 
 def body_of(packet):
@@ -20,6 +22,21 @@ def sequence_of(packet):
         value |= (byte & 0x7f) << 7 * index
         if byte < 0x80:
             return value
+
+
+def payload_of(packet):
+    return re.sub(rb"^...[\x80-\xff]*.", b"", body_of(packet)[:-4], flags=re.S)
+
+
+def following(packet, type, sequence, payload):
+    """Another packet of the same stream, from an agent that hears the desk."""
+    body = bytes([type | HEARD]) + body_of(packet)[1:3]
+    while sequence > 0x7f:
+        body, sequence = body + bytes([sequence & 0x7f | 0x80]), sequence >> 7
+    body += bytes([sequence]) + payload
+    body += zlib.crc32(body).to_bytes(4, "little")
+    return b"\xf5%s\xf6" % re.sub(rb"[\x00-\x1f\xf5-\xf7]",
+                                  lambda found: bytes([0xf7, found[0][0] ^ 0x40]), body)
 
 
 def types_in(line_bytes):
