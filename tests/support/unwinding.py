@@ -121,15 +121,17 @@ def read_stacks(recording, symfs):
     return stacks["recorded"], stacks["lean"]
 
 
-def replay_with_rules(recording, symfs):
-    """The totals of sending a recording's full copies as lean stacks, with rules and without."""
-    lines = probe()("replay", recording, symfs, timeout=900).stdout.splitlines()
+def replay_with_rules(recording, symfs, rules_symfs=None):
+    """The totals of sending a recording's full copies as lean stacks, with rules and without.
+    The rules are made from the files under `rules_symfs`, if those are others."""
+    lines = probe()("replay", recording, symfs, rules_symfs or symfs,
+                    timeout=900).stdout.splitlines()
     return {line.split()[1]: int(line.split()[2]) for line in lines if line.startswith("total ")}
 
 
-def assert_rules_change_no_stack(recording, symfs, least_ruled):
+def assert_rules_change_no_stack(recording, symfs, least_ruled, rules_symfs=None):
     """`least_ruled` is the share of the samples that must have had a rule for every frame."""
-    totals = replay_with_rules(recording, symfs)
+    totals = replay_with_rules(recording, symfs, rules_symfs)
     assert totals["different"] == 0, totals
     assert totals["lacking"] <= (1 - least_ruled) * totals["samples"] > 0, totals
 

@@ -1,6 +1,7 @@
 /* Sends a recording's full stack copies through the agent's codec as lean stacks, once with frame
  * rules and once without, and compares what the desk unwinds from the two. The rules come from the
- * desk's own maker, and take a while to arrive, as they do on a link. */
+ * desk's own maker, and take a while to arrive, as they do on a link. It may have other files
+ * than the unwinder, as when a recording is reported on later. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,6 +10,7 @@
 #include "host/link/decoder.h"
 #include "host/rules/rule_maker.h"
 #include "host/unwind/core/unwind_cpu.h"
+#include "shared/file_identity.h"
 #include "shared/stream/dead_words.h"
 #include "shared/stream/packer.h"
 #include "tests/unwind/probe.h"
@@ -32,6 +34,7 @@ struct link_model {
 
 static struct {
     const struct recording *recording;
+    bool lacked_stamps;
     struct machine *machine;
     struct unwinder *unwinder;
     struct rule_maker *maker;
@@ -39,7 +42,7 @@ static struct {
     struct link_model ruled, plain, *current;
     VEC(struct late_rule) late;
     size_t delivered;
-    uint64_t time, samples, different, lacking, rule_bytes;
+    uint64_t time, samples, different, invented, lacking, rule_bytes, stamps;
 } replay;
 
 static void queue_rule(void *context, const struct frame_rule *rule)
@@ -69,6 +72,8 @@ static bool unwind_decoded(void *context, const struct codec_item *item, struct 
     struct record record = *replay.sample;
 
     (void)error;
+    record.misc = bytes_u16(item->bytes + offsetof(struct perf_event_header, misc),
+                            replay.recording->big_endian);
     record.sample = (struct sample_fields){.ip = record.sample.ip, .lean = &item->lean};
     unwind_sample(replay.unwinder, machine_thread(replay.machine, record.pid, record.tid)->space,
                   &record, &link->stack);
@@ -158,20 +163,39 @@ static void print_stack(const char *kind, const struct unwound_stack *stack)
     putchar('\n');
 }
 
+static bool starts_with(const struct unwound_stack *stack, const struct unwound_stack *start)
+{
+    bool same = start->count <= stack->count;
+
+    for (size_t i = 0; same && i < start->count; i++)
+        same = stack->frames[i].ip == start->frames[i].ip;
+    return same;
+}
+
 static bool are_the_same(const struct unwound_stack *one, const struct unwound_stack *other)
 {
-    bool same = one->count == other->count && one->end == other->end;
+    return one->count == other->count && one->end == other->end && starts_with(one, other);
+}
 
-    for (size_t i = 0; same && i < one->count; i++)
-        same = one->frames[i].ip == other->frames[i].ip;
-    return same;
+/* Rules are for files with stamps, which only an agent's recording has. */
+static const struct record *with_stamp(const struct record *record, struct record *copy)
+{
+    if (!replay.lacked_stamps || record->type != PERF_RECORD_MMAP)
+        return record;
+    *copy = *record;
+    copy->type = PERF_RECORD_MMAP2;
+    copy->mmap.inode_generation = STAMP_FIRST + replay.stamps++;
+    return copy;
 }
 
 static void take_record(void *context, const struct record *record)
 {
+    struct record copy;
+
     (void)context;
     if (record->type == PERF_RECORD_SAMPLE)
         return;
+    record = with_stamp(record, &copy);
     machine_catch_up(replay.machine);
     machine_apply(replay.machine, record);
     rule_maker_take(replay.maker, record);
@@ -196,6 +220,8 @@ static void take_sample(void *context, const struct resolved_sample *sample)
     if (are_the_same(&replay.ruled.stack, &replay.plain.stack))
         return;
     replay.different++;
+    replay.invented += replay.ruled.stack.end == STACK_WHOLE ||
+                       !starts_with(&replay.plain.stack, &replay.ruled.stack);
     print_stack("with", &replay.ruled.stack);
     print_stack("without", &replay.plain.stack);
 }
@@ -204,6 +230,7 @@ static void print_totals(void)
 {
     printf("total samples %" PRIu64 "\ntotal different %" PRIu64 "\ntotal lacking %" PRIu64 "\n",
            replay.samples, replay.different, replay.lacking);
+    printf("total invented %" PRIu64 "\n", replay.invented);
     printf("total whole %" PRIu64 "\ntotal whole_without %" PRIu64 "\n", replay.ruled.whole,
            replay.plain.whole);
     printf("total bytes %" PRIu64 "\ntotal bytes_without %" PRIu64 "\ntotal rule_bytes %" PRIu64
@@ -211,25 +238,31 @@ static void print_totals(void)
            replay.ruled.bytes, replay.plain.bytes, replay.rule_bytes);
 }
 
-int probe_replay(const char *recording, const char *symfs)
+int probe_replay(const char *recording, const char *symfs, const char *rules_symfs)
 {
     struct pipeline_options options = {.symbols.symfs = {{symfs}, 1}, .jobs = 1};
     struct error error;
     struct input *input = input_open(recording, &options, &error);
     struct resolver *resolver = input ? resolver_create(&options.symbols, &error) : NULL;
+    struct resolver *rules_resolver =
+        resolver ? resolver_create(&(struct resolver_options){.symfs = {{rules_symfs}, 1}}, &error)
+                 : NULL;
     bool done = false;
 
-    if (resolver) {
+    if (rules_resolver) {
+        replay.lacked_stamps = !input->recording->has_stamps;
+        input->recording->has_stamps = true;
         replay.recording = input->recording;
         replay.machine = machine_create(input->recording, resolver);
         replay.unwinder = unwinder_create(input->recording);
-        replay.maker = rule_maker_create(input->recording, resolver, queue_rule, NULL);
+        replay.maker = rule_maker_create(input->recording, rules_resolver, queue_rule, NULL);
         start_link(&replay.ruled);
         start_link(&replay.plain);
         done = input_run(
             input, &(struct pipeline_sink){.record = take_record, .sample = take_sample}, &error);
         print_totals();
         rule_maker_destroy(replay.maker);
+        resolver_destroy(rules_resolver);
         input_close(input);
     }
     if (!done)
