@@ -80,9 +80,13 @@ static struct frame_rule rule_over(const struct function_block *block,
                                .has_calls = model->is_call},
                               model->shape};
 
-    for (const struct shaped_point *point = first; point < end; point++)
-        if (!point->is_call && !has_shape(point, &model->shape))
-            rule.range.chunks &= ~(1U << frame_rule_chunk(&rule.range, point->offset));
+    for (const struct shaped_point *point = first; point < end; point++) {
+        if (point->is_call || has_shape(point, &model->shape))
+            continue;
+        /* The agent looks a PC up with its mode bit, which may be in the next chunk. */
+        for (uint32_t at = 0; at <= block->code->cpu->samples_mode_bit && at < point->size; at++)
+            rule.range.chunks &= ~(1U << frame_rule_chunk(&rule.range, point->offset + at));
+    }
     return rule;
 }
 
