@@ -1,6 +1,7 @@
 /* 32-bit ARM, with Thumb. */
 #include "host/base/memory.h"
 #include "host/cpu/arm/arm.h"
+#include "host/unwind/code_analysis/code_analysis.h"
 #include "host/unwind/code_analysis/epilogue.h"
 #include "shared/perf_abi.h"
 
@@ -48,14 +49,34 @@ static bool mode_from_status(uint64_t status, bool *mode)
     return (status & STATUS_MODE) == STATUS_USER;
 }
 
+/* A Thumb-1 function may end in "pop {r3}; add sp, #n; bx r3". Past the pop, the code ahead looks
+ * like a tail call, and only the code before shows that the register has the return address. */
+static bool returns_by_low_register(struct code *code, uint64_t pc, struct unwind_rule *rule)
+{
+    enum { ADD_SP = 0xb000, ADD_SP_MASK = 0xff80, BX_LOW = 0x4700, BX_LOW_MASK = 0xffc7 };
+    uint32_t half;
+
+    if (!code_fetch16(code, pc, &half) ||
+        ((half & ADD_SP_MASK) == ADD_SP && !code_fetch16(code, pc + 2, &half)) ||
+        (half & BX_LOW_MASK) != BX_LOW)
+        return false;
+
+    struct register_location target = location_value(half >> 3 & 7, 0);
+
+    return code_analysis_rule(code, pc | 1, false, rule) != CONFIDENCE_NONE &&
+           location_equal(&rule->return_address, &target);
+}
+
 /* GCC's CFI for Thumb-1 goes on describing the whole frame while an epilogue pops it. So if the
  * code ahead returns with a smaller frame than the CFI says, the code is right. */
 static void fix_thumb_epilogue(struct code *code, uint64_t address, struct unwind_rule *rule)
 {
+    uint64_t pc = code_strip_mode(code, address);
     struct unwind_rule analysed;
 
-    if (arm_mode_at(code, code_strip_mode(code, address)) &&
-        epilogue_rule(code, address | 1, false, REACH_NO_CALLS, &analysed) == EPILOGUE_EXACT &&
+    if (arm_mode_at(code, pc) &&
+        (epilogue_rule(code, pc | 1, false, REACH_NO_CALLS, &analysed) == EPILOGUE_EXACT ||
+         returns_by_low_register(code, pc, &analysed)) &&
         analysed.cfa.kind == LOCATION_VALUE && analysed.cfa.base == ARM_SP &&
         (rule->cfa.base != ARM_SP || analysed.cfa.offset < rule->cfa.offset))
         *rule = analysed;
