@@ -253,6 +253,15 @@ static bool has_return_address_above(struct stack_walk *walk, uint64_t cfa, uint
     return false;
 }
 
+/* With a back chain, a function saves its return address at the bottom of its caller's frame.
+ * Returns how far above the CFA that slot ends, or else 0. */
+static unsigned return_slot_reach(const struct thread_state *thread)
+{
+    const struct frame_layout *layout = thread->cpu->layouts;
+
+    return layout && layout->back_chain ? (layout->return_address + 1) * thread->word_size : 0;
+}
+
 /* No caller was found: tells a whole stack from one that broke off. Start-up code may reach its
  * later functions by jumps, and leave zero or junk in the link register. */
 static bool is_outermost_frame(struct stack_walk *walk, const struct unwind_rule *rule,
@@ -262,10 +271,13 @@ static bool is_outermost_frame(struct stack_walk *walk, const struct unwind_rule
         return false;
     /* The agent may have followed dead frames and left out this one's return address. The last of
      * those then lies within this frame or above it. */
-    if (walk->is_by_frame_rules)
+    if (walk->is_by_frame_rules) {
+        uint64_t above_callee =
+            walk->thread.registers[walk->thread.cpu->sp] + return_slot_reach(&walk->thread);
+
         return site_never_returns(walk->site) &&
-               !has_return_address_above(walk, walk->thread.registers[walk->thread.cpu->sp],
-                                         UINT64_MAX, true);
+               !has_return_address_above(walk, above_callee, UINT64_MAX, true);
+    }
     /* Code that analysis can't follow also seems never to return, but then a return address lies
      * close above. Look no further: the copy may run on into another thread's or fiber's stack. */
     if (no_code && site_never_returns(walk->site))

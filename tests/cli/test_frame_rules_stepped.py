@@ -35,3 +35,10 @@ def test_with_the_files_that_the_rules_came_from(tmp_path, isa, flags):
     recording, roots = stepped(tmp_path, isa, flags)
     for root in roots:
         assert_whole_with_rules_and_without(recording, root)
+
+
+def test_up_to_glibcs_start_on_powerpc(tmp_path):
+    """Its outermost frame has a return address of zero, and holds that of its callee."""
+    recording, roots = stepped(tmp_path, "PowerPC", "-O2 -static", "glibc")
+    for root in roots:
+        assert_whole_with_rules_and_without(recording, root)
