@@ -217,6 +217,17 @@ bool site_realigns_first(const struct unwind_site *site)
     return false;
 }
 
+/* A frame that alloca() has grown has a known size again once its epilogue has reset SP. */
+static bool epilogue_rule_by_sp(const struct unwind_site *site, bool mode, struct unwind_rule *rule)
+{
+    struct code *code = site->code;
+
+    return !site->is_return &&
+           epilogue_rule(code, site->address | mode, false, REACH_NO_CALLS, rule) ==
+               EPILOGUE_EXACT &&
+           rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == code->cpu->sp;
+}
+
 const struct unwind_rule *site_rule_by_sp(struct unwind_site *site)
 {
     struct function_bounds function;
@@ -224,7 +235,8 @@ const struct unwind_rule *site_rule_by_sp(struct unwind_site *site)
 
     if (!site->rule_by_sp && !lacks_decoder(site->code, site->address) &&
         function_of(site, &function) &&
-        prologue_rule_by_sp(site->code, &function, site->address, site->is_return, &rule))
+        (prologue_rule_by_sp(site->code, &function, site->address, site->is_return, &rule) ||
+         epilogue_rule_by_sp(site, function.mode, &rule)))
         site->rule_by_sp = rule_copy(&site->code->arena, &rule);
     return site->rule_by_sp;
 }

@@ -197,11 +197,20 @@ static bool leave_without_rule(struct stack_walk *walk)
            (walk_is_in_jit(walk) && walk_leave_trace(walk));
 }
 
+/* A snapshot has no frame pointer. Frame rules send only the registers that they count from, and
+ * may have been made from other files, with more tables than ours or fewer. */
+static uint64_t registers_that_may_lack(const struct unwind_cpu *cpu, const struct record *sample)
+{
+    if (sample->misc & MISC_FRAME_RULES)
+        return UINT64_MAX;
+    return sample->misc & MISC_SNAPSHOT ? cpu->frame_pointers : 0;
+}
+
 static enum stack_end walk_up(struct stack_walk *walk, const struct record *sample,
                               struct unwound_stack *stack)
 {
     uint64_t mode_bit = walk->thread.cpu->has_mode_bit, stale;
-    uint64_t missing = sample->misc & MISC_SNAPSHOT ? walk->thread.cpu->frame_pointers : 0;
+    uint64_t missing = registers_that_may_lack(walk->thread.cpu, sample);
 
     walk->interrupted = !sample->event || !heap_event_has_blocks(sample->event);
     walk->site = walk_site(walk, walk->thread.pc, walk->interrupted ? SITE_SAMPLED : SITE_RETURN);
@@ -222,7 +231,7 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
         if (stale && rule && needs_stale_register(walk, rule, stale)) {
             rule = site_rule_by_sp(walk->site);
             end = STACK_NO_FRAME_POINTER;
-        } else if (rule && needs_stale_register(walk, rule, missing) &&
+        } else if (rule && !rule->outermost && needs_stale_register(walk, rule, missing) &&
                    site_rule_by_sp(walk->site)) {
             rule = site_rule_by_sp(walk->site);
         }
