@@ -239,6 +239,9 @@ static enum stack_end walk_up(struct stack_walk *walk, const struct record *samp
             if (walk->sp_is_lower_bound)
                 walk_recover_sp(walk, rule);
             end = walk->site->hides_callers ? STACK_GO_SWITCH : walk_step(walk, rule);
+            if ((end == STACK_BAD_TABLE || end == STACK_BAD_RETURN) &&
+                walk_step_by_sent_address(walk, rule))
+                end = STACK_NOT_UNWOUND;
             if (end == STACK_BAD_TABLE && walk_leave_trace(walk))
                 end = STACK_NOT_UNWOUND;
         } else if (leave_without_rule(walk)) {

@@ -351,3 +351,50 @@ enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule
     walk->left_stack = rule->signal && is_other_stack(thread, sp, cfa);
     return STACK_NOT_UNWOUND;
 }
+
+static bool follows_call(struct stack_walk *walk, uint64_t word)
+{
+    return word && walk_site(walk, word & walk->thread.address_mask, SITE_RETURN)->after_call;
+}
+
+/* Searches the registers and the frame. False if there is none, or more than one. */
+static bool find_only_return_address(struct stack_walk *walk, uint64_t cfa,
+                                     struct register_location *location)
+{
+    const struct thread_state *thread = &walk->thread;
+    uint64_t sp = thread->registers[thread->cpu->sp], word;
+    unsigned found = 0;
+
+    for (unsigned number = 0; number < REGISTERS; number++) {
+        if (follows_call(walk, thread->registers[number])) {
+            *location = location_value(number, 0);
+            found++;
+        }
+    }
+    for (uint64_t at = sp; at < cfa + return_slot_reach(thread) && thread_read(thread, at, &word);
+         at += thread->word_size) {
+        if (follows_call(walk, word)) {
+            *location = location_memory(thread->cpu->sp, (int64_t)(at - sp));
+            found++;
+        }
+    }
+    return found == 1;
+}
+
+bool walk_step_by_sent_address(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+    struct thread_state *thread = &walk->thread;
+    uint64_t *cfa = &thread->registers[REGISTER_CFA], ip = 0;
+    struct unwind_rule sent;
+
+    if (!walk->is_by_frame_rules || !walk->interrupted || thread->cpu->link == REGISTER_NONE ||
+        fetch(thread, &rule->cfa, true, cfa) != FETCHED)
+        return false;
+    fetch_return_address(walk, rule, &ip);
+    memcpy(&sent, rule, rule_size(rule));
+    if (ip || !find_only_return_address(walk, *cfa, &sent.return_address))
+        return false;
+    /* So its caller is checked as strictly as any that no rule vouches for. */
+    sent.method = METHOD_GUESS;
+    return walk_step(walk, &sent) == STACK_NOT_UNWOUND;
+}

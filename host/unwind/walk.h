@@ -43,6 +43,10 @@ struct unwind_site *walk_site(struct stack_walk *walk, uint64_t ip, enum site_ki
 bool walk_is_in_jit(const struct stack_walk *walk);
 /* Moves to the caller and returns STACK_NOT_UNWOUND, or stays and returns why. */
 enum stack_end walk_step(struct stack_walk *walk, const struct unwind_rule *rule);
+/* For a sampled frame whose rule has failed. In a prologue or an epilogue the return address is
+ * both in a register and in its slot, and frame rules from other files than ours may have sent the
+ * one that our rule doesn't read. False unless it moves to the caller by that. */
+bool walk_step_by_sent_address(struct stack_walk *walk, const struct unwind_rule *rule);
 /* Moves to the caller by the link register or a frame pointer. False if neither gives a plausible
  * one. */
 bool walk_guess(struct stack_walk *walk);
