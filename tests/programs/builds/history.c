@@ -8,9 +8,12 @@
 #include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { BUILDS = 4, PATHS = 3, LONG_WORK = 1000000, SHORT_WORK = 20000, LOADS_TO_OVERFLOW = 1200 };
+enum { BUILDS = 4, PATHS = 3, ROUNDS = 20000, LOADS_TO_OVERFLOW = 1200 };
+/* In microseconds of CPU time, so that a fast machine takes as many samples as a slow one. */
+enum { LONG_WORK = 2000, SHORT_WORK = 10 };
 
 typedef void work_fn(unsigned rounds);
 
@@ -35,18 +38,23 @@ static void *load(void)
     return plugin;
 }
 
-static void call(void *plugin, unsigned rounds)
+static void call(void *plugin, clock_t length)
 {
     static void (*const vias[BUILDS])(work_fn *, unsigned) = {via_0, via_1, via_2, via_3};
+    work_fn *work = *(work_fn **)dlsym(plugin, "entry");
+    int build = *(int *)dlsym(plugin, "build");
+    clock_t end = clock() + length;
 
-    vias[*(int *)dlsym(plugin, "build")](*(work_fn **)dlsym(plugin, "entry"), rounds);
+    do
+        vias[build](work, ROUNDS);
+    while (clock() < end);
 }
 
-static void use_one(unsigned rounds)
+static void use_one(clock_t length)
 {
     void *plugin = load();
 
-    call(plugin, rounds);
+    call(plugin, length);
     dlclose(plugin);
 }
 
