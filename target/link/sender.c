@@ -559,6 +559,9 @@ bool sender_take_gap(void)
     bool is_stuck = is_full && encoder_is_holding() && !flight_recorder.awaits_names &&
                     retransmit.oldest == retransmit.released;
 
+    /* A new segment would let go of the one that the dump is for. */
+    if (HAS_FLIGHT_RECORDER && flight_recorder.dump_is_near && !flight_recorder.awaits_names)
+        return false;
     if (!is_stuck && (is_full || !gap_due))
         return false;
     encoder_commit();

@@ -42,10 +42,9 @@ static int open_sender(void **state)
     return 0;
 }
 
-/* As the agent's loop does, with samples that can't be thinned. The line carries up to `bytes`. */
-static void turn(unsigned samples, size_t bytes)
+/* They can't be thinned. */
+static void take_samples(unsigned samples)
 {
-    static char carried[4096];
     static uint64_t time;
 
     while (samples--) {
@@ -59,6 +58,14 @@ static void turn(unsigned samples, size_t bytes)
 
         sender_sample(&sample.start.header, 0, 0, false);
     }
+}
+
+/* As the agent's loop does. The line carries up to `bytes`. */
+static void turn(unsigned samples, size_t bytes)
+{
+    static char carried[4096];
+
+    take_samples(samples);
     sender_take_gap();
     sender_service();
     /* A pseudo-terminal passes bytes on in a moment. */
@@ -113,6 +120,23 @@ static void the_window_moves_on_after_it_filled_up_behind_a_dump(void **state)
     assert_window_moves_on();
 }
 
+static void a_backlog_that_fills_it_at_once_is_kept_for_the_dump_that_it_triggers(void **state)
+{
+    (void)state;
+    record(MANY_TURNS);
+    flight_recorder.dump_is_near = true;
+    while (sender_takes_samples())
+        take_samples(1);
+
+    uint64_t overwritten = encoder.counts[COUNT_OVERWRITTEN];
+
+    turn(0, 0);
+    sender_dump();
+    assert_int_equal(encoder.counts[COUNT_OVERWRITTEN], overwritten);
+    while (transport_is_busy())
+        turn(0, 4096);
+}
+
 static void a_dump_gets_room_for_its_names_and_keeps_its_samples(void **state)
 {
     (void)state;
@@ -135,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_dump_that_nobody_confirms_does_not_stop_the_window),
         cmocka_unit_test(the_window_moves_on_after_it_filled_up_behind_a_dump),
+        cmocka_unit_test(a_backlog_that_fills_it_at_once_is_kept_for_the_dump_that_it_triggers),
         cmocka_unit_test(a_dump_gets_room_for_its_names_and_keeps_its_samples),
     };
 
