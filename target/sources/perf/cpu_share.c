@@ -5,6 +5,7 @@
 #include "target/link/thinning.h"
 #include "target/metadata/metadata.h"
 #include "target/notice.h"
+#include "target/sources/perf/losses.h"
 #include "target/sources/session.h"
 #include "target/sources/sources.h"
 
@@ -52,6 +53,7 @@ void cpu_share_start(struct counters *counters)
 static void set_divisor(unsigned wanted)
 {
     struct evsel *timer = &session.events.items[governed];
+    unsigned before = divisor;
 
     divisor = wanted;
     if (!on_whole_cpus)
@@ -74,6 +76,7 @@ static void set_divisor(unsigned wanted)
         on_whole_cpus = NULL;
         return;
     }
+    losses_note_divisor(before, divisor);
     /* A CPU that comes online gets that too. */
     timer->attr.sample_freq = rate;
     timer->changed_period = event_is_clock(timer) ? (uint32_t)value : 0;

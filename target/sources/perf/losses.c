@@ -215,6 +215,12 @@ void losses_note_pause(void)
         by_cpu[recording->rings.items[i].cpu].covered_until = 0;
 }
 
+/* On whole CPUs, that sum serves only to give the usual period. */
+void losses_note_divisor(unsigned before, unsigned after)
+{
+    by_event[timer].weight = by_event[timer].weight / before * after;
+}
+
 bool losses_take_record(const struct ring *ring, const struct perf_event_header *record)
 {
     if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)

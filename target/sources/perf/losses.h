@@ -21,6 +21,8 @@ void losses_count(uint64_t records);
 void losses_note_switch(const struct ring *ring);
 /* Events are about to be turned on or off, so the time until their next samples is no gap. */
 void losses_note_pause(void);
+/* The timer's rate was its full one over `before`, and is now that over `after`. */
+void losses_note_divisor(unsigned before, unsigned after);
 /* After each drain. Returns how many milliseconds may pass until the next. */
 int losses_settle(void);
 /* Also counts the losses that the rings haven't told of yet. */

@@ -10,6 +10,7 @@
 
 #include "shared/scale.h"
 #include "target/link/encoder.h"
+#include "target/link/unknown_weight.h"
 #include "target/sources/perf/hotplug.h"
 #include "target/sources/perf/losses.h"
 #include "target/sources/perf/sampling.h"
@@ -513,6 +514,31 @@ TEST(the_kernels_count_of_losses_holds_only_if_a_ring_ended_full)
     assert_int_equal(encoder.counts[COUNT_KERNEL], 19);
 }
 
+TEST(a_lost_sample_weighs_as_much_as_one_at_the_lowered_rate)
+{
+    struct {
+        struct sample_start start;
+        uint64_t period; /* The CPU is in the place of the id. */
+    } sample = {.period = 1000};
+    const struct {
+        struct perf_event_header header;
+        uint64_t id, count;
+    } loss = {{PERF_RECORD_LOST, 0, sizeof loss}, .count = 10};
+    struct sample_parts unknown;
+
+    assert_records("-a", "");
+    losses_init(&counters);
+    for (unsigned i = 0; i < 100; i++)
+        losses_weigh(counters.rings.items, 0, &sample.start);
+    losses_note_divisor(1, 4);
+    unknown_weight_note(0, &(struct sample_parts){.words[WORD_TIME] = 1});
+    unknown_weight_take(0, &unknown);
+    losses_take_record(counters.rings.items, &loss.header);
+    losses_settle();
+    assert_true(unknown_weight_take(0, &unknown));
+    assert_int_equal(unknown.words[WORD_PERIOD], loss.count * 4 * sample.period);
+}
+
 REFUSAL(refuse_precision)
 {
     return attr->precise_ip > 1 ? EOPNOTSUPP : 0;
@@ -588,6 +614,7 @@ int main(void)
         CASE(offline_cpus_are_left_out),
         CASE(a_cpu_that_comes_late_or_returns_keeps_the_ids_that_were_announced),
         CASE(the_kernels_count_of_losses_holds_only_if_a_ring_ended_full),
+        CASE(a_lost_sample_weighs_as_much_as_one_at_the_lowered_rate),
         CASE(a_clock_is_opened_by_its_period),
         CASE(all_events_have_one_clock),
         CASE(precision_is_lowered),
