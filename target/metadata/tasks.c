@@ -27,7 +27,7 @@ static uint8_t ours[PROCESS_BITS / 8];
 /* In the flight recorder's newest segment. An id that isn't in its set has yet to be. */
 static SPARSE uint32_t described[DESCRIBED_SETS][DESCRIBED_WAYS];
 static uint32_t walked_mappings;
-static bool describe_all;
+static bool describe_all, may_have_missed;
 static struct reader processes, threads, maps;
 static int process;
 static bool wants_mappings; /* Of that process, and not its threads' names alone. */
@@ -51,11 +51,11 @@ void tasks_describe_data(bool wanted)
     describes_data = wanted;
 }
 
-void tasks_mark(unsigned pid, bool is_ours)
+void tasks_mark(unsigned pid, bool as_ours)
 {
     uint8_t *byte = &ours[pid % PROCESS_BITS / 8], bit = (uint8_t)(1 << pid % 8);
 
-    *byte = is_ours ? *byte | bit : *byte & ~bit;
+    *byte = as_ours ? *byte | bit : *byte & ~bit;
 }
 
 static bool was_sampled(int pid)
@@ -74,11 +74,25 @@ static bool describe_soon(unsigned pid)
     return was_sampled((int)pid);
 }
 
+void tasks_note_gap(void)
+{
+    may_have_missed = true;
+}
+
+static bool is_ours(unsigned pid)
+{
+    return ours[pid % PROCESS_BITS / 8] >> pid % 8 & 1;
+}
+
+/* A child that we know nothing of was born while records were lost, and the walk has passed it. */
 void tasks_note_sample(unsigned pid)
 {
+    bool lacks_description = describe_all ? processes.is_open : may_have_missed && !is_ours(pid);
+
+    /* If too many wait, its next sample asks again. */
+    if (lacks_description && pid && !flight_recorder_is_on() && !describe_soon(pid))
+        return;
     tasks_mark(pid, true);
-    if (describe_all && processes.is_open && pid && !flight_recorder_is_on())
-        describe_soon(pid);
 }
 
 /* The slot that has the id, or else the oldest of its set. */
@@ -121,7 +135,7 @@ static bool take_process(void)
         sampled_count = sampled_done = 0;
         return false;
     }
-    if (!describe_all && !(ours[process % PROCESS_BITS / 8] >> process % 8 & 1))
+    if (!describe_all && !is_ours((unsigned)process))
         return true;
     newer_count = 0;
     reader_open(&threads, "/proc/%d/task", process);

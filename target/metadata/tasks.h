@@ -6,9 +6,11 @@
 #include "target/kernel.h"
 
 /* Whether a process is among those that are being recorded. */
-void tasks_mark(unsigned pid, bool is_ours);
+void tasks_mark(unsigned pid, bool as_ours);
 /* A process that is sampled is among them, and is described ahead of the others. */
 void tasks_note_sample(unsigned pid);
+/* Records of tasks were lost, so some of ours may be unknown until they are sampled. */
+void tasks_note_gap(void);
 /* Takes note of a kernel's record of a task or a mapping, which goes before what /proc says. */
 void tasks_note(const struct perf_event_header *record);
 /* Whether mappings of data are described too. */

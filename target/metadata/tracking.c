@@ -56,6 +56,7 @@ void tracking_lose(void)
     held_tasks_settle_all();
     if (!in_gap)
         sender_gap();
+    tasks_note_gap();
     in_gap = lost_again = true;
 }
 

@@ -21,6 +21,7 @@
 #include "target/metadata/metadata.h"
 #include "target/metadata/synthesize.h"
 #include "target/metadata/tasks.h"
+#include "target/metadata/tracking.h"
 #include "target/sources/sources.h"
 
 static char sent[1 << 20];
@@ -456,6 +457,19 @@ TEST(after_a_gap_a_sampled_process_is_described_first_and_once)
     }
 }
 
+TEST(a_child_that_was_born_in_a_gap_is_described_when_it_is_first_sampled)
+{
+    fake_file("/proc/60/task/60/comm", "quiet\n");
+    begin(TARGET_COMMAND, "cycles:u");
+    tracking_lose();
+    assert_string_equal(describe(METADATA_LAYOUT), "");
+    tasks_note_sample(60);
+    assert_string_equal(describe(METADATA_LAYOUT), "comm 60 60 quiet\n");
+    tasks_note_sample(60);
+    assert_string_equal(describe(METADATA_LAYOUT), "");
+    tasks_mark(60, false);
+}
+
 TEST(a_flight_recorder_describes_each_busy_process_once_whatever_its_id)
 {
     char path[48];
@@ -692,6 +706,7 @@ int main(void)
         FAKE_KERNEL_TEST(a_zeroed_kallsyms_names_the_sysctl),
         FAKE_KERNEL_TEST(running_tasks_are_described_when_there_is_room),
         FAKE_KERNEL_TEST(after_a_gap_a_sampled_process_is_described_first_and_once),
+        FAKE_KERNEL_TEST(a_child_that_was_born_in_a_gap_is_described_when_it_is_first_sampled),
         FAKE_KERNEL_TEST(a_flight_recorder_describes_each_busy_process_once_whatever_its_id),
         FAKE_KERNEL_TEST(
             with_its_log_full_a_flight_recorder_names_kernel_functions_again_for_a_dump),
