@@ -167,6 +167,15 @@ def test_a_caller_in_the_place_of_another_library_has_its_own_name(phost, record
         {("first", "one"), ("second", "two")}
 
 
+def test_a_caller_does_not_get_the_name_of_a_library_that_was_seen_to_go(phost, record, libraries):
+    """The page faults use up the agent's time for reading the mappings again."""
+    _, capture = record("-g", "--", ptrace.known_times("x86_64", "glibc"), "rare_callbacks", 15,
+                        *libraries)
+    printed = phost("script", "-i", capture, "-F", "ip,sym,dso").stdout
+    named = set(re.findall(r"in_(\w+)_plugin .*\n.* call \(.*/(\w+)\.so\)", printed))
+    assert named and named <= {("first", "one"), ("second", "two")}
+
+
 def test_a_library_in_the_place_of_another_has_its_own_name(phost, record, libraries):
     _, capture = record("--", ptrace.known_times("x86_64", "glibc"), "plugins", 300, *libraries)
     found = dict(reports.weights(phost, "-i", capture, sort="dso"))["cpu-clock"]

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "shared/sparse.h"
+#include "shared/stream/stream.h"
 #include "target/files.h"
 #include "target/metadata/proc_maps.h"
 #include "target/sources/ptrace/output.h"
@@ -26,7 +27,7 @@ enum {
 static SPARSE struct known_range {
     const struct traced_process *process;
     struct mapped_code place;
-    uint32_t contents; /* Differs for another file, or another part of it. */
+    uint32_t contents; /* Differs for another file, or another part of it; 0 if given up. */
     uint32_t version;  /* Of a library that can be unloaded. */
     uint32_t faults_at_check;
     bool is_code, can_be_unloaded, is_stale;
@@ -127,6 +128,41 @@ static bool take_line(const struct traced_thread *thread, char *line, struct lin
     return true;
 }
 
+static bool is_replaced(const struct known_range *gone)
+{
+    for (const struct known_range *range = ranges; range < ranges + count; range++)
+        if (range->process == gone->process && range->is_code && !range->is_stale &&
+            (contains(gone, range->place.start) || contains(range, gone->place.start)))
+            return true;
+    return false;
+}
+
+/* Else the desk would give a library's name to the next one in its place, until we read the
+ * mappings again. False if the queue had no room. */
+static bool output_unloaded(const struct traced_thread *thread)
+{
+    bool has_room = true;
+
+    for (struct known_range *range = ranges; range < ranges + count; range++) {
+        if (!range->is_stale || !range->can_be_unloaded || is_replaced(range))
+            continue;
+
+        const struct mapping_record hole = {
+            .header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA, 0},
+            .process = (uint32_t)thread->process->id,
+            .thread = (uint32_t)thread->process->id,
+            .start = range->place.start,
+            .size = range->place.size};
+
+        has_room = has_room && queue_has_room();
+        if (has_room)
+            output_mapping(thread, &hole, UNKNOWN_MAPPING_NAME);
+        else
+            range->is_stale = false;
+    }
+    return has_room;
+}
+
 static void read_mappings(struct traced_thread *thread)
 {
     struct reader maps = {0};
@@ -137,6 +173,7 @@ static void read_mappings(struct traced_thread *thread)
     reader_open(&maps, "/proc/%d/maps", thread->id);
     for (char *line; (line = reader_line(&maps));)
         is_whole &= take_line(thread, line, &seen);
+    is_whole &= output_unloaded(thread);
     drop_stale();
     thread->faults = thread->stat.faults;
     thread->process->memory_size = is_whole ? thread->stat.memory_size : 0;
@@ -148,7 +185,7 @@ static bool is_still_there(struct traced_thread *thread, struct known_range *ran
 {
     if (!range->can_be_unloaded || read_version(thread, range) == range->version)
         return true;
-    range->place.size = 0;
+    range->contents = 0;
     thread->process->memory_size = 0;
     return false;
 }

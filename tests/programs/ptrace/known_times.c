@@ -218,7 +218,7 @@ KEEP static void in_second_plugin(void)
 }
 
 /* Two take turns there as callers, of code that takes page faults all the time. */
-static void plugins_that_call_back(void)
+static void call_back_in_turns(int pauses)
 {
     for (int turn = 0; turn < 20; turn++) {
         void *library = dlopen(arguments[3 + turn % 2], RTLD_NOW);
@@ -226,7 +226,20 @@ static void plugins_that_call_back(void)
 
         call(turn % 2 ? in_second_plugin : in_first_plugin);
         dlclose(library);
+        while (pauses && cpu_time() < (turn + 1) * pauses * length)
+            take_faults();
     }
+}
+
+static void plugins_that_call_back(void)
+{
+    call_back_in_turns(0);
+}
+
+/* Their place is empty for most of the time. */
+static void plugins_far_apart(void)
+{
+    call_back_in_turns(10);
 }
 
 static void *in_brief_life(void *unused)
@@ -287,6 +300,7 @@ int main(int count, char **words)
                   {"steps", steps},
                   {"plugins", plugins},
                   {"callbacks", plugins_that_call_back},
+                  {"rare_callbacks", plugins_far_apart},
                   {"brief_threads", brief_threads},
                   {"brief_children", brief_children},
                   {"late_daemon", late_daemon}};
