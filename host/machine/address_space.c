@@ -2,6 +2,9 @@
 
 #include "host/base/memory.h"
 
+/* A new mapping, and what is left of others on both sides of it. */
+enum { PIECES_MAX = 3 };
+
 /* A mapping may reach the very top, so its end can't always be stated. */
 static uint64_t last_of(const struct mapping *mapping)
 {
@@ -60,7 +63,7 @@ const struct mapping *address_space_at_or_below(const struct address_space *spac
 void address_space_clear(struct address_space *space)
 {
     if (space->set && !--space->set->users) {
-        vec_deinit(&space->set->mappings);
+        free(space->set->storage);
         free(space->set);
     }
     space->set = NULL;
@@ -74,6 +77,18 @@ void address_space_inherit(struct address_space *space, const struct address_spa
         space->set->users++;
 }
 
+/* Copies the mappings of `from` to the middle of new storage. */
+static void store_with_room(struct mapping_set *set, const struct mapping_set *from)
+{
+    size_t count = from->mappings.count, room = count / 2 + PIECES_MAX;
+    struct mapping *storage = memory_alloc(count + 2 * room, sizeof *storage);
+
+    if (count)
+        memcpy(storage + room, from->mappings.items, count * sizeof *storage);
+    free(set->storage);
+    *set = (struct mapping_set){set->users, {storage + room, count}, storage, count + 2 * room};
+}
+
 static struct mapping_set *own_set(struct address_space *space)
 {
     if (space->set && space->set->users == 1)
@@ -82,21 +97,30 @@ static struct mapping_set *own_set(struct address_space *space)
     struct mapping_set *set = memory_alloc(1, sizeof *set);
 
     set->users = 1;
-    if (space->set)
-        vec_each(mapping, &space->set->mappings)
-            vec_push(&set->mappings, *mapping);
+    store_with_room(set, space->set ?: set);
     address_space_clear(space);
     return space->set = set;
 }
 
+/* Moves those before the pieces or those after them, whichever are fewer. */
 static void splice(struct mapping_set *set, size_t first, size_t end, const struct mapping *pieces,
                    size_t count)
 {
     size_t after = set->mappings.count - end;
+    size_t room_before = (size_t)(set->mappings.items - set->storage);
+    size_t room_after = set->capacity - room_before - set->mappings.count;
 
-    vec_reserve(&set->mappings, first + count + after);
-    memmove(set->mappings.items + first + count, set->mappings.items + end, after * sizeof *pieces);
-    memcpy(set->mappings.items + first, pieces, count * sizeof *pieces);
+    if ((first < after ? room_before : room_after) < count)
+        store_with_room(set, set);
+
+    struct mapping *items = set->mappings.items;
+
+    if (first < after)
+        items = memmove(items + end - count - first, items, first * sizeof *items);
+    else
+        memmove(items + first + count, items + end, after * sizeof *items);
+    memcpy(items + first, pieces, count * sizeof *items);
+    set->mappings.items = items;
     set->mappings.count = first + count + after;
 }
 
@@ -122,7 +146,7 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
         return;
 
     struct mapping_set *set = own_set(space);
-    struct mapping pieces[3];
+    struct mapping pieces[PIECES_MAX];
     size_t count = 0, end = first;
 
     while (overlaps(set, end, &added))

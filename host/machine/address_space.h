@@ -7,7 +7,15 @@
 
 struct mapping_set {
     unsigned users;
-    VEC(struct mapping) mappings; /* Sorted by address; none overlap. */
+    /* Sorted by address; none overlap. */
+    struct {
+        struct mapping *items;
+        size_t count;
+    } mappings;
+    /* They lie in here with room at both ends, since Linux hands out addresses from the top down,
+     * and /proc lists them from the bottom up. */
+    struct mapping *storage;
+    size_t capacity;
 };
 
 struct address_space {
