@@ -371,7 +371,9 @@ static bool find_only_return_address(struct stack_walk *walk, uint64_t cfa,
             found++;
         }
     }
-    for (uint64_t at = sp; at < cfa + return_slot_reach(thread) && thread_read(thread, at, &word);
+    /* The slot at the bottom of a frame is its callees'. */
+    for (uint64_t at = cfa > sp ? sp + return_slot_reach(thread) : sp;
+         at < cfa + return_slot_reach(thread) && thread_read(thread, at, &word);
          at += thread->word_size) {
         if (follows_call(walk, word)) {
             *location = location_memory(thread->cpu->sp, (int64_t)(at - sp));
@@ -388,6 +390,7 @@ bool walk_step_by_sent_address(struct stack_walk *walk, const struct unwind_rule
     struct unwind_rule sent;
 
     if (!walk->is_by_frame_rules || !walk->interrupted || thread->cpu->link == REGISTER_NONE ||
+        rule->signal || walk->site->returns_to_case ||
         fetch(thread, &rule->cfa, true, cfa) != FETCHED)
         return false;
     fetch_return_address(walk, rule, &ip);
