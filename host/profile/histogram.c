@@ -413,6 +413,11 @@ static void add_path(const struct indexed_histogram *indexed, struct call_tree *
         call_tree_add(tree, stack, at, 0, row->weight);
 }
 
+size_t histogram_row_count(const struct histogram_entry *entry)
+{
+    return ((const struct summed_entry *)entry)->row_count;
+}
+
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,
                                   enum call_order order)
 {

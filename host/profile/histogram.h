@@ -143,6 +143,8 @@ const struct histogram_entry *histogram_find(const struct histogram *histogram,
                                              const struct histogram_entry *example);
 /* After this, histogram_calls() changes nothing, and may run on several threads. */
 void histogram_index_calls(struct histogram *histogram);
+/* How many of the profile's rows histogram_calls() takes in. */
+size_t histogram_row_count(const struct histogram_entry *entry);
 /* The first column's calls under an entry, not yet grown. It costs only that entry's rows. Stacks
  * that stop early end in call_frame_incomplete. */
 struct call_tree *histogram_calls(struct histogram *histogram, const struct histogram_entry *entry,

@@ -1,8 +1,8 @@
 """phost against stock perf and samply, on recordings of a compiler and an interpreter at work.
 
 BENCH_SCALE=0.1 takes a tenth of the samples, for tuning. BENCH_PARTS=flat,chains,... chooses among
-flat, chains, copies, script, scaling, objects and huge. At full size perf needs gigabytes for
-`chains`.
+flat, chains, copies, script, scaling, objects, mappings, threads and huge. At full size perf needs
+gigabytes for `chains`.
 """
 
 import os
@@ -229,6 +229,42 @@ def objects():
     judge("times the time", show("many", many).seconds / show("few", few).seconds, 15, at_most=True)
 
 
+def with_many_mappings(path, count):
+    """One process gets them from the top down, as Linux hands them out."""
+    data = PerfData()
+    event = data.event("cpu-clock")
+    for start in range(0x70000000, 0x70000000 - count * 0x1000, -0x1000):
+        data.mmap(100, start, 0x1000, "/missing/lib.so")
+    data.sample(event, 100, [0x70000100])
+    return data.write(path)
+
+
+def mappings():
+    print("report, 6,000 and 60,000 mappings of one process")
+    with tempfile.TemporaryDirectory() as folder:
+        few, many = measure_in_turns(*(
+            [PHOST, *REPORT, "-i", with_many_mappings(Path(folder) / str(count), count)]
+            for count in (6_000, 60_000)))
+    judge("times the time", show("many", many).seconds / show("few", few).seconds, 15, at_most=True)
+
+
+def threads():
+    """The 20 outermost functions each have every stack in their graphs."""
+    print("report, 200,000 distinct stacks on 4 and on 16 threads")
+    data = PerfData()
+    event = data.event("cpu-clock", chains=True)
+    data.mmap(100, 0x10000, 0x10000, "/missing/app")
+    for number in range(200_000):
+        inner = [0x10000 + 4 * (number // 60 ** level % 60 + 60 * level) for level in range(3)]
+        data.sample(event, 100, inner + list(range(0x18000, 0x18000 + 80, 4)))
+    with tempfile.TemporaryDirectory() as folder:
+        path = data.write(Path(folder) / "perf.data")
+        few, many = measure_in_turns(*([PHOST, *REPORT, "-i", path, "--jobs", jobs]
+                                       for jobs in (4, 16)))
+    judge("times the memory", show("16", many).megabytes / show("4", few).megabytes, 1.5,
+          at_most=True)
+
+
 def huge():
     once, all_of_it = repeated("copies", (4200 << 20) // recording("copies").stat().st_size + 1)
     judge("times the memory", all_of_it.megabytes / once.megabytes, 1.5, at_most=True)
@@ -236,7 +272,8 @@ def huge():
 
 def main():
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the large copies are removed.
-    parts = {part.__name__: part for part in (flat, chains, copies, script, scaling, objects, huge)}
+    parts = {part.__name__: part for part in (flat, chains, copies, script, scaling, objects,
+                                              mappings, threads, huge)}
     for perf in ("perf", newest_perf()):
         print(tools.run(perf, "--version").stdout.strip())
     for name in os.environ.get("BENCH_PARTS", ",".join(parts)).split(","):

@@ -19,6 +19,9 @@ enum {
     CPU_WIDTH = 3,
     LEVEL_INDENT = 3,
     PREFETCH_AHEAD = 16,
+    /* The first entries each have nearly all rows in their trees. Whatever the number of threads,
+     * the trees that exist at once take the memory of no more than so many of those. */
+    WHOLE_TREES_AT_ONCE = 4,
 };
 
 struct sheet {
@@ -27,6 +30,7 @@ struct sheet {
     const struct report_style *style;
     struct histogram *histogram;
     size_t widths[REPORT_COLUMNS_MAX];
+    size_t rows_in_work; /* Of the graphs since the writer was last waited for. */
 };
 
 static const char *heading_of(const struct sheet *sheet, const struct report_column *column)
@@ -294,6 +298,12 @@ static void add_calls(struct sheet *sheet, const struct histogram_entry *entry)
         return;
     }
     histogram_index_calls(histogram);
+    sheet->rows_in_work += histogram_row_count(entry);
+    if (sheet->style->threads > WHOLE_TREES_AT_ONCE &&
+        sheet->rows_in_work > WHOLE_TREES_AT_ONCE * histogram->profile->rows.count) {
+        parallel_text_flush(sheet->writer);
+        sheet->rows_in_work = histogram_row_count(entry);
+    }
     *(struct entry_graph *)parallel_text_add_hole(sheet->writer) =
         (struct entry_graph){histogram, entry};
     parallel_text_submit(sheet->writer);
