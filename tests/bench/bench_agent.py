@@ -12,15 +12,22 @@ from support.verdicts import Verdicts
 SQLITE = ["sqlite3", ":memory:", ".read job.sql"]
 # Exactly 1 kHz would keep step with the kernel's tick, and cost more or less by its phase.
 RATE = ["-e", "cpu-clock", "-F", 997]
-# The agent's options, perf's for the same rings and stack copies, and the limit on memory in KiB,
-# which is what release 0.1.0 took.
-MODES = {"flat": ([], ["-m", "64K"], 652),
-         "-g": (["-g"], ["-m", "512K", "--call-graph", "dwarf,24576"], 1764)}
+# The agent's options, and perf's for the same rings and stack copies.
+MODES = {"flat": ([], ["-m", "64K"]), "-g": (["-g"], ["-m", "512K", "--call-graph", "dwarf,24576"])}
+RELEASE = "e9fa474"  # 0.1.0, whose memory is the limit.
 row = Verdicts()
 
 
-def agent(options):
-    return ["ptarget", "record", *RATE, *options, "-o", "/dev/null", "--"]
+def released_agent():
+    def build(folder):
+        tools.run("sh", "-c", f'git archive {RELEASE} | tar -x -C "$0"', folder, cwd=tools.ROOT)
+        tools.make("ptarget", "ARCH=armv7", cwd=folder)
+
+    return tools.cached("released-agent", RELEASE.encode(), build) / "build/armv7/ptarget"
+
+
+def agent(options, program="ptarget"):
+    return [program, "record", *RATE, *options, "-o", "/dev/null", "--"]
 
 
 def perf(options):
@@ -47,18 +54,20 @@ def memory(board, name):
         got = measure(board.run, "stopwatch", recorder, ["split", seconds, 1], "peak")
         return got["peak"], got["rings"]
 
-    ours, theirs, limit = MODES[name]
+    ours, theirs = MODES[name]
+    limit, _ = peak(agent(ours, board.put(released_agent(), "released")), 20)
     (short, rings), (long, _) = peak(agent(ours), 2), peak(agent(ours), 20)
     stock, stock_rings = peak(perf(theirs), 2)
     row(long <= limit and long <= 1.05 * short,
         f"{name}: {short:.0f} KiB at the peak, {rings:.0f} of them rings, and {long:.0f} after ten "
-        f"times the samples (limit {limit}); perf {stock:.0f} KiB, {stock_rings:.0f} of them rings")
+        f"times the samples (limit {limit:.0f}, the release's); "
+        f"perf {stock:.0f} KiB, {stock_rings:.0f} of them rings")
 
 
 def in_turns(board, name, rounds):
     """Each figure's values under the agent and under perf. They take turns, so that the machine's
     moods fall on both alike."""
-    ours, theirs, _ = MODES[name]
+    ours, theirs = MODES[name]
     runs = [[measure(board.run, "stopwatch", recorder, SQLITE)
              for recorder in (agent(ours), perf(theirs))] for _ in range(rounds)]
     return {figure: [[run[figure] for run in each] for each in zip(*runs)]

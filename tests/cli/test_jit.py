@@ -95,8 +95,8 @@ def test_a_dump_has_all_the_names_of_a_process_that_has_ended(ptarget, phost, bo
 def test_names_leave_room_for_samples_on_a_slow_line(ptarget, phost, box):
     with closing(Ends(phost, ptarget, box.parent)) as ends, SerialRelay(rate=150000) as relay:
         desk = ends.desk(relay.desk)
-        agent = ends.agent(relay.agent, "-F", 1000, "-m", "1M", "-r", 1, "--", "chroot", box, "/compiler",
-                           "crowd", event="cpu-clock:u")
+        agent = ends.agent(relay.agent, "-F", 1000, "-m", "1M", "-r", 1, "--", "chroot", box,
+                           "/compiler", "crowd", event="cpu-clock:u")
         assert finish(agent).lost == finish(desk).lost == 0, agent.said()
     forget_maps(box)
     stacks = folded(phost, ends.data)
