@@ -2,21 +2,16 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "host/link/rule_credit.h"
 
 enum {
     /* Further packets are left out, and the process takes up again at a key packet: see
      * rule_feed_take_gap(). */
     WAITING_MAX = 1 << 15,
-    /* Rules take at most seven eighths of the bytes that the agent has sent. So the way back
-     * never holds up an acknowledgement for long, whatever its speed. */
-    SHARE_IN_EIGHTHS = 7,
-    BYTES_BESIDE_RULES = 24,
-    /* A board's terminal holds 4 KiB of input. */
-    CREDIT_MAX = 2048,
     SERVER_FD = 3,
 };
 
@@ -28,7 +23,7 @@ void rule_feed_add(struct rule_feed *feed, const struct packet *packet)
         vec_push(&feed->waiting, *packet);
     else
         feed->has_gap = true;
-    feed->credit = MIN(feed->credit + packet->size * SHARE_IN_EIGHTHS / 8, CREDIT_MAX);
+    feed->credit = rule_credit_after_packet(feed->credit, packet);
 }
 
 static _Noreturn void become_server(int fd, rule_server_fn *serve, const void *settings)
@@ -80,7 +75,9 @@ void rule_feed_end(struct rule_feed *feed)
 
 int rule_feed_fd(const struct rule_feed *feed)
 {
-    return feed->process && feed->credit >= REQUEST_PIECE_MAX + BYTES_BESIDE_RULES ? feed->fd : -1;
+    bool has_room = rule_credit_after_request(feed->credit, REQUEST_PIECE_MAX) >= 0;
+
+    return feed->process && has_room ? feed->fd : -1;
 }
 
 static void pass_packets(struct rule_feed *feed)
@@ -117,6 +114,6 @@ bool rule_feed_take(struct rule_feed *feed, struct request_piece *piece)
     piece->type = REQUEST_RULES;
     piece->number = piece->offset = 0;
     piece->size = piece->total = (uint32_t)size;
-    feed->credit -= piece->size + BYTES_BESIDE_RULES;
+    feed->credit = rule_credit_after_request(feed->credit, piece->size);
     return true;
 }

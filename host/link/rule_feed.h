@@ -22,7 +22,7 @@ struct rule_feed {
     bool has_gap; /* Packets were left out, for want of room. */
     VEC(struct packet) waiting;
     size_t passed; /* Of those. */
-    size_t credit; /* In bytes of the link. */
+    long credit;   /* See rule_credit.h. */
 };
 
 /* Each packet of data, in order. */

@@ -5,7 +5,7 @@
 #include "host/unwind/walk.h"
 #include "shared/stream/code_maps.h"
 
-/* A function this short gets all its rules at once, as the rest of it is likely to run too. */
+/* Once a stack is in a function this short, the rest of it is likely to run too. */
 enum { WHOLE_FUNCTION_MAX = 4 * RULE_BLOCK_SIZE };
 /* A rule is sent again if a sample lacks it this long after, by the board's clock. The wait doubles
  * each time, for a while. */
@@ -21,6 +21,7 @@ struct sent_rule {
 /* What was made for a struct function_block. */
 struct known_block {
     struct function_block block;
+    bool is_made; /* Until then it is only a guess, and has no rules. */
     VEC(struct sent_rule) rules;
 };
 
@@ -38,6 +39,8 @@ struct rule_maker {
     uint64_t time;
     struct sampled_registers registers;
     struct table blocks, points;
+    VEC(struct known_block *) guesses; /* Every block, in the order in which it became known. */
+    size_t next_guess;
     struct arena arena;
     struct unwound_stack stack;
     struct unwind_site *sites[UNWIND_DEPTH_MAX];
@@ -63,6 +66,7 @@ void rule_maker_destroy(struct rule_maker *maker)
         vec_deinit(&((struct known_block *)slot->value)->rules);
     table_deinit(&maker->blocks);
     table_deinit(&maker->points);
+    vec_deinit(&maker->guesses);
     arena_deinit(&maker->arena);
     unwinder_destroy(maker->unwinder);
     machine_destroy(maker->machine);
@@ -76,21 +80,38 @@ static void add_rule(struct rule_maker *maker, struct known_block *known,
     maker->send(maker->context, rule);
 }
 
+static void make_block(struct rule_maker *maker, struct known_block *known)
+{
+    frame_rule_list rules = {0};
+
+    if (known->is_made)
+        return;
+    known->is_made = true;
+    block_rules_make(&known->block, &rules);
+    vec_each(rule, &rules)
+        add_rule(maker, known, rule);
+    vec_deinit(&rules);
+}
+
+bool rule_maker_guess(struct rule_maker *maker)
+{
+    if (maker->next_guess == maker->guesses.count)
+        return false;
+    make_block(maker, maker->guesses.items[maker->next_guess++]);
+    return true;
+}
+
 static struct known_block *know_block(struct rule_maker *maker, const struct function_block *block)
 {
     uint64_t key = hash_mix(hash_mix(block->file, block->first), block->function.range.start);
     struct known_block *known = table_get(&maker->blocks, key);
-    frame_rule_list rules = {0};
 
     if (known)
         return known;
     known = arena_new(&maker->arena, struct known_block);
     known->block = *block;
     table_add(&maker->blocks, key, known);
-    block_rules_make(block, &rules);
-    vec_each(rule, &rules)
-        add_rule(maker, known, rule);
-    vec_deinit(&rules);
+    vec_push(&maker->guesses, known);
     return known;
 }
 
@@ -206,6 +227,7 @@ static void take_frame(struct rule_maker *maker, const struct address_space *spa
 
     if (!point || !point->known)
         return;
+    make_block(maker, point->known);
 
     const struct function_block *block = &point->known->block;
     bool is_covered = has_rule(maker, point->known, offset, is_call, is_lacking);

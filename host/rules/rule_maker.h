@@ -15,3 +15,6 @@ struct rule_maker *rule_maker_create(const struct recording *recording, struct r
 void rule_maker_destroy(struct rule_maker *maker);
 /* All records, in their order. */
 void rule_maker_take(struct rule_maker *maker, const struct record *record);
+/* Gives rules for one more block of code that no stack has been in yet, but that is likely to be
+ * sampled. False if there is none. */
+bool rule_maker_guess(struct rule_maker *maker);

@@ -3,8 +3,11 @@
 #include <unistd.h>
 
 #include "host/link/decoder.h"
+#include "host/link/rule_credit.h"
 #include "host/rules/rule_maker.h"
 #include "host/rules/rule_requests.h"
+
+enum { USUAL_RULE_BYTES = 10 };
 
 struct rule_server {
     int fd;
@@ -12,6 +15,8 @@ struct rule_server {
     struct resolver *resolver;
     struct rule_maker *maker; /* NULL until the first record. */
     frame_rule_list rules;    /* Those that the last packet has led to. */
+    bool has_new_records;     /* That packet has ended a batch. */
+    long credit;              /* Negative while rules wait for the link. */
 };
 
 static void add_rule(void *context, const struct frame_rule *rule)
@@ -23,10 +28,19 @@ static void send_rules(struct rule_server *server)
 {
     uint8_t request[REQUEST_PIECE_MAX];
 
+    /* Guesses take only the room that is left, since the rules behind them would have to wait. */
+    while ((long)server->rules.count * USUAL_RULE_BYTES < server->credit &&
+           rule_maker_guess(server->maker))
+        ;
     rule_requests_sort(&server->rules);
-    for (size_t sent = 0; sent < server->rules.count;)
-        (void)!write(server->fd, request, rule_requests_fill(request, &server->rules, &sent));
+    for (size_t sent = 0; sent < server->rules.count;) {
+        size_t size = rule_requests_fill(request, &server->rules, &sent);
+
+        (void)!write(server->fd, request, size);
+        server->credit = rule_credit_after_request(server->credit, size);
+    }
     server->rules.count = 0;
+    server->has_new_records = false;
 }
 
 static bool take_record(void *context, const struct codec_item *item, struct error *error)
@@ -46,6 +60,7 @@ static bool take_record(void *context, const struct codec_item *item, struct err
     recording->jit_bytes_dropped += recording->jit_functions.count;
     recording->jit_functions.count = 0;
     rule_maker_take(server->maker, &record);
+    server->has_new_records = true;
     return true;
 }
 
@@ -63,6 +78,9 @@ void rule_server_run(const void *settings, int fd)
     server.decoder = decoder_create("", &(struct decoder_sink){take_record, .context = &server});
     server.decoder->recording.is_live = true;
     while (server.resolver && read(fd, &packet, sizeof packet) == sizeof packet &&
-           decoder_take(server.decoder, &packet, &error))
-        send_rules(&server);
+           decoder_take(server.decoder, &packet, &error)) {
+        server.credit = rule_credit_after_packet(server.credit, &packet);
+        if (server.has_new_records)
+            send_rules(&server);
+    }
 }

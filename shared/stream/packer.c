@@ -89,14 +89,15 @@ bool packer_is_empty(const struct packer *packer)
     return !packer->codec.item_count;
 }
 
-static size_t coded_size(const struct packer *packer)
+size_t packer_coded_size(const struct packer *packer)
 {
     return part_size(packer, PART_FLAGS) + part_size(packer, PART_BITS);
 }
 
 bool packer_is_full(const struct packer *packer)
 {
-    return coded_size(packer) >= BATCH_CODED_BYTES || packer->codec.item_count >= BATCH_ITEMS ||
+    return packer_coded_size(packer) >= BATCH_CODED_BYTES ||
+           packer->codec.item_count >= BATCH_ITEMS ||
            part_size(packer, PART_DATA) >= BATCH_DATA_BYTES;
 }
 
@@ -106,7 +107,7 @@ void packer_flush(struct packer *packer)
 
     code_item_symbol(codec, ITEM_END_OF_BATCH);
     /* Padding: see ITEMS_FOR_A_BYTE. */
-    while (coded_size(packer) <
+    while (packer_coded_size(packer) <
            codec->item_count / ITEMS_FOR_A_BYTE + codec->copied_bytes / COPIED_BYTES_FOR_A_BYTE)
         code_bits(&codec->coder, 8, 0);
     coder_end(&codec->coder);

@@ -31,6 +31,8 @@ void packer_init(struct packer *packer, struct board_code *board,
 /* Starts a segment, and forgets a batch that wasn't flushed. */
 void packer_restart(struct packer *packer);
 bool packer_is_empty(const struct packer *packer);
+/* The bytes of this batch's flags and bits, which is nearly all that its samples take. */
+size_t packer_coded_size(const struct packer *packer);
 /* True when it is time to flush. */
 bool packer_is_full(const struct packer *packer);
 /* Ends the batch. What was emitted then decodes whole. */

@@ -23,7 +23,9 @@
 
 enum {
     BATCH_MS = 500,
-    /* The desk makes rules from what it is sent. While it does, one that lacks a rule goes soon. */
+    /* The desk makes rules from what it is sent. So a batch with a sample that lacks one is small,
+     * and while rules keep coming it goes soon. */
+    HURRIED_BATCH_BYTES = 1024,
     HURRIED_BATCH_MS = 40,
     HURRY_AFTER_RULES_MS = 2000,
     /* Packets from one key to the next. Damage costs a segment only where nothing is resent. */
@@ -128,9 +130,22 @@ static void before_item(void)
         start_segment();
 }
 
+/* While packets wait for the link, a longer batch costs no time and packs better. */
+static bool link_awaits_batch(void)
+{
+    return !encoder_is_holding() && retransmit.unsent == retransmit.released;
+}
+
+static bool batch_asks_for_rules(void)
+{
+    return HAS_REQUESTS && encoder.packer.codec.wants_rules && transport.heard;
+}
+
 static void after_item(void)
 {
-    if (packer_is_full(&encoder.packer))
+    if (packer_is_full(&encoder.packer) ||
+        (batch_asks_for_rules() && link_awaits_batch() &&
+         packer_coded_size(&encoder.packer) >= HURRIED_BATCH_BYTES))
         encoder_commit();
 }
 
@@ -593,8 +608,7 @@ int sender_poll(struct pollfd fds[SENDER_POLL_FDS])
 static bool is_batch_due(void)
 {
     uint64_t now = clock_ms();
-    bool hurries = HAS_REQUESTS && encoder.packer.codec.wants_rules &&
-                   now < encoder.rules_came_at + HURRY_AFTER_RULES_MS;
+    bool hurries = batch_asks_for_rules() && now < encoder.rules_came_at + HURRY_AFTER_RULES_MS;
 
     return now >= batch_since + (hurries ? HURRIED_BATCH_MS : BATCH_MS);
 }
@@ -623,8 +637,7 @@ void sender_service(void)
         key_due = facts_due = gap_due = true;
     }
     key_asked = transport.flags & ACK_NEED_KEY;
-    /* While packets wait for the link, a longer batch costs no time and packs better. */
-    if (!encoder_is_holding() && retransmit.unsent == retransmit.released && is_batch_due())
+    if (link_awaits_batch() && is_batch_due())
         encoder_commit();
 }
 
