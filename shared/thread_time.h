@@ -13,7 +13,7 @@
 /* In a sample's `misc`, where the kernel has no flags. Bits 7 and 8 are taken by
  * host/perfdata/record.h. */
 enum {
-    MISC_FRAME_RULES = 1 << 6,    /* It is lean, and frame rules have chosen its words. */
+    MISC_FRAME_RULES = 1 << 6,    /* It is lean, and a walk has chosen its words. */
     MISC_FRAME_CHAIN = 1 << 9,    /* It is lean, and yet has the kernel's chain of user frames. */
     MISC_BACKUP_SAMPLE = 1 << 10, /* It stands in for lost ones, and has a short copy. */
     MISC_SNAPSHOT = 1 << 11,      /* It was made from /proc, and has only two registers. */

@@ -2,7 +2,7 @@
  * the board, and restores them bit for bit on the desk. It drops only the part of a stack copy that
  * the kernel left unwritten, and if asked the nanoseconds of times. A lean sample (lean.h) comes
  * back without its registers and stack: what was kept of those is in the item, and `misc` gains
- * MISC_FRAME_RULES if rules chose it.
+ * MISC_FRAME_RULES if a walk (frame_walk.h) chose it.
  *
  * Both ends keep the same history of what has been coded, and predict each field from it. Only the
  * error of the prediction travels, in as many bits as such errors have proved to deserve (coder.h):

@@ -1,13 +1,11 @@
 #include "shared/stream/dead_words.h"
 
 #include "shared/stream/pointer_predictor.h"
+#include "shared/stream/x86_flags.h"
 
 /* An unwinder needs a pointer into the stack only as the base of a frame. The return address is
  * then one word below it, or up to this many above: past the callee-saved registers. */
 enum { BASE_TO_RETURN_MAX = 7 };
-
-/* Of EFLAGS in user code: the bits that are always the same, and the first that it doesn't have. */
-enum { FIXED_FLAGS = 0x22a, FIXED_FLAGS_VALUE = 0x202, FLAGS_END = 1 << 22 };
 
 struct stack_scan {
     struct frame_rules *rules;
@@ -85,9 +83,8 @@ static bool may_be_return_address(const struct stack_scan *scan, uint32_t positi
 static bool may_be_interrupted_pc(const struct stack_scan *scan, uint32_t position)
 {
     uint32_t at = position + (scan->view->word_size == 4 ? 2 : 1);
-    uint64_t flags = at < scan->word_count ? lean_word(scan->view, at) : 0;
 
-    return flags < FLAGS_END && (flags & FIXED_FLAGS) == FIXED_FLAGS_VALUE;
+    return at < scan->word_count && may_be_x86_flags(lean_word(scan->view, at));
 }
 
 /* It goes from the top down, so that a pointer which leads only to dead words is dropped too. */

@@ -45,11 +45,8 @@ struct walker {
 
 static void mark(struct walked_stack *walked, uint32_t position)
 {
-    if (!walked)
-        return;
-    walked->words[position / 32] |= 1U << position % 32;
-    if (position >= walked->count)
-        walked->count = position + 1;
+    if (walked)
+        walked_stack_mark(walked, position);
 }
 
 /* No rule can make us send the program's data. */
@@ -252,6 +249,8 @@ static bool find_known_frames(struct walker *walker)
     uint32_t trusted = (uint32_t)walker->return_slot;
     uint64_t value;
 
+    if (!walker->rules->shape_count)
+        return false;
     walker->walked = NULL;
     walker->is_leaf = walker->has_sampled_registers = false;
     for (uint32_t at = (uint32_t)walker->sp; lean_next_word(walker->view, &at, &value); at++) {
@@ -270,6 +269,14 @@ static bool find_known_frames(struct walker *walker)
     walker->walked = walked;
     return walker->view->filter->cpu.drop_dead_words &&
            keep_all_below(walker, UINT32_MAX, trusted) >= DEAD_WORDS_WORTH_A_WALK;
+}
+
+static bool follow_goroutine(const struct walker *walker)
+{
+    const struct lean_cpu *cpu = &walker->view->filter->cpu;
+
+    return cpu->mark_goroutine &&
+           cpu->mark_goroutine(walker->rules, walker->view, walker->walked, (uint32_t)walker->sp);
 }
 
 /* For a sample that has kept the kernel's chain of user frames, since that goes on beyond the copy.
@@ -330,17 +337,14 @@ bool frame_walk(struct frame_rules *rules, const struct lean_view *view,
     walker.walked = walked;
     walker.word_count = (int32_t)(view->stack.size >> (view->word_size == 4 ? 2 : 3));
     walker.has_sampled_registers = true;
-    walked->lacks_rule = true;
-    if (!rules->shape_count)
-        return false;
-    if (start_at_pc(&walker)) {
+    if (rules->shape_count && start_at_pc(&walker)) {
         for (; (result = step(&walker)) == STEPPED; walked->ruled_frames++)
             if (walker.shape->return_register == NO_REGISTER)
                 knows_callee(&walker, true);
     }
     walked->lacks_rule = result == LOST;
     walked->has_root = result == AT_ROOT;
-    if (walked->lacks_rule && !find_known_frames(&walker))
+    if (walked->lacks_rule && !follow_goroutine(&walker) && !find_known_frames(&walker))
         return false;
     if (view->parts->misc & MISC_FRAME_CHAIN)
         keep_frame_records(&walker);

@@ -2,7 +2,7 @@
  *
  * Where a frame has no rule, nobody can say which word is its return address. All that the filter
  * of lean.h keeps is then sent, from the leaf up to where the rules are seen to hold again. On x86,
- * dead_words.h drops some of that. */
+ * dead_words.h drops some of that, and goroutine_frames.h does without rules. */
 #pragma once
 
 #include "shared/stream/frame_rules.h"
@@ -18,6 +18,13 @@ struct walked_stack {
     uint32_t count;                        /* No word from this position on is to be sent. */
     uint32_t words[WALKED_WORDS_MAX / 32]; /* A bit for each to send. */
 };
+
+static inline void walked_stack_mark(struct walked_stack *walked, uint32_t position)
+{
+    walked->words[position / 32] |= 1U << position % 32;
+    if (position >= walked->count)
+        walked->count = position + 1;
+}
 
 /* False if the rules spare nothing. Pass the same `walked` each time, zeroed at first: only what
  * the last walk has marked is cleared. */

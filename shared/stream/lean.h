@@ -23,6 +23,9 @@ struct lean_cpu {
     /* dead_words_drop() on x86, and else NULL. Other CPUs' agents so have none of its code. */
     unsigned (*drop_dead_words)(struct frame_rules *rules, const struct lean_view *view,
                                 struct walked_stack *walked, uint32_t end, uint32_t trusted);
+    /* The same for goroutine_frames_mark(). */
+    bool (*mark_goroutine)(struct frame_rules *rules, const struct lean_view *view,
+                           struct walked_stack *walked, uint32_t from);
 };
 
 /* Zeroed, it knows no code. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "shared/stream/dead_words.h"
+#include "shared/stream/goroutine_frames.h"
 #include "target/link/encoder.h"
 #include "target/link/fetch.h"
 #include "target/link/flight_recorder.h"
@@ -55,6 +56,17 @@ void sender_system(char *const *command_line, unsigned cpus_online, unsigned cpu
                         1);
 }
 
+static void describe_cpu(struct lean_cpu *cpu, bool is_aarch64)
+{
+    cpu->pc_register = is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc;
+    cpu->is_arm = native_cpu.is_arm;
+    cpu->chain_pointer = native_cpu.chain_pointer;
+    if (native_cpu.is_x86 && HAS_REQUESTS) {
+        cpu->drop_dead_words = dead_words_drop;
+        cpu->mark_goroutine = goroutine_frames_mark;
+    }
+}
+
 void sender_event(const char *name, const struct perf_event_attr *attr, unsigned leader, bool lean)
 {
     struct codec *codec = &encoder.packer.codec;
@@ -77,9 +89,7 @@ void sender_event(const char *name, const struct perf_event_attr *attr, unsigned
     codec->rounds_times &= is_clock && !attr->context_switch;
     encoder.needs_vdso |= attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
     if (attr->sample_stack_user)
-        encoder.code.filter.cpu =
-            (struct lean_cpu){is_aarch64 ? PERF_REG_ARM64_PC : native_cpu.pc, native_cpu.is_arm,
-                              native_cpu.chain_pointer, native_cpu.is_x86 ? dead_words_drop : NULL};
+        describe_cpu(&encoder.code.filter.cpu, is_aarch64);
     codec->layouts[codec->event_count++] =
         (struct sample_layout){attr->sample_type, attr->read_format, attr->sample_regs_user,
                                event.sp_register, is_clock,          .lean = lean};

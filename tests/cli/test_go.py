@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from support import go, tools
+from support import go, tools, unwinding
 from support.unwinding import folded
 
 ROUNDS = 40_000_000
@@ -101,6 +101,18 @@ def test_a_real_program_has_whole_stacks(phost, tmp_path):
     stacks = folded(phost, record(tmp_path, gofmt, "-l", *[go.real_sources()] * 3))
     assert sum(stacks.values()) > 500
     assert go.whole_and_named(stacks) >= 0.98, stacks
+
+
+@pytest.mark.parametrize("format", go.RELEASES)
+@pytest.mark.parametrize("has_file", [True, False])
+def test_goroutines_take_few_words_without_rules(tmp_path, format, has_file, monkeypatch):
+    """The agent follows their frame pointers, and the desk finds the stacks that all words give."""
+    monkeypatch.setenv("ROUNDS", str(ROUNDS))
+    capture = unwinding.record_here(tmp_path, go.build("x86_64", format), mode="dwarf,24576")
+    (empty := tmp_path / "empty").mkdir()
+    totals = unwinding.replay_with_rules(capture, "/" if has_file else empty, empty)
+    assert totals["different"] == 0, totals
+    assert totals["walked"] > totals["samples"] / 3, totals
 
 
 def test_a_damaged_table_is_survived(phost, tmp_path):

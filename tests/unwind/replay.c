@@ -1,7 +1,8 @@
 /* Sends a recording's full stack copies through the agent's codec as lean stacks, once with frame
- * rules and once without, and compares what the desk unwinds from the two. The rules come from the
- * desk's own maker, and take a while to arrive, as they do on a link. It may have other files
- * than the unwinder, as when a recording is reported on later. */
+ * rules and goroutines' frame pointers and once with the filter alone, and compares what the desk
+ * unwinds from the two. The rules come from the desk's own maker, and take a while to arrive, as
+ * they do on a link. It may have other files than the unwinder, as when a recording is reported on
+ * later. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -12,7 +13,9 @@
 #include "host/unwind/core/unwind_cpu.h"
 #include "shared/file_identity.h"
 #include "shared/stream/dead_words.h"
+#include "shared/stream/goroutine_frames.h"
 #include "shared/stream/packer.h"
+#include "shared/thread_time.h"
 #include "tests/unwind/probe.h"
 
 #define RULE_DELAY_NS UINT64_C(20000000)
@@ -42,7 +45,7 @@ static struct {
     struct link_model ruled, plain, *current;
     VEC(struct late_rule) late;
     size_t delivered;
-    uint64_t time, samples, different, invented, lacking, rule_bytes, stamps;
+    uint64_t time, samples, different, invented, lacking, walked, rule_bytes, stamps;
 } replay;
 
 static void queue_rule(void *context, const struct frame_rule *rule)
@@ -80,7 +83,10 @@ static bool unwind_decoded(void *context, const struct codec_item *item, struct 
     link->whole += link->stack.end == STACK_WHOLE;
     if (link == &replay.ruled) {
         replay.lacking += item->lean.lacks_rule;
+        replay.walked += (record.misc & MISC_FRAME_RULES) != 0;
         rule_maker_take(replay.maker, &record);
+        while (rule_maker_guess(replay.maker))
+            ;
     }
     return true;
 }
@@ -147,6 +153,8 @@ static void send_sample(struct link_model *link, const struct record *record)
     link->code.filter.cpu =
         (struct lean_cpu){cpu->perf_pc, .is_arm = replay.recording->cpu->records_mode_bit};
     link->code.filter.cpu.drop_dead_words = cpu->link == REGISTER_NONE ? dead_words_drop : NULL;
+    if (link == &replay.ruled && cpu->link == REGISTER_NONE)
+        link->code.filter.cpu.mark_goroutine = goroutine_frames_mark;
     link->packer.codec.layouts[0] = link->decoder->codec.layouts[0] = layout;
     link->stack.count = 0;
     if (!sample_split(&layout, record->bytes, record->size, replay.recording->big_endian, &parts))
@@ -230,7 +238,8 @@ static void print_totals(void)
 {
     printf("total samples %" PRIu64 "\ntotal different %" PRIu64 "\ntotal lacking %" PRIu64 "\n",
            replay.samples, replay.different, replay.lacking);
-    printf("total invented %" PRIu64 "\n", replay.invented);
+    printf("total invented %" PRIu64 "\ntotal walked %" PRIu64 "\n", replay.invented,
+           replay.walked);
     printf("total whole %" PRIu64 "\ntotal whole_without %" PRIu64 "\n", replay.ruled.whole,
            replay.plain.whole);
     printf("total bytes %" PRIu64 "\ntotal bytes_without %" PRIu64 "\ntotal rule_bytes %" PRIu64
