@@ -76,13 +76,13 @@ static bool choose_events(struct event_list *events, const struct record_options
 
 static bool choose_call_graph(struct record_settings *settings)
 {
+    const char *problem = "this kernel can't copy user stacks on this CPU";
+
     if (settings->call_graph < CALL_GRAPH_DWARF || features_have(FEATURE_STACK_COPIES))
         return true;
     if (settings->call_graph_named)
-        return say(
-            "this kernel can't copy user stacks on this CPU; use --call-graph fp; " CHAINS_ADVICE);
-    notice("this kernel can't copy user stacks on this CPU, so stacks follow frame "
-           "pointers; " CHAINS_ADVICE);
+        return say("%s; use --call-graph fp; %s", problem, CHAINS_ADVICE);
+    notice("%s, so stacks follow frame pointers; %s", problem, CHAINS_ADVICE);
     settings->call_graph = CALL_GRAPH_FP;
     return true;
 }
