@@ -7,7 +7,7 @@
 
 enum {
     WORD_SIZE = 8,
-    /* Go's heap has addresses of at most this many bits. The stacks of C's threads have more. */
+    /* Go's heap has addresses of at most this many bits. Most stacks of C's threads have more. */
     HEAP_ADDRESS_BITS = 46,
     /* A goroutine's stack ends at a multiple of this. Its first function's return address is 40
      * bytes below the end, and before Go 1.17 also below that function's arguments. */
@@ -16,12 +16,13 @@ enum {
     /* That address is one byte into runtime.goexit(). */
     FUNCTION_ALIGNMENT = 16,
     ROOT_OFFSET = 1,
-    /* runtime.asyncPreempt() has a frame at least this large, with at most one record below it. */
+    /* runtime.asyncPreempt() has a frame at least this large, with at most two records below it. */
     PREEMPTION_WORDS = 120 / WORD_SIZE,
-    PREEMPTION_RECORDS = 2,
-    /* From a signal handler's record to the interrupted registers in its ucontext_t. */
+    PREEMPTION_RECORDS = 3,
+    /* From a signal handler's record to the interrupted BP in its ucontext_t, and on to the flags.
+     */
     RECORD_TO_SIGNAL_BP = 17,
-    RECORD_TO_SIGNAL_FLAGS = 24,
+    SIGNAL_BP_TO_FLAGS = 7,
 };
 
 /* The position of the record that a frame pointer leads to: the caller's frame pointer, and then
@@ -48,11 +49,14 @@ static int32_t next_record(const struct lean_view *view, int32_t record)
     return next > record ? next : -1;
 }
 
+static const struct code_mapping *code_at(const struct lean_view *view, uint64_t address)
+{
+    return lean_find_code(view, &address);
+}
+
 static bool points_to_code(const struct lean_view *view, uint32_t position)
 {
-    uint64_t word = lean_word(view, position);
-
-    return lean_find_code(view, &word);
+    return code_at(view, lean_word(view, position));
 }
 
 static bool is_root(const struct lean_view *view, uint32_t record)
@@ -63,32 +67,49 @@ static bool is_root(const struct lean_view *view, uint32_t record)
            lean_word(view, record + 1) % FUNCTION_ALIGNMENT == ROOT_OFFSET;
 }
 
-/* The desk needs more of a signal's frame than its return address. */
-static bool is_signal_handler(const struct lean_view *view, uint32_t record)
+/* Whether a ucontext_t has that frame pointer at that position. The desk needs more of a signal's
+ * frame than its return address. */
+static bool is_signal_frame(const struct lean_view *view, uint32_t position, uint64_t pointer)
 {
-    return record + RECORD_TO_SIGNAL_FLAGS < view->stack.size / WORD_SIZE &&
-           lean_word(view, record + RECORD_TO_SIGNAL_BP) == lean_word(view, record) &&
-           may_be_x86_flags(lean_word(view, record + RECORD_TO_SIGNAL_FLAGS));
+    return position + SIGNAL_BP_TO_FLAGS < view->stack.size / WORD_SIZE &&
+           lean_word(view, position) == pointer &&
+           may_be_x86_flags(lean_word(view, position + SIGNAL_BP_TO_FLAGS));
 }
 
-/* The position of the outermost record, or -1. */
+/* As it starts and ends, a handler has no record, and the frame pointer is the interrupted one. */
+static bool is_in_bare_handler(const struct lean_view *view)
+{
+    uint64_t pointer = lean_register(view, PERF_REG_X86_BP);
+
+    for (int32_t at = first_record(view); at-- > 0;)
+        if (is_signal_frame(view, (uint32_t)at, pointer))
+            return true;
+    return false;
+}
+
+/* The position of the outermost record, or -1. Code in another mapping than the PC's, such as a
+ * library or JIT code, may not keep to Go's ways. */
 static int32_t find_root(const struct lean_view *view)
 {
+    const struct code_mapping *program = code_at(view, lean_register(view, PERF_REG_X86_IP));
     int32_t last = -1;
 
-    for (int32_t at = first_record(view); at >= 0; at = next_record(view, at)) {
-        if (!points_to_code(view, (uint32_t)at + 1) || is_signal_handler(view, (uint32_t)at))
+    for (int32_t at = first_record(view); program && at >= 0; at = next_record(view, at)) {
+        uint32_t record = (uint32_t)at;
+
+        if (code_at(view, lean_word(view, record + 1)) != program ||
+            is_signal_frame(view, record + RECORD_TO_SIGNAL_BP, lean_word(view, record)))
             return -1;
         last = at;
     }
-    return last >= 0 && is_root(view, (uint32_t)last) ? last : -1;
+    return last >= 0 && is_root(view, (uint32_t)last) && !is_in_bare_handler(view) ? last : -1;
 }
 
 /* The root's rule is among the first that a desk with the program's file sends. */
 static bool desk_has_file(struct frame_rules *rules, const struct lean_view *view, uint32_t root)
 {
     uint64_t address = lean_word(view, root + 1);
-    const struct code_mapping *mapping = lean_find_code(view, &address);
+    const struct code_mapping *mapping = code_at(view, address);
     uint32_t offset = code_mapping_offset(mapping, address) - RULE_CALL_DISTANCE;
 
     return rules->shape_count && frame_rules_find(rules, mapping->file, offset, true, true);
@@ -137,13 +158,14 @@ bool goroutine_frames_mark(struct frame_rules *rules, const struct lean_view *vi
         walked->registers |= (uint64_t)1 << PERF_REG_X86_BP;
     mark_prologues(view, walked, from);
     for (int32_t at = first_record(view); at >= 0; at = next_record(view, at)) {
+        uint32_t end = (uint32_t)(at == root ? root + 2 : next_record(view, at));
+
         if (at <= last_pointer && at != root)
             walked_stack_mark(walked, (uint32_t)at);
         /* Where a function has no frame, its return address follows that of its callee. */
-        for (int32_t slot = at + 1; slot <= root + 1 && points_to_code(view, (uint32_t)slot);
-             slot++)
-            if ((uint32_t)slot >= from)
-                walked_stack_mark(walked, (uint32_t)slot);
+        for (uint32_t slot = (uint32_t)at + 1; slot < end && points_to_code(view, slot); slot++)
+            if (slot >= from)
+                walked_stack_mark(walked, slot);
     }
     walked->has_root = true;
     return true;

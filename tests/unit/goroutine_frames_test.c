@@ -10,7 +10,7 @@
 #include "shared/perf_abi.h"
 #include "shared/stream/goroutine_frames.h"
 
-enum { FILE_KEY = 77, PROCESS = 1, CODE = 0x400000, CODE_SIZE = 0x100000 };
+enum { FILE_KEY = 77, PROCESS = 1, CODE = 0x400000, CODE_SIZE = 0x100000, JIT_CODE = 0x900000 };
 enum { CALL = CODE + 0x1234, GOEXIT = CODE + 0x2001 };
 /* The records' positions. The root's return address is five words below the stack's end. */
 enum { LEAF = 6, MIDDLE = 70, OUTER = 80, ROOT = 94, STACK_END = 100, COPY_WORDS = 128 };
@@ -68,16 +68,17 @@ static bool walk(uint32_t from)
 {
     static struct code_maps maps;
     static struct lean_filter filter;
-    const uint64_t registers[] = {frame_pointer, sp};
-    const struct sample_layout layout = {.registers_mask =
-                                             1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP,
-                                         .sp_register = PERF_REG_X86_SP};
+    const uint64_t registers[] = {frame_pointer, sp, CALL};
+    const struct sample_layout layout = {
+        .registers_mask = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
+        .sp_register = PERF_REG_X86_SP};
     const struct sample_parts parts = {.abi = PERF_SAMPLE_REGS_ABI_64,
                                        .registers = {(const uint8_t *)registers, sizeof registers},
                                        .stack = {(const uint8_t *)stack, sizeof stack}};
 
     code_maps_exec(&maps, PROCESS);
     code_maps_add(&maps, PROCESS, CODE, CODE_SIZE, 0, FILE_KEY);
+    code_maps_add(&maps, PROCESS, JIT_CODE, CODE_SIZE, 0, 0);
 
     struct process_code code = code_maps_for_sample(&maps, PROCESS);
     struct lean_view view = lean_view_of(&filter, &code, &layout, &parts, NATIVE_BIG_ENDIAN);
@@ -109,7 +110,7 @@ static void assert_is_no_goroutine(void)
 static void a_desk_with_the_file_gets_no_dead_word_and_no_frame_pointer(void **state)
 {
     (void)state;
-    stack[12] = stack[75] = stack[STACK_END + 5] = CALL;
+    stack[12] = stack[85] = stack[STACK_END + 5] = CALL;
     stack[13] = address_of(21);
     send_rule_of_root();
     assert_true(walk(LEAF + 2));
@@ -157,6 +158,8 @@ static void other_stacks_are_left_to_the_filter(void **state)
     make_usual_stack(GO_SP);
     stack[MIDDLE + 1] = 5;
     assert_is_no_goroutine();
+    stack[MIDDLE + 1] = JIT_CODE + 20;
+    assert_is_no_goroutine();
     make_usual_stack(GO_SP);
     stack[OUTER] = address_of(MIDDLE);
     assert_is_no_goroutine();
@@ -174,6 +177,9 @@ static void so_is_one_with_a_signals_frame(void **state)
 
     (void)state;
     memcpy(&stack[20 + 2], &context, offsetof(ucontext_t, uc_sigmask));
+    assert_is_no_goroutine();
+    /* The handler has yet to make its record. */
+    frame_pointer = address_of(MIDDLE);
     assert_is_no_goroutine();
 }
 #endif
