@@ -1,5 +1,6 @@
 #include "host/rules/rule_server.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "host/link/decoder.h"
@@ -27,9 +28,11 @@ static void add_rule(void *context, const struct frame_rule *rule)
 static void send_rules(struct rule_server *server)
 {
     uint8_t request[REQUEST_PIECE_MAX];
+    bool is_behind = poll(&(struct pollfd){server->fd, .events = POLLIN}, 1, 0) > 0;
 
-    /* Guesses take only the room that is left, since the rules behind them would have to wait. */
-    while ((long)server->rules.count * USUAL_RULE_BYTES < server->credit &&
+    /* Guesses take only the room that is left, since the rules behind them would have to wait. The
+     * credit of old packets may be gone. */
+    while (!is_behind && (long)server->rules.count * USUAL_RULE_BYTES < server->credit &&
            rule_maker_guess(server->maker))
         ;
     rule_requests_sort(&server->rules);

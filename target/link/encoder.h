@@ -15,7 +15,8 @@ enum encoder_mode {
 struct encoder {
     struct packer packer;
     struct board_code code;
-    uint64_t rules_came_at; /* By clock_ms(); 0 if none ever did. */
+    /* By clock_ms(): when rules last came, or else when a sample first lacked one. */
+    uint64_t hurried_since;
     uint64_t counts[STREAM_COUNTS];
     const struct perf_event_attr *first_event;
     bool started, stacks, thinned_waits, has_repeats, needs_vdso;

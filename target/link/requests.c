@@ -8,7 +8,7 @@
 static void take_rules(const struct request_piece *piece)
 {
     frame_rules_take(&encoder.code.rules, cursor_over(piece->bytes, piece->size, false));
-    encoder.rules_came_at = clock_ms();
+    encoder.hurried_since = clock_ms();
 }
 
 /* By type. A handler runs while acknowledgements are being read, so it must send nothing. The bytes

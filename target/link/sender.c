@@ -23,11 +23,11 @@
 
 enum {
     BATCH_MS = 500,
-    /* The desk makes rules from what it is sent. So a batch with a sample that lacks one is small,
-     * and while rules keep coming it goes soon. */
+    /* The desk makes rules from what it is sent. While it may, a batch with a sample that lacks one
+       is small and goes soon. */
     HURRIED_BATCH_BYTES = 1024,
     HURRIED_BATCH_MS = 40,
-    HURRY_AFTER_RULES_MS = 2000,
+    HURRY_MS = 2000,
     /* Packets from one key to the next. Damage costs a segment only where nothing is resent. */
     SEGMENT_FLAT = 12,
     SEGMENT_STACKS = 64,
@@ -136,15 +136,19 @@ static bool link_awaits_batch(void)
     return !encoder_is_holding() && retransmit.unsent == retransmit.released;
 }
 
-static bool batch_asks_for_rules(void)
+static bool is_batch_hurried(void)
 {
-    return HAS_REQUESTS && encoder.packer.codec.wants_rules && transport.heard;
+    if (!HAS_REQUESTS || !encoder.packer.codec.wants_rules || !transport.heard)
+        return false;
+    if (!encoder.hurried_since)
+        encoder.hurried_since = batch_since;
+    return batch_since < encoder.hurried_since + HURRY_MS;
 }
 
 static void after_item(void)
 {
     if (packer_is_full(&encoder.packer) ||
-        (batch_asks_for_rules() && link_awaits_batch() &&
+        (is_batch_hurried() && link_awaits_batch() &&
          packer_coded_size(&encoder.packer) >= HURRIED_BATCH_BYTES))
         encoder_commit();
 }
@@ -607,10 +611,7 @@ int sender_poll(struct pollfd fds[SENDER_POLL_FDS])
 
 static bool is_batch_due(void)
 {
-    uint64_t now = clock_ms();
-    bool hurries = batch_asks_for_rules() && now < encoder.rules_came_at + HURRY_AFTER_RULES_MS;
-
-    return now >= batch_since + (hurries ? HURRIED_BATCH_MS : BATCH_MS);
+    return clock_ms() >= batch_since + (is_batch_hurried() ? HURRIED_BATCH_MS : BATCH_MS);
 }
 
 static void serve_flight_recorder(void)
