@@ -92,12 +92,13 @@ for child in children:
 
 
 def test_idle_services_leave_the_flight_recorder_to_the_samples(phost, ends, split, tmp_path):
-    """One of them wakes at the end, when its first description has long been overwritten."""
+    """One of them wakes at the end, when its first description has long been overwritten. That
+    takes some 80 KB of samples, and a steady timer's take under a byte each."""
     for number in range(100):
         (tmp_path / f"{number:02}.so").write_bytes(build(0, library=True).read_bytes())
     capture = ends.folder / "last.cap"
-    agent = ends.agent(capture, "--overwrite=32K", "-F", 10000, "--", "/usr/bin/python3", "-c",
-                       IDLE_SERVICES, tmp_path, split, 6)
+    agent = ends.agent(capture, "--overwrite=32K", "-F", 20000, "--", "/usr/bin/python3", "-c",
+                       IDLE_SERVICES, tmp_path, split, 10)
     finish(agent)
     assert "overwritten" in agent.said()
     (_, found), = reports.weights(phost, "-i", capture, sort="dso")
