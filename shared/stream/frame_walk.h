@@ -26,7 +26,7 @@ static inline void walked_stack_mark(struct walked_stack *walked, uint32_t posit
         walked->count = position + 1;
 }
 
-/* False if the rules spare nothing. Pass the same `walked` each time, zeroed at first: only what
+/* False if a walk spares nothing. Pass the same `walked` each time, zeroed at first: only what
  * the last walk has marked is cleared. */
 bool frame_walk(struct frame_rules *rules, const struct lean_view *view,
                 struct walked_stack *walked);

@@ -19,14 +19,13 @@ enum {
     /* runtime.asyncPreempt() has a frame at least this large, with at most two records below it. */
     PREEMPTION_WORDS = 120 / WORD_SIZE,
     PREEMPTION_RECORDS = 3,
-    /* From a signal handler's record to the interrupted BP in its ucontext_t, and on to the flags.
-     */
+    /* From a handler's record to the interrupted BP in its ucontext_t, and on to the flags. */
     RECORD_TO_SIGNAL_BP = 17,
     SIGNAL_BP_TO_FLAGS = 7,
 };
 
-/* The position of the record that a frame pointer leads to: the caller's frame pointer, and then
- * the return address. -1 if that isn't in the copy. */
+/* The position of the frame record that a frame pointer leads to, or -1 if it isn't in the copy. A
+ * record is the caller's frame pointer, and then the return address. */
 static int32_t record_at(const struct lean_view *view, uint64_t pointer)
 {
     uint64_t offset = pointer - view->sp;

@@ -23,8 +23,8 @@
 
 enum {
     BATCH_MS = 500,
-    /* The desk makes rules from what it is sent. While it may, a batch with a sample that lacks one
-       is small and goes soon. */
+    /* The desk makes rules from what it is sent. So a batch with a sample that lacks one is small
+     * and goes soon, until no rule has come for HURRY_MS. */
     HURRIED_BATCH_BYTES = 1024,
     HURRIED_BATCH_MS = 40,
     HURRY_MS = 2000,
