@@ -23,6 +23,8 @@
 
 /* A leaf outlasts the period of sampling at 1,000 Hz, so that every call of it is sampled. */
 enum { LEAF_MILLISECONDS = 3, SCENE_MILLISECONDS = 60, SCENE_ROUNDS = 3 };
+/* Room for a signal's frame with the widest vector registers. */
+enum { DEEPEST_SCENE_BYTES = 16 << 10 };
 
 static unsigned spins = 10000;
 static volatile unsigned sink;
@@ -230,6 +232,18 @@ FUNCTION void system_calls(void)
     sink++;
 }
 
+/* The kernel copies no stack from a page that was never touched. The bottom of a frame may never be
+ * written, as MIPS's argument area is not, and the stack's random start can put just that part on a
+ * new page. Stale words stay, since an unwinder must not be misled by them. */
+FUNCTION void touch_stack(void)
+{
+    volatile char *room = escaped = alloca(DEEPEST_SCENE_BYTES);
+
+    for (int at = 0; at < DEEPEST_SCENE_BYTES; at += 1024)
+        room[at] = room[at];
+    escaped = NULL;
+}
+
 FUNCTION long now_milliseconds(void)
 {
     return (long)(clock() / (CLOCKS_PER_SEC / 1000));
@@ -268,6 +282,8 @@ static const struct {
 
 int main(int count, char **words)
 {
+    if (count < 2 || strcmp(words[1], "untouched") != 0)
+        touch_stack();
     calibrate();
     for (int word = 1; word < count; word++) {
         for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
