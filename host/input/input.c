@@ -214,6 +214,9 @@ static void take_records(void *context, const struct record *records, size_t cou
     struct open_input *input = context;
 
     pipeline_feed_all(input->public.pipeline, records, count, input->sink);
+    /* A pipe may never end, and the failure is reported only once the command does. */
+    if (!input->source.mapped && ferror(stdout))
+        perfdata_reader_stop(input->reader);
 }
 
 static void take_malformed(void *context, const struct record *record, bool whole)

@@ -453,7 +453,7 @@ bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sin
                    struct error *error)
 {
     const struct recording *recording = reader->recording;
-    enum read_step last = reader->ended ? STEP_END : STEP_MORE;
+    enum read_step last = STEP_MORE;
 
     reader->sink = sink;
     /* Mapping records that have no time can be placed among the samples only by the file's order.
@@ -463,7 +463,7 @@ bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sin
     /* What comes from a pipe must not wait for a batch to fill. */
     if (sink->may_use_thread && reader->source->mapped)
         reader->ahead = read_ahead_create(reader->source, deliver, reader, sink->is_quick);
-    while (last == STEP_MORE) {
+    while (last == STEP_MORE && !reader->ended) {
         if (reader->source->offset >= reader->next_release)
             release_and_show_progress(reader);
         if (common_time_offset(reader))
@@ -573,6 +573,11 @@ struct perfdata_reader *perfdata_reader_create(struct byte_source *source,
     }
     recording_name_tracepoints(recording);
     return reader;
+}
+
+void perfdata_reader_stop(struct perfdata_reader *reader)
+{
+    reader->ended = true;
 }
 
 const char *perfdata_reader_warning(const struct perfdata_reader *reader)

@@ -30,6 +30,8 @@ struct perfdata_reader *perfdata_reader_create(struct byte_source *source,
  * fault, and is no failure. */
 bool perfdata_read(struct perfdata_reader *reader, const struct record_sink *sink,
                    struct error *error);
+/* For a sink on the reader's own thread: reads no further, and gives what it has read. */
+void perfdata_reader_stop(struct perfdata_reader *reader);
 /* What is wrong with the file, as far as it was read; or NULL. */
 const char *perfdata_reader_warning(const struct perfdata_reader *reader);
 void perfdata_reader_destroy(struct perfdata_reader *reader);

@@ -83,6 +83,21 @@ def test_samples_from_a_pipe_are_printed_before_it_ends(phost):
             script.kill()
 
 
+def test_a_full_disk_ends_the_reading_of_a_pipe(phost):
+    data = staged.split(chains=False)
+    for _ in range(3):
+        data.round()
+    with open("/dev/full", "w") as full, \
+            phost.start("script", stdin=subprocess.PIPE, stdout=full, text=False) as script:
+        try:
+            script.stdin.write(data.pipe_bytes())
+            script.stdin.flush()
+            assert script.wait(60) == 1
+            assert b"standard output" in script.stderr.read()
+        finally:
+            script.kill()
+
+
 def test_derived_events_are_printed_only_when_named(run):
     data = PerfData()
     switches = data.event("off-cpu", flags=[perfdata.CONTEXT_SWITCH])
