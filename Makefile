@@ -7,6 +7,9 @@ PREFIX ?= /usr/local
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. $(WARNINGS)
 SHARED_SOURCES := $(wildcard shared/*.c shared/*/*.c)
+# track_headers OBJECT: the flags that list its headers in a .d file. There it is named by way of
+# $(BUILD), since one folder may be spelled in several ways.
+track_headers = -MMD -MP -MT '$$(BUILD)/$1'
 
 .DELETE_ON_ERROR:
 .SECONDARY:

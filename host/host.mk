@@ -28,7 +28,7 @@ $(HOST_ARCHIVE): $(HOST_OBJECTS)
 $(HOST_OUT)/obj/%.o: %.c $(HOST_OUT)/flags
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(HOST_FLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(HOST_FLAGS) $(call track_headers,$(notdir $(HOST_OUT))/obj/$*.o) -c -o $@ $<
 
 $(HOST_OUT)/obj/host/link/launch/loader.o: host/link/launch/board_side.sh
 $(HOST_OUT)/obj/host/link/launch/job.o: host/link/launch/job_side.sh

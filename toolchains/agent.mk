@@ -79,7 +79,8 @@ $(BUILD)/$1/compiler: FORCE
 $(BUILD)/$1/obj/%.o: %.c $(BUILD)/$1/compiler
 	@mkdir -p $$(@D)
 	@echo "CC $$< ($1)"
-	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) -MMD -MP -c -o $$@ $$<
+	@$$(file <$(BUILD)/$1/compiler) $$(OBJECT_FLAGS) $$(call track_headers,$1/obj/$$*.o) \
+		-c -o $$@ $$<
 
 $(AGENT_HOT_SOURCES:%.c=$(BUILD)/$1/obj/%.o): private OBJECT_FLAGS = -O2
 $(BUILD)/$1/obj/toolchains/%.o: private OBJECT_FLAGS = -fno-lto -fno-builtin

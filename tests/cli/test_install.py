@@ -133,6 +133,18 @@ def test_under_sudo_the_owner_of_the_build_does_the_building(tmp_path):
     assert result.returncode and not list(build.iterdir())
 
 
+@pytest.mark.parametrize("part", ["host", "armv7", "fuzz"])
+def test_a_changed_header_counts_however_the_build_folder_is_spelled(tmp_path, part):
+    def compiles(folder, *options):
+        built = f"{folder}/{part}/obj/shared/huffman.o"
+        return "CC shared/huffman.c" in tools.make(f"BUILD={folder}", built, *options).stdout
+
+    relative = os.path.relpath(tmp_path, tools.ROOT)
+    assert compiles(tmp_path) and not compiles(relative)
+    assert compiles(relative, "--what-if=shared/huffman.h")
+    assert compiles(tmp_path, "--what-if=shared/huffman.h")
+
+
 def test_the_source_tarball_has_every_file(source):
     if not (tools.ROOT / ".git").exists():
         pytest.skip("needs a git checkout")

@@ -14,7 +14,7 @@ FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(FUZZ_OUT)/obj/%.o)
 $(FUZZ_OUT)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $< (fuzz)"
-	@clang $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	@clang $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link $(call track_headers,fuzz/obj/$*.o) -c -o $@ $<
 
 # Two archives, because the desk and the agent may each have a function of the same name.
 $(FUZZ_OUT)/libdesk.a: $(filter-out $(FUZZ_OUT)/obj/target/%,$(FUZZ_OBJECTS))
