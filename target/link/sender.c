@@ -1,5 +1,5 @@
-/* Decides what enters the stream and when it starts afresh: batches, key packets, thinning, gaps
- * and the flight recorder. */
+/* Decides what enters the stream and when it starts afresh: batches, key packets, gaps and the
+ * flight recorder's dumps. */
 #include "target/link/sender.h"
 
 #include <limits.h>
@@ -13,11 +13,8 @@
 #include "target/link/flight_recorder.h"
 #include "target/link/message_log.h"
 #include "target/link/retransmit.h"
-#include "target/link/thinning.h"
 #include "target/link/transport.h"
 #include "target/link/unknown_weight.h"
-#include "target/link/user_chain.h"
-#include "target/native_cpu.h"
 #include "target/records.h"
 #include "target/say.h"
 
@@ -39,32 +36,16 @@ enum {
     /* What is repeated against damage takes at most this fraction of a one-way link. */
     REPEAT_SHARE = 12,
     REPEAT_SHARE_AFTER_CHANGES = 6, /* Damage to those leaves their processes without names. */
-    /* As the retransmit queue fills to these many packets, ever more is left out. */
-    PRESSURE_BEHIND = 48,
-    PRESSURE_THIN = 256,
-    PRESSURE_STEP = 12,                                  /* Each step halves the samples. */
-    PRESSURE_NO_GAP = PRESSURE_THIN + 8 * PRESSURE_STEP, /* Tasks aren't described afresh. */
-    PRESSURE_NAMES_FIRST = 400, /* No samples, while a flight recorder lets its names through. */
-    PRESSURE_NO_METADATA = 424,
-    PRESSURE_NO_SAMPLES = 448,
-    PRESSURE_NO_RECORDS = 480,
-    /* Less than this fraction of the samples, thinned at the very end, changes no share. */
-    THINNED_TAIL_SHARE = 100,
 };
 
 SPARSE struct encoder encoder;
 
-static void (*short_copy)(const struct sample_layout *, const struct sample_parts *);
-static void (*before_sample)(uint32_t process, uint64_t time);
-static struct thinning thinnings[STREAM_EVENTS_MAX];
 static uint64_t committed_counts[STREAM_COUNTS];
 static uint64_t batch_since, key_since;
-static uint32_t own_process, key_at, samples_at_key, facts_at, metadata_at, records_size;
-static bool key_due, facts_due, gap_due, has_changed, after_drop;
-static bool mappings_lost; /* Mapping records were dropped, so samples could get wrong names. */
+static uint32_t key_at, samples_at_key, facts_at, metadata_at, records_size;
+static bool key_due, facts_due, gap_due, has_changed;
 
-/* How many packets are queued. The flight recorder's larger queue counts from below zero. */
-static int pressure(void)
+int encoder_pressure(void)
 {
     return (int)(retransmit.filling - retransmit.oldest - flight_recorder.packets);
 }
@@ -81,7 +62,7 @@ struct counts_message encoder_counts(void)
     return message;
 }
 
-static void put_counts(void)
+void encoder_put_counts(void)
 {
     const struct counts_message message = encoder_counts();
     uint8_t fields[COUNTS_MESSAGE_MAX];
@@ -109,10 +90,10 @@ static void start_segment(void)
     samples_at_key = (uint32_t)encoder.counts[COUNT_SAMPLES];
     /* The flight recorder knows only at a dump how many samples are left. */
     if (!encoder_is_holding())
-        put_counts();
+        encoder_put_counts();
     else
         flight_recorder.segments++;
-    put_changes(mappings_lost);
+    put_changes(encoder.mappings_lost);
     if (facts_due || encoder_is_holding() || unrepeated > REPEAT_SHARE * message_log.facts_size) {
         codec_put_message(&encoder.packer.codec, MESSAGE_FACTS, message_log.bytes,
                           message_log.facts_size, "", 0);
@@ -121,7 +102,7 @@ static void start_segment(void)
     key_due = facts_due = false;
 }
 
-static void before_item(void)
+void encoder_begin_item(void)
 {
     if (!packer_is_empty(&encoder.packer))
         return;
@@ -145,7 +126,7 @@ static bool is_batch_hurried(void)
     return batch_since < encoder.hurried_since + HURRY_MS;
 }
 
-static void after_item(void)
+void encoder_end_item(void)
 {
     if (packer_is_full(&encoder.packer) ||
         (is_batch_hurried() && link_awaits_batch() &&
@@ -156,22 +137,22 @@ static void after_item(void)
 void encoder_message(enum message_type type, const void *fields, size_t fields_size,
                      const void *tail, size_t tail_size)
 {
-    before_item();
+    encoder_begin_item();
     codec_put_message(&encoder.packer.codec, type, fields, fields_size, tail, tail_size);
-    after_item();
+    encoder_end_item();
 }
 
 static void end_epoch(bool incomplete)
 {
-    before_item();
+    encoder_begin_item();
     put_changes(incomplete);
-    after_item();
+    encoder_end_item();
 }
 
 static void lose_mappings(void)
 {
-    encoder.counts[COUNT_GAPS] += !mappings_lost;
-    mappings_lost = gap_due = true;
+    encoder.counts[COUNT_GAPS] += !encoder.mappings_lost;
+    encoder.mappings_lost = gap_due = true;
 }
 
 static void drop_batch(void)
@@ -221,7 +202,7 @@ void encoder_commit(void)
     if (!encoder_is_holding() &&
         memcmp(encoder.counts + COUNT_KERNEL, committed_counts + COUNT_KERNEL,
                (STREAM_COUNTS - COUNT_KERNEL) * sizeof(uint64_t)) != 0)
-        put_counts();
+        encoder_put_counts();
     packer_flush(&encoder.packer);
 
     bool fits = retransmit_commit((uint32_t)encoder.counts[COUNT_SAMPLES]);
@@ -236,7 +217,7 @@ void encoder_commit(void)
         retransmit.released = retransmit.committed;
     else
         encoder.counts[COUNT_OVERWRITTEN] +=
-            retransmit_forget_segment(flight_recorder_packets_to_keep(pressure()));
+            retransmit_forget_segment(flight_recorder_packets_to_keep(encoder_pressure()));
     if (encoder.started)
         transport_service();
 }
@@ -249,7 +230,7 @@ bool sender_open(const struct sender_options *options)
     encoder.packer.codec.used_predictor_table = options->stacks;
     flight_recorder.packets = options->held_bytes / PACKET_PAYLOAD_MAX;
     key_due = true;
-    own_process = (uint32_t)getpid();
+    encoder.own_process = (uint32_t)getpid();
     if (!retransmit_init(RETRANSMIT_PACKETS + flight_recorder.packets))
         return say("no memory for the link's buffer");
     packer_init(&encoder.packer, &encoder.code, retransmit_append);
@@ -286,20 +267,9 @@ void sender_start(void)
     encoder.started = true;
     encoder_commit();
     key_due = facts_due = true;
-    before_item();
+    encoder_begin_item();
     if (!encoder_is_holding())
         encoder_commit();
-}
-
-void sender_show_short_copies(void (*inspect)(const struct sample_layout *layout,
-                                              const struct sample_parts *parts))
-{
-    short_copy = inspect;
-}
-
-void sender_call_before_samples(void (*prepare)(uint32_t process, uint64_t time))
-{
-    before_sample = prepare;
 }
 
 bool sender_is_behind(void)
@@ -307,166 +277,7 @@ bool sender_is_behind(void)
     /* Those that were sent are only kept for a desk that may start late. */
     int kept = transport.heard ? 0 : (int)(retransmit.unsent - retransmit.oldest);
 
-    return pressure() - kept >= PRESSURE_BEHIND;
-}
-
-unsigned sender_thinning_level(void)
-{
-    int excess = pressure() - PRESSURE_THIN;
-
-    return excess < 0 ? 0 : 1 + (unsigned)excess / PRESSURE_STEP;
-}
-
-bool sender_takes_samples(void)
-{
-    return !mappings_lost && pressure() < (flight_recorder_lets_through() ? PRESSURE_NAMES_FIRST
-                                                                          : PRESSURE_NO_SAMPLES);
-}
-
-void sender_count_thinned(int samples)
-{
-    encoder.counts[COUNT_THINNED] += (uint64_t)samples;
-    encoder.thinned_waits |= sender_thinning_level() > 0;
-}
-
-void sender_count_dropped(unsigned samples)
-{
-    encoder.counts[COUNT_DROPPED] += samples;
-}
-
-bool sender_needs_vdso(void)
-{
-    /* The flight recorder repeats it only if it came early enough to fit the message log. */
-    return encoder.needs_vdso || flight_recorder_is_on();
-}
-
-/* Only for the sample that was coded last, whose mappings the codec still has. */
-static bool may_be_in_vdso(const struct sample_parts *parts)
-{
-    return (parts->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER &&
-           !process_code_is_in_file(&encoder.packer.codec.history.addresses.code,
-                                    parts->words[WORD_IP]);
-}
-
-static void put_parts(unsigned event, struct sample_parts *parts)
-{
-    before_item();
-    codec_put_sample(&encoder.packer.codec, event, parts);
-    encoder.needs_vdso = encoder.needs_vdso || may_be_in_vdso(parts);
-    unknown_weight_add_to_batch(event, parts->words[WORD_PERIOD]);
-    encoder.counts[COUNT_SAMPLES]++;
-}
-
-static void put_unknown_weight(unsigned event)
-{
-    struct sample_parts parts;
-
-    if (unknown_weight_take(event, &parts))
-        put_parts(event, &parts);
-}
-
-/* Thinned samples give their weight to the next that is sent. After samples were dropped, that one
- * may be of quite another phase, so the weight becomes unknown instead. */
-static void give_up_thinned(unsigned event)
-{
-    unknown_weight_add(event, thinnings[event].carried);
-
-    uint32_t given_up = thinning_forget(&thinnings[event]);
-
-    encoder.counts[COUNT_THINNED] -= given_up;
-    encoder.counts[COUNT_DROPPED] += given_up;
-}
-
-void sender_flush_weights(void)
-{
-    uint64_t taken = encoder.counts[COUNT_SAMPLES] + encoder.counts[COUNT_THINNED];
-
-    for (unsigned event = 0; event < encoder.packer.codec.event_count; event++) {
-        if (thinnings[event].passed > taken / THINNED_TAIL_SHARE)
-            give_up_thinned(event);
-        if (pressure() < PRESSURE_NO_RECORDS)
-            put_unknown_weight(event);
-        after_item();
-    }
-}
-
-/* Returns false. */
-static bool drop_sample(unsigned event, const struct sample_parts *parts)
-{
-    give_up_thinned(event);
-    unknown_weight_add(event, parts->words[WORD_PERIOD]);
-    encoder.counts[COUNT_DROPPED]++;
-    after_drop = true;
-    return false;
-}
-
-bool sender_sample(const struct perf_event_header *record, unsigned event, uint64_t period,
-                   bool may_thin)
-{
-    const struct sample_start *start = (const void *)record;
-    struct codec *codec = &encoder.packer.codec;
-    struct sample_parts parts;
-    bool known = sample_split(&codec->layouts[event], (const uint8_t *)record, record->size,
-                              NATIVE_BIG_ENDIAN, &parts);
-
-    if (period)
-        parts.words[WORD_PERIOD] = period;
-    unknown_weight_note(event, &parts);
-    if (!sender_takes_samples() || (!known && codec->layouts[event].lean))
-        return drop_sample(event, &parts);
-    /* The desk learns just where the hole is, before a sample that it might pair with an older. */
-    if (after_drop && !may_thin && !encoder_is_holding()) {
-        before_item();
-        put_counts();
-        after_drop = false;
-    }
-    if (known && may_thin &&
-        !thinning_keeps(&thinnings[event], 1U << sender_thinning_level(),
-                        &parts.words[WORD_PERIOD])) {
-        encoder.counts[COUNT_THINNED]++;
-        return false;
-    }
-    if (before_sample)
-        before_sample(start->process, start->time);
-    if (mappings_lost)
-        return drop_sample(event, &parts);
-    /* Coding our own stack would bring more samples of us, and on a slow core without end. */
-    if (codec->layouts[event].lean && start->process == own_process)
-        parts.abi = parts.stack_room = parts.stack.size = 0;
-    if (known && parts.stack.size < parts.stack_room && short_copy)
-        short_copy(&codec->layouts[event], &parts);
-    if (native_cpu.chain_pointer && known && codec->layouts[event].lean)
-        user_chain_trim(&codec->layouts[event], &encoder.code.filter, &parts);
-    /* The kernel may have left the record unaligned; see ring.c. */
-    parts.stack_room = (parts.stack_room + 7) & ~7U;
-    put_unknown_weight(event);
-    after_item();
-    if (known) {
-        put_parts(event, &parts);
-    } else {
-        before_item();
-        codec_put_record(codec, record, record->size, offsetof(struct sample_start, time));
-        encoder.needs_vdso = true;
-        encoder.counts[COUNT_SAMPLES]++;
-    }
-    after_item();
-    return true;
-}
-
-bool sender_repeat(const struct perf_event_header *record, unsigned time_at)
-{
-    bool is_sample = record->type == PERF_RECORD_SAMPLE;
-
-    encoder.has_repeats = true;
-    if (!sender_takes_samples()) {
-        encoder.counts[COUNT_DROPPED]++;
-        return false;
-    }
-    before_item();
-    codec_put_repeat(&encoder.packer.codec, record, record->size, time_at);
-    encoder.counts[is_sample ? COUNT_SAMPLES : COUNT_OTHERS]++;
-    after_item();
-    return true;
+    return encoder_pressure() - kept >= PRESSURE_BEHIND;
 }
 
 static void code_record(const struct perf_event_header *record, uint32_t file)
@@ -489,19 +300,19 @@ static bool put_record(const struct perf_event_header *record)
                     record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK;
 
     /* A child would inherit mappings that the desk doesn't yet know to be wrong. */
-    if (mappings_lost && is_vital)
+    if (encoder.mappings_lost && is_vital)
         return false;
-    if (pressure() >= PRESSURE_NO_RECORDS) {
+    if (encoder_pressure() >= PRESSURE_NO_RECORDS) {
         if (is_vital) {
             end_epoch(false);
             lose_mappings();
         }
         return false;
     }
-    before_item();
+    encoder_begin_item();
     code_record(record, file);
     encoder.counts[COUNT_OTHERS]++;
-    after_item();
+    encoder_end_item();
     return true;
 }
 
@@ -529,7 +340,7 @@ void sender_gap(void)
 {
     encoder.counts[COUNT_GAPS]++;
     code_maps_clear(&encoder.code.maps);
-    before_item();
+    encoder_begin_item();
     changes_note_unknown();
     end_epoch(true);
 }
@@ -541,7 +352,7 @@ bool sender_take_forgotten(uint32_t process)
 
 bool sender_has_room(void)
 {
-    return pressure() < PRESSURE_NO_METADATA;
+    return encoder_pressure() < PRESSURE_NO_METADATA;
 }
 
 void sender_count_lost(struct lost_count *count, uint64_t samples, bool exact)
@@ -562,18 +373,18 @@ static void forget_segments(int wanted)
     uint32_t oldest;
 
     key_due = true;
-    before_item();
+    encoder_begin_item();
     encoder_commit();
     do {
         oldest = retransmit.oldest;
-        if (pressure() >= wanted)
+        if (encoder_pressure() >= wanted)
             encoder.counts[COUNT_OVERWRITTEN] += retransmit_forget_segment(0);
     } while (retransmit.oldest != oldest);
 }
 
 bool sender_take_gap(void)
 {
-    bool is_full = pressure() >= PRESSURE_NO_GAP;
+    bool is_full = encoder_pressure() >= PRESSURE_NO_GAP;
     /* The flight recorder has filled up behind a dump. With that gone, nothing else makes room. */
     bool is_stuck = is_full && encoder_is_holding() && !flight_recorder.awaits_names &&
                     retransmit.oldest == retransmit.released;
@@ -591,8 +402,8 @@ bool sender_take_gap(void)
     metadata_at = retransmit.filling;
     records_size = 0;
     gap_due = has_changed = false;
-    if (mappings_lost) {
-        mappings_lost = false;
+    if (encoder.mappings_lost) {
+        encoder.mappings_lost = false;
         end_epoch(true);
     }
     return true;
@@ -617,7 +428,7 @@ static bool is_batch_due(void)
 static void serve_flight_recorder(void)
 {
     /* It can forget nothing while a dump is kept for a desk that may never answer. */
-    if (!transport.heard && retransmit.unsent == retransmit.released && pressure() > 0)
+    if (!transport.heard && retransmit.unsent == retransmit.released && encoder_pressure() > 0)
         retransmit_assume_delivered(0);
     /* The names need room, and what it holds would go with them anyway. */
     if (flight_recorder.awaits_names && !sender_has_room()) {
@@ -666,8 +477,8 @@ void sender_dump(void)
         encoder_message(message_log.bytes[at], message_log.bytes + at + MESSAGE_LOG_HEAD,
                         message_log_body_size(at), "", 0);
     encoder.counts[COUNT_OTHERS] = 0;
-    before_item();
-    put_counts();
+    encoder_begin_item();
+    encoder_put_counts();
     encoder_commit();
     /* The next dump must stand alone, so it opens with a key packet and the mappings. */
     encoder.mode = ENCODER_HOLDING;
