@@ -81,12 +81,14 @@ def test_both_ends_refuse_a_bad_clock_or_priority(phost, ptarget, arguments, adv
 
 @pytest.mark.parametrize("rate", [None, BAUD_115200 // 3], ids=["fast", "slow"])
 def test_waits_keep_their_lengths_at_any_speed(phost, ends, timed, rate):
-    """The ring is large, so that a busy desk loses no stacks. Another event runs beside."""
+    """The naps make twice what the slow line and the agent's queue take. The ring is large, so
+    that a busy desk loses no stacks. Another event runs beside."""
     with SerialRelay(rate=rate) as relay:
         desk = ends.desk(relay.desk)
         agent = ends.agent(relay.agent, "--off-cpu", "-e", "cs", "-c", 1000000, "-m", "64M", "--",
-                           timed, "naps", 5 if rate else 1, stdout=subprocess.PIPE)
-        truth = [[int(word) for word in line.split()] for line in agent.stdout]
+                           timed, "naps", 15 if rate else 1, stdout=subprocess.PIPE)
+        truth = [[int(word) for word in agent.stdout.readline().split()] for _ in range(4)]
+        relay.up.rate = None
         assert finish(agent) == finish(desk)
     assert ("thinned" in desk.said()) == bool(rate)
     assert_times_add_up_to_lives(phost, ends.data, [tid for tid, _, _ in truth])
