@@ -129,6 +129,19 @@ def test_doctor_names_the_sampler_and_hardware_events_are_refused(bare):
     assert "CONFIG_PERF_EVENTS" in result.stderr
 
 
+def test_a_sample_on_the_way_back_into_a_wait_costs_it_no_stack(phost, tmp_path):
+    """Beside a busy process that befalls one wait in 16, and /proc lacks the link register. A wait
+    may also go without a stop, since stops may lengthen timeouts only so much."""
+    with ptrace.board_without_perf("mips", icount=3) as board:
+        for program in (tools.agent("mips"), ptrace.known_times("mips"),
+                        tools.compile_program("mips", "ptrace/event_loop.c")):
+            board.put(program)
+        board.start("known_times", "new_program", 600000)
+        _, capture = record(board, tmp_path, "--off-cpu", "-F", 1000, "--", "event_loop", 80)
+        stacks = milliseconds(phost, *capture, "--event", "blocked")
+    assert time_in(stacks, ";main;epoll_wait;") > 0.98 * 80 * 300, stacks
+
+
 def test_timers_that_fire_only_at_the_tick(phost, tmp_path):
     """The tracer then wakes together with every thread whose wait times out."""
     with ptrace.board_without_perf("armv7", icount=3, options=["--append", "highres=off"]) as board:

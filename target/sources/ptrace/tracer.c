@@ -236,6 +236,7 @@ static void take_stop(int id, int status)
     }
 
     bool is_for_sample = thread->hold.state == HOLD_STOPPING && !thread->wants_wait_stack;
+    bool had_wait_stack = thread->has_wait_stack;
 
     if (!stop.is_visible || queue->should_stop) {
         /* There is only the call to see to. */
@@ -253,7 +254,7 @@ static void take_stop(int id, int status)
     if (is_for_sample)
         note_outcome(thread,
                      thread->hold.state && thread->hold.call.result > 0 ? HOLD_UNHARMED : outcome);
-    waits_after_stop(thread, outcome);
+    waits_after_stop(thread, outcome, had_wait_stack);
 }
 
 /* False if no thread is being held. */

@@ -156,13 +156,17 @@ void waits_take_stop(struct traced_thread *thread, const struct stop *stop)
 }
 
 /* The kernel counts each stop as a wait, and the return to the call as another. */
-void waits_after_stop(struct traced_thread *thread, enum hold_outcome outcome)
+void waits_after_stop(struct traced_thread *thread, enum hold_outcome outcome, bool had_wait_stack)
 {
     thread->waits++;
     if (thread->wants_wait_stack) {
         thread->waits += outcome != HOLD_UNHARMED;
         if (outcome == HOLD_TIMEOUT_RESET)
             thread->undisturbed_at += MIN(thread->wait_age, DELAY_SAVED_MAX) * DELAY_SHARE;
+    } else if (outcome != HOLD_UNHARMED) {
+        /* It was on its way back into the wait. If waits_after_run() has sent a stack in place of
+         * the wait's, that is of the same call, and better than what /proc would show. */
+        thread->has_wait_stack = had_wait_stack;
     }
     thread->wants_wait_stack = false;
 }

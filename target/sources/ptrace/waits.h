@@ -8,9 +8,10 @@ void waits_begin(struct traced_thread *thread);
 /* After each look. `is_fresh` if its stat has just been read; else it hasn't run. */
 void waits_take_look(struct traced_thread *thread, uint32_t elapsed, bool was_runnable,
                      bool is_fresh);
-/* At a stop that waits_take_look() has asked for, and after any stop. */
+/* At a stop that waits_take_look() has asked for. */
 void waits_take_stop(struct traced_thread *thread, const struct stop *stop);
-void waits_after_stop(struct traced_thread *thread, enum hold_outcome outcome);
+/* After any stop. `had_wait_stack` is as it was before that. */
+void waits_after_stop(struct traced_thread *thread, enum hold_outcome outcome, bool had_wait_stack);
 /* Around a sample of the timer, while the queue has room. */
 void waits_before_run(struct traced_thread *thread);
 void waits_after_run(struct traced_thread *thread, const struct sample_request *sample);
